@@ -1,0 +1,101 @@
+//! The library's front door: the pure stages, joined to the real machine.
+
+mod options;
+mod pool;
+mod topology;
+
+pub use self::{
+    options::{ImportOptions, Options},
+    pool::Pool,
+    topology::{Compiled, Topology},
+};
+use crate::{
+    Error, Plan, Report, Source,
+    host::Machine,
+    kind::images,
+    pipeline::{self, Input},
+};
+
+/// A short, commented topology to start from.
+pub const STARTER: &str = include_str!("../../templates/starter.yaml");
+
+/// A result, if the input allowed one, and what there is to say about the input.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[must_use]
+pub struct Outcome<T> {
+    /// The result.
+    pub value: Option<T>,
+    /// The errors and warnings.
+    pub report: Report,
+}
+
+impl<T> Outcome<T> {
+    /// The result and its warnings.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if the report has any error.
+    pub fn into_result(self) -> Result<(T, Report), Error> {
+        match self.value {
+            Some(value) if !self.report.has_errors() => Ok((value, self.report)),
+            _ => Err(Error::Invalid(self.report)),
+        }
+    }
+}
+
+/// Finds every problem in one hand-written kind config, or in the layers of one topology.
+///
+/// ```
+/// use kind_config::{Code, Options, Source};
+///
+/// let config = "
+/// kind: Cluster
+/// apiVersion: kind.x-k8s.io/v1alpha4
+/// nodes: [{role: control-plane, labels: {node-role.kubernetes.io/infra: yes}}]";
+/// let report = kind_config::check(&[Source::new("kind.yaml", config)], &Options::default());
+/// assert_eq!(report.diagnostics()[0].code, Code::ReservedLabel);
+/// ```
+pub fn check(sources: &[Source], options: &Options) -> Report {
+    let outcome = pipeline::run(sources, options, &Machine, |run| match run.input()? {
+        Input::Topology(layers) => run.topology(layers, None, |_, _| Some(())),
+        Input::KindConfig(root) => {
+            let mut config = run.kind_config(&root, false)?;
+            drop(root);
+            run.model(&mut config, &[]).map(drop)
+        }
+    });
+    outcome.report
+}
+
+/// Each node as it will be, for one kind config or for the layers of one topology.
+///
+/// A kind config that kind can read has a plan even if its cluster would fail to start.
+pub fn plan(sources: &[Source], options: &Options) -> Outcome<Plan> {
+    pipeline::run(sources, options, &Machine, |run| match run.input()? {
+        Input::Topology(layers) => run.topology(layers, None, |model, _| Some(Plan::new(model.effect, model.intents))),
+        Input::KindConfig(root) => {
+            let mut config = run.kind_config(&root, false)?;
+            drop(root);
+            let effect = run.model(&mut config, &[])?;
+            run.is_complete().then(|| Plan::new(&effect, &[]))
+        }
+    })
+}
+
+/// The text of a topology that has the same effect as a kind config.
+///
+/// The releases in `options` say how the config is judged; no option is written into the topology.
+pub fn import(config: &Source, options: &Options, import: &ImportOptions) -> Outcome<String> {
+    crate::import::import(config, options, import, &Machine)
+}
+
+/// The JSON Schema of a topology.
+pub fn schema() -> String {
+    crate::topology::schema()
+}
+
+/// The newest releases in the built-in tables: of kind, and of Kubernetes.
+pub fn known_releases() -> (String, String) {
+    (images::newest_kind().to_string(), images::newest_kubernetes().to_string())
+}

@@ -1,0 +1,105 @@
+//! The commands and their help.
+
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::commands::{apply, check, completions, down, explain, generate, import, init, patches, plan, up, verify};
+
+static LONG_VERSION: LazyLock<String> = LazyLock::new(|| {
+    let (kind, kubernetes) = kind_config::known_releases();
+    format!("{} (knows kind up to v{kind} and Kubernetes up to v{kubernetes})", env!("CARGO_PKG_VERSION"))
+});
+
+/// Turns a short description of a cluster into a correct kind config
+#[derive(Parser)]
+#[command(
+    name = "kind-config",
+    version = LONG_VERSION.as_str(),
+    max_term_width = 100,
+    after_help = "Example:\n  kind-config generate topology.yaml | kind create cluster --config -\n\n\
+        Exit status: 0 done, 1 bad input or a cluster that differs, 2 wrong usage,\n\
+        3 a missing program, a failure of kind or kubectl, or an unwritable file."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print the kind config for a topology
+    #[command(after_help = "Example:\n  kind-config generate topology.yaml | kind create cluster --config -")]
+    Generate(generate::Args),
+
+    /// Show each node as it will be, for a topology or a kind config
+    #[command(after_help = "Example:\n  kind-config plan topology.yaml -o json | jq .pools.gpu.nodeSelector")]
+    Plan(plan::Args),
+
+    /// Print each node's kubeadm Init or Join patch
+    #[command(after_help = "Example:\n  kind-config patches topology.yaml --kubeadm-api v1beta4 --node kind-worker")]
+    Patches(patches::Args),
+
+    /// Report every problem in topologies or hand-written kind configs
+    #[command(after_help = "Example:\n  kind-config check --strict --kind-version 0.31.0 hack/kind-*.yaml")]
+    Check(check::Args),
+
+    /// Turn a kind config into a topology with the same effect
+    #[command(after_help = "Example:\n  kind-config import kind.yaml --repair --out topology.yaml")]
+    Import(import::Args),
+
+    /// Create a cluster, make its deferred changes, wait for its nodes and verify it
+    #[command(
+        after_help = "Example:\n  kind-config up topology.yaml --reuse --kubeconfig ./kubeconfig -- --verbosity 1"
+    )]
+    Up(up::Args),
+
+    /// Delete a cluster, if it exists
+    #[command(after_help = "Example:\n  kind-config down --name e2e")]
+    Down(down::Args),
+
+    /// Give a running cluster its labels and deferred changes
+    #[command(after_help = "Example:\n  kind-config apply topology.yaml --dry-run")]
+    Apply(apply::Args),
+
+    /// Report which stated labels, taints and nodes a running cluster lacks
+    #[command(after_help = "Example:\n  kind-config verify topology.yaml -o json")]
+    Verify(verify::Args),
+
+    /// Write a starter topology
+    #[command(after_help = "Example:\n  kind-config init && kind-config up")]
+    Init(init::Args),
+
+    /// Give the cause and cure of a diagnostic, or list the codes
+    #[command(after_help = "Example:\n  kind-config explain init-patch-on-joining-node")]
+    Explain(explain::Args),
+
+    /// Print the JSON Schema of a topology, for editors
+    #[command(after_help = "Example:\n  kind-config schema > topology.schema.json")]
+    Schema,
+
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(kind-config completions bash)")]
+    Completions(completions::Args),
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Self::Generate(args) => generate::run(args),
+            Self::Plan(args) => plan::run(args),
+            Self::Patches(args) => patches::run(args),
+            Self::Check(args) => check::run(args),
+            Self::Import(args) => import::run(args),
+            Self::Up(args) => up::run(args),
+            Self::Down(args) => down::run(args),
+            Self::Apply(args) => apply::run(args),
+            Self::Verify(args) => verify::run(args),
+            Self::Init(args) => init::run(&args),
+            Self::Explain(args) => explain::run(&args),
+            Self::Schema => crate::output::print(kind_config::schema()),
+            Self::Completions(args) => completions::run(&args),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+use anyhow::Result;
+use kind_config::ApplyOptions;
+
+use crate::{
+    output,
+    shared::{self, Input},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Print the changes without making them
+    #[arg(long)]
+    dry_run: bool,
+
+    /// Restore every stated taint too, which a controller may have removed on purpose
+    #[arg(long)]
+    taints: bool,
+
+    #[command(flatten)]
+    input: Input,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let compiled = args.input.compile_for_cluster()?;
+    let mut options = ApplyOptions::default();
+    options.dry_run = args.dry_run;
+    options.taints = args.taints;
+    options.interrupt = Some(shared::interrupt_flag()?);
+
+    let mut printed = Vec::new();
+    kind_config::apply(compiled.plan(), &options, |change| printed.push(output::print(format_args!("{change}\n"))))?;
+    if printed.is_empty() {
+        output::note(format!("Nothing to change in cluster \"{}\".", compiled.plan().name));
+    } else if args.dry_run {
+        output::note("This was a dry run: nothing was written.");
+    }
+    printed.into_iter().collect()
+}

@@ -1,0 +1,63 @@
+use anyhow::{Result, ensure};
+use clap::ValueEnum;
+use kind_config::{Diagnostic, Report, Severity};
+
+use crate::{
+    output::{self, Failure},
+    shared::Input,
+};
+
+#[derive(clap::Args)]
+#[command(mut_arg("files", |files| files.help("Topologies or kind configs, each checked alone; `-` is standard input")))]
+pub struct Args {
+    /// Take the files as the layers of one topology
+    #[arg(long)]
+    merge: bool,
+
+    /// Snippets on standard error, or JSON or GitHub annotations on standard output
+    #[arg(short, long, value_name = "FORMAT", default_value = "human")]
+    output: Format,
+
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Human,
+    Json,
+    Github,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let options = args.input.flags.clone().options();
+    let sources = args.input.sources()?;
+    let mut report = Report::default();
+    if args.merge {
+        report = kind_config::check(&sources.collect::<Vec<_>>(), &options);
+    } else {
+        sources.for_each(|source| report.append(kind_config::check(&[source], &options)));
+    }
+    match args.output {
+        Format::Human => output::report(&report),
+        Format::Json => output::print_json(&report.diagnostics())?,
+        Format::Github => output::print(report.diagnostics().iter().map(annotation).collect::<String>())?,
+    }
+    if report.is_truncated() && !matches!(args.output, Format::Human) {
+        output::note(format!("note: there are more diagnostics than the {} shown", report.diagnostics().len()));
+    }
+    ensure!(!report.has_errors(), Failure::Reported);
+    Ok(())
+}
+
+/// A workflow command of GitHub Actions.
+fn annotation(diagnostic: &Diagnostic) -> String {
+    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
+    let file = data(&diagnostic.file).replace(':', "%3A").replace(',', "%2C");
+    let level = if diagnostic.severity == Severity::Error { "error" } else { "warning" };
+    let Diagnostic { code, line, column, message, help, .. } = diagnostic;
+    format!(
+        "::{level} file={file},line={line},col={column},title={code}::{}\n",
+        data(&format!("{message}\nhelp: {help}"))
+    )
+}

@@ -1,0 +1,47 @@
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::ValueHint;
+use kind_config::ImportOptions;
+
+use crate::{
+    files::{self, IfExists},
+    output,
+    shared::{self, Flags},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The kind config; `-` is standard input
+    #[arg(value_hint = ValueHint::FilePath)]
+    file: PathBuf,
+
+    /// Write the topology here, with paths that start from its folder, instead of printing it
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    out: Option<PathBuf>,
+
+    /// Replace --out if it exists
+    #[arg(long, requires = "out")]
+    force: bool,
+
+    /// Put settings that do nothing today where they work, instead of leaving them out
+    #[arg(long)]
+    repair: bool,
+
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let out = args.out.filter(|out| !shared::is_standard_stream(out));
+    let mut import = ImportOptions::default();
+    import.repair = args.repair;
+    import.folder = out.as_ref().and_then(|out| out.parent()).map(PathBuf::from);
+    let (topology, warnings) =
+        kind_config::import(&shared::read(&args.file), &args.flags.options(), &import).into_result()?;
+    output::report(&warnings);
+    match out {
+        Some(out) => files::write_all(&[(out, &topology)], IfExists::unless_forced(args.force)),
+        None => output::print(topology),
+    }
+}

@@ -1,0 +1,14 @@
+//! A file for each command.
+
+pub mod apply;
+pub mod check;
+pub mod completions;
+pub mod down;
+pub mod explain;
+pub mod generate;
+pub mod import;
+pub mod init;
+pub mod patches;
+pub mod plan;
+pub mod up;
+pub mod verify;

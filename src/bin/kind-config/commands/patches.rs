@@ -1,0 +1,72 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::{ValueEnum, ValueHint};
+use kind_config::{KubeadmApi, NodePatch};
+
+use crate::{
+    files::{self, IfExists},
+    output::{self, Failure},
+    shared::Input,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The shape of the patches [default: the newest that each node's kubeadm reads]
+    #[arg(long, value_name = "VERSION")]
+    kubeadm_api: Option<Api>,
+
+    /// Only this node, by its name or its container's
+    #[arg(long, value_name = "NAME")]
+    node: Option<String>,
+
+    /// Write NODE.yaml for each node in this folder, instead of printing
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    out_dir: Option<PathBuf>,
+
+    /// Replace files in --out-dir that have other content
+    #[arg(long, requires = "out_dir")]
+    force: bool,
+
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Api {
+    V1beta3,
+    V1beta4,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let api = args.kubeadm_api.map(|api| match api {
+        Api::V1beta3 => KubeadmApi::V1beta3,
+        Api::V1beta4 => KubeadmApi::V1beta4,
+    });
+    let (mut patches, warnings) = args.input.topology()?.patches(api).into_result()?;
+    output::report(&warnings);
+    if let Some(name) = &args.node {
+        let index = patches
+            .iter()
+            .position(|patch| patch.node == *name)
+            .or(patches.iter().position(|patch| patch.container == *name));
+        let some: Vec<&str> = patches.iter().take(10).map(|patch| patch.node.as_str()).collect();
+        ensure!(
+            index.is_some(),
+            Failure::Refused(format!("the topology has no node named {name}; its nodes include {}", some.join(", ")))
+        );
+        patches = index.map(|index| patches.swap_remove(index)).into_iter().collect();
+    }
+    if let Some(folder) = &args.out_dir {
+        return write(&patches, folder, args.force);
+    }
+    let documents: Vec<String> = patches.iter().map(|patch| format!("# {}\n{}", patch.node, patch.yaml)).collect();
+    output::print(documents.join("---\n"))
+}
+
+fn write(patches: &[NodePatch], folder: &Path, force: bool) -> Result<()> {
+    let files = patches.iter().map(|patch| (folder.join(format!("{}.yaml", patch.node)), patch.yaml.as_str()));
+    let changed: Vec<_> =
+        files.filter(|(path, text)| !std::fs::read(path).is_ok_and(|found| found == text.as_bytes())).collect();
+    files::write_all(&changed, IfExists::unless_forced(force))
+}

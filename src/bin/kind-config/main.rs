@@ -1,0 +1,36 @@
+//! The command line: the only code that prints or exits.
+
+mod cli;
+mod commands;
+mod files;
+mod output;
+mod shared;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use kind_config::Error;
+
+use crate::output::Failure;
+
+fn main() -> ExitCode {
+    let Err(error) = cli::Cli::parse().command.run() else {
+        return ExitCode::SUCCESS;
+    };
+    match (error.downcast_ref::<Error>(), error.downcast_ref::<Failure>()) {
+        (Some(Error::Invalid(report)), _) => output::report(report),
+        (_, Some(Failure::Reported)) => {}
+        _ => output::error(&format!("{error:#}")),
+    }
+    ExitCode::from(status(&error))
+}
+
+fn status(error: &anyhow::Error) -> u8 {
+    match (error.downcast_ref::<Error>(), error.downcast_ref::<Failure>()) {
+        (Some(Error::Invalid(_) | Error::Differs(_) | Error::ClusterExists(_) | Error::ConfigDiffers(_)), _)
+        | (_, Some(Failure::Reported | Failure::Refused(_))) => 1,
+        (Some(Error::ReservedArgument(_)), _) | (_, Some(Failure::Usage(_))) => 2,
+        (Some(Error::Interrupted), _) => 130,
+        _ => 3,
+    }
+}

@@ -1,0 +1,61 @@
+//! Results go to standard output, and everything else to standard error.
+
+use std::{
+    fmt::Display,
+    io::{self, BufWriter, Write},
+};
+
+use anyhow::{Context, Result};
+use kind_config::Report;
+use serde::Serialize;
+
+/// Failures of the command line's own.
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    /// The input has errors, or the cluster differs, and that has been said.
+    #[error("see above")]
+    Reported,
+    /// It could be done, but something would be lost.
+    #[error("{0}")]
+    Refused(String),
+    #[error("{0}")]
+    Usage(String),
+}
+
+pub fn print(text: impl Display) -> Result<()> {
+    write_with(|out| write!(out, "{text}"))
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    write_with(|out| {
+        serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out))
+    })
+}
+
+fn write_with(write: impl FnOnce(&mut BufWriter<io::StdoutLock<'_>>) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    quiet_if_closed(write(&mut out).and_then(|()| out.flush()))
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+fn quiet_if_closed(outcome: io::Result<()>) -> Result<()> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other.context("cannot write to standard output"),
+    }
+}
+
+pub fn report(report: &Report) {
+    if !report.diagnostics().is_empty() {
+        note(report.colored().trim_end());
+    }
+}
+
+pub fn error(message: &str) {
+    note(format!("\x1b[1;91merror\x1b[0m: {}", message.trim_end()));
+}
+
+pub fn note(text: impl Display) {
+    // There is nowhere left to report a failure to write here.
+    let _ = writeln!(anstream::stderr(), "{text}");
+}

@@ -1,0 +1,141 @@
+//! The arguments that most commands take.
+
+use std::{
+    io::IsTerminal,
+    path::{Path, PathBuf},
+    sync::{Arc, atomic::AtomicBool},
+};
+
+use anyhow::{Context, Result, bail};
+use clap::{
+    ValueEnum, ValueHint,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use kind_config::{Code, Compiled, Options, Source, Topology};
+
+use crate::output::{self, Failure};
+
+pub const DEFAULT_FILE: &str = "topology.yaml";
+
+#[derive(clap::Args)]
+pub struct Input {
+    /// The topology, then layers to merge over it; `-` is standard input
+    #[arg(value_name = "FILE", default_value = DEFAULT_FILE, value_hint = ValueHint::FilePath)]
+    pub files: Vec<PathBuf>,
+
+    #[command(flatten)]
+    pub flags: Flags,
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Shared options")]
+pub struct Flags {
+    /// The cluster's name, in place of the file's
+    #[arg(long, env = "KIND_CLUSTER_NAME", hide_env_values = true)]
+    pub name: Option<String>,
+
+    /// The Kubernetes release, such as 1.34, in place of the file's
+    #[arg(long, value_name = "VERSION")]
+    kubernetes_version: Option<String>,
+
+    /// The release of kind, such as 0.31.0, in place of the file's
+    #[arg(long, value_name = "VERSION")]
+    kind_version: Option<String>,
+
+    /// The node image, in place of the file's
+    #[arg(long)]
+    image: Option<String>,
+
+    /// Set a variable, ahead of the environment
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
+    vars: Vec<(String, String)>,
+
+    /// Silence a warning; `kind-config explain` lists the codes
+    #[arg(long, value_name = "CODE", value_delimiter = ',', value_parser = code(), hide_possible_values = true)]
+    allow: Vec<Code>,
+
+    /// Treat warnings as errors
+    #[arg(long)]
+    strict: bool,
+
+    /// Where side files go [default: ~/.local/state/kind-config]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    files_dir: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    #[value(alias = "text", alias = "table")]
+    Human,
+    Json,
+}
+
+impl Flags {
+    pub fn options(self) -> Options {
+        let mut options = Options::default();
+        options.name = self.name;
+        options.kubernetes_version = self.kubernetes_version;
+        options.kind_version = self.kind_version;
+        options.image = self.image;
+        options.vars = self.vars.into_iter().collect();
+        options.allow = self.allow;
+        options.strict = self.strict;
+        options.files_dir = self.files_dir;
+        options
+    }
+}
+
+impl Input {
+    pub fn sources(&self) -> Result<impl Iterator<Item = Source>> {
+        if self.files.iter().filter(|file| is_standard_stream(file)).count() > 1 {
+            bail!(Failure::Usage("standard input can be read only once; give `-` once".into()));
+        }
+        Ok(self.files.iter().map(|file| read(file)))
+    }
+
+    pub fn topology(self) -> Result<Topology> {
+        let topology = self.sources()?.fold(Topology::new(), Topology::layer);
+        Ok(topology.options(self.flags.options()))
+    }
+
+    /// For a command that meets a cluster which is already running.
+    pub fn compile_for_cluster(mut self) -> Result<Compiled> {
+        self.flags.allow.push(Code::NeedsApply);
+        let compiled = self.topology()?.compile()?;
+        output::report(compiled.warnings());
+        Ok(compiled)
+    }
+}
+
+pub fn is_standard_stream(file: &Path) -> bool {
+    file == Path::new("-")
+}
+
+pub fn read(file: &Path) -> Source {
+    if !is_standard_stream(file) {
+        return Source::read(file);
+    }
+    if std::io::stdin().is_terminal() {
+        output::note("Reading standard input; end it with Ctrl-D.");
+    }
+    Source::from_reader("<stdin>", std::io::stdin().lock())
+}
+
+pub fn code() -> impl TypedValueParser<Value = Code> {
+    PossibleValuesParser::new(Code::ALL.iter().map(|code| code.as_str()))
+        .try_map(|name| Code::from_name(&name).context("unknown code"))
+}
+
+fn variable(text: &str) -> Result<(String, String)> {
+    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).context("write NAME=VALUE")?;
+    Ok((name.into(), value.into()))
+}
+
+/// A flag that Ctrl-C and its kin set, so that a command can clean up before it ends.
+pub fn interrupt_flag() -> Result<Arc<AtomicBool>> {
+    let flag = Arc::new(AtomicBool::new(false));
+    for signal in signal_hook::consts::TERM_SIGNALS {
+        signal_hook::flag::register(*signal, flag.clone()).context("cannot handle signals")?;
+    }
+    Ok(flag)
+}

@@ -1,0 +1,94 @@
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use super::{Started, UpOptions, down, up};
+use crate::{Error, Plan, PlannedPool, Topology, host};
+
+const KEEP_VARIABLE: &str = "KIND_CONFIG_KEEP";
+/// With a dash and six random characters, it fits the 40 that any cluster's name may have.
+const LONGEST_PREFIX: usize = 33;
+
+/// A cluster for one test, with a unique name and a kubeconfig of its own, so that tests can run at
+/// once. It is deleted when dropped, also in a panic, unless `KIND_CONFIG_KEEP` is set to anything
+/// but nothing, `0` or `false`.
+///
+/// ```no_run
+/// use kind_config::{Cluster, Topology};
+///
+/// let cluster = Cluster::start(&Topology::from_file("tests/topology.yaml"))?;
+/// let nodes = std::process::Command::new("kubectl")
+///     .args(["get", "nodes"])
+///     .env("KUBECONFIG", cluster.kubeconfig())
+///     .output()?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug)]
+#[must_use = "the cluster is deleted when this is dropped"]
+pub struct Cluster {
+    started: Started,
+    folder: TempDir,
+    is_kept: bool,
+}
+
+impl Cluster {
+    /// Does what [`up`] does, under the topology's name with a random ending.
+    ///
+    /// # Errors
+    ///
+    /// Any [`Error`]. No half-made cluster remains.
+    pub fn start(topology: &Topology) -> Result<Self, Error> {
+        Self::start_with(topology, UpOptions::default())
+    }
+
+    /// The same, with options such as a timeout. [`UpOptions::kubeconfig`] is ignored.
+    ///
+    /// # Errors
+    ///
+    /// Any [`Error`].
+    pub fn start_with(topology: &Topology, mut options: UpOptions) -> Result<Self, Error> {
+        let is_kept =
+            std::env::var_os(KEEP_VARIABLE).is_some_and(|value| !value.is_empty() && value != "0" && value != "false");
+        let folder = host::private_folder()?;
+        let prefix: String = topology.cluster_name()?.chars().take(LONGEST_PREFIX).collect();
+        // The folder's name is random, and no one else on this machine has it.
+        let random = crate::fingerprint::fingerprint([&*folder.path().to_string_lossy()]);
+        let name = format!("{}-{}", prefix.trim_end_matches('.'), &random[..6]);
+
+        options.kubeconfig = Some(folder.path().join("kubeconfig"));
+        options.retain |= is_kept;
+        let started = up(&topology.clone().name(&name), &options, |_| {})?;
+        Ok(Self { started, folder, is_kept })
+    }
+
+    /// The cluster's name.
+    pub fn name(&self) -> &str {
+        &self.started.plan.name
+    }
+
+    /// A kubeconfig whose only context is this cluster.
+    pub fn kubeconfig(&self) -> &Path {
+        &self.started.kubeconfig
+    }
+
+    /// Each node as it is.
+    pub fn plan(&self) -> &Plan {
+        &self.started.plan
+    }
+
+    /// A pool's nodes, selector and tolerations.
+    pub fn pool(&self, name: &str) -> Option<&PlannedPool> {
+        self.started.plan.pool(name)
+    }
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        if self.is_kept {
+            self.folder.disable_cleanup(true);
+        } else {
+            // There is no one to tell of a failure, and a panic here could abort the tests.
+            let _ = down(self.name(), Some(self.kubeconfig()));
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! From pools to nodes. Whether a node's patch is `InitConfiguration` or `JoinConfiguration` is decided here, once.
+
+use std::collections::HashMap;
+
+use indexmap::IndexSet;
+
+use super::{Compiler, Intent, components::set_arg, kubelet::PATCHES_FOLDER, versions::Releases};
+use crate::{
+    diagnostic::{Code, Finding, Span, Spanned, quoted},
+    k8s::{Component, Document, control_plane, label},
+    kind::{
+        self, Config, Mount, NODE_LABELS, Patch, PortMapping, REGISTER_WITH_TAINTS, Release, Role, TAINTS_PATH,
+        taint_node,
+    },
+    limits,
+    topology::{Pool, PoolName},
+    yaml::{Budget, Node, Size},
+};
+
+/// What pools take from the rest of the topology.
+pub(super) struct Shared {
+    pub releases: Releases,
+    pub mounts: Vec<Spanned<Mount>>,
+    pub control_plane_mounts: Vec<Spanned<Mount>>,
+    pub kubelet_config: Option<Node>,
+}
+
+#[derive(Clone, Copy)]
+struct Counted<'a> {
+    name: &'a Spanned<PoolName>,
+    pool: &'a Pool,
+    role: Role,
+    count: usize,
+}
+
+/// The nodes so far.
+struct Progress {
+    is_single_node: bool,
+    has_control_plane: bool,
+    /// How many nodes have drawn from each host range. One in `allNodes` runs through every pool.
+    port_turns: HashMap<Span, usize>,
+    intents: Vec<Intent>,
+}
+
+impl<'a> Compiler<'a, '_> {
+    pub(super) fn nodes(&mut self, shared: &Shared, config: &mut Config) -> Option<Vec<Intent>> {
+        let pools = self.counted(shared).map_err(|finding| self.findings.push(*finding)).ok()?;
+        let total: usize = pools.iter().map(|pool| pool.count).sum();
+        let mut progress = Progress {
+            is_single_node: total == 1,
+            has_control_plane: false,
+            port_turns: HashMap::new(),
+            intents: Vec::with_capacity(total),
+        };
+        for pool in pools {
+            self.pool(pool, shared, config, &mut progress);
+        }
+        Some(progress.intents)
+    }
+
+    /// The pools that have nodes, if they are within the limits.
+    fn counted(&self, shared: &Shared) -> Result<Vec<Counted<'a>>, Box<Finding>> {
+        let size = |mounts: &[Spanned<Mount>]| {
+            mounts.iter().fold(Size::default(), |size, mount| {
+                size.plus(Size::text(&mount.host_path)).plus(Size::text(&mount.container_path))
+            })
+        };
+        let (of_all, of_control_planes) = (size(&shared.mounts), size(&shared.control_plane_mounts));
+        let mut budget = Budget::new("the mounts, once for each node,");
+        let (mut pools, mut nodes, mut ports) = (Vec::new(), 0_usize, 0_usize);
+        let mut left_out = Span::NOWHERE;
+        for (name, pool) in &self.topology.pools {
+            let by_name = if name.0 == Role::ControlPlane.as_str() { Role::ControlPlane } else { Role::Worker };
+            let role = pool.role.map_or(by_name, |role| *role);
+            let count = pool.count.map_or(1, |count| usize::try_from(*count).unwrap_or(usize::MAX));
+            let span = pool.count.map_or(name.span, |count| count.span);
+            if role == Role::ControlPlane || by_name == Role::ControlPlane {
+                left_out = pool.role.filter(|_| role == Role::Worker).map_or(span, |role| role.span);
+            }
+            nodes = nodes.saturating_add(count);
+            if nodes > limits::NODES {
+                return Err(limits::too_many_nodes(span).into());
+            }
+            for rule in &pool.ports {
+                ports += rule.per_node() * count;
+                if ports > limits::PORT_MAPPINGS {
+                    return Err(limits::too_many_ports(rule.span).into());
+                }
+            }
+            budget
+                .spend(of_all.plus(of_control_planes.times((role == Role::ControlPlane).into())).times(count), span)?;
+            pools.extend((count > 0).then_some(Counted { name, pool, role, count }));
+        }
+        if pools.iter().all(|pool| pool.role != Role::ControlPlane) {
+            let help = "give a pool `role: control-plane` and a count of 1 or more";
+            return Err(Finding::error(
+                Code::NoControlPlane,
+                left_out,
+                "this leaves the cluster without a control plane",
+            )
+            .help(help)
+            .into());
+        }
+        Ok(pools)
+    }
+
+    fn pool(&mut self, counted: Counted<'_>, shared: &Shared, config: &mut Config, progress: &mut Progress) {
+        let Counted { name, pool, role, count } = counted;
+        let (image, version) = shared.releases.of_pool(pool.image.as_ref());
+        let release = Release::new(config.kind_version, version, image.is_some());
+        let (pool_intent, spread) = self.intent(name, pool, role, release.kubernetes);
+        let kubelet = self.pool_kubelet(pool.kubelet.config.as_ref(), shared.kubelet_config.as_ref(), config, release);
+
+        let mut mounts: IndexSet<_> =
+            pool.mounts.iter().filter_map(|rule| self.paths.mount(rule, self.findings)).collect();
+        mounts.extend(
+            shared.control_plane_mounts.iter().filter(|_| role == Role::ControlPlane).chain(&shared.mounts).cloned(),
+        );
+        mounts.extend(kubelet.as_ref().map(|kubelet| kubelet.mount.clone()));
+        let raw_patches = Patch::read_all(&pool.kubeadm_config_patches, &pool.json_patches, self.reader, self.findings);
+
+        let mut common = self.kubelet_args(pool);
+        if let Some(taints) = taints(&pool_intent, role, release, progress.is_single_node, name.span) {
+            common.set(&TAINTS_PATH, taints);
+        }
+        if let Some(kubelet) = &kubelet {
+            common.set(&["patches", "directory"], Node::text(PATCHES_FOLDER, kubelet.patch.span.or(name.span)));
+        }
+
+        for index in 0..count {
+            let mut intent = pool_intent.clone();
+            intent.labels.extend(spread.labels(index, count));
+
+            let mut patch = Node::empty_map(name.span);
+            if let Some(node_name) = &pool.node_name {
+                patch.set(
+                    &["nodeRegistration", "name"],
+                    Node::text(kind::numbered(&node_name.0, index), node_name.span),
+                );
+            }
+            if let Some(labels) = node_labels(&intent, progress.is_single_node) {
+                patch.set(&Component::Kubelet.arg_path(NODE_LABELS), Node::text(labels, name.span));
+            }
+            patch.merge_patch(&common);
+
+            let runs_init = role == Role::ControlPlane && !std::mem::replace(&mut progress.has_control_plane, true);
+            let reads = if runs_init { Document::Init } else { Document::Join };
+            let generated = (!patch.is_empty_map()).then(|| Patch::generated(reads, patch));
+            config.nodes.push(kind::Node {
+                span: name.span,
+                role: Spanned::new(role, name.span),
+                image: image.clone(),
+                version,
+                mounts: mounts.iter().cloned().collect(),
+                ports: self.ports(pool, progress),
+                patches: generated.into_iter().chain(raw_patches.iter().cloned()).collect(),
+                kubelet_patch: kubelet.as_ref().map(|kubelet| kubelet.patch.clone()),
+                ..kind::Node::default()
+            });
+            progress.intents.push(intent);
+        }
+    }
+
+    fn kubelet_args(&mut self, pool: &Pool) -> Node {
+        let mut patch = Node::empty_map(Span::NOWHERE);
+        for (name, value) in &pool.kubelet.args {
+            let field = match name.0.replace('_', "-").as_str() {
+                NODE_LABELS => "labels",
+                REGISTER_WITH_TAINTS => "taints",
+                _ => {
+                    set_arg(
+                        &mut patch,
+                        Component::Kubelet,
+                        Spanned::new(name.0.clone(), name.span),
+                        Node::text(value.as_str(), value.span),
+                    );
+                    continue;
+                }
+            };
+            let finding = Finding::error(
+                Code::ManagedArgument,
+                name.span,
+                format!("{} would discard the node's other {field}", quoted(&name.0)),
+            );
+            self.findings.push(finding.help(format!("use `{field}:`")));
+        }
+        patch
+    }
+
+    fn ports(&mut self, pool: &Pool, progress: &mut Progress) -> Vec<Spanned<PortMapping>> {
+        let mut mappings = Vec::new();
+        for rule in &pool.ports {
+            let turn = progress.port_turns.entry(rule.span).or_default();
+            if let Some(room) = rule.shared_among().filter(|room| *turn >= *room) {
+                let finding = Finding::error(
+                    Code::InvalidPort,
+                    rule.span,
+                    format!("this range has {room} host ports, and more nodes than that each need one"),
+                );
+                self.findings.push(finding.help("widen the range"));
+                continue;
+            }
+            mappings.extend(rule.mappings(*turn).map(|mapping| Spanned::new(mapping, rule.span)));
+            *turn += 1;
+        }
+        mappings
+    }
+}
+
+/// The labels that the kubelet may set and that kind will leave alone, sorted.
+fn node_labels(intent: &Intent, is_single_node: bool) -> Option<String> {
+    let is_kept = |key: &str| {
+        label::kubelet_may_set(key) && !(is_single_node && key == control_plane::EXCLUDE_FROM_LOAD_BALANCERS)
+    };
+    let labels: Vec<String> =
+        intent.labels.iter().filter(|(key, _)| is_kept(key)).map(|(key, value)| format!("{key}={}", **value)).collect();
+    (!labels.is_empty()).then(|| labels.join(","))
+}
+
+/// `nodeRegistration.taints`, unless kubeadm's defaults will do. The list replaces those defaults.
+fn taints(intent: &Intent, role: Role, release: Release, is_single_node: bool, span: Span) -> Option<Node> {
+    // kind removes a lone node's defaults itself, and fails if they are not there to remove.
+    let drops_defaults = !intent.absent_taints.is_empty() && !is_single_node;
+    let defaults: Vec<_> = control_plane::taints(release.kubernetes).filter(|_| role == Role::ControlPlane).collect();
+    if !drops_defaults && intent.taints.iter().all(|own| defaults.contains(own)) {
+        return None;
+    }
+    let kept = defaults
+        .iter()
+        .filter(|default| !drops_defaults && intent.taints.iter().all(|own| own.identity() != default.identity()));
+    let own = intent.taints.iter().map(|taint| taint_node(taint, taint.span));
+    Some(Node::list(kept.map(|default| taint_node(default, span)).chain(own), span))
+}

@@ -1,0 +1,94 @@
+//! From paths as a topology has them to absolute ones.
+
+use std::path::{Component, Path, PathBuf};
+
+use crate::{
+    diagnostic::{Code, Finding, Findings, Source, Span, Spanned, quoted},
+    kind::Mount,
+    surroundings::Surroundings,
+    topology::MountRule,
+};
+
+pub(crate) struct Paths<'a> {
+    pub sources: &'a [Source],
+    pub surroundings: &'a dyn Surroundings,
+    /// Where side files go, if not in the user's state folder.
+    pub files_dir: Option<&'a Path>,
+}
+
+impl Paths<'_> {
+    pub(super) fn mount(&self, rule: &Spanned<MountRule>, findings: &mut Findings) -> Option<Spanned<Mount>> {
+        let host_path = self.absolute(&rule.0.host_path, rule.span, findings)?;
+        Some(Spanned::new(Mount { host_path, ..rule.0.clone() }, rule.span))
+    }
+
+    /// A file without which the cluster cannot start as the topology says.
+    pub(super) fn existing(&self, typed: &Spanned<String>, findings: &mut Findings) -> Option<String> {
+        let path = self.absolute(typed, typed.span, findings)?;
+        if !self.surroundings.exists(Path::new(&path)) {
+            let help = "create it, or correct the path, which starts from the folder of this file";
+            findings.push(
+                Finding::error(Code::MountSource, typed.span, format!("the file {path} does not exist")).help(help),
+            );
+            return None;
+        }
+        Some(path)
+    }
+
+    /// The absolute path of a folder of side files.
+    pub(super) fn side_folder(&self, name: &str, span: Span, findings: &mut Findings) -> Option<String> {
+        let state = || {
+            let stated =
+                self.surroundings.variable("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+            stated.or_else(|| Some(self.surroundings.home_folder()?.join(".local/state")))
+        };
+        let root = self.files_dir.map(PathBuf::from).or_else(|| Some(state()?.join("kind-config")));
+        let folder = root.and_then(|root| self.under_working_folder(&root.join(name)));
+        if folder.is_none() {
+            let finding =
+                Finding::error(Code::InvalidMount, span, "this needs side files, and there is no folder for them");
+            findings.push(finding.help("name one with --files-dir"));
+        }
+        folder
+    }
+
+    fn absolute(&self, typed: &str, span: Span, findings: &mut Findings) -> Option<String> {
+        let (path, fault) = match typed.strip_prefix('~') {
+            _ if typed.is_empty() => (None, "it is empty"),
+            _ if Path::new(typed).is_absolute() => return Some(typed.into()),
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => (
+                self.surroundings.home_folder().map(|home| home.join(rest.trim_start_matches('/'))),
+                "the home folder is unknown",
+            ),
+            Some(_) => (None, "`~` stands only for your own home folder, as in `~/data`"),
+            None => {
+                let folder = self.sources.get(span.source()).map_or(Path::new(""), |source| &source.folder);
+                (Some(folder.join(typed)), "the working folder is unknown, or its name is not UTF-8")
+            }
+        };
+        let path = path.and_then(|path| self.under_working_folder(&path));
+        if path.is_none() {
+            let message = format!("cannot resolve the path {}: {fault}", quoted(typed));
+            findings.push(Finding::error(Code::InvalidMount, span, message).help("write an absolute path"));
+        }
+        path
+    }
+
+    fn under_working_folder(&self, path: &Path) -> Option<String> {
+        let absolute = if path.is_absolute() { path.into() } else { self.surroundings.working_folder()?.join(path) };
+        normalized(&absolute).into_os_string().into_string().ok()
+    }
+}
+
+/// An absolute path without `.` and `..`, worked out from its text as kind does.
+pub(crate) fn normalized(path: &Path) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(clean.pop()),
+            other => clean.push(other),
+        }
+    }
+    clean
+}

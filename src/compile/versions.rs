@@ -1,0 +1,131 @@
+//! From versions to images.
+
+use crate::{
+    diagnostic::{Code, Finding, Findings, Spanned},
+    k8s::{Version, support},
+    kind::images,
+    topology::{ClusterImage, TopologyFile, TypedVersion},
+};
+
+/// The releases of the cluster, as far as they are known.
+pub(super) struct Releases {
+    pub kind: Option<Version>,
+    image: Option<Spanned<String>>,
+    kubernetes: Option<Version>,
+}
+
+impl Releases {
+    pub fn resolve(topology: &TopologyFile, installed_kind: Option<Version>, findings: &mut Findings) -> Self {
+        let stated_kind =
+            topology.kind_version.as_ref().and_then(|stated| check_kind(stated, installed_kind, findings));
+        let stated = topology.kubernetes_version.as_ref().filter(|stated| check_kubernetes(stated, findings));
+        let (image, kubernetes) = match (&topology.image, stated) {
+            (Some(image), stated) => {
+                let tag = Version::of_image(&image.0);
+                findings.extend(stated.zip(tag).and_then(|(stated, tag)| disagreement(stated, tag, image)));
+                (Some(Spanned::new(image.0.clone(), image.span)), stated.map(|stated| stated.version).or(tag))
+            }
+            (None, Some(stated)) => look_up(stated, stated_kind.or(installed_kind), findings).unzip(),
+            (None, None) => (None, None),
+        };
+        Self { kind: installed_kind.or(stated_kind), image, kubernetes }
+    }
+
+    /// The image and the Kubernetes release of a pool's nodes.
+    pub fn of_pool(&self, own: Option<&Spanned<ClusterImage>>) -> (Option<Spanned<String>>, Option<Version>) {
+        match own {
+            Some(image) => {
+                (Some(Spanned::new(image.0.clone(), image.span)), Version::of_image(&image.0).or(self.kubernetes))
+            }
+            None => (self.image.clone(), self.kubernetes),
+        }
+    }
+}
+
+fn check_kind(stated: &Spanned<TypedVersion>, installed: Option<Version>, findings: &mut Findings) -> Option<Version> {
+    let version = stated.version;
+    if version.major > 0 && version.minor >= support::OLDEST.minor {
+        let message = format!("{version} is not a release of kind");
+        findings.push(
+            Finding::error(Code::InvalidVersion, stated.span, message)
+                .help("`kind version` prints it; a Kubernetes release goes in `kubernetesVersion`"),
+        );
+        return None;
+    }
+    if let Some(installed) = installed.filter(|installed| installed.without_patch() != version.without_patch()) {
+        let message = format!("this says kind {version}, but kind {installed} is installed");
+        findings.push(
+            Finding::warning(Code::KindCompatibility, stated.span, message)
+                .help("install that release, or change `kindVersion`"),
+        );
+    }
+    Some(version)
+}
+
+fn check_kubernetes(stated: &Spanned<TypedVersion>, findings: &mut Findings) -> bool {
+    let is_supported = stated.version >= support::OLDEST;
+    if !is_supported {
+        let message = format!("Kubernetes {} is older than {}, the oldest supported", stated.version, support::OLDEST);
+        findings.push(Finding::error(Code::InvalidVersion, stated.span, message).help(listed_range()));
+    }
+    is_supported
+}
+
+fn listed_range() -> String {
+    format!(
+        "name a minor from {} to {}, or a newer release in full",
+        support::OLDEST,
+        images::newest_kubernetes().without_patch()
+    )
+}
+
+fn disagreement(stated: &Spanned<TypedVersion>, tag: Version, image: &Spanned<ClusterImage>) -> Option<Finding> {
+    (stated.version.without_patch() != tag.without_patch()).then(|| {
+        Finding::warning(
+            Code::VersionSkew,
+            stated.span,
+            format!("this says Kubernetes {}, but the image's tag says {tag}", stated.version),
+        )
+        .related(image.span, "the nodes run this image")
+        .help("remove one of the two, or make them agree")
+    })
+}
+
+fn look_up(
+    stated: &Spanned<TypedVersion>,
+    kind: Option<Version>,
+    findings: &mut Findings,
+) -> Option<(Spanned<String>, Version)> {
+    let is_pre_release = stated.text.contains(['-', '+']);
+    if let Some(image) = images::find(stated.version, kind).filter(|_| !is_pre_release) {
+        return Some((Spanned::new(image.reference(), stated.span), image.kubernetes));
+    }
+    if stated.version.patch.is_none() {
+        let message = format!("no image is listed for Kubernetes {}", stated.version);
+        findings.push(Finding::error(Code::InvalidVersion, stated.span, message).help(format!(
+            "{}, such as `v{}.0`",
+            listed_range(),
+            stated.version
+        )));
+        return None;
+    }
+    // An image's tag cannot hold a `+`.
+    let image = images::tagged(&stated.text.replace('+', "_"));
+    let help = match images::find(stated.version.without_patch(), kind) {
+        Some(listed) => format!(
+            "check that the tag exists, or write `{}` for {}",
+            stated.version.without_patch(),
+            listed.kubernetes
+        ),
+        None => "check that the tag exists, or pin it with `image:`".into(),
+    };
+    findings.push(
+        Finding::warning(
+            Code::UnlistedVersion,
+            stated.span,
+            format!("no digest is listed for {image}, so the tag is used"),
+        )
+        .help(help),
+    );
+    Some((Spanned::new(image, stated.span), stated.version))
+}

@@ -1,0 +1,159 @@
+use std::collections::{HashMap, HashSet};
+
+use super::{Code, Severity, Span};
+use crate::limits;
+
+/// Why a value is invalid, before it is known where the value stands.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Problem {
+    pub code: Code,
+    pub message: String,
+    pub help: String,
+}
+
+impl Problem {
+    pub fn new(code: Code, message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { code, message: message.into(), help: help.into() }
+    }
+
+    pub fn at(self, span: Span) -> Finding {
+        Finding::error(self.code, span, self.message).help(self.help)
+    }
+}
+
+/// A problem and its place.
+#[derive(Clone, Debug)]
+pub(crate) struct Finding {
+    pub code: Code,
+    pub severity: Severity,
+    pub span: Span,
+    pub message: String,
+    pub help: String,
+    /// Said under the marked text.
+    pub label: Option<String>,
+    /// The part of the span's text to mark, such as one label of a comma-separated list.
+    pub focus: Option<String>,
+    /// The other side of a conflict.
+    pub related: Option<(Span, String)>,
+    /// What the finding takes for granted.
+    pub assumption: Option<String>,
+    /// Whether a setting never takes effect. `import` lists these as left out.
+    pub loses_setting: bool,
+}
+
+impl Finding {
+    pub fn error(code: Code, span: Span, message: impl Into<String>) -> Self {
+        Self {
+            code,
+            severity: Severity::Error,
+            span,
+            message: message.into(),
+            help: String::new(),
+            label: None,
+            focus: None,
+            related: None,
+            assumption: None,
+            loses_setting: false,
+        }
+    }
+
+    pub fn warning(code: Code, span: Span, message: impl Into<String>) -> Self {
+        Self::error(code, span, message).fatal_if(false)
+    }
+
+    pub fn fatal_if(mut self, fatal: bool) -> Self {
+        self.severity = if fatal { Severity::Error } else { Severity::Warning };
+        self
+    }
+
+    pub fn help(mut self, help: impl Into<String>) -> Self {
+        self.help = help.into();
+        self
+    }
+
+    pub fn label(mut self, label: impl Into<String>) -> Self {
+        self.label = Some(label.into());
+        self
+    }
+
+    /// Marks the finding as a loss, which `label` describes.
+    pub fn loses(mut self, label: impl Into<String>) -> Self {
+        self.loses_setting = true;
+        self.label(label)
+    }
+
+    pub fn focus(mut self, text: &str) -> Self {
+        self.focus = Some(text.into());
+        self
+    }
+
+    pub fn related(mut self, span: Span, label: impl Into<String>) -> Self {
+        if span.is_written() && span != self.span {
+            self.related = Some((span, label.into()));
+        }
+        self
+    }
+
+    /// What rests on a guess is never an error.
+    pub fn assuming(mut self, assumption: Option<String>) -> Self {
+        let fatal = self.is_error() && assumption.is_none();
+        self.assumption = assumption;
+        self.fatal_if(fatal)
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+/// The findings of a run. One mistake in a pool reaches each of its nodes, and is kept once.
+#[derive(Debug, Default)]
+pub(crate) struct Findings {
+    list: Vec<Finding>,
+    seen: HashSet<(Code, Severity, Span, Option<String>)>,
+    counts: HashMap<(Code, Severity), usize>,
+}
+
+impl Findings {
+    pub fn push(&mut self, finding: Finding) {
+        let count = self.counts.entry((finding.code, finding.severity)).or_default();
+        let identity = (finding.code, finding.severity, finding.span, finding.focus.clone());
+        // One past the limit shows that there are more.
+        if *count <= limits::DIAGNOSTICS && self.seen.insert(identity) {
+            *count += 1;
+            self.list.push(finding);
+        }
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.counts.keys().any(|(_, severity)| *severity == Severity::Error)
+    }
+
+    /// Whether more findings of this code would go unseen, so that a costly rule can stop.
+    pub fn is_full(&self, code: Code) -> bool {
+        [Severity::Error, Severity::Warning]
+            .into_iter()
+            .any(|severity| self.counts.get(&(code, severity)) > Some(&limits::DIAGNOSTICS))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Finding> {
+        self.list.iter()
+    }
+}
+
+impl Extend<Finding> for Findings {
+    fn extend<I: IntoIterator<Item = Finding>>(&mut self, findings: I) {
+        for finding in findings {
+            self.push(finding);
+        }
+    }
+}
+
+impl IntoIterator for Findings {
+    type Item = Finding;
+    type IntoIter = std::vec::IntoIter<Finding>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.list.into_iter()
+    }
+}

@@ -1,0 +1,19 @@
+//! What is wrong with the input, and where.
+//!
+//! Stages record [`Finding`]s and carry on, so that one run shows every problem. A [`Report`] is
+//! what is left of them for the user: filtered, ordered and placed by line and column.
+
+mod code;
+mod finding;
+mod report;
+mod snippet;
+mod source;
+mod wording;
+
+pub(crate) use code::Allowed;
+pub use code::Code;
+pub(crate) use finding::{Finding, Findings, Problem};
+pub use report::{Diagnostic, Report, Severity};
+pub use source::Source;
+pub(crate) use source::{Span, Spanned};
+pub(crate) use wording::{did_you_mean, listed, nearest, one_line, quoted};

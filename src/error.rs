@@ -1,0 +1,94 @@
+use std::{fmt, io, path::PathBuf, time::Duration};
+
+use crate::{Difference, Report, diagnostic::listed};
+
+/// Why something could not be done. Each message says what to do next.
+#[derive(thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The input cannot be read, or has errors.
+    #[error("{0}")]
+    Invalid(Report),
+
+    /// A file or folder cannot be written.
+    #[error("cannot write {}: {cause}; check its permissions and the free space, or choose another place", path.display())]
+    #[non_exhaustive]
+    Write {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+
+    /// `kind` or `kubectl` cannot be started.
+    #[error("cannot run `{program}`: {cause}; install it and put it on your PATH")]
+    #[non_exhaustive]
+    MissingProgram {
+        /// The program.
+        program: &'static str,
+        /// What the system said.
+        cause: io::Error,
+    },
+
+    /// `kind` or `kubectl` failed, or gave no answer in time.
+    #[error("`{command}` failed; {help}\n{output}")]
+    #[non_exhaustive]
+    Program {
+        /// The program and its subcommand.
+        command: String,
+        /// What it said.
+        output: String,
+        /// What to try.
+        help: &'static str,
+    },
+
+    /// kind has no cluster of this name.
+    #[error("kind has no cluster named {0}; create it with `kind-config up`, or name another with --name")]
+    UnknownCluster(String),
+
+    /// A cluster of this name exists, and was left alone.
+    #[error(
+        "a cluster named {0} already exists; take it with --reuse, replace it with --recreate, or choose another --name"
+    )]
+    ClusterExists(String),
+
+    /// The cluster to reuse was not made from this config, and was left alone.
+    #[error(
+        "the cluster {0} differs: it was not made by `kind-config up` from this config; replace it with --recreate"
+    )]
+    ConfigDiffers(String),
+
+    /// The cluster lacks something that the topology states.
+    #[error("the cluster differs from the topology: {}; {}", listed(.0.iter().map(ToString::to_string)), Difference::advice(.0))]
+    Differs(Vec<Difference>),
+
+    /// Some nodes were not ready in time.
+    #[error(
+        "{} not ready after {timeout:?}; allow longer with --timeout, or keep the cluster with --retain and read `kind export logs`",
+        listed(nodes)
+    )]
+    #[non_exhaustive]
+    Timeout {
+        /// The nodes that were not ready.
+        nodes: Vec<String>,
+        /// How long was waited.
+        timeout: Duration,
+    },
+
+    /// An argument for kind would make the cluster differ from its plan.
+    #[error(
+        "kind's {0} cannot be passed through, since the plan would not know of it; give it to kind-config, before the `--`"
+    )]
+    ReservedArgument(String),
+
+    /// [`UpOptions::interrupt`](crate::UpOptions::interrupt) was set.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+/// The message, so that a test which unwraps an error shows its cause and cure.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,12 @@
+use sha2::{Digest, Sha256};
+
+/// A name for some texts that is the same on every machine and in every release.
+pub(crate) fn fingerprint<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
+    let mut hasher = Sha256::new();
+    for text in texts {
+        hasher.update(format!("{}:", text.len()));
+        hasher.update(text);
+    }
+    let number = hasher.finalize().iter().take(12).fold(0_u128, |number, byte| number << 8 | u128::from(*byte));
+    format!("{number:024x}")
+}

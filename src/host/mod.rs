@@ -1,0 +1,44 @@
+//! All input and output but the cluster's: files, the environment and other programs.
+
+mod process;
+mod side_files;
+mod sources;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use self::{process::Program, side_files::write_side_folder};
+use crate::{Error, surroundings::Surroundings};
+
+/// The machine that we run on.
+pub(crate) struct Machine;
+
+impl Surroundings for Machine {
+    fn variable(&self, name: &str) -> Option<String> {
+        std::env::var_os(name).map(|value| value.to_string_lossy().into())
+    }
+
+    fn exists(&self, path: &Path) -> bool {
+        // What we may not look at, Docker may.
+        path.try_exists().unwrap_or_else(|error| error.kind() == std::io::ErrorKind::PermissionDenied)
+    }
+
+    fn working_folder(&self) -> Option<PathBuf> {
+        std::env::current_dir().ok()
+    }
+
+    fn home_folder(&self) -> Option<PathBuf> {
+        std::env::home_dir()
+    }
+}
+
+pub(crate) fn write_error(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> Error {
+    move |cause| Error::Write { path: path.into(), cause }
+}
+
+/// A folder that only this user can enter, and that is removed when dropped.
+pub(crate) fn private_folder() -> Result<tempfile::TempDir, Error> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("kind-config-").tempdir().map_err(write_error(std::env::temp_dir()))
+}

@@ -1,0 +1,170 @@
+//! Runs a program from `PATH`, without a shell, for a bounded time.
+
+use std::{
+    ffi::OsStr,
+    io::{self, BufRead, BufReader, Read, Write},
+    process::{Child, Command, Stdio},
+    sync::{
+        atomic::{AtomicBool, Ordering},
+        mpsc::{self, RecvTimeoutError, Sender},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use crate::Error;
+
+const TICK: Duration = Duration::from_millis(50);
+
+pub(crate) struct Program<'a> {
+    name: &'static str,
+    /// The program and its subcommand, for messages.
+    title: String,
+    command: Command,
+    help: &'static str,
+    input: String,
+    timeout: Option<Duration>,
+    interrupt: Option<&'a AtomicBool>,
+}
+
+enum Line {
+    Output(String),
+    Error(String),
+}
+
+impl<'a> Program<'a> {
+    /// `help` says what to try if it fails.
+    pub(crate) fn new(name: &'static str, subcommand: &[&str], help: &'static str) -> Self {
+        let mut command = Command::new(name);
+        command.args(subcommand);
+        Self {
+            name,
+            title: [&[name], subcommand].concat().join(" "),
+            command,
+            help,
+            input: String::new(),
+            timeout: None,
+            interrupt: None,
+        }
+    }
+
+    pub(crate) fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
+        self.command.arg(argument);
+        self
+    }
+
+    /// One argument, `--name=value`, so that no value can pass for another flag.
+    pub(crate) fn flag(self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        let mut argument = std::ffi::OsString::from(format!("--{name}="));
+        argument.push(value);
+        self.arg(argument)
+    }
+
+    pub(crate) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub(crate) fn input(mut self, text: &str) -> Self {
+        self.input = text.into();
+        self
+    }
+
+    pub(crate) fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    /// Stops the program, and those that it started, once the flag is set.
+    pub(crate) fn interrupt(mut self, flag: Option<&'a AtomicBool>) -> Self {
+        self.interrupt = flag;
+        self
+    }
+
+    /// Its standard output.
+    pub(crate) fn run(self) -> Result<String, Error> {
+        self.run_with(&mut |_| {})
+    }
+
+    /// The same, with each line of its standard error passed on as it comes.
+    pub(crate) fn run_with(mut self, on_line: &mut dyn FnMut(&str)) -> Result<String, Error> {
+        let (sender, lines) = mpsc::channel();
+        let mut child = self.spawn(sender).map_err(|cause| Error::MissingProgram { program: self.name, cause })?;
+        let (mut output, mut errors) = (String::new(), String::new());
+        let started = Instant::now();
+        loop {
+            let exit = match lines.recv_timeout(TICK) {
+                Ok(Line::Output(line)) => {
+                    output.push_str(&line);
+                    None
+                }
+                Ok(Line::Error(line)) => {
+                    on_line(line.trim_end());
+                    errors.push_str(&line);
+                    None
+                }
+                Err(RecvTimeoutError::Timeout) => None,
+                Err(RecvTimeoutError::Disconnected) => {
+                    thread::sleep(Duration::from_millis(1));
+                    child.try_wait().transpose()
+                }
+            };
+            if self.interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+                self.stop(&mut child);
+                return Err(Error::Interrupted);
+            }
+            match (exit, self.timeout.filter(|timeout| started.elapsed() > *timeout)) {
+                (Some(Ok(status)), _) if status.success() => return Ok(output),
+                (Some(Ok(status)), _) if errors.trim().is_empty() => return Err(self.failure(&status.to_string())),
+                (Some(Ok(_)), _) => return Err(self.failure(&errors)),
+                (Some(Err(error)), _) => return Err(self.failure(&error.to_string())),
+                (None, Some(timeout)) => {
+                    self.stop(&mut child);
+                    return Err(self.failure(&format!("{errors}it gave no answer in {timeout:?}")));
+                }
+                (None, None) => {}
+            }
+        }
+    }
+
+    fn spawn(&mut self, sender: Sender<Line>) -> io::Result<Child> {
+        // A caller that handles interrupts decides what dies of them. Otherwise Ctrl-C must reach the child.
+        #[cfg(unix)]
+        if self.interrupt.is_some() {
+            std::os::unix::process::CommandExt::process_group(&mut self.command, 0);
+        }
+        let mut child = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let (stdin, input) = (child.stdin.take(), std::mem::take(&mut self.input));
+        thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
+        forward(child.stdout.take(), Line::Output, sender.clone());
+        forward(child.stderr.take(), Line::Error, sender);
+        Ok(child)
+    }
+
+    fn stop(&self, child: &mut Child) {
+        #[cfg(unix)]
+        if self.interrupt.is_some() {
+            let _ = rustix::process::kill_process_group(
+                rustix::process::Pid::from_child(child),
+                rustix::process::Signal::KILL,
+            );
+        }
+        // It may have ended already.
+        let _ = child.kill();
+        let _ = child.wait();
+    }
+
+    fn failure(&self, output: &str) -> Error {
+        Error::Program { command: self.title.clone(), output: output.trim().into(), help: self.help }
+    }
+}
+
+fn forward(stream: Option<impl Read + Send + 'static>, wrap: fn(String) -> Line, sender: Sender<Line>) {
+    thread::spawn(move || {
+        for line in stream.into_iter().flat_map(|stream| BufReader::new(stream).split(b'\n')).map_while(Result::ok) {
+            if sender.send(wrap(String::from_utf8_lossy(&line).into_owned() + "\n")).is_err() {
+                break;
+            }
+        }
+    });
+}

@@ -1,0 +1,146 @@
+//! The fields that hold for the whole cluster.
+
+use serde_json::{Map, Value as Json};
+
+use super::{Importer, put};
+use crate::{
+    diagnostic::{Span, Spanned},
+    k8s::{Component, Document, parts},
+    kind::{Config, arguments, defaults},
+    render,
+    yaml::{Node, Value},
+};
+
+impl Importer<'_> {
+    /// Writes them, and gives the fields for `allNodes.kubelet.config`.
+    pub(super) fn cluster(&self, topology: &mut Json) -> Json {
+        let config = self.without_overridden_fields();
+        let changes = |document: Document, actual: &Node| match defaults::shared(&config, document, self.effect.release)
+        {
+            Some(base) => changes(base, actual.clone()),
+            None => Node::empty_map(Span::NOWHERE),
+        };
+        let mut cluster = changes(Document::Cluster, &self.effect.cluster);
+        let mut kubelet = changes(Document::Kubelet, &self.effect.kubelet);
+        let mut kube_proxy = changes(Document::KubeProxy, &self.effect.kube_proxy);
+
+        put(topology, &["networking"], config.networking.stated());
+        for field in ["podSubnet", "serviceSubnet", "dnsDomain"] {
+            put(topology, &["networking", field], take_text(&mut cluster, &["networking", field]));
+        }
+        put(topology, &["featureGates"], &config.feature_gates);
+        let switch = |value: &str| value.parse::<bool>().map_or(value.into(), Json::from);
+        put(
+            topology,
+            &["runtimeConfig"],
+            config.runtime_config.iter().map(|(api, value)| (api.as_str(), switch(value))).collect::<Json>(),
+        );
+        for component in Component::CLUSTER {
+            put(topology, &[component.field(), "args"], take_arguments(&mut cluster, component));
+        }
+        put(topology, &["apiServer", "certSANs"], take_cert_sans(&mut cluster, &config));
+        put(topology, &["etcd", "dataDir"], take_text(&mut cluster, &["etcd", "local", "dataDir"]));
+        put(topology, &["kubeProxy"], take_values(&mut kube_proxy));
+        // Each node's taints are stated on its pool.
+        kubelet.take(&["registerWithTaints"]);
+        let kubelet_config = take_values(&mut kubelet);
+
+        let rest = [(Document::Cluster, cluster), (Document::Kubelet, kubelet), (Document::KubeProxy, kube_proxy)];
+        put(
+            topology,
+            &["kubeadmConfigPatches"],
+            rest.iter().filter_map(|(document, body)| raw_patch(*document, body)).collect::<Json>(),
+        );
+        put(topology, &["containerdConfigPatches"], &config.containerd_patches);
+        put(topology, &["containerdConfigPatchesJSON6902"], &config.containerd_json_patches);
+        kubelet_config
+    }
+
+    /// The config with only those gates and APIs that no patch takes from any component. In a
+    /// topology an argument merges with the top-level field, so the others are said for each component.
+    fn without_overridden_fields(&self) -> Config {
+        let effect = self.effect;
+        let argument = |component: Component, name: &str| -> std::collections::HashSet<&str> {
+            parts(effect.cluster.str_at(&component.arg_path(name)).unwrap_or_default()).collect()
+        };
+        let gate_arguments = Component::CONTROL_PLANE.map(|component| argument(component, "feature-gates"));
+        let is_everywhere = |gate: &Spanned<String>, on: bool| {
+            let in_map = |document: &Node| {
+                document.is_null() || document.at(&["featureGates", gate]).is_some_and(|value| value.to_json() == on)
+            };
+            gate_arguments.iter().all(|parts| parts.contains(format!("{}={on}", **gate).as_str()))
+                && in_map(&effect.kubelet)
+                && in_map(&effect.kube_proxy)
+        };
+        let apis = argument(Component::ApiServer, "runtime-config");
+
+        let mut config = effect.config.clone();
+        config.feature_gates.retain(|gate, on| is_everywhere(gate, *on));
+        config.runtime_config.retain(|api, value| apis.contains(format!("{}={value}", **api).as_str()));
+        config
+    }
+}
+
+/// The merge patch from kind's document to the actual one.
+pub(super) fn changes(mut base: Node, mut actual: Node) -> Node {
+    arguments::normalize(&mut base);
+    // Arguments are removed one by one: a null for them all does nothing on v1beta4.
+    for path in Component::ALL.map(Component::args_path) {
+        if base.at(path).is_some() && actual.at(path).is_none_or(|arguments| arguments.is_null()) {
+            actual.set(path, Node::empty_map(Span::NOWHERE));
+        }
+    }
+    base.difference(&actual)
+}
+
+pub(super) fn take_text(changes: &mut Node, path: &[&str]) -> Option<String> {
+    let text = changes.str_at(path).filter(|text| !text.is_empty())?.to_owned();
+    changes.take(path).map(|_| text)
+}
+
+/// Takes the arguments that have values, and leaves the removals.
+pub(super) fn take_arguments(changes: &mut Node, component: Component) -> Map<String, Json> {
+    let Some(arguments) = changes.take(component.args_path()) else { return Map::new() };
+    let (removed, set): (Vec<_>, Vec<_>) = arguments.entries().partition(|(_, value)| value.as_str().is_none());
+    for (name, value) in removed {
+        changes.set(&component.arg_path(name), value.clone());
+    }
+    set.into_iter().map(|(name, value)| (name.value.clone(), value.as_str().into())).collect()
+}
+
+/// Names beside kind's own. A list that leaves those out stays a raw patch.
+fn take_cert_sans(changes: &mut Node, config: &Config) -> Option<Vec<String>> {
+    let path = ["apiServer", "certSANs"];
+    let own = ["localhost", config.networking.api_address()];
+    let names: Vec<&str> = changes.at(&path)?.items().iter().filter_map(|name| name.as_str()).collect();
+    let extra = names.iter().filter(|name| !own.contains(name)).map(|name| (*name).to_owned()).collect();
+    own.iter().all(|name| names.contains(name)).then_some(())?;
+    changes.take(&path).map(|_| extra)
+}
+
+/// Takes what is set, and leaves the removals, which a topology's fields cannot say.
+fn take_values(changes: &mut Node) -> Json {
+    let mut values = Map::new();
+    if let Some(map) = changes.as_map_mut() {
+        map.retain(|key, change| match &change.value {
+            Value::Null => true,
+            Value::Map(inner) if !inner.is_empty() => {
+                let nested = take_values(change);
+                values.extend(
+                    nested.as_object().is_some_and(|nested| !nested.is_empty()).then(|| (key.value.clone(), nested)),
+                );
+                !change.is_empty_map()
+            }
+            _ => {
+                values.insert(key.value.clone(), change.to_json());
+                false
+            }
+        });
+    }
+    values.into()
+}
+
+/// What has no field.
+pub(super) fn raw_patch(document: Document, body: &Node) -> Option<String> {
+    (!body.is_empty_map()).then(|| render::patch(document, None, body))
+}

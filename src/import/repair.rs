@@ -1,0 +1,98 @@
+//! Rewrites a config's patches so that each does what its author meant.
+
+use std::rc::Rc;
+
+use crate::{
+    diagnostic::{Code, Finding, Spanned, nearest},
+    k8s::{Document, Version},
+    kind::{Change, Config, Edit, Patch, Release, Written},
+    yaml::Node,
+};
+
+/// Points each edit at the document that is read, for any API version, and makes its lists add up.
+pub(super) fn repair(config: &mut Config) {
+    let first = config.first_control_plane();
+    let releases: Vec<Release> = config.nodes.iter().map(|node| Release::of(config, node)).collect();
+    let Some(first_release) = releases.get(first).copied() else { return };
+    let is_lone = config.is_single_node();
+    let has_init = config.edits().any(|edit| edit.target() == Some(Document::Init));
+    let mut top_level = Scope::new(first_release);
+    for edit in config.edits() {
+        let target = meant(edit)
+            .map(|target| if target == Document::Join && is_lone && !has_init { Document::Init } else { target });
+        top_level.add(edit, target);
+    }
+
+    for (index, (node, release)) in config.nodes.iter_mut().zip(releases).enumerate() {
+        let reads = if index == first { Document::Init } else { Document::Join };
+        let mut own = Scope::new(release);
+        let mut kubelet = Node::default();
+        for edit in node.edits() {
+            match (meant(edit), &edit.change) {
+                (Some(target), _) if target.is_registration() => own.add(edit, Some(reads)),
+                (Some(Document::Kubelet), Change::Merge(body))
+                    if index != first && release.kubernetes >= Version::kubernetes(25) =>
+                {
+                    kubelet.merge_patch(body)
+                }
+                (Some(target @ (Document::Cluster | Document::KubeProxy)), _) if index != first => {
+                    top_level.revive(edit, target)
+                }
+                (target, _) => own.add(edit, target),
+            }
+        }
+        node.patches = own.into_patches();
+        node.kubelet_patch = (!kubelet.is_null()).then(|| Rc::new(kubelet));
+    }
+    config.patches = top_level.into_patches();
+    config.any_current_api = true;
+}
+
+/// Whether a topology keeps a setting that the repaired config still loses.
+pub(super) fn is_kept_anyway(finding: &Finding) -> bool {
+    // A label that kind takes off a lone node is deferred.
+    finding.code == Code::LabelsOverwritten
+}
+
+fn meant(edit: &Edit) -> Option<Document> {
+    edit.target().or_else(|| Document::from_kind(nearest(&edit.kind, Document::ALL.map(Document::kind))?))
+}
+
+/// The edits of the top level or of one node.
+struct Scope {
+    release: Release,
+    /// These come first, so that where they disagree with an edit that works today, that one wins.
+    revived: Vec<Edit>,
+    live: Vec<Edit>,
+}
+
+impl Scope {
+    fn new(release: Release) -> Self {
+        Self { release, revived: Vec::new(), live: Vec::new() }
+    }
+
+    fn add(&mut self, edit: &Edit, target: Option<Document>) {
+        match target {
+            Some(target) if edit.matches(target, self.release.api()) => self.live.push(retargeted(edit, target)),
+            Some(target) => self.revive(edit, target),
+            None => self.live.push(edit.clone()),
+        }
+    }
+
+    fn revive(&mut self, edit: &Edit, target: Document) {
+        // Operations may count on what the merge patches before them set.
+        if edit.is_json() { &mut self.live } else { &mut self.revived }.push(retargeted(edit, target));
+    }
+
+    fn into_patches(self) -> Vec<Rc<Patch>> {
+        vec![Rc::new(Patch { written: Written::Generated, edits: [self.revived, self.live].concat() })]
+    }
+}
+
+fn retargeted(edit: &Edit, target: Document) -> Edit {
+    let change = match &edit.change {
+        Change::Merge(body) => Change::Add(body.clone()),
+        other => other.clone(),
+    };
+    Edit { kind: Spanned::new(target.kind().into(), edit.kind.span), api_version: None, change, generated: false }
+}

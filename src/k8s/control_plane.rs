@@ -1,0 +1,34 @@
+//! What kubeadm gives a control plane, through the change from `master` to `control-plane`.
+
+use super::{Taint, TaintEffect, Version};
+
+pub(crate) const ROLE: &str = "node-role.kubernetes.io/control-plane";
+pub(crate) const LEGACY_ROLE: &str = "node-role.kubernetes.io/master";
+pub(crate) const EXCLUDE_FROM_LOAD_BALANCERS: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
+
+/// The keys of the labels; their values are empty.
+pub(crate) fn labels(version: Version) -> &'static [&'static str] {
+    if version < Version::kubernetes(24) {
+        &[ROLE, LEGACY_ROLE, EXCLUDE_FROM_LOAD_BALANCERS]
+    } else {
+        &[ROLE, EXCLUDE_FROM_LOAD_BALANCERS]
+    }
+}
+
+pub(crate) fn taint_keys(version: Version) -> &'static [&'static str] {
+    if version < Version::kubernetes(24) {
+        &[LEGACY_ROLE]
+    } else if version < Version::kubernetes(25) {
+        &[LEGACY_ROLE, ROLE]
+    } else {
+        &[ROLE]
+    }
+}
+
+pub(crate) fn taints(version: Version) -> impl Iterator<Item = Taint> {
+    taint_keys(version).iter().map(|key| Taint {
+        key: (*key).into(),
+        value: String::new(),
+        effect: TaintEffect::NoSchedule,
+    })
+}

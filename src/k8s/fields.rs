@@ -1,0 +1,133 @@
+//! The fields of each document, with their types.
+
+use std::sync::OnceLock;
+
+use indexmap::IndexMap;
+
+use super::{Document, KubeadmApi, rows};
+
+#[derive(Debug)]
+pub(crate) enum Type {
+    Boolean,
+    Integer,
+    Number,
+    String,
+    /// A string such as `1m30s`.
+    Duration,
+    /// `extraArgs`, whose shape depends on the API version.
+    Arguments,
+    List(Box<Type>),
+    Map(Box<Type>),
+    /// If `open`, it has more fields than are listed.
+    Struct {
+        fields: IndexMap<&'static str, Field>,
+        open: bool,
+    },
+}
+
+#[derive(Debug)]
+pub(crate) struct Field {
+    pub of_type: Type,
+    /// The kubeadm API versions that have the field; empty for all.
+    apis: &'static str,
+}
+
+impl Field {
+    pub fn exists_in(&self, api: KubeadmApi) -> bool {
+        self.apis.is_empty() || self.apis.contains(api.name())
+    }
+}
+
+impl Type {
+    fn new_struct(open: bool) -> Self {
+        Self::Struct { fields: IndexMap::new(), open }
+    }
+
+    fn parse(name: &str) -> Self {
+        if let Some(item) = name.strip_prefix("list of ") {
+            return Self::List(Box::new(Self::parse(item)));
+        }
+        if let Some(value) = name.strip_prefix("map of ") {
+            return Self::Map(Box::new(Self::parse(value)));
+        }
+        match name {
+            "boolean" => Self::Boolean,
+            "integer" => Self::Integer,
+            "number" => Self::Number,
+            "string" => Self::String,
+            "duration" => Self::Duration,
+            "arguments" => Self::Arguments,
+            _ => Self::new_struct(true),
+        }
+    }
+
+    /// Adds a field by its path, such as `a.b[].c`.
+    fn add(&mut self, path: &'static str, field: Field) {
+        match (self, path.split_once('.')) {
+            (Self::List(item), _) => item.add(path, field),
+            (Self::Struct { fields, .. }, None) => drop(fields.insert(path, field)),
+            (Self::Struct { fields, .. }, Some((first, rest))) => {
+                let (name, of_type) = match first.strip_suffix("[]") {
+                    Some(name) => (name, Self::List(Box::new(Self::new_struct(false)))),
+                    None => (first, Self::new_struct(false)),
+                };
+                fields.entry(name).or_insert(Field { of_type, apis: "" }).of_type.add(rest, field);
+            }
+            _ => {}
+        }
+    }
+
+    /// The type of the value under `key`, if it is known.
+    pub fn child(&self, key: &str) -> Option<&Self> {
+        match self {
+            Self::Map(value) => Some(value),
+            Self::Struct { fields, .. } => fields.get(key).map(|field| &field.of_type),
+            _ => None,
+        }
+    }
+
+    pub fn item(&self) -> Option<&Self> {
+        match self {
+            Self::List(item) => Some(item),
+            _ => None,
+        }
+    }
+
+    pub fn describe(&self) -> &'static str {
+        match self {
+            Self::Boolean => "true or false",
+            Self::Integer => "a whole number",
+            Self::Number => "a number",
+            Self::String => "a string",
+            Self::Duration => "a duration such as 30s or 1m30s",
+            Self::List(_) => "a list",
+            Self::Arguments | Self::Map(_) | Self::Struct { .. } => "a map",
+        }
+    }
+}
+
+pub(crate) fn of(document: Document) -> &'static Type {
+    static TYPES: [OnceLock<Type>; Document::ALL.len()] = [const { OnceLock::new() }; Document::ALL.len()];
+    TYPES[document as usize].get_or_init(|| {
+        let mut root = Type::new_struct(false);
+        for [kind, path, name, apis] in rows(include_str!("../data/config-fields.tsv")) {
+            if kind == document.kind() {
+                root.add(path, Field { of_type: Type::parse(name), apis });
+            }
+        }
+        root
+    })
+}
+
+/// Whether Go's `time.ParseDuration` takes `text`.
+pub(crate) fn is_duration(text: &str) -> bool {
+    let in_number = |character: char| character.is_ascii_digit() || character == '.';
+    let text = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let mut units = text.split(in_number).filter(|unit| !unit.is_empty());
+    let mut numbers = text.split(|character| !in_number(character)).filter(|number| !number.is_empty());
+    text == "0"
+        || (text.starts_with(in_number)
+            && !text.ends_with(in_number)
+            && units.all(|unit| ["ns", "us", "µs", "μs", "ms", "s", "m", "h"].contains(&unit))
+            && numbers.all(|number| number.parse::<f64>().is_ok()))
+}

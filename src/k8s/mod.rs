@@ -1,0 +1,19 @@
+//! Kubernetes values that cannot be invalid, and facts about Kubernetes by release.
+
+mod component;
+pub(crate) mod control_plane;
+pub(crate) mod fields;
+pub(crate) mod label;
+mod name;
+pub(crate) mod support;
+mod table;
+mod taint;
+mod version;
+
+pub(crate) use component::{Component, Document, key_of, parts};
+pub(crate) use label::{LabelKey, LabelValue};
+pub(crate) use name::is_dns_subdomain;
+pub(crate) use table::rows;
+pub use taint::{Taint, TaintEffect};
+pub use version::KubeadmApi;
+pub(crate) use version::Version;

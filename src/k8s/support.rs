@@ -1,0 +1,86 @@
+//! Which releases have which flags and feature gates.
+
+use std::{collections::HashMap, sync::LazyLock};
+
+use super::{Component, Version, rows};
+
+pub(crate) const OLDEST: Version = Version::kubernetes(21);
+
+/// Whether the tables were checked against this minor's own programs.
+pub(crate) fn is_checked(version: Version) -> bool {
+    checked().any(|minor| minor.covers(version))
+}
+
+/// This minor if it was checked, or else the checked minors on either side of it.
+pub(crate) fn checked_around(version: Version) -> impl Iterator<Item = Version> {
+    let minor = version.without_patch();
+    let before = checked().filter(|checked| *checked <= minor).max();
+    let after = checked().filter(|checked| *checked >= minor).min();
+    before.into_iter().chain(after)
+}
+
+fn checked() -> impl Iterator<Item = Version> {
+    static MINORS: LazyLock<Vec<Version>> = LazyLock::new(|| {
+        rows(include_str!("../data/checked-releases.tsv")).filter_map(|[minor]| minor.parse().ok()).collect()
+    });
+    MINORS.iter().copied()
+}
+
+/// The minors that have something; an open end is `None`.
+#[derive(Clone, Copy)]
+pub(crate) struct Lifetime {
+    pub first: Option<Version>,
+    pub last: Option<Version>,
+}
+
+impl Lifetime {
+    fn new(first: &str, last: &str) -> Self {
+        let minor = |cell: &str| Some(cell).filter(|cell| !cell.is_empty())?.parse().ok();
+        Self { first: minor(first), last: minor(last) }
+    }
+
+    pub fn includes(self, version: Version) -> bool {
+        let minor = version.without_patch();
+        self.first.is_none_or(|first| first <= minor) && self.last.is_none_or(|last| minor <= last)
+    }
+}
+
+pub(crate) struct Gate {
+    pub lifetime: Lifetime,
+    /// From which minor it has only one value, and that value.
+    pub locked: Option<(Version, bool)>,
+}
+
+fn gate_rows() -> impl Iterator<Item = [&'static str; 5]> {
+    rows(include_str!("../data/feature-gates.tsv"))
+}
+
+pub(crate) fn gate_names() -> impl Iterator<Item = &'static str> {
+    gate_rows().map(|[name, ..]| name)
+}
+
+pub(crate) fn gate(name: &str) -> Option<Gate> {
+    static GATES: LazyLock<HashMap<&str, [&str; 5]>> = LazyLock::new(|| gate_rows().map(|row| (row[0], row)).collect());
+    let [_, first, last, locked_from, locked_to] = *GATES.get(name)?;
+    Some(Gate {
+        lifetime: Lifetime::new(first, last),
+        locked: locked_to.parse().ok().and_then(|value| Some((locked_from.parse().ok()?, value))),
+    })
+}
+
+fn flag_rows() -> impl Iterator<Item = [&'static str; 4]> {
+    rows(include_str!("../data/flags.tsv"))
+}
+
+pub(crate) fn flag_names(component: Component) -> impl Iterator<Item = &'static str> {
+    flag_rows().filter(move |[program, ..]| *program == component.program()).map(|[_, name, ..]| name)
+}
+
+pub(crate) fn flag(component: Component, name: &str) -> Option<Lifetime> {
+    static FLAGS: LazyLock<HashMap<[&str; 2], [&str; 2]>> =
+        LazyLock::new(|| flag_rows().map(|[program, name, first, last]| ([program, name], [first, last])).collect());
+    let flags: &HashMap<[&str; 2], _> = &FLAGS;
+    // The programs take `_` for `-`.
+    let [first, last] = *flags.get(&[component.program(), &name.replace('_', "-")])?;
+    Some(Lifetime::new(first, last))
+}

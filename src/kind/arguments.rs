@@ -1,0 +1,47 @@
+//! `extraArgs` in its two shapes: a map up to kubeadm's v1beta3, and a list from v1beta4.
+
+use crate::{
+    diagnostic::Spanned,
+    k8s::{Component, KubeadmApi},
+    yaml::{Node, Value},
+};
+
+/// Arguments whose value is itself a list of `key=value`.
+pub(crate) const COMMA_SEPARATED: [&str; 4] =
+    ["node-labels", "register-with-taints", "feature-gates", "runtime-config"];
+
+/// Rewrites each component's arguments in the shape of `api`.
+pub(crate) fn reshape(document: &mut Node, api: KubeadmApi) {
+    for component in Component::ALL {
+        if let Some(arguments) = document.at_mut(component.args_path()) {
+            match (&arguments.value, api.has_argument_lists()) {
+                (Value::Map(_), true) => *arguments = to_list(arguments),
+                (Value::List(_), false) => *arguments = to_map(arguments),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Rewrites each component's arguments as a map, which is how the rules read them.
+pub(crate) fn normalize(document: &mut Node) {
+    reshape(document, KubeadmApi::V1beta3);
+}
+
+/// Arguments of either shape as a map. As in kind, an item with no name is dropped.
+pub(super) fn to_map(arguments: &Node) -> Node {
+    let listed = arguments.items().iter().filter_map(|item| {
+        let name = item.get("name")?;
+        let value = item.get("value").cloned().unwrap_or(Node::new(Value::Null, name.span));
+        Some((Spanned::new(name.as_str()?.into(), name.span), value))
+    });
+    let mapped = arguments.entries().map(|(name, value)| (name.clone(), value.clone()));
+    Node::from_entries(listed.chain(mapped), arguments.span)
+}
+
+pub(super) fn to_list(arguments: &Node) -> Node {
+    let item = |(name, value): (&Spanned<String>, &Node)| {
+        Node::map([("name", Node::text(name.as_str(), name.span)), ("value", value.clone())], name.span)
+    };
+    Node::list(arguments.entries().map(item), arguments.span)
+}

@@ -1,0 +1,131 @@
+//! The kubeadm config that kind writes for a node before any patch. Addresses are stand-ins.
+
+use serde_json::json;
+
+use super::{Config, IpFamily, NODE_LABELS, Release, arguments};
+use crate::{
+    diagnostic::{Span, Spanned},
+    k8s::{Component, Document, Version},
+    yaml::Node,
+};
+
+const TOKEN: &str = "abcdef.0123456789abcdef";
+const ADDRESS: &str = "172.18.0.2";
+
+/// kind's own kubelet arguments, which it cannot do without.
+pub(crate) const OWN_KUBELET_ARGS: [&str; 2] = ["node-ip", "provider-id"];
+
+/// `ClusterConfiguration`, `KubeletConfiguration` or `KubeProxyConfiguration`, if kind writes it.
+pub(crate) fn shared(config: &Config, document: Document, release: Release) -> Option<Node> {
+    let mut tree = match document {
+        Document::Cluster => return Some(cluster(config, release)),
+        Document::Kubelet => kubelet_without_gates(config, release),
+        Document::KubeProxy if config.networking.has_kube_proxy() => kube_proxy(config),
+        _ => return None,
+    };
+    if !config.feature_gates.is_empty() {
+        let gates =
+            config.feature_gates.iter().map(|(gate, value)| (gate.clone(), Node::plain(value.to_string(), gate.span)));
+        tree.set(&["featureGates"], Node::from_entries(gates, Span::NOWHERE));
+    }
+    Some(tree)
+}
+
+/// `InitConfiguration` or `JoinConfiguration`.
+pub(crate) fn registration(
+    config: &Config,
+    node: &super::Node,
+    container: &str,
+    document: Document,
+    release: Release,
+) -> Node {
+    let endpoint = || json!({"advertiseAddress": ADDRESS, "bindPort": 6443});
+    let mut tree = json!({"nodeRegistration": {
+        "criSocket": "unix:///run/containerd/containerd.sock",
+        "kubeletExtraArgs": {"node-ip": ADDRESS, "provider-id": format!("kind://docker/{}/{container}", *config.name)},
+    }});
+    if document == Document::Init {
+        tree["bootstrapTokens"] = json!([{"token": TOKEN}]);
+        tree["localAPIEndpoint"] = endpoint();
+    } else {
+        tree["discovery"] =
+            json!({"bootstrapToken": {"apiServerEndpoint": ADDRESS, "token": TOKEN, "unsafeSkipCAVerification": true}});
+        if node.is_control_plane() {
+            tree["controlPlane"] = json!({"localAPIEndpoint": endpoint()});
+        }
+    }
+    if release.writes_skip_phases() {
+        let without_proxy = document == Document::Init && !config.networking.has_kube_proxy();
+        tree["skipPhases"] =
+            if without_proxy { json!(["preflight", "addon/kube-proxy"]) } else { json!(["preflight"]) };
+    }
+    let mut tree = Node::from_json(tree, Span::NOWHERE);
+    let labels = joined(node.labels.iter().map(|(key, value)| (key, value.as_str())));
+    tree.set(&Component::Kubelet.arg_path(NODE_LABELS), labels);
+    arguments::reshape(&mut tree, release.api());
+    tree
+}
+
+fn cluster(config: &Config, release: Release) -> Node {
+    let networking = &config.networking;
+    let mut tree = Node::from_json(
+        json!({
+            "apiServer": {"certSANs": ["localhost", networking.api_address()]},
+            "controllerManager": {"extraArgs": {"enable-hostpath-provisioner": "true"}},
+            "scheduler": {"extraArgs": null},
+            "clusterName": *config.name,
+            "controlPlaneEndpoint": ADDRESS,
+            "kubernetesVersion": format!("v{}", release.kubernetes),
+        }),
+        Span::NOWHERE,
+    );
+    for (field, subnet) in [("podSubnet", networking.pods()), ("serviceSubnet", networking.services())] {
+        tree.set(&["networking", field], Node::text(subnet.value, subnet.span));
+    }
+    let runtime_config = joined(config.runtime_config.iter().map(|(key, value)| (key, value.as_str())));
+    tree.set(&Component::ApiServer.arg_path("runtime-config"), runtime_config);
+    if !config.feature_gates.is_empty() {
+        let gates =
+            joined(config.feature_gates.iter().map(|(gate, value)| (gate, if *value { "true" } else { "false" })));
+        for component in Component::CONTROL_PLANE {
+            tree.set(&component.arg_path("feature-gates"), gates.clone());
+        }
+    }
+    if networking.family() == IpFamily::Ipv6 {
+        for (component, address) in [(Component::ControllerManager, "::"), (Component::Scheduler, "::1")] {
+            tree.set(&component.arg_path("bind-address"), Node::text(address, Span::NOWHERE));
+        }
+    }
+    arguments::reshape(&mut tree, release.api());
+    tree
+}
+
+pub(crate) fn kubelet_without_gates(config: &Config, release: Release) -> Node {
+    let mut tree = json!({
+        "cgroupDriver": if release.kubernetes < Version::kubernetes(24) { "cgroupfs" } else { "systemd" },
+        "cgroupRoot": "/kubelet",
+        "evictionHard": {"imagefs.available": "0%", "nodefs.available": "0%", "nodefs.inodesFree": "0%"},
+        "failSwapOn": false,
+        "imageGCHighThresholdPercent": 100,
+    });
+    if config.networking.family() == IpFamily::Ipv6 {
+        tree["address"] = "::".into();
+        tree["healthzBindAddress"] = "::".into();
+    }
+    Node::from_json(tree, Span::NOWHERE)
+}
+
+fn kube_proxy(config: &Config) -> Node {
+    let mode = config.networking.kube_proxy_mode.unwrap_or_default();
+    let tree = json!({"conntrack": {"maxPerCore": 0}, "iptables": {"minSyncPeriod": "1s"}, "mode": mode});
+    Node::from_json(tree, Span::NOWHERE)
+}
+
+/// `a=1,b=2`, sorted, standing where the keys were written.
+fn joined<'a>(pairs: impl Iterator<Item = (&'a Spanned<String>, &'a str)>) -> Node {
+    let mut pairs: Vec<_> = pairs.collect();
+    let span = pairs.iter().map(|(key, _)| key.span).reduce(Span::to).unwrap_or_default();
+    pairs.sort_by_key(|(key, _)| key.as_str());
+    let parts: Vec<String> = pairs.iter().map(|(key, value)| format!("{}={value}", key.as_str())).collect();
+    Node::text(parts.join(","), span)
+}

@@ -1,0 +1,173 @@
+//! What a config comes to: the documents that kubeadm reads, and each node's labels and taints.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::{Config, Namer, Node, Release, arguments, defaults, patching::Patcher, registration};
+use crate::{
+    diagnostic::{Code, Finding, Findings, Spanned},
+    k8s::{Component, Document, Taint, control_plane},
+    yaml::{self, Budget, Size, Value},
+};
+
+/// In every document here, arguments are a map, and each value stands where it was written.
+pub(crate) struct Effect<'c> {
+    pub config: &'c Config,
+    pub nodes: Vec<NodeEffect<'c>>,
+    /// The releases of the first control plane, which decide the cluster's documents.
+    pub release: Release,
+    pub cluster: yaml::Node,
+    pub kubelet: yaml::Node,
+    /// Null if there is no kube-proxy.
+    pub kube_proxy: yaml::Node,
+}
+
+pub(crate) struct NodeEffect<'c> {
+    pub node: &'c Node,
+    pub container: String,
+    /// The name of the Node object.
+    pub name: Spanned<String>,
+    pub release: Release,
+    /// `Init` or `Join`.
+    pub reads: Document,
+    /// The document that it reads.
+    pub registration: yaml::Node,
+    pub labels: BTreeMap<String, String>,
+    pub taints: Vec<Spanned<Taint>>,
+    /// Taints that kind takes off a lone node.
+    pub taints_removed: Vec<Spanned<Taint>>,
+}
+
+impl<'c> Effect<'c> {
+    /// Patches that kind or kubeadm would fail on are reported. Gives `None` past the limits.
+    pub fn of(config: &'c Config, findings: &mut Findings) -> Option<Self> {
+        let budget = Budget::new("the patches, once for each node that they reach,");
+        let mut patcher = Patcher { any_current_api: config.any_current_api, budget, findings };
+
+        let first_index = config.first_control_plane();
+        let first = config.nodes.get(first_index)?;
+        let release = Release::of(config, first);
+        let mut shared = |document| match defaults::shared(config, document, release) {
+            Some(tree) => finish(tree, document, config, first, release, &mut patcher),
+            None => Some(yaml::Node::default()),
+        };
+        let mut effect = Self {
+            config,
+            nodes: Vec::with_capacity(config.nodes.len()),
+            release,
+            cluster: shared(Document::Cluster)?,
+            kubelet: shared(Document::Kubelet)?,
+            kube_proxy: shared(Document::KubeProxy)?,
+        };
+
+        let mut namer = Namer::new(&config.name);
+        let mut apis_seen = HashSet::new();
+        for (index, node) in config.nodes.iter().enumerate() {
+            let reads = if index == first_index { Document::Init } else { Document::Join };
+            let added = effect.node(node, namer.next(node.role.value), reads, &mut patcher)?;
+            if apis_seen.insert((added.release.api(), node.role.value)) || node.edits().any(super::Edit::is_json) {
+                try_unread_documents(config, &added, &mut patcher)?;
+            }
+            effect.nodes.push(added);
+        }
+        Some(effect)
+    }
+
+    fn node(
+        &self,
+        node: &'c Node,
+        container: String,
+        reads: Document,
+        patcher: &mut Patcher<'_>,
+    ) -> Option<NodeEffect<'c>> {
+        let release = Release::of(self.config, node);
+        let tree = defaults::registration(self.config, node, &container, reads, release);
+        let tree = finish(tree, reads, self.config, node, release, patcher)?;
+        if let Some(taints) = self.kubelet.get("registerWithTaints") {
+            patcher.spend(Size::of(taints), taints.span)?;
+        }
+
+        let mut labels = registration::labels(node, &tree, release);
+        let is_lone = self.config.is_single_node();
+        if is_lone && release.includes_lone_node_in_load_balancers() {
+            labels.remove(control_plane::EXCLUDE_FROM_LOAD_BALANCERS);
+        }
+        let (taints_removed, taints) = registration::taints(node, &tree, &self.kubelet, release)
+            .into_iter()
+            .partition(|taint| is_lone && control_plane::taint_keys(release.kubernetes).contains(&taint.key.as_str()));
+
+        let renamed = [Component::Kubelet.arg_path("hostname-override"), vec!["nodeRegistration", "name"]]
+            .iter()
+            .filter_map(|path| tree.at(path))
+            .find_map(|name| {
+                Some(Spanned::new(name.as_str().filter(|name| !name.is_empty())?.to_lowercase(), name.span))
+            });
+        let name = renamed.unwrap_or(Spanned { value: container.clone(), ..Spanned::default() });
+        Some(NodeEffect { node, container, name, release, reads, registration: tree, labels, taints, taints_removed })
+    }
+
+    pub fn first(&self) -> Option<&NodeEffect<'c>> {
+        self.nodes.iter().find(|node| node.reads == Document::Init)
+    }
+
+    /// The document that decides for `node` what a patch of this kind is about.
+    pub fn document<'a>(&'a self, document: Document, node: &'a NodeEffect<'c>) -> &'a yaml::Node {
+        match document {
+            Document::Cluster => &self.cluster,
+            Document::Kubelet => &self.kubelet,
+            Document::KubeProxy => &self.kube_proxy,
+            Document::Init | Document::Join => &node.registration,
+        }
+    }
+}
+
+impl NodeEffect<'_> {
+    pub fn kubelet_arg(&self, name: &str) -> Option<&yaml::Node> {
+        self.registration.at(Component::Kubelet.args_path())?.get(name)
+    }
+}
+
+/// Patches a document that kubeadm will read.
+fn finish(
+    mut tree: yaml::Node,
+    document: Document,
+    config: &Config,
+    node: &Node,
+    release: Release,
+    patcher: &mut Patcher<'_>,
+) -> Option<yaml::Node> {
+    patcher.apply(&mut tree, document, release, config.edits_for(node))?;
+    for arguments in Component::ALL.iter().filter_map(|component| tree.at(component.args_path())) {
+        let wanted = match (&arguments.value, release.api().has_argument_lists()) {
+            (Value::Null, _) | (Value::List(_), true) | (Value::Map(_), false) => continue,
+            (_, true) => "a list",
+            (_, false) => "a map",
+        };
+        let message =
+            format!("kubeadm fails: its {} takes arguments as {wanted}, not {}", release.api(), arguments.describe());
+        let help = "write `name: \"value\"` pairs in a merge patch with no `apiVersion`, which works on every release";
+        patcher.findings.push(
+            Finding::error(Code::ArgsShape, arguments.span, message).help(help).assuming(release.api_assumption()),
+        );
+    }
+    arguments::normalize(&mut tree);
+    Some(tree)
+}
+
+/// kind patches every document for every node, so an operation can fail on one that is never read.
+fn try_unread_documents(config: &Config, node: &NodeEffect<'_>, patcher: &mut Patcher<'_>) -> Option<()> {
+    for document in Document::ALL.into_iter().filter(|document| *document != node.reads) {
+        if !config.edits_for(node.node).any(|edit| edit.is_json() && edit.target() == Some(document)) {
+            continue;
+        }
+        let tree = if document.is_registration() {
+            Some(defaults::registration(config, node.node, &node.container, document, node.release))
+        } else {
+            defaults::shared(config, document, node.release)
+        };
+        if let Some(mut tree) = tree {
+            patcher.spend(Size::of(&tree), node.node.span)?;
+            patcher.apply(&mut tree, document, node.release, config.edits_for(node.node))?;
+        }
+    }
+    Some(())
+}

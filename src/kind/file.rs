@@ -1,0 +1,141 @@
+//! Reads a hand-written kind config as kind does.
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use super::{Config, DEFAULT_NAME, JsonPatch, Mount, Networking, Node, Patch, PortMapping, Role};
+use crate::{
+    diagnostic::{Code, Finding, Findings, Span, Spanned, quoted},
+    k8s::Version,
+    limits::{self, too_many_nodes, too_many_ports},
+    yaml::{self, Dialect, Reader},
+};
+
+pub(crate) const API_VERSION: &str = "kind.x-k8s.io/v1alpha4";
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct ConfigFile {
+    kind: Spanned<String>,
+    api_version: Spanned<String>,
+    name: Option<Spanned<String>>,
+    nodes: Spanned<Vec<Spanned<NodeFile>>>,
+    networking: Networking,
+    feature_gates: IndexMap<Spanned<String>, Option<bool>>,
+    runtime_config: IndexMap<Spanned<String>, String>,
+    kubeadm_config_patches: Vec<Spanned<String>>,
+    #[serde(rename = "kubeadmConfigPatchesJSON6902")]
+    json_patches: Vec<Spanned<JsonPatch>>,
+    containerd_config_patches: Vec<Spanned<String>>,
+    #[serde(rename = "containerdConfigPatchesJSON6902")]
+    containerd_json_patches: Vec<Spanned<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct NodeFile {
+    role: Spanned<Role>,
+    image: Option<Spanned<String>>,
+    labels: IndexMap<Spanned<String>, Spanned<String>>,
+    extra_mounts: Vec<Spanned<Mount>>,
+    extra_port_mappings: Vec<Spanned<PortMapping>>,
+    kubeadm_config_patches: Vec<Spanned<String>>,
+    #[serde(rename = "kubeadmConfigPatchesJSON6902")]
+    json_patches: Vec<Spanned<JsonPatch>>,
+}
+
+/// What the command line says in place of the file.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct Overrides {
+    pub name: Option<Spanned<String>>,
+    pub image: Option<Spanned<String>>,
+    pub kubernetes_version: Option<Version>,
+    pub kind_version: Option<Version>,
+}
+
+yaml::deserialize_from_str!(Version);
+
+pub(crate) fn read(
+    root: &yaml::Node,
+    overrides: &Overrides,
+    reader: &mut Reader<'_>,
+    findings: &mut Findings,
+) -> Option<Config> {
+    let mut file: ConfigFile = yaml::decode(root, Dialect::Kind, findings)?;
+    check_header(&file, root.span, findings);
+    if file.networking.dns_domain.take().is_some() {
+        let span = root.get("networking").and_then(|networking| networking.key_span("dnsDomain"));
+        let help = "kind has no such field: set `networking.dnsDomain` in a ClusterConfiguration patch";
+        findings.push(
+            Finding::error(Code::UnknownField, span.unwrap_or(root.span), "unknown field `dnsDomain`").help(help),
+        );
+    }
+
+    let Spanned { value: mut nodes, span: nodes_span } = file.nodes;
+    if nodes.is_empty() {
+        nodes.push(Spanned::new(NodeFile::default(), root.span));
+    }
+    if let Some(extra) = nodes.get(limits::NODES) {
+        findings.push(too_many_nodes(extra.span));
+        return None;
+    }
+    if let Some(extra) = nodes.iter().flat_map(|node| &node.extra_port_mappings).nth(limits::PORT_MAPPINGS) {
+        findings.push(too_many_ports(extra.span));
+        return None;
+    }
+    let nodes: Vec<Node> = nodes.into_iter().map(|node| read_node(node, overrides, reader, findings)).collect();
+    if !nodes.iter().any(Node::is_control_plane) {
+        findings.push(
+            Finding::error(Code::NoControlPlane, nodes_span, "no node is a control plane")
+                .help("add `- role: control-plane`"),
+        );
+        return None;
+    }
+
+    Some(Config {
+        name: overrides.name.clone().or(file.name).unwrap_or(Spanned::new(DEFAULT_NAME.into(), Span::NOWHERE)),
+        kind_version: overrides.kind_version,
+        any_current_api: false,
+        nodes,
+        networking: file.networking,
+        feature_gates: file.feature_gates.into_iter().map(|(gate, value)| (gate, value == Some(true))).collect(),
+        runtime_config: file.runtime_config,
+        patches: Patch::read_all(&file.kubeadm_config_patches, &file.json_patches, reader, findings),
+        containerd_patches: file.containerd_config_patches,
+        containerd_json_patches: file.containerd_json_patches,
+    })
+}
+
+fn check_header(file: &ConfigFile, root: Span, findings: &mut Findings) {
+    for (field, stated, wanted) in [("kind", &file.kind, "Cluster"), ("apiVersion", &file.api_version, API_VERSION)] {
+        let finding = if stated.is_empty() {
+            Finding::error(Code::MissingField, root, format!("this kind config has no `{field}`")).focus(field)
+        } else {
+            Finding::error(
+                Code::InvalidValue,
+                stated.span,
+                format!("kind does not know the {field} {}", quoted(stated)),
+            )
+        };
+        if **stated != wanted {
+            findings.push(finding.help(format!("write `{field}: {wanted}`")));
+        }
+    }
+}
+
+fn read_node(node: Spanned<NodeFile>, overrides: &Overrides, reader: &mut Reader<'_>, findings: &mut Findings) -> Node {
+    let Spanned { value: node, span } = node;
+    let image = overrides.image.clone().or(node.image);
+    Node {
+        span,
+        role: node.role,
+        version: overrides.kubernetes_version.or_else(|| Version::of_image(image.as_ref()?)),
+        image,
+        labels: node.labels,
+        mounts: node.extra_mounts,
+        ports: node.extra_port_mappings,
+        patches: Patch::read_all(&node.kubeadm_config_patches, &node.json_patches, reader, findings),
+        kubelet_patch: None,
+    }
+}

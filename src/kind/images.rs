@@ -1,0 +1,73 @@
+//! The node images that each release of kind has published.
+
+use std::sync::LazyLock;
+
+use crate::k8s::{Version, rows};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Image {
+    pub kind: Version,
+    pub kubernetes: Version,
+    digest: &'static str,
+    is_default: bool,
+}
+
+impl Image {
+    pub fn reference(&self) -> String {
+        format!("{}@sha256:{}", tagged(&self.kubernetes.to_string()), self.digest)
+    }
+}
+
+pub(crate) fn tagged(version: &str) -> String {
+    format!("kindest/node:v{}", version.trim_start_matches(['v', 'V']))
+}
+
+/// Oldest release of kind first.
+fn all() -> impl DoubleEndedIterator<Item = Image> {
+    static IMAGES: LazyLock<Vec<Image>> = LazyLock::new(|| {
+        let image = |[kind, kubernetes, digest, default]: [&'static str; 4]| {
+            Some(Image {
+                kind: kind.parse().ok()?,
+                kubernetes: kubernetes.parse().ok()?,
+                digest,
+                is_default: !default.is_empty(),
+            })
+        };
+        rows(include_str!("../data/node-images.tsv")).filter_map(image).collect()
+    });
+    IMAGES.iter().copied()
+}
+
+fn is_of(image: &Image, kind: Version) -> bool {
+    image.kind.without_patch() == kind.without_patch()
+}
+
+/// The image of this release of kind, or else of the newest that has the Kubernetes release.
+pub(crate) fn find(kubernetes: Version, kind: Option<Version>) -> Option<Image> {
+    let candidates = || all().filter(move |image| kubernetes.covers(image.kubernetes));
+    candidates().rfind(|image| kind.is_some_and(|kind| is_of(image, kind))).or_else(|| candidates().next_back())
+}
+
+/// The release of kind that published an image, told by its digest.
+pub(crate) fn publisher(reference: &str) -> Option<Version> {
+    let (_, digest) = reference.split_once("@sha256:")?;
+    all().find(|image| image.digest == digest).map(|image| image.kind)
+}
+
+/// The first release of kind with an image of this Kubernetes minor.
+pub(crate) fn first_kind_for(kubernetes: Version) -> Option<Version> {
+    all().find(|image| kubernetes.without_patch().covers(image.kubernetes)).map(|image| image.kind)
+}
+
+/// The Kubernetes release of a node that names no image.
+pub(crate) fn default_kubernetes(kind: Version) -> Option<Version> {
+    all().find(|image| image.is_default && is_of(image, kind)).map(|image| image.kubernetes)
+}
+
+pub(crate) fn newest_kind() -> Version {
+    all().next_back().map_or(Version::kind(0), |image| image.kind)
+}
+
+pub(crate) fn newest_kubernetes() -> Version {
+    all().next_back().map_or(Version::kubernetes(0), |image| image.kubernetes)
+}

@@ -1,0 +1,26 @@
+//! kind's config, and a model of what kind and kubeadm make of it.
+
+pub(crate) mod arguments;
+mod config;
+pub(crate) mod defaults;
+mod effect;
+mod file;
+pub(crate) mod images;
+mod names;
+mod networking;
+mod patch;
+mod patching;
+mod registration;
+mod release;
+mod settings;
+
+pub(crate) use config::{Config, Node};
+pub use config::{Mount, PortMapping, Propagation, Protocol, Role};
+pub(crate) use effect::{Effect, NodeEffect};
+pub(crate) use file::{API_VERSION, Overrides, read};
+pub(crate) use names::{DEFAULT_NAME, Namer, context, numbered};
+pub(crate) use networking::{IpFamily, Networking};
+pub(crate) use patch::{Change, Edit, JsonPatch, Patch, Written};
+pub(crate) use registration::{NODE_LABELS, REGISTER_WITH_TAINTS, TAINTS_PATH, listed_taint, taint_node};
+pub(crate) use release::Release;
+pub(crate) use settings::{InEffect, Setting, settings};

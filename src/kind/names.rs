@@ -1,0 +1,37 @@
+//! How kind names things.
+
+use super::Role;
+
+pub(crate) const DEFAULT_NAME: &str = "kind";
+
+/// The kubeconfig context of a cluster.
+pub(crate) fn context(cluster: &str) -> String {
+    format!("kind-{cluster}")
+}
+
+/// kind counts `name`, `name2`, `name3`; `index` starts at 0.
+pub(crate) fn numbered(name: &str, index: usize) -> String {
+    if index == 0 { name.into() } else { format!("{name}{}", index + 1) }
+}
+
+/// Names a cluster's containers, in the order of its nodes.
+pub(crate) struct Namer<'a> {
+    cluster: &'a str,
+    control_planes: usize,
+    workers: usize,
+}
+
+impl<'a> Namer<'a> {
+    pub fn new(cluster: &'a str) -> Self {
+        Self { cluster, control_planes: 0, workers: 0 }
+    }
+
+    pub fn next(&mut self, role: Role) -> String {
+        let count = match role {
+            Role::ControlPlane => &mut self.control_planes,
+            Role::Worker => &mut self.workers,
+        };
+        *count += 1;
+        numbered(&format!("{}-{}", self.cluster, role.as_str()), *count - 1)
+    }
+}

@@ -1,0 +1,152 @@
+//! kubeadm config patches, as values that remember where they came from.
+
+use std::rc::Rc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    diagnostic::{Code, Finding, Findings, Span, Spanned},
+    k8s::{Document, KubeadmApi},
+    yaml::{Node, Reader},
+};
+
+/// One item of `kubeadmConfigPatches` or `kubeadmConfigPatchesJSON6902`.
+#[derive(Clone, Debug)]
+pub(crate) struct Patch {
+    pub written: Written,
+    /// One for each document in the text.
+    pub edits: Vec<Edit>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Written {
+    /// It has no text yet.
+    Generated,
+    Merge(String),
+    Json(JsonPatch),
+}
+
+/// A JSON 6902 patch for one kind of kubeadm document.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct JsonPatch {
+    /// The API group, such as kubeadm.k8s.io. Leave out both it and `version` to match any version.
+    pub group: Option<Spanned<String>>,
+    /// The API version, such as v1beta3.
+    pub version: Option<Spanned<String>>,
+    /// The kind of document, such as ClusterConfiguration.
+    pub kind: Option<Spanned<String>>,
+    /// The list of operations, as text.
+    pub patch: Option<Spanned<String>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Edit {
+    /// The `kind` as written; the span covers the key too.
+    pub kind: Spanned<String>,
+    pub api_version: Option<Spanned<String>>,
+    pub change: Change,
+    /// Whether it says what a topology's fields say.
+    pub generated: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Change {
+    /// A merge patch, less its `kind`, `apiVersion` and `metadata`.
+    Merge(Node),
+    /// A merge patch whose lists and comma-separated arguments add to those there. kind has no such
+    /// thing: it is what the author of an overwriting patch meant.
+    Add(Node),
+    Operations(Vec<Node>),
+}
+
+impl Patch {
+    pub fn generated(document: Document, body: Node) -> Rc<Self> {
+        let kind = Spanned::new(document.kind().into(), body.span);
+        let edit = Edit { kind, api_version: None, change: Change::Merge(body), generated: true };
+        Rc::new(Self { written: Written::Generated, edits: vec![edit] })
+    }
+
+    /// Reads the two lists of one scope, in the order in which kind applies them.
+    pub fn read_all(
+        merge: &[Spanned<String>],
+        json: &[Spanned<JsonPatch>],
+        reader: &mut Reader<'_>,
+        findings: &mut Findings,
+    ) -> Vec<Rc<Self>> {
+        let mut patches = Vec::new();
+        for text in merge {
+            let documents = reader.embedded(text, findings);
+            let edits = documents.into_iter().filter_map(|document| merge_edit(document, findings)).collect();
+            patches.push(Rc::new(Self { written: Written::Merge(text.value.clone()), edits }));
+        }
+        for patch in json {
+            let edits = vec![json_edit(patch, reader, findings)];
+            patches.push(Rc::new(Self { written: Written::Json(patch.value.clone()), edits }));
+        }
+        patches
+    }
+}
+
+impl Edit {
+    pub fn target(&self) -> Option<Document> {
+        Document::from_kind(&self.kind)
+    }
+
+    /// The kubeadm API version that it is limited to.
+    pub fn pinned(&self) -> Option<KubeadmApi> {
+        KubeadmApi::from_api_version(self.api_version.as_ref()?)
+    }
+
+    pub fn matches(&self, document: Document, api: KubeadmApi) -> bool {
+        *self.kind == document.kind()
+            && self.api_version.as_ref().is_none_or(|version| **version == document.api_version(api))
+    }
+
+    pub fn is_json(&self) -> bool {
+        matches!(self.change, Change::Operations(_))
+    }
+}
+
+fn merge_edit(mut body: Node, findings: &mut Findings) -> Option<Edit> {
+    if body.as_map().is_none() {
+        let message = format!("a patch must be a map, not {}", body.describe());
+        let help = "start it with a line such as `kind: ClusterConfiguration`; a list of operations goes in `kubeadmConfigPatchesJSON6902`";
+        findings.push(Finding::error(Code::InvalidPatch, body.span, message).help(help));
+        return None;
+    }
+    let kind = take_header(&mut body, "kind").unwrap_or(Spanned::new(String::new(), body.span));
+    let api_version = take_header(&mut body, "apiVersion").filter(|version| !version.is_empty());
+    body.take(&["metadata"]);
+    Some(Edit { kind, api_version, change: Change::Merge(body), generated: false })
+}
+
+/// kind reads these two keys in any case.
+fn take_header(body: &mut Node, name: &str) -> Option<Spanned<String>> {
+    let map = body.as_map_mut()?;
+    let index = map.keys().position(|key| key.eq_ignore_ascii_case(name))?;
+    let (key, value) = map.shift_remove_index(index)?;
+    Some(Spanned::new(value.as_str()?.into(), key.span.to(value.span)))
+}
+
+fn json_edit(patch: &Spanned<JsonPatch>, reader: &mut Reader<'_>, findings: &mut Findings) -> Edit {
+    let document =
+        patch.patch.as_ref().and_then(|text| reader.embedded(text, findings).into_iter().next()).unwrap_or_default();
+    if !document.is_null() && document.as_list().is_none() {
+        let message = format!("a JSON 6902 patch must be a list of operations, not {}", document.describe());
+        findings
+            .push(Finding::error(Code::InvalidPatch, document.span, message).help("start each operation with `- op:`"));
+    }
+    let api_version = (patch.group.is_some() || patch.version.is_some()).then(|| {
+        let [group, version] = [&patch.group, &patch.version].map(|part| part.clone().unwrap_or_default());
+        let span: Span = version.span.or(group.span);
+        Spanned::new(format!("{}/{}", *group, *version), span)
+    });
+    Edit {
+        kind: patch.kind.clone().unwrap_or(Spanned::new(String::new(), patch.span)),
+        api_version,
+        change: Change::Operations(document.items().to_vec()),
+        generated: false,
+    }
+}

@@ -1,0 +1,73 @@
+//! The labels and taints that a node ends up with.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+
+use super::{Node, Release};
+use crate::{
+    diagnostic::{Problem, Span, Spanned},
+    k8s::{Component, Taint, TaintEffect, control_plane, parts},
+    yaml,
+};
+
+pub(crate) const NODE_LABELS: &str = "node-labels";
+pub(crate) const REGISTER_WITH_TAINTS: &str = "register-with-taints";
+pub(crate) const TAINTS_PATH: [&str; 2] = ["nodeRegistration", "taints"];
+
+/// An item of `nodeRegistration.taints`.
+pub(crate) fn listed_taint(item: &yaml::Node) -> Result<Taint, Problem> {
+    let field = |name: &str| item.str_at(&[name]).unwrap_or_default();
+    Taint::new(field("key"), field("value"), TaintEffect::parse(field("effect"), false)?)
+}
+
+pub(crate) fn taint_node(taint: &Taint, span: Span) -> yaml::Node {
+    let fields = [("key", taint.key.as_str()), ("value", &taint.value), ("effect", taint.effect.as_str())];
+    let fields = fields.into_iter().filter(|(_, text)| !text.is_empty());
+    yaml::Node::map(fields.map(|(name, text)| (name, yaml::Node::text(text, span))), span)
+}
+
+/// The labels once kubeadm is done, less those that the kubelet takes from the machine.
+pub(super) fn labels(node: &Node, registration: &yaml::Node, release: Release) -> BTreeMap<String, String> {
+    let argument = registration.str_at(&Component::Kubelet.arg_path(NODE_LABELS)).unwrap_or_default();
+    let from_kubelet = parts(argument).filter_map(|part| part.split_once('='));
+    let from_kubeadm = control_plane::labels(release.kubernetes).iter().filter(|_| node.is_control_plane());
+    let mut labels = BTreeMap::new();
+    for (key, value) in from_kubelet.chain(from_kubeadm.map(|key| (*key, ""))) {
+        labels.insert(key.trim().into(), value.trim().into());
+    }
+    labels
+}
+
+/// The taints once kubeadm is done. Invalid ones are left out.
+pub(super) fn taints(
+    node: &Node,
+    registration: &yaml::Node,
+    kubelet: &yaml::Node,
+    release: Release,
+) -> Vec<Spanned<Taint>> {
+    let from_list = |list: &yaml::Node| -> Vec<Spanned<Taint>> {
+        list.items().iter().filter_map(|item| Some(Spanned::new(listed_taint(item).ok()?, item.span))).collect()
+    };
+    let listed = registration.at(&TAINTS_PATH).filter(|list| !list.is_null()).map(from_list);
+    let from_flag = registration.at(&Component::Kubelet.arg_path(REGISTER_WITH_TAINTS)).map(|flag| {
+        let parts = parts(flag.as_str().unwrap_or_default());
+        parts.filter_map(|part| Some(Spanned::new(Taint::parse(part, false).ok()?, flag.span))).collect()
+    });
+    let from_config = || kubelet.get("registerWithTaints").map(from_list).unwrap_or_default();
+
+    let all: Vec<Spanned<Taint>> = if node.is_control_plane() {
+        // kubeadm adds its list through the API, to what the kubelet registered with.
+        let defaults =
+            || control_plane::taints(release.kubernetes).map(|taint| Spanned::new(taint, Span::NOWHERE)).collect();
+        [listed.unwrap_or_else(defaults), from_flag.unwrap_or_else(from_config)].concat()
+    } else {
+        // kubeadm passes its list as the flag, unless the flag is given.
+        from_flag.or(listed.filter(|list| !list.is_empty())).unwrap_or_else(from_config)
+    };
+    let mut unique = IndexMap::new();
+    for taint in all {
+        unique.entry((taint.key.clone(), taint.effect)).or_insert(taint);
+    }
+    unique.into_values().collect()
+}

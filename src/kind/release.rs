@@ -1,0 +1,79 @@
+use super::{Config, Node, images};
+use crate::k8s::{KubeadmApi, Version};
+
+const FIRST_KIND_WITH_V1BETA4: Version = Version::kind(32);
+const FIRST_KUBERNETES_WITH_V1BETA4: Version = Version::kubernetes(36);
+
+/// The releases that make a node. What is not known is taken to be the newest.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Release {
+    pub kind: Version,
+    pub kubernetes: Version,
+    pub kind_is_known: bool,
+    pub kubernetes_is_known: bool,
+}
+
+impl Release {
+    pub fn new(kind: Option<Version>, kubernetes: Option<Version>, has_image: bool) -> Self {
+        let default = || kind.and_then(images::default_kubernetes);
+        Self {
+            kind: kind.unwrap_or_else(images::newest_kind),
+            kubernetes: kubernetes.or_else(default).unwrap_or_else(images::newest_kubernetes),
+            kind_is_known: kind.is_some(),
+            kubernetes_is_known: kubernetes.is_some() || (!has_image && default().is_some()),
+        }
+    }
+
+    pub fn of(config: &Config, node: &Node) -> Self {
+        Self::new(config.kind_version, node.version, node.image.is_some())
+    }
+
+    /// The version of the kubeadm config that kind writes.
+    pub fn api(self) -> KubeadmApi {
+        if self.kubernetes < Version::kubernetes(23) {
+            KubeadmApi::V1beta2
+        } else if self.kubernetes >= FIRST_KUBERNETES_WITH_V1BETA4 && self.kind >= FIRST_KIND_WITH_V1BETA4 {
+            KubeadmApi::V1beta4
+        } else {
+            KubeadmApi::V1beta3
+        }
+    }
+
+    /// Before this, a patch's `certSANs` replace kind's own.
+    pub fn adds_cert_sans(self) -> bool {
+        self.kind >= Version::kind(32)
+    }
+
+    pub fn writes_skip_phases(self) -> bool {
+        self.kind >= Version::kind(24) && self.api() >= KubeadmApi::V1beta3
+    }
+
+    pub fn includes_lone_node_in_load_balancers(self) -> bool {
+        self.kind >= Version::kind(22)
+    }
+
+    pub fn kubernetes_assumption(self) -> Option<String> {
+        (!self.kubernetes_is_known).then(|| {
+            format!("this assumes Kubernetes {}; --kubernetes-version names yours", self.kubernetes.without_patch())
+        })
+    }
+
+    pub fn kind_assumption(self) -> Option<String> {
+        (!self.kind_is_known)
+            .then(|| format!("this assumes kind {}, the newest; --kind-version names yours", self.kind))
+    }
+
+    /// What [`Release::api`] takes for granted.
+    pub fn api_assumption(self) -> Option<String> {
+        match (self.kubernetes_is_known, self.kind_is_known) {
+            (false, false) => Some(format!(
+                "this assumes the newest releases, kind {} and Kubernetes {}; --kind-version and --kubernetes-version name yours",
+                self.kind,
+                self.kubernetes.without_patch()
+            )),
+            (true, false) if self.kubernetes >= FIRST_KUBERNETES_WITH_V1BETA4 => self.kind_assumption(),
+            (false, true) if self.kind >= FIRST_KIND_WITH_V1BETA4 => self.kubernetes_assumption(),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! A document as a flat list of settings, to tell which of a patch's are in effect.
+
+use std::collections::HashMap;
+
+use super::{Change, Edit, NODE_LABELS, REGISTER_WITH_TAINTS, arguments, listed_taint};
+use crate::{
+    diagnostic::{Span, quoted},
+    k8s::{Component, key_of, parts},
+    yaml::{Node, Value},
+};
+
+/// Paths are cut here, so that a long key costs its length once and not for each value under it.
+const LONGEST_PATH: usize = 300;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Setting {
+    /// Keys with dots between.
+    pub path: String,
+    /// For an item of a list or a comma-separated argument, what tells it from the others.
+    pub member: Option<String>,
+    /// `None` if a patch removes the setting.
+    pub value: Option<String>,
+    pub span: Span,
+}
+
+impl Setting {
+    /// The component and the argument that this sets.
+    pub fn argument(&self) -> Option<(Component, &str)> {
+        Component::ALL.into_iter().find_map(|component| {
+            let name = component
+                .args_path()
+                .iter()
+                .try_fold(self.path.as_str(), |rest, key| rest.strip_prefix(key)?.strip_prefix('.'))?;
+            Some((component, name))
+        })
+    }
+
+    pub fn is_argument(&self, name: &str) -> bool {
+        self.argument().is_some_and(|(_, argument)| argument == name)
+    }
+
+    pub fn is_taint(&self) -> bool {
+        self.member.is_some() && (self.path == "nodeRegistration.taints" || self.is_argument(REGISTER_WITH_TAINTS))
+    }
+
+    /// Such as "the label a=b".
+    pub fn describe(&self) -> String {
+        let Some(value) = &self.value else {
+            return format!("the removal of {}", quoted(&self.path));
+        };
+        match (self.argument(), &self.member) {
+            (Some((_, NODE_LABELS)), _) => format!("the label {value}"),
+            (Some((_, "feature-gates")), _) => format!("the feature gate {value}"),
+            _ if self.is_taint() => format!("the taint {value}"),
+            (Some((component, name)), _) => format!("{} --{name}={value}", component.program()),
+            (None, Some(member)) => format!("{} in {}", quoted(member), self.path),
+            (None, None) => quoted(&format!("{}: {value}", self.path)),
+        }
+    }
+}
+
+/// The settings of a document whose arguments are maps.
+pub(crate) fn settings(document: &Node) -> Vec<Setting> {
+    let mut all = Vec::new();
+    collect(document, "", "", &mut all);
+    all
+}
+
+fn collect(node: &Node, path: &str, key: &str, all: &mut Vec<Setting>) {
+    let setting = |member: Option<&str>, value: Option<&str>, span: Span| Setting {
+        path: path.into(),
+        member: member.map(Into::into),
+        value: value.map(Into::into),
+        span,
+    };
+    match &node.value {
+        Value::Map(map) => {
+            for (key, child) in map.iter() {
+                let path: String = [path, if path.is_empty() { "" } else { "." }, key].concat();
+                let cut = path.char_indices().nth(LONGEST_PATH).map_or(path.len(), |(at, _)| at);
+                collect(child, &path[..cut], key, all);
+            }
+        }
+        Value::List(items) if items.is_empty() => all.push(setting(None, Some("[]"), node.span)),
+        Value::List(items) => all.extend(items.iter().map(|item| {
+            let (member, value) = identify(item, key);
+            setting(Some(&member), Some(&value), item.span)
+        })),
+        Value::Plain(text) | Value::Text(text) if arguments::COMMA_SEPARATED.contains(&key) => {
+            all.extend(parts(text).map(|part| setting(Some(key_of(part)), Some(part), node.span)));
+        }
+        other => all.push(setting(None, other.as_str(), node.span)),
+    }
+}
+
+/// What tells a list's item from the others, and its whole value.
+fn identify(item: &Node, list: &str) -> (String, String) {
+    if let Some(taint) = (list == "taints").then(|| listed_taint(item).ok()).flatten() {
+        return (format!("{}:{}", taint.key, taint.effect.as_str()), taint.to_string());
+    }
+    let value = item.as_str().map_or_else(
+        || {
+            let mut json = item.to_json();
+            json.sort_all_objects();
+            json.to_string()
+        },
+        Into::into,
+    );
+    (item.str_at(&["name"]).map_or_else(|| value.clone(), Into::into), value)
+}
+
+impl Edit {
+    /// What the edit means to set.
+    pub fn settings(&self) -> Vec<Setting> {
+        let of_body = |mut body: Node| {
+            arguments::normalize(&mut body);
+            settings(&body)
+        };
+        match &self.change {
+            Change::Merge(body) | Change::Add(body) => of_body(body.clone()),
+            Change::Operations(operations) => operations.iter().filter_map(as_merge_patch).flat_map(of_body).collect(),
+        }
+    }
+}
+
+/// The merge patch that sets what an operation does, if there is one.
+fn as_merge_patch(operation: &Node) -> Option<Node> {
+    let is_index = |key: &str| key == "-" || key.parse::<usize>().is_ok();
+    let pointer = operation.str_at(&["path"])?.split('/').skip(1).take(crate::limits::DEPTH);
+    let keys: Vec<String> = pointer.map(|key| key.replace("~1", "/").replace("~0", "~")).collect();
+    let mut keys: Vec<&str> = keys.iter().map(String::as_str).collect();
+    let value = match operation.str_at(&["op"])? {
+        "add" | "replace" if keys.pop_if(|key| is_index(key)).is_some() => {
+            Node::list([operation.get("value")?.clone()], operation.span)
+        }
+        "add" | "replace" => operation.get("value")?.clone(),
+        "remove" => Node::new(Value::Null, operation.span),
+        _ => return None,
+    };
+    let mut body = Node::default();
+    body.set(&keys, value);
+    (!keys.iter().any(|key| is_index(key))).then_some(body)
+}
+
+/// Settings, for looking up.
+#[derive(Default)]
+pub(crate) struct InEffect {
+    by_path: HashMap<String, HashMap<Option<String>, String>>,
+}
+
+impl InEffect {
+    pub fn new(settings: impl IntoIterator<Item = Setting>) -> Self {
+        let mut all = Self::default();
+        for Setting { path, member, value, .. } in settings {
+            if let Some(value) = value {
+                all.by_path.entry(path).or_default().insert(member, value);
+            }
+        }
+        all
+    }
+
+    fn find(&self, setting: &Setting) -> Option<&String> {
+        self.by_path.get(&setting.path)?.get(&setting.member)
+    }
+
+    /// Whether the setting is there, with any value.
+    pub fn mentions(&self, setting: &Setting) -> bool {
+        self.find(setting).is_some()
+    }
+
+    pub fn holds(&self, setting: &Setting) -> bool {
+        match &setting.value {
+            Some(value) => self.find(setting).is_some_and(|found| found == value),
+            None => !self.by_path.contains_key(&setting.path),
+        }
+    }
+}

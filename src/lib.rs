@@ -1,0 +1,67 @@
+//! Turns a short description of a cluster into a correct [kind](https://kind.sigs.k8s.io) config,
+//! and starts it. What a topology says is what the nodes have, or you are told why not before a
+//! container starts.
+//!
+//! # A config and its plan
+//!
+//! ```
+//! use kind_config::Topology;
+//!
+//! let compiled = Topology::from_yaml("pools: {gpu: {count: 2, labels: {accelerator: a100}}}").compile()?;
+//! assert!(compiled.config().contains("kind: JoinConfiguration"));
+//! assert_eq!(compiled.plan().nodes[1].labels["accelerator"], "a100");
+//! # Ok::<(), kind_config::Error>(())
+//! ```
+//!
+//! # A cluster for one test
+//!
+//! This runs the `kind` and `kubectl` on your `PATH`.
+//!
+//! ```no_run
+//! use kind_config::{Cluster, Pool, Topology};
+//!
+//! let topology = Topology::new().pool(Pool::workers("gpu", 2).taint("gpu=true:NoSchedule"));
+//! let cluster = Cluster::start(&topology)?; // deleted when dropped
+//! let gpu = cluster.pool("gpu").expect("the topology has this pool");
+//! println!("{:?} {:?} {:?}", cluster.kubeconfig(), gpu.node_selector, gpu.tolerations);
+//! # Ok::<(), kind_config::Error>(())
+//! ```
+//!
+//! With `default-features = false`, the library builds without the command line's dependencies.
+
+#![warn(missing_docs, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
+#![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+
+mod api;
+mod cluster;
+mod compile;
+mod diagnostic;
+mod error;
+mod fingerprint;
+mod host;
+mod import;
+mod k8s;
+mod kind;
+mod limits;
+mod lint;
+mod pipeline;
+mod plan;
+mod render;
+mod surroundings;
+mod topology;
+mod yaml;
+
+pub use crate::{
+    api::{
+        Compiled, ImportOptions, Options, Outcome, Pool, STARTER, Topology, check, import, known_releases, plan, schema,
+    },
+    cluster::{
+        ApplyOptions, Change, Cluster, Difference, Existing, Progress, Started, UpOptions, apply, down, up, verify,
+    },
+    diagnostic::{Code, Diagnostic, Report, Severity, Source},
+    error::Error,
+    k8s::{KubeadmApi, Taint, TaintEffect},
+    kind::{Mount, PortMapping, Propagation, Protocol, Role},
+    plan::{Deferred, Plan, PlannedNode, PlannedPool, Toleration},
+    render::NodePatch,
+};

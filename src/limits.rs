@@ -1,0 +1,22 @@
+//! The limits past which input is refused. `docs/limits.md` states them for users.
+
+use crate::diagnostic::{Code, Finding, Span};
+
+pub(crate) const FILE_BYTES: usize = 8 << 20;
+pub(crate) const DEPTH: usize = 64;
+pub(crate) const EXPANDED_VALUES: usize = 1_000_000;
+pub(crate) const EXPANDED_BYTES: usize = 32 << 20;
+pub(crate) const NODES: usize = 5_000;
+pub(crate) const PORT_MAPPINGS: usize = 10_000;
+pub(crate) const DIAGNOSTICS: usize = 100;
+
+pub(crate) fn too_many_nodes(span: Span) -> Finding {
+    Finding::error(Code::LimitExceeded, span, format!("the cluster is over the limit of {NODES} nodes"))
+        .help("use fewer nodes")
+}
+
+pub(crate) fn too_many_ports(span: Span) -> Finding {
+    let message = format!("the cluster is over the limit of {PORT_MAPPINGS} port mappings");
+    Finding::error(Code::LimitExceeded, span, message)
+        .help("publish fewer ports; each port of a range counts, on each node")
+}

@@ -1,0 +1,105 @@
+//! Patches for containerd's config.
+
+use toml::Table;
+
+use super::Subject;
+use crate::{
+    diagnostic::{Code, Finding, Findings, Span},
+    k8s::Version,
+    kind::images,
+};
+
+/// Its images have containerd 2.2.0.
+const KIND_WITHOUT_INLINE_MIRRORS: Version = Version::kind(31);
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    let config = subject.config();
+    let (mut mirrors, mut config_path) = (None, None);
+    for patch in &config.containerd_patches {
+        let table: Table = match patch.parse() {
+            Ok(table) => table,
+            Err(error) => {
+                let line = error
+                    .span()
+                    .and_then(|at| patch.get(..at.start))
+                    .and_then(|before| patch.split('\n').nth(before.matches('\n').count()));
+                let finding = Finding::error(
+                    Code::InvalidPatch,
+                    patch.span,
+                    format!("this containerd patch is not valid TOML: {}", error.message()),
+                );
+                findings.push(finding.focus(line.unwrap_or_default().trim()).help("correct the TOML"));
+                continue;
+            }
+        };
+        findings.extend(other_version(&table, patch.span, subject));
+        let plugins = table.get("plugins").and_then(toml::Value::as_table);
+        for registry in plugins.into_iter().flat_map(Table::values).filter_map(|plugin| plugin.get("registry")) {
+            mirrors = mirrors.or(registry.get("mirrors").map(|_| patch.span));
+            config_path = config_path
+                .or(registry.get("config_path").filter(|path| path.as_str() != Some("")).map(|_| patch.span));
+        }
+    }
+    findings.extend(mirrors.and_then(|mirrors| inline_mirrors(mirrors, config_path, subject)));
+    for patch in &config.containerd_json_patches {
+        if let Err(error) = serde_json::from_str::<Vec<serde_json::Map<_, _>>>(patch) {
+            let finding = Finding::error(
+                Code::InvalidPatch,
+                patch.span,
+                format!("this containerd patch is not a JSON list of operations: {error}"),
+            );
+            findings.push(finding.help("write JSON, not YAML: `[{\"op\": \"add\", \"path\": \"/a\", \"value\": 1}]`"));
+        }
+    }
+}
+
+fn inline_mirrors(span: Span, config_path: Option<Span>, subject: &Subject<'_>) -> Option<Finding> {
+    let help = if subject.is_topology() {
+        "use `registries:`"
+    } else {
+        "set `config_path` alone and mount `hosts.toml` files there, as a topology's `registries:` does"
+    };
+    let finding = |message: &str| Finding::warning(Code::ContainerdMirrors, span, message).focus("mirrors").help(help);
+    if let Some(config_path) = config_path {
+        return Some(
+            finding("`registry.mirrors` beside `config_path` stops containerd's CRI plugin")
+                .fatal_if(true)
+                .related(config_path, "this sets `config_path`"),
+        );
+    }
+    // containerd comes with the image, and the image with a release of kind.
+    let (first, release) = (subject.effect.first()?, subject.effect.release);
+    let by_image = first.node.image.as_ref().and_then(|image| {
+        images::publisher(image).or_else(|| Some(images::find(Version::of_image(image)?, None)?.kind))
+    });
+    let is_older = match by_image {
+        Some(publisher) => publisher < KIND_WITHOUT_INLINE_MIRRORS,
+        None => {
+            release.kind < KIND_WITHOUT_INLINE_MIRRORS
+                || (first.node.image.is_some() && release.kubernetes < Version::kubernetes(31))
+        }
+    };
+    (!is_older).then(|| {
+        finding("inline `registry.mirrors` are deprecated, and are reported to stop containerd 2.2.0, which the images of kind v0.31 have")
+            .assuming(release.kind_assumption().filter(|_| by_image.is_none()))
+    })
+}
+
+fn other_version(table: &Table, span: Span, subject: &Subject<'_>) -> Option<Finding> {
+    let release = subject.effect.release;
+    let version =
+        table.get("version")?.as_integer().filter(|version| *version != 2 && release.kind >= Version::kind(32))?;
+    let finding = Finding::warning(
+        Code::ContainerdMirrors,
+        span,
+        format!(
+            "kind drops this patch: it is for version {version} of containerd's config, and the nodes have version 2"
+        ),
+    );
+    Some(
+        finding
+            .focus("version")
+            .help("remove the `version` line, and use the table names of version 2")
+            .assuming(release.kind_assumption()),
+    )
+}

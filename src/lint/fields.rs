@@ -1,0 +1,112 @@
+//! The names and types of the fields that patches set.
+
+use std::{collections::HashSet, rc::Rc};
+
+use super::Subject;
+use crate::{
+    diagnostic::{Code, Finding, Findings, Spanned, did_you_mean, quoted},
+    k8s::{
+        Document,
+        fields::{self, Type},
+    },
+    kind::Release,
+    yaml::{Node, Value},
+};
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    let effect = subject.effect;
+    let Some(first) = effect.first() else { return };
+    let mut check = |document: Document, tree: &Node, release: Release| {
+        Checker { document, release, findings }.value(tree, document.kind(), fields::of(document))
+    };
+    for document in [Document::Cluster, Document::Kubelet, Document::KubeProxy] {
+        if subject.config().edits_for(first.node).any(|edit| edit.target() == Some(document)) {
+            check(document, effect.document(document, first), effect.release);
+        }
+    }
+    for node in subject.hand_patched_nodes() {
+        check(node.reads, &node.registration, node.release);
+    }
+    let mut seen = HashSet::new();
+    for node in subject.nodes() {
+        if let Some(patch) = node.node.kubelet_patch.as_ref().filter(|patch| seen.insert(Rc::as_ptr(patch))) {
+            check(Document::Kubelet, patch, node.release);
+        }
+    }
+}
+
+struct Checker<'a> {
+    document: Document,
+    release: Release,
+    findings: &'a mut Findings,
+}
+
+impl Checker<'_> {
+    fn value(&mut self, node: &Node, name: &str, of_type: &Type) {
+        match (of_type, &node.value) {
+            (_, Value::Null) | (Type::Arguments, _) => {}
+            (Type::List(item), Value::List(items)) => items.iter().for_each(|each| self.value(each, name, item)),
+            (Type::Map(value), Value::Map(map)) => map.iter().for_each(|(key, each)| self.value(each, key, value)),
+            (Type::Struct { fields, open }, Value::Map(map)) => {
+                for (key, each) in map.iter() {
+                    match fields.get(key.as_str()) {
+                        Some(field) if field.exists_in(self.release.api()) || !key.span.is_written() => {
+                            self.value(each, key, &field.of_type)
+                        }
+                        Some(_) => self.findings.push(
+                            self.ignored(key, name)
+                                .help(format!("kubeadm's {} lacks it; remove it", self.release.api()))
+                                .assuming(self.release.api_assumption()),
+                        ),
+                        None if *open || self.findings.is_full(Code::UnknownField) => {}
+                        None => {
+                            let help = did_you_mean(key, fields.keys().copied()).unwrap_or_else(|| {
+                                "check its spelling and indentation; allow this code if the field is new".into()
+                            });
+                            self.findings.push(self.ignored(key, name).help(help));
+                        }
+                    }
+                }
+            }
+            _ if !node.span.is_written() || fits(node, of_type) => {}
+            _ => {
+                let help = match (of_type, &node.value) {
+                    (Type::String, Value::Plain(_)) => "put quotes around it",
+                    (Type::Boolean | Type::Integer | Type::Number, Value::Text(text))
+                        if fits(&Node::plain(text, node.span), of_type) =>
+                    {
+                        "remove the quotes"
+                    }
+                    _ => "correct the value",
+                };
+                let message = format!("{} must be {}, not {}", quoted(name), of_type.describe(), node.describe());
+                self.findings.push(Finding::error(Code::InvalidValue, node.span, message).help(help));
+            }
+        }
+    }
+
+    fn ignored(&self, key: &Spanned<String>, parent: &str) -> Finding {
+        let place = if parent == self.document.kind() {
+            parent.into()
+        } else {
+            format!("{} of {}", quoted(parent), self.document.kind())
+        };
+        Finding::warning(
+            Code::UnknownField,
+            key.span,
+            format!("{place} has no field {}, so it is ignored", quoted(key)),
+        )
+    }
+}
+
+fn fits(node: &Node, of_type: &Type) -> bool {
+    let json = if node.as_str().is_some() { node.to_json() } else { return false };
+    match of_type {
+        Type::Boolean => json.is_boolean(),
+        Type::Integer => json.is_i64(),
+        Type::Number => json.is_number(),
+        Type::String => json.is_string(),
+        Type::Duration => json.as_str().is_some_and(fields::is_duration),
+        _ => false,
+    }
+}

@@ -1,0 +1,127 @@
+//! Feature gates and `runtimeConfig`, which kind passes on unchecked.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+
+use super::Subject;
+use crate::{
+    diagnostic::{Code, Finding, Findings, Span, did_you_mean, quoted},
+    k8s::{Component, Version, key_of, parts, support},
+    kind::{Release, images},
+    yaml::Node,
+};
+
+const GO_BOOLEANS: [[&str; 6]; 2] =
+    [["false", "False", "FALSE", "f", "F", "0"], ["true", "True", "TRUE", "t", "T", "1"]];
+
+struct Checker<'a, 'f> {
+    seen: HashSet<(&'a str, Option<bool>, Version)>,
+    findings: &'f mut Findings,
+}
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    let effect = subject.effect;
+    let mut checker = Checker { seen: HashSet::new(), findings };
+    let releases: IndexMap<Version, Release> =
+        subject.nodes().iter().map(|node| (node.release.kubernetes.without_patch(), node.release)).collect();
+    for release in releases.values().take(crate::limits::DIAGNOSTICS) {
+        for (gate, on) in &subject.config().feature_gates {
+            checker.gate(gate, Some(*on), gate.span, *release, true);
+        }
+        checker.map(&effect.kubelet, *release, true);
+    }
+    for component in Component::CONTROL_PLANE {
+        checker.argument(effect.cluster.at(&component.arg_path("feature-gates")), effect.release);
+    }
+    for node in subject.nodes() {
+        checker.argument(node.kubelet_arg("feature-gates"), node.release);
+        node.node.kubelet_patch.iter().for_each(|patch| checker.map(patch, node.release, true));
+    }
+    // kind does not wait for kube-proxy.
+    checker.map(&effect.kube_proxy, effect.release, false);
+
+    for (api, value) in &subject.config().runtime_config {
+        let is_name = !api.is_empty() && api.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"./-".contains(&byte));
+        if !is_name || (!value.is_empty() && go_boolean(value).is_none()) {
+            let message =
+                format!("the API server exits on the runtime config {}", quoted(&format!("{}={value}", **api)));
+            findings.push(
+                Finding::error(Code::InvalidValue, api.span, message)
+                    .help("write an API and true or false, such as `resource.k8s.io/v1beta1: true`"),
+            );
+        }
+    }
+}
+
+fn go_boolean(text: &str) -> Option<bool> {
+    GO_BOOLEANS.iter().position(|words| words.contains(&text)).map(|index| index == 1)
+}
+
+impl<'a> Checker<'a, '_> {
+    fn map(&mut self, document: &'a Node, release: Release, is_needed: bool) {
+        for (gate, value) in document.get("featureGates").into_iter().flat_map(|gates| gates.entries()) {
+            if let Some(on) = value.as_str().and_then(crate::yaml::parse_bool) {
+                self.gate(gate, Some(on), gate.span, release, is_needed);
+            }
+        }
+    }
+
+    fn argument(&mut self, argument: Option<&'a Node>, release: Release) {
+        let Some((text, span)) = argument.and_then(|argument| Some((argument.as_str()?, argument.span))) else {
+            return;
+        };
+        for part in parts(text) {
+            let value = part.split_once('=').and_then(|(_, value)| go_boolean(value.trim()));
+            self.gate(key_of(part).trim_start_matches("kube:"), value, span, release, true);
+        }
+    }
+
+    fn gate(&mut self, name: &'a str, value: Option<bool>, span: Span, release: Release, is_needed: bool) {
+        if !self.findings.is_full(Code::FeatureGate)
+            && self.seen.insert((name, value, release.kubernetes.without_patch()))
+        {
+            let finding = judge(name, value, span, release).map(|finding| finding.focus(name));
+            self.findings.extend(finding.map(|finding| if is_needed { finding } else { finding.fatal_if(false) }));
+        }
+    }
+}
+
+fn judge(name: &str, value: Option<bool>, span: Span, release: Release) -> Option<Finding> {
+    let minor = release.kubernetes.without_patch();
+    let error = |message: String| Finding::error(Code::FeatureGate, span, message);
+    if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return Some(
+            error(format!("{} is not the name of a feature gate", quoted(name)))
+                .help("write a name such as `ImageVolume`"),
+        );
+    }
+    let Some(value) = value else {
+        return Some(error(format!("the feature gate {} has no value", quoted(name))).help("add `=true` or `=false`"));
+    };
+    let finding = match support::gate(name) {
+        None => {
+            let slip = did_you_mean(name, support::gate_names());
+            if slip.is_none() && minor > images::newest_kubernetes() {
+                return None;
+            }
+            error(format!("Kubernetes {minor} has no feature gate {}, and its components exit on it", quoted(name)))
+                .help(slip.unwrap_or_else(|| "remove it".into()))
+        }
+        Some(gate) => match (gate.lifetime.first, gate.lifetime.last, gate.locked) {
+            (Some(first), ..) if minor < first => {
+                error(format!("Kubernetes {minor} has no feature gate {name} yet, and its components exit on it"))
+                    .help(format!("remove it, or use Kubernetes {first} or later"))
+            }
+            (_, Some(last), _) if minor > last => error(format!(
+                "Kubernetes {minor} no longer has the feature gate {name}, and its components exit on it"
+            ))
+            .help(format!("remove it; {last} was the last release to have it")),
+            (.., Some((from, locked))) if minor >= from && value != locked => {
+                error(format!("the feature gate {name} is locked to {locked} from Kubernetes {from}")).help("remove it")
+            }
+            _ => return None,
+        },
+    };
+    Some(finding.fatal_if(support::is_checked(minor)).assuming(release.kubernetes_assumption()))
+}

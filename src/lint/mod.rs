@@ -1,0 +1,86 @@
+//! The rules, a file for each family. They judge compiled topologies and hand-written configs alike.
+
+mod arguments;
+mod containerd;
+mod deferred;
+mod fields;
+mod gates;
+mod kubelet;
+mod labels;
+mod mounts;
+mod names;
+mod networking;
+mod nodes;
+mod overwrites;
+mod placement;
+mod ports;
+mod taints;
+mod versions;
+mod volumes;
+
+pub(crate) use names::check_cluster_name;
+
+use crate::{
+    compile::{Intent, Paths},
+    diagnostic::Findings,
+    kind::{Config, Effect, NodeEffect},
+};
+
+const RULES: [fn(&Subject<'_>, &mut Findings); 17] = [
+    arguments::check,
+    containerd::check,
+    deferred::check,
+    fields::check,
+    gates::check,
+    kubelet::check,
+    labels::check,
+    mounts::check,
+    names::check,
+    networking::check,
+    nodes::check,
+    overwrites::check,
+    placement::check,
+    ports::check,
+    taints::check,
+    versions::check,
+    volumes::check,
+];
+
+pub(crate) struct Subject<'a> {
+    pub effect: &'a Effect<'a>,
+    /// Empty for a hand-written config.
+    pub intents: &'a [Intent],
+    pub paths: &'a Paths<'a>,
+}
+
+impl<'a> Subject<'a> {
+    fn config(&self) -> &'a Config {
+        self.effect.config
+    }
+
+    fn nodes(&self) -> &'a [NodeEffect<'a>] {
+        &self.effect.nodes
+    }
+
+    /// Cures are worded for the sort of file that the user has.
+    fn is_topology(&self) -> bool {
+        !self.intents.is_empty()
+    }
+
+    /// The nodes whose registration may hold something that was not checked as it was read.
+    fn hand_patched_nodes(&self) -> impl Iterator<Item = &'a NodeEffect<'a>> {
+        let all = self
+            .config()
+            .edits()
+            .any(|edit| !edit.generated && edit.target().is_some_and(crate::k8s::Document::is_registration));
+        self.nodes()
+            .iter()
+            .filter(move |node| all || !node.node.labels.is_empty() || node.node.edits().any(|edit| !edit.generated))
+    }
+}
+
+pub(crate) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    for rule in RULES {
+        rule(subject, findings);
+    }
+}

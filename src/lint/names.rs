@@ -1,0 +1,62 @@
+//! The names of the cluster and its nodes.
+
+use std::collections::HashMap;
+
+use super::Subject;
+use crate::{
+    diagnostic::{Code, Finding, Findings, quoted},
+    k8s::is_dns_subdomain,
+    kind::{Config, DEFAULT_NAME},
+};
+
+const LONGEST_NAME: usize = 63;
+
+/// Runs before the model, which copies the name for each node, and leaves it a valid one.
+pub(crate) fn check_cluster_name(config: &mut Config, findings: &mut Findings) {
+    let name = &config.name;
+    let suffix = if config.control_planes().count() > 1 { "-external-load-balancer" } else { "-control-plane" };
+    let longest = LONGEST_NAME - suffix.len();
+    let finding = if name.len() > longest {
+        let message =
+            format!("the name has {} characters, and kind hangs when NAME{suffix} passes {LONGEST_NAME}", name.len());
+        Finding::error(Code::NameTooLong, name.span, message).help(format!("use at most {longest} characters"))
+    } else if !is_dns_subdomain(&format!("{}{suffix}", **name)) {
+        Finding::error(Code::InvalidName, name.span, format!("{} is not a valid cluster name", quoted(name)))
+            .help("write lower-case letters, digits, `-` and `.`, and start with a letter or digit")
+    } else {
+        return;
+    };
+    findings.push(finding);
+    config.name.value = DEFAULT_NAME.into();
+}
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    let mut seen = HashMap::new();
+    for node in subject.nodes() {
+        let name = &node.name;
+        let span = name.span.or(node.node.span);
+        if !is_dns_subdomain(name) {
+            let help = "write lower-case letters, digits, `-` and `.`, with a letter or digit at each end";
+            findings.push(
+                Finding::error(Code::InvalidName, span, format!("{} is not a valid node name", quoted(name)))
+                    .help(help),
+            );
+        } else if name.len() > LONGEST_NAME {
+            let message = format!(
+                "the node name {} has {} characters, too many for its hostname label",
+                quoted(name),
+                name.len()
+            );
+            findings.push(
+                Finding::error(Code::NameTooLong, span, message)
+                    .help(format!("use at most {LONGEST_NAME}, the node's number included")),
+            );
+        }
+        if let Some(earlier) = seen.insert(name.as_str(), span) {
+            let (main, other) = if name.span.is_written() { (span, earlier) } else { (earlier, span) };
+            let finding =
+                Finding::error(Code::DuplicateNodeName, main, format!("two nodes are named {}", quoted(name)));
+            findings.push(finding.related(other, "this gives the same name").help("give each its own name"));
+        }
+    }
+}

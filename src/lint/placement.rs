@@ -1,0 +1,199 @@
+//! Patches that kind drops in silence, or that reach a node which never reads them.
+
+mod cures;
+
+use std::{cell::LazyCell, collections::HashSet};
+
+use super::Subject;
+use crate::{
+    diagnostic::{Code, Finding, Findings, listed, quoted},
+    k8s::{Component, Document, KubeadmApi},
+    kind::{Change, Edit, InEffect, NodeEffect, Setting, settings},
+};
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    let effect = subject.effect;
+    let Some(first) = effect.first() else { return };
+    let shared =
+        Document::ALL.map(|document| LazyCell::new(move || InEffect::new(settings(effect.document(document, first)))));
+    // The nodes of a pool share their patches, and the same is true of each.
+    let mut seen = HashSet::new();
+    for node in subject.nodes() {
+        let own = LazyCell::new(|| InEffect::new(settings(&node.registration)));
+        let top_level = subject.config().edits().filter(|edit| judged_on(edit, node, subject));
+        for (edit, is_top_level) in
+            top_level.map(|edit| (edit, true)).chain(node.node.edits().map(|edit| (edit, false)))
+        {
+            let is_in_effect_by_design = edit.generated && edit.target() != Some(Document::KubeProxy);
+            if is_in_effect_by_design || !seen.insert((std::ptr::from_ref(edit), node.reads, node.release.api())) {
+                continue;
+            }
+            let in_effect = |setting: &Setting| match edit.target() {
+                Some(document) if document.is_registration() => own.holds(setting),
+                Some(document) => shared[document as usize].holds(setting),
+                None => false,
+            };
+            findings.extend(Case { subject, node, edit, is_top_level }.judge(&in_effect));
+        }
+    }
+}
+
+/// A top-level patch is judged on the nodes that it is for.
+fn judged_on(edit: &Edit, node: &NodeEffect<'_>, subject: &Subject<'_>) -> bool {
+    let config = subject.config();
+    match edit.target() {
+        // Beside an Init patch, it is there for when workers are added.
+        Some(Document::Join) if config.is_single_node() => {
+            !config.edits().any(|edit| edit.target() == Some(Document::Init))
+        }
+        Some(Document::Join) => node.reads == Document::Join,
+        _ => node.reads == Document::Init,
+    }
+}
+
+/// "the label a=b is lost"
+pub(super) fn are_lost(descriptions: impl ExactSizeIterator<Item = String>) -> String {
+    let verb = if descriptions.len() == 1 { "is" } else { "are" };
+    format!("{} {verb} lost", listed(descriptions))
+}
+
+/// One document of a patch, on one node.
+#[derive(Clone, Copy)]
+struct Case<'a> {
+    subject: &'a Subject<'a>,
+    node: &'a NodeEffect<'a>,
+    edit: &'a Edit,
+    is_top_level: bool,
+}
+
+impl Case<'_> {
+    fn judge(self, in_effect: &dyn Fn(&Setting) -> bool) -> Option<Finding> {
+        let Some(fault) = self.why_dead() else {
+            return self.dropped_arguments(in_effect).or_else(|| self.dies_with_next_api());
+        };
+        let all = self.edit.settings();
+        let lost: Vec<&Setting> = all.iter().filter(|setting| !in_effect(setting)).collect();
+        let label = match &self.edit.change {
+            Change::Operations(operations) if all.is_empty() && !operations.is_empty() => {
+                "its operations are lost".into()
+            }
+            _ if lost.is_empty() => return None,
+            _ => are_lost(lost.iter().map(|setting| setting.describe())),
+        };
+        let help = self.cure(fault.code, &lost);
+        Some(fault.loses(label).help(help))
+    }
+
+    fn matches_api(self) -> bool {
+        let lenient =
+            self.edit.pinned().filter(|api| self.subject.config().any_current_api && *api >= KubeadmApi::V1beta3);
+        self.edit.target().is_some_and(|target| self.edit.matches(target, lenient.unwrap_or(self.node.release.api())))
+    }
+
+    fn why_dead(self) -> Option<Finding> {
+        let Self { node, edit, .. } = self;
+        let dead =
+            |code, span, cause: String| Finding::warning(code, span, format!("this patch does nothing: {cause}"));
+        let first = self.subject.effect.first()?;
+        let runs_init = |finding: Finding| {
+            finding.related(first.node.role.span.or(first.node.span), "only this node runs `kubeadm init`")
+        };
+        let (span, name) = (edit.kind.span, &node.container);
+        Some(match edit.target() {
+            None if edit.kind.is_empty() => dead(Code::PatchMatchesNothing, span, "it has no `kind`".into()),
+            None => dead(Code::PatchMatchesNothing, span, format!("kind writes no {}", quoted(&edit.kind))),
+            Some(Document::KubeProxy) if self.subject.effect.kube_proxy.is_null() => {
+                dead(Code::PatchMatchesNothing, span, "`kubeProxyMode: none` leaves out kube-proxy".into())
+            }
+            Some(Document::Init) if node.reads == Document::Join => {
+                runs_init(dead(Code::InitPatchOnJoiningNode, span, format!("{name} runs `kubeadm join`")))
+            }
+            Some(Document::Join) if node.reads == Document::Init => {
+                dead(Code::JoinPatchOnFirstNode, span, format!("{name} runs `kubeadm init`"))
+            }
+            Some(target) if !target.is_registration() && node.reads == Document::Join => runs_init(dead(
+                Code::ClusterPatchOnJoiningNode,
+                span,
+                format!("{name} takes its {} from the cluster", target.kind()),
+            )),
+            Some(_) if self.matches_api() => return None,
+            Some(target) => {
+                let (stated, written) = (edit.api_version.as_ref()?, target.api_version(node.release.api()));
+                let is_half = stated.starts_with('/') || stated.ends_with('/');
+                if is_half && edit.is_json() {
+                    dead(Code::PatchMatchesNothing, stated.span, "`group` and `version` only work together".into())
+                } else {
+                    dead(
+                        Code::PatchApiVersion,
+                        stated.span,
+                        format!("it is for {}, and kind writes {written}", quoted(stated)),
+                    )
+                    .assuming(edit.pinned().and(node.release.api_assumption()))
+                }
+            }
+        })
+    }
+
+    /// kind converts a map of arguments for v1beta4 only in a patch that names no version.
+    fn dropped_arguments(self, in_effect: &dyn Fn(&Setting) -> bool) -> Option<Finding> {
+        let Change::Merge(body) = &self.edit.change else { return None };
+        self.edit.pinned().filter(|api| api.has_argument_lists())?;
+        let as_map =
+            |component: Component| body.at(component.args_path()).filter(|arguments| arguments.as_map().is_some());
+        let mut lost = self.edit.settings();
+        lost.retain(|setting| {
+            setting.argument().is_some_and(|(component, _)| as_map(component).is_some()) && !in_effect(setting)
+        });
+        let finding = Finding::warning(
+            Code::ArgsShape,
+            lost.first()?.span,
+            "kind drops these arguments: in a patch that names v1beta4, they must be a list",
+        );
+        let help = self.cure(Code::PatchApiVersion, &lost.iter().collect::<Vec<_>>());
+        Some(finding.loses(are_lost(lost.iter().map(Setting::describe))).help(help))
+    }
+
+    fn dies_with_next_api(self) -> Option<Finding> {
+        let Self { subject, node, edit, .. } = self;
+        let target = edit.target()?;
+        let next = node.release.api().next()?;
+        let when =
+            if next.has_argument_lists() { "from Kubernetes 1.36 with kind v0.32" } else { "from Kubernetes 1.23" };
+        if edit.pinned().is_none() {
+            let Change::Operations(operations) = &edit.change else { return None };
+            let path = operations
+                .iter()
+                .filter_map(|operation| operation.get("path"))
+                .find(|path| path.as_str().is_some_and(|path| path.contains("xtraArgs/")))?;
+            let finding = Finding::warning(
+                Code::PatchApiVersion,
+                path.span,
+                format!("this works now, and fails {when}, where arguments are a list"),
+            );
+            return next.has_argument_lists().then(|| {
+                finding
+                    .help("set arguments as a map in a merge patch with no `apiVersion`, which works on every release")
+            });
+        }
+        // With many patches this is quadratic, and a twin stands near its sibling.
+        let successors = subject
+            .config()
+            .edits_for(node.node)
+            .filter(|other| other.matches(target, next))
+            .take(crate::limits::DIAGNOSTICS);
+        let covered = InEffect::new(successors.flat_map(Edit::settings));
+        let doomed: Vec<String> = edit
+            .settings()
+            .iter()
+            .filter(|setting| !covered.mentions(setting) && !(setting.value.is_none() && covered.holds(setting)))
+            .map(Setting::describe)
+            .collect();
+        (!doomed.is_empty()).then_some(())?;
+        let finding = Finding::warning(
+            Code::PatchApiVersion,
+            edit.api_version.as_ref()?.span,
+            format!("this patch works now, and does nothing {when}, where kind writes {next}"),
+        );
+        Some(finding.label(format!("{} will be lost", listed(doomed))).help(self.unpin()))
+    }
+}

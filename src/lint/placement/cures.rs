@@ -1,0 +1,96 @@
+//! Advice that is right for this file: it must not revive a patch in a way that breaks something else.
+
+use super::Case;
+use crate::{
+    diagnostic::{Code, did_you_mean, quoted},
+    k8s::{Component, Document, label},
+    kind::{Change, NODE_LABELS, Setting},
+};
+
+impl Case<'_> {
+    pub(super) fn cure(self, code: Code, lost: &[&Setting]) -> String {
+        let (labels, others): (Vec<&Setting>, Vec<&Setting>) =
+            lost.iter().partition(|setting| setting.is_argument(NODE_LABELS));
+        let for_labels = (!labels.is_empty()).then(|| self.move_labels(&labels, code));
+        let mut steps = Vec::new();
+        if !others.is_empty() || labels.is_empty() {
+            steps.push(self.revive(code));
+            if code != Code::PatchApiVersion && code != Code::PatchMatchesNothing && !self.matches_api() {
+                steps.push(self.unpin());
+            }
+            if self.subject.config().is_single_node()
+                && others.iter().any(|setting| setting.path == "nodeRegistration.taints")
+            {
+                steps.push("keep kubeadm's own taints in the list, or kind fails on a lone node".into());
+            }
+        }
+        steps.extend(for_labels);
+        steps.join("; ")
+    }
+
+    fn revive(self, code: Code) -> String {
+        match (code, self.edit.target()) {
+            (Code::InitPatchOnJoiningNode | Code::JoinPatchOnFirstNode, _) => format!("write `kind: {}`", self.node.reads.kind()),
+            (Code::ClusterPatchOnJoiningNode, Some(Document::Kubelet)) if self.subject.is_topology() => "use this pool's `kubelet.config`".into(),
+            (Code::ClusterPatchOnJoiningNode, Some(Document::Kubelet)) => {
+                "for every node, move it to the top level; for this node alone, use `kubeletExtraArgs` in a JoinConfiguration patch".into()
+            }
+            (Code::ClusterPatchOnJoiningNode, _) => "move it to the top level of the file".into(),
+            (Code::PatchMatchesNothing, None) => {
+                let kinds = Document::ALL.map(Document::kind);
+                did_you_mean(&self.edit.kind, kinds).unwrap_or_else(|| format!("write one of these as its `kind`: {}", kinds.join(", ")))
+            }
+            (Code::PatchMatchesNothing, Some(Document::KubeProxy)) if self.subject.effect.kube_proxy.is_null() => "remove it, or choose another `kubeProxyMode`".into(),
+            _ => self.unpin(),
+        }
+    }
+
+    pub(super) fn unpin(self) -> String {
+        match &self.edit.change {
+            Change::Operations(_) if self.edit.settings().iter().any(|setting| setting.argument().is_some()) => {
+                "set the arguments as a map in a merge patch with no `apiVersion`".into()
+            }
+            Change::Operations(_) => "remove `group` and `version`, so that it matches any version".into(),
+            Change::Merge(body)
+                if Component::ALL.iter().any(|component| {
+                    body.at(component.args_path()).is_some_and(|arguments| arguments.as_list().is_some())
+                }) =>
+            {
+                "remove the `apiVersion` line and write the arguments as a map, which works on every release".into()
+            }
+            _ => "remove the `apiVersion` line, so that it matches any version".into(),
+        }
+    }
+
+    fn move_labels(self, labels: &[&Setting], code: Code) -> String {
+        let mut keys = labels.iter().filter_map(|setting| setting.member.as_deref());
+        let them = if labels.len() == 1 { "the label" } else { "the labels" };
+        let reads = self.node.reads.kind();
+        let is_patched = self.subject.config().edits_for(self.node.node).any(|edit| {
+            !std::ptr::eq(edit, self.edit)
+                && edit.matches(self.node.reads, self.node.release.api())
+                && edit.settings().iter().any(|setting| setting.is_argument(NODE_LABELS))
+        });
+        if self.subject.is_topology() {
+            format!("put {them} under the pool's `labels:`")
+        } else if let Some(reserved) = keys.find(|key| !label::kubelet_may_set(key)) {
+            format!(
+                "set {} with `kubectl label` once the cluster is up, since a kubelet exits on it; other labels go under `labels:`",
+                quoted(reserved)
+            )
+        } else if is_patched {
+            format!("add {them} to `node-labels` in the {reads} patch that this node reads")
+        } else if self.is_top_level {
+            format!("put {them} under each node's `labels:`")
+        } else if self.node.node.labels.is_empty() {
+            format!("put {them} under this node's `labels:`, which works on any node")
+        } else {
+            let patch = if code == Code::PatchApiVersion {
+                "a working patch".into()
+            } else {
+                format!("a {reads} patch").replace("a Init", "an Init")
+            };
+            format!("put {them} under this node's `labels:`; {patch} would discard the labels already there")
+        }
+    }
+}

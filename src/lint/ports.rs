@@ -1,0 +1,107 @@
+//! Host ports, across all nodes and the API server.
+
+use std::{collections::HashMap, net::IpAddr};
+
+use super::Subject;
+use crate::{
+    diagnostic::{Code, Finding, Findings, Span, Spanned, quoted},
+    kind::{PortMapping, Protocol},
+};
+
+#[derive(Clone, Copy)]
+struct Listener<'a> {
+    address: IpAddr,
+    is_address_stated: bool,
+    /// `None` for the API server.
+    node: Option<&'a str>,
+    span: Span,
+}
+
+impl Listener<'_> {
+    fn clashes_with(&self, other: &Self) -> bool {
+        let any_wildcard = self.address.is_unspecified() || other.address.is_unspecified();
+        // Docker keeps the two families apart. Within a node, kind's own check does not.
+        let kind_compares = self.node == other.node && self.is_address_stated && other.is_address_stated;
+        self.address == other.address
+            || (any_wildcard && (kind_compares || self.address.is_ipv4() == other.address.is_ipv4()))
+    }
+}
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    let networking = &subject.config().networking;
+    let mut listeners: HashMap<(i32, Protocol), Vec<Listener<'_>>> = HashMap::new();
+    if let Some(port) = networking.api_server_port {
+        findings.extend(out_of_range("apiServerPort", *port, -1, port.span));
+        if let Ok(address) = networking.api_address().parse() {
+            listeners.insert(
+                (*port, Protocol::Tcp),
+                vec![Listener { address, is_address_stated: true, node: None, span: port.span }],
+            );
+        }
+    }
+    for node in subject.nodes() {
+        for port in &node.node.ports {
+            findings.extend(out_of_range("containerPort", port.container_port, 1, port.span).or(out_of_range(
+                "hostPort",
+                port.host_port,
+                -1,
+                port.span,
+            )));
+            let address = port.listen_address.as_deref().unwrap_or(networking.wildcard_address());
+            let Ok(address) = address.parse() else {
+                let finding = Finding::error(
+                    Code::InvalidPort,
+                    port.span,
+                    format!("the listen address {} is not an IP address", quoted(address)),
+                );
+                findings.push(finding.focus(address).help("write an address such as `127.0.0.1` or `::1`"));
+                continue;
+            };
+            if port.host_port <= 0 {
+                continue;
+            }
+            let listener = Listener {
+                address,
+                is_address_stated: port.listen_address.is_some(),
+                node: Some(&node.container),
+                span: port.span,
+            };
+            let others = listeners.entry((port.host_port, port.protocol)).or_default();
+            match others.iter().find(|other| other.clashes_with(&listener)) {
+                Some(other) => findings.push(conflict(port, &listener, other, subject)),
+                None => others.push(listener),
+            }
+        }
+    }
+}
+
+fn out_of_range(field: &str, port: i32, lowest: i32, span: Span) -> Option<Finding> {
+    (!(lowest..=65535).contains(&port)).then(|| {
+        Finding::error(Code::InvalidPort, span, format!("the {field} {port} is not a port"))
+            .help("write a number from 1 to 65535")
+    })
+}
+
+fn conflict(
+    port: &Spanned<PortMapping>,
+    listener: &Listener<'_>,
+    other: &Listener<'_>,
+    subject: &Subject<'_>,
+) -> Finding {
+    let (number, node) = (port.host_port, listener.node.unwrap_or_default());
+    let message = match other.node {
+        Some(same) if same == node => format!("{node} publishes host port {number} twice"),
+        Some(first) => format!("host port {number} is published by both {first} and {node}"),
+        None => format!("host port {number} is taken by both the API server and {node}"),
+    };
+    let help = if subject.is_topology() && other.span == port.span {
+        format!(
+            "give each node its own with a host range, such as `{number}-{}:{}`, or move the port to a pool of one node",
+            number + 9,
+            port.container_port
+        )
+    } else {
+        "choose another host port, or 0 for any free one".into()
+    };
+    Finding::error(Code::PortConflict, port.span, message).related(other.span, "first taken here").help(help)
+}

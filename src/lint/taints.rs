@@ -1,0 +1,146 @@
+//! Taints, from `nodeRegistration.taints` and from `register-with-taints`.
+
+use std::collections::HashSet;
+
+use super::Subject;
+use crate::{
+    diagnostic::{Code, Finding, Findings, Span, listed},
+    k8s::{Taint, control_plane, parts},
+    kind::{NodeEffect, REGISTER_WITH_TAINTS, Release, TAINTS_PATH, listed_taint},
+};
+
+/// The node controller adds and removes these itself.
+const CONTROLLED: [&str; 7] = [
+    "not-ready",
+    "unreachable",
+    "unschedulable",
+    "memory-pressure",
+    "disk-pressure",
+    "pid-pressure",
+    "network-unavailable",
+];
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    for node in subject.hand_patched_nodes() {
+        check_syntax(node, findings);
+        findings.extend(dropped_default(node, subject));
+        findings.extend(discarded_list(node, subject));
+    }
+    for node in subject.nodes() {
+        for taint in &node.taints {
+            if taint.key == control_plane::LEGACY_ROLE
+                && !control_plane::taint_keys(node.release.kubernetes).contains(&taint.key.as_str())
+            {
+                findings.push(legacy_master("taint", taint.span, node.release));
+            }
+            let is_controlled =
+                taint.key.strip_prefix("node.kubernetes.io/").is_some_and(|name| CONTROLLED.contains(&name));
+            if is_controlled && taint.effect != crate::k8s::TaintEffect::PreferNoSchedule {
+                let finding = Finding::warning(
+                    Code::InvalidTaint,
+                    taint.span,
+                    format!("Kubernetes removes {} from a healthy node", taint.key),
+                );
+                findings.push(finding.help("use a key of your own"));
+            }
+        }
+    }
+}
+
+pub(super) fn legacy_master(noun: &str, span: Span, release: Release) -> Finding {
+    let message = format!(
+        "Kubernetes {} no longer uses the {noun} {}",
+        release.kubernetes.without_patch(),
+        control_plane::LEGACY_ROLE
+    );
+    Finding::warning(Code::LegacyMaster, span, message)
+        .help(format!("use {}", control_plane::ROLE))
+        .assuming(release.kubernetes_assumption())
+}
+
+fn check_syntax(node: &NodeEffect<'_>, findings: &mut Findings) {
+    let flag = node.kubelet_arg(REGISTER_WITH_TAINTS);
+    let list = node.registration.at(&TAINTS_PATH).filter(|_| flag.is_none() || node.node.is_control_plane());
+    let from_list = list.into_iter().flat_map(|list| list.items()).map(|item| (listed_taint(item), item.span, ""));
+    let from_flag = flag.into_iter().flat_map(|flag| {
+        parts(flag.as_str().unwrap_or_default()).map(|part| (Taint::parse(part, false), flag.span, part))
+    });
+    for taints in [from_list.collect::<Vec<_>>(), from_flag.collect()] {
+        let mut seen = HashSet::new();
+        for (taint, span, part) in taints {
+            match taint {
+                Err(problem) => findings.push(problem.at(span).focus(part)),
+                Ok(taint) if !seen.insert((taint.key.clone(), taint.effect)) => {
+                    let message = format!("{taint} repeats the key and effect of another taint");
+                    findings.push(Finding::error(Code::InvalidTaint, span, message).help("remove one"));
+                }
+                Ok(_) => {}
+            }
+        }
+    }
+}
+
+fn dropped_default(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Finding> {
+    let list =
+        node.registration.at(&TAINTS_PATH).filter(|list| node.node.is_control_plane() && list.as_list().is_some())?;
+    let span = node
+        .registration
+        .get(TAINTS_PATH[0])?
+        .key_span(TAINTS_PATH[1])
+        .filter(|_| list.items().is_empty())
+        .unwrap_or(list.span);
+    let has = |key: &str| node.taints.iter().chain(&node.taints_removed).any(|taint| taint.key == key);
+    let missing: Vec<String> = control_plane::taints(node.release.kubernetes)
+        .filter(|taint| !has(&taint.key))
+        .map(|taint| taint.to_string())
+        .collect();
+    if missing.is_empty() {
+        return None;
+    }
+    let missing = listed(missing);
+    if subject.config().is_single_node() {
+        let help = if list.items().is_empty() {
+            "remove `taints: []`: kind makes a lone node schedulable anyway".into()
+        } else {
+            format!("add {missing} to this list")
+        };
+        // Every release has some default taint, so only a list with another release's may be right.
+        let may_be_older = has(control_plane::LEGACY_ROLE);
+        let finding = Finding::error(
+            Code::SingleNodeTaints,
+            span,
+            format!("kind fails when a lone node has no {missing} to remove"),
+        );
+        return Some(finding.help(help).assuming(node.release.kubernetes_assumption().filter(|_| may_be_older)));
+    }
+    // An empty list and `schedulable: true` say that the defaults are not wanted.
+    let is_meant = list.items().is_empty() || list.span == node.node.span;
+    (!is_meant).then(|| {
+        Finding::warning(
+            Code::DefaultTaintDropped,
+            span,
+            format!("this list replaces kubeadm's, so ordinary pods that tolerate it run on {}", *node.name),
+        )
+        .label(format!("{missing} is dropped"))
+        .help(format!("add {missing} to this list, or allow this code if that is what you want"))
+    })
+}
+
+fn discarded_list(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Finding> {
+    let flag = node.kubelet_arg(REGISTER_WITH_TAINTS).filter(|_| !node.node.is_control_plane())?;
+    let list = node.registration.at(&TAINTS_PATH)?;
+    let kept: HashSet<&Taint> = node.taints.iter().map(|taint| &taint.value).collect();
+    let lost: Vec<Taint> =
+        list.items().iter().filter_map(|item| listed_taint(item).ok()).filter(|taint| !kept.contains(taint)).collect();
+    (!lost.is_empty()).then(|| {
+        Finding::warning(
+            Code::PatchOverwrites,
+            flag.span,
+            "on a worker, `register-with-taints` discards `nodeRegistration.taints`",
+        )
+        .fatal_if(subject.is_topology())
+        .loses(super::placement::are_lost(lost.iter().map(|taint| format!("the taint {taint}"))))
+        .related(list.items().first().map_or(list.span, |item| item.span), "stated here")
+        .help("put all the taints in the list")
+    })
+}

@@ -1,0 +1,89 @@
+//! Releases that do not go together.
+
+use super::Subject;
+use crate::{
+    diagnostic::{Code, Finding, Findings, Span},
+    k8s::{Version, support},
+    kind::{NodeEffect, images},
+};
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    let Some(first) = subject.effect.first() else { return };
+    let mut previous = None;
+    for node in subject.nodes() {
+        if previous.replace(&node.node.image) != Some(&node.node.image) {
+            findings.extend(skew(node, first));
+            findings.extend(unsupported(node));
+        }
+    }
+    let release = subject.effect.release;
+    let has_gate = subject.config().feature_gates.get("NFTablesProxyMode") == Some(&true);
+    if subject.config().networking.uses_nftables()
+        && (release.kind < Version::kind(23) || (release.kubernetes < Version::kubernetes(31) && !has_gate))
+    {
+        let span = subject.config().networking.kube_proxy_mode.unwrap_or_default().span;
+        let finding = Finding::warning(
+            Code::KindCompatibility,
+            span,
+            "the nftables mode needs kind 0.23 and Kubernetes 1.31, or later",
+        );
+        findings.push(finding.help("use newer releases, or the iptables mode"));
+    }
+}
+
+fn image_span(node: &NodeEffect<'_>) -> Span {
+    node.node.image.as_ref().map_or(node.node.span, |image| image.span)
+}
+
+fn skew(node: &NodeEffect<'_>, first: &NodeEffect<'_>) -> Option<Finding> {
+    let (own, init) = (node.release.kubernetes, first.release.kubernetes);
+    let message = if node.release.kubernetes_is_known && first.release.kubernetes_is_known {
+        let oldest_allowed = init.minor.saturating_sub(if own < Version::kubernetes(25) { 2 } else { 3 });
+        let fault = match own.minor {
+            _ if own.covers(init) || init.covers(own) => return None,
+            minor if node.node.is_control_plane() && minor.abs_diff(init.minor) > 1 => {
+                "API servers must be within one minor of each other"
+            }
+            minor if minor > init.minor => "a kubelet must not be newer than the API server",
+            minor if minor < oldest_allowed => "that is too old a kubelet for the API server",
+            _ => "kubeadm supports joining only with the version that ran `init`",
+        };
+        format!("{} has Kubernetes {own} and {} has {init}: {fault}", node.container, first.container)
+    } else if node.node.image.is_some() == first.node.image.is_some() {
+        return None;
+    } else {
+        let (with, without) = if node.node.image.is_some() { (node, first) } else { (first, node) };
+        format!(
+            "{} names an image, but {} gets kind's default, which may be another release",
+            with.container, without.container
+        )
+    };
+    let finding = Finding::warning(Code::VersionSkew, image_span(node), message)
+        .related(image_span(first), "the first control plane");
+    Some(finding.help("give every node the same image, or allow this code if the mix is what you test"))
+}
+
+fn unsupported(node: &NodeEffect<'_>) -> Option<Finding> {
+    let (release, span) = (node.release, image_span(node));
+    let minor = release.kubernetes_is_known.then_some(release.kubernetes.without_patch())?;
+    if minor < support::OLDEST {
+        let message =
+            format!("Kubernetes {minor} is older than {}, the oldest that these checks know", support::OLDEST);
+        return Some(
+            Finding::warning(Code::UnlistedVersion, span, message)
+                .help("use a newer image, or confirm the result on the cluster"),
+        );
+    }
+    let needed = images::first_kind_for(minor).unwrap_or_else(images::newest_kind);
+    (release.kind.without_patch() < needed.without_patch()
+        && images::default_kubernetes(release.kind).is_none_or(|default| default < minor))
+    .then(|| {
+        let fault = if minor >= Version::kubernetes(37) && release.kind < Version::kind(32) {
+            "is reported not to start"
+        } else {
+            "came out before"
+        };
+        Finding::warning(Code::KindCompatibility, span, format!("kind {} {fault} Kubernetes {minor}", release.kind))
+            .help(format!("use kind {needed} or later, or an older Kubernetes"))
+    })
+}

@@ -1,0 +1,98 @@
+//! Flags that name a file which the component's pod cannot see.
+
+use std::path::Path;
+
+use super::Subject;
+use crate::{
+    diagnostic::{Code, Finding, Findings, quoted},
+    k8s::Component,
+    yaml::Node,
+};
+
+/// What kubeadm mounts in the pods, or any container has.
+const VISIBLE: [&str; 9] = [
+    "/etc/kubernetes/pki",
+    "/etc/kubernetes/controller-manager.conf",
+    "/etc/kubernetes/scheduler.conf",
+    "/etc/ssl",
+    "/etc/pki",
+    "/etc/ca-certificates",
+    "/usr",
+    "/dev",
+    "/proc",
+];
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    let cluster = &subject.effect.cluster;
+    let certificates = cluster.str_at(&["certificatesDir"]);
+    let is_visible = |path: &Path| VISIBLE.into_iter().chain(certificates).any(|folder| path.starts_with(folder));
+    for component in Component::CONTROL_PLANE {
+        let arguments = cluster.at(component.args_path()).into_iter().flat_map(|arguments| arguments.entries());
+        let files = arguments.filter(|(name, value)| {
+            reads_a_file(name)
+                && value.as_str().is_some_and(|path| path.starts_with('/') && !is_visible(Path::new(path)))
+        });
+        for (name, value) in files.take(crate::limits::DIAGNOSTICS) {
+            findings.extend(unreachable(component, name, value, subject, &is_visible));
+        }
+    }
+}
+
+fn reads_a_file(flag: &str) -> bool {
+    (flag.ends_with("-file") || flag.ends_with("config")) && flag != "log-file"
+}
+
+fn unreachable(
+    component: Component,
+    flag: &str,
+    value: &Node,
+    subject: &Subject<'_>,
+    is_visible: &dyn Fn(&Path) -> bool,
+) -> Option<Finding> {
+    let path = Path::new(value.as_str()?);
+    let volumes =
+        subject.effect.cluster.at(&[component.field(), "extraVolumes"]).map_or(&[][..], |volumes| volumes.items());
+    let through = |volume: &Node| {
+        Some((Path::new(volume.str_at(&["hostPath"])?), path.strip_prefix(volume.str_at(&["mountPath"])?).ok()?))
+            .map(|(host, rest)| (rest.components().count(), host.join(rest)))
+    };
+    let in_topology = format!("move it to `{}.files`, with the file's path on the host", component.field());
+
+    let Some((_, on_node)) = volumes.iter().filter_map(through).min() else {
+        // A patches directory may add volumes that cannot be seen from here.
+        let may_be_patched = subject
+            .effect
+            .first()
+            .is_some_and(|first| first.node.kubelet_patch.is_none() && first.registration.get("patches").is_some());
+        let help = if subject.is_topology() {
+            in_topology
+        } else {
+            format!("add it to `{}.extraVolumes`, and to `extraMounts` on every control plane", component.field())
+        };
+        let finding = Finding::error(
+            Code::FileNotMounted,
+            value.span,
+            format!("{} cannot read the file of {}: no volume puts it in the pod", component.program(), quoted(flag)),
+        );
+        return Some(finding.fatal_if(!may_be_patched).help(help));
+    };
+    let is_mounted = |node: &&crate::kind::NodeEffect<'_>| {
+        node.node.mounts.iter().any(|mount| on_node.starts_with(&mount.container_path))
+    };
+    let lacking = subject
+        .nodes()
+        .iter()
+        .filter(|node| node.node.is_control_plane() && !is_visible(&on_node))
+        .find(|node| !is_mounted(node))?;
+    let help = if subject.is_topology() {
+        in_topology
+    } else {
+        "add it to that node's `extraMounts`, unless its image has the file".into()
+    };
+    let finding = Finding::warning(
+        Code::FileNotMounted,
+        value.span,
+        format!("no mount puts the file of {} on {}", quoted(flag), lacking.container),
+    );
+    Some(finding.related(lacking.node.span, "this node lacks it").help(help))
+}

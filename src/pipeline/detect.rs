@@ -1,0 +1,80 @@
+//! Tells a topology from a kind config, and both from any other file.
+
+use crate::{
+    diagnostic::{Code, Finding, nearest, quoted},
+    topology::TopologyFile,
+    yaml::{self, Node},
+};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Sort {
+    Topology,
+    KindConfig,
+}
+
+pub(super) fn sort(root: &Node) -> Result<Sort, Box<Finding>> {
+    let neither = |what: String| {
+        let finding = Finding::error(
+            Code::WrongFileType,
+            root.span,
+            format!("this is neither a topology nor a kind config: {what}"),
+        );
+        Err(finding
+            .help("a topology has `pools:`, and a kind config has `kind: Cluster`; `kind-config init` writes a starter")
+            .into())
+    };
+    if root.as_map().is_none() {
+        return neither(format!("it is {}, not a map", root.describe()));
+    }
+    let (kind, api_version) = (root.str_at(&["kind"]), root.str_at(&["apiVersion"]));
+    let group = api_version.map(|version| version.split('/').next().unwrap_or(version));
+    let is_like = |text: Option<&str>, wanted: &str| text.is_some_and(|text| nearest(text, [wanted]).is_some());
+    let has = |key: &str| root.get(key).is_some();
+
+    if matches!(group, Some("kind.x-k8s.io" | "kind.sigs.k8s.io")) {
+        Ok(Sort::KindConfig)
+    } else if has("pools") || group == Some("kind-config") || is_like(kind, "Topology") {
+        Ok(Sort::Topology)
+    } else if (is_like(kind, "Cluster") || (kind.is_none() && has("nodes"))) && !has("spec") && !has("metadata") {
+        Ok(Sort::KindConfig)
+    } else if let Some(kind) = kind {
+        neither(format!("its kind is {}", quoted(kind)))
+    } else {
+        // A layer may have any one field, so the count of familiar keys decides.
+        let fields = yaml::field_names::<TopologyFile>();
+        let keys = root
+            .entries()
+            .map(|(key, _)| key.as_str())
+            .filter(|key| !key.starts_with("x-"))
+            .take(crate::limits::DIAGNOSTICS);
+        let (known, unknown): (Vec<&str>, Vec<&str>) =
+            keys.partition(|key| fields.contains(key) || nearest(key, fields.iter().copied()).is_some());
+        match unknown.first() {
+            Some(key) if unknown.len() > known.len() => neither(format!("it has keys such as {}", quoted(key))),
+            _ => Ok(Sort::Topology),
+        }
+    }
+}
+
+pub(super) fn not_a_topology(root: &Node) -> Finding {
+    Finding::error(
+        Code::WrongFileType,
+        root.key_span("kind").unwrap_or(root.span),
+        "this is a kind config, not a topology",
+    )
+    .help("`kind-config import` turns it into a topology, and `kind-config check` checks it as it is")
+}
+
+pub(super) fn extra_document(sort: Sort, extra: &Node) -> Finding {
+    match sort {
+        Sort::Topology => {
+            Finding::error(Code::ExtraDocument, extra.span, "a topology is one YAML document, and this is a second")
+                .help("remove the `---`, or put this part in a file of its own and pass both")
+        }
+        Sort::KindConfig => {
+            Finding::warning(Code::ExtraDocument, extra.span, "kind reads only the first document of a file")
+                .loses("this document is ignored")
+                .help("remove the `---`, or put a kubeadm patch under `kubeadmConfigPatches`")
+        }
+    }
+}

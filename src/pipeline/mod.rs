@@ -1,0 +1,186 @@
+//! Takes sources through the stages. Both sorts of file meet in one model and one set of rules.
+
+mod detect;
+mod flags;
+
+use self::{detect::Sort, flags::Flags};
+use crate::{
+    Options, Outcome,
+    compile::{self, Intent, Paths, SideFolder},
+    diagnostic::{Code, Finding, Findings, Report, Severity, Source, Span},
+    k8s::Version,
+    kind::{self, Config, Effect},
+    lint::{self, Subject},
+    surroundings::Surroundings,
+    topology,
+    yaml::{Node, Reader},
+};
+
+/// A cluster, modelled.
+pub(crate) struct Model<'a> {
+    pub effect: &'a Effect<'a>,
+    pub intents: &'a [Intent],
+    pub side_folders: &'a [SideFolder],
+}
+
+/// One reading of some sources, with the findings so far.
+pub(crate) struct Run<'a> {
+    sources: &'a [Source],
+    flags: &'a Flags,
+    options: &'a Options,
+    paths: Paths<'a>,
+    reader: Reader<'a>,
+    allowed: Vec<Code>,
+    /// With parts of the input pruned, what is merely doubtful may be so only for that reason.
+    is_incomplete: bool,
+    pub findings: Findings,
+}
+
+/// What the files turned out to be.
+pub(crate) enum Input {
+    Topology(Vec<Node>),
+    KindConfig(Node),
+}
+
+/// Does `work`, and reports what it found.
+pub(crate) fn run<T>(
+    files: &[Source],
+    options: &Options,
+    surroundings: &dyn Surroundings,
+    work: impl FnOnce(&mut Run<'_>) -> Option<T>,
+) -> Outcome<T> {
+    let mut sources = files.to_vec();
+    let flags = Flags::append(options, &mut sources);
+    let mut run = Run {
+        sources: &sources,
+        flags: &flags,
+        options,
+        paths: Paths { sources: &sources, surroundings, files_dir: options.files_dir.as_deref() },
+        reader: Reader::new(&sources),
+        allowed: options.allow.clone(),
+        is_incomplete: false,
+        findings: Findings::default(),
+    };
+    let value = work(&mut run);
+    Outcome { value, report: run.report() }
+}
+
+impl Run<'_> {
+    /// Reads the files: layers of a topology, or one kind config.
+    pub fn input(&mut self) -> Option<Input> {
+        let count = self.flags.first_source();
+        let files: Vec<_> = (0..count).map(|index| self.file(index)).collect();
+        let mut layers = Vec::new();
+        for (sort, root) in files.into_iter().collect::<Option<Vec<_>>>()? {
+            match sort {
+                Sort::KindConfig if count == 1 => return Some(Input::KindConfig(root)),
+                Sort::KindConfig => return self.refuse(detect::not_a_topology(&root)),
+                Sort::Topology => layers.push(root),
+            }
+        }
+        Some(Input::Topology(layers))
+    }
+
+    pub fn layers(&mut self) -> Option<Vec<Node>> {
+        match self.input()? {
+            Input::Topology(layers) => Some(layers),
+            Input::KindConfig(root) => self.refuse(detect::not_a_topology(&root)),
+        }
+    }
+
+    pub fn refuse<T>(&mut self, finding: Finding) -> Option<T> {
+        self.findings.push(finding);
+        None
+    }
+
+    fn file(&mut self, index: usize) -> Option<(Sort, Node)> {
+        let mut documents = self.reader.file(index, &mut self.findings)?.into_iter();
+        let root = documents.next()?;
+        let sort = detect::sort(&root).map_err(|finding| self.findings.push(*finding)).ok()?;
+        self.findings.extend(documents.next().map(|extra| detect::extra_document(sort, &extra)));
+        Some((sort, root))
+    }
+
+    /// Compiles and checks a topology, and gives `finish` the model if there are no errors.
+    pub fn topology<T>(
+        &mut self,
+        mut layers: Vec<Node>,
+        installed_kind: Option<Version>,
+        finish: impl FnOnce(&Model<'_>, &mut Findings) -> Option<T>,
+    ) -> Option<T> {
+        layers.push(self.flags.layer(topology::escape));
+        let (options, surroundings) = (self.options, self.paths.surroundings);
+        let topology = topology::read(layers, &|name| variable(name, options, surroundings), &mut self.findings);
+        self.is_incomplete = self.findings.has_errors();
+        let topology = topology?;
+        self.allowed.extend(topology.allow.iter().map(|allowed| allowed.0));
+
+        let mut compilation =
+            compile::compile(&topology, installed_kind, &self.paths, &mut self.reader, &mut self.findings)?;
+        drop(topology);
+        let effect = self.model(&mut compilation.config, &compilation.intents)?;
+        let model = Model { effect: &effect, intents: &compilation.intents, side_folders: &compilation.side_folders };
+        if self.has_errors() { None } else { finish(&model, &mut self.findings) }
+    }
+
+    /// The name of the cluster, whatever else is wrong with the topology.
+    pub fn name(&mut self, mut layers: Vec<Node>) -> Option<String> {
+        layers.push(self.flags.layer(topology::escape));
+        let (options, surroundings) = (self.options, self.paths.surroundings);
+        let name = topology::read_name(layers, &|name| variable(name, options, surroundings), &mut self.findings)?.name;
+        (!self.findings.has_errors()).then(|| name.map_or(kind::DEFAULT_NAME.into(), |name| name.value))
+    }
+
+    /// Reads a kind config as kind does. `releases_only` keeps its own name and images.
+    pub fn kind_config(&mut self, root: &Node, releases_only: bool) -> Option<Config> {
+        let overrides = self.flags.overrides(releases_only, &mut self.findings)?;
+        let config = kind::read(root, &overrides, &mut self.reader, &mut self.findings);
+        self.is_incomplete = self.findings.has_errors();
+        config
+    }
+
+    /// Works out what a config comes to, and judges it.
+    pub fn model<'c>(&mut self, config: &'c mut Config, intents: &[Intent]) -> Option<Effect<'c>> {
+        lint::check_cluster_name(config, &mut self.findings);
+        let effect = Effect::of(config, &mut self.findings)?;
+        lint::check(&Subject { effect: &effect, intents, paths: &self.paths }, &mut self.findings);
+        Some(effect)
+    }
+
+    /// Whether the model is of all that the file says.
+    pub fn is_complete(&self) -> bool {
+        !self.is_incomplete
+    }
+
+    /// Whether anything found so far stops the command.
+    pub fn has_errors(&self) -> bool {
+        self.findings.iter().any(|finding| self.severity(finding) == Some(Severity::Error))
+    }
+
+    /// `None` for a finding that is not shown.
+    pub fn severity(&self, finding: &Finding) -> Option<Severity> {
+        match finding.severity {
+            Severity::Error => Some(Severity::Error),
+            Severity::Warning if self.is_incomplete || self.allowed.contains(&finding.code) => None,
+            Severity::Warning if self.options.strict => Some(Severity::Error),
+            Severity::Warning => Some(Severity::Warning),
+        }
+    }
+
+    pub fn line_of(&self, span: Span) -> usize {
+        let before = self.sources.get(span.source()).and_then(|source| source.text.get(..span.range().start));
+        before.unwrap_or_default().matches('\n').count() + 1
+    }
+
+    fn report(&self) -> Report {
+        let shown = self
+            .findings
+            .iter()
+            .filter_map(|finding| Some(Finding { severity: self.severity(finding)?, ..finding.clone() }));
+        Report::new(shown.collect(), self.sources)
+    }
+}
+
+fn variable(name: &str, options: &Options, surroundings: &dyn Surroundings) -> Option<String> {
+    options.vars.get(name).cloned().or_else(|| surroundings.variable(name))
+}

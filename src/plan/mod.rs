@@ -1,0 +1,187 @@
+//! Each node as it will be.
+
+mod pools;
+mod table;
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::{Serialize, Serializer};
+
+pub use self::pools::{PlannedPool, Toleration};
+use crate::{
+    compile::Intent,
+    diagnostic::Spanned,
+    k8s::{Component, Taint},
+    kind::{
+        self, Effect, Mount, NODE_LABELS, NodeEffect, PortMapping, REGISTER_WITH_TAINTS, Role,
+        defaults::OWN_KUBELET_ARGS,
+    },
+    yaml::Node,
+};
+
+/// A cluster as it will be. It displays as a table, and serializes as `plan -o json`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Plan {
+    /// The cluster's name.
+    pub name: String,
+    /// Its kubeconfig context.
+    pub context: String,
+    /// The nodes, in the order of the config.
+    pub nodes: Vec<PlannedNode>,
+    /// The pools that have nodes. A kind config has none.
+    #[serde(serialize_with = "by_name")]
+    pub pools: Vec<PlannedPool>,
+    /// The extra arguments of `apiServer`, `controllerManager`, `scheduler` and `etcd`, kind's own included.
+    pub component_args: BTreeMap<String, BTreeMap<String, String>>,
+}
+
+/// One node as it will be once deferred changes are made.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PlannedNode {
+    /// The name of the Node object.
+    pub name: String,
+    /// The name of its container.
+    pub container: String,
+    /// Its pool, if it comes from a topology.
+    pub pool: Option<String>,
+    /// Its role.
+    pub role: Role,
+    /// Its image, unless that is kind's default.
+    pub image: Option<String>,
+    /// The document that it reads: `InitConfiguration` or `JoinConfiguration`.
+    pub kubeadm: &'static str,
+    /// Its labels, kubeadm's included, less those that the kubelet takes from the machine.
+    pub labels: BTreeMap<String, String>,
+    /// Its taints, kubeadm's included.
+    pub taints: Vec<Taint>,
+    /// The part of that which no kind config can say.
+    pub deferred: Deferred,
+    /// Its published ports.
+    pub ports: Vec<PortMapping>,
+    /// Its mounts.
+    pub mounts: Vec<Mount>,
+    /// Its kubelet's extra arguments, less kind's own and those for labels and taints.
+    pub kubelet_args: BTreeMap<String, String>,
+    #[serde(skip)]
+    pub(crate) stated: Stated,
+}
+
+/// Changes that need a running cluster.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Deferred {
+    /// Labels to set.
+    pub labels: BTreeMap<String, String>,
+    /// Keys of labels to remove.
+    pub remove_labels: Vec<String>,
+    /// Taints to add.
+    pub taints: Vec<Taint>,
+}
+
+/// What the topology states or turns off: all that `apply` and `verify` look at.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Stated {
+    pub label_keys: Vec<String>,
+    pub absent_labels: Vec<String>,
+    pub taints: Vec<Taint>,
+    pub absent_taints: Vec<Taint>,
+}
+
+impl Plan {
+    /// `intents` is empty for a kind config.
+    pub(crate) fn new(effect: &Effect<'_>, intents: &[Intent]) -> Self {
+        let nodes: Vec<_> =
+            effect.nodes.iter().enumerate().map(|(index, node)| PlannedNode::new(node, intents.get(index))).collect();
+        let pool_label = intents.first().and_then(|intent| intent.pool_label.as_deref());
+        Self {
+            name: effect.config.name.value.clone(),
+            context: kind::context(&effect.config.name),
+            pools: pools::of(&nodes, pool_label),
+            nodes,
+            component_args: Component::CLUSTER
+                .into_iter()
+                .map(|component| (component.field().into(), arguments(&effect.cluster, component).collect()))
+                .collect(),
+        }
+    }
+
+    /// The pool of this name.
+    pub fn pool(&self, name: &str) -> Option<&PlannedPool> {
+        self.pools.iter().find(|pool| pool.name == name)
+    }
+}
+
+impl PlannedNode {
+    fn new(effect: &NodeEffect<'_>, intent: Option<&Intent>) -> Self {
+        let deferred = intent.map(|intent| Deferred::new(effect, intent)).unwrap_or_default();
+        let mut labels = effect.labels.clone();
+        labels.extend(deferred.labels.clone());
+        labels.retain(|key, _| !deferred.remove_labels.contains(key));
+        let is_shown =
+            |name: &str| ![NODE_LABELS, REGISTER_WITH_TAINTS].contains(&name) && !OWN_KUBELET_ARGS.contains(&name);
+        Self {
+            name: effect.name.value.clone(),
+            container: effect.container.clone(),
+            pool: intent.map(|intent| intent.pool.clone()),
+            role: effect.node.role.value,
+            image: effect.node.image.as_ref().map(|image| image.value.clone()),
+            kubeadm: effect.reads.kind(),
+            labels,
+            taints: [deferred.taints.clone(), values(&effect.taints)].concat(),
+            deferred,
+            ports: values(&effect.node.ports),
+            mounts: values(&effect.node.mounts),
+            kubelet_args: arguments(&effect.registration, Component::Kubelet)
+                .filter(|(name, _)| is_shown(name))
+                .collect(),
+            stated: intent.map(Stated::new).unwrap_or_default(),
+        }
+    }
+}
+
+impl Deferred {
+    /// What is meant, less what the config brings about.
+    pub(crate) fn new(effect: &NodeEffect<'_>, intent: &Intent) -> Self {
+        let present: HashSet<&Taint> = effect.taints.iter().map(|taint| &taint.value).collect();
+        let lacking = intent.labels.iter().filter(|(key, value)| effect.labels.get(*key) != Some(value));
+        Self {
+            labels: lacking.map(|(key, value)| (key.clone(), value.value.clone())).collect(),
+            remove_labels: values(intent.absent_labels.iter().filter(|key| effect.labels.contains_key(key.as_str()))),
+            taints: values(intent.taints.iter().filter(|taint| !present.contains(&taint.value))),
+        }
+    }
+
+    /// Whether the config says it all.
+    pub fn is_empty(&self) -> bool {
+        self.labels.is_empty() && self.remove_labels.is_empty() && self.taints.is_empty()
+    }
+}
+
+impl Stated {
+    fn new(intent: &Intent) -> Self {
+        Self {
+            label_keys: intent.labels.keys().cloned().collect(),
+            absent_labels: values(&intent.absent_labels),
+            taints: values(&intent.taints),
+            absent_taints: intent.absent_taints.clone(),
+        }
+    }
+}
+
+fn values<'a, T: Clone + 'a>(items: impl IntoIterator<Item = &'a Spanned<T>>) -> Vec<T> {
+    items.into_iter().map(|item| item.value.clone()).collect()
+}
+
+fn arguments(document: &Node, component: Component) -> impl Iterator<Item = (String, String)> {
+    let entries = document.at(component.args_path()).into_iter().flat_map(|arguments| arguments.entries());
+    entries.filter_map(|(name, value)| Some((name.value.clone(), value.as_str()?.into())))
+}
+
+fn by_name<S: Serializer>(pools: &[PlannedPool], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pools.iter().map(|pool| (&pool.name, pool)))
+}

@@ -1,0 +1,70 @@
+//! The plan for people: a row for each setting, since label keys are too long to stand side by side.
+
+use std::fmt;
+
+use super::{Plan, PlannedNode};
+use crate::{diagnostic::one_line, k8s::Document};
+
+const WIDTH: usize = 100;
+const GAP: usize = 2;
+
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let settings: Vec<Vec<String>> = self.nodes.iter().map(settings).collect();
+        let node_width = widest(self.nodes.iter().map(|node| node.name.as_str()).chain(["NODE"])) + GAP;
+        let pool_width = widest(self.pools.iter().map(|pool| pool.name.as_str()).chain(["POOL"])) + GAP;
+        let fits = node_width + pool_width + widest(settings.iter().flatten().map(String::as_str)) <= WIDTH;
+        // Where its column would not fit, the pool is named beside the role.
+        let pool_width = if fits && !self.pools.is_empty() { pool_width } else { 0 };
+        let mut row = |node: &str, pool: &str, text: &str| {
+            let pool = if pool_width == 0 { "" } else { pool };
+            writeln!(f, "{:node_width$}{pool:pool_width$}{text}", one_line(node))
+        };
+
+        row("NODE", "POOL", "SETTINGS")?;
+        for (node, settings) in self.nodes.iter().zip(&settings) {
+            let phase = if node.kubeadm == Document::Init.kind() { "init" } else { "join" };
+            let pool = node.pool.as_deref().unwrap_or_default();
+            let beside = if pool_width == 0 && !pool.is_empty() { format!(", pool {pool}") } else { String::new() };
+            row(&node.name, pool, &format!("role  {} (kubeadm {phase}){beside}", node.role.as_str()))?;
+            settings.iter().try_for_each(|setting| row("", "", setting))?;
+        }
+        if self.nodes.iter().any(|node| !node.deferred.is_empty()) {
+            writeln!(f, "\n* after `kind-config apply` or `kind-config up`")?;
+        }
+        Ok(())
+    }
+}
+
+/// Capped, so that one absurd name does not pad every row.
+fn widest<'a>(texts: impl Iterator<Item = &'a str>) -> usize {
+    texts.map(|text| text.chars().count()).max().unwrap_or(0).min(WIDTH)
+}
+
+fn settings(node: &PlannedNode) -> Vec<String> {
+    let mark = |is_deferred: bool| if is_deferred { " *" } else { "" };
+    let container = (node.name != node.container).then(|| format!("in    the container {}", node.container));
+    let image = node
+        .image
+        .iter()
+        .map(|image| format!("image {}", image.split_once('@').map_or(image.as_str(), |(tagged, _)| tagged)));
+    let labels = node.labels.iter().map(|(key, value)| {
+        let equals = if value.is_empty() { "" } else { "=" };
+        format!("label {key}{equals}{value}{}", mark(node.deferred.labels.contains_key(key)))
+    });
+    let removed = node.deferred.remove_labels.iter().map(|key| format!("no    {key} *"));
+    let taints = node.taints.iter().map(|taint| format!("taint {taint}{}", mark(node.deferred.taints.contains(taint))));
+    let arguments = node.kubelet_args.iter().map(|(name, value)| format!("arg   --{name}={value}"));
+    let ports = node.ports.iter().map(|port| format!("port  {port}"));
+    let mounts = node.mounts.iter().map(|mount| format!("mount {mount}"));
+    let rows = container
+        .into_iter()
+        .chain(image)
+        .chain(labels)
+        .chain(removed)
+        .chain(taints)
+        .chain(arguments)
+        .chain(ports)
+        .chain(mounts);
+    rows.map(|row| one_line(&row)).collect()
+}

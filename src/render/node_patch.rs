@@ -1,0 +1,37 @@
+//! Each node's patch alone, for those who run kubeadm themselves.
+
+use crate::{
+    k8s::{KubeadmApi, Version},
+    kind::{Effect, arguments, defaults},
+};
+
+/// What a topology changes in one node's `InitConfiguration` or `JoinConfiguration`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NodePatch {
+    /// The name of the Node object.
+    pub node: String,
+    /// The name of its container.
+    pub container: String,
+    /// One YAML document.
+    pub yaml: String,
+}
+
+/// With no `api`, each patch is in the newest shape that its node's kubeadm reads.
+pub(crate) fn node_patches(effect: &Effect<'_>, api: Option<KubeadmApi>) -> Vec<NodePatch> {
+    let patches = effect.nodes.iter().map(|node| {
+        let newest =
+            if node.release.kubernetes >= Version::kubernetes(31) { KubeadmApi::V1beta4 } else { node.release.api() };
+        let api = api.unwrap_or(newest);
+        let mut base = defaults::registration(effect.config, node.node, &node.container, node.reads, node.release);
+        arguments::normalize(&mut base);
+        let mut body = base.difference(&node.registration);
+        arguments::reshape(&mut body, api);
+        NodePatch {
+            node: node.name.value.clone(),
+            container: node.container.clone(),
+            yaml: super::patch(node.reads, Some(api), &body),
+        }
+    });
+    patches.collect()
+}

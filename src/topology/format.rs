@@ -1,0 +1,213 @@
+//! The fields of a topology. Their comments are the descriptions in the JSON Schema.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    PortRule,
+    scalars::{
+        ArgName, ClusterImage, MirrorUrl, MountRule, NodeName, PoolLabel, PoolName, RegistryHost, TaintRule,
+        TypedVersion,
+    },
+    schema::{KubeProxyFields, KubeletFields},
+};
+use crate::{
+    diagnostic::{Allowed, Spanned},
+    k8s::{LabelKey, LabelValue},
+    kind::{JsonPatch, Networking, Role},
+    yaml::{Node, ShortOrLong},
+};
+
+pub(crate) type Args = IndexMap<Spanned<ArgName>, Spanned<String>>;
+type Labels = IndexMap<Spanned<LabelKey>, Spanned<LabelValue>>;
+
+/// A kind cluster, as pools of nodes.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[schemars(title = "kind-config topology", !default)]
+pub(crate) struct TopologyFile {
+    /// The version of this format. Absent means v1.
+    #[serde(rename = "apiVersion")]
+    _api_version: Option<FormatVersion>,
+    /// What this file is.
+    #[serde(rename = "kind")]
+    _kind: Option<FormatKind>,
+    /// The cluster's name. Default: kind.
+    #[schemars(pattern(r"^[a-z0-9]([a-z0-9.-]*[a-z0-9-])?$"), length(max = 49))]
+    pub name: Option<Spanned<String>>,
+    /// A minor such as 1.34, or a release such as v1.34.0. It becomes an image pinned by digest.
+    pub kubernetes_version: Option<Spanned<TypedVersion>>,
+    /// The release of kind, such as 0.31.0. It chooses among digests and enables compatibility checks.
+    pub kind_version: Option<Spanned<TypedVersion>>,
+    /// The node image, in place of the lookup. Its tag gives the version if none is stated.
+    pub image: Option<Spanned<ClusterImage>>,
+    /// The key that labels each node with its pool, or false for none. Default: kind-config/pool.
+    pub pool_label: Option<Spanned<PoolLabel>>,
+    /// Codes of warnings to silence.
+    pub allow: Vec<Allowed>,
+    /// The cluster's networks.
+    pub networking: Networking,
+    /// Feature gates for every component.
+    pub feature_gates: IndexMap<Spanned<String>, Option<bool>>,
+    /// API groups and versions to turn on or off, such as `api/alpha: true`.
+    pub runtime_config: IndexMap<Spanned<String>, Option<String>>,
+    /// Settings of kube-apiserver.
+    pub api_server: ApiServer,
+    /// Settings of kube-controller-manager.
+    pub controller_manager: ComponentSettings,
+    /// Settings of kube-scheduler.
+    pub scheduler: ComponentSettings,
+    /// Settings of etcd.
+    pub etcd: Etcd,
+    /// Fields of KubeProxyConfiguration.
+    #[schemars(with = "Option<KubeProxyFields>")]
+    pub kube_proxy: Option<Node>,
+    /// How nodes reach image registries, by the registry's host name.
+    pub registries: IndexMap<Spanned<RegistryHost>, Registry>,
+    /// Raw merge patches for kubeadm, as in a kind config.
+    pub kubeadm_config_patches: Vec<Spanned<String>>,
+    /// Raw JSON 6902 patches for kubeadm, as in a kind config.
+    #[serde(rename = "kubeadmConfigPatchesJSON6902")]
+    pub json_patches: Vec<Spanned<JsonPatch>>,
+    /// Raw TOML patches for containerd, as in a kind config.
+    pub containerd_config_patches: Vec<Spanned<String>>,
+    /// Raw JSON 6902 patches for containerd, as in a kind config.
+    #[serde(rename = "containerdConfigPatchesJSON6902")]
+    pub containerd_json_patches: Vec<Spanned<String>>,
+    /// What every pool starts from.
+    pub all_nodes: AllNodes,
+    /// The pools by name, in order. A number is short for `{count: N}`. A pool named control-plane is implied if none has that role.
+    #[schemars(with = "IndexMap<PoolName, ShortOrLong<u64, Pool>>")]
+    pub pools: IndexMap<Spanned<PoolName>, Pool>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+enum FormatVersion {
+    #[serde(rename = "kind-config/v1")]
+    V1,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+enum FormatKind {
+    Topology,
+}
+
+/// Nodes that are alike.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[schemars(!default)]
+pub(crate) struct Pool {
+    /// Default: control-plane for the pool of that name, and worker for others.
+    pub role: Option<Spanned<Role>>,
+    /// The number of nodes. Default: 1. 0 leaves the pool out.
+    #[schemars(range(max = 5000))]
+    pub count: Option<Spanned<u64>>,
+    /// Names the Nodes NAME, NAME2, NAME3. Containers keep kind's names.
+    pub node_name: Option<Spanned<NodeName>>,
+    /// This pool's node image.
+    pub image: Option<Spanned<ClusterImage>>,
+    /// Labels of each node. Those that a kubelet may not set are left to `apply`.
+    pub labels: Labels,
+    /// Taints of each node. On a control plane they add to kubeadm's.
+    pub taints: Vec<Spanned<TaintRule>>,
+    /// Whether a control plane goes without kubeadm's taints. Default: only a lone node does.
+    pub schedulable: Option<Spanned<bool>>,
+    /// Whether nodes have the label node.kubernetes.io/exclude-from-external-load-balancers.
+    pub exclude_from_load_balancers: Option<Spanned<bool>>,
+    /// Zones to spread the nodes over: short for a first `spread` key, topology.kubernetes.io/zone.
+    pub zones: Option<Spanned<Vec<Spanned<LabelValue>>>>,
+    /// Label keys, each with values to spread the nodes over. The first key turns slowest.
+    pub spread: IndexMap<Spanned<LabelKey>, Option<Vec<Spanned<LabelValue>>>>,
+    /// Ports to publish on the host, as `[ADDRESS:]HOST:NODE[/PROTOCOL]` or in kind's long form.
+    pub ports: Vec<Spanned<PortRule>>,
+    /// Host paths to mount, as `HOST:NODE[:ro]` or in kind's long form.
+    pub mounts: Vec<Spanned<MountRule>>,
+    /// Settings of this pool's kubelets.
+    pub kubelet: Kubelet,
+    /// Raw merge patches for kubeadm on each node, as in a kind config.
+    pub kubeadm_config_patches: Vec<Spanned<String>>,
+    /// Raw JSON 6902 patches for kubeadm on each node, as in a kind config.
+    #[serde(rename = "kubeadmConfigPatchesJSON6902")]
+    pub json_patches: Vec<Spanned<JsonPatch>>,
+}
+
+// Each pool has its own copy of these by the time they are decoded.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+#[schemars(!default)]
+pub(crate) struct AllNodes {
+    /// Labels of every node.
+    pub labels: Labels,
+    /// Taints of every node.
+    #[serde(rename = "taints")]
+    _taints: Vec<TaintRule>,
+    /// Ports to publish from every node.
+    #[serde(rename = "ports")]
+    _ports: Vec<PortRule>,
+    /// Host paths to mount in every node.
+    #[serde(rename = "mounts")]
+    _mounts: Vec<MountRule>,
+    /// Settings of every kubelet.
+    pub kubelet: Kubelet,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+#[schemars(!default)]
+pub(crate) struct Kubelet {
+    /// Flags of the kubelet, such as `max-pods: 50`.
+    pub args: Args,
+    /// Fields of KubeletConfiguration. For one pool, this needs Kubernetes 1.25 or later.
+    #[schemars(with = "Option<KubeletFields>")]
+    pub config: Option<Node>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+#[schemars(!default)]
+pub(crate) struct ComponentSettings {
+    /// Flags, such as `v: 4`.
+    pub args: Args,
+    /// Flags that name a file, each with a file of the host. Gives the flag and mounts the file.
+    pub files: Args,
+    /// Host paths to mount in the component's pod, through every control plane.
+    pub mounts: Vec<Spanned<MountRule>>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+#[schemars(!default)]
+pub(crate) struct ApiServer {
+    /// Flags, such as `v: 4`.
+    pub args: Args,
+    /// Flags that name a file, each with a file of the host. Gives the flag and mounts the file.
+    pub files: Args,
+    /// Host paths to mount in the API server's pod, through every control plane.
+    pub mounts: Vec<Spanned<MountRule>>,
+    /// Names and addresses for the API server's certificate, beside kind's own.
+    #[serde(rename = "certSANs")]
+    pub cert_sans: Vec<Spanned<String>>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[schemars(!default)]
+pub(crate) struct Etcd {
+    /// Where etcd keeps its data in the node. A folder under /tmp is in memory.
+    pub data_dir: Option<Spanned<String>>,
+    /// Flags, such as `unsafe-no-fsync: true`.
+    pub args: Args,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+#[schemars(!default)]
+pub(crate) struct Registry {
+    /// URLs to try first, in order.
+    pub mirrors: Vec<MirrorUrl>,
+    /// A file of the host with the certificate authority to trust, for the mirrors too.
+    pub ca: Option<Spanned<String>>,
+    /// Whether to accept any certificate, from the mirrors too.
+    pub skip_verify: bool,
+}

@@ -1,0 +1,220 @@
+//! Values of a topology that are checked as they are read.
+
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer};
+
+use crate::{
+    diagnostic::{Allowed, Code, Problem, quoted},
+    k8s::{self, LabelKey, LabelValue, Taint, TaintEffect, Version, label},
+    kind::Mount,
+    yaml::{self, ShortOrLong},
+};
+
+yaml::deserialize_from_str!(Allowed, LabelKey, LabelValue, PoolLabel, TypedVersion, ArgName, EffectName);
+
+/// Declares a string that `$check` accepts.
+macro_rules! checked_text {
+    ($($name:ident: $check:expr;)*) => {$(
+        #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+        pub(crate) struct $name(pub String);
+
+        impl FromStr for $name {
+            type Err = Problem;
+
+            fn from_str(text: &str) -> Result<Self, Problem> {
+                $check(text).map(|()| Self(text.into()))
+            }
+        }
+
+        yaml::deserialize_from_str!($name);
+    )*};
+}
+
+checked_text! {
+    PoolName: check_pool_name;
+    NodeName: check_node_name;
+    ClusterImage: check_image;
+    RegistryHost: check_registry;
+    MirrorUrl: check_mirror;
+    TaintKey: |key: &str| label::check_key(key, Code::InvalidTaint, "taint");
+    TaintValue: |value: &str| label::check_value(value, Code::InvalidTaint, "taint");
+}
+
+fn require(valid: bool, code: Code, text: &str, noun: &str, help: &str) -> Result<(), Problem> {
+    valid.then_some(()).ok_or_else(|| Problem::new(code, format!("{} is not a valid {noun}", quoted(text)), help))
+}
+
+fn consists_of(text: &str, punctuation: &str) -> bool {
+    !text.is_empty()
+        && text.chars().all(|character| character.is_ascii_alphanumeric() || punctuation.contains(character))
+}
+
+fn check_pool_name(name: &str) -> Result<(), Problem> {
+    let help = "it becomes a label's value: write up to 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end";
+    require(label::name_fault(name).is_none(), Code::InvalidName, name, "pool name", help)
+}
+
+fn check_node_name(name: &str) -> Result<(), Problem> {
+    let help = "write lower-case letters, digits, `-` and `.`, with a letter or digit at each end";
+    require(k8s::is_dns_subdomain(name), Code::InvalidName, name, "node name", help)
+}
+
+fn check_image(image: &str) -> Result<(), Problem> {
+    let valid = consists_of(image, "-_./:@[]")
+        && image.len() <= 512
+        && !image.starts_with(['-', ':'])
+        && !image.ends_with([':', '@', '/']);
+    require(valid, Code::InvalidValue, image, "image", "write it like `kindest/node:v1.34.0`")
+}
+
+fn check_registry(host: &str) -> Result<(), Problem> {
+    let valid = consists_of(host, "-_.:[]") && host.len() <= 253 && !host.starts_with('.');
+    require(
+        valid,
+        Code::InvalidValue,
+        host,
+        "registry",
+        "write its host, such as `docker.io` or `localhost:5000`, with no scheme or path",
+    )
+}
+
+fn check_mirror(url: &str) -> Result<(), Problem> {
+    let rest = url.strip_prefix("http://").or(url.strip_prefix("https://")).unwrap_or_default();
+    let valid = !rest.is_empty()
+        && !rest.starts_with(['/', ':'])
+        && !rest.contains(|character: char| character.is_whitespace() || character.is_control());
+    require(valid, Code::InvalidValue, url, "mirror", "write a URL that starts with `http://` or `https://`")
+}
+
+/// A flag's name, without the dashes that people type out of habit.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct ArgName(pub String);
+
+impl FromStr for ArgName {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self, Problem> {
+        let name = text.trim_start_matches('-');
+        require(
+            consists_of(name, "-_."),
+            Code::InvalidValue,
+            text,
+            "flag name",
+            "write `name: value`, such as `v: 4`",
+        )?;
+        Ok(Self(name.into()))
+    }
+}
+
+/// A version with its text, which may end in a pre-release such as `-rc.1`.
+#[derive(Clone, Debug)]
+pub(crate) struct TypedVersion {
+    pub version: Version,
+    pub text: String,
+}
+
+impl FromStr for TypedVersion {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self, Problem> {
+        Ok(Self { version: text.parse()?, text: text.into() })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum PoolLabel {
+    Default,
+    Off,
+    Key(LabelKey),
+}
+
+impl FromStr for PoolLabel {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self, Problem> {
+        match yaml::parse_bool(text) {
+            Some(true) => Ok(Self::Default),
+            Some(false) => Ok(Self::Off),
+            None => text.parse().map(Self::Key),
+        }
+    }
+}
+
+/// A taint in either form.
+#[derive(Clone, Debug)]
+pub(crate) struct TaintRule(pub Taint);
+
+/// A taint, as Kubernetes writes it.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct LongTaint {
+    /// The key.
+    #[schemars(with = "LabelKey")]
+    key: TaintKey,
+    /// The value. Default: none.
+    #[schemars(with = "Option<LabelValue>")]
+    value: Option<TaintValue>,
+    /// What it does to pods that do not tolerate it.
+    effect: EffectName,
+}
+
+pub(super) struct EffectName(TaintEffect);
+
+impl FromStr for EffectName {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self, Problem> {
+        TaintEffect::parse(text, true).map(Self)
+    }
+}
+
+impl FromStr for TaintRule {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self, Problem> {
+        Taint::parse(text, true).map(Self)
+    }
+}
+
+impl<'de> Deserialize<'de> for TaintRule {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(match ShortOrLong::deserialize(deserializer)? {
+            ShortOrLong::Short(taint) => taint,
+            ShortOrLong::Long(LongTaint { key, value, effect }) => {
+                Self(Taint { key: key.0, value: value.map(|value| value.0).unwrap_or_default(), effect: effect.0 })
+            }
+        })
+    }
+}
+
+/// A mount in either form, with its host path as typed.
+#[derive(Clone, Debug)]
+pub(crate) struct MountRule(pub Mount);
+
+impl FromStr for MountRule {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self, Problem> {
+        let parts: Vec<&str> = text.splitn(4, ':').collect();
+        let (host, node, read_only) = match parts[..] {
+            [host, node] => (host, node, false),
+            [host, node, mode] if mode.eq_ignore_ascii_case("rw") => (host, node, false),
+            [host, node, mode] if mode.eq_ignore_ascii_case("ro") => (host, node, true),
+            _ => ("", "", false),
+        };
+        let help = "write `HOST:NODE` or `HOST:NODE:ro`, such as `./data:/data`; other options need kind's long form";
+        require(!host.is_empty() && !node.is_empty(), Code::InvalidMount, text, "mount", help)?;
+        Ok(Self(Mount { host_path: host.into(), container_path: node.into(), read_only, ..Mount::default() }))
+    }
+}
+
+impl<'de> Deserialize<'de> for MountRule {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(match ShortOrLong::deserialize(deserializer)? {
+            ShortOrLong::Short(rule) => rule,
+            ShortOrLong::Long(mount) => Self(mount),
+        })
+    }
+}

@@ -1,0 +1,60 @@
+//! Walks lists and maps for `serde`.
+
+use serde::de::{DeserializeSeed, MapAccess, SeqAccess, value::SeqDeserializer};
+
+use super::{deserializer::Decoder, error::Error};
+
+pub(super) struct Items<I>(pub I);
+
+impl<'de, 'a, 'f: 'a, I: Iterator<Item = Decoder<'a, 'f>>> SeqAccess<'de> for Items<I> {
+    type Error = Error;
+
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
+        self.0.next().map(|item| item.feed(seed)).transpose()
+    }
+}
+
+pub(super) struct Entries<'a, 'f, I> {
+    entries: I,
+    value: Option<Decoder<'a, 'f>>,
+}
+
+impl<I> Entries<'_, '_, I> {
+    pub fn new(entries: I) -> Self {
+        Self { entries, value: None }
+    }
+}
+
+impl<'de, 'a, 'f, I: Iterator<Item = (Decoder<'a, 'f>, Decoder<'a, 'f>)>> MapAccess<'de> for Entries<'a, 'f, I> {
+    type Error = Error;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
+        let Some((key, value)) = self.entries.next() else {
+            return Ok(None);
+        };
+        self.value = Some(value);
+        key.feed(seed).map(Some)
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
+        self.value.take().ok_or_else(|| <Error as serde::de::Error>::custom("a value without a key"))?.feed(seed)
+    }
+}
+
+/// Gives a `Spanned` its span, then its value.
+pub(super) struct SpanThenValue<'a, 'f> {
+    pub decoder: Decoder<'a, 'f>,
+    pub span_given: bool,
+}
+
+impl<'de> SeqAccess<'de> for SpanThenValue<'_, '_> {
+    type Error = Error;
+
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
+        if std::mem::replace(&mut self.span_given, true) {
+            self.decoder.feed(seed).map(Some)
+        } else {
+            seed.deserialize(SeqDeserializer::new(self.decoder.span.to_parts().into_iter())).map(Some)
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! A `serde` deserializer over the tree that reports every error.
+//!
+//! `serde` stops at the first error. So [`decode`] records it, prunes the value at that span, and
+//! starts again, until the rest decodes or there are enough errors to show.
+
+mod access;
+mod deserializer;
+mod error;
+mod field_names;
+
+use std::{cell::RefCell, collections::HashSet};
+
+use serde::de::DeserializeOwned;
+
+use self::deserializer::Decoder;
+pub(super) use self::error::wire_form;
+pub(crate) use self::field_names::field_names;
+use super::Node;
+use crate::{
+    diagnostic::{Findings, Span},
+    limits,
+};
+
+// Names by which a type asks for more than serde's data model has.
+pub(super) const SPANNED: &str = "$spanned";
+pub(super) const SHORT_OR_LONG: &str = "$short-or-long";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    /// A scalar takes its field's type, quoted or not.
+    Topology,
+    /// As kind's reader: a quoted number is no number, and an empty string is no value.
+    Kind,
+}
+
+struct State<'a> {
+    dialect: Dialect,
+    pruned: HashSet<Span>,
+    findings: RefCell<&'a mut Findings>,
+}
+
+/// The value, less any parts with errors. Those are in `findings`.
+pub(crate) fn decode<T: DeserializeOwned>(root: &Node, dialect: Dialect, findings: &mut Findings) -> Option<T> {
+    let mut state = State { dialect, pruned: HashSet::new(), findings: RefCell::new(findings) };
+    let mut reported = 0;
+    loop {
+        let error = match T::deserialize(Decoder::new(root, "the file", &state)) {
+            Ok(value) => return Some(value),
+            Err(error) => error.at(root.span),
+        };
+        let span = error.span;
+        if !error.follows_from_another {
+            reported += 1;
+            state.findings.get_mut().push(error.problem.at(span));
+        }
+        if !state.pruned.insert(span) || reported > limits::DIAGNOSTICS || state.pruned.len() > 3 * limits::DIAGNOSTICS
+        {
+            return None;
+        }
+    }
+}

@@ -1,0 +1,271 @@
+//! Text to trees. Aliases and merge keys are resolved here, within the limits.
+
+use std::collections::HashMap;
+
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
+
+use super::{Budget, Map, Node, Size, Value, embedded::Origin, scalar::is_null};
+use crate::{
+    diagnostic::{Code, Finding, Findings, Source, Span, Spanned, quoted},
+    limits,
+};
+
+type Parsed<T> = Result<T, Box<Finding>>;
+
+/// Reads the sources of one run, and the YAML inside their strings, under one budget.
+pub(crate) struct Reader<'a> {
+    sources: &'a [Source],
+    budget: Budget,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(sources: &'a [Source]) -> Self {
+        Self { sources, budget: Budget::new("the YAML and its aliases") }
+    }
+
+    /// The documents of a source that are not empty: at least one.
+    pub fn file(&mut self, index: usize, findings: &mut Findings) -> Option<Vec<Node>> {
+        let source = self.sources.get(index)?;
+        if let Some(fault) = &source.fault {
+            findings.push(Finding { span: Span::new(index, fault.span.range()), ..*fault.clone() });
+            return None;
+        }
+        let documents = self.parse(&source.text, Origin::File(index), findings);
+        let documents = documents.map_err(|finding| findings.push(*finding)).ok()?;
+        if documents.is_empty() {
+            let empty = Finding::error(Code::EmptyFile, Span::new(index, 0..0), "the file is empty");
+            findings.push(
+                empty.help("describe a cluster, such as `pools: {workers: 2}`; `kind-config init` writes a starter"),
+            );
+            return None;
+        }
+        Some(documents)
+    }
+
+    /// The documents inside a string, such as a patch.
+    pub fn embedded(&mut self, text: &Spanned<String>, findings: &mut Findings) -> Vec<Node> {
+        if self.budget.is_exhausted() {
+            return Vec::new();
+        }
+        let file = self.sources.get(text.span.source()).map_or("", |source| &source.text);
+        let documents = self.parse(text, Origin::of_scalar(text, text.span, file), findings);
+        documents.map_err(|finding| findings.push(*finding)).unwrap_or_default()
+    }
+
+    fn parse(&mut self, text: &str, origin: Origin, findings: &mut Findings) -> Parsed<Vec<Node>> {
+        let mut builder = Builder {
+            events: Parser::new_from_str(text),
+            text,
+            origin,
+            anchors: HashMap::new(),
+            deepest: 0,
+            budget: &mut self.budget,
+            findings,
+        };
+        let mut documents = Vec::new();
+        loop {
+            match builder.next()? {
+                (Event::StreamEnd { .. }, _) => return Ok(documents),
+                (event, span) if event.is_node() => {
+                    documents.extend(Some(builder.node(event, span, 0)?).filter(|node| !node.is_null()));
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+struct Anchor {
+    node: Node,
+    size: Size,
+    height: usize,
+}
+
+struct Builder<'a> {
+    events: Parser<'a, StrInput<'a>>,
+    text: &'a str,
+    origin: Origin,
+    anchors: HashMap<usize, Anchor>,
+    /// The deepest level reached inside the node being built.
+    deepest: usize,
+    budget: &'a mut Budget,
+    findings: &'a mut Findings,
+}
+
+impl<'a> Builder<'a> {
+    fn next(&mut self) -> Parsed<(Event<'a>, Span)> {
+        match self.events.next_event() {
+            Some(Ok((event, span))) => Ok((event, self.origin.span(span.byte_range().unwrap_or_default()))),
+            Some(Err(error)) => Err(self.syntax_error(&error).into()),
+            None => Ok((Event::stream_end(), Span::NOWHERE)),
+        }
+    }
+
+    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Parsed<Node> {
+        let deepest_before = std::mem::replace(&mut self.deepest, depth);
+        let anchor = event.anchor_id();
+        let tag = event.tag().cloned();
+        let mut node = match event {
+            Event::Alias { anchor_id, .. } => self.alias(anchor_id, span, depth)?,
+            Event::SequenceStart { .. } => self.list(span, depth + 1)?,
+            Event::MappingStart { .. } => self.map(span, depth + 1)?,
+            Event::Scalar { value, style, .. } => {
+                self.budget.spend(Size::text(&value), span)?;
+                let is_string = tag.as_ref().is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+                match style {
+                    ScalarStyle::Plain { .. } if !is_string && is_null(&value) => Node::new(Value::Null, span),
+                    ScalarStyle::Plain { .. } if !is_string => Node::plain(value, span),
+                    _ => Node::text(value, span),
+                }
+            }
+            _ => Node::new(Value::Null, span),
+        };
+        if let Some(tag) = tag.filter(Tag::is_custom) {
+            node = self.tagged(node, &tag);
+        }
+        if let Some(anchor) = anchor {
+            // The copy is paid for too: anchors inside anchors would multiply it.
+            let size = Size::of(&node);
+            self.budget.spend(size, span)?;
+            self.anchors.insert(anchor, Anchor { node: node.clone(), size, height: self.deepest - depth });
+        }
+        self.deepest = self.deepest.max(deepest_before);
+        Ok(node)
+    }
+
+    fn tagged(&mut self, node: Node, tag: &Tag) -> Node {
+        let span = node.span;
+        if tag.parts() == ("!", "reset") {
+            return Node::new(Value::Reset(Box::new(node)), span);
+        }
+        let message = format!("unknown tag {}", quoted(&tag.original()));
+        let help = "the only tag is `!reset`; put quotes around text that starts with `!`";
+        self.findings.push(Finding::error(Code::YamlSyntax, span, message).help(help));
+        node
+    }
+
+    fn alias(&mut self, id: usize, span: Span, depth: usize) -> Parsed<Node> {
+        let Some(anchor) = self.anchors.get(&id) else {
+            let circular = Finding::error(Code::YamlSyntax, span, "this alias stands inside its own anchor");
+            return Err(circular.help("move it out of the value that it names").into());
+        };
+        self.budget.spend(anchor.size, span)?;
+        self.deepest = depth + anchor.height;
+        check_depth(self.deepest, span)?;
+        Ok(anchor.node.clone())
+    }
+
+    fn list(&mut self, start: Span, depth: usize) -> Parsed<Node> {
+        self.enter(start, depth)?;
+        let (mut items, mut span) = (Vec::new(), start);
+        while let Some(item) = self.child(depth)? {
+            span = span.to(item.span);
+            items.push(item);
+        }
+        Ok(Node::new(Value::List(items), span))
+    }
+
+    fn map(&mut self, start: Span, depth: usize) -> Parsed<Node> {
+        self.enter(start, depth)?;
+        let (mut map, mut span) = (Map::new(), start);
+        // Keys that came through `<<`, which the map's own keys may replace.
+        let mut merged = std::collections::HashSet::new();
+        while let Some(key) = self.child(depth)? {
+            let value = self.child(depth)?.unwrap_or_default();
+            span = span.to(key.span).to(value.span);
+            match key.value {
+                Value::Plain(text) if text == "<<" => {
+                    for (key, value) in merge_sources(value)? {
+                        if !map.contains_key(&key) {
+                            merged.insert(key.value.clone());
+                            map.insert(key, value);
+                        }
+                    }
+                }
+                Value::Plain(text) | Value::Text(text) => {
+                    let key = Spanned::new(text, key.span);
+                    if !merged.remove(key.as_str())
+                        && let Some((first, _)) = map.get_key_value(&key)
+                    {
+                        self.findings.push(self.duplicate(first.span, &key));
+                    }
+                    map.insert(key, value);
+                }
+                other => {
+                    let message = format!("a key must be text, not {}", other.describe());
+                    let help = "put quotes around the key, or around a value that starts with `{` or `[`";
+                    return Err(Finding::error(Code::YamlSyntax, key.span, message).help(help).into());
+                }
+            }
+        }
+        map.shrink_to_fit();
+        Ok(Node::new(Value::Map(Box::new(map)), span))
+    }
+
+    fn enter(&mut self, span: Span, depth: usize) -> Parsed<()> {
+        self.deepest = depth;
+        self.budget.spend(Size::text(""), span)?;
+        check_depth(depth, span)
+    }
+
+    fn child(&mut self, depth: usize) -> Parsed<Option<Node>> {
+        let (event, span) = self.next()?;
+        event.is_node().then(|| self.node(event, span, depth)).transpose()
+    }
+
+    fn duplicate(&self, first: Span, key: &Spanned<String>) -> Finding {
+        Finding::error(Code::DuplicateKey, key.span, format!("the key {} is repeated", quoted(key)))
+            // kind takes the last of two keys in a patch, and refuses them elsewhere.
+            .fatal_if(matches!(self.origin, Origin::File(_)))
+            .related(first, "first given here")
+            .help("remove one, or join the two")
+    }
+
+    fn syntax_error(&self, error: &ScanError) -> Finding {
+        let at = error.marker().byte_offset().filter(|at| self.text.is_char_boundary(*at)).unwrap_or(0);
+        let span = self.origin.span(at..at);
+        if matches!(error.kind(), ErrorKind::RecursionLimitExceeded { .. }) {
+            return too_deep(span);
+        }
+        let start = self.text[..at].rfind('\n').map_or(0, |end| end + 1);
+        let line = self.text[start..].lines().next().unwrap_or_default();
+        let help = if line.contains("${") {
+            "inside `{...}` and `[...]`, put quotes around a variable: \"${NAME}\""
+        } else if line.contains('\t') {
+            "indent with spaces, not tabs"
+        } else if line.contains('\u{a0}') {
+            "this line has no-break spaces; type them again as ordinary spaces"
+        } else {
+            "check the indentation, brackets and quotes here and on the line before"
+        };
+        Finding::error(Code::YamlSyntax, span, format!("invalid YAML: {}", error.info())).help(help)
+    }
+}
+
+/// The entries that a `<<` key brings in, those that win first.
+fn merge_sources(value: Node) -> Parsed<Vec<(Spanned<String>, Node)>> {
+    let sources = match value.value {
+        Value::List(items) => items,
+        _ => vec![value],
+    };
+    let mut entries = Vec::new();
+    for source in sources {
+        let Value::Map(map) = source.value else {
+            let message = format!("`<<` merges maps, not {}", source.value.describe());
+            return Err(Finding::error(Code::YamlSyntax, source.span, message)
+                .help("write `<<: *anchor`, where the anchor names a map")
+                .into());
+        };
+        entries.extend(*map);
+    }
+    Ok(entries)
+}
+
+fn check_depth(depth: usize, span: Span) -> Parsed<()> {
+    if depth > limits::DEPTH { Err(too_deep(span).into()) } else { Ok(()) }
+}
+
+fn too_deep(span: Span) -> Finding {
+    let message = format!("the nesting is deeper than the limit of {} levels", limits::DEPTH);
+    Finding::error(Code::LimitExceeded, span, message).help("check for brackets that are never closed")
+}

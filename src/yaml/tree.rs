@@ -1,0 +1,203 @@
+use indexmap::IndexMap;
+
+use crate::diagnostic::{Span, Spanned};
+
+pub(crate) type Node = Spanned<Value>;
+pub(crate) type Map = IndexMap<Spanned<String>, Node>;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Value {
+    #[default]
+    Null,
+    /// An unquoted scalar. Whether it is a number, a boolean or a string is for its reader to say.
+    Plain(String),
+    /// A scalar that is a string to every reader.
+    Text(String),
+    List(Vec<Node>),
+    Map(Box<Map>),
+    /// A value tagged `!reset`.
+    Reset(Box<Node>),
+}
+
+impl Value {
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    /// A scalar as it was typed.
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::Plain(text) | Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn as_map(&self) -> Option<&Map> {
+        match self {
+            Self::Map(map) => Some(map),
+            _ => None,
+        }
+    }
+
+    pub fn as_list(&self) -> Option<&[Node]> {
+        match self {
+            Self::List(items) => Some(items),
+            _ => None,
+        }
+    }
+
+    /// A list's items; none for anything else.
+    pub fn items(&self) -> &[Node] {
+        self.as_list().unwrap_or_default()
+    }
+
+    /// A map's entries; none for anything else.
+    pub fn entries(&self) -> impl Iterator<Item = (&Spanned<String>, &Node)> {
+        self.as_map().into_iter().flatten()
+    }
+
+    /// What sort of value this is, for messages.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Null => "nothing".into(),
+            Self::Plain(text) | Self::Text(text) => crate::diagnostic::quoted(text),
+            Self::List(_) => "a list".into(),
+            Self::Map(_) => "a map".into(),
+            Self::Reset(inner) => inner.describe(),
+        }
+    }
+}
+
+impl Node {
+    pub fn text(text: impl Into<String>, span: Span) -> Self {
+        Self::new(Value::Text(text.into()), span)
+    }
+
+    pub fn plain(text: impl Into<String>, span: Span) -> Self {
+        Self::new(Value::Plain(text.into()), span)
+    }
+
+    pub fn list(items: impl IntoIterator<Item = Self>, span: Span) -> Self {
+        Self::new(Value::List(items.into_iter().collect()), span)
+    }
+
+    /// A map whose keys stand where their values do.
+    pub fn map<K: Into<String>>(entries: impl IntoIterator<Item = (K, Self)>, span: Span) -> Self {
+        let entries = entries.into_iter().map(|(key, value)| (Spanned::new(key.into(), value.span), value));
+        Self::from_entries(entries, span)
+    }
+
+    pub fn from_entries(entries: impl IntoIterator<Item = (Spanned<String>, Self)>, span: Span) -> Self {
+        Self::new(Value::Map(Box::new(entries.into_iter().collect())), span)
+    }
+
+    pub fn empty_map(span: Span) -> Self {
+        Self::from_entries([], span)
+    }
+
+    pub fn as_map_mut(&mut self) -> Option<&mut Map> {
+        match &mut self.value {
+            Value::Map(map) => Some(map),
+            _ => None,
+        }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.as_map()?.get(key)
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
+        self.as_map_mut()?.get_mut(key)
+    }
+
+    /// Where a map's key was written.
+    pub fn key_span(&self, key: &str) -> Option<Span> {
+        Some(self.as_map()?.get_key_value(key)?.0.span)
+    }
+
+    pub fn at(&self, path: &[&str]) -> Option<&Self> {
+        path.iter().try_fold(self, |node, key| node.get(key))
+    }
+
+    pub fn at_mut(&mut self, path: &[&str]) -> Option<&mut Self> {
+        path.iter().try_fold(self, |node, key| node.get_mut(key))
+    }
+
+    pub fn str_at(&self, path: &[&str]) -> Option<&str> {
+        self.at(path)?.as_str()
+    }
+
+    /// Puts `value` at `path`, making the maps on the way.
+    pub fn set(&mut self, path: &[&str], value: Self) {
+        let Some((key, rest)) = path.split_first() else {
+            *self = value;
+            return;
+        };
+        if self.as_map().is_none() {
+            *self = Self::empty_map(value.span);
+        }
+        if let Some(map) = self.as_map_mut() {
+            map.entry(Spanned::new((*key).into(), value.span)).or_default().set(rest, value);
+        }
+    }
+
+    /// Removes what is at `path`, and the maps that this leaves empty.
+    pub fn take(&mut self, path: &[&str]) -> Option<Self> {
+        let (key, rest) = path.split_first()?;
+        let map = self.as_map_mut()?;
+        if rest.is_empty() {
+            return map.shift_remove(*key);
+        }
+        let child = map.get_mut(*key)?;
+        let taken = child.take(rest)?;
+        if child.is_empty_map() {
+            map.shift_remove(*key);
+        }
+        Some(taken)
+    }
+
+    pub fn is_empty_map(&self) -> bool {
+        self.as_map().is_some_and(Map::is_empty)
+    }
+
+    /// Applies a JSON merge patch (RFC 7386). What the patch sets keeps the patch's spans.
+    pub fn merge_patch(&mut self, patch: &Self) {
+        let Some(changes) = patch.as_map() else {
+            *self = patch.clone();
+            return;
+        };
+        if self.as_map().is_none() {
+            *self = Self::empty_map(patch.span);
+        }
+        let Some(map) = self.as_map_mut() else { return };
+        for (key, change) in changes {
+            if !change.is_null() {
+                map.entry(key.clone()).or_default().merge_patch(change);
+            }
+        }
+        if changes.values().any(|change| change.is_null()) {
+            map.retain(|key, _| changes.get(key).is_none_or(|change| !change.is_null()));
+        }
+    }
+
+    /// The merge patch that turns this tree into `wanted`.
+    pub fn difference(&self, wanted: &Self) -> Self {
+        if self.as_map().is_none() || wanted.as_map().is_none() {
+            return wanted.clone();
+        }
+        let changed = wanted.entries().filter_map(|(key, value)| match self.get(key) {
+            Some(old) if old.means_the_same_as(value) => None,
+            Some(old) => Some((key.clone(), old.difference(value))),
+            None => Some((key.clone(), value.clone())),
+        });
+        let removed = (self.entries())
+            .filter(|(key, old)| !old.is_null() && wanted.get(key).is_none())
+            .map(|(key, _)| (key.clone(), Self::new(Value::Null, wanted.span)));
+        Self::from_entries(changed.chain(removed), wanted.span)
+    }
+
+    /// Equality, however the scalars are quoted.
+    pub fn means_the_same_as(&self, other: &Self) -> bool {
+        self == other || self.to_json() == other.to_json()
+    }
+}

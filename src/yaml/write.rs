@@ -1,0 +1,79 @@
+//! Writes YAML that means the same in versions 1.1 and 1.2.
+
+use std::{borrow::Cow, fmt::Write};
+
+use super::{Node, Value, parse_bool, scalar::is_null};
+
+/// A document in block style. Plain scalars are written as they are.
+pub(crate) fn write(node: &Node) -> String {
+    let mut out = String::new();
+    write_node(&mut out, node, 0);
+    out
+}
+
+/// Writes from the cursor, which stands at column `indent`, to the end of a line.
+fn write_node(out: &mut String, node: &Node, indent: usize) {
+    let pad = |out: &mut String, width: usize| out.extend(std::iter::repeat_n(' ', width));
+    match &node.value {
+        Value::Map(map) if !map.is_empty() => {
+            for (index, (key, value)) in map.iter().enumerate() {
+                pad(out, if index == 0 { 0 } else { indent });
+                out.push_str(&write_string(key));
+                if value.entries().next().is_some() || !value.items().is_empty() {
+                    out.push_str(":\n");
+                    pad(out, indent + 2);
+                } else {
+                    out.push_str(": ");
+                }
+                write_node(out, value, indent + 2);
+            }
+        }
+        Value::List(items) if !items.is_empty() => {
+            for (index, item) in items.iter().enumerate() {
+                pad(out, if index == 0 { 0 } else { indent });
+                out.push_str("- ");
+                write_node(out, item, indent + 2);
+            }
+        }
+        Value::Map(_) => out.push_str("{}\n"),
+        Value::List(_) => out.push_str("[]\n"),
+        Value::Null => out.push_str("null\n"),
+        Value::Plain(text) if super::resolve(text) != super::Resolved::String => out.extend([text, "\n"]),
+        Value::Plain(text) | Value::Text(text) => out.extend([&*write_string(text), "\n"]),
+        Value::Reset(inner) => write_node(out, inner, indent),
+    }
+}
+
+/// A string, bare only if no reader could take it for anything else.
+pub(crate) fn write_string(text: &str) -> Cow<'_, str> {
+    let is_word = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/')
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
+    if is_word && parse_bool(text).is_none() && !is_null(text) { text.into() } else { escaped(text).into() }
+}
+
+/// A string in double quotes, valid in both YAML and TOML.
+pub(crate) fn escaped(text: &str) -> String {
+    let mut out = String::with_capacity(text.len() + 2);
+    out.push('"');
+    for character in text.chars() {
+        match character {
+            '"' | '\\' => out.extend(['\\', character]),
+            '\n' => out.push_str("\\n"),
+            _ if needs_escape(character) => drop(write!(out, "\\u{:04X}", u32::from(character))),
+            _ => out.push(character),
+        }
+    }
+    out.push('"');
+    out
+}
+
+/// Whether `text` survives as an indented `|` or `|-` block.
+pub(crate) fn is_literal(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_whitespace())
+        && !text.ends_with("\n\n")
+        && text.split('\n').all(|line| !line.contains(needs_escape) && (line.is_empty() || !line.trim().is_empty()))
+}
+
+fn needs_escape(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
