@@ -217,7 +217,7 @@ impl Job<'_> {
         let mut nodes = self.wait(server, server.nodes()?, started, |_| true)?;
         let on_progress = &mut *self.on_progress;
         if apply_to(server, plan, &nodes, &ApplyOptions::default(), &mut |change| {
-            on_progress(Progress::Changed(change))
+            on_progress(Progress::Changed(change));
         })? {
             nodes = server.nodes()?;
         }

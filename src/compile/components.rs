@@ -10,7 +10,7 @@ use crate::{
     diagnostic::{Code, Finding, Span, Spanned, quoted},
     k8s::{Component, Document, key_of, parts},
     kind::{Config, Mount, Patch},
-    topology::{Args, MountRule},
+    topology::{ArgName, Args, MountRule},
     yaml::Node,
 };
 
@@ -81,12 +81,7 @@ impl Compiler<'_, '_> {
             let Some(host_path) = self.paths.existing(file, self.findings) else { continue };
             let name = Path::new(&host_path).file_name().and_then(|name| name.to_str()).unwrap_or("file");
             let node_path = format!("/etc/kind-config/{}/{}/{name}", component.program(), flag.0);
-            set_arg(
-                &mut plane.patch,
-                component,
-                Spanned::new(flag.0.clone(), flag.span),
-                Node::text(&node_path, file.span),
-            );
+            set_arg(&mut plane.patch, component, flag, Node::text(&node_path, file.span));
             volumes.push(volume(
                 &format!("kind-config-file-{}", volumes.len() + 1),
                 &node_path,
@@ -137,18 +132,14 @@ fn set_args(patch: &mut Node, component: Component, args: &Args, config: &Config
             }
             _ => Vec::new(),
         };
-        set_arg(
-            patch,
-            component,
-            Spanned::new(name.0.clone(), name.span),
-            Node::text(merged_by_key(value, &top_level), value.span),
-        );
+        set_arg(patch, component, name, Node::text(merged_by_key(value, &top_level), value.span));
     }
 }
 
-pub(super) fn set_arg(patch: &mut Node, component: Component, name: Spanned<String>, value: Node) {
+pub(super) fn set_arg(patch: &mut Node, component: Component, name: &Spanned<ArgName>, value: Node) {
     let mut argument = Node::default();
-    argument.set(component.args_path(), Node::from_entries([(name.clone(), value)], name.span));
+    argument
+        .set(component.args_path(), Node::from_entries([(Spanned::new(name.0.clone(), name.span), value)], name.span));
     patch.merge_patch(&argument);
 }
 

@@ -168,12 +168,7 @@ impl<'a> Compiler<'a, '_> {
                 NODE_LABELS => "labels",
                 REGISTER_WITH_TAINTS => "taints",
                 _ => {
-                    set_arg(
-                        &mut patch,
-                        Component::Kubelet,
-                        Spanned::new(name.0.clone(), name.span),
-                        Node::text(value.as_str(), value.span),
-                    );
+                    set_arg(&mut patch, Component::Kubelet, name, Node::text(value.as_str(), value.span));
                     continue;
                 }
             };

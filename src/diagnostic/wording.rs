@@ -54,10 +54,15 @@ pub(crate) fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a 
     }
     let fold = |text: &str| text.to_lowercase().replace(['-', '_'], "");
     let typed = fold(typed);
+    let farthest = typed.len().min(12) / 3;
+    let distance = |candidate: &str| {
+        let is_cut_short = typed.len() >= 10 && candidate.starts_with(&typed);
+        strsim::osa_distance(&typed, candidate).min(if is_cut_short { farthest } else { usize::MAX })
+    };
     candidates
         .into_iter()
-        .map(|candidate| (strsim::osa_distance(&typed, &fold(candidate)), candidate))
-        .filter(|(distance, _)| *distance <= typed.len().min(12) / 3)
+        .map(|candidate| (distance(&fold(candidate)), candidate))
+        .filter(|(distance, _)| *distance <= farthest)
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, candidate)| candidate)
 }

@@ -17,6 +17,7 @@ use crate::{
     pipeline::{self, Input, Run},
     surroundings::Surroundings,
     topology::escape,
+    yaml::{self, Node},
 };
 
 /// Errors in a kind config that a topology with the same settings does not have.
@@ -87,8 +88,13 @@ fn convert(mut config: Config, repair: bool, folders: Option<(PathBuf, PathBuf)>
     );
 
     let topology = Importer { effect: &effect, repair, folders }.topology();
-    match serde_yaml::to_string(&escaped(topology)) {
+    let topology = escaped(topology);
+    match serde_yaml::to_string(&topology) {
         Ok(_) if run.has_errors() => None,
+        // serde_yaml writes these bare, as the line breaks that they were in YAML 1.1.
+        Ok(body) if body.contains(['\u{85}', '\u{2028}', '\u{2029}']) => {
+            Some(header + &yaml::write(&Node::from_json(topology, Span::NOWHERE)))
+        }
         Ok(body) => Some(header + &body),
         Err(error) => run.refuse(
             Finding::error(Code::InvalidValue, Span::NOWHERE, format!("cannot write the topology: {error}"))

@@ -33,10 +33,10 @@ pub(super) fn repair(config: &mut Config) {
                 (Some(Document::Kubelet), Change::Merge(body))
                     if index != first && release.kubernetes >= Version::kubernetes(25) =>
                 {
-                    kubelet.merge_patch(body)
+                    kubelet.merge_patch(body);
                 }
                 (Some(target @ (Document::Cluster | Document::KubeProxy)), _) if index != first => {
-                    top_level.revive(edit, target)
+                    top_level.revive(edit, target);
                 }
                 (target, _) => own.add(edit, target),
             }

@@ -38,7 +38,7 @@ impl TaintEffect {
             Problem::new(
                 Code::InvalidTaint,
                 if text.is_empty() {
-                    "this taint has no effect".into()
+                    "this taint lacks its effect, such as `:NoSchedule`".into()
                 } else {
                     format!("{} is not a taint effect", quoted(text))
                 },

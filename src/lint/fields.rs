@@ -17,7 +17,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let effect = subject.effect;
     let Some(first) = effect.first() else { return };
     let mut check = |document: Document, tree: &Node, release: Release| {
-        Checker { document, release, findings }.value(tree, document.kind(), fields::of(document))
+        Checker { document, release, findings }.value(tree, document.kind(), fields::of(document));
     };
     for document in [Document::Cluster, Document::Kubelet, Document::KubeProxy] {
         if subject.config().edits_for(first.node).any(|edit| edit.target() == Some(document)) {
@@ -51,7 +51,7 @@ impl Checker<'_> {
                 for (key, each) in map.iter() {
                     match fields.get(key.as_str()) {
                         Some(field) if field.exists_in(self.release.api()) || !key.span.is_written() => {
-                            self.value(each, key, &field.of_type)
+                            self.value(each, key, &field.of_type);
                         }
                         Some(_) => self.findings.push(
                             self.ignored(key, name)

@@ -1,6 +1,7 @@
 //! The rules, a file for each family. They judge compiled topologies and hand-written configs alike.
 
 mod arguments;
+mod characters;
 mod containerd;
 mod deferred;
 mod fields;
@@ -26,8 +27,9 @@ use crate::{
     kind::{Config, Effect, NodeEffect},
 };
 
-const RULES: [fn(&Subject<'_>, &mut Findings); 17] = [
+const RULES: &[fn(&Subject<'_>, &mut Findings)] = &[
     arguments::check,
+    characters::check,
     containerd::check,
     deferred::check,
     fields::check,

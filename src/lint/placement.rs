@@ -77,11 +77,20 @@ impl Case<'_> {
             Change::Operations(operations) if all.is_empty() && !operations.is_empty() => {
                 "its operations are lost".into()
             }
+            // Each node seems to have its own, and a change to this copy would be lost.
+            _ if lost.is_empty() && fault.code == Code::ClusterPatchOnJoiningNode && self.is_kubelet_copy(&all) => {
+                let label = "the node has these settings only because the first control plane does";
+                return Some(fault.label(label).help("say it once, at the top level of the file"));
+            }
             _ if lost.is_empty() => return None,
             _ => are_lost(lost.iter().map(|setting| setting.describe())),
         };
         let help = self.cure(fault.code, &lost);
         Some(fault.loses(label).help(help))
+    }
+
+    fn is_kubelet_copy(self, settings: &[Setting]) -> bool {
+        self.edit.target() == Some(Document::Kubelet) && !settings.is_empty()
     }
 
     fn matches_api(self) -> bool {
@@ -185,7 +194,7 @@ impl Case<'_> {
         let doomed: Vec<String> = edit
             .settings()
             .iter()
-            .filter(|setting| !covered.mentions(setting) && !(setting.value.is_none() && covered.holds(setting)))
+            .filter(|setting| !covered.mentions(setting) && !covered.holds(setting))
             .map(Setting::describe)
             .collect();
         (!doomed.is_empty()).then_some(())?;

@@ -38,7 +38,8 @@ pub(super) fn sort(root: &Node) -> Result<Sort, Box<Finding>> {
     } else if (is_like(kind, "Cluster") || (kind.is_none() && has("nodes"))) && !has("spec") && !has("metadata") {
         Ok(Sort::KindConfig)
     } else if let Some(kind) = kind {
-        neither(format!("its kind is {}", quoted(kind)))
+        let of = api_version.map(|version| format!(" of {}", quoted(version))).unwrap_or_default();
+        neither(format!("it is a {}{of}", quoted(kind)))
     } else {
         // A layer may have any one field, so the count of familiar keys decides.
         let fields = yaml::field_names::<TopologyFile>();

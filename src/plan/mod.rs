@@ -179,7 +179,10 @@ fn values<'a, T: Clone + 'a>(items: impl IntoIterator<Item = &'a Spanned<T>>) ->
 
 fn arguments(document: &Node, component: Component) -> impl Iterator<Item = (String, String)> {
     let entries = document.at(component.args_path()).into_iter().flat_map(|arguments| arguments.entries());
-    entries.filter_map(|(name, value)| Some((name.value.clone(), value.as_str()?.into())))
+    entries.map(|(name, value)| match value.to_json() {
+        serde_json::Value::String(text) => (name.value.clone(), text),
+        other => (name.value.clone(), other.to_string()),
+    })
 }
 
 fn by_name<S: Serializer>(pools: &[PlannedPool], serializer: S) -> Result<S::Ok, S::Error> {

@@ -10,7 +10,7 @@ use super::{
         ArgName, ClusterImage, MirrorUrl, MountRule, NodeName, PoolLabel, PoolName, RegistryHost, TaintRule,
         TypedVersion,
     },
-    schema::{KubeProxyFields, KubeletFields},
+    schema::{Count, KubeProxyFields, KubeletFields},
 };
 use crate::{
     diagnostic::{Allowed, Spanned},
@@ -25,7 +25,7 @@ type Labels = IndexMap<Spanned<LabelKey>, Spanned<LabelValue>>;
 /// A kind cluster, as pools of nodes.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-#[schemars(title = "kind-config topology", !default)]
+#[schemars(title = "kind-config topology")]
 pub(crate) struct TopologyFile {
     /// The version of this format. Absent means v1.
     #[serde(rename = "apiVersion")]
@@ -78,7 +78,7 @@ pub(crate) struct TopologyFile {
     /// What every pool starts from.
     pub all_nodes: AllNodes,
     /// The pools by name, in order. A number is short for `{count: N}`. A pool named control-plane is implied if none has that role.
-    #[schemars(with = "IndexMap<PoolName, ShortOrLong<u64, Pool>>")]
+    #[schemars(with = "IndexMap<PoolName, ShortOrLong<Count, Pool>>")]
     pub pools: IndexMap<Spanned<PoolName>, Pool>,
 }
 
@@ -96,12 +96,11 @@ enum FormatKind {
 /// Nodes that are alike.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-#[schemars(!default)]
 pub(crate) struct Pool {
     /// Default: control-plane for the pool of that name, and worker for others.
     pub role: Option<Spanned<Role>>,
     /// The number of nodes. Default: 1. 0 leaves the pool out.
-    #[schemars(range(max = 5000))]
+    #[schemars(with = "Option<Count>")]
     pub count: Option<Spanned<u64>>,
     /// Names the Nodes NAME, NAME2, NAME3. Containers keep kind's names.
     pub node_name: Option<Spanned<NodeName>>,
@@ -135,7 +134,6 @@ pub(crate) struct Pool {
 // Each pool has its own copy of these by the time they are decoded.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
-#[schemars(!default)]
 pub(crate) struct AllNodes {
     /// Labels of every node.
     pub labels: Labels,
@@ -154,7 +152,6 @@ pub(crate) struct AllNodes {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
-#[schemars(!default)]
 pub(crate) struct Kubelet {
     /// Flags of the kubelet, such as `max-pods: 50`.
     pub args: Args,
@@ -165,7 +162,6 @@ pub(crate) struct Kubelet {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
-#[schemars(!default)]
 pub(crate) struct ComponentSettings {
     /// Flags, such as `v: 4`.
     pub args: Args,
@@ -177,7 +173,6 @@ pub(crate) struct ComponentSettings {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
-#[schemars(!default)]
 pub(crate) struct ApiServer {
     /// Flags, such as `v: 4`.
     pub args: Args,
@@ -192,7 +187,6 @@ pub(crate) struct ApiServer {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-#[schemars(!default)]
 pub(crate) struct Etcd {
     /// Where etcd keeps its data in the node. A folder under /tmp is in memory.
     pub data_dir: Option<Spanned<String>>,
@@ -202,7 +196,6 @@ pub(crate) struct Etcd {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-#[schemars(!default)]
 pub(crate) struct Registry {
     /// URLs to try first, in order.
     pub mirrors: Vec<MirrorUrl>,

@@ -11,7 +11,7 @@ use self::variables::Variables;
 pub(crate) use self::{
     format::{Args, Pool, Registry, TopologyFile},
     ports::PortRule,
-    scalars::{ClusterImage, MountRule, PoolLabel, PoolName, TypedVersion},
+    scalars::{ArgName, ClusterImage, MountRule, PoolLabel, PoolName, TypedVersion},
     schema::schema,
     variables::escape,
 };

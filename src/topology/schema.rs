@@ -29,6 +29,8 @@ const NAME: &str = "[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?";
 const DOMAIN: &str = r"[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*";
 const PORTS: &str = "[0-9]{1,5}(-[0-9]{1,5})?";
 
+/// Stands for a pool's `count` in the schema.
+pub(super) struct Count;
 /// Stands for `kubelet.config` in the schema.
 pub(super) struct KubeletFields;
 /// Stands for `kubeProxy` in the schema.
@@ -72,6 +74,7 @@ schemas! {
         generator,
     ),
     MountRule => either::<Mount>("^[^:]+:/[^:]+(:[rR][oOwW])?$", generator),
+    Count => json_schema!({"type": "integer", "minimum": 0, "maximum": crate::limits::NODES}),
     KubeletFields => of_fields(fields::of(Document::Kubelet)),
     KubeProxyFields => of_fields(fields::of(Document::KubeProxy)),
 }
@@ -139,7 +142,7 @@ fn widen_below(schema: &mut Json) {
     for (keyword, value) in keywords {
         match (keyword.as_str(), value) {
             ("properties" | "patternProperties" | "definitions", Json::Object(schemas)) => {
-                schemas.values_mut().for_each(widen)
+                schemas.values_mut().for_each(widen);
             }
             ("anyOf" | "allOf", Json::Array(schemas)) => schemas.iter_mut().for_each(widen),
             ("items" | "additionalProperties", schema) => widen(schema),

@@ -52,7 +52,9 @@ impl<'a> Variables<'a> {
                 }
             }
             Value::List(items) => {
-                items.iter_mut().for_each(|item| self.node(item, in_raw_patch));
+                for item in &mut *items {
+                    self.node(item, in_raw_patch);
+                }
                 items.retain(|item| !item.is_null());
             }
             Value::Map(map) => {

@@ -224,7 +224,7 @@ impl<'a> Builder<'a> {
     fn syntax_error(&self, error: &ScanError) -> Finding {
         let at = error.marker().byte_offset().filter(|at| self.text.is_char_boundary(*at)).unwrap_or(0);
         let span = self.origin.span(at..at);
-        if matches!(error.kind(), ErrorKind::RecursionLimitExceeded { .. }) {
+        if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
             return too_deep(span);
         }
         let start = self.text[..at].rfind('\n').map_or(0, |end| end + 1);

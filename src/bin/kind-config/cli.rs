@@ -90,7 +90,7 @@ impl Command {
             Self::Generate(args) => generate::run(args),
             Self::Plan(args) => plan::run(args),
             Self::Patches(args) => patches::run(args),
-            Self::Check(args) => check::run(args),
+            Self::Check(args) => check::run(&args),
             Self::Import(args) => import::run(args),
             Self::Up(args) => up::run(args),
             Self::Down(args) => down::run(args),

@@ -1,3 +1,5 @@
+use std::num::IntErrorKind;
+
 use serde::{
     de::{DeserializeSeed, Deserializer, IntoDeserializer, Visitor},
     forward_to_deserialize_any,
@@ -74,7 +76,11 @@ impl<'a, 'f> Decoder<'a, 'f> {
 
     fn integer<T: TryFrom<i64>>(self, expected: &str) -> Result<T, Error> {
         let number = match self.state.dialect {
-            Dialect::Topology => self.text.and_then(|text| text.parse().ok()),
+            Dialect::Topology => self.text.and_then(|text| match text.parse::<i64>() {
+                // Too large a count is then refused as such, and not as no number.
+                Err(error) if *error.kind() == IntErrorKind::PosOverflow => Some(i64::MAX),
+                other => other.ok(),
+            }),
             Dialect::Kind => self.text.and_then(|text| Value::Plain(text.into()).to_json().as_i64()),
         };
         let number = number.and_then(|number| T::try_from(number).ok());

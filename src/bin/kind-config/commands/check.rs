@@ -29,7 +29,7 @@ enum Format {
     Github,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub fn run(args: &Args) -> Result<()> {
     let options = args.input.flags.clone().options();
     let sources = args.input.sources()?;
     let mut report = Report::default();

@@ -1,0 +1,164 @@
+//! `check` and `plan` on hand-written kind configs.
+
+use kind_config::{Options, Source};
+use serde_json::{Value, json};
+
+use crate::{
+    messages::kind_issue_3355,
+    support::{HEADER, Sandbox, assert_has, findings, plan, releases},
+};
+
+/// A kind config whose patches are given as maps, for brevity.
+pub fn config(mut fields: Value) -> String {
+    fn spell_out(scope: &mut Value) {
+        if let Some(Value::Array(patches)) = scope.as_object_mut().unwrap().remove("patches") {
+            scope["kubeadmConfigPatches"] = patches.iter().map(|patch| serde_yaml::to_string(patch).unwrap()).collect();
+        }
+    }
+    spell_out(&mut fields);
+    fields.get_mut("nodes").and_then(Value::as_array_mut).into_iter().flatten().for_each(spell_out);
+    HEADER.to_owned() + &serde_yaml::to_string(&fields).unwrap()
+}
+
+pub fn kubelet_args(kind: &str, arguments: &Value) -> Value {
+    json!({"kind": kind, "nodeRegistration": {"kubeletExtraArgs": arguments}})
+}
+
+pub fn pinned(version: &str, mut patch: Value) -> Value {
+    patch["apiVersion"] = format!("kubeadm.k8s.io/{version}").into();
+    patch
+}
+
+fn on_v1beta3(fields: Value) -> Vec<String> {
+    findings(&config(fields), &releases("0.31.0", "1.34"))
+}
+
+#[test]
+fn harmless_habits_get_no_finding() {
+    let twins = ["InitConfiguration", "JoinConfiguration"].map(|kind| kubelet_args(kind, &json!({"v": "2"})));
+    let as_map =
+        json!({"kind": "ClusterConfiguration", "metadata": {"name": "config"}, "apiServer": {"extraArgs": {"v": "2"}}});
+    let as_list = json!({"kind": "ClusterConfiguration", "apiServer": {"extraArgs": [{"name": "v", "value": "2"}]}});
+    let text = config(json!({
+        "patches": [pinned("v1beta3", as_map), pinned("v1beta4", as_list), kubelet_args("JoinConfiguration", &json!({"v": "1"}))],
+        "nodes": [
+            {"labels": {"a": true}, "patches": twins, "extraPortMappings": [{"containerPort": 1}, {"containerPort": 2, "hostPort": 0, "protocol": "tcp"}]},
+            {"role": "worker", "patches": twins, "extraPortMappings": [{"containerPort": 1, "hostPort": -1}, {"containerPort": 2, "hostPort": -1}]},
+        ],
+    }));
+    for options in [releases("0.31.0", "1.34"), releases("0.32.0", "1.36"), Options::default()] {
+        assert_eq!(findings(&text, &options), [""; 0]);
+    }
+}
+
+#[test]
+fn each_shape_of_arguments_on_each_api_version() {
+    let (map, list) = (json!({"max-pods": "33"}), json!([{"name": "max-pods", "value": "33"}]));
+    let (applied, dropped, dying) =
+        ((true, None), (false, Some("warning patch-api-version")), (true, Some("warning patch-api-version")));
+    let fatal = (true, Some("error args-shape"));
+    let table = [
+        (&map, None, applied, applied),
+        (&list, None, fatal, applied),
+        (&map, Some("v1beta3"), dying, dropped),
+        (&list, Some("v1beta4"), dropped, applied),
+        (&map, Some("v1beta4"), dropped, (false, Some("warning args-shape"))),
+    ];
+    for (arguments, version, on_v1beta3, on_v1beta4) in table {
+        let patch = kubelet_args("InitConfiguration", arguments);
+        let text = config(json!({"patches": [version.map_or(patch.clone(), |version| pinned(version, patch))]}));
+        for (options, (arrives, finding)) in
+            [(releases("0.31.0", "1.36"), on_v1beta3), (releases("0.32.0", "1.36"), on_v1beta4)]
+        {
+            let found: Vec<_> =
+                findings(&text, &options).into_iter().filter(|each| !each.ends_with("kind-compatibility")).collect();
+            assert_eq!(found, Vec::from_iter(finding), "{text}");
+            assert_eq!(plan(&text, &options).nodes[0].kubelet_args.contains_key("max-pods"), arrives, "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_finding_that_rests_on_an_assumption_says_so_and_is_no_error() {
+    let operations =
+        json!([{"kind": "ClusterConfiguration", "patch": "[{op: add, path: /apiServer/extraArgs/v, value: '2'}]"}]);
+    let text = config(json!({"kubeadmConfigPatchesJSON6902": operations}));
+    assert_eq!(findings(&text, &releases("0.32.0", "1.36")), ["error args-shape"]);
+    assert_eq!(findings(&text, &releases("0.31.0", "1.34")), ["warning patch-api-version"]);
+    assert_eq!(findings(&text, &Options::default()), ["warning args-shape"]);
+    assert_has(
+        &kind_config::check(&[Source::new("f", &text)], &Options::default()).diagnostics()[0].message,
+        "assumes the newest releases",
+    );
+}
+
+#[test]
+fn what_a_later_patch_replaces() {
+    let volumes = |name: &str| json!({"kind": "ClusterConfiguration", "apiServer": {"extraVolumes": [{"name": name, "hostPath": "/a", "mountPath": "/a"}]}});
+    let names = json!({"patches": [{"kind": "ClusterConfiguration", "apiServer": {"certSANs": ["a.test"]}}]});
+    assert_eq!(on_v1beta3(json!({"patches": [volumes("a"), volumes("b")]})), ["warning patch-overwrites"]);
+    assert_eq!(
+        on_v1beta3(json!({"patches": [kubelet_args("InitConfiguration", &Value::Null)]})),
+        ["warning patch-overwrites"]
+    );
+    assert_eq!(on_v1beta3(names.clone()), ["warning patch-overwrites"]);
+    assert_eq!(findings(&config(names), &releases("0.32.0", "1.34")), [""; 0]);
+    let gates = json!({"kind": "ClusterConfiguration", "scheduler": {"extraArgs": {"feature-gates": "AllBeta=true"}}});
+    assert_eq!(on_v1beta3(json!({"featureGates": {"AllAlpha": true}, "patches": [gates]})), ["warning feature-gate"]);
+    assert_eq!(on_v1beta3(json!({"featureGates": {"AllBeta": false}, "patches": [gates]})), [""; 0]);
+}
+
+#[test]
+fn a_json_target_needs_both_group_and_version() {
+    let with = |target: Value| {
+        let mut patch = json!({"kind": "InitConfiguration", "patch": "[{op: add, path: /certificateKey, value: a}]"});
+        patch.as_object_mut().unwrap().extend(target.as_object().unwrap().clone());
+        on_v1beta3(json!({"kubeadmConfigPatchesJSON6902": [patch]}))
+    };
+    assert_eq!(with(json!({})), [""; 0]);
+    assert_eq!(with(json!({"group": "kubeadm.k8s.io"})), ["warning patch-matches-nothing"]);
+    assert_eq!(with(json!({"group": "kubeadm.k8s.io", "version": "v1beta2"})), ["warning patch-api-version"]);
+}
+
+#[test]
+fn labels_as_the_kubelet_gets_them() {
+    assert_eq!(on_v1beta3(json!({"nodes": [{"labels": {"a": "x,y=z"}}]})), ["warning invalid-label"]);
+    assert_eq!(on_v1beta3(json!({"nodes": [{"labels": {"a": "x,y"}}]})), ["error invalid-label"]);
+    let reserved = kubelet_args("InitConfiguration", &json!({"node-labels": "k8s.io/a=,k8s.io/b="}));
+    assert_eq!(on_v1beta3(json!({"patches": [reserved]})), ["error reserved-label"; 2]);
+    assert_eq!(
+        on_v1beta3(json!({"nodes": [{}, {"role": "worker", "patches": [reserved]}]})),
+        ["warning init-patch-on-joining-node"]
+    );
+}
+
+#[test]
+fn a_finding_points_inside_the_patch_whatever_the_line_endings() {
+    let text = HEADER.to_owned()
+        + "kubeadmConfigPatches:\n- |\n\n  kind: KubeletConfiguration\n\n  maxPods: 5\n  ---\n  kind: ClusterConfiguration\n  apiServer: {extraArgs: {v: 4}}\n";
+    for text in [text.replace('\n', "\r\n"), text] {
+        let report = kind_config::check(&[Source::new("f", &text)], &Options::default());
+        let places: Vec<_> =
+            report.diagnostics().iter().map(|each| (each.code.as_str(), each.line, each.column)).collect();
+        assert_eq!(places, [("arg-not-a-string", 11, 30)]);
+    }
+}
+
+#[test]
+fn several_files_are_checked_alone_unless_merged() {
+    let sandbox = Sandbox::new()
+        .file("a.yaml", "pools: {a: {ports: ['80:80']}}")
+        .file("b.yaml", "pools: {b: {ports: ['80:80']}}")
+        .file("kind.yaml", kind_issue_3355());
+    assert_eq!(sandbox.run(&["check", "a.yaml", "b.yaml"]).stderr, "");
+    assert_has(&sandbox.run(&["check", "--merge", "a.yaml", "b.yaml"]).fails(1), "port-conflict");
+    let both = sandbox.run(&["check", "missing.yaml", "kind.yaml"]).fails(1);
+    assert!(both.contains("unreadable-file") && both.contains("init-patch-on-joining-node"), "{both}");
+    assert_has(&sandbox.run(&["check", "--strict", "kind.yaml"]).fails(1), "error[init-patch-on-joining-node]");
+    sandbox.run(&["check", "--strict", "--allow", "init-patch-on-joining-node", "kind.yaml"]).ok();
+}
+
+#[test]
+fn an_error_cannot_be_allowed() {
+    assert_eq!(findings("allow: [invalid-name]\nname: A", &Options::default()), ["error invalid-name"]);
+}

@@ -1,0 +1,45 @@
+use crate::support::{Sandbox, examples, root};
+
+#[test]
+fn each_example_generates_its_snapshot_without_a_warning() {
+    for example in examples() {
+        let sandbox = Sandbox::new();
+        let [config, plan] = ["generate", "plan"].map(|command| {
+            let ran = sandbox.run(&[command, "--strict", example.to_str().unwrap()]);
+            assert_eq!(ran.stderr, "", "{}", example.display());
+            ran.ok()
+                .replace(sandbox.path("").to_str().unwrap(), "[home]")
+                .replace(root().to_str().unwrap(), "[project]")
+        });
+        // The width of a mount's row, and so the table's layout, depends on where the project is.
+        let plan = if plan.contains(" mount ") { String::new() } else { format!("\n{plan}") };
+        assert!(plan.lines().all(|line| line.len() <= 100), "{plan}");
+        insta::assert_snapshot!(example.file_stem().unwrap().to_str().unwrap(), config + &plan);
+    }
+}
+
+#[test]
+fn what_generate_prints_passes_a_strict_check() {
+    for example in examples() {
+        let sandbox = Sandbox::new();
+        let config = sandbox.run(&["generate", example.to_str().unwrap()]).ok();
+        assert_eq!(sandbox.pipe(&["check", "--strict", "-o", "json", "-"], config).ok(), "[]\n");
+    }
+}
+
+#[test]
+fn the_matrix_example_takes_its_variables_and_layers() {
+    let sandbox = Sandbox::new();
+    let plan = |layers: &[&str]| {
+        let mut command = sandbox.command(&["plan", "--strict", "-o", "json", "ci-matrix.yaml"]);
+        crate::support::Ran::of(
+            command.args(layers).current_dir(root().join("examples")).envs([("K8S", "1.33"), ("GPUS", "1")]),
+        )
+        .json()
+    };
+    let layered = plan(&["layers/ipv6.yaml", "layers/verbose.yaml"]);
+    assert_eq!(layered["pools"]["gpu"]["nodes"], serde_json::json!(["ci-local-worker3"]));
+    assert_eq!(layered["componentArgs"]["scheduler"], serde_json::json!({"bind-address": "::1", "v": "4"}));
+    assert!(layered["nodes"][0]["image"].as_str().unwrap().starts_with("kindest/node:v1.33."));
+    assert_eq!(plan(&["layers/single-node.yaml"])["nodes"].as_array().unwrap().len(), 1);
+}

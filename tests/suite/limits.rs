@@ -1,0 +1,79 @@
+use std::fmt::Write;
+
+use crate::support::{HEADER, Sandbox, assert_has, compile};
+
+#[track_caller]
+fn assert_refused(input: impl Into<Vec<u8>>, limit: &str) {
+    let errors = Sandbox::new().pipe(&["plan", "-"], input).fails(1);
+    assert_has(&errors, "error[limit-exceeded]");
+    assert_has(&errors, limit);
+}
+
+#[test]
+fn file_size() {
+    assert_refused(vec![b'#'; (8 << 20) + 1], "8 MiB");
+}
+
+#[test]
+fn nesting() {
+    let nested = |depth: usize, inner: &str| format!("{}{inner}{}", "[".repeat(depth), "]".repeat(depth));
+    compile(&format!("x-a: {}", nested(63, "")));
+    assert_refused(format!("x-a: {}", nested(64, "")), "64 levels");
+    assert_refused(format!("x-a: {}", "[".repeat(100_000)), "64 levels");
+    assert_refused(format!("x-a: &a {}\nx-b: {}", nested(40, ""), nested(40, "*a")), "64 levels");
+}
+
+#[test]
+fn expansion() {
+    let mut aliases = "x-0: &a0 [a, a, a, a, a, a, a, a, a, a]\n".to_owned();
+    for level in 1..12 {
+        writeln!(aliases, "x-{level}: &a{level} [{}]", format!("*a{},", level - 1).repeat(10)).unwrap();
+    }
+    assert_refused(aliases.clone(), "1000000 values");
+    assert_refused(format!("{HEADER}kubeadmConfigPatches: [{aliases:?}]"), "1000000 values");
+    assert_refused(format!("x-a: &a {}\nx-b: [{}]", "a".repeat(1 << 18), "*a,".repeat(200)), "32 MiB");
+    assert_refused(
+        format!("allNodes: {{kubelet: {{args: {{v: {}}}}}}}\npools: {{w: 4000}}", "a".repeat(10_000)),
+        "32 MiB",
+    );
+    let doubling = (0..40)
+        .fold(String::new(), |all, step| format!("{all}{{op: copy, from: /apiServer, path: /apiServer/c{step}}},"));
+    assert_refused(
+        format!("{HEADER}kubeadmConfigPatchesJSON6902: [{{kind: ClusterConfiguration, patch: '[{doubling}]'}}]"),
+        "1000000 values",
+    );
+}
+
+#[test]
+fn nodes() {
+    assert_eq!(compile("pools: {w: 4999}").plan().nodes.len(), 5000);
+    assert_refused("pools: {w: 5000}", "5000 nodes");
+    assert_refused("pools: {a: 9223372036854775807, b: 9223372036854775807}", "5000 nodes");
+    assert_refused("pools: {a: 99999999999999999999999}", "5000 nodes");
+    assert_refused(format!("{HEADER}nodes: [{}]", "{},".repeat(5001)), "5000 nodes");
+}
+
+#[test]
+fn port_mappings() {
+    assert_eq!(compile("allNodes: {ports: [1-10000:1-10000]}").plan().nodes[0].ports.len(), 10_000);
+    assert_refused("allNodes: {ports: [1-10001:1-10001]}", "10000 port mappings");
+    assert_refused("pools: {w: {count: 4000, ports: [1-3]}}", "10000 port mappings");
+}
+
+#[test]
+fn diagnostics() {
+    let labels = (0..500).fold(String::new(), |all, index| format!("{all}'bad {index}': x,"));
+    let errors = Sandbox::new().pipe(&["check", "-"], format!("allNodes: {{labels: {{{labels}}}}}")).fails(1);
+    assert_eq!(errors.matches("error[").count(), 100);
+    assert_has(&errors, "there are more");
+}
+
+#[test]
+fn a_vast_product_of_spread_lists_is_never_built() {
+    let spread = (0..100).fold(String::new(), |all, key| format!("{all}k{key}: [a, b, c, d, e, f, g, h, i, j],"));
+    let compiled = compile(&format!("pools: {{w: {{count: 3, spread: {{{spread}}}}}}}"));
+    // A third and two thirds, in base ten.
+    for (node, digit) in compiled.plan().nodes[1..].iter().zip(["a", "d", "g"]) {
+        assert_eq!([&node.labels["k0"], &node.labels["k99"]], [digit; 2]);
+    }
+}

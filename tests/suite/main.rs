@@ -1,0 +1,20 @@
+//! Every test, in one binary. Those under `real` need kind, kubeadm or Docker, and are ignored by default.
+
+mod check;
+mod commands;
+mod docs;
+mod examples;
+mod files;
+mod format;
+mod import;
+mod layers;
+mod limits;
+mod messages;
+#[cfg(unix)]
+mod mock_cluster;
+mod placement;
+#[cfg(unix)]
+mod real;
+mod rules;
+mod schema;
+mod support;

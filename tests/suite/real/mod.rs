@@ -1,0 +1,15 @@
+//! Tests in which real programs judge the output. `docs/contributing.md` says how to run them.
+
+mod clusters;
+mod conformance;
+mod corpus;
+mod live;
+mod recipe;
+mod recording;
+
+use std::path::PathBuf;
+
+/// A path that the caller must pass in.
+fn from_variable(name: &str) -> PathBuf {
+    std::env::var_os(name).unwrap_or_else(|| panic!("set {name}; see docs/contributing.md")).into()
+}
