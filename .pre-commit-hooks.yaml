@@ -1,0 +1,6 @@
+- id: kind-config
+  name: kind-config check
+  description: Checks kind configs and kind-config topologies
+  language: rust
+  entry: kind-config check
+  files: (^|/)([^/]*[-_.])?(kind|topology)([-_.][^/]*)?\.ya?ml$
