@@ -15,6 +15,9 @@ pub(crate) fn one_line(text: &str) -> String {
 }
 
 fn printable(text: &str, longest: usize) -> String {
+    if text.len() <= longest && text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return text.into();
+    }
     let mut shown = String::new();
     for (count, character) in text.chars().enumerate() {
         if count == longest {

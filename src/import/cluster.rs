@@ -6,7 +6,7 @@ use super::{Importer, put};
 use crate::{
     diagnostic::{Span, Spanned},
     k8s::{Component, Document, parts},
-    kind::{Config, arguments, defaults},
+    kind::{Config, defaults},
     render,
     yaml::{Node, Value},
 };
@@ -17,7 +17,7 @@ impl Importer<'_> {
         let config = self.without_overridden_fields();
         let changes = |document: Document, actual: &Node| match defaults::shared(&config, document, self.effect.release)
         {
-            Some(base) => changes(base, actual.clone()),
+            Some(base) => changes(&base, actual.clone()),
             None => Node::empty_map(Span::NOWHERE),
         };
         let mut cluster = changes(Document::Cluster, &self.effect.cluster);
@@ -82,8 +82,7 @@ impl Importer<'_> {
 }
 
 /// The merge patch from kind's document to the actual one.
-pub(super) fn changes(mut base: Node, mut actual: Node) -> Node {
-    arguments::normalize(&mut base);
+pub(super) fn changes(base: &Node, mut actual: Node) -> Node {
     // Arguments are removed one by one: a null for them all does nothing on v1beta4.
     for path in Component::ALL.map(Component::args_path) {
         if base.at(path).is_some() && actual.at(path).is_none_or(|arguments| arguments.is_null()) {

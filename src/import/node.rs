@@ -25,7 +25,7 @@ pub(super) struct ImportedNode {
 impl Importer<'_> {
     pub(super) fn node(&self, node: &NodeEffect<'_>, states_image: bool) -> ImportedNode {
         let base = defaults::registration(self.effect.config, node.node, &node.container, node.reads, node.release);
-        let mut changes = changes(base, node.registration.clone());
+        let mut changes = changes(&base, node.registration.clone());
         for name in [NODE_LABELS, REGISTER_WITH_TAINTS] {
             changes.take(&Component::Kubelet.arg_path(name));
         }

@@ -10,6 +10,9 @@ use crate::{
 pub(crate) const COMMA_SEPARATED: [&str; 4] =
     ["node-labels", "register-with-taints", "feature-gates", "runtime-config"];
 
+pub(crate) const PORTABLE_ARGUMENTS: &str =
+    "write arguments as a map in a merge patch with no `apiVersion`, which works on every release";
+
 /// Rewrites each component's arguments in the shape of `api`.
 pub(crate) fn reshape(document: &mut Node, api: KubeadmApi) {
     for component in Component::ALL {
@@ -39,7 +42,7 @@ pub(super) fn to_map(arguments: &Node) -> Node {
     Node::from_entries(listed.chain(mapped), arguments.span)
 }
 
-pub(super) fn to_list(arguments: &Node) -> Node {
+fn to_list(arguments: &Node) -> Node {
     let item = |(name, value): (&Spanned<String>, &Node)| {
         Node::map([("name", Node::text(name.as_str(), name.span)), ("value", value.clone())], name.span)
     };

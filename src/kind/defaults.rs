@@ -1,8 +1,9 @@
-//! The kubeadm config that kind writes for a node before any patch. Addresses are stand-ins.
+//! The kubeadm config that kind writes for a node before any patch. Addresses are stand-ins, and
+//! arguments are maps, whatever the API version.
 
 use serde_json::json;
 
-use super::{Config, IpFamily, NODE_LABELS, Release, arguments};
+use super::{Config, IpFamily, NODE_LABELS, Release};
 use crate::{
     diagnostic::{Span, Spanned},
     k8s::{Component, Document, Version},
@@ -31,19 +32,26 @@ pub(crate) fn shared(config: &Config, document: Document, release: Release) -> O
     Some(tree)
 }
 
-/// `InitConfiguration` or `JoinConfiguration`.
-pub(crate) fn registration(
-    config: &Config,
-    node: &super::Node,
-    container: &str,
-    document: Document,
-    release: Release,
-) -> Node {
+/// `InitConfiguration` or `JoinConfiguration`. A cluster has thousands of these, so the fields that
+/// no patch of this node can touch are left out.
+pub(crate) fn registration(config: &Config, node: &super::Node, container: &str, document: Document, release: Release) -> Node {
+    let text = |text: &str| Node::text(text, Span::NOWHERE);
+    let arguments = [
+        ("node-ip", text(ADDRESS)),
+        ("provider-id", text(&format!("kind://docker/{}/{container}", *config.name))),
+        (NODE_LABELS, joined(node.labels.iter().map(|(key, value)| (key, value.as_str())))),
+    ];
+    let mut tree = Node::default();
+    tree.set(Component::Kubelet.args_path(), Node::map(arguments, Span::NOWHERE));
+    if config.edits_for(node).any(|edit| edit.target() == Some(document) && !edit.only_describes_the_node()) {
+        tree.merge_patch(&rest_of_registration(config, node, document, release));
+    }
+    tree
+}
+
+fn rest_of_registration(config: &Config, node: &super::Node, document: Document, release: Release) -> Node {
     let endpoint = || json!({"advertiseAddress": ADDRESS, "bindPort": 6443});
-    let mut tree = json!({"nodeRegistration": {
-        "criSocket": "unix:///run/containerd/containerd.sock",
-        "kubeletExtraArgs": {"node-ip": ADDRESS, "provider-id": format!("kind://docker/{}/{container}", *config.name)},
-    }});
+    let mut tree = json!({"nodeRegistration": {"criSocket": "unix:///run/containerd/containerd.sock"}});
     if document == Document::Init {
         tree["bootstrapTokens"] = json!([{"token": TOKEN}]);
         tree["localAPIEndpoint"] = endpoint();
@@ -59,11 +67,7 @@ pub(crate) fn registration(
         tree["skipPhases"] =
             if without_proxy { json!(["preflight", "addon/kube-proxy"]) } else { json!(["preflight"]) };
     }
-    let mut tree = Node::from_json(tree, Span::NOWHERE);
-    let labels = joined(node.labels.iter().map(|(key, value)| (key, value.as_str())));
-    tree.set(&Component::Kubelet.arg_path(NODE_LABELS), labels);
-    arguments::reshape(&mut tree, release.api());
-    tree
+    Node::from_json(tree, Span::NOWHERE)
 }
 
 fn cluster(config: &Config, release: Release) -> Node {
@@ -96,7 +100,6 @@ fn cluster(config: &Config, release: Release) -> Node {
             tree.set(&component.arg_path("bind-address"), Node::text(address, Span::NOWHERE));
         }
     }
-    arguments::reshape(&mut tree, release.api());
     tree
 }
 

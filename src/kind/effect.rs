@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Config, Namer, Node, Release, arguments, defaults, patching::Patcher, registration};
+use super::{Config, Namer, Node, Release, arguments, defaults, patching::{Patcher, misshapen}, registration};
 use crate::{
-    diagnostic::{Code, Finding, Findings, Spanned},
+    diagnostic::{Findings, Spanned},
     k8s::{Component, Document, Taint, control_plane},
-    yaml::{self, Budget, Size, Value},
+    yaml::{self, Budget, Size},
 };
 
 /// In every document here, arguments are a map, and each value stands where it was written.
@@ -136,20 +136,10 @@ fn finish(
     patcher: &mut Patcher<'_>,
 ) -> Option<yaml::Node> {
     patcher.apply(&mut tree, document, release, config.edits_for(node))?;
-    for arguments in Component::ALL.iter().filter_map(|component| tree.at(component.args_path())) {
-        let wanted = match (&arguments.value, release.api().has_argument_lists()) {
-            (Value::Null, _) | (Value::List(_), true) | (Value::Map(_), false) => continue,
-            (_, true) => "a list",
-            (_, false) => "a map",
-        };
-        let message =
-            format!("kubeadm fails: its {} takes arguments as {wanted}, not {}", release.api(), arguments.describe());
-        let help = "write `name: \"value\"` pairs in a merge patch with no `apiVersion`, which works on every release";
-        patcher.findings.push(
-            Finding::error(Code::ArgsShape, arguments.span, message).help(help).assuming(release.api_assumption()),
-        );
+    if !release.api().has_argument_lists() {
+        patcher.findings.extend(misshapen(&tree, release.api(), release));
+        arguments::normalize(&mut tree);
     }
-    arguments::normalize(&mut tree);
     Some(tree)
 }
 

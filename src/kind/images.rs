@@ -23,20 +23,19 @@ pub(crate) fn tagged(version: &str) -> String {
 }
 
 /// Oldest release of kind first.
+fn table() -> impl DoubleEndedIterator<Item = Image> {
+    rows(include_str!("../data/node-images.tsv")).filter_map(|[kind, kubernetes, digest, default]| {
+        Some(Image { kind: kind.parse().ok()?, kubernetes: kubernetes.parse().ok()?, digest, is_default: !default.is_empty() })
+    })
+}
+
 fn all() -> impl DoubleEndedIterator<Item = Image> {
-    static IMAGES: LazyLock<Vec<Image>> = LazyLock::new(|| {
-        let image = |[kind, kubernetes, digest, default]: [&'static str; 4]| {
-            Some(Image {
-                kind: kind.parse().ok()?,
-                kubernetes: kubernetes.parse().ok()?,
-                digest,
-                is_default: !default.is_empty(),
-            })
-        };
-        rows(include_str!("../data/node-images.tsv")).filter_map(image).collect()
-    });
+    static IMAGES: LazyLock<Vec<Image>> = LazyLock::new(|| table().collect());
     IMAGES.iter().copied()
 }
+
+/// Every run needs this row, and many need no other.
+static NEWEST: LazyLock<Option<Image>> = LazyLock::new(|| table().next_back());
 
 fn is_of(image: &Image, kind: Version) -> bool {
     image.kind.without_patch() == kind.without_patch()
@@ -65,9 +64,9 @@ pub(crate) fn default_kubernetes(kind: Version) -> Option<Version> {
 }
 
 pub(crate) fn newest_kind() -> Version {
-    all().next_back().map_or(Version::kind(0), |image| image.kind)
+    NEWEST.map_or(Version::kind(0), |image| image.kind)
 }
 
 pub(crate) fn newest_kubernetes() -> Version {
-    all().next_back().map_or(Version::kubernetes(0), |image| image.kubernetes)
+    NEWEST.map_or(Version::kubernetes(0), |image| image.kubernetes)
 }

@@ -104,6 +104,20 @@ impl Edit {
             && self.api_version.as_ref().is_none_or(|version| **version == document.api_version(api))
     }
 
+    /// Whether it sets no more than the node's name, taints, kubelet arguments and patches folder,
+    /// and removes nothing. Nearly all Init and Join patches are such.
+    pub fn only_describes_the_node(&self) -> bool {
+        let Change::Merge(body) = &self.change else { return false };
+        let is_description = |(key, value): (&Spanned<String>, &Node)| match key.as_str() {
+            "kubeletExtraArgs" => value.as_map().is_some_and(|arguments| arguments.values().all(|value| !value.is_null())),
+            other => other == "name" || other == "taints",
+        };
+        body.entries().all(|(key, value)| match key.as_str() {
+            "nodeRegistration" => value.as_map().is_some() && value.entries().all(is_description),
+            other => other == "patches",
+        })
+    }
+
     pub fn is_json(&self) -> bool {
         matches!(self.change, Change::Operations(_))
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use super::{Change, Edit, Release, arguments};
+use super::{Change, Edit, Release, arguments::{self, PORTABLE_ARGUMENTS}};
 use crate::{
     diagnostic::{Code, Finding, Findings, Span, quoted},
     k8s::{Component, Document, KubeadmApi, key_of, parts},
@@ -21,7 +21,8 @@ pub(super) struct Patcher<'a> {
 }
 
 impl Patcher<'_> {
-    /// Applies the edits that match. Gives `None` once they have grown past the limits.
+    /// Applies the edits that match, to a document whose arguments are maps and, on v1beta4, stay so.
+    /// Gives `None` once they have grown past the limits.
     pub fn apply<'e>(
         &mut self,
         tree: &mut Node,
@@ -36,9 +37,6 @@ impl Patcher<'_> {
             if !edit.matches(document, api) {
                 continue;
             }
-            if self.any_current_api {
-                arguments::reshape(tree, api);
-            }
             match &edit.change {
                 Change::Merge(body) => {
                     self.spend(Size::of(body), body.span)?;
@@ -47,16 +45,14 @@ impl Patcher<'_> {
                 Change::Add(body) => {
                     self.spend(Size::of(body), body.span)?;
                     let mut body = body.clone();
-                    arguments::normalize(tree);
                     arguments::normalize(&mut body);
                     add(tree, &body, "");
-                    arguments::reshape(tree, api);
                 }
-                Change::Operations(operations) => self.operate(tree, operations, release)?,
+                Change::Operations(operations) => self.operate(tree, operations, api, release)?,
             }
-        }
-        if self.any_current_api {
-            arguments::reshape(tree, release.api());
+            if self.any_current_api {
+                arguments::normalize(tree);
+            }
         }
         Some(())
     }
@@ -65,7 +61,11 @@ impl Patcher<'_> {
         self.budget.spend(size, span).map_err(|finding| self.findings.push(*finding)).ok()
     }
 
-    fn operate(&mut self, tree: &mut Node, operations: &[Node], release: Release) -> Option<()> {
+    fn operate(&mut self, tree: &mut Node, operations: &[Node], api: KubeadmApi, release: Release) -> Option<()> {
+        // A path is written for the shape that kind has.
+        if api.has_argument_lists() {
+            arguments::reshape(tree, api);
+        }
         for operation in operations {
             self.spend(Size::of(tree).plus(Size::of(operation)), operation.span)?;
             let mut outcome = operate(tree, operation);
@@ -78,6 +78,12 @@ impl Patcher<'_> {
                 Err(cause) => self.findings.push(failure(operation, &cause, release)),
             }
         }
+        if api.has_argument_lists() {
+            if !self.any_current_api {
+                self.findings.extend(misshapen(tree, api, release));
+            }
+            arguments::normalize(tree);
+        }
         Some(())
     }
 }
@@ -86,13 +92,13 @@ impl Patcher<'_> {
 fn merge(tree: &mut Node, body: &Node, api: KubeadmApi, is_pinned: bool, release: Release) {
     let mut own_way: Vec<(&[&str], Node)> = Vec::new();
     for path in Component::ALL.map(Component::args_path).into_iter().filter(|_| api.has_argument_lists()) {
-        if let Some(changes) = body.at(path) {
+        // An unpinned map merges as it does on every other version.
+        if let Some(changes) = body.at(path).filter(|changes| is_pinned || changes.as_map().is_none()) {
             let mut merged = tree.at(path).map_or(Node::empty_map(changes.span), arguments::to_map);
-            // A map is converted only in a patch that names no API version.
-            if changes.as_list().is_some() || !is_pinned {
+            if changes.as_list().is_some() {
                 merged.merge_patch(&arguments::to_map(changes));
             }
-            own_way.push((path, arguments::to_list(&merged)));
+            own_way.push((path, merged));
         }
     }
     if let Some(names) = body.at(&CERT_SANS).filter(|_| release.adds_cert_sans()) {
@@ -102,6 +108,20 @@ fn merge(tree: &mut Node, body: &Node, api: KubeadmApi, is_pinned: bool, release
     for (path, value) in own_way {
         tree.set(path, value);
     }
+}
+
+/// Arguments in a shape that `api` does not take.
+pub(super) fn misshapen(tree: &Node, api: KubeadmApi, release: Release) -> impl Iterator<Item = Finding> {
+    let all = Component::ALL.into_iter().filter_map(|component| tree.at(component.args_path()));
+    all.filter_map(move |arguments| {
+        let wanted = match (&arguments.value, api.has_argument_lists()) {
+            (Value::Null, _) | (Value::List(_), true) | (Value::Map(_), false) => return None,
+            (_, true) => "a list",
+            (_, false) => "a map",
+        };
+        let message = format!("kubeadm fails: its {api} takes arguments as {wanted}, not {}", arguments.describe());
+        Some(Finding::error(Code::ArgsShape, arguments.span, message).help(PORTABLE_ARGUMENTS).assuming(release.api_assumption()))
+    })
 }
 
 fn add(tree: &mut Node, body: &Node, key: &str) {
@@ -163,6 +183,6 @@ fn failure(operation: &Node, cause: &str, release: Release) -> Finding {
             release.api(),
             quoted(pointer.rsplit('/').next().unwrap_or_default())
         ))
-        .help("set arguments as a map in a merge patch with no `apiVersion`, which works on every release")
+        .help(PORTABLE_ARGUMENTS)
         .assuming(release.api_assumption())
 }

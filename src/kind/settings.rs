@@ -77,7 +77,7 @@ fn collect(node: &Node, path: &str, key: &str, all: &mut Vec<Setting>) {
         Value::Map(map) => {
             for (key, child) in map.iter() {
                 let path: String = [path, if path.is_empty() { "" } else { "." }, key].concat();
-                let cut = path.char_indices().nth(LONGEST_PATH).map_or(path.len(), |(at, _)| at);
+                let cut = (LONGEST_PATH..path.len()).find(|at| path.is_char_boundary(*at)).unwrap_or(path.len());
                 collect(child, &path[..cut], key, all);
             }
         }

@@ -22,14 +22,14 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             if component == Component::Kubelet && !(is_listed && subject.is_topology()) {
                 findings.extend(split_by_spaces(name, value));
             }
-            let is_kinds_own = !value.span.is_written() || (is_listed && name.span == value.span);
+            let is_kinds_own = !name.span.is_written() || (is_listed && name.span == value.span);
             if !is_kinds_own
                 && !findings.is_full(Code::UnknownFlag)
                 && seen.insert((component, name.as_str(), name.span, release.kubernetes))
             {
                 findings.extend(unknown_flag(
                     component,
-                    &Spanned::new(name.as_str(), name.span.or(value.span)),
+                    &Spanned::new(name.as_str(), name.span),
                     release,
                 ));
             }

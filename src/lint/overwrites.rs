@@ -8,7 +8,7 @@ use super::{Subject, placement::are_lost};
 use crate::{
     diagnostic::{Code, Finding, Findings, Span},
     k8s::{Component, Document},
-    kind::{Edit, InEffect, NODE_LABELS, NodeEffect, Setting, arguments, defaults, settings},
+    kind::{Edit, InEffect, NODE_LABELS, NodeEffect, Setting, defaults, settings},
 };
 
 /// Who set something.
@@ -51,6 +51,9 @@ fn check_document(document: Document, node: &NodeEffect<'_>, subject: &Subject<'
     };
     let edits: Vec<&Edit> = config.edits_for(node.node).filter(is_live).collect();
     let Some(last_raw) = edits.iter().rfind(|edit| !edit.generated) else { return };
+    if edits.len() == 1 && node.node.labels.is_empty() && last_raw.only_describes_the_node() {
+        return;
+    }
 
     // In the order in which they are applied, from 1; 0 is what kind starts with.
     let mut all: Vec<(usize, Author, Setting)> =
@@ -96,12 +99,11 @@ fn check_document(document: Document, node: &NodeEffect<'_>, subject: &Subject<'
 /// What the document has before any patch, as far as its loss would matter.
 fn initial(document: Document, node: &NodeEffect<'_>, subject: &Subject<'_>) -> Vec<(Author, Setting)> {
     let config = subject.config();
-    let mut tree = if document.is_registration() {
+    let tree = if document.is_registration() {
         defaults::registration(config, node.node, &node.container, document, node.release)
     } else {
         defaults::shared(config, document, node.release).unwrap_or_default()
     };
-    arguments::normalize(&mut tree);
     let is_needed = |setting: &Setting| {
         setting.path == "skipPhases"
             || defaults::OWN_KUBELET_ARGS.iter().any(|name| setting.is_argument(name))

@@ -8,7 +8,7 @@ use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, listed, quoted},
     k8s::{Component, Document, KubeadmApi},
-    kind::{Change, Edit, InEffect, NodeEffect, Setting, settings},
+    kind::{Change, Edit, InEffect, NodeEffect, Setting, arguments::PORTABLE_ARGUMENTS, settings},
 };
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
@@ -181,7 +181,7 @@ impl Case<'_> {
             );
             return next.has_argument_lists().then(|| {
                 finding
-                    .help("set arguments as a map in a merge patch with no `apiVersion`, which works on every release")
+                    .help(PORTABLE_ARGUMENTS)
             });
         }
         // With many patches this is quadratic, and a twin stands near its sibling.

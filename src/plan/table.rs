@@ -16,18 +16,19 @@ impl fmt::Display for Plan {
         let fits = node_width + pool_width + widest(settings.iter().flatten().map(String::as_str)) <= WIDTH;
         // Where its column would not fit, the pool is named beside the role.
         let pool_width = if fits && !self.pools.is_empty() { pool_width } else { 0 };
-        let mut row = |node: &str, pool: &str, text: &str| {
+        let lead = |node: &str, pool: &str| {
             let pool = if pool_width == 0 { "" } else { pool };
-            writeln!(f, "{:node_width$}{pool:pool_width$}{text}", one_line(node))
+            format!("{:node_width$}{pool:pool_width$}", one_line(node))
         };
+        let blank = lead("", "");
 
-        row("NODE", "POOL", "SETTINGS")?;
+        writeln!(f, "{}SETTINGS", lead("NODE", "POOL"))?;
         for (node, settings) in self.nodes.iter().zip(&settings) {
             let phase = if node.kubeadm == Document::Init.kind() { "init" } else { "join" };
             let pool = node.pool.as_deref().unwrap_or_default();
             let beside = if pool_width == 0 && !pool.is_empty() { format!(", pool {pool}") } else { String::new() };
-            row(&node.name, pool, &format!("role  {} (kubeadm {phase}){beside}", node.role.as_str()))?;
-            settings.iter().try_for_each(|setting| row("", "", setting))?;
+            writeln!(f, "{}role  {} (kubeadm {phase}){beside}", lead(&node.name, pool), node.role.as_str())?;
+            settings.iter().try_for_each(|setting| writeln!(f, "{blank}{setting}"))?;
         }
         if self.nodes.iter().any(|node| !node.deferred.is_empty()) {
             writeln!(f, "\n* after `kind-config apply` or `kind-config up`")?;

@@ -23,8 +23,7 @@ pub(crate) fn node_patches(effect: &Effect<'_>, api: Option<KubeadmApi>) -> Vec<
         let newest =
             if node.release.kubernetes >= Version::kubernetes(31) { KubeadmApi::V1beta4 } else { node.release.api() };
         let api = api.unwrap_or(newest);
-        let mut base = defaults::registration(effect.config, node.node, &node.container, node.reads, node.release);
-        arguments::normalize(&mut base);
+        let base = defaults::registration(effect.config, node.node, &node.container, node.reads, node.release);
         let mut body = base.difference(&node.registration);
         arguments::reshape(&mut body, api);
         NodePatch {

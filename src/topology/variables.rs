@@ -71,7 +71,7 @@ impl<'a> Variables<'a> {
     }
 
     fn keys(&mut self, map: Map) -> Map {
-        let mut expanded = Map::new();
+        let mut expanded = Map::default();
         for (key, value) in map {
             let text = self.scalar(&key, Place { span: key.span, in_raw_patch: false });
             if let Some((first, _)) = expanded.get_key_value(text.as_str()) {

@@ -167,7 +167,7 @@ impl<'a> Builder<'a> {
 
     fn map(&mut self, start: Span, depth: usize) -> Parsed<Node> {
         self.enter(start, depth)?;
-        let (mut map, mut span) = (Map::new(), start);
+        let (mut map, mut span) = (Map::default(), start);
         // Keys that came through `<<`, which the map's own keys may replace.
         let mut merged = std::collections::HashSet::new();
         while let Some(key) = self.child(depth)? {

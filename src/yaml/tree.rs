@@ -3,7 +3,7 @@ use indexmap::IndexMap;
 use crate::diagnostic::{Span, Spanned};
 
 pub(crate) type Node = Spanned<Value>;
-pub(crate) type Map = IndexMap<Spanned<String>, Node>;
+pub(crate) type Map = IndexMap<Spanned<String>, Node, foldhash::fast::RandomState>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum Value {

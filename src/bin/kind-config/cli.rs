@@ -28,6 +28,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Print the kind config for a topology
     #[command(after_help = "Example:\n  kind-config generate topology.yaml | kind create cluster --config -")]
