@@ -34,7 +34,13 @@ pub(crate) fn shared(config: &Config, document: Document, release: Release) -> O
 
 /// `InitConfiguration` or `JoinConfiguration`. A cluster has thousands of these, so the fields that
 /// no patch of this node can touch are left out.
-pub(crate) fn registration(config: &Config, node: &super::Node, container: &str, document: Document, release: Release) -> Node {
+pub(crate) fn registration(
+    config: &Config,
+    node: &super::Node,
+    container: &str,
+    document: Document,
+    release: Release,
+) -> Node {
     let text = |text: &str| Node::text(text, Span::NOWHERE);
     let arguments = [
         ("node-ip", text(ADDRESS)),

@@ -2,7 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{Config, Namer, Node, Release, arguments, defaults, patching::{Patcher, misshapen}, registration};
+use super::{
+    Config, Namer, Node, Release, arguments, defaults,
+    patching::{Patcher, misshapen},
+    registration,
+};
 use crate::{
     diagnostic::{Findings, Spanned},
     k8s::{Component, Document, Taint, control_plane},

@@ -25,7 +25,12 @@ pub(crate) fn tagged(version: &str) -> String {
 /// Oldest release of kind first.
 fn table() -> impl DoubleEndedIterator<Item = Image> {
     rows(include_str!("../data/node-images.tsv")).filter_map(|[kind, kubernetes, digest, default]| {
-        Some(Image { kind: kind.parse().ok()?, kubernetes: kubernetes.parse().ok()?, digest, is_default: !default.is_empty() })
+        Some(Image {
+            kind: kind.parse().ok()?,
+            kubernetes: kubernetes.parse().ok()?,
+            digest,
+            is_default: !default.is_empty(),
+        })
     })
 }
 

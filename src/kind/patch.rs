@@ -109,7 +109,9 @@ impl Edit {
     pub fn only_describes_the_node(&self) -> bool {
         let Change::Merge(body) = &self.change else { return false };
         let is_description = |(key, value): (&Spanned<String>, &Node)| match key.as_str() {
-            "kubeletExtraArgs" => value.as_map().is_some_and(|arguments| arguments.values().all(|value| !value.is_null())),
+            "kubeletExtraArgs" => {
+                value.as_map().is_some_and(|arguments| arguments.values().all(|value| !value.is_null()))
+            }
             other => other == "name" || other == "taints",
         };
         body.entries().all(|(key, value)| match key.as_str() {

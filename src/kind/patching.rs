@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use super::{Change, Edit, Release, arguments::{self, PORTABLE_ARGUMENTS}};
+use super::{
+    Change, Edit, Release,
+    arguments::{self, PORTABLE_ARGUMENTS},
+};
 use crate::{
     diagnostic::{Code, Finding, Findings, Span, quoted},
     k8s::{Component, Document, KubeadmApi, key_of, parts},
@@ -120,7 +123,11 @@ pub(super) fn misshapen(tree: &Node, api: KubeadmApi, release: Release) -> impl 
             (_, false) => "a map",
         };
         let message = format!("kubeadm fails: its {api} takes arguments as {wanted}, not {}", arguments.describe());
-        Some(Finding::error(Code::ArgsShape, arguments.span, message).help(PORTABLE_ARGUMENTS).assuming(release.api_assumption()))
+        Some(
+            Finding::error(Code::ArgsShape, arguments.span, message)
+                .help(PORTABLE_ARGUMENTS)
+                .assuming(release.api_assumption()),
+        )
     })
 }
 

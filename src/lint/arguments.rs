@@ -27,11 +27,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 && !findings.is_full(Code::UnknownFlag)
                 && seen.insert((component, name.as_str(), name.span, release.kubernetes))
             {
-                findings.extend(unknown_flag(
-                    component,
-                    &Spanned::new(name.as_str(), name.span),
-                    release,
-                ));
+                findings.extend(unknown_flag(component, &Spanned::new(name.as_str(), name.span), release));
             }
         }
     }

@@ -179,10 +179,7 @@ impl Case<'_> {
                 path.span,
                 format!("this works now, and fails {when}, where arguments are a list"),
             );
-            return next.has_argument_lists().then(|| {
-                finding
-                    .help(PORTABLE_ARGUMENTS)
-            });
+            return next.has_argument_lists().then(|| finding.help(PORTABLE_ARGUMENTS));
         }
         // With many patches this is quadratic, and a twin stands near its sibling.
         let successors = subject

@@ -13,6 +13,10 @@ use kind_config::Error;
 
 use crate::output::Failure;
 
+/// A large cluster is millions of small allocations, which the system's allocator takes half again as long over.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let Err(error) = cli::Cli::parse().command.run() else {
         return ExitCode::SUCCESS;
