@@ -7,6 +7,8 @@ pub(crate) const DEPTH: usize = 64;
 pub(crate) const EXPANDED_VALUES: usize = 1_000_000;
 pub(crate) const EXPANDED_BYTES: usize = 32 << 20;
 pub(crate) const NODES: usize = 5_000;
+/// Pools of no nodes count too.
+pub(crate) const POOLS: usize = 2 * NODES;
 pub(crate) const PORT_MAPPINGS: usize = 10_000;
 pub(crate) const DIAGNOSTICS: usize = 100;
 
@@ -19,4 +21,9 @@ pub(crate) fn too_many_ports(span: Span) -> Finding {
     let message = format!("the cluster is over the limit of {PORT_MAPPINGS} port mappings");
     Finding::error(Code::LimitExceeded, span, message)
         .help("publish fewer ports; each port of a range counts, on each node")
+}
+
+pub(crate) fn too_many_pools(span: Span) -> Finding {
+    let message = format!("the file is over the limit of {POOLS} pools, and a cluster has at most {NODES} nodes");
+    Finding::error(Code::LimitExceeded, span, message).help("use fewer pools")
 }

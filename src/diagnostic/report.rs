@@ -155,17 +155,6 @@ impl Report {
         self.truncated
     }
 
-    /// Adds the diagnostics of another run. Past the limit, the last warnings make room for errors.
-    pub fn append(&mut self, other: Self) {
-        self.truncated |= other.truncated;
-        self.diagnostics.extend(other.diagnostics);
-        while self.diagnostics.len() > limits::DIAGNOSTICS {
-            let warning = self.diagnostics.iter().rposition(|each| each.severity == Severity::Warning);
-            self.diagnostics.remove(warning.unwrap_or(limits::DIAGNOSTICS));
-            self.truncated = true;
-        }
-    }
-
     /// The report as it displays, with ANSI colours.
     pub fn colored(&self) -> String {
         self.render(true)

@@ -66,7 +66,12 @@ struct Case<'a> {
     is_top_level: bool,
 }
 
-impl Case<'_> {
+impl<'a> Case<'a> {
+    /// The node's edits, up to more than any real config has, since each edit looks at the others.
+    fn siblings(self) -> impl Iterator<Item = &'a Edit> {
+        self.node.node.edits().chain(self.subject.config().edits()).take(100)
+    }
+
     fn judge(self, in_effect: &dyn Fn(&Setting) -> bool) -> Option<Finding> {
         let Some(fault) = self.why_dead() else {
             return self.dropped_arguments(in_effect).or_else(|| self.dies_with_next_api());
@@ -163,7 +168,7 @@ impl Case<'_> {
     }
 
     fn dies_with_next_api(self) -> Option<Finding> {
-        let Self { subject, node, edit, .. } = self;
+        let Self { node, edit, .. } = self;
         let target = edit.target()?;
         let next = node.release.api().next()?;
         let when =
@@ -181,12 +186,7 @@ impl Case<'_> {
             );
             return next.has_argument_lists().then(|| finding.help(PORTABLE_ARGUMENTS));
         }
-        // With many patches this is quadratic, and a twin stands near its sibling.
-        let successors = subject
-            .config()
-            .edits_for(node.node)
-            .filter(|other| other.matches(target, next))
-            .take(crate::limits::DIAGNOSTICS);
+        let successors = self.siblings().filter(|other| other.matches(target, next));
         let covered = InEffect::new(successors.flat_map(Edit::settings));
         let doomed: Vec<String> = edit
             .settings()

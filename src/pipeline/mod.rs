@@ -31,7 +31,7 @@ pub(crate) struct Run<'a> {
     paths: Paths<'a>,
     reader: Reader<'a>,
     allowed: Vec<Code>,
-    /// With parts of the input pruned, what is merely doubtful may be so only for that reason.
+    /// Whether parts of the input were pruned for their errors.
     is_incomplete: bool,
     pub findings: Findings,
 }
@@ -161,7 +161,8 @@ impl Run<'_> {
     pub fn severity(&self, finding: &Finding) -> Option<Severity> {
         match finding.severity {
             Severity::Error => Some(Severity::Error),
-            Severity::Warning if self.is_incomplete || self.allowed.contains(&finding.code) => None,
+            Severity::Warning if self.allowed.contains(&finding.code) => None,
+            Severity::Warning if self.is_incomplete && may_follow_from_pruning(finding) => None,
             Severity::Warning if self.options.strict => Some(Severity::Error),
             Severity::Warning => Some(Severity::Warning),
         }
@@ -179,6 +180,12 @@ impl Run<'_> {
             .filter_map(|finding| Some(Finding { severity: self.severity(finding)?, ..finding.clone() }));
         Report::new(shown.collect(), self.sources)
     }
+}
+
+/// Without a role, a count or a version that was meant to be there, these would mislead.
+fn may_follow_from_pruning(finding: &Finding) -> bool {
+    finding.assumption.is_some()
+        || [Code::EvenControlPlanes, Code::NodeWithoutRole, Code::NothingSchedulable].contains(&finding.code)
 }
 
 fn variable(name: &str, options: &Options, surroundings: &dyn Surroundings) -> Option<String> {

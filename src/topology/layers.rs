@@ -4,6 +4,7 @@ use crate::{
     diagnostic::{Findings, Spanned},
     k8s::label::ZONE,
     kind::Role,
+    limits,
     yaml::{Budget, Node, Size, Value},
 };
 
@@ -30,13 +31,17 @@ const ADDITIVE: [&str; 17] = [
 
 const INHERITED: [&str; 5] = ["labels", "taints", "ports", "mounts", "kubelet"];
 
-pub(super) fn merge_files(layers: Vec<Node>) -> Node {
+pub(super) fn merge_files(layers: Vec<Node>, findings: &mut Findings) -> Option<Node> {
     let mut merged = Node::default();
     for mut layer in layers {
         if let Some(fields) = layer.as_map_mut() {
             fields.retain(|key, _| !key.starts_with("x-"));
         }
         if let Some(pools) = layer.get_mut("pools").and_then(|pools| untagged(pools).as_map_mut()) {
+            if let Some((extra, _)) = pools.get_index(limits::POOLS) {
+                findings.push(limits::too_many_pools(extra.span));
+                return None;
+            }
             pools.values_mut().for_each(expand_shorthand);
         }
         drop_alternatives(&mut merged, &layer);
@@ -54,7 +59,7 @@ pub(super) fn merge_files(layers: Vec<Node>) -> Node {
             }
         }
     }
-    merged
+    Some(merged)
 }
 
 /// Adds the implied control plane, and puts `allNodes` under each pool. Gives `None` past the limits.
@@ -85,7 +90,7 @@ pub(super) fn complete_pools(root: &mut Node, findings: &mut Findings) -> Option
     for (name, pool) in pools {
         let count = pool.get_mut("count").and_then(|count| untagged(count).as_str()?.parse().ok());
         // A count past the limit has a message of its own.
-        let copies = count.filter(|count| (1..=crate::limits::NODES).contains(count)).unwrap_or(1);
+        let copies = count.filter(|count| (1..=limits::NODES).contains(count)).unwrap_or(1);
         // A node takes one value from each list in `spread`, and not the list.
         let per_node = pool.entries().map(|(key, value)| match key.as_str() {
             "zones" => Size::text(""),

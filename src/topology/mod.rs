@@ -25,7 +25,7 @@ pub(crate) type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// The topology that the layers come to, each pool with its share of `allNodes`.
 pub(crate) fn read(layers: Vec<Node>, lookup: Lookup<'_>, findings: &mut Findings) -> Option<TopologyFile> {
-    let mut root = layers::merge_files(layers);
+    let mut root = layers::merge_files(layers, findings)?;
     Variables::new(lookup, findings).expand(&mut root)?;
     layers::complete_pools(&mut root, findings)?;
     yaml::decode(&root, Dialect::Topology, findings)
@@ -33,7 +33,7 @@ pub(crate) fn read(layers: Vec<Node>, lookup: Lookup<'_>, findings: &mut Finding
 
 /// The cluster's name alone, so that a mistake elsewhere cannot stop a cluster from being deleted.
 pub(crate) fn read_name(layers: Vec<Node>, lookup: Lookup<'_>, findings: &mut Findings) -> Option<TopologyFile> {
-    let mut root = layers::merge_files(layers);
+    let mut root = layers::merge_files(layers, findings)?;
     root.as_map_mut()?.retain(|key, _| **key == "name");
     read(vec![root], lookup, findings)
 }

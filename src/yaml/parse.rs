@@ -227,14 +227,19 @@ impl<'a> Builder<'a> {
         if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
             return too_deep(span);
         }
-        let start = self.text[..at].rfind('\n').map_or(0, |end| end + 1);
-        let line = self.text[start..].lines().next().unwrap_or_default();
-        let help = if line.contains("${") {
+        // The cause is often on the line before the one where the parser gives up.
+        let start = self.text[..at].rmatch_indices('\n').nth(1).map_or(0, |(end, _)| end + 1);
+        let lines = &self.text[start..self.text[at..].find('\n').map_or(self.text.len(), |end| at + end)];
+        let has_bare_variable =
+            lines.lines().any(|line| line.split_once("${").is_some_and(|(before, _)| before.contains(['{', '['])));
+        let help = if lines.contains("```") {
+            "remove the Markdown fence around the YAML"
+        } else if has_bare_variable {
             "inside `{...}` and `[...]`, put quotes around a variable: \"${NAME}\""
-        } else if line.contains('\t') {
+        } else if lines.contains('\t') {
             "indent with spaces, not tabs"
-        } else if line.contains('\u{a0}') {
-            "this line has no-break spaces; type them again as ordinary spaces"
+        } else if lines.contains('\u{a0}') {
+            "there is a no-break space here or on the line before; type it again as an ordinary space"
         } else {
             "check the indentation, brackets and quotes here and on the line before"
         };

@@ -159,6 +159,13 @@ fn several_files_are_checked_alone_unless_merged() {
 }
 
 #[test]
+fn an_error_hides_only_the_warnings_that_may_follow_from_it() {
+    let found = |text: String| findings(&text, &Options::default());
+    assert_eq!(found(kind_issue_3355() + "nmae: a\n"), ["warning init-patch-on-joining-node", "error unknown-field"]);
+    assert_eq!(found(HEADER.to_owned() + "nodes: [{role: control-plane}, {role: wroker}]"), ["error invalid-value"]);
+}
+
+#[test]
 fn an_error_cannot_be_allowed() {
     assert_eq!(findings("allow: [invalid-name]\nname: A", &Options::default()), ["error invalid-name"]);
 }

@@ -58,6 +58,17 @@ fn files_read_the_same_however_they_are_saved() {
 }
 
 #[test]
+fn what_cannot_be_read_gets_its_cause() {
+    for (text, cause) in [
+        ("name:\u{a0}a\npools: {}", "no-break space"),
+        ("```yaml\nname: a\n```", "Markdown fence"),
+        ("pools:\n\tw: 1", "not tabs"),
+    ] {
+        assert_has(&Topology::from_yaml(text).compile().unwrap_err().to_string(), cause);
+    }
+}
+
+#[test]
 fn versions_become_images() {
     assert_eq!(image("pools: {}"), "");
     assert!(image("kubernetesVersion: 1.30").starts_with("kindest/node:v1.30.13@sha256:397209b3"));

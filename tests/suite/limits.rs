@@ -47,6 +47,10 @@ fn expansion() {
 #[test]
 fn nodes() {
     assert_eq!(compile("pools: {w: 4999}").plan().nodes.len(), 5000);
+    assert_refused(
+        (0..=10_000).fold("pools:\n".to_owned(), |all, pool| all + &format!("  p{pool}: 0\n")),
+        "10000 pools",
+    );
     assert_refused("pools: {w: 5000}", "5000 nodes");
     assert_refused("pools: {a: 9223372036854775807, b: 9223372036854775807}", "5000 nodes");
     assert_refused("pools: {a: 99999999999999999999999}", "5000 nodes");
@@ -66,6 +70,14 @@ fn diagnostics() {
     let errors = Sandbox::new().pipe(&["check", "-"], format!("allNodes: {{labels: {{{labels}}}}}")).fails(1);
     assert_eq!(errors.matches("error[").count(), 100);
     assert_has(&errors, "there are more");
+}
+
+#[test]
+fn errors_in_a_long_map_leave_the_rest_of_it_checked() {
+    let middle = (0..50).fold(String::new(), |all, pool| all + &format!("p{pool}: 1, "));
+    let topology = format!("pools: {{a: {{ports: ['1:1']}}, b: x, {middle} c: y, d: {{ports: ['1:1']}}}}");
+    let found = crate::support::findings(&topology, &kind_config::Options::default());
+    assert_eq!(found, ["error invalid-value", "error invalid-value", "error port-conflict"]);
 }
 
 #[test]

@@ -46,8 +46,13 @@ fn quiet_if_closed(outcome: io::Result<()>) -> Result<()> {
 }
 
 pub fn report(report: &Report) {
-    if !report.diagnostics().is_empty() {
-        note(report.colored().trim_end());
+    reports(std::slice::from_ref(report));
+}
+
+pub fn reports(reports: &[Report]) {
+    let texts: Vec<String> = reports.iter().map(Report::colored).filter(|text| !text.is_empty()).collect();
+    if !texts.is_empty() {
+        note(texts.join("\n").trim_end());
     }
 }
 

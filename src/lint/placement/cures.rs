@@ -66,7 +66,7 @@ impl Case<'_> {
         let mut keys = labels.iter().filter_map(|setting| setting.member.as_deref());
         let them = if labels.len() == 1 { "the label" } else { "the labels" };
         let reads = self.node.reads.kind();
-        let is_patched = self.subject.config().edits_for(self.node.node).any(|edit| {
+        let is_patched = self.siblings().any(|edit| {
             !std::ptr::eq(edit, self.edit)
                 && edit.matches(self.node.reads, self.node.release.api())
                 && edit.settings().iter().any(|setting| setting.is_argument(NODE_LABELS))

@@ -12,8 +12,10 @@ use super::{
 };
 use crate::{
     diagnostic::{Code, Finding, Problem, Span, Spanned, did_you_mean, quoted},
-    yaml::{Node, Value, parse_bool},
+    yaml::{Map, Node, Value, parse_bool},
 };
+
+const SHORT_COLLECTION: usize = 16;
 
 /// Decodes one value, or one key.
 #[derive(Clone, Copy)]
@@ -51,12 +53,28 @@ impl<'a, 'f> Decoder<'a, 'f> {
         Self { value: &Value::Null, text: Some(key), span: key.span, ..self }
     }
 
-    fn entries(self) -> Result<impl Iterator<Item = (Self, Self)>, Error> {
+    fn entries(
+        self,
+        entries: impl Iterator<Item = (&'a Spanned<String>, &'a Node)>,
+    ) -> Result<impl Iterator<Item = (Self, Self)>, Error> {
         if self.value.as_map().is_none() && !self.value.is_null() {
             return Err(self.mismatch("a map", "write `key: value` pairs, with a space after each colon"));
         }
-        let entries = self.value.entries().map(move |(key, value)| (self.key(key), Self::new(value, key, self.state)));
+        let entries = entries.map(move |(key, value)| (self.key(key), Self::new(value, key, self.state)));
         Ok(entries.filter(|(key, value)| !key.is_pruned() && !value.is_pruned()))
+    }
+
+    /// The members of this collection from where an earlier attempt stopped.
+    fn resumed<I: Iterator>(self, members: I) -> impl Iterator<Item = I::Item> {
+        let is_long = self.value.items().len().max(self.value.as_map().map_or(0, Map::len)) > SHORT_COLLECTION;
+        let (progress, identity) = (&self.state.progress, std::ptr::from_ref(self.value));
+        let start = if is_long { progress.borrow().get(&identity).copied().unwrap_or(0) } else { 0 };
+        members.enumerate().skip(start).map(move |(index, member)| {
+            if is_long {
+                progress.borrow_mut().insert(identity, index);
+            }
+            member
+        })
     }
 
     fn mismatch(self, expected: &str, help: &str) -> Error {
@@ -163,7 +181,7 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         if self.value.as_list().is_none() {
             return Err(self.mismatch("a list", "write `[a, b]`, or each item on its own line after `- `"));
         }
-        let items = self.value.items().iter().map(|item| Self::new(item, self.name, self.state));
+        let items = self.resumed(self.value.items().iter()).map(|item| Self::new(item, self.name, self.state));
         visitor.visit_seq(Items(items.filter(|item| !item.value.is_null() && !item.is_pruned())))
     }
 
@@ -178,7 +196,7 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_map(Entries::new(self.entries()?))
+        visitor.visit_map(Entries::new(self.entries(self.resumed(self.value.entries()))?))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -188,7 +206,7 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         visitor: V,
     ) -> Result<V::Value, Error> {
         let mut understood = 0;
-        let known = self.entries()?.filter(|(key, value)| {
+        let known = self.entries(self.value.entries())?.filter(|(key, value)| {
             if key.text.is_none_or(|name| !fields.contains(&name)) {
                 self.report_unknown(*key, fields);
                 return false;

@@ -1,21 +1,25 @@
 //! A `serde` deserializer over the tree that reports every error.
 //!
 //! `serde` stops at the first error. So [`decode`] records it, prunes the value at that span, and
-//! starts again, until the rest decodes or there are enough errors to show.
+//! starts again, until the rest decodes or there are enough errors to show. In a long list or map,
+//! the search for the next error resumes where the last one was.
 
 mod access;
 mod deserializer;
 mod error;
 mod field_names;
 
-use std::{cell::RefCell, collections::HashSet};
+use std::{
+    cell::RefCell,
+    collections::{HashMap, HashSet},
+};
 
 use serde::de::DeserializeOwned;
 
 use self::deserializer::Decoder;
 pub(super) use self::error::wire_form;
 pub(crate) use self::field_names::field_names;
-use super::Node;
+use super::{Node, Value};
 use crate::{
     diagnostic::{Findings, Span},
     limits,
@@ -36,16 +40,24 @@ pub(crate) enum Dialect {
 struct State<'a> {
     dialect: Dialect,
     pruned: HashSet<Span>,
+    /// How far each long collection has been decoded.
+    progress: RefCell<HashMap<*const Value, usize>>,
     findings: RefCell<&'a mut Findings>,
 }
 
 /// The value, less any parts with errors. Those are in `findings`.
 pub(crate) fn decode<T: DeserializeOwned>(root: &Node, dialect: Dialect, findings: &mut Findings) -> Option<T> {
-    let mut state = State { dialect, pruned: HashSet::new(), findings: RefCell::new(findings) };
+    let mut state =
+        State { dialect, pruned: HashSet::new(), progress: RefCell::default(), findings: RefCell::new(findings) };
     let mut reported = 0;
     loop {
+        let is_whole = state.progress.get_mut().is_empty();
         let error = match T::deserialize(Decoder::new(root, "the file", &state)) {
-            Ok(value) => return Some(value),
+            Ok(value) if is_whole => return Some(value),
+            Ok(_) => {
+                state.progress.get_mut().clear();
+                continue;
+            }
             Err(error) => error.at(root.span),
         };
         let span = error.span;

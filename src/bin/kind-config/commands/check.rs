@@ -32,21 +32,21 @@ enum Format {
 pub fn run(args: &Args) -> Result<()> {
     let options = args.input.flags.clone().options();
     let sources = args.input.sources()?;
-    let mut report = Report::default();
-    if args.merge {
-        report = kind_config::check(&sources.collect::<Vec<_>>(), &options);
+    let reports: Vec<Report> = if args.merge {
+        vec![kind_config::check(&sources.collect::<Vec<_>>(), &options)]
     } else {
-        sources.for_each(|source| report.append(kind_config::check(&[source], &options)));
-    }
+        sources.map(|source| kind_config::check(&[source], &options)).collect()
+    };
+    let diagnostics = reports.iter().flat_map(Report::diagnostics);
     match args.output {
-        Format::Human => output::report(&report),
-        Format::Json => output::print_json(&report.diagnostics())?,
-        Format::Github => output::print(report.diagnostics().iter().map(annotation).collect::<String>())?,
+        Format::Human => output::reports(&reports),
+        Format::Json => output::print_json(&diagnostics.collect::<Vec<_>>())?,
+        Format::Github => output::print(diagnostics.map(annotation).collect::<String>())?,
     }
-    if report.is_truncated() && !matches!(args.output, Format::Human) {
-        output::note(format!("note: there are more diagnostics than the {} shown", report.diagnostics().len()));
+    if reports.iter().any(Report::is_truncated) && !matches!(args.output, Format::Human) {
+        output::note("note: there are more diagnostics than those shown");
     }
-    ensure!(!report.has_errors(), Failure::Reported);
+    ensure!(!reports.iter().any(Report::has_errors), Failure::Reported);
     Ok(())
 }
 
