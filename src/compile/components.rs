@@ -60,6 +60,12 @@ impl Compiler<'_, '_> {
         }
         let kube_proxy =
             topology.kube_proxy.as_ref().and_then(|fields| typed_document(fields, Document::KubeProxy, self.findings));
+        if let (Some(stated), Some(mode)) =
+            (config.networking.kube_proxy_mode, kube_proxy.as_ref().and_then(|fields| fields.key_span("mode")))
+        {
+            let finding = Finding::warning(Code::DuplicateKey, mode, "this overrides `networking.kubeProxyMode`");
+            self.findings.push(finding.related(stated.span, "also set here").help("remove it"));
+        }
         config.patches.extend(kube_proxy.map(|fields| Patch::generated(Document::KubeProxy, fields)));
         plane.mounts
     }

@@ -137,6 +137,7 @@ fn typed(node: &Node, of_type: Option<&Type>) -> Node {
         Value::Null | Value::Reset(_) => return node.clone(),
     };
     let canonical = match of_type {
+        Some(keywords @ Type::Keyword(_)) => return Node::text(keywords.keyword(text).unwrap_or(text), span),
         Some(Type::Boolean) => parse_bool(text).map(|value| value.to_string()),
         Some(Type::Integer) => text.parse::<i64>().ok().map(|value| value.to_string()),
         Some(Type::Number) => text.parse::<f64>().ok().filter(|value| value.is_finite()).map(|value| value.to_string()),

@@ -15,6 +15,7 @@ use std::rc::Rc;
 pub(crate) use self::{
     intent::Intent,
     paths::{Paths, normalized},
+    registries::HOSTS_FOLDER,
     side_files::SideFolder,
 };
 use self::{side_files::SideFiles, versions::Releases};

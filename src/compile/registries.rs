@@ -10,7 +10,7 @@ use crate::{
     topology::Registry,
 };
 
-const HOSTS_FOLDER: &str = "/etc/containerd/certs.d";
+pub(crate) const HOSTS_FOLDER: &str = "/etc/containerd/certs.d";
 
 impl Compiler<'_, '_> {
     /// Adds the containerd patch, and gives the mounts that every node needs.

@@ -5,7 +5,11 @@ use serde_json::{Map, Value as Json};
 use super::{Importer, put};
 use crate::{
     diagnostic::{Span, Spanned},
-    k8s::{Component, Document, parts},
+    k8s::{
+        Component, Document,
+        fields::{self, Type},
+        parts,
+    },
     kind::{Config, defaults},
     render,
     yaml::{Node, Value},
@@ -141,5 +145,22 @@ fn take_values(changes: &mut Node) -> Json {
 
 /// What has no field.
 pub(super) fn raw_patch(document: Document, body: &Node) -> Option<String> {
-    (!body.is_empty_map()).then(|| render::patch(document, None, body))
+    let mut body = body.clone();
+    if document.is_kubeadms() {
+        drop_unknown(&mut body, fields::of(document));
+    }
+    (!body.is_empty_map()).then(|| render::patch(document, None, &body))
+}
+
+/// Drops the fields that kubeadm ignores, which have been reported as left out.
+fn drop_unknown(node: &mut Node, of_type: &Type) {
+    match (&mut node.value, of_type) {
+        (Value::List(items), Type::List(item)) => items.iter_mut().for_each(|each| drop_unknown(each, item)),
+        (Value::Map(map), Type::Struct { open: false, .. }) => map.retain(|key, value| {
+            let was_empty = value.is_empty_map();
+            of_type.child(key).inspect(|child| drop_unknown(value, child)).is_some()
+                && (was_empty || !value.is_empty_map())
+        }),
+        _ => {}
+    }
 }

@@ -12,8 +12,8 @@ use serde_json::{Value as Json, json};
 use crate::{
     ImportOptions, Options, Outcome,
     compile::normalized,
-    diagnostic::{Code, Finding, Findings, Source, Span, one_line},
-    kind::{Config, Effect, Release},
+    diagnostic::{Code, Finding, Source, Span, one_line},
+    kind::{Change, Config, Effect, Release},
     pipeline::{self, Input, Run},
     surroundings::Surroundings,
     topology::escape,
@@ -66,7 +66,16 @@ pub(crate) fn import(
 
 fn convert(mut config: Config, repair: bool, folders: Option<(PathBuf, PathBuf)>, run: &mut Run<'_>) -> Option<String> {
     let effect = run.model(&mut config, &[])?;
+    run.findings.extend(copies_an_address(effect.config));
     if run.findings.iter().any(|finding| finding.is_error() && !MENDED.contains(&finding.code)) {
+        if repair {
+            let note =
+                "this is the config as --repair makes it; without that, a setting that does nothing today is left out";
+            run.findings = std::mem::take(&mut run.findings)
+                .into_iter()
+                .map(|finding| Finding { assumption: Some(note.into()), ..finding })
+                .collect();
+        }
         return None;
     }
     let (left_out, rest): (Vec<_>, Vec<_>) =
@@ -79,8 +88,10 @@ fn convert(mut config: Config, repair: bool, folders: Option<(PathBuf, PathBuf)>
     } else {
         "it is left out of the topology; --repair puts it where it works"
     };
-    run.findings = Findings::default();
-    run.findings.extend(left_out.into_iter().map(|finding| finding.help(help)));
+    run.findings = left_out
+        .into_iter()
+        .map(|finding| if finding.code == Code::UnknownField { finding } else { finding.help(help) })
+        .collect();
     run.findings.extend(
         rest.into_iter()
             .filter(Finding::is_error)
@@ -122,6 +133,26 @@ impl Importer<'_> {
         pools::write(nodes, kubelet_config, &mut topology);
         topology
     }
+}
+
+/// The model has a stand-in for a node's address, which must not reach a topology.
+fn copies_an_address(config: &Config) -> impl Iterator<Item = Finding> {
+    let edits = config.edits().chain(config.nodes.iter().flat_map(crate::kind::Node::edits));
+    let operations =
+        edits.flat_map(|edit| if let Change::Operations(operations) = &edit.change { &operations[..] } else { &[] });
+    let is_address =
+        |pointer: &str| ["node-ip", "Endpoint", "kubeletExtraArgs/0"].iter().any(|part| pointer.contains(part));
+    operations
+        .filter_map(|operation| operation.get("from"))
+        .filter(move |from| from.as_str().is_some_and(is_address))
+        .map(|from| {
+            Finding::error(
+                Code::InvalidPatch,
+                from.span,
+                "this takes an address that is known only once the node runs, so it cannot become a field",
+            )
+            .help("import the config without this patch, then add it to the topology's `kubeadmConfigPatchesJSON6902`")
+        })
 }
 
 fn header(left_out: &[Finding], run: &Run<'_>) -> String {

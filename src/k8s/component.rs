@@ -37,6 +37,10 @@ impl Document {
         }
     }
 
+    pub fn is_kubeadms(self) -> bool {
+        matches!(self, Self::Cluster | Self::Init | Self::Join)
+    }
+
     /// Whether it describes one node, and not the cluster.
     pub fn is_registration(self) -> bool {
         matches!(self, Self::Init | Self::Join)

@@ -6,6 +6,8 @@ use indexmap::IndexMap;
 
 use super::{Document, KubeadmApi, rows};
 
+const ONE_OF: &str = "one of ";
+
 #[derive(Debug)]
 pub(crate) enum Type {
     Boolean,
@@ -14,6 +16,10 @@ pub(crate) enum Type {
     String,
     /// A string such as `1m30s`.
     Duration,
+    /// A string such as `500m` or `1Gi`.
+    Quantity,
+    /// A string from a list, held as `one of a, b`.
+    Keyword(&'static str),
     /// `extraArgs`, whose shape depends on the API version.
     Arguments,
     List(Box<Type>),
@@ -43,7 +49,7 @@ impl Type {
         Self::Struct { fields: IndexMap::new(), open }
     }
 
-    fn parse(name: &str) -> Self {
+    fn parse(name: &'static str) -> Self {
         if let Some(item) = name.strip_prefix("list of ") {
             return Self::List(Box::new(Self::parse(item)));
         }
@@ -56,6 +62,8 @@ impl Type {
             "number" => Self::Number,
             "string" => Self::String,
             "duration" => Self::Duration,
+            "quantity" => Self::Quantity,
+            _ if name.starts_with(ONE_OF) => Self::Keyword(name),
             "arguments" => Self::Arguments,
             _ => Self::new_struct(true),
         }
@@ -93,6 +101,23 @@ impl Type {
         }
     }
 
+    /// The keyword that `text` is, in any case.
+    pub fn keyword(&self, text: &str) -> Option<&'static str> {
+        let Self::Keyword(choices) = self else { return None };
+        choices.trim_start_matches(ONE_OF).split(", ").find(|choice| choice.eq_ignore_ascii_case(text))
+    }
+
+    /// Whether a string of this text has the type.
+    pub fn takes(&self, text: &str) -> bool {
+        match self {
+            Self::String => true,
+            Self::Duration => is_duration(text),
+            Self::Quantity => text.is_empty() || is_quantity(text),
+            Self::Keyword(_) => text.is_empty() || self.keyword(text) == Some(text),
+            _ => false,
+        }
+    }
+
     pub fn describe(&self) -> &'static str {
         match self {
             Self::Boolean => "true or false",
@@ -100,6 +125,8 @@ impl Type {
             Self::Number => "a number",
             Self::String => "a string",
             Self::Duration => "a duration such as 30s or 1m30s",
+            Self::Quantity => "a quantity such as 500m or 1Gi",
+            Self::Keyword(choices) => choices,
             Self::List(_) => "a list",
             Self::Arguments | Self::Map(_) | Self::Struct { .. } => "a map",
         }
@@ -119,8 +146,21 @@ pub(crate) fn of(document: Document) -> &'static Type {
     })
 }
 
+/// The field of `KubeletConfiguration` that a flag of the kubelet overrides.
+pub(crate) fn of_kubelet_flag(flag: &str) -> Option<(&'static str, &'static Type)> {
+    let Type::Struct { fields, .. } = of(Document::Kubelet) else { return None };
+    let folded = if flag == "reserved-cpus" { "reservedSystemCPUs".into() } else { flag.replace(['-', '_'], "") };
+    fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(&folded)).map(|(name, field)| (*name, &field.of_type))
+}
+
+fn is_quantity(text: &str) -> bool {
+    let suffixes = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "n", "u", "m", "k", "M", "G", "T", "P", "E"];
+    let number = suffixes.iter().find_map(|suffix| text.strip_suffix(suffix)).unwrap_or(text);
+    number.parse::<f64>().is_ok_and(f64::is_finite)
+}
+
 /// Whether Go's `time.ParseDuration` takes `text`.
-pub(crate) fn is_duration(text: &str) -> bool {
+fn is_duration(text: &str) -> bool {
     let in_number = |character: char| character.is_ascii_digit() || character == '.';
     let text = text.strip_prefix(['+', '-']).unwrap_or(text);
     let mut units = text.split(in_number).filter(|unit| !unit.is_empty());

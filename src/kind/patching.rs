@@ -162,7 +162,17 @@ fn union(old: &Node, new: &Node) -> Node {
 fn operate(tree: &Node, operation: &Node) -> Result<Node, String> {
     let parsed = serde_json::from_value(operation.to_json()).map_err(|error| error.to_string())?;
     let mut json = tree.to_json();
-    json_patch::patch(&mut json, &[parsed]).map_err(|error| error.kind.to_string())?;
+    json_patch::patch(&mut json, &[parsed]).map_err(|error| {
+        let pointer = operation.str_at(&["path"]).unwrap_or_default();
+        let mut ancestors = pointer.match_indices('/').map(|(at, _)| &pointer[..at]).chain([pointer]);
+        let original = tree.to_json();
+        match ancestors.find(|ancestor| original.pointer(ancestor).is_none_or(serde_json::Value::is_null)) {
+            Some(missing) if matches!(error.kind, json_patch::PatchErrorKind::InvalidPointer) => {
+                format!("there is no {}", quoted(missing))
+            }
+            _ => error.kind.to_string(),
+        }
+    })?;
     if depth(&json) > 2 * limits::DEPTH {
         return Err("the result is nested too deeply".into());
     }

@@ -5,7 +5,11 @@ use std::collections::HashSet;
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Spanned, did_you_mean, quoted},
-    k8s::{Component, support},
+    k8s::{
+        Component,
+        fields::{self, Type},
+        support,
+    },
     kind::{Release, arguments::COMMA_SEPARATED},
     yaml::{Node, Resolved, Value, resolve},
 };
@@ -18,6 +22,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     for (component, document, release) in of_cluster.into_iter().chain(of_nodes) {
         for (name, value) in document.at(component.args_path()).into_iter().flat_map(|arguments| arguments.entries()) {
             findings.extend(not_a_string(name, value));
+            findings.extend(subject.is_topology().then(|| has_a_field(component, name)).flatten());
             let is_listed = COMMA_SEPARATED.contains(&name.as_str());
             if component == Component::Kubelet && !(is_listed && subject.is_topology()) {
                 findings.extend(split_by_spaces(name, value));
@@ -25,12 +30,48 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             let is_kinds_own = !name.span.is_written() || (is_listed && name.span == value.span);
             if !is_kinds_own
                 && !findings.is_full(Code::UnknownFlag)
-                && seen.insert((component, name.as_str(), name.span, release.kubernetes))
+                && seen.insert((component, name.as_str(), value.span, release.kubernetes))
             {
-                findings.extend(unknown_flag(component, &Spanned::new(name.as_str(), name.span), release));
+                findings.extend(unknown_flag(component, name, release));
+                findings.extend((component == Component::Kubelet).then(|| wrong_type(name, value)).flatten());
             }
         }
     }
+}
+
+/// Why an argument would stop the cluster, if it would.
+pub(super) fn fatal_fault(
+    component: Component,
+    name: &Spanned<String>,
+    value: &Node,
+    release: Release,
+) -> Option<Finding> {
+    unknown_flag(component, name, release).filter(Finding::is_error).or_else(|| not_a_string(name, value))
+}
+
+/// Flags that must agree with what kind and kubeadm set elsewhere.
+fn has_a_field(component: Component, name: &Spanned<String>) -> Option<Finding> {
+    let field = match (component, name.as_str()) {
+        (Component::ApiServer | Component::ControllerManager, "service-cluster-ip-range") => "serviceSubnet",
+        (Component::ControllerManager, "cluster-cidr") => "podSubnet",
+        (Component::ApiServer, "secure-port") => "apiServerPort",
+        _ => return None,
+    };
+    let message =
+        format!("{} changes {} alone, and the rest of the cluster does not follow", quoted(name), component.program());
+    Some(Finding::warning(Code::ManagedArgument, name.span, message).help(format!("use `networking.{field}`")))
+}
+
+fn wrong_type(name: &str, value: &Node) -> Option<Finding> {
+    let (text, (_, of_type)) = (value.as_str()?, fields::of_kubelet_flag(name)?);
+    let fits = match of_type {
+        Type::Integer => matches!(resolve(text), Resolved::Integer(_)),
+        Type::Duration | Type::Quantity | Type::Keyword(_) => of_type.takes(text),
+        _ => true,
+    };
+    let message = format!("the kubelet exits: {} must be {}, not {}", quoted(name), of_type.describe(), quoted(text));
+    (!fits && !text.is_empty())
+        .then(|| Finding::error(Code::InvalidValue, value.span, message).help("correct the value"))
 }
 
 fn not_a_string(name: &str, value: &Node) -> Option<Finding> {
@@ -64,7 +105,7 @@ fn split_by_spaces(name: &str, value: &Node) -> Option<Finding> {
     Some(finding.help("remove the spaces, or use the kubelet's config instead of a flag"))
 }
 
-fn unknown_flag(component: Component, name: &Spanned<&str>, release: Release) -> Option<Finding> {
+fn unknown_flag(component: Component, name: &Spanned<String>, release: Release) -> Option<Finding> {
     let program = component.program();
     if name.starts_with('-') {
         let finding = Finding::error(

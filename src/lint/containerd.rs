@@ -4,6 +4,7 @@ use toml::Table;
 
 use super::Subject;
 use crate::{
+    compile::HOSTS_FOLDER,
     diagnostic::{Code, Finding, Findings, Span},
     k8s::Version,
     kind::images,
@@ -35,6 +36,9 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         findings.extend(other_version(&table, patch.span, subject));
         let plugins = table.get("plugins").and_then(toml::Value::as_table);
         for registry in plugins.into_iter().flat_map(Table::values).filter_map(|plugin| plugin.get("registry")) {
+            if registry.get("config_path").is_some_and(|path| path.as_str() != Some(HOSTS_FOLDER)) {
+                findings.extend(undoes_registries(patch.span, subject));
+            }
             mirrors = mirrors.or(registry.get("mirrors").map(|_| patch.span));
             config_path = config_path
                 .or(registry.get("config_path").filter(|path| path.as_str() != Some("")).map(|_| patch.span));
@@ -42,6 +46,9 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
     findings.extend(mirrors.and_then(|mirrors| inline_mirrors(mirrors, config_path, subject)));
     for patch in &config.containerd_json_patches {
+        if patch.contains("/config_path\"") || patch.contains("/registry\"") {
+            findings.extend(undoes_registries(patch.span, subject));
+        }
         if let Err(error) = serde_json::from_str::<Vec<serde_json::Map<_, _>>>(patch) {
             let finding = Finding::error(
                 Code::InvalidPatch,
@@ -51,6 +58,17 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             findings.push(finding.help("write JSON, not YAML: `[{\"op\": \"add\", \"path\": \"/a\", \"value\": 1}]`"));
         }
     }
+}
+
+fn undoes_registries(span: Span, subject: &Subject<'_>) -> Option<Finding> {
+    let mounts = &subject.effect.first()?.node.mounts;
+    mounts.iter().find(|mount| !mount.span.is_written() && mount.container_path == HOSTS_FOLDER)?;
+    let finding = Finding::error(
+        Code::PatchOverwrites,
+        span,
+        "this changes `config_path`, so containerd never reads the topology's `registries`",
+    );
+    Some(finding.focus("config_path").help("remove it, and describe every registry under `registries`"))
 }
 
 fn inline_mirrors(span: Span, config_path: Option<Span>, subject: &Subject<'_>) -> Option<Finding> {

@@ -2,12 +2,14 @@
 
 use std::{collections::HashSet, rc::Rc};
 
+use indexmap::IndexMap;
+
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Spanned, did_you_mean, quoted},
     k8s::{
         Document,
-        fields::{self, Type},
+        fields::{self, Field, Type},
     },
     kind::Release,
     yaml::{Node, Value},
@@ -59,19 +61,14 @@ impl Checker<'_> {
                                 .assuming(self.release.api_assumption()),
                         ),
                         None if *open || self.findings.is_full(Code::UnknownField) => {}
-                        None => {
-                            let help = did_you_mean(key, fields.keys().copied()).unwrap_or_else(|| {
-                                "check its spelling and indentation; allow this code if the field is new".into()
-                            });
-                            self.findings.push(self.ignored(key, name).help(help));
-                        }
+                        None => self.findings.push(self.unknown(key, name, fields)),
                     }
                 }
             }
             _ if !node.span.is_written() || fits(node, of_type) => {}
             _ => {
                 let help = match (of_type, &node.value) {
-                    (Type::String, Value::Plain(_)) => "put quotes around it",
+                    (_, Value::Plain(text)) if of_type.takes(text) => "put quotes around it",
                     (Type::Boolean | Type::Integer | Type::Number, Value::Text(text))
                         if fits(&Node::plain(text, node.span), of_type) =>
                     {
@@ -83,6 +80,18 @@ impl Checker<'_> {
                 self.findings.push(Finding::error(Code::InvalidValue, node.span, message).help(help));
             }
         }
+    }
+
+    fn unknown(&self, key: &Spanned<String>, parent: &str, fields: &IndexMap<&'static str, Field>) -> Finding {
+        let holder = fields
+            .iter()
+            .find(|(_, field)| matches!(field.of_type, Type::Struct { .. }) && field.of_type.child(key).is_some());
+        let help = (did_you_mean(key, fields.keys().copied()))
+            .or_else(|| holder.map(|(name, _)| format!("is it meant to be indented under `{name}`?")))
+            .unwrap_or_else(|| "check its spelling and indentation; allow this code if the field is new".into());
+        let finding = self.ignored(key, parent).help(help);
+        // A version of kubeadm's API is closed, but the kubelet and kube-proxy gain fields with each release.
+        if self.document.is_kubeadms() { finding.loses(format!("{} is lost", quoted(key))) } else { finding }
     }
 
     fn ignored(&self, key: &Spanned<String>, parent: &str) -> Finding {
@@ -105,8 +114,6 @@ fn fits(node: &Node, of_type: &Type) -> bool {
         Type::Boolean => json.is_boolean(),
         Type::Integer => json.is_i64(),
         Type::Number => json.is_number(),
-        Type::String => json.is_string(),
-        Type::Duration => json.as_str().is_some_and(fields::is_duration),
-        _ => false,
+        _ => json.as_str().is_some_and(|text| of_type.takes(text)),
     }
 }

@@ -84,18 +84,32 @@ fn pod_subnet_size(subnet: &Spanned<IpNet>, subject: &Subject<'_>) -> Option<Fin
     }
     let (flag, default) =
         if subnet.addr().is_ipv4() { ("node-cidr-mask-size-ipv4", 24) } else { ("node-cidr-mask-size-ipv6", 64) };
-    let stated = argument(flag).or(argument("node-cidr-mask-size"));
+    let stated = argument(flag);
     let mask: u8 = stated.map_or(Some(default), |mask| mask.as_str()?.parse().ok())?;
     let span = subnet.span.or(stated.map_or(Span::NOWHERE, |mask| mask.span));
 
-    let Some(bits) = mask.checked_sub(subnet.prefix_len()).filter(|bits| *bits <= 16) else {
+    if mask.checked_sub(subnet.prefix_len()).is_none_or(|bits| bits > 16) {
         let message = format!("kubeadm refuses the pod subnet {}, of which each node takes a /{mask}", **subnet);
         return Some(
             Finding::error(Code::InvalidSubnet, span, message)
                 .help(format!("use a prefix from /{} to /{mask}", mask.saturating_sub(16))),
         );
+    }
+    // kubeadm overlooks the flag that names no family, but the controller manager heeds it.
+    let mask = match argument("node-cidr-mask-size").filter(|_| stated.is_none()) {
+        Some(plain) if subject.config().networking.family() == IpFamily::Dual => {
+            let finding = Finding::warning(
+                Code::InvalidSubnet,
+                plain.span,
+                "one `node-cidr-mask-size` cannot serve both families of a dual-stack cluster",
+            );
+            return Some(finding.help("use `node-cidr-mask-size-ipv4` and `node-cidr-mask-size-ipv6`"));
+        }
+        Some(plain) => plain.as_str()?.parse().ok()?,
+        None => mask,
     };
-    let (room, nodes) = (1_usize << bits, subject.nodes());
+    let (room, nodes) =
+        (mask.checked_sub(subnet.prefix_len()).map_or(0, |bits| 1_usize << bits.min(16)), subject.nodes());
     let first_without = nodes.get(room)?;
     let message = format!(
         "the pod subnet {} has room for {room} of the {} nodes, since each takes a /{mask}",
@@ -140,13 +154,9 @@ fn check_names(subject: &Subject<'_>, findings: &mut Findings) {
     let names = cluster.at(&["apiServer", "certSANs"]).into_iter().flat_map(|names| names.items());
     for (name, span) in names.filter(|name| name.span.is_written()).filter_map(|name| Some((name.as_str()?, name.span)))
     {
-        if name.parse::<IpAddr>().is_err() && !is_dns_subdomain(name.strip_prefix("*.").unwrap_or(name)) {
-            invalid(
-                name,
-                span,
-                "name for a certificate",
-                "write a lower-case host name or an IP address, with no scheme or port",
-            );
+        if name.parse::<IpAddr>().is_err() && !is_dns_subdomain(&name.strip_prefix("*.").unwrap_or(name).to_lowercase())
+        {
+            invalid(name, span, "name for a certificate", "write a host name or an IP address, with no scheme or port");
         }
     }
 }

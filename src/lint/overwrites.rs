@@ -161,10 +161,7 @@ fn report(span: Span, lost: &[&Setting], subject: &Subject<'_>) -> Option<Findin
         Some((_, name)) if !setting.span.is_written() => format!("--{name}"),
         _ => setting.describe(),
     };
-    Some(
-        Finding::warning(code, span, message)
-            .loses(are_lost(lost.iter().map(describe)))
-            .related(first.span, "stated here")
-            .help(help),
-    )
+    let finding = Finding::warning(code, span, message).loses(are_lost(lost.iter().map(describe)));
+    // What kind would have set is no setting of the user's for `import` to leave out.
+    Some(Finding { loses_setting: first.span.is_written(), ..finding }.related(first.span, "stated here").help(help))
 }

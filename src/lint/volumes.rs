@@ -1,11 +1,11 @@
-//! Flags that name a file which the component's pod cannot see.
+//! The volumes of the control plane's pods, and flags that name a file outside them.
 
 use std::path::Path;
 
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, quoted},
-    k8s::Component,
+    k8s::{Component, is_dns_subdomain},
     yaml::Node,
 };
 
@@ -27,6 +27,8 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let certificates = cluster.str_at(&["certificatesDir"]);
     let is_visible = |path: &Path| VISIBLE.into_iter().chain(certificates).any(|folder| path.starts_with(folder));
     for component in Component::CONTROL_PLANE {
+        let volumes = cluster.at(&[component.field(), "extraVolumes"]).into_iter().flat_map(|volumes| volumes.items());
+        findings.extend(volumes.filter_map(|volume| misnamed(component, volume)));
         let arguments = cluster.at(component.args_path()).into_iter().flat_map(|arguments| arguments.entries());
         let files = arguments.filter(|(name, value)| {
             reads_a_file(name)
@@ -36,6 +38,16 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             findings.extend(unreachable(component, name, value, subject, &is_visible));
         }
     }
+}
+
+/// kubeadm takes any name, and the kubelet then refuses the pod.
+fn misnamed(component: Component, volume: &Node) -> Option<Finding> {
+    let name = volume.str_at(&["name"]).unwrap_or_default();
+    (name.len() > 63 || name.contains('.') || !is_dns_subdomain(name)).then(|| {
+        let message = format!("{} never starts with a volume named {}", component.program(), quoted(name));
+        Finding::error(Code::InvalidName, volume.get("name").unwrap_or(volume).span, message)
+            .help("write a `name` of up to 63 lower-case letters, digits and `-`")
+    })
 }
 
 fn reads_a_file(flag: &str) -> bool {

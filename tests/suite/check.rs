@@ -166,6 +166,18 @@ fn an_error_hides_only_the_warnings_that_may_follow_from_it() {
 }
 
 #[test]
+fn a_cure_names_what_would_break_once_the_patch_works() {
+    let text = config(
+        json!({"nodes": [{}, {"role": "worker", "patches": [kubelet_args("InitConfiguration", &json!({"max-pods": 50}))]}]}),
+    );
+    let report = kind_config::check(&[Source::new("f", &text)], &Options::default());
+    assert_eq!(
+        report.diagnostics()[0].help,
+        "write `kind: JoinConfiguration`; `max-pods` would then stop the cluster, so put quotes around it: \"50\""
+    );
+}
+
+#[test]
 fn an_error_cannot_be_allowed() {
     assert_eq!(findings("allow: [invalid-name]\nname: A", &Options::default()), ["error invalid-name"]);
 }

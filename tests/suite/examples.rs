@@ -11,6 +11,10 @@ fn each_example_generates_its_snapshot_without_a_warning() {
                 .replace(sandbox.path("").to_str().unwrap(), "[home]")
                 .replace(root().to_str().unwrap(), "[project]")
         });
+        // A path is quoted or not by the characters in it.
+        let config = config.lines().fold(String::new(), |all, line| {
+            all + &if line.contains("hostPath") { line.replace('"', "") } else { line.into() } + "\n"
+        });
         // The width of a mount's row, and so the table's layout, depends on where the project is.
         let plan = if plan.contains(" mount ") { String::new() } else { format!("\n{plan}") };
         assert!(plan.lines().all(|line| line.len() <= 100), "{plan}");

@@ -113,6 +113,31 @@ fn a_reserved_label_is_imported_as_a_deferred_one_and_other_errors_stop_it() {
 }
 
 #[test]
+fn only_the_users_own_dead_settings_are_listed_as_left_out() {
+    let patch =
+        json!({"kind": "ClusterConfiguration", "apiServer": {"certSANs": ["a.test"]}, "dns": {"imageTags": "1"}});
+    let topology = import(&config(json!({"patches": [patch]})), &releases("0.31.0", "1.34"), false);
+    assert_eq!(
+        topology.lines().filter(|line| line.starts_with("#   ")).collect::<Vec<_>>(),
+        ["#   line 10: `imageTags` is lost (unknown-field)"]
+    );
+    assert_eq!(
+        crate::support::patches(&yaml(&topology)),
+        [json!({"kind": "ClusterConfiguration", "apiServer": {"certSANs": ["a.test"]}})]
+    );
+}
+
+#[test]
+fn a_stand_in_address_never_reaches_a_topology() {
+    let copy = "[{op: copy, from: /nodeRegistration/kubeletExtraArgs/node-ip, path: /nodeRegistration/kubeletExtraArgs/address}]";
+    let sandbox = Sandbox::new().file(
+        "kind.yaml",
+        config(json!({"kubeadmConfigPatchesJSON6902": [{"kind": "InitConfiguration", "patch": copy}]})),
+    );
+    assert_has(&sandbox.run(&["import", "kind.yaml"]).fails(1), "known only once the node runs");
+}
+
+#[test]
 fn out_rebases_paths_and_overwrites_only_when_forced() {
     let sandbox = Sandbox::new()
         .file("kind.yaml", HEADER.to_owned() + "nodes: [{extraMounts: [{hostPath: data, containerPath: /d}]}]");

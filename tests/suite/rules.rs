@@ -140,6 +140,43 @@ fn names_labels_and_taints() {
 }
 
 #[test]
+fn one_field_that_undoes_another() {
+    assert_cases(&[
+        (
+            "registries: {a.test: {}}\ncontainerdConfigPatches: ['plugins.cri.registry.config_path = \"/other\"']",
+            &["error patch-overwrites"],
+        ),
+        (
+            "allNodes: {kubelet: {args: {max-pods: 200}}}\npools: {a: {kubelet: {config: {maxPods: 10}}}}",
+            &["warning duplicate-key"],
+        ),
+        ("allNodes: {kubelet: {config: {maxPods: 10}}}\npools: {a: {kubelet: {args: {max-pods: 200}}}}", &[]),
+        ("networking: {kubeProxyMode: nftables}\nkubeProxy: {mode: ipvs}", &["warning duplicate-key"]),
+        ("apiServer: {args: {service-cluster-ip-range: 10.3.0.0/16}}", &["warning managed-argument"]),
+        (
+            "networking: {ipFamily: dual}\ncontrollerManager: {args: {node-cidr-mask-size: 25}}",
+            &["warning invalid-subnet"],
+        ),
+    ]);
+}
+
+#[test]
+fn values_that_stop_a_component() {
+    assert_cases(&[
+        ("allNodes: {kubelet: {args: {max-pods: abc, cpu-manager-policy: Static}}}", &["error invalid-value"; 2]),
+        (
+            "allNodes: {kubelet: {config: {topologyManagerPolicy: single-numa, systemReserved: {memory: 1GB}}}}",
+            &["error invalid-value"; 2],
+        ),
+        ("allNodes: {kubelet: {config: {cpuManagerPolicy: Static, kubeReserved: {cpu: 0.5, memory: 1Gi}}}}", &[]),
+        (
+            "kubeadmConfigPatches: ['{kind: ClusterConfiguration, scheduler: {extraVolumes: [{name: A_b, pathType: directory}]}}']",
+            &["error invalid-value", "error invalid-name"],
+        ),
+    ]);
+}
+
+#[test]
 fn files_and_mounts() {
     assert_cases(&[
         ("etcd: {dataDir: \"/a\\x7F\"}", &["error invalid-value"]),

@@ -4,7 +4,8 @@ use super::Case;
 use crate::{
     diagnostic::{Code, did_you_mean, quoted},
     k8s::{Component, Document, label},
-    kind::{Change, NODE_LABELS, Setting},
+    kind::{Change, NODE_LABELS, Setting, arguments},
+    lint::arguments::fatal_fault,
 };
 
 impl Case<'_> {
@@ -25,7 +26,22 @@ impl Case<'_> {
             }
         }
         steps.extend(for_labels);
+        steps.extend(self.caveat());
         steps.join("; ")
+    }
+
+    /// What would go wrong once the patch works.
+    fn caveat(self) -> Option<String> {
+        let Change::Merge(body) = &self.edit.change else {
+            return Some("then check again, since kind fails on an operation whose path is missing".into());
+        };
+        let mut body = body.clone();
+        arguments::normalize(&mut body);
+        let fault = Component::ALL.into_iter().find_map(|component| {
+            let mut arguments = body.at(component.args_path())?.entries().take(crate::limits::DIAGNOSTICS);
+            arguments.find_map(|(name, value)| Some((name, fatal_fault(component, name, value, self.node.release)?)))
+        });
+        fault.map(|(name, fault)| format!("{} would then stop the cluster, so {}", quoted(name), fault.help))
     }
 
     fn revive(self, code: Code) -> String {
@@ -48,7 +64,7 @@ impl Case<'_> {
     pub(super) fn unpin(self) -> String {
         match &self.edit.change {
             Change::Operations(_) if self.edit.settings().iter().any(|setting| setting.argument().is_some()) => {
-                "set the arguments as a map in a merge patch with no `apiVersion`".into()
+                "say all this in a merge patch with no `apiVersion`, with the arguments as a map".into()
             }
             Change::Operations(_) => "remove `group` and `version`, so that it matches any version".into(),
             Change::Merge(body)

@@ -186,8 +186,13 @@ fn check_gives_an_error_just_where_kind_or_kubeadm_fails() {
         merge(json!({"kind": "KubeletConfiguration", "syncFrequency": "1m0.5s"})),
         merge(json!({"Kind": "InitConfiguration", "nodeRegistration": {"name": "a_b"}})),
         merge(json!({"kind": "ClusterConfiguration", "apiServer": {"certSANs": ["https://a.test"]}})),
-        merge(json!({"kind": "ClusterConfiguration", "apiServer": {"certSANs": ["*.a.test", "::1"]}})),
+        merge(
+            json!({"kind": "ClusterConfiguration", "apiServer": {"certSANs": ["*.a.test", "::1", "Dev.Example.com"]}}),
+        ),
         merge(json!(["a"])),
+        config(
+            json!({"networking": {"ipFamily": "ipv6"}, "patches": [{"kind": "ClusterConfiguration", "controllerManager": {"extraArgs": {"node-cidr-mask-size": "80"}}}]}),
+        ),
         merge(json!({"kind": "KubeletConfiguration", "providerID": "\u{7f}"})),
         merge(json!({"kind": "KubeletConfiguration", "providerID": "\u{9f}"})),
         merge(json!({"kind": "KubeletConfiguration", "providerID": "\u{ffff}"})),

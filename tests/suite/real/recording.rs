@@ -157,7 +157,7 @@ impl RecordedNode {
         };
         match self.registration["nodeRegistration"]["taints"].as_array() {
             Some(listed) if self.is_control_plane || marks.taints.is_empty() => {
-                marks.taints.extend(listed.iter().map(taint_text))
+                marks.taints.extend(listed.iter().map(taint_text));
             }
             None if self.is_control_plane => marks.taints.extend(default_taints(minor)),
             _ => {}
