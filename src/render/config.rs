@@ -17,6 +17,7 @@ struct ConfigView<'a> {
     commands: Vec<String>,
     api_version: &'a str,
     name: &'a str,
+    has_settings: bool,
     networking: Vec<(String, serde_json::Value)>,
     feature_gates: Vec<(&'a Spanned<String>, &'a bool)>,
     runtime_config: Vec<(&'a Spanned<String>, &'a String)>,
@@ -53,11 +54,21 @@ pub(crate) fn config(config: &Config, plan: &Plan) -> Result<String, Box<Finding
             json_patches: json_patches(&node.patches),
         }
     });
+    let networking = config.networking.stated();
+    let lengths = [
+        networking.len(),
+        config.feature_gates.len(),
+        config.runtime_config.len(),
+        config.patches.len(),
+        config.containerd_patches.len(),
+        config.containerd_json_patches.len(),
+    ];
     let view = ConfigView {
         commands: deferred_commands(plan),
         api_version: API_VERSION,
         name: &config.name,
-        networking: config.networking.stated().into_iter().collect(),
+        has_settings: lengths.iter().any(|length| *length > 0),
+        networking: networking.into_iter().collect(),
         feature_gates: config.feature_gates.iter().collect(),
         runtime_config: config.runtime_config.iter().collect(),
         patches: merge_patches(&config.patches),

@@ -12,6 +12,14 @@ use crate::{
     yaml,
 };
 
+/// Parts of the config that most runs do not need, and so do not compile.
+const PARTS: [(&str, &str); 4] = [
+    ("json-patches", include_str!("../../templates/json-patches.yaml.j2")),
+    ("mounts", include_str!("../../templates/mounts.yaml.j2")),
+    ("ports", include_str!("../../templates/ports.yaml.j2")),
+    ("settings", include_str!("../../templates/settings.yaml.j2")),
+];
+
 #[derive(Clone, Copy)]
 pub(super) enum Syntax {
     Yaml,
@@ -32,6 +40,8 @@ fn environment(syntax: Syntax) -> Result<Environment<'static>, Error> {
         .set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_formatter(move |out, _, value| write_value(out, value, syntax));
+    environment.set_loader(|name| Ok(PARTS.iter().find(|(part, _)| *part == name).map(|(_, text)| *text)));
+    environment.add_filter("spaces", |count: usize| Value::from_safe_string(" ".repeat(count)));
     environment.add_test("defined", |value: &Value| !value.is_undefined());
     environment.add_filter("block", block);
     environment.add_filter("comment", |text: &str| Value::from_safe_string(format!("# {text}").trim_end().into()));

@@ -251,6 +251,17 @@ fn raw_patches_pass_through_unchanged() {
 }
 
 #[test]
+fn raw_operations_pass_through_at_either_level() {
+    let operations = json!([{"kind": "KubeletConfiguration", "group": "kubelet.config.k8s.io", "version": "v1beta1", "patch": "- {op: add, path: /maxPods, value: 5}\n"}]);
+    let scope = json!({"kubeadmConfigPatchesJSON6902": operations});
+    assert_eq!(config(&scope.to_string())["kubeadmConfigPatchesJSON6902"], operations);
+    assert_eq!(
+        config(&json!({"pools": {"control-plane": scope}}).to_string())["nodes"][0]["kubeadmConfigPatchesJSON6902"],
+        operations
+    );
+}
+
+#[test]
 fn top_level_operations_apply_after_the_generated_patches() {
     let topology = "kubeadmConfigPatchesJSON6902:\n- kind: JoinConfiguration\n  patch: '[{op: add, path: /nodeRegistration/taints/-, value: {key: b, effect: NoExecute}}]'\npools: {w: {taints: ['a:NoSchedule']}}";
     assert_eq!(
