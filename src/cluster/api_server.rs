@@ -1,5 +1,5 @@
-//! One cluster's API server, reached with credentials that kind gives for its name. The user's
-//! kubeconfig and its current context play no part.
+//! One cluster's API server, reached with credentials that kind gives for its name, in a private
+//! kubeconfig that has no other context.
 
 use std::{collections::BTreeMap, sync::atomic::AtomicBool, time::Duration};
 
@@ -94,8 +94,11 @@ impl<'a> ApiServer<'a> {
     }
 
     pub(super) fn of(kind: Kind<'a>) -> Result<Self, Error> {
-        let credentials = kind.credentials()?;
-        let server = Self { folder: host::private_folder()?, interrupt: kind.interrupt };
+        Self::with_credentials(&kind.credentials()?, kind.interrupt)
+    }
+
+    pub(super) fn with_credentials(credentials: &str, interrupt: Option<&'a AtomicBool>) -> Result<Self, Error> {
+        let server = Self { folder: host::private_folder()?, interrupt };
         let path = server.folder.path().join("kubeconfig");
         let mut options = std::fs::File::options();
         #[cfg(unix)]

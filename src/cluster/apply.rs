@@ -9,10 +9,12 @@ use super::{
     api_server::{ApiServer, LiveNode, LiveTaint},
     difference::{self, Matched},
     kind::Kind,
+    parallel,
 };
 use crate::{Error, Plan, PlannedNode};
 
 const ATTEMPTS: usize = 8;
+const WRITES_AT_ONCE: usize = 8;
 
 /// How [`apply`] works.
 #[derive(Clone, Debug, Default)]
@@ -62,11 +64,14 @@ pub(super) fn apply_to(
         return Err(Error::Differs(matched.unmatched));
     }
     let mut any = false;
-    for (planned, live) in matched.pairs {
-        for difference in mend(server, planned, live, options)? {
+    for pairs in matched.pairs.chunks(WRITES_AT_ONCE) {
+        let outcomes = parallel::each(pairs, |(planned, live)| mend(server, planned, live, options));
+        // What was written is told even if another write failed.
+        for difference in outcomes.iter().flatten().flatten() {
             any = true;
-            on_change(&Change { difference });
+            on_change(&Change { difference: difference.clone() });
         }
+        outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))?;
     }
     Ok(any)
 }

@@ -5,6 +5,8 @@ mod apply;
 mod difference;
 mod harness;
 mod kind;
+mod kubeconfig;
+mod parallel;
 mod up;
 
 pub use self::{

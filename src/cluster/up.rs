@@ -15,6 +15,7 @@ use super::{
     apply::apply_to,
     difference::Matched,
     kind::Kind,
+    kubeconfig, parallel,
 };
 use crate::{Code, Compiled, Error, Plan, Report, Topology, fingerprint::fingerprint};
 
@@ -115,12 +116,9 @@ pub fn up(
     let plan = compiled.plan();
     let kind = Kind { cluster: &plan.name, kubeconfig: options.kubeconfig.as_deref(), interrupt };
     let mut job = Job { compiled: &compiled, options, kind, on_progress: &mut on_progress };
-    let exists = kind.exists()?;
-    let reused = exists && options.existing == Existing::Reuse;
-    match options.existing {
-        Existing::Refuse if exists => return Err(Error::ClusterExists(plan.name.clone())),
-        _ if reused => job.reuse()?,
-        _ => job.create(exists)?,
+    let reused = options.existing == Existing::Reuse && job.reuse()?;
+    if !reused {
+        job.create()?;
     }
     Ok(Started { plan: plan.clone(), kubeconfig: kind.kubeconfig_path(), reused })
 }
@@ -168,19 +166,34 @@ impl Job<'_> {
         fingerprint([self.compiled.config()])
     }
 
-    fn reuse(&mut self) -> Result<(), Error> {
-        let server = ApiServer::of(self.kind)?;
-        if server.recorded_fingerprint()? != Some(self.fingerprint()) {
+    /// Gives `false` if there is no cluster to reuse.
+    fn reuse(&mut self) -> Result<bool, Error> {
+        let credentials = match self.kind.credentials() {
+            Err(Error::UnknownCluster(_)) => return Ok(false),
+            other => other?,
+        };
+        let server = ApiServer::with_credentials(&credentials, self.kind.interrupt)?;
+        let (recorded, nodes) = parallel::both(|| server.recorded_fingerprint(), || server.nodes());
+        if recorded? != Some(self.fingerprint()) {
             return Err(Error::ConfigDiffers(self.kind.cluster.into()));
         }
         self.step(&format!("Reusing cluster \"{}\"", self.kind.cluster));
         self.compiled.write_side_files()?;
-        self.finish(&server)?;
-        self.kind.export_kubeconfig()
+        self.finish(&server, nodes?)?;
+        if !kubeconfig::is_exported(&credentials, &self.kind.kubeconfig_path(), &self.compiled.plan().context) {
+            self.kind.export_kubeconfig()?;
+        }
+        Ok(true)
     }
 
-    fn create(&mut self, replaces: bool) -> Result<(), Error> {
-        ApiServer::check_client(self.kind.interrupt)?;
+    fn create(&mut self) -> Result<(), Error> {
+        let kind = self.kind;
+        let (client, replaces) = parallel::both(|| ApiServer::check_client(kind.interrupt), || kind.exists());
+        let replaces = replaces?;
+        if replaces && self.options.existing != Existing::Recreate {
+            return Err(Error::ClusterExists(kind.cluster.into()));
+        }
+        client?;
         self.compiled.write_side_files()?;
         if replaces {
             self.step(&format!("Deleting the existing cluster \"{}\"", self.kind.cluster));
@@ -192,9 +205,15 @@ impl Job<'_> {
         let created =
             self.kind.create(self.compiled.config(), &arguments, &mut |line| on_progress(Progress::Kind(line)));
         let outcome = created.and_then(|()| {
-            let server = ApiServer::of(self.kind)?;
-            self.finish(&server)?;
-            server.record_fingerprint(&self.fingerprint())
+            let server = match kubeconfig::extract(&kind.kubeconfig_path(), &self.compiled.plan().context) {
+                Some(just_written) => ApiServer::with_credentials(&just_written.to_string(), kind.interrupt)?,
+                // Another run has written to the file since.
+                None => ApiServer::of(kind)?,
+            };
+            let fingerprint = self.fingerprint();
+            let (recorded, nodes) = parallel::both(|| server.record_fingerprint(&fingerprint), || server.nodes());
+            recorded?;
+            self.finish(&server, nodes?)
         });
         match outcome {
             // Someone else made it since we looked, so it is not ours to delete.
@@ -212,9 +231,9 @@ impl Job<'_> {
         }
     }
 
-    fn finish(&mut self, server: &ApiServer<'_>) -> Result<(), Error> {
+    fn finish(&mut self, server: &ApiServer<'_>, nodes: Vec<LiveNode>) -> Result<(), Error> {
         let (plan, started) = (self.compiled.plan(), Instant::now());
-        let mut nodes = self.wait(server, server.nodes()?, started, |_| true)?;
+        let mut nodes = self.wait(server, nodes, started, |_| true)?;
         let on_progress = &mut *self.on_progress;
         if apply_to(server, plan, &nodes, &ApplyOptions::default(), &mut |change| {
             on_progress(Progress::Changed(change));

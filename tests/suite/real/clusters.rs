@@ -195,6 +195,8 @@ fn an_existing_cluster_is_refused_or_reused(live: &Live) {
     assert_has(&live.run("echo 'pools: {shared: 2}' | kind-config up --reuse topology.yaml -").fails(1), "differs");
     assert_eq!(live.run("kind-config up --reuse --kubeconfig fresh -o json").json()["reused"], true);
     live.sh("kubectl --kubeconfig fresh get node $NAME-worker");
+    live.sh("kubectl --kubeconfig fresh config unset users.kind-$NAME.client-key-data && kind-config up --reuse --kubeconfig fresh");
+    live.sh("kubectl --kubeconfig fresh get node $NAME-worker");
     assert_eq!(containers(), before);
 
     live.sh("docker stop --time 0 $NAME-control-plane");
@@ -208,7 +210,7 @@ fn an_existing_cluster_is_refused_or_reused(live: &Live) {
 #[ignore = "needs Docker with IPv6, kind and kubectl"]
 fn dual_stack_starts_without_a_cni_and_can_be_recreated() {
     let live = Live::new("dual", KUBERNETES, "networking: {ipFamily: dual, disableDefaultCNI: true}");
-    live.sh("kind-config up");
+    assert_eq!(live.run("kind-config up --reuse -o json").json()["reused"], false);
     let first = live.nodes()[0]["metadata"]["uid"].clone();
     live.sh("kind-config up --recreate");
     assert_ne!(live.nodes()[0]["metadata"]["uid"], first);
