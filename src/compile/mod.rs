@@ -23,6 +23,7 @@ use crate::{
     diagnostic::{Findings, Span, Spanned},
     k8s::{Document, Version},
     kind::{self, Config, Patch},
+    limits,
     topology::TopologyFile,
     yaml::{Reader, parse_bool},
 };
@@ -105,7 +106,7 @@ fn add_raw_patches(config: &mut Config, raw: Vec<Rc<Patch>>) {
         };
     let (moved, kept): (Vec<_>, Vec<_>) = raw.into_iter().partition(|patch| reader_of(patch).is_some());
     // The model refuses this many, and so they need not be copied first.
-    if moved.len().saturating_mul(config.nodes.len()) > crate::limits::EXPANDED_VALUES {
+    if moved.len().saturating_mul(config.nodes.len()) > limits::EXPANDED_VALUES {
         config.patches.extend(kept.into_iter().chain(moved));
         return;
     }

@@ -98,8 +98,7 @@ fn convert(mut config: Config, repair: bool, folders: Option<(PathBuf, PathBuf)>
             .map(|finding| finding.fatal_if(false).help("the topology does this in a way that works")),
     );
 
-    let topology = Importer { effect: &effect, repair, folders }.topology();
-    let topology = escaped(topology);
+    let topology = escaped(Importer { effect: &effect, repair, folders }.topology());
     match serde_yaml::to_string(&topology) {
         Ok(_) if run.has_errors() => None,
         // serde_yaml writes these bare, as the line breaks that they were in YAML 1.1.

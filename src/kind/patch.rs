@@ -99,6 +99,11 @@ impl Edit {
         KubeadmApi::from_api_version(self.api_version.as_ref()?)
     }
 
+    /// The API version that it is tried against: the one that kind writes, or its own if any current one will do.
+    pub fn tried_on(&self, written: KubeadmApi, any_current_api: bool) -> KubeadmApi {
+        self.pinned().filter(|api| any_current_api && *api >= KubeadmApi::V1beta3).unwrap_or(written)
+    }
+
     pub fn matches(&self, document: Document, api: KubeadmApi) -> bool {
         *self.kind == document.kind()
             && self.api_version.as_ref().is_none_or(|version| **version == document.api_version(api))

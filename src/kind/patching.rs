@@ -35,8 +35,7 @@ impl Patcher<'_> {
     ) -> Option<()> {
         for edit in edits {
             self.spend(Size::text(""), edit.kind.span)?;
-            let pinned = edit.pinned().filter(|api| self.any_current_api && *api >= KubeadmApi::V1beta3);
-            let api = pinned.unwrap_or(release.api());
+            let api = edit.tried_on(release.api(), self.any_current_api);
             if !edit.matches(document, api) {
                 continue;
             }

@@ -9,6 +9,7 @@ use crate::{
     diagnostic::{Code, Finding, Findings, Span, did_you_mean, quoted},
     k8s::{Component, Version, key_of, parts, support},
     kind::{Release, images},
+    limits,
     yaml::Node,
 };
 
@@ -25,7 +26,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let mut checker = Checker { seen: HashSet::new(), findings };
     let releases: IndexMap<Version, Release> =
         subject.nodes().iter().map(|node| (node.release.kubernetes.without_patch(), node.release)).collect();
-    for release in releases.values().take(crate::limits::DIAGNOSTICS) {
+    for release in releases.values().take(limits::DIAGNOSTICS) {
         for (gate, on) in &subject.config().feature_gates {
             checker.gate(gate, Some(*on), gate.span, *release, true);
         }

@@ -5,6 +5,7 @@ use crate::{
     diagnostic::{Code, Finding, Findings, listed, quoted},
     k8s::{Component, Document, Version, fields, key_of, parts},
     kind::{Edit, InEffect, NodeEffect, Setting},
+    limits,
     yaml::Node,
 };
 
@@ -91,7 +92,7 @@ fn leaking_patches(first: &NodeEffect<'_>, subject: &Subject<'_>, findings: &mut
     let is_for_kubelet = |edit: &&Edit| edit.matches(Document::Kubelet, first.release.api());
     let mut patches: Vec<(&Edit, Vec<Setting>, Vec<Setting>)> =
         first.node.edits().filter(is_for_kubelet).map(|edit| (edit, edit.settings(), Vec::new())).collect();
-    patches.truncate(crate::limits::DIAGNOSTICS);
+    patches.truncate(limits::DIAGNOSTICS);
     // Where every node has the same patch, nothing arrives unasked. The first node without it decides.
     for node in subject.nodes().iter().filter(|node| node.reads == Document::Join) {
         if patches.iter().all(|(.., leaked)| !leaked.is_empty()) {

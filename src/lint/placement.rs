@@ -7,7 +7,7 @@ use std::{cell::LazyCell, collections::HashSet};
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, listed, quoted},
-    k8s::{Component, Document, KubeadmApi},
+    k8s::{Component, Document},
     kind::{Change, Edit, InEffect, NodeEffect, Setting, arguments::PORTABLE_ARGUMENTS, settings},
 };
 
@@ -99,9 +99,8 @@ impl<'a> Case<'a> {
     }
 
     fn matches_api(self) -> bool {
-        let lenient =
-            self.edit.pinned().filter(|api| self.subject.config().any_current_api && *api >= KubeadmApi::V1beta3);
-        self.edit.target().is_some_and(|target| self.edit.matches(target, lenient.unwrap_or(self.node.release.api())))
+        let api = self.edit.tried_on(self.node.release.api(), self.subject.config().any_current_api);
+        self.edit.target().is_some_and(|target| self.edit.matches(target, api))
     }
 
     fn why_dead(self) -> Option<Finding> {

@@ -6,6 +6,7 @@ use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, quoted},
     k8s::{Component, is_dns_subdomain},
+    limits,
     yaml::Node,
 };
 
@@ -34,7 +35,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             reads_a_file(name)
                 && value.as_str().is_some_and(|path| path.starts_with('/') && !is_visible(Path::new(path)))
         });
-        for (name, value) in files.take(crate::limits::DIAGNOSTICS) {
+        for (name, value) in files.take(limits::DIAGNOSTICS) {
             findings.extend(unreachable(component, name, value, subject, &is_visible));
         }
     }

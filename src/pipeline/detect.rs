@@ -2,6 +2,7 @@
 
 use crate::{
     diagnostic::{Code, Finding, nearest, quoted},
+    limits,
     topology::TopologyFile,
     yaml::{self, Node},
 };
@@ -43,11 +44,8 @@ pub(super) fn sort(root: &Node) -> Result<Sort, Box<Finding>> {
     } else {
         // A layer may have any one field, so the count of familiar keys decides.
         let fields = yaml::field_names::<TopologyFile>();
-        let keys = root
-            .entries()
-            .map(|(key, _)| key.as_str())
-            .filter(|key| !key.starts_with("x-"))
-            .take(crate::limits::DIAGNOSTICS);
+        let keys =
+            root.entries().map(|(key, _)| key.as_str()).filter(|key| !key.starts_with("x-")).take(limits::DIAGNOSTICS);
         let (known, unknown): (Vec<&str>, Vec<&str>) =
             keys.partition(|key| fields.contains(key) || nearest(key, fields.iter().copied()).is_some());
         match unknown.first() {

@@ -21,6 +21,7 @@ use crate::{
         fields::{self, Type},
     },
     kind::{Mount, PortMapping},
+    limits,
 };
 
 const VARIABLE: &str = r"\$\{";
@@ -74,7 +75,7 @@ schemas! {
         generator,
     ),
     MountRule => either::<Mount>("^[^:]+:/[^:]+(:[rR][oOwW])?$", generator),
-    Count => json_schema!({"type": "integer", "minimum": 0, "maximum": crate::limits::NODES}),
+    Count => json_schema!({"type": "integer", "minimum": 0, "maximum": limits::NODES}),
     KubeletFields => of_fields(fields::of(Document::Kubelet)),
     KubeProxyFields => of_fields(fields::of(Document::KubeProxy)),
 }

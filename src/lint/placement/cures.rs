@@ -5,8 +5,11 @@ use crate::{
     diagnostic::{Code, did_you_mean, quoted},
     k8s::{Component, Document, label},
     kind::{Change, NODE_LABELS, Setting, arguments},
+    limits,
     lint::arguments::fatal_fault,
 };
+
+const FOR_ALL_OR_ONE: &str = "for every node, move it to the top level; for this node alone, use `kubeletExtraArgs` in a JoinConfiguration patch";
 
 impl Case<'_> {
     pub(super) fn cure(self, code: Code, lost: &[&Setting]) -> String {
@@ -38,7 +41,7 @@ impl Case<'_> {
         let mut body = body.clone();
         arguments::normalize(&mut body);
         let fault = Component::ALL.into_iter().find_map(|component| {
-            let mut arguments = body.at(component.args_path())?.entries().take(crate::limits::DIAGNOSTICS);
+            let mut arguments = body.at(component.args_path())?.entries().take(limits::DIAGNOSTICS);
             arguments.find_map(|(name, value)| Some((name, fatal_fault(component, name, value, self.node.release)?)))
         });
         fault.map(|(name, fault)| format!("{} would then stop the cluster, so {}", quoted(name), fault.help))
@@ -46,17 +49,22 @@ impl Case<'_> {
 
     fn revive(self, code: Code) -> String {
         match (code, self.edit.target()) {
-            (Code::InitPatchOnJoiningNode | Code::JoinPatchOnFirstNode, _) => format!("write `kind: {}`", self.node.reads.kind()),
-            (Code::ClusterPatchOnJoiningNode, Some(Document::Kubelet)) if self.subject.is_topology() => "use this pool's `kubelet.config`".into(),
-            (Code::ClusterPatchOnJoiningNode, Some(Document::Kubelet)) => {
-                "for every node, move it to the top level; for this node alone, use `kubeletExtraArgs` in a JoinConfiguration patch".into()
+            (Code::InitPatchOnJoiningNode | Code::JoinPatchOnFirstNode, _) => {
+                format!("write `kind: {}`", self.node.reads.kind())
             }
+            (Code::ClusterPatchOnJoiningNode, Some(Document::Kubelet)) if self.subject.is_topology() => {
+                "use this pool's `kubelet.config`".into()
+            }
+            (Code::ClusterPatchOnJoiningNode, Some(Document::Kubelet)) => FOR_ALL_OR_ONE.into(),
             (Code::ClusterPatchOnJoiningNode, _) => "move it to the top level of the file".into(),
             (Code::PatchMatchesNothing, None) => {
                 let kinds = Document::ALL.map(Document::kind);
-                did_you_mean(&self.edit.kind, kinds).unwrap_or_else(|| format!("write one of these as its `kind`: {}", kinds.join(", ")))
+                did_you_mean(&self.edit.kind, kinds)
+                    .unwrap_or_else(|| format!("write one of these as its `kind`: {}", kinds.join(", ")))
             }
-            (Code::PatchMatchesNothing, Some(Document::KubeProxy)) if self.subject.effect.kube_proxy.is_null() => "remove it, or choose another `kubeProxyMode`".into(),
+            (Code::PatchMatchesNothing, Some(Document::KubeProxy)) if self.subject.effect.kube_proxy.is_null() => {
+                "remove it, or choose another `kubeProxyMode`".into()
+            }
             _ => self.unpin(),
         }
     }
