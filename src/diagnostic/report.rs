@@ -2,7 +2,7 @@ use std::{fmt, ops::Range, sync::Arc};
 
 use serde::Serialize;
 
-use super::{Code, Finding, Source, Span, one_line, snippet};
+use super::{Code, Finding, Source, Span, one_line, snippet, source::line_after};
 use crate::limits;
 
 /// How much a [`Diagnostic`] matters.
@@ -70,7 +70,7 @@ impl Place {
         let line_start = before.rfind(['\n', '\r']).map_or(0, |at| at + 1);
         let line_end = text[marked.start..].find(['\n', '\r']).map_or(text.len(), |at| marked.start + at);
         Self {
-            line: before.matches('\n').count().max(before.matches('\r').count()) + 1,
+            line: line_after(before),
             line_range: line_start..line_end,
             marked: marked.start..marked.end.min(line_end),
             file,

@@ -48,9 +48,18 @@ impl Source {
         Self::faulty(name, &text, fault)
     }
 
+    pub(crate) fn line_of(&self, span: Span) -> usize {
+        line_after(self.text.get(..span.range().start).unwrap_or_default())
+    }
+
     pub(crate) fn faulty(name: &str, text: &str, fault: Option<Finding>) -> Self {
         Self { name: name.into(), text: text.into(), folder: PathBuf::new(), fault: fault.map(Box::new) }
     }
+}
+
+/// The number of the line that `before` ends in, whether lines end in LF, CRLF or CR.
+pub(super) fn line_after(before: &str) -> usize {
+    before.matches('\n').count().max(before.matches('\r').count()) + 1
 }
 
 /// A range of bytes in one of a run's sources.

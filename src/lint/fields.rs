@@ -66,19 +66,7 @@ impl Checker<'_> {
                 }
             }
             _ if !node.span.is_written() || fits(node, of_type) => {}
-            _ => {
-                let help = match (of_type, &node.value) {
-                    (_, Value::Plain(text)) if of_type.takes(text) => "put quotes around it",
-                    (Type::Boolean | Type::Integer | Type::Number, Value::Text(text))
-                        if fits(&Node::plain(text, node.span), of_type) =>
-                    {
-                        "remove the quotes"
-                    }
-                    _ => "correct the value",
-                };
-                let message = format!("{} must be {}, not {}", quoted(name), of_type.describe(), node.describe());
-                self.findings.push(Finding::error(Code::InvalidValue, node.span, message).help(help));
-            }
+            _ => self.findings.push(wrong_type(node, name, of_type)),
         }
     }
 
@@ -106,6 +94,21 @@ impl Checker<'_> {
             format!("{place} has no field {}, so it is ignored", quoted(key)),
         )
     }
+}
+
+fn wrong_type(node: &Node, name: &str, of_type: &Type) -> Finding {
+    let (wanted, found, help) = match &node.value {
+        Value::Plain(text) if of_type.takes(text) => {
+            let sort = if node.to_json().is_boolean() { "the boolean " } else { "the number " };
+            (&Type::String, sort, "put quotes around it")
+        }
+        Value::Text(text) if fits(&Node::plain(text, node.span), of_type) => {
+            (of_type, "the string ", "remove the quotes")
+        }
+        _ => (of_type, "", "correct the value"),
+    };
+    let message = format!("{} must be {}, not {found}{}", quoted(name), wanted.describe(), node.describe());
+    Finding::error(Code::InvalidValue, node.span, message).help(help)
 }
 
 fn fits(node: &Node, of_type: &Type) -> bool {

@@ -169,8 +169,7 @@ impl Run<'_> {
     }
 
     pub fn line_of(&self, span: Span) -> usize {
-        let before = self.sources.get(span.source()).and_then(|source| source.text.get(..span.range().start));
-        before.unwrap_or_default().matches('\n').count() + 1
+        self.sources.get(span.source()).map_or(1, |source| source.line_of(span))
     }
 
     fn report(&self) -> Report {

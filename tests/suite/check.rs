@@ -145,6 +145,35 @@ fn a_finding_points_inside_the_patch_whatever_the_line_endings() {
 }
 
 #[test]
+fn each_finding_in_a_quoted_patch_points_at_its_own_text() {
+    let patches = [
+        r#""kind: ClusterConfiguration\nclusterName: \"é\\\\\"\nfirst: 1\n\
+           second: 2\n""#,
+        "'{kind: ClusterConfiguration, clusterName: ''é'', first: 1,\n\n   second: 2}'",
+    ];
+    for patch in patches {
+        let text = format!("{HEADER}kubeadmConfigPatches:\n- {patch}\n");
+        let report = kind_config::check(&[Source::new("f", &text)], &Options::default());
+        let marked = report.diagnostics().iter().map(|each| {
+            let line = text.lines().nth(each.line - 1).unwrap();
+            line.chars().skip(each.column - 1).take_while(char::is_ascii_alphabetic).collect::<String>()
+        });
+        assert_eq!(marked.collect::<Vec<_>>(), ["first", "second"], "{report}");
+    }
+}
+
+#[test]
+fn a_value_of_the_wrong_type_is_called_what_it_is() {
+    let message = |fields: &str| {
+        let text = format!("{HEADER}kubeadmConfigPatches:\n- |\n  kind: KubeletConfiguration\n  {fields}\n");
+        kind_config::check(&[Source::new("f", &text)], &Options::default()).to_string()
+    };
+    assert_has(&message("maxPods: '50'"), "must be a whole number, not the string `50`");
+    assert_has(&message("systemReserved: {cpu: 1}"), "must be a string, not the number `1`");
+    assert_has(&message("clusterDomain: on"), "must be a string, not the boolean `on`");
+}
+
+#[test]
 fn several_files_are_checked_alone_unless_merged() {
     let sandbox = Sandbox::new()
         .file("a.yaml", "pools: {a: {ports: ['80:80']}}")

@@ -113,6 +113,16 @@ fn a_reserved_label_is_imported_as_a_deferred_one_and_other_errors_stop_it() {
 }
 
 #[test]
+fn the_header_names_the_same_line_whatever_the_line_endings() {
+    let text = config(json!({"patches": [{"kind": "ClusterConfiguration", "dns": {"imageTags": "1"}}]}));
+    let imported = |ending: &str| import(&text.replace('\n', ending), &Options::default(), false);
+    let line = text.lines().position(|line| line.contains("imageTags")).unwrap() + 1;
+    for ending in ["\n", "\r\n", "\r"] {
+        assert_has(&imported(ending), &format!("#   line {line}: `imageTags`"));
+    }
+}
+
+#[test]
 fn only_the_users_own_dead_settings_are_listed_as_left_out() {
     let patch =
         json!({"kind": "ClusterConfiguration", "apiServer": {"certSANs": ["a.test"]}, "dns": {"imageTags": "1"}});

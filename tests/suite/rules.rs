@@ -171,7 +171,7 @@ fn values_that_stop_a_component() {
         ("allNodes: {kubelet: {config: {cpuManagerPolicy: Static, kubeReserved: {cpu: 0.5, memory: 1Gi}}}}", &[]),
         (
             "kubeadmConfigPatches: ['{kind: ClusterConfiguration, scheduler: {extraVolumes: [{name: A_b, pathType: directory}]}}']",
-            &["error invalid-value", "error invalid-name"],
+            &["error invalid-name", "error invalid-value"],
         ),
     ]);
 }
