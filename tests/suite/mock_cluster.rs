@@ -102,6 +102,23 @@ fn failed_surroundings_are_status_3() {
 }
 
 #[test]
+fn a_hangup_deletes_the_unfinished_cluster_unless_under_nohup() {
+    use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+
+    let kind = format!("{KIND}\n[ $1 != create ] || {{ kill -HUP $PPID; sleep 2; }}");
+    // Under nohup it goes on, until it finds that the node is not Ready.
+    for (prefix, status) in [("", 130), ("nohup", 3)] {
+        let terminal = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+        grantpt(&terminal).and_then(|()| unlockpt(&terminal)).unwrap();
+        let device = ptsname(&terminal, []).unwrap().into_string().unwrap();
+        let sandbox = mocked(&[("kind", &kind), ("kubectl", KUBECTL)]);
+        let script = format!("PATH=$PWD:$PATH; exec {prefix} kind-config up --timeout 0 2>{device}");
+        assert_eq!(Ran::of(&mut sandbox.shell(&script)).status, Some(status));
+        assert!(!sandbox.path("clusters").exists());
+    }
+}
+
+#[test]
 fn a_cluster_that_fails_is_deleted_unless_retained() {
     let programs = [("kind", KIND), ("kubectl", KUBECTL)];
     for (retain, is_kept) in [(&[][..], false), (&["--retain"], true), (&["--", "--retain"], true)] {

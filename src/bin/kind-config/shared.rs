@@ -134,8 +134,14 @@ fn variable(text: &str) -> Result<(String, String)> {
 /// A flag that Ctrl-C and its kin set, so that a command can clean up before it ends.
 pub fn interrupt_flag() -> Result<Arc<AtomicBool>> {
     let flag = Arc::new(AtomicBool::new(false));
+    let register = |signal: i32| signal_hook::flag::register(signal, flag.clone()).context("cannot handle signals");
     for signal in signal_hook::consts::TERM_SIGNALS {
-        signal_hook::flag::register(*signal, flag.clone()).context("cannot handle signals")?;
+        register(*signal)?;
+    }
+    // A handler would undo `nohup`, which takes standard error off the terminal.
+    #[cfg(unix)]
+    if std::io::stderr().is_terminal() {
+        register(signal_hook::consts::SIGHUP)?;
     }
     Ok(flag)
 }
