@@ -80,7 +80,7 @@ fn in_quotes(text: &str, written: &str, start: usize) -> Option<Vec<Stretch>> {
 }
 
 /// Each line and where it starts, whether lines end in LF, CRLF or CR.
-fn with_offsets(text: &str) -> impl Iterator<Item = (usize, &str)> {
+pub(super) fn with_offsets(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let lines = text.split_inclusive(['\n', '\r']).scan(0, |next, line| {
         let offset = std::mem::replace(next, *next + line.len());
         Some((offset, line))

@@ -4,7 +4,11 @@ use std::collections::HashMap;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
 
-use super::{Budget, Map, Node, Size, Value, embedded::Origin, scalar::is_null};
+use super::{
+    Budget, Map, Node, Size, Value,
+    embedded::{Origin, with_offsets},
+    scalar::is_null,
+};
 use crate::{
     diagnostic::{Code, Finding, Findings, Source, Span, Spanned, quoted},
     limits,
@@ -228,8 +232,8 @@ impl<'a> Builder<'a> {
             return too_deep(span);
         }
         // The cause is often on the line before the one where the parser gives up.
-        let start = self.text[..at].rmatch_indices('\n').nth(1).map_or(0, |(end, _)| end + 1);
-        let lines = &self.text[start..self.text[at..].find('\n').map_or(self.text.len(), |end| at + end)];
+        let up_to_here = with_offsets(self.text).take_while(|(start, _)| *start <= at);
+        let lines = up_to_here.fold(["", ""], |[_, before], (_, line)| [before, line]).join("\n");
         let has_bare_variable =
             lines.lines().any(|line| line.split_once("${").is_some_and(|(before, _)| before.contains(['{', '['])));
         let help = if lines.contains("```") {

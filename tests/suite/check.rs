@@ -136,7 +136,7 @@ fn labels_as_the_kubelet_gets_them() {
 fn a_finding_points_inside_the_patch_whatever_the_line_endings() {
     let text = HEADER.to_owned()
         + "kubeadmConfigPatches:\n- |\n\n  kind: KubeletConfiguration\n\n  maxPods: 5\n  ---\n  kind: ClusterConfiguration\n  apiServer: {extraArgs: {v: 4}}\n";
-    for text in [text.replace('\n', "\r\n"), text] {
+    for text in [text.replace('\n', "\r\n"), text.replace('\n', "\r"), text] {
         let report = kind_config::check(&[Source::new("f", &text)], &Options::default());
         let places: Vec<_> =
             report.diagnostics().iter().map(|each| (each.code.as_str(), each.line, each.column)).collect();

@@ -63,8 +63,12 @@ fn what_cannot_be_read_gets_its_cause() {
         ("name:\u{a0}a\npools: {}", "no-break space"),
         ("```yaml\nname: a\n```", "Markdown fence"),
         ("pools:\n\tw: 1", "not tabs"),
+        ("pools: {w: ${COUNT}}", "put quotes around a variable"),
+        ("#\ta tab far from the fault\nname: a\npools:\n  w: 1\n x: 2", "check the indentation"),
     ] {
-        assert_has(&Topology::from_yaml(text).compile().unwrap_err().to_string(), cause);
+        for ending in ["\n", "\r\n", "\r"] {
+            assert_has(&Topology::from_yaml(&text.replace('\n', ending)).compile().unwrap_err().to_string(), cause);
+        }
     }
 }
 
