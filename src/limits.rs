@@ -1,6 +1,6 @@
 //! The limits past which input is refused. `docs/limits.md` states them for users.
 
-use crate::diagnostic::{Code, Finding, Span};
+use crate::diagnostic::{Code, Finding, Origin};
 
 pub(crate) const FILE_BYTES: usize = 8 << 20;
 pub(crate) const DEPTH: usize = 64;
@@ -12,18 +12,18 @@ pub(crate) const POOLS: usize = 2 * NODES;
 pub(crate) const PORT_MAPPINGS: usize = 10_000;
 pub(crate) const DIAGNOSTICS: usize = 100;
 
-pub(crate) fn too_many_nodes(span: Span) -> Finding {
-    Finding::error(Code::LimitExceeded, span, format!("the cluster is over the limit of {NODES} nodes"))
+pub(crate) fn too_many_nodes(origin: Origin) -> Finding {
+    Finding::error(Code::LimitExceeded, origin, format!("the cluster is over the limit of {NODES} nodes"))
         .help("use fewer nodes")
 }
 
-pub(crate) fn too_many_ports(span: Span) -> Finding {
+pub(crate) fn too_many_ports(origin: Origin) -> Finding {
     let message = format!("the cluster is over the limit of {PORT_MAPPINGS} port mappings");
-    Finding::error(Code::LimitExceeded, span, message)
+    Finding::error(Code::LimitExceeded, origin, message)
         .help("publish fewer ports; each port of a range counts, on each node")
 }
 
-pub(crate) fn too_many_pools(span: Span) -> Finding {
+pub(crate) fn too_many_pools(origin: Origin) -> Finding {
     let message = format!("the file is over the limit of {POOLS} pools, and a cluster has at most {NODES} nodes");
-    Finding::error(Code::LimitExceeded, span, message).help("use fewer pools")
+    Finding::error(Code::LimitExceeded, origin, message).help("use fewer pools")
 }

@@ -80,7 +80,7 @@ impl Pool {
     pub(super) fn into_layer(self) -> Source {
         let layer = yaml::Node::from_json(
             json!({"pools": {escape(&self.name): self.fields}}),
-            crate::diagnostic::Span::NOWHERE,
+            crate::diagnostic::Origin::DEFAULT,
         );
         Source::new(&format!("<pool {}>", self.name), &yaml::write(&layer))
     }

@@ -7,7 +7,7 @@ use std::{
 
 use super::{Compiler, kubelet::typed_document};
 use crate::{
-    diagnostic::{Code, Finding, Span, Spanned, quoted},
+    diagnostic::{Code, Finding, Origin, Traced, quoted},
     k8s::{Component, Document, key_of, parts},
     kind::{Config, Mount, Patch},
     topology::{ArgName, Args, MountRule},
@@ -18,14 +18,14 @@ use crate::{
 #[derive(Default)]
 struct ControlPlane {
     patch: Node,
-    mounts: Vec<Spanned<Mount>>,
+    mounts: Vec<Traced<Mount>>,
     /// The first mount at each path of the node.
     taken: HashMap<String, Mount>,
 }
 
 impl Compiler<'_, '_> {
     /// Adds the patches, and gives the mounts that every control plane needs.
-    pub(super) fn components(&mut self, config: &mut Config) -> Vec<Spanned<Mount>> {
+    pub(super) fn components(&mut self, config: &mut Config) -> Vec<Traced<Mount>> {
         let topology = self.topology;
         let (api, manager, scheduler) = (&topology.api_server, &topology.controller_manager, &topology.scheduler);
         let mut plane = ControlPlane::default();
@@ -37,15 +37,15 @@ impl Compiler<'_, '_> {
             set_args(&mut plane.patch, component, args, config);
             let volumes =
                 [self.files(component, files, args, &mut plane), self.volumes(component, mounts, &mut plane)].concat();
-            if let Some(span) = volumes.first().map(|volume| volume.span) {
-                plane.patch.set(&[component.field(), "extraVolumes"], Node::list(volumes, span));
+            if let Some(origin) = volumes.first().map(|volume| volume.origin) {
+                plane.patch.set(&[component.field(), "extraVolumes"], Node::list(volumes, origin));
             }
         }
-        if let Some(span) = api.cert_sans.first().map(|name| name.span) {
+        if let Some(origin) = api.cert_sans.first().map(|name| name.origin) {
             // Before v0.32, kind replaces its own names with these.
-            let own = ["localhost", config.networking.api_address()].map(|name| Spanned::new(name.to_owned(), span));
+            let own = ["localhost", config.networking.api_address()].map(|name| Traced::new(name.to_owned(), origin));
             let names: indexmap::IndexSet<_> = own.iter().chain(&api.cert_sans).collect();
-            plane.patch.set(&["apiServer", "certSANs"], Node::list(names.into_iter().map(text), span));
+            plane.patch.set(&["apiServer", "certSANs"], Node::list(names.into_iter().map(text), origin));
         }
         if let Some(folder) = &topology.etcd.data_dir {
             plane.patch.set(&["etcd", "local", "dataDir"], text(folder));
@@ -61,10 +61,10 @@ impl Compiler<'_, '_> {
         let kube_proxy =
             topology.kube_proxy.as_ref().and_then(|fields| typed_document(fields, Document::KubeProxy, self.findings));
         if let (Some(stated), Some(mode)) =
-            (config.networking.kube_proxy_mode, kube_proxy.as_ref().and_then(|fields| fields.key_span("mode")))
+            (config.networking.kube_proxy_mode, kube_proxy.as_ref().and_then(|fields| fields.key_origin("mode")))
         {
             let finding = Finding::warning(Code::DuplicateKey, mode, "this overrides `networking.kubeProxyMode`");
-            self.findings.push(finding.related(stated.span, "also set here").help("remove it"));
+            self.findings.push(finding.related(stated.origin, "also set here").help("remove it"));
         }
         config.patches.extend(kube_proxy.map(|fields| Patch::generated(Document::KubeProxy, fields)));
         plane.mounts
@@ -77,30 +77,30 @@ impl Compiler<'_, '_> {
             if let Some((twin, _)) = args.get_key_value(flag) {
                 let finding = Finding::error(
                     Code::DuplicateKey,
-                    flag.span,
+                    flag.origin,
                     format!("{} is in both `files` and `args`", quoted(&flag.0)),
                 );
                 self.findings.push(
-                    finding.related(twin.span, "also set here").help("remove it from `args`: `files` gives the flag"),
+                    finding.related(twin.origin, "also set here").help("remove it from `args`: `files` gives the flag"),
                 );
             }
             let Some(host_path) = self.paths.existing(file, self.findings) else { continue };
             let name = Path::new(&host_path).file_name().and_then(|name| name.to_str()).unwrap_or("file");
             let node_path = format!("/etc/kind-config/{}/{}/{name}", component.program(), flag.0);
-            set_arg(&mut plane.patch, component, flag, Node::text(&node_path, file.span));
+            set_arg(&mut plane.patch, component, flag, Node::text(&node_path, file.origin));
             volumes.push(volume(
                 &format!("kind-config-file-{}", volumes.len() + 1),
                 &node_path,
                 &node_path,
                 true,
-                file.span,
+                file.origin,
             ));
-            plane.mounts.push(Spanned::new(Mount::read_only(host_path, node_path), file.span));
+            plane.mounts.push(Traced::new(Mount::read_only(host_path, node_path), file.origin));
         }
         volumes
     }
 
-    fn volumes(&mut self, component: Component, rules: &[Spanned<MountRule>], plane: &mut ControlPlane) -> Vec<Node> {
+    fn volumes(&mut self, component: Component, rules: &[Traced<MountRule>], plane: &mut ControlPlane) -> Vec<Node> {
         let mut volumes = Vec::new();
         let (mut seen, mut pod_paths) = (HashSet::new(), HashSet::new());
         for mut mount in rules.iter().filter_map(|rule| self.paths.mount(rule, self.findings)) {
@@ -120,7 +120,7 @@ impl Compiler<'_, '_> {
                 &mount.container_path,
                 &pod_path,
                 mount.read_only,
-                mount.span,
+                mount.origin,
             ));
             plane.mounts.push(mount);
         }
@@ -138,14 +138,16 @@ fn set_args(patch: &mut Node, component: Component, args: &Args, config: &Config
             }
             _ => Vec::new(),
         };
-        set_arg(patch, component, name, Node::text(merged_by_key(value, &top_level), value.span));
+        set_arg(patch, component, name, Node::text(merged_by_key(value, &top_level), value.origin));
     }
 }
 
-pub(super) fn set_arg(patch: &mut Node, component: Component, name: &Spanned<ArgName>, value: Node) {
+pub(super) fn set_arg(patch: &mut Node, component: Component, name: &Traced<ArgName>, value: Node) {
     let mut argument = Node::default();
-    argument
-        .set(component.args_path(), Node::from_entries([(Spanned::new(name.0.clone(), name.span), value)], name.span));
+    argument.set(
+        component.args_path(),
+        Node::from_entries([(Traced::new(name.0.clone(), name.origin), value)], name.origin),
+    );
     patch.merge_patch(&argument);
 }
 
@@ -159,12 +161,12 @@ fn merged_by_key(argument: &str, top_level: &[String]) -> String {
     parts(argument).chain(inherited).collect::<Vec<_>>().join(",")
 }
 
-fn text(value: &Spanned<String>) -> Node {
-    Node::text(value.as_str(), value.span)
+fn text(value: &Traced<String>) -> Node {
+    Node::text(value.as_str(), value.origin)
 }
 
-fn volume(name: &str, node_path: &str, pod_path: &str, read_only: bool, span: Span) -> Node {
+fn volume(name: &str, node_path: &str, pod_path: &str, read_only: bool, origin: Origin) -> Node {
     let paths = [("name", name), ("hostPath", node_path), ("mountPath", pod_path)]
-        .map(|(field, text)| (field, Node::text(text, span)));
-    Node::map(paths.into_iter().chain([("readOnly", Node::plain(read_only.to_string(), span))]), span)
+        .map(|(field, text)| (field, Node::text(text, origin)));
+    Node::map(paths.into_iter().chain([("readOnly", Node::plain(read_only.to_string(), origin))]), origin)
 }

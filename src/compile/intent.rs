@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{diagnostic::Spanned, k8s::Taint};
+use crate::{diagnostic::Traced, k8s::Taint};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Intent {
@@ -10,10 +10,10 @@ pub(crate) struct Intent {
     /// The key of the label that names the pool, if there is one.
     pub pool_label: Option<String>,
     /// Each value stands where its key was written.
-    pub labels: BTreeMap<String, Spanned<String>>,
+    pub labels: BTreeMap<String, Traced<String>>,
     /// Keys of kubeadm's labels that the topology turns off.
-    pub absent_labels: Vec<Spanned<String>>,
-    pub taints: Vec<Spanned<Taint>>,
+    pub absent_labels: Vec<Traced<String>>,
+    pub taints: Vec<Traced<Taint>>,
     /// kubeadm's taints that the topology turns off.
     pub absent_taints: Vec<Taint>,
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use super::Compiler;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Spanned},
+    diagnostic::{Code, Finding, Findings, Traced},
     k8s::{
         Document, Version,
         fields::{self, Type},
@@ -19,7 +19,7 @@ pub(super) const PATCHES_FOLDER: &str = "/etc/kind-config/patches";
 /// How one pool's `KubeletConfiguration` differs from the cluster's.
 pub(super) struct PoolKubelet {
     pub patch: Rc<Node>,
-    pub mount: Spanned<Mount>,
+    pub mount: Traced<Mount>,
 }
 
 impl Compiler<'_, '_> {
@@ -44,18 +44,18 @@ impl Compiler<'_, '_> {
         }
         let on_top_of_kinds = |fields: Option<&Node>| {
             let mut document = defaults::kubelet_without_gates(config, release);
-            document.merge_patch(fields.unwrap_or(&Node::empty_map(document.span)));
+            document.merge_patch(fields.unwrap_or(&Node::empty_map(document.origin)));
             document
         };
         let mut patch = on_top_of_kinds(cluster).difference(&on_top_of_kinds(own.as_ref()));
         restore_gates(&mut patch, cluster, config);
-        let span = patch
+        let origin = patch
             .entries()
-            .map(|(key, _)| key.span)
-            .find(|span| span.is_written())
-            .or(own.map(|own| own.span))
+            .map(|(key, _)| key.origin)
+            .find(|origin| origin.is_stated())
+            .or(own.map(|own| own.origin))
             .unwrap_or_default();
-        patch.span = span;
+        patch.origin = origin;
         if patch.is_empty_map() {
             return None;
         }
@@ -65,21 +65,24 @@ impl Compiler<'_, '_> {
                 release.kubernetes.without_patch()
             );
             self.findings.push(
-                Finding::error(Code::KubeletConfigLeaks, span, message)
+                Finding::error(Code::KubeletConfigLeaks, origin, message)
                     .help("use this pool's `kubelet.args`, or `allNodes.kubelet.config`"),
             );
             return None;
         }
         let text = render::patch(Document::Kubelet, Some(release.api()), &patch);
-        let mount =
-            self.side_folder(BTreeMap::from([("kubeletconfiguration+merge.yaml".into(), text)]), PATCHES_FOLDER, span)?;
+        let mount = self.side_folder(
+            BTreeMap::from([("kubeletconfiguration+merge.yaml".into(), text)]),
+            PATCHES_FOLDER,
+            origin,
+        )?;
         Some(PoolKubelet { patch: Rc::new(patch), mount })
     }
 
     fn kubelet_fields(&mut self, fields: Option<&Node>) -> Option<Node> {
-        if let Some(span) = fields?.key_span("registerWithTaints") {
+        if let Some(origin) = fields?.key_origin("registerWithTaints") {
             self.findings.push(
-                Finding::error(Code::ManagedArgument, span, "`registerWithTaints` is for kind-config to set")
+                Finding::error(Code::ManagedArgument, origin, "`registerWithTaints` is for kind-config to set")
                     .help("use `taints:`"),
             );
         }
@@ -93,11 +96,11 @@ fn restore_gates(patch: &mut Node, cluster: Option<&Node>, config: &Config) {
     if gates.is_null() {
         let inherited =
             cluster.and_then(|cluster| cluster.get("featureGates")).into_iter().flat_map(|gates| gates.entries());
-        *gates = Node::from_entries(inherited.map(|(gate, _)| (gate.clone(), Node::default())), gates.span);
+        *gates = Node::from_entries(inherited.map(|(gate, _)| (gate.clone(), Node::default())), gates.origin);
     }
     for (gate, value) in gates.as_map_mut().into_iter().flatten().filter(|(_, value)| value.is_null()) {
         if let Some(on) = config.feature_gates.get(gate) {
-            *value = Node::plain(on.to_string(), gate.span);
+            *value = Node::plain(on.to_string(), gate.origin);
         }
     }
 }
@@ -107,7 +110,7 @@ pub(super) fn typed_document(fields: &Node, document: Document, findings: &mut F
     if fields.as_map().is_none() {
         let message = format!("this must be a map of {} fields, not {}", document.kind(), fields.describe());
         findings.push(
-            Finding::error(Code::InvalidValue, fields.span, message)
+            Finding::error(Code::InvalidValue, fields.origin, message)
                 .help("write `field: value` pairs, with no `|` before them"),
         );
         return None;
@@ -121,23 +124,23 @@ pub(super) fn typed_document(fields: &Node, document: Document, findings: &mut F
 
 /// A scalar that does not fit its type stays as it is, for the rule on fields to report.
 fn typed(node: &Node, of_type: Option<&Type>) -> Node {
-    let span = node.span;
+    let origin = node.origin;
     let text = match &node.value {
         Value::Map(map) => {
             let stated = map.iter().filter(|(_, value)| !value.is_null());
             return Node::from_entries(
                 stated.map(|(key, value)| (key.clone(), typed(value, of_type.and_then(|parent| parent.child(key))))),
-                span,
+                origin,
             );
         }
         Value::List(items) => {
-            return Node::list(items.iter().map(|item| typed(item, of_type.and_then(Type::item))), span);
+            return Node::list(items.iter().map(|item| typed(item, of_type.and_then(Type::item))), origin);
         }
         Value::Plain(text) | Value::Text(text) => text,
         Value::Null | Value::Reset(_) => return node.clone(),
     };
     let canonical = match of_type {
-        Some(keywords @ Type::Keyword(_)) => return Node::text(keywords.keyword(text).unwrap_or(text), span),
+        Some(keywords @ Type::Keyword(_)) => return Node::text(keywords.keyword(text).unwrap_or(text), origin),
         Some(Type::Boolean) => parse_bool(text).map(|value| value.to_string()),
         Some(Type::Integer) => text.parse::<i64>().ok().map(|value| value.to_string()),
         Some(Type::Number) => text.parse::<f64>().ok().filter(|value| value.is_finite()).map(|value| value.to_string()),
@@ -146,5 +149,5 @@ fn typed(node: &Node, of_type: Option<&Type>) -> Node {
         }
         _ => None,
     };
-    canonical.map_or_else(|| Node::text(text, span), |canonical| Node::plain(canonical, span))
+    canonical.map_or_else(|| Node::text(text, origin), |canonical| Node::plain(canonical, origin))
 }

@@ -20,7 +20,7 @@ pub(crate) use self::{
 };
 use self::{side_files::SideFiles, versions::Releases};
 use crate::{
-    diagnostic::{Findings, Span, Spanned},
+    diagnostic::{Findings, Origin, Traced},
     k8s::{Document, Version},
     kind::{self, Config, Patch},
     limits,
@@ -54,7 +54,7 @@ pub(crate) fn compile(
 ) -> Option<Compilation> {
     let releases = Releases::resolve(topology, installed_kind, findings);
     let mut config = Config {
-        name: topology.name.clone().unwrap_or(Spanned::new(kind::DEFAULT_NAME.into(), Span::NOWHERE)),
+        name: topology.name.clone().unwrap_or(Traced::new(kind::DEFAULT_NAME.into(), Origin::DEFAULT)),
         kind_version: releases.kind,
         networking: topology.networking.clone(),
         feature_gates: topology

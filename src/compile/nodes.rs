@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::{Compiler, Intent, components::set_arg, kubelet::PATCHES_FOLDER, versions::Releases};
 use crate::{
-    diagnostic::{Code, Finding, Span, Spanned, quoted},
+    diagnostic::{Code, Finding, Origin, Statement, Traced, quoted},
     k8s::{Component, Document, control_plane, label},
     kind::{
         self, Config, Mount, NODE_LABELS, Patch, PortMapping, REGISTER_WITH_TAINTS, Release, Role, TAINTS_PATH,
@@ -20,14 +20,14 @@ use crate::{
 /// What pools take from the rest of the topology.
 pub(super) struct Shared {
     pub releases: Releases,
-    pub mounts: Vec<Spanned<Mount>>,
-    pub control_plane_mounts: Vec<Spanned<Mount>>,
+    pub mounts: Vec<Traced<Mount>>,
+    pub control_plane_mounts: Vec<Traced<Mount>>,
     pub kubelet_config: Option<Node>,
 }
 
 #[derive(Clone, Copy)]
 struct Counted<'a> {
-    name: &'a Spanned<PoolName>,
+    name: &'a Traced<PoolName>,
     pool: &'a Pool,
     role: Role,
     count: usize,
@@ -37,8 +37,9 @@ struct Counted<'a> {
 struct Progress {
     is_single_node: bool,
     has_control_plane: bool,
-    /// How many nodes have drawn from each host range. One in `allNodes` runs through every pool.
-    port_turns: HashMap<Span, usize>,
+    /// How many nodes have drawn from each host range. One in `allNodes` runs through every pool, and one
+    /// with an anchor through those that alias it.
+    port_turns: HashMap<Statement, usize>,
     intents: Vec<Intent>,
 }
 
@@ -60,7 +61,7 @@ impl<'a> Compiler<'a, '_> {
 
     /// The pools that have nodes, if they are within the limits.
     fn counted(&self, shared: &Shared) -> Result<Vec<Counted<'a>>, Box<Finding>> {
-        let size = |mounts: &[Spanned<Mount>]| {
+        let size = |mounts: &[Traced<Mount>]| {
             mounts.iter().fold(Size::default(), |size, mount| {
                 size.plus(Size::text(&mount.host_path)).plus(Size::text(&mount.container_path))
             })
@@ -68,27 +69,29 @@ impl<'a> Compiler<'a, '_> {
         let (of_all, of_control_planes) = (size(&shared.mounts), size(&shared.control_plane_mounts));
         let mut budget = Budget::new("the mounts, once for each node,");
         let (mut pools, mut nodes, mut ports) = (Vec::new(), 0_usize, 0_usize);
-        let mut left_out = Span::NOWHERE;
+        let mut left_out = Origin::DEFAULT;
         for (name, pool) in &self.topology.pools {
             let by_name = if name.0 == Role::ControlPlane.as_str() { Role::ControlPlane } else { Role::Worker };
             let role = pool.role.map_or(by_name, |role| *role);
             let count = pool.count.map_or(1, |count| usize::try_from(*count).unwrap_or(usize::MAX));
-            let span = pool.count.map_or(name.span, |count| count.span);
+            let origin = pool.count.map_or(name.origin, |count| count.origin);
             if role == Role::ControlPlane || by_name == Role::ControlPlane {
-                left_out = pool.role.filter(|_| role == Role::Worker).map_or(span, |role| role.span);
+                left_out = pool.role.filter(|_| role == Role::Worker).map_or(origin, |role| role.origin);
             }
             nodes = nodes.saturating_add(count);
             if nodes > limits::NODES {
-                return Err(limits::too_many_nodes(span).into());
+                return Err(limits::too_many_nodes(origin).into());
             }
             for rule in &pool.ports {
                 ports += rule.per_node() * count;
                 if ports > limits::PORT_MAPPINGS {
-                    return Err(limits::too_many_ports(rule.span).into());
+                    return Err(limits::too_many_ports(rule.origin).into());
                 }
             }
-            budget
-                .spend(of_all.plus(of_control_planes.times((role == Role::ControlPlane).into())).times(count), span)?;
+            budget.spend(
+                of_all.plus(of_control_planes.times((role == Role::ControlPlane).into())).times(count),
+                origin,
+            )?;
             pools.extend((count > 0).then_some(Counted { name, pool, role, count }));
         }
         if pools.iter().all(|pool| pool.role != Role::ControlPlane) {
@@ -120,26 +123,26 @@ impl<'a> Compiler<'a, '_> {
         let raw_patches = Patch::read_all(&pool.kubeadm_config_patches, &pool.json_patches, self.reader, self.findings);
 
         let mut common = self.kubelet_args(pool);
-        if let Some(taints) = taints(&pool_intent, role, release, progress.is_single_node, name.span) {
+        if let Some(taints) = taints(&pool_intent, role, release, progress.is_single_node, name.origin) {
             common.set(&TAINTS_PATH, taints);
         }
         if let Some(kubelet) = &kubelet {
-            common.set(&["patches", "directory"], Node::text(PATCHES_FOLDER, kubelet.patch.span.or(name.span)));
+            common.set(&["patches", "directory"], Node::text(PATCHES_FOLDER, kubelet.patch.origin.or(name.origin)));
         }
 
         for index in 0..count {
             let mut intent = pool_intent.clone();
             intent.labels.extend(spread.labels(index, count));
 
-            let mut patch = Node::empty_map(name.span);
+            let mut patch = Node::empty_map(name.origin);
             if let Some(node_name) = &pool.node_name {
                 patch.set(
                     &["nodeRegistration", "name"],
-                    Node::text(kind::numbered(&node_name.0, index), node_name.span),
+                    Node::text(kind::numbered(&node_name.0, index), node_name.origin),
                 );
             }
             if let Some(labels) = node_labels(&intent, progress.is_single_node) {
-                patch.set(&Component::Kubelet.arg_path(NODE_LABELS), Node::text(labels, name.span));
+                patch.set(&Component::Kubelet.arg_path(NODE_LABELS), Node::text(labels, name.origin.derived()));
             }
             patch.merge_patch(&common);
 
@@ -147,8 +150,8 @@ impl<'a> Compiler<'a, '_> {
             let reads = if runs_init { Document::Init } else { Document::Join };
             let generated = (!patch.is_empty_map()).then(|| Patch::generated(reads, patch));
             config.nodes.push(kind::Node {
-                span: name.span,
-                role: Spanned::new(role, name.span),
+                origin: name.origin,
+                role: Traced::new(role, name.origin),
                 image: image.clone(),
                 version,
                 mounts: mounts.iter().cloned().collect(),
@@ -162,19 +165,19 @@ impl<'a> Compiler<'a, '_> {
     }
 
     fn kubelet_args(&mut self, pool: &Pool) -> Node {
-        let mut patch = Node::empty_map(Span::NOWHERE);
+        let mut patch = Node::empty_map(Origin::DEFAULT);
         for (name, value) in &pool.kubelet.args {
             let field = match name.0.replace('_', "-").as_str() {
                 NODE_LABELS => "labels",
                 REGISTER_WITH_TAINTS => "taints",
                 _ => {
-                    set_arg(&mut patch, Component::Kubelet, name, Node::text(value.as_str(), value.span));
+                    set_arg(&mut patch, Component::Kubelet, name, Node::text(value.as_str(), value.origin));
                     continue;
                 }
             };
             let finding = Finding::error(
                 Code::ManagedArgument,
-                name.span,
+                name.origin,
                 format!("{} would discard the node's other {field}", quoted(&name.0)),
             );
             self.findings.push(finding.help(format!("use `{field}:`")));
@@ -182,20 +185,20 @@ impl<'a> Compiler<'a, '_> {
         patch
     }
 
-    fn ports(&mut self, pool: &Pool, progress: &mut Progress) -> Vec<Spanned<PortMapping>> {
+    fn ports(&mut self, pool: &Pool, progress: &mut Progress) -> Vec<Traced<PortMapping>> {
         let mut mappings = Vec::new();
         for rule in &pool.ports {
-            let turn = progress.port_turns.entry(rule.span).or_default();
+            let turn = progress.port_turns.entry(rule.origin.statement()).or_default();
             if let Some(room) = rule.shared_among().filter(|room| *turn >= *room) {
                 let finding = Finding::error(
                     Code::InvalidPort,
-                    rule.span,
+                    rule.origin,
                     format!("this range has {room} host ports, and more nodes than that each need one"),
                 );
                 self.findings.push(finding.help("widen the range"));
                 continue;
             }
-            mappings.extend(rule.mappings(*turn).map(|mapping| Spanned::new(mapping, rule.span)));
+            mappings.extend(rule.mappings(*turn).map(|mapping| Traced::new(mapping, rule.origin)));
             *turn += 1;
         }
         mappings
@@ -213,7 +216,7 @@ fn node_labels(intent: &Intent, is_single_node: bool) -> Option<String> {
 }
 
 /// `nodeRegistration.taints`, unless kubeadm's defaults will do. The list replaces those defaults.
-fn taints(intent: &Intent, role: Role, release: Release, is_single_node: bool, span: Span) -> Option<Node> {
+fn taints(intent: &Intent, role: Role, release: Release, is_single_node: bool, origin: Origin) -> Option<Node> {
     // kind removes a lone node's defaults itself, and fails if they are not there to remove.
     let drops_defaults = !intent.absent_taints.is_empty() && !is_single_node;
     let defaults: Vec<_> = control_plane::taints(release.kubernetes).filter(|_| role == Role::ControlPlane).collect();
@@ -223,6 +226,6 @@ fn taints(intent: &Intent, role: Role, release: Release, is_single_node: bool, s
     let kept = defaults
         .iter()
         .filter(|default| !drops_defaults && intent.taints.iter().all(|own| own.identity() != default.identity()));
-    let own = intent.taints.iter().map(|taint| taint_node(taint, taint.span));
-    Some(Node::list(kept.map(|default| taint_node(default, span)).chain(own), span))
+    let own = intent.taints.iter().map(|taint| taint_node(taint, taint.origin));
+    Some(Node::list(kept.map(|default| taint_node(default, origin)).chain(own), origin.derived()))
 }

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use crate::{
-    diagnostic::{Code, Finding, Findings, Source, Span, Spanned, quoted},
+    diagnostic::{Code, Finding, Findings, Origin, Source, Traced, quoted},
     kind::Mount,
     surroundings::Surroundings,
     topology::MountRule,
@@ -17,18 +17,18 @@ pub(crate) struct Paths<'a> {
 }
 
 impl Paths<'_> {
-    pub(super) fn mount(&self, rule: &Spanned<MountRule>, findings: &mut Findings) -> Option<Spanned<Mount>> {
-        let host_path = self.absolute(&rule.0.host_path, rule.span, findings)?;
-        Some(Spanned::new(Mount { host_path, ..rule.0.clone() }, rule.span))
+    pub(super) fn mount(&self, rule: &Traced<MountRule>, findings: &mut Findings) -> Option<Traced<Mount>> {
+        let host_path = self.absolute(&rule.0.host_path, rule.origin, findings)?;
+        Some(Traced::new(Mount { host_path, ..rule.0.clone() }, rule.origin))
     }
 
     /// A file without which the cluster cannot start as the topology says.
-    pub(super) fn existing(&self, typed: &Spanned<String>, findings: &mut Findings) -> Option<String> {
-        let path = self.absolute(typed, typed.span, findings)?;
+    pub(super) fn existing(&self, typed: &Traced<String>, findings: &mut Findings) -> Option<String> {
+        let path = self.absolute(typed, typed.origin, findings)?;
         if !self.surroundings.exists(Path::new(&path)) {
             let help = "create it, or correct the path, which starts from the folder of this file";
             findings.push(
-                Finding::error(Code::MountSource, typed.span, format!("the file {path} does not exist")).help(help),
+                Finding::error(Code::MountSource, typed.origin, format!("the file {path} does not exist")).help(help),
             );
             return None;
         }
@@ -36,7 +36,7 @@ impl Paths<'_> {
     }
 
     /// The absolute path of a folder of side files.
-    pub(super) fn side_folder(&self, name: &str, span: Span, findings: &mut Findings) -> Option<String> {
+    pub(super) fn side_folder(&self, name: &str, origin: Origin, findings: &mut Findings) -> Option<String> {
         let state = || {
             let stated =
                 self.surroundings.variable("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
@@ -46,13 +46,13 @@ impl Paths<'_> {
         let folder = root.and_then(|root| self.under_working_folder(&root.join(name)));
         if folder.is_none() {
             let finding =
-                Finding::error(Code::InvalidMount, span, "this needs side files, and there is no folder for them");
+                Finding::error(Code::InvalidMount, origin, "this needs side files, and there is no folder for them");
             findings.push(finding.help("name one with --files-dir"));
         }
         folder
     }
 
-    fn absolute(&self, typed: &str, span: Span, findings: &mut Findings) -> Option<String> {
+    fn absolute(&self, typed: &str, origin: Origin, findings: &mut Findings) -> Option<String> {
         let (path, fault) = match typed.strip_prefix('~') {
             _ if typed.is_empty() => (None, "it is empty"),
             _ if Path::new(typed).is_absolute() => return Some(typed.into()),
@@ -62,14 +62,14 @@ impl Paths<'_> {
             ),
             Some(_) => (None, "`~` stands only for your own home folder, as in `~/data`"),
             None => {
-                let folder = self.sources.get(span.source()).map_or(Path::new(""), |source| &source.folder);
+                let folder = self.sources.get(origin.layer()).map_or(Path::new(""), |source| &source.folder);
                 (Some(folder.join(typed)), "the working folder is unknown, or its name is not UTF-8")
             }
         };
         let path = path.and_then(|path| self.under_working_folder(&path));
         if path.is_none() {
             let message = format!("cannot resolve the path {}: {fault}", quoted(typed));
-            findings.push(Finding::error(Code::InvalidMount, span, message).help("write an absolute path"));
+            findings.push(Finding::error(Code::InvalidMount, origin, message).help("write an absolute path"));
         }
         path
     }

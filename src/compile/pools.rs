@@ -4,7 +4,7 @@ use indexmap::{IndexMap, map::Entry};
 
 use super::{Compiler, Intent};
 use crate::{
-    diagnostic::{Code, Finding, Span, Spanned, quoted},
+    diagnostic::{Code, Finding, Origin, Traced, quoted},
     k8s::{LabelValue, Taint, Version, control_plane, label},
     kind::Role,
     topology::{Pool, PoolLabel, PoolName},
@@ -13,18 +13,18 @@ use crate::{
 const DEFAULT_POOL_LABEL: &str = "kind-config/pool";
 
 /// Label keys, each with the values that a pool's nodes are spread over.
-pub(super) struct Spread<'a>(Vec<(Spanned<&'a str>, &'a [Spanned<LabelValue>])>);
+pub(super) struct Spread<'a>(Vec<(Traced<&'a str>, &'a [Traced<LabelValue>])>);
 
 impl Spread<'_> {
     /// The labels of node `index` of `count`: combination ⌊index·C/count⌋, the first key turning
     /// slowest. Long division gives its digits, so that C, which may be vast, is never worked out.
-    pub fn labels(&self, index: usize, count: usize) -> impl Iterator<Item = (String, Spanned<String>)> {
+    pub fn labels(&self, index: usize, count: usize) -> impl Iterator<Item = (String, Traced<String>)> {
         let mut remainder = index as u64;
         self.0.iter().filter_map(move |(key, values)| {
             let scaled = remainder * values.len() as u64;
             remainder = scaled % count as u64;
             let value = values.get(usize::try_from(scaled / count as u64).ok()?)?;
-            Some((key.value.to_owned(), Spanned::new(value.as_str().to_owned(), key.span)))
+            Some((key.value.to_owned(), Traced::new(value.as_str().to_owned(), key.origin)))
         })
     }
 }
@@ -33,7 +33,7 @@ impl Compiler<'_, '_> {
     /// What all of a pool's nodes are meant to have, and what differs among them.
     pub(super) fn intent<'p>(
         &mut self,
-        name: &Spanned<PoolName>,
+        name: &Traced<PoolName>,
         pool: &'p Pool,
         role: Role,
         version: Version,
@@ -43,24 +43,24 @@ impl Compiler<'_, '_> {
             labels: pool
                 .labels
                 .iter()
-                .map(|(key, value)| (key.as_str().into(), Spanned::new(value.as_str().into(), key.span)))
+                .map(|(key, value)| (key.as_str().into(), Traced::new(value.as_str().into(), key.origin)))
                 .collect(),
             taints: self.taints(pool),
             ..Intent::default()
         };
-        let pool_label = match self.topology.pool_label.as_ref().map(|stated| (&stated.value, stated.span)) {
+        let pool_label = match self.topology.pool_label.as_ref().map(|stated| (&stated.value, stated.origin)) {
             Some((PoolLabel::Off, _)) => None,
-            Some((PoolLabel::Key(key), span)) => Some(Spanned::new(key.as_str(), span)),
-            Some((PoolLabel::Default, _)) | None => Some(Spanned::new(DEFAULT_POOL_LABEL, name.span)),
+            Some((PoolLabel::Key(key), origin)) => Some(Traced::new(key.as_str(), origin)),
+            Some((PoolLabel::Default, _)) | None => Some(Traced::new(DEFAULT_POOL_LABEL, name.origin)),
         };
         if let Some(key) = pool_label {
             self.claim(&mut intent, key, Some(&name.0), "`poolLabel`");
             intent.pool_label = Some(key.value.into());
         }
         if let Some(excluded) = pool.exclude_from_load_balancers {
-            let key = Spanned::new(control_plane::EXCLUDE_FROM_LOAD_BALANCERS, excluded.span);
+            let key = Traced::new(control_plane::EXCLUDE_FROM_LOAD_BALANCERS, excluded.origin);
             self.claim(&mut intent, key, excluded.then_some(""), "`excludeFromLoadBalancers`");
-            intent.absent_labels.extend((!*excluded).then(|| Spanned::new(key.value.into(), key.span)));
+            intent.absent_labels.extend((!*excluded).then(|| Traced::new(key.value.into(), key.origin)));
         }
         let spread = self.spread(pool, &mut intent);
         if let Some(schedulable) = pool.schedulable {
@@ -70,29 +70,28 @@ impl Compiler<'_, '_> {
     }
 
     /// Gives a label key to a field other than `labels`. A pool's field overrides `allNodes`.
-    fn claim(&mut self, intent: &mut Intent, key: Spanned<&str>, value: Option<&str>, field: &str) {
+    fn claim(&mut self, intent: &mut Intent, key: Traced<&str>, value: Option<&str>, field: &str) {
         let earlier = match value {
-            Some(value) => intent.labels.insert(key.value.into(), Spanned::new(value.into(), key.span)),
+            Some(value) => intent.labels.insert(key.value.into(), Traced::new(value.into(), key.origin)),
             None => intent.labels.remove(key.value),
         };
         let Some(earlier) = earlier.filter(|earlier| Some(earlier.as_str()) != value) else { return };
-        let is_inherited = self.topology.all_nodes.labels.keys().any(|inherited| inherited.span == earlier.span);
-        if !is_inherited || field == "`poolLabel`" {
+        if !earlier.origin.is_inherited() || field == "`poolLabel`" {
             let finding = Finding::error(
                 Code::DuplicateKey,
-                earlier.span,
+                earlier.origin,
                 format!("the label {} is also decided by {field}", quoted(key.value)),
             );
-            self.findings.push(finding.related(key.span, "decided here").help("remove one of the two"));
+            self.findings.push(finding.related(key.origin, "decided here").help("remove one of the two"));
         }
     }
 
     fn spread<'p>(&mut self, pool: &'p Pool, intent: &mut Intent) -> Spread<'p> {
-        let zones = pool.zones.as_ref().map(|zones| (Spanned::new(label::ZONE, zones.span), zones.as_slice()));
+        let zones = pool.zones.as_ref().map(|zones| (Traced::new(label::ZONE, zones.origin), zones.as_slice()));
         let others = pool
             .spread
             .iter()
-            .filter_map(|(key, values)| Some((Spanned::new(key.as_str(), key.span), values.as_deref()?)));
+            .filter_map(|(key, values)| Some((Traced::new(key.as_str(), key.origin), values.as_deref()?)));
         let spread: Vec<_> = zones.into_iter().chain(others).filter(|(_, values)| !values.is_empty()).collect();
         for (key, _) in &spread {
             // No label has this value, so any other claim to the key is a clash.
@@ -101,31 +100,31 @@ impl Compiler<'_, '_> {
         Spread(spread)
     }
 
-    fn taints(&mut self, pool: &Pool) -> Vec<Spanned<Taint>> {
+    fn taints(&mut self, pool: &Pool) -> Vec<Traced<Taint>> {
         let mut unique = IndexMap::new();
         for taint in &pool.taints {
             match unique.entry(taint.0.identity()) {
-                Entry::Vacant(place) => drop(place.insert(Spanned::new(taint.0.clone(), taint.span))),
+                Entry::Vacant(place) => drop(place.insert(Traced::new(taint.0.clone(), taint.origin))),
                 Entry::Occupied(first) if first.get().value == taint.0 => {}
-                Entry::Occupied(first) => self.findings.push(clash(first.get(), &taint.0, taint.span)),
+                Entry::Occupied(first) => self.findings.push(clash(first.get(), &taint.0, taint.origin)),
             }
         }
         unique.into_values().collect()
     }
 
-    fn schedulable(&mut self, schedulable: Spanned<bool>, role: Role, version: Version, intent: &mut Intent) {
+    fn schedulable(&mut self, schedulable: Traced<bool>, role: Role, version: Version, intent: &mut Intent) {
         let mut defaults: Vec<Taint> = control_plane::taints(version).collect();
         defaults.retain(|default| intent.taints.iter().all(|own| own.identity() != default.identity()));
         match (role, *schedulable) {
             (Role::ControlPlane, true) => intent.absent_taints = defaults,
             (Role::ControlPlane, false) => drop(
-                intent.taints.splice(0..0, defaults.into_iter().map(|taint| Spanned::new(taint, schedulable.span))),
+                intent.taints.splice(0..0, defaults.into_iter().map(|taint| Traced::new(taint, schedulable.origin))),
             ),
             (Role::Worker, true) => {}
             (Role::Worker, false) => {
                 let finding = Finding::error(
                     Code::InvalidValue,
-                    schedulable.span,
+                    schedulable.origin,
                     "`schedulable: false` keeps kubeadm's taints, and a worker has none",
                 );
                 self.findings.push(finding.help("give the pool a taint, such as `taints: [\"dedicated:NoSchedule\"]`"));
@@ -134,12 +133,12 @@ impl Compiler<'_, '_> {
     }
 }
 
-fn clash(first: &Spanned<Taint>, second: &Taint, span: Span) -> Finding {
+fn clash(first: &Traced<Taint>, second: &Taint, origin: Origin) -> Finding {
     Finding::error(
         Code::InvalidTaint,
-        span,
+        origin,
         format!("a node cannot have both {} and {second}: they share a key and an effect", first.value),
     )
-    .related(first.span, "the other taint")
+    .related(first.origin, "the other taint")
     .help("remove one; `taints: !reset [...]` drops those of an earlier file or `allNodes`")
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Compiler;
 use crate::{
-    diagnostic::Spanned,
+    diagnostic::Traced,
     kind::{Config, Mount},
     render::{self, RegistryEndpoint},
     topology::Registry,
@@ -14,8 +14,8 @@ pub(crate) const HOSTS_FOLDER: &str = "/etc/containerd/certs.d";
 
 impl Compiler<'_, '_> {
     /// Adds the containerd patch, and gives the mounts that every node needs.
-    pub(super) fn registries(&mut self, config: &mut Config) -> Vec<Spanned<Mount>> {
-        let Some(span) = self.topology.registries.keys().next().map(|host| host.span) else {
+    pub(super) fn registries(&mut self, config: &mut Config) -> Vec<Traced<Mount>> {
+        let Some(origin) = self.topology.registries.keys().next().map(|host| host.origin) else {
             return Vec::new();
         };
         let mut mounts = Vec::new();
@@ -24,9 +24,9 @@ impl Compiler<'_, '_> {
             let ca = registry.ca.as_ref().and_then(|ca| {
                 // Docker takes no colon in a mount's path.
                 let node_path = format!("/etc/kind-config/registries/{}/ca.crt", host.0.replace(':', "_"));
-                mounts.push(Spanned::new(
+                mounts.push(Traced::new(
                     Mount::read_only(self.paths.existing(ca, self.findings)?, node_path.clone()),
-                    ca.span,
+                    ca.origin,
                 ));
                 Some(node_path)
             });
@@ -35,9 +35,9 @@ impl Compiler<'_, '_> {
                 Err(finding) => self.findings.push(*finding),
             }
         }
-        mounts.extend(self.side_folder(files, HOSTS_FOLDER, span));
+        mounts.extend(self.side_folder(files, HOSTS_FOLDER, origin));
         let patch = format!("[plugins.\"io.containerd.grpc.v1.cri\".registry]\n  config_path = \"{HOSTS_FOLDER}\"\n");
-        config.containerd_patches.push(Spanned::new(patch, span));
+        config.containerd_patches.push(Traced::new(patch, origin));
         mounts
     }
 }

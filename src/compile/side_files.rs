@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Compiler;
 use crate::{
-    diagnostic::{Span, Spanned},
+    diagnostic::{Origin, Traced},
     fingerprint::fingerprint,
     kind::Mount,
 };
@@ -32,12 +32,12 @@ impl Compiler<'_, '_> {
         &mut self,
         files: BTreeMap<String, String>,
         node_path: &str,
-        cause: Span,
-    ) -> Option<Spanned<Mount>> {
+        cause: Origin,
+    ) -> Option<Traced<Mount>> {
         let name = fingerprint(files.iter().flat_map(|(name, text)| [name.as_str(), text]));
         let path = self.paths.side_folder(&name, cause, self.findings)?;
         self.side_files.0.insert(name, SideFolder { path: path.clone(), files });
         // No one wrote this mount, and its source is not missing: it is yet to be made.
-        Some(Spanned::new(Mount::read_only(path, node_path.into()), Span::NOWHERE))
+        Some(Traced::new(Mount::read_only(path, node_path.into()), Origin::DEFAULT))
     }
 }

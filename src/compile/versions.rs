@@ -1,7 +1,7 @@
 //! From versions to images.
 
 use crate::{
-    diagnostic::{Code, Finding, Findings, Spanned},
+    diagnostic::{Code, Finding, Findings, Traced},
     k8s::{Version, support},
     kind::images,
     topology::{ClusterImage, TopologyFile, TypedVersion},
@@ -10,7 +10,7 @@ use crate::{
 /// The releases of the cluster, as far as they are known.
 pub(super) struct Releases {
     pub kind: Option<Version>,
-    image: Option<Spanned<String>>,
+    image: Option<Traced<String>>,
     kubernetes: Option<Version>,
 }
 
@@ -23,7 +23,7 @@ impl Releases {
             (Some(image), stated) => {
                 let tag = Version::of_image(&image.0);
                 findings.extend(stated.zip(tag).and_then(|(stated, tag)| disagreement(stated, tag, image)));
-                (Some(Spanned::new(image.0.clone(), image.span)), stated.map(|stated| stated.version).or(tag))
+                (Some(Traced::new(image.0.clone(), image.origin)), stated.map(|stated| stated.version).or(tag))
             }
             (None, Some(stated)) => look_up(stated, stated_kind.or(installed_kind), findings).unzip(),
             (None, None) => (None, None),
@@ -32,22 +32,22 @@ impl Releases {
     }
 
     /// The image and the Kubernetes release of a pool's nodes.
-    pub fn of_pool(&self, own: Option<&Spanned<ClusterImage>>) -> (Option<Spanned<String>>, Option<Version>) {
+    pub fn of_pool(&self, own: Option<&Traced<ClusterImage>>) -> (Option<Traced<String>>, Option<Version>) {
         match own {
             Some(image) => {
-                (Some(Spanned::new(image.0.clone(), image.span)), Version::of_image(&image.0).or(self.kubernetes))
+                (Some(Traced::new(image.0.clone(), image.origin)), Version::of_image(&image.0).or(self.kubernetes))
             }
             None => (self.image.clone(), self.kubernetes),
         }
     }
 }
 
-fn check_kind(stated: &Spanned<TypedVersion>, installed: Option<Version>, findings: &mut Findings) -> Option<Version> {
+fn check_kind(stated: &Traced<TypedVersion>, installed: Option<Version>, findings: &mut Findings) -> Option<Version> {
     let version = stated.version;
     if version.major > 0 && version.minor >= support::OLDEST.minor {
         let message = format!("{version} is not a release of kind");
         findings.push(
-            Finding::error(Code::InvalidVersion, stated.span, message)
+            Finding::error(Code::InvalidVersion, stated.origin, message)
                 .help("`kind version` prints it; a Kubernetes release goes in `kubernetesVersion`"),
         );
         return None;
@@ -55,18 +55,18 @@ fn check_kind(stated: &Spanned<TypedVersion>, installed: Option<Version>, findin
     if let Some(installed) = installed.filter(|installed| installed.without_patch() != version.without_patch()) {
         let message = format!("this says kind {version}, but kind {installed} is installed");
         findings.push(
-            Finding::warning(Code::KindCompatibility, stated.span, message)
+            Finding::warning(Code::KindCompatibility, stated.origin, message)
                 .help("install that release, or change `kindVersion`"),
         );
     }
     Some(version)
 }
 
-fn check_kubernetes(stated: &Spanned<TypedVersion>, findings: &mut Findings) -> bool {
+fn check_kubernetes(stated: &Traced<TypedVersion>, findings: &mut Findings) -> bool {
     let is_supported = stated.version >= support::OLDEST;
     if !is_supported {
         let message = format!("Kubernetes {} is older than {}, the oldest supported", stated.version, support::OLDEST);
-        findings.push(Finding::error(Code::InvalidVersion, stated.span, message).help(listed_range()));
+        findings.push(Finding::error(Code::InvalidVersion, stated.origin, message).help(listed_range()));
     }
     is_supported
 }
@@ -79,30 +79,30 @@ fn listed_range() -> String {
     )
 }
 
-fn disagreement(stated: &Spanned<TypedVersion>, tag: Version, image: &Spanned<ClusterImage>) -> Option<Finding> {
+fn disagreement(stated: &Traced<TypedVersion>, tag: Version, image: &Traced<ClusterImage>) -> Option<Finding> {
     (stated.version.without_patch() != tag.without_patch()).then(|| {
         Finding::warning(
             Code::VersionSkew,
-            stated.span,
+            stated.origin,
             format!("this says Kubernetes {}, but the image's tag says {tag}", stated.version),
         )
-        .related(image.span, "the nodes run this image")
+        .related(image.origin, "the nodes run this image")
         .help("remove one of the two, or make them agree")
     })
 }
 
 fn look_up(
-    stated: &Spanned<TypedVersion>,
+    stated: &Traced<TypedVersion>,
     kind: Option<Version>,
     findings: &mut Findings,
-) -> Option<(Spanned<String>, Version)> {
+) -> Option<(Traced<String>, Version)> {
     let is_pre_release = stated.text.contains(['-', '+']);
     if let Some(image) = images::find(stated.version, kind).filter(|_| !is_pre_release) {
-        return Some((Spanned::new(image.reference(), stated.span), image.kubernetes));
+        return Some((Traced::new(image.reference(), stated.origin), image.kubernetes));
     }
     if stated.version.patch.is_none() {
         let message = format!("no image is listed for Kubernetes {}", stated.version);
-        findings.push(Finding::error(Code::InvalidVersion, stated.span, message).help(format!(
+        findings.push(Finding::error(Code::InvalidVersion, stated.origin, message).help(format!(
             "{}, such as `v{}.0`",
             listed_range(),
             stated.version
@@ -122,10 +122,10 @@ fn look_up(
     findings.push(
         Finding::warning(
             Code::UnlistedVersion,
-            stated.span,
+            stated.origin,
             format!("no digest is listed for {image}, so the tag is used"),
         )
         .help(help),
     );
-    Some((Spanned::new(image, stated.span), stated.version))
+    Some((Traced::new(image, stated.origin), stated.version))
 }

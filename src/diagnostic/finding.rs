@@ -1,6 +1,6 @@
 use std::collections::{HashMap, HashSet};
 
-use super::{Code, Severity, Span};
+use super::{Code, Origin, Severity, origin::Span};
 use crate::limits;
 
 /// Why a value is invalid, before it is known where the value stands.
@@ -16,8 +16,8 @@ impl Problem {
         Self { code, message: message.into(), help: help.into() }
     }
 
-    pub fn at(self, span: Span) -> Finding {
-        Finding::error(self.code, span, self.message).help(self.help)
+    pub fn at(self, origin: Origin) -> Finding {
+        Finding::error(self.code, origin, self.message).help(self.help)
     }
 }
 
@@ -26,15 +26,15 @@ impl Problem {
 pub(crate) struct Finding {
     pub code: Code,
     pub severity: Severity,
-    pub span: Span,
+    pub origin: Origin,
     pub message: String,
     pub help: String,
     /// Said under the marked text.
     pub label: Option<String>,
-    /// The part of the span's text to mark, such as one label of a comma-separated list.
+    /// The part of its text to mark, such as one label of a comma-separated list.
     pub focus: Option<String>,
     /// The other side of a conflict.
-    pub related: Option<(Span, String)>,
+    pub related: Option<(Origin, String)>,
     /// What the finding takes for granted.
     pub assumption: Option<String>,
     /// Whether a setting never takes effect. `import` lists these as left out.
@@ -42,11 +42,11 @@ pub(crate) struct Finding {
 }
 
 impl Finding {
-    pub fn error(code: Code, span: Span, message: impl Into<String>) -> Self {
+    pub fn error(code: Code, origin: Origin, message: impl Into<String>) -> Self {
         Self {
             code,
             severity: Severity::Error,
-            span,
+            origin,
             message: message.into(),
             help: String::new(),
             label: None,
@@ -57,8 +57,8 @@ impl Finding {
         }
     }
 
-    pub fn warning(code: Code, span: Span, message: impl Into<String>) -> Self {
-        Self::error(code, span, message).fatal_if(false)
+    pub fn warning(code: Code, origin: Origin, message: impl Into<String>) -> Self {
+        Self::error(code, origin, message).fatal_if(false)
     }
 
     pub fn fatal_if(mut self, fatal: bool) -> Self {
@@ -87,9 +87,9 @@ impl Finding {
         self
     }
 
-    pub fn related(mut self, span: Span, label: impl Into<String>) -> Self {
-        if span.is_written() && span != self.span {
-            self.related = Some((span, label.into()));
+    pub fn related(mut self, origin: Origin, label: impl Into<String>) -> Self {
+        if origin.is_stated() && origin.span() != self.origin.span() {
+            self.related = Some((origin, label.into()));
         }
         self
     }
@@ -117,7 +117,7 @@ pub(crate) struct Findings {
 impl Findings {
     pub fn push(&mut self, finding: Finding) {
         let count = self.counts.entry((finding.code, finding.severity)).or_default();
-        let identity = (finding.code, finding.severity, finding.span, finding.focus.clone());
+        let identity = (finding.code, finding.severity, finding.origin.span(), finding.focus.clone());
         // One past the limit shows that there are more.
         if *count <= limits::DIAGNOSTICS && self.seen.insert(identity) {
             *count += 1;

@@ -5,6 +5,7 @@
 
 mod code;
 mod finding;
+mod origin;
 mod report;
 mod snippet;
 mod source;
@@ -13,7 +14,7 @@ mod wording;
 pub(crate) use code::Allowed;
 pub use code::Code;
 pub(crate) use finding::{Finding, Findings, Problem};
+pub(crate) use origin::{Occurrence, Origin, Statement, Traced};
 pub use report::{Diagnostic, Report, Severity};
 pub use source::Source;
-pub(crate) use source::{Span, Spanned};
 pub(crate) use wording::{did_you_mean, listed, nearest, one_line, quoted};

@@ -2,7 +2,7 @@ use std::{fmt, ops::Range, sync::Arc};
 
 use serde::Serialize;
 
-use super::{Code, Finding, Source, Span, one_line, snippet, source::line_after};
+use super::{Code, Finding, Source, one_line, origin::Span, snippet, source::line_after};
 use crate::limits;
 
 /// How much a [`Diagnostic`] matters.
@@ -58,11 +58,11 @@ pub(super) struct Place {
 impl Place {
     fn new(sources: &[Source], span: Span, focus: Option<&str>, label: Option<String>) -> Self {
         let (file, text) = sources
-            .get(span.source())
+            .get(span.source)
             .or(sources.first())
             .map(|source| (source.name.clone(), source.text.clone()))
             .unwrap_or_default();
-        let mut marked = if text.get(span.range()).is_some() { span.range() } else { 0..0 };
+        let mut marked = if text.get(span.start..span.end).is_some() { span.start..span.end } else { 0..0 };
         if let Some((at, focus)) = focus.and_then(|focus| Some((text[marked.clone()].find(focus)?, focus))) {
             marked = marked.start + at..marked.start + at + focus.len();
         }
@@ -98,7 +98,7 @@ impl Diagnostic {
         let parts: Vec<&str> =
             [Some(&title), label.as_ref(), note.as_ref()].into_iter().flatten().map(String::as_str).collect();
         let message = parts.join("; ");
-        let place = Place::new(sources, finding.span, finding.focus.as_deref(), label);
+        let place = Place::new(sources, finding.origin.span(), finding.focus.as_deref(), label);
         Self {
             code: finding.code,
             severity: finding.severity,
@@ -111,7 +111,7 @@ impl Diagnostic {
             note,
             place,
             related: (finding.related.as_ref())
-                .map(|(span, label)| Place::new(sources, *span, None, Some(one_line(label)))),
+                .map(|(origin, label)| Place::new(sources, origin.span(), None, Some(one_line(label)))),
         }
     }
 }
@@ -133,9 +133,9 @@ pub struct Report {
 impl Report {
     pub(crate) fn new(mut findings: Vec<Finding>, sources: &[Source]) -> Self {
         let truncated = findings.len() > limits::DIAGNOSTICS;
-        findings.sort_by_key(|finding| (finding.severity, finding.span));
+        findings.sort_by_key(|finding| (finding.severity, finding.origin.span()));
         findings.truncate(limits::DIAGNOSTICS);
-        findings.sort_by_key(|finding| finding.span);
+        findings.sort_by_key(|finding| finding.origin.span());
         let diagnostics = findings.iter().map(|finding| Diagnostic::new(finding, sources)).collect();
         Self { diagnostics, truncated }
     }

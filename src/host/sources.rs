@@ -5,7 +5,7 @@ use std::{
 };
 
 use crate::{
-    diagnostic::{Code, Finding, Source, Span},
+    diagnostic::{Code, Finding, Origin, Source},
     limits,
 };
 
@@ -41,6 +41,6 @@ fn unreadable(name: &str, error: &io::Error) -> Source {
         io::ErrorKind::IsADirectory => ("it is a folder".into(), "name a file in it"),
         _ => (error.to_string(), "check the path and its permissions"),
     };
-    let fault = Finding::error(Code::UnreadableFile, Span::NOWHERE, format!("cannot read {name}: {cause}"));
+    let fault = Finding::error(Code::UnreadableFile, Origin::DEFAULT, format!("cannot read {name}: {cause}"));
     Source::faulty(name, "", Some(fault.help(help)))
 }

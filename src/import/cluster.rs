@@ -4,7 +4,7 @@ use serde_json::{Map, Value as Json};
 
 use super::{Importer, put};
 use crate::{
-    diagnostic::{Span, Spanned},
+    diagnostic::{Origin, Traced},
     k8s::{
         Component, Document,
         fields::{self, Type},
@@ -22,7 +22,7 @@ impl Importer<'_> {
         let changes = |document: Document, actual: &Node| match defaults::shared(&config, document, self.effect.release)
         {
             Some(base) => changes(&base, actual.clone()),
-            None => Node::empty_map(Span::NOWHERE),
+            None => Node::empty_map(Origin::DEFAULT),
         };
         let mut cluster = changes(Document::Cluster, &self.effect.cluster);
         let mut kubelet = changes(Document::Kubelet, &self.effect.kubelet);
@@ -68,7 +68,7 @@ impl Importer<'_> {
             parts(effect.cluster.str_at(&component.arg_path(name)).unwrap_or_default()).collect()
         };
         let gate_arguments = Component::CONTROL_PLANE.map(|component| argument(component, "feature-gates"));
-        let is_everywhere = |gate: &Spanned<String>, on: bool| {
+        let is_everywhere = |gate: &Traced<String>, on: bool| {
             let in_map = |document: &Node| {
                 document.is_null() || document.at(&["featureGates", gate]).is_some_and(|value| value.to_json() == on)
             };
@@ -90,7 +90,7 @@ pub(super) fn changes(base: &Node, mut actual: Node) -> Node {
     // Arguments are removed one by one: a null for them all does nothing on v1beta4.
     for path in Component::ALL.map(Component::args_path) {
         if base.at(path).is_some() && actual.at(path).is_none_or(|arguments| arguments.is_null()) {
-            actual.set(path, Node::empty_map(Span::NOWHERE));
+            actual.set(path, Node::empty_map(Origin::DEFAULT));
         }
     }
     base.difference(&actual)

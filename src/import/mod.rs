@@ -12,7 +12,7 @@ use serde_json::{Value as Json, json};
 use crate::{
     ImportOptions, Options, Outcome,
     compile::normalized,
-    diagnostic::{Code, Finding, Source, Span, one_line},
+    diagnostic::{Code, Finding, Origin, Source, one_line},
     kind::{Change, Config, Effect, Release},
     pipeline::{self, Input, Run},
     surroundings::Surroundings,
@@ -44,7 +44,7 @@ pub(crate) fn import(
         .map(|(folder, working)| (working.clone(), normalized(&working.join(folder))));
     let outcome = pipeline::run(std::slice::from_ref(source), options, surroundings, |run| {
         let Input::KindConfig(root) = run.input()? else {
-            let finding = Finding::error(Code::WrongFileType, Span::new(0, 0..0), "this is already a topology");
+            let finding = Finding::error(Code::WrongFileType, Origin::stated(0, 0..0), "this is already a topology");
             return run.refuse(finding.help("`import` takes a kind config; give this one to `kind-config generate`"));
         };
         let mut config = run.kind_config(&root, true)?;
@@ -103,11 +103,11 @@ fn convert(mut config: Config, repair: bool, folders: Option<(PathBuf, PathBuf)>
         Ok(_) if run.has_errors() => None,
         // serde_yaml writes these bare, as the line breaks that they were in YAML 1.1.
         Ok(body) if body.contains(['\u{85}', '\u{2028}', '\u{2029}']) => {
-            Some(header + &yaml::write(&Node::from_json(topology, Span::NOWHERE)))
+            Some(header + &yaml::write(&Node::from_json(topology, Origin::DEFAULT)))
         }
         Ok(body) => Some(header + &body),
         Err(error) => run.refuse(
-            Finding::error(Code::InvalidValue, Span::NOWHERE, format!("cannot write the topology: {error}"))
+            Finding::error(Code::InvalidValue, Origin::DEFAULT, format!("cannot write the topology: {error}"))
                 .help("simplify the config's patches"),
         ),
     }
@@ -117,7 +117,7 @@ impl Importer<'_> {
     fn topology(&self) -> Json {
         let config = self.effect.config;
         let mut topology = json!({});
-        if config.name.span.is_written() {
+        if config.name.origin.is_stated() {
             topology["name"] = json!(config.name);
         }
         let mut images = config.nodes.iter().map(|node| &node.image);
@@ -147,7 +147,7 @@ fn copies_an_address(config: &Config) -> impl Iterator<Item = Finding> {
         .map(|from| {
             Finding::error(
                 Code::InvalidPatch,
-                from.span,
+                from.origin,
                 "this takes an address that is known only once the node runs, so it cannot become a field",
             )
             .help("import the config without this patch, then add it to the topology's `kubeadmConfigPatchesJSON6902`")
@@ -156,13 +156,13 @@ fn copies_an_address(config: &Config) -> impl Iterator<Item = Finding> {
 
 fn header(left_out: &[Finding], run: &Run<'_>) -> String {
     let mut left_out: Vec<&Finding> = left_out.iter().collect();
-    left_out.sort_by_key(|finding| finding.span);
+    left_out.sort_by_key(|finding| finding.origin.shown().start);
     let mut lines = vec!["# Imported from a kind config by `kind-config import`.\n".to_owned()];
     lines.extend((!left_out.is_empty()).then(|| "# Left out, since these did nothing there:\n".into()));
     for finding in left_out {
         lines.push(format!(
             "#   line {}: {} ({})\n",
-            run.line_of(finding.span),
+            run.line_of(finding.origin),
             one_line(finding.label.as_deref().unwrap_or_default()),
             finding.code
         ));

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::{
-    diagnostic::{Code, Finding, Spanned, nearest},
+    diagnostic::{Code, Finding, Traced, nearest},
     k8s::{Document, Version},
     kind::{Change, Config, Edit, Patch, Release, Written},
     yaml::Node,
@@ -94,5 +94,5 @@ fn retargeted(edit: &Edit, target: Document) -> Edit {
         Change::Merge(body) => Change::Add(body.clone()),
         other => other.clone(),
     };
-    Edit { kind: Spanned::new(target.kind().into(), edit.kind.span), api_version: None, change, generated: false }
+    Edit { kind: Traced::new(target.kind().into(), edit.kind.origin), api_version: None, change, generated: false }
 }

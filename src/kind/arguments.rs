@@ -1,7 +1,7 @@
 //! `extraArgs` in its two shapes: a map up to kubeadm's v1beta3, and a list from v1beta4.
 
 use crate::{
-    diagnostic::Spanned,
+    diagnostic::Traced,
     k8s::{Component, KubeadmApi},
     yaml::{Node, Value},
 };
@@ -35,16 +35,16 @@ pub(crate) fn normalize(document: &mut Node) {
 pub(super) fn to_map(arguments: &Node) -> Node {
     let listed = arguments.items().iter().filter_map(|item| {
         let name = item.get("name")?;
-        let value = item.get("value").cloned().unwrap_or(Node::new(Value::Null, name.span));
-        Some((Spanned::new(name.as_str()?.into(), name.span), value))
+        let value = item.get("value").cloned().unwrap_or(Node::new(Value::Null, name.origin));
+        Some((Traced::new(name.as_str()?.into(), name.origin), value))
     });
     let mapped = arguments.entries().map(|(name, value)| (name.clone(), value.clone()));
-    Node::from_entries(listed.chain(mapped), arguments.span)
+    Node::from_entries(listed.chain(mapped), arguments.origin)
 }
 
 fn to_list(arguments: &Node) -> Node {
-    let item = |(name, value): (&Spanned<String>, &Node)| {
-        Node::map([("name", Node::text(name.as_str(), name.span)), ("value", value.clone())], name.span)
+    let item = |(name, value): (&Traced<String>, &Node)| {
+        Node::map([("name", Node::text(name.as_str(), name.origin)), ("value", value.clone())], name.origin)
     };
-    Node::list(arguments.entries().map(item), arguments.span)
+    Node::list(arguments.entries().map(item), arguments.origin)
 }

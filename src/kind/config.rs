@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{Edit, Networking, Patch};
 use crate::{
-    diagnostic::{Span, Spanned},
+    diagnostic::{Origin, Traced},
     k8s::Version,
     yaml,
 };
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Config {
-    pub name: Spanned<String>,
+    pub name: Traced<String>,
     /// The release of kind that will read the config, if it is known.
     pub kind_version: Option<Version>,
     /// Whether a patch for kubeadm's v1beta3 or v1beta4 counts, whichever kind writes.
@@ -23,25 +23,25 @@ pub(crate) struct Config {
     /// Never empty, and never without a control plane.
     pub nodes: Vec<Node>,
     pub networking: Networking,
-    pub feature_gates: IndexMap<Spanned<String>, bool>,
-    pub runtime_config: IndexMap<Spanned<String>, String>,
+    pub feature_gates: IndexMap<Traced<String>, bool>,
+    pub runtime_config: IndexMap<Traced<String>, String>,
     /// In the order in which kind applies them, as are a node's.
     pub patches: Vec<Rc<Patch>>,
-    pub containerd_patches: Vec<Spanned<String>>,
-    pub containerd_json_patches: Vec<Spanned<String>>,
+    pub containerd_patches: Vec<Traced<String>>,
+    pub containerd_json_patches: Vec<Traced<String>>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Node {
-    pub span: Span,
-    /// Its span is unwritten if the role is kind's default.
-    pub role: Spanned<Role>,
-    pub image: Option<Spanned<String>>,
+    pub origin: Origin,
+    /// Its origin is unwritten if the role is kind's default.
+    pub role: Traced<Role>,
+    pub image: Option<Traced<String>>,
     /// The Kubernetes release in the image, if it is known.
     pub version: Option<Version>,
-    pub labels: IndexMap<Spanned<String>, Spanned<String>>,
-    pub mounts: Vec<Spanned<Mount>>,
-    pub ports: Vec<Spanned<PortMapping>>,
+    pub labels: IndexMap<Traced<String>, Traced<String>>,
+    pub mounts: Vec<Traced<Mount>>,
+    pub ports: Vec<Traced<PortMapping>>,
     pub patches: Vec<Rc<Patch>>,
     /// What a file in the node's kubeadm patches directory changes in its `KubeletConfiguration`.
     pub kubelet_patch: Option<Rc<yaml::Node>>,

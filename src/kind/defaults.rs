@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{Config, IpFamily, NODE_LABELS, Release};
 use crate::{
-    diagnostic::{Span, Spanned},
+    diagnostic::{Origin, Traced},
     k8s::{Component, Document, Version},
     yaml::Node,
 };
@@ -25,9 +25,11 @@ pub(crate) fn shared(config: &Config, document: Document, release: Release) -> O
         _ => return None,
     };
     if !config.feature_gates.is_empty() {
-        let gates =
-            config.feature_gates.iter().map(|(gate, value)| (gate.clone(), Node::plain(value.to_string(), gate.span)));
-        tree.set(&["featureGates"], Node::from_entries(gates, Span::NOWHERE));
+        let gates = config
+            .feature_gates
+            .iter()
+            .map(|(gate, value)| (gate.clone(), Node::plain(value.to_string(), gate.origin)));
+        tree.set(&["featureGates"], Node::from_entries(gates, Origin::DEFAULT));
     }
     Some(tree)
 }
@@ -41,14 +43,14 @@ pub(crate) fn registration(
     document: Document,
     release: Release,
 ) -> Node {
-    let text = |text: &str| Node::text(text, Span::NOWHERE);
+    let text = |text: &str| Node::text(text, Origin::DEFAULT);
     let arguments = [
         ("node-ip", text(ADDRESS)),
         ("provider-id", text(&format!("kind://docker/{}/{container}", *config.name))),
         (NODE_LABELS, joined(node.labels.iter().map(|(key, value)| (key, value.as_str())))),
     ];
     let mut tree = Node::default();
-    tree.set(Component::Kubelet.args_path(), Node::map(arguments, Span::NOWHERE));
+    tree.set(Component::Kubelet.args_path(), Node::map(arguments, Origin::DEFAULT));
     if config.edits_for(node).any(|edit| edit.target() == Some(document) && !edit.only_describes_the_node()) {
         tree.merge_patch(&rest_of_registration(config, node, document, release));
     }
@@ -73,7 +75,7 @@ fn rest_of_registration(config: &Config, node: &super::Node, document: Document,
         tree["skipPhases"] =
             if without_proxy { json!(["preflight", "addon/kube-proxy"]) } else { json!(["preflight"]) };
     }
-    Node::from_json(tree, Span::NOWHERE)
+    Node::from_json(tree, Origin::DEFAULT)
 }
 
 fn cluster(config: &Config, release: Release) -> Node {
@@ -87,10 +89,10 @@ fn cluster(config: &Config, release: Release) -> Node {
             "controlPlaneEndpoint": ADDRESS,
             "kubernetesVersion": format!("v{}", release.kubernetes),
         }),
-        Span::NOWHERE,
+        Origin::DEFAULT,
     );
     for (field, subnet) in [("podSubnet", networking.pods()), ("serviceSubnet", networking.services())] {
-        tree.set(&["networking", field], Node::text(subnet.value, subnet.span));
+        tree.set(&["networking", field], Node::text(subnet.value, subnet.origin));
     }
     let runtime_config = joined(config.runtime_config.iter().map(|(key, value)| (key, value.as_str())));
     tree.set(&Component::ApiServer.arg_path("runtime-config"), runtime_config);
@@ -103,7 +105,7 @@ fn cluster(config: &Config, release: Release) -> Node {
     }
     if networking.family() == IpFamily::Ipv6 {
         for (component, address) in [(Component::ControllerManager, "::"), (Component::Scheduler, "::1")] {
-            tree.set(&component.arg_path("bind-address"), Node::text(address, Span::NOWHERE));
+            tree.set(&component.arg_path("bind-address"), Node::text(address, Origin::DEFAULT));
         }
     }
     tree
@@ -121,20 +123,20 @@ pub(crate) fn kubelet_without_gates(config: &Config, release: Release) -> Node {
         tree["address"] = "::".into();
         tree["healthzBindAddress"] = "::".into();
     }
-    Node::from_json(tree, Span::NOWHERE)
+    Node::from_json(tree, Origin::DEFAULT)
 }
 
 fn kube_proxy(config: &Config) -> Node {
     let mode = config.networking.kube_proxy_mode.unwrap_or_default();
     let tree = json!({"conntrack": {"maxPerCore": 0}, "iptables": {"minSyncPeriod": "1s"}, "mode": mode});
-    Node::from_json(tree, Span::NOWHERE)
+    Node::from_json(tree, Origin::DEFAULT)
 }
 
 /// `a=1,b=2`, sorted, standing where the keys were written.
-fn joined<'a>(pairs: impl Iterator<Item = (&'a Spanned<String>, &'a str)>) -> Node {
+fn joined<'a>(pairs: impl Iterator<Item = (&'a Traced<String>, &'a str)>) -> Node {
     let mut pairs: Vec<_> = pairs.collect();
-    let span = pairs.iter().map(|(key, _)| key.span).reduce(Span::to).unwrap_or_default();
+    let origin = pairs.iter().map(|(key, _)| key.origin).reduce(Origin::to).unwrap_or_default();
     pairs.sort_by_key(|(key, _)| key.as_str());
     let parts: Vec<String> = pairs.iter().map(|(key, value)| format!("{}={value}", key.as_str())).collect();
-    Node::text(parts.join(","), span)
+    Node::text(parts.join(","), origin.derived())
 }

@@ -8,7 +8,7 @@ use super::{
     registration,
 };
 use crate::{
-    diagnostic::{Findings, Spanned},
+    diagnostic::{Findings, Traced},
     k8s::{Component, Document, Taint, control_plane},
     yaml::{self, Budget, Size},
 };
@@ -29,16 +29,16 @@ pub(crate) struct NodeEffect<'c> {
     pub node: &'c Node,
     pub container: String,
     /// The name of the Node object.
-    pub name: Spanned<String>,
+    pub name: Traced<String>,
     pub release: Release,
     /// `Init` or `Join`.
     pub reads: Document,
     /// The document that it reads.
     pub registration: yaml::Node,
     pub labels: BTreeMap<String, String>,
-    pub taints: Vec<Spanned<Taint>>,
+    pub taints: Vec<Traced<Taint>>,
     /// Taints that kind takes off a lone node.
-    pub taints_removed: Vec<Spanned<Taint>>,
+    pub taints_removed: Vec<Traced<Taint>>,
 }
 
 impl<'c> Effect<'c> {
@@ -87,7 +87,7 @@ impl<'c> Effect<'c> {
         let tree = defaults::registration(self.config, node, &container, reads, release);
         let tree = finish(tree, reads, self.config, node, release, patcher)?;
         if let Some(taints) = self.kubelet.get("registerWithTaints") {
-            patcher.spend(Size::of(taints), taints.span)?;
+            patcher.spend(Size::of(taints), taints.origin)?;
         }
 
         let mut labels = registration::labels(node, &tree, release);
@@ -103,9 +103,9 @@ impl<'c> Effect<'c> {
             .iter()
             .filter_map(|path| tree.at(path))
             .find_map(|name| {
-                Some(Spanned::new(name.as_str().filter(|name| !name.is_empty())?.to_lowercase(), name.span))
+                Some(Traced::new(name.as_str().filter(|name| !name.is_empty())?.to_lowercase(), name.origin))
             });
-        let name = renamed.unwrap_or(Spanned { value: container.clone(), ..Spanned::default() });
+        let name = renamed.unwrap_or(Traced { value: container.clone(), ..Traced::default() });
         Some(NodeEffect { node, container, name, release, reads, registration: tree, labels, taints, taints_removed })
     }
 
@@ -159,7 +159,7 @@ fn try_unread_documents(config: &Config, node: &NodeEffect<'_>, patcher: &mut Pa
             defaults::shared(config, document, node.release)
         };
         if let Some(mut tree) = tree {
-            patcher.spend(Size::of(&tree), node.node.span)?;
+            patcher.spend(Size::of(&tree), node.node.origin)?;
             patcher.apply(&mut tree, document, node.release, config.edits_for(node.node))?;
         }
     }

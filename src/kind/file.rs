@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::{Config, DEFAULT_NAME, JsonPatch, Mount, Networking, Node, Patch, PortMapping, Role};
 use crate::{
-    diagnostic::{Code, Finding, Findings, Span, Spanned, quoted},
+    diagnostic::{Code, Finding, Findings, Origin, Traced, quoted},
     k8s::Version,
     limits::{self, too_many_nodes, too_many_ports},
     yaml::{self, Dialect, Reader},
@@ -16,40 +16,40 @@ pub(crate) const API_VERSION: &str = "kind.x-k8s.io/v1alpha4";
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct ConfigFile {
-    kind: Spanned<String>,
-    api_version: Spanned<String>,
-    name: Option<Spanned<String>>,
-    nodes: Spanned<Vec<Spanned<NodeFile>>>,
+    kind: Traced<String>,
+    api_version: Traced<String>,
+    name: Option<Traced<String>>,
+    nodes: Traced<Vec<Traced<NodeFile>>>,
     networking: Networking,
-    feature_gates: IndexMap<Spanned<String>, Option<bool>>,
-    runtime_config: IndexMap<Spanned<String>, String>,
-    kubeadm_config_patches: Vec<Spanned<String>>,
+    feature_gates: IndexMap<Traced<String>, Option<bool>>,
+    runtime_config: IndexMap<Traced<String>, String>,
+    kubeadm_config_patches: Vec<Traced<String>>,
     #[serde(rename = "kubeadmConfigPatchesJSON6902")]
-    json_patches: Vec<Spanned<JsonPatch>>,
-    containerd_config_patches: Vec<Spanned<String>>,
+    json_patches: Vec<Traced<JsonPatch>>,
+    containerd_config_patches: Vec<Traced<String>>,
     #[serde(rename = "containerdConfigPatchesJSON6902")]
-    containerd_json_patches: Vec<Spanned<String>>,
+    containerd_json_patches: Vec<Traced<String>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 struct NodeFile {
-    role: Spanned<Role>,
-    image: Option<Spanned<String>>,
-    labels: IndexMap<Spanned<String>, Spanned<String>>,
-    extra_mounts: Vec<Spanned<Mount>>,
-    extra_port_mappings: Vec<Spanned<PortMapping>>,
-    kubeadm_config_patches: Vec<Spanned<String>>,
+    role: Traced<Role>,
+    image: Option<Traced<String>>,
+    labels: IndexMap<Traced<String>, Traced<String>>,
+    extra_mounts: Vec<Traced<Mount>>,
+    extra_port_mappings: Vec<Traced<PortMapping>>,
+    kubeadm_config_patches: Vec<Traced<String>>,
     #[serde(rename = "kubeadmConfigPatchesJSON6902")]
-    json_patches: Vec<Spanned<JsonPatch>>,
+    json_patches: Vec<Traced<JsonPatch>>,
 }
 
 /// What the command line says in place of the file.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct Overrides {
-    pub name: Option<Spanned<String>>,
-    pub image: Option<Spanned<String>>,
+    pub name: Option<Traced<String>>,
+    pub image: Option<Traced<String>>,
     pub kubernetes_version: Option<Version>,
     pub kind_version: Option<Version>,
 }
@@ -63,38 +63,38 @@ pub(crate) fn read(
     findings: &mut Findings,
 ) -> Option<Config> {
     let mut file: ConfigFile = yaml::decode(root, Dialect::Kind, findings)?;
-    check_header(&file, root.span, findings);
+    check_header(&file, root.origin, findings);
     if file.networking.dns_domain.take().is_some() {
-        let span = root.get("networking").and_then(|networking| networking.key_span("dnsDomain"));
+        let origin = root.get("networking").and_then(|networking| networking.key_origin("dnsDomain"));
         let help = "kind has no such field: set `networking.dnsDomain` in a ClusterConfiguration patch";
         findings.push(
-            Finding::error(Code::UnknownField, span.unwrap_or(root.span), "unknown field `dnsDomain`").help(help),
+            Finding::error(Code::UnknownField, origin.unwrap_or(root.origin), "unknown field `dnsDomain`").help(help),
         );
     }
 
-    let Spanned { value: mut nodes, span: nodes_span } = file.nodes;
+    let Traced { value: mut nodes, origin: nodes_origin } = file.nodes;
     if nodes.is_empty() {
-        nodes.push(Spanned::new(NodeFile::default(), root.span));
+        nodes.push(Traced::new(NodeFile::default(), root.origin));
     }
     if let Some(extra) = nodes.get(limits::NODES) {
-        findings.push(too_many_nodes(extra.span));
+        findings.push(too_many_nodes(extra.origin));
         return None;
     }
     if let Some(extra) = nodes.iter().flat_map(|node| &node.extra_port_mappings).nth(limits::PORT_MAPPINGS) {
-        findings.push(too_many_ports(extra.span));
+        findings.push(too_many_ports(extra.origin));
         return None;
     }
     let nodes: Vec<Node> = nodes.into_iter().map(|node| read_node(node, overrides, reader, findings)).collect();
     if !nodes.iter().any(Node::is_control_plane) {
         findings.push(
-            Finding::error(Code::NoControlPlane, nodes_span, "no node is a control plane")
+            Finding::error(Code::NoControlPlane, nodes_origin, "no node is a control plane")
                 .help("add `- role: control-plane`"),
         );
         return None;
     }
 
     Some(Config {
-        name: overrides.name.clone().or(file.name).unwrap_or(Spanned::new(DEFAULT_NAME.into(), Span::NOWHERE)),
+        name: overrides.name.clone().or(file.name).unwrap_or(Traced::new(DEFAULT_NAME.into(), Origin::DEFAULT)),
         kind_version: overrides.kind_version,
         any_current_api: false,
         nodes,
@@ -107,14 +107,14 @@ pub(crate) fn read(
     })
 }
 
-fn check_header(file: &ConfigFile, root: Span, findings: &mut Findings) {
+fn check_header(file: &ConfigFile, root: Origin, findings: &mut Findings) {
     for (field, stated, wanted) in [("kind", &file.kind, "Cluster"), ("apiVersion", &file.api_version, API_VERSION)] {
         let finding = if stated.is_empty() {
             Finding::error(Code::MissingField, root, format!("this kind config has no `{field}`")).focus(field)
         } else {
             Finding::error(
                 Code::InvalidValue,
-                stated.span,
+                stated.origin,
                 format!("kind does not know the {field} {}", quoted(stated)),
             )
         };
@@ -124,11 +124,11 @@ fn check_header(file: &ConfigFile, root: Span, findings: &mut Findings) {
     }
 }
 
-fn read_node(node: Spanned<NodeFile>, overrides: &Overrides, reader: &mut Reader<'_>, findings: &mut Findings) -> Node {
-    let Spanned { value: node, span } = node;
+fn read_node(node: Traced<NodeFile>, overrides: &Overrides, reader: &mut Reader<'_>, findings: &mut Findings) -> Node {
+    let Traced { value: node, origin } = node;
     let image = overrides.image.clone().or(node.image);
     Node {
-        span,
+        origin,
         role: node.role,
         version: overrides.kubernetes_version.or_else(|| Version::of_image(image.as_ref()?)),
         image,

@@ -1,33 +1,33 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::diagnostic::Spanned;
+use crate::diagnostic::Traced;
 
 /// The cluster's networks: kind's fields, and `dnsDomain`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(crate) struct Networking {
     /// The IP family of pods and services. Default: ipv4.
-    pub ip_family: Option<Spanned<IpFamily>>,
+    pub ip_family: Option<Traced<IpFamily>>,
     /// The host's address for the API server. Default: the loopback address.
-    pub api_server_address: Option<Spanned<String>>,
+    pub api_server_address: Option<Traced<String>>,
     /// The host's port for the API server. Default: any free port.
     #[schemars(range(min = -1, max = 65535))]
-    pub api_server_port: Option<Spanned<i32>>,
+    pub api_server_port: Option<Traced<i32>>,
     /// The CIDR of pods; for dual stack, two with a comma between.
-    pub pod_subnet: Option<Spanned<String>>,
+    pub pod_subnet: Option<Traced<String>>,
     /// The CIDR of services; for dual stack, two with a comma between.
-    pub service_subnet: Option<Spanned<String>>,
+    pub service_subnet: Option<Traced<String>>,
     /// Leaves out kindnet. Nodes are not Ready until you install a CNI plugin.
     #[serde(rename = "disableDefaultCNI")]
     pub disable_default_cni: Option<bool>,
     /// How kube-proxy works; `none` leaves it out. Default: iptables.
-    pub kube_proxy_mode: Option<Spanned<ProxyMode>>,
+    pub kube_proxy_mode: Option<Traced<ProxyMode>>,
     /// The nodes' DNS search domains. Default: the host's. An empty list gives none.
     pub dns_search: Option<Vec<String>>,
     /// The DNS domain of services. Default: cluster.local.
     #[serde(skip_serializing)]
-    pub dns_domain: Option<Spanned<String>>,
+    pub dns_domain: Option<Traced<String>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -76,22 +76,22 @@ impl Networking {
         if self.family() == IpFamily::Ipv6 { "::" } else { "0.0.0.0" }
     }
 
-    pub fn pods(&self) -> Spanned<String> {
+    pub fn pods(&self) -> Traced<String> {
         self.subnet(self.pod_subnet.as_ref(), "10.244.0.0/16", "fd00:10:244::/56")
     }
 
-    pub fn services(&self) -> Spanned<String> {
+    pub fn services(&self) -> Traced<String> {
         self.subnet(self.service_subnet.as_ref(), "10.96.0.0/16", "fd00:10:96::/112")
     }
 
-    fn subnet(&self, stated: Option<&Spanned<String>>, ipv4: &str, ipv6: &str) -> Spanned<String> {
-        stated.cloned().unwrap_or_else(|| Spanned {
+    fn subnet(&self, stated: Option<&Traced<String>>, ipv4: &str, ipv6: &str) -> Traced<String> {
+        stated.cloned().unwrap_or_else(|| Traced {
             value: match self.family() {
                 IpFamily::Ipv4 => ipv4.into(),
                 IpFamily::Ipv6 => ipv6.into(),
                 IpFamily::Dual => format!("{ipv4},{ipv6}"),
             },
-            ..Spanned::default()
+            ..Traced::default()
         })
     }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    diagnostic::{Code, Finding, Findings, Span, Spanned},
+    diagnostic::{Code, Finding, Findings, Origin, Traced},
     k8s::{Document, KubeadmApi},
     yaml::{Node, Reader},
 };
@@ -32,20 +32,20 @@ pub(crate) enum Written {
 #[serde(deny_unknown_fields)]
 pub(crate) struct JsonPatch {
     /// The API group, such as kubeadm.k8s.io. Leave out both it and `version` to match any version.
-    pub group: Option<Spanned<String>>,
+    pub group: Option<Traced<String>>,
     /// The API version, such as v1beta3.
-    pub version: Option<Spanned<String>>,
+    pub version: Option<Traced<String>>,
     /// The kind of document, such as ClusterConfiguration.
-    pub kind: Option<Spanned<String>>,
+    pub kind: Option<Traced<String>>,
     /// The list of operations, as text.
-    pub patch: Option<Spanned<String>>,
+    pub patch: Option<Traced<String>>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Edit {
-    /// The `kind` as written; the span covers the key too.
-    pub kind: Spanned<String>,
-    pub api_version: Option<Spanned<String>>,
+    /// The `kind` as written; the origin covers the key too.
+    pub kind: Traced<String>,
+    pub api_version: Option<Traced<String>>,
     pub change: Change,
     /// Whether it says what a topology's fields say.
     pub generated: bool,
@@ -63,15 +63,15 @@ pub(crate) enum Change {
 
 impl Patch {
     pub fn generated(document: Document, body: Node) -> Rc<Self> {
-        let kind = Spanned::new(document.kind().into(), body.span);
+        let kind = Traced::new(document.kind().into(), body.origin);
         let edit = Edit { kind, api_version: None, change: Change::Merge(body), generated: true };
         Rc::new(Self { written: Written::Generated, edits: vec![edit] })
     }
 
     /// Reads the two lists of one scope, in the order in which kind applies them.
     pub fn read_all(
-        merge: &[Spanned<String>],
-        json: &[Spanned<JsonPatch>],
+        merge: &[Traced<String>],
+        json: &[Traced<JsonPatch>],
         reader: &mut Reader<'_>,
         findings: &mut Findings,
     ) -> Vec<Rc<Self>> {
@@ -113,7 +113,7 @@ impl Edit {
     /// and removes nothing. Nearly all Init and Join patches are such.
     pub fn only_describes_the_node(&self) -> bool {
         let Change::Merge(body) = &self.change else { return false };
-        let is_description = |(key, value): (&Spanned<String>, &Node)| match key.as_str() {
+        let is_description = |(key, value): (&Traced<String>, &Node)| match key.as_str() {
             "kubeletExtraArgs" => {
                 value.as_map().is_some_and(|arguments| arguments.values().all(|value| !value.is_null()))
             }
@@ -134,38 +134,39 @@ fn merge_edit(mut body: Node, findings: &mut Findings) -> Option<Edit> {
     if body.as_map().is_none() {
         let message = format!("a patch must be a map, not {}", body.describe());
         let help = "start it with a line such as `kind: ClusterConfiguration`; a list of operations goes in `kubeadmConfigPatchesJSON6902`";
-        findings.push(Finding::error(Code::InvalidPatch, body.span, message).help(help));
+        findings.push(Finding::error(Code::InvalidPatch, body.origin, message).help(help));
         return None;
     }
-    let kind = take_header(&mut body, "kind").unwrap_or(Spanned::new(String::new(), body.span));
+    let kind = take_header(&mut body, "kind").unwrap_or(Traced::new(String::new(), body.origin));
     let api_version = take_header(&mut body, "apiVersion").filter(|version| !version.is_empty());
     body.take(&["metadata"]);
     Some(Edit { kind, api_version, change: Change::Merge(body), generated: false })
 }
 
 /// kind reads these two keys in any case.
-fn take_header(body: &mut Node, name: &str) -> Option<Spanned<String>> {
+fn take_header(body: &mut Node, name: &str) -> Option<Traced<String>> {
     let map = body.as_map_mut()?;
     let index = map.keys().position(|key| key.eq_ignore_ascii_case(name))?;
     let (key, value) = map.shift_remove_index(index)?;
-    Some(Spanned::new(value.as_str()?.into(), key.span.to(value.span)))
+    Some(Traced::new(value.as_str()?.into(), key.origin.to(value.origin)))
 }
 
-fn json_edit(patch: &Spanned<JsonPatch>, reader: &mut Reader<'_>, findings: &mut Findings) -> Edit {
+fn json_edit(patch: &Traced<JsonPatch>, reader: &mut Reader<'_>, findings: &mut Findings) -> Edit {
     let document =
         patch.patch.as_ref().and_then(|text| reader.embedded(text, findings).into_iter().next()).unwrap_or_default();
     if !document.is_null() && document.as_list().is_none() {
         let message = format!("a JSON 6902 patch must be a list of operations, not {}", document.describe());
-        findings
-            .push(Finding::error(Code::InvalidPatch, document.span, message).help("start each operation with `- op:`"));
+        findings.push(
+            Finding::error(Code::InvalidPatch, document.origin, message).help("start each operation with `- op:`"),
+        );
     }
     let api_version = (patch.group.is_some() || patch.version.is_some()).then(|| {
         let [group, version] = [&patch.group, &patch.version].map(|part| part.clone().unwrap_or_default());
-        let span: Span = version.span.or(group.span);
-        Spanned::new(format!("{}/{}", *group, *version), span)
+        let origin: Origin = version.origin.or(group.origin);
+        Traced::new(format!("{}/{}", *group, *version), origin)
     });
     Edit {
-        kind: patch.kind.clone().unwrap_or(Spanned::new(String::new(), patch.span)),
+        kind: patch.kind.clone().unwrap_or(Traced::new(String::new(), patch.origin)),
         api_version,
         change: Change::Operations(document.items().to_vec()),
         generated: false,

@@ -9,7 +9,7 @@ use super::{
     arguments::{self, PORTABLE_ARGUMENTS},
 };
 use crate::{
-    diagnostic::{Code, Finding, Findings, Span, quoted},
+    diagnostic::{Code, Finding, Findings, Origin, quoted},
     k8s::{Component, Document, KubeadmApi, key_of, parts},
     limits,
     yaml::{Budget, Node, Size, Value},
@@ -34,18 +34,18 @@ impl Patcher<'_> {
         edits: impl Iterator<Item = &'e Edit>,
     ) -> Option<()> {
         for edit in edits {
-            self.spend(Size::text(""), edit.kind.span)?;
+            self.spend(Size::text(""), edit.kind.origin)?;
             let api = edit.tried_on(release.api(), self.any_current_api);
             if !edit.matches(document, api) {
                 continue;
             }
             match &edit.change {
                 Change::Merge(body) => {
-                    self.spend(Size::of(body), body.span)?;
+                    self.spend(Size::of(body), body.origin)?;
                     merge(tree, body, api, edit.api_version.is_some(), release);
                 }
                 Change::Add(body) => {
-                    self.spend(Size::of(body), body.span)?;
+                    self.spend(Size::of(body), body.origin)?;
                     let mut body = body.clone();
                     arguments::normalize(&mut body);
                     add(tree, &body, "");
@@ -59,8 +59,8 @@ impl Patcher<'_> {
         Some(())
     }
 
-    pub fn spend(&mut self, size: Size, span: Span) -> Option<()> {
-        self.budget.spend(size, span).map_err(|finding| self.findings.push(*finding)).ok()
+    pub fn spend(&mut self, size: Size, origin: Origin) -> Option<()> {
+        self.budget.spend(size, origin).map_err(|finding| self.findings.push(*finding)).ok()
     }
 
     fn operate(&mut self, tree: &mut Node, operations: &[Node], api: KubeadmApi, release: Release) -> Option<()> {
@@ -69,7 +69,7 @@ impl Patcher<'_> {
             arguments::reshape(tree, api);
         }
         for operation in operations {
-            self.spend(Size::of(tree).plus(Size::of(operation)), operation.span)?;
+            self.spend(Size::of(tree).plus(Size::of(operation)), operation.origin)?;
             let mut outcome = operate(tree, operation);
             if outcome.is_err() && self.any_current_api {
                 arguments::normalize(tree);
@@ -96,7 +96,7 @@ fn merge(tree: &mut Node, body: &Node, api: KubeadmApi, is_pinned: bool, release
     for path in Component::ALL.map(Component::args_path).into_iter().filter(|_| api.has_argument_lists()) {
         // An unpinned map merges as it does on every other version.
         if let Some(changes) = body.at(path).filter(|changes| is_pinned || changes.as_map().is_none()) {
-            let mut merged = tree.at(path).map_or(Node::empty_map(changes.span), arguments::to_map);
+            let mut merged = tree.at(path).map_or(Node::empty_map(changes.origin), arguments::to_map);
             if changes.as_list().is_some() {
                 merged.merge_patch(&arguments::to_map(changes));
             }
@@ -123,7 +123,7 @@ pub(super) fn misshapen(tree: &Node, api: KubeadmApi, release: Release) -> impl 
         };
         let message = format!("kubeadm fails: its {api} takes arguments as {wanted}, not {}", arguments.describe());
         Some(
-            Finding::error(Code::ArgsShape, arguments.span, message)
+            Finding::error(Code::ArgsShape, arguments.origin, message)
                 .help(PORTABLE_ARGUMENTS)
                 .assuming(release.api_assumption()),
         )
@@ -146,7 +146,7 @@ fn add(tree: &mut Node, body: &Node, key: &str) {
             if arguments::COMMA_SEPARATED.contains(&key) =>
         {
             let by_key: IndexMap<&str, &str> = parts(old).chain(parts(new)).map(|part| (key_of(part), part)).collect();
-            *tree = Node::text(by_key.into_values().collect::<Vec<_>>().join(","), body.span);
+            *tree = Node::text(by_key.into_values().collect::<Vec<_>>().join(","), body.origin);
         }
         _ => tree.merge_patch(body),
     }
@@ -155,7 +155,7 @@ fn add(tree: &mut Node, body: &Node, key: &str) {
 fn union(old: &Node, new: &Node) -> Node {
     let mut seen = HashSet::new();
     let items = old.items().iter().chain(new.items()).filter(|item| seen.insert(item.to_json()));
-    Node::list(items.cloned(), new.span)
+    Node::list(items.cloned(), new.origin)
 }
 
 fn operate(tree: &Node, operation: &Node) -> Result<Node, String> {
@@ -175,7 +175,7 @@ fn operate(tree: &Node, operation: &Node) -> Result<Node, String> {
     if depth(&json) > 2 * limits::DEPTH {
         return Err("the result is nested too deeply".into());
     }
-    Ok(tree.updated(json, operation.get("value").unwrap_or(operation).span))
+    Ok(tree.updated(json, operation.get("value").unwrap_or(operation).origin))
 }
 
 fn depth(json: &serde_json::Value) -> usize {
@@ -190,10 +190,10 @@ fn failure(operation: &Node, cause: &str, release: Release) -> Finding {
     let message = format!("kind fails on this operation: {cause}");
     if !pointer.contains("xtraArgs/") {
         let help = "`replace` and `remove` need the path to be there already, and `add` its parent; a merge patch needs neither";
-        return Finding::error(Code::InvalidPatch, path.span, message).help(help);
+        return Finding::error(Code::InvalidPatch, path.origin, message).help(help);
     }
     let shape = if release.api().has_argument_lists() { "a list" } else { "a map, or absent" };
-    Finding::error(Code::ArgsShape, path.span, message)
+    Finding::error(Code::ArgsShape, path.origin, message)
         .label(format!(
             "in kubeadm's {}, the arguments above {} are {shape}",
             release.api(),

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::{Node, Release};
 use crate::{
-    diagnostic::{Problem, Span, Spanned},
+    diagnostic::{Origin, Problem, Traced},
     k8s::{Component, Taint, TaintEffect, control_plane, parts},
     yaml,
 };
@@ -21,10 +21,10 @@ pub(crate) fn listed_taint(item: &yaml::Node) -> Result<Taint, Problem> {
     Taint::new(field("key"), field("value"), TaintEffect::parse(field("effect"), false)?)
 }
 
-pub(crate) fn taint_node(taint: &Taint, span: Span) -> yaml::Node {
+pub(crate) fn taint_node(taint: &Taint, origin: Origin) -> yaml::Node {
     let fields = [("key", taint.key.as_str()), ("value", &taint.value), ("effect", taint.effect.as_str())];
     let fields = fields.into_iter().filter(|(_, text)| !text.is_empty());
-    yaml::Node::map(fields.map(|(name, text)| (name, yaml::Node::text(text, span))), span)
+    yaml::Node::map(fields.map(|(name, text)| (name, yaml::Node::text(text, origin))), origin)
 }
 
 /// The labels once kubeadm is done, less those that the kubelet takes from the machine.
@@ -45,21 +45,21 @@ pub(super) fn taints(
     registration: &yaml::Node,
     kubelet: &yaml::Node,
     release: Release,
-) -> Vec<Spanned<Taint>> {
-    let from_list = |list: &yaml::Node| -> Vec<Spanned<Taint>> {
-        list.items().iter().filter_map(|item| Some(Spanned::new(listed_taint(item).ok()?, item.span))).collect()
+) -> Vec<Traced<Taint>> {
+    let from_list = |list: &yaml::Node| -> Vec<Traced<Taint>> {
+        list.items().iter().filter_map(|item| Some(Traced::new(listed_taint(item).ok()?, item.origin))).collect()
     };
     let listed = registration.at(&TAINTS_PATH).filter(|list| !list.is_null()).map(from_list);
     let from_flag = registration.at(&Component::Kubelet.arg_path(REGISTER_WITH_TAINTS)).map(|flag| {
         let parts = parts(flag.as_str().unwrap_or_default());
-        parts.filter_map(|part| Some(Spanned::new(Taint::parse(part, false).ok()?, flag.span))).collect()
+        parts.filter_map(|part| Some(Traced::new(Taint::parse(part, false).ok()?, flag.origin))).collect()
     });
     let from_config = || kubelet.get("registerWithTaints").map(from_list).unwrap_or_default();
 
-    let all: Vec<Spanned<Taint>> = if node.is_control_plane() {
+    let all: Vec<Traced<Taint>> = if node.is_control_plane() {
         // kubeadm adds its list through the API, to what the kubelet registered with.
         let defaults =
-            || control_plane::taints(release.kubernetes).map(|taint| Spanned::new(taint, Span::NOWHERE)).collect();
+            || control_plane::taints(release.kubernetes).map(|taint| Traced::new(taint, Origin::DEFAULT)).collect();
         [listed.unwrap_or_else(defaults), from_flag.unwrap_or_else(from_config)].concat()
     } else {
         // kubeadm passes its list as the flag, unless the flag is given.

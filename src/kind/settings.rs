@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Change, Edit, NODE_LABELS, REGISTER_WITH_TAINTS, arguments, listed_taint};
 use crate::{
-    diagnostic::{Span, quoted},
+    diagnostic::{Origin, quoted},
     k8s::{Component, key_of, parts},
     limits,
     yaml::{Node, Value},
@@ -21,7 +21,7 @@ pub(crate) struct Setting {
     pub member: Option<String>,
     /// `None` if a patch removes the setting.
     pub value: Option<String>,
-    pub span: Span,
+    pub origin: Origin,
 }
 
 impl Setting {
@@ -68,11 +68,11 @@ pub(crate) fn settings(document: &Node) -> Vec<Setting> {
 }
 
 fn collect(node: &Node, path: &str, key: &str, all: &mut Vec<Setting>) {
-    let setting = |member: Option<&str>, value: Option<&str>, span: Span| Setting {
+    let setting = |member: Option<&str>, value: Option<&str>, origin: Origin| Setting {
         path: path.into(),
         member: member.map(Into::into),
         value: value.map(Into::into),
-        span,
+        origin,
     };
     match &node.value {
         Value::Map(map) => {
@@ -82,15 +82,15 @@ fn collect(node: &Node, path: &str, key: &str, all: &mut Vec<Setting>) {
                 collect(child, &path[..cut], key, all);
             }
         }
-        Value::List(items) if items.is_empty() => all.push(setting(None, Some("[]"), node.span)),
+        Value::List(items) if items.is_empty() => all.push(setting(None, Some("[]"), node.origin)),
         Value::List(items) => all.extend(items.iter().map(|item| {
             let (member, value) = identify(item, key);
-            setting(Some(&member), Some(&value), item.span)
+            setting(Some(&member), Some(&value), item.origin)
         })),
         Value::Plain(text) | Value::Text(text) if arguments::COMMA_SEPARATED.contains(&key) => {
-            all.extend(parts(text).map(|part| setting(Some(key_of(part)), Some(part), node.span)));
+            all.extend(parts(text).map(|part| setting(Some(key_of(part)), Some(part), node.origin)));
         }
-        other => all.push(setting(None, other.as_str(), node.span)),
+        other => all.push(setting(None, other.as_str(), node.origin)),
     }
 }
 
@@ -132,10 +132,10 @@ fn as_merge_patch(operation: &Node) -> Option<Node> {
     let mut keys: Vec<&str> = keys.iter().map(String::as_str).collect();
     let value = match operation.str_at(&["op"])? {
         "add" | "replace" if keys.pop_if(|key| is_index(key)).is_some() => {
-            Node::list([operation.get("value")?.clone()], operation.span)
+            Node::list([operation.get("value")?.clone()], operation.origin)
         }
         "add" | "replace" => operation.get("value")?.clone(),
-        "remove" => Node::new(Value::Null, operation.span),
+        "remove" => Node::new(Value::Null, operation.origin),
         _ => return None,
     };
     let mut body = Node::default();

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Spanned, did_you_mean, quoted},
+    diagnostic::{Code, Finding, Findings, Traced, did_you_mean, quoted},
     k8s::{
         Component,
         fields::{self, Type},
@@ -27,10 +27,10 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             if component == Component::Kubelet && !(is_listed && subject.is_topology()) {
                 findings.extend(split_by_spaces(name, value));
             }
-            let is_kinds_own = !name.span.is_written() || (is_listed && name.span == value.span);
+            let is_kinds_own = !name.origin.is_stated() || (is_listed && value.origin.is_derived());
             if !is_kinds_own
                 && !findings.is_full(Code::UnknownFlag)
-                && seen.insert((component, name.as_str(), value.span, release.kubernetes))
+                && seen.insert((component, name.as_str(), value.origin.statement(), release.kubernetes))
             {
                 findings.extend(unknown_flag(component, name, release));
                 findings.extend((component == Component::Kubelet).then(|| wrong_type(name, value)).flatten());
@@ -42,7 +42,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 /// Why an argument would stop the cluster, if it would.
 pub(super) fn fatal_fault(
     component: Component,
-    name: &Spanned<String>,
+    name: &Traced<String>,
     value: &Node,
     release: Release,
 ) -> Option<Finding> {
@@ -50,7 +50,7 @@ pub(super) fn fatal_fault(
 }
 
 /// Flags that must agree with what kind and kubeadm set elsewhere.
-fn has_a_field(component: Component, name: &Spanned<String>) -> Option<Finding> {
+fn has_a_field(component: Component, name: &Traced<String>) -> Option<Finding> {
     let field = match (component, name.as_str()) {
         (Component::ApiServer | Component::ControllerManager, "service-cluster-ip-range") => "serviceSubnet",
         (Component::ControllerManager, "cluster-cidr") => "podSubnet",
@@ -59,7 +59,7 @@ fn has_a_field(component: Component, name: &Spanned<String>) -> Option<Finding> 
     };
     let message =
         format!("{} changes {} alone, and the rest of the cluster does not follow", quoted(name), component.program());
-    Some(Finding::warning(Code::ManagedArgument, name.span, message).help(format!("use `networking.{field}`")))
+    Some(Finding::warning(Code::ManagedArgument, name.origin, message).help(format!("use `networking.{field}`")))
 }
 
 fn wrong_type(name: &str, value: &Node) -> Option<Finding> {
@@ -71,7 +71,7 @@ fn wrong_type(name: &str, value: &Node) -> Option<Finding> {
     };
     let message = format!("the kubelet exits: {} must be {}, not {}", quoted(name), of_type.describe(), quoted(text));
     (!fits && !text.is_empty())
-        .then(|| Finding::error(Code::InvalidValue, value.span, message).help("correct the value"))
+        .then(|| Finding::error(Code::InvalidValue, value.origin, message).help("correct the value"))
 }
 
 fn not_a_string(name: &str, value: &Node) -> Option<Finding> {
@@ -87,7 +87,7 @@ fn not_a_string(name: &str, value: &Node) -> Option<Finding> {
     Some(
         Finding::error(
             Code::ArgNotAString,
-            value.span,
+            value.origin,
             format!("kubeadm fails: the value of {} is {sort}, and must be a string", quoted(name)),
         )
         .help(help),
@@ -99,18 +99,18 @@ fn split_by_spaces(name: &str, value: &Node) -> Option<Finding> {
     value.as_str().filter(|text| text.trim_end().contains(char::is_whitespace))?;
     let finding = Finding::warning(
         Code::InvalidValue,
-        value.span,
+        value.origin,
         format!("the kubelet's {} is cut at its first space", quoted(name)),
     );
     Some(finding.help("remove the spaces, or use the kubelet's config instead of a flag"))
 }
 
-fn unknown_flag(component: Component, name: &Spanned<String>, release: Release) -> Option<Finding> {
+fn unknown_flag(component: Component, name: &Traced<String>, release: Release) -> Option<Finding> {
     let program = component.program();
     if name.starts_with('-') {
         let finding = Finding::error(
             Code::UnknownFlag,
-            name.span,
+            name.origin,
             format!("kubeadm adds the dashes, so {program} exits on {}", quoted(&format!("--{}", **name))),
         );
         return Some(finding.help(format!("write {}", quoted(name.trim_start_matches('-')))));
@@ -126,7 +126,7 @@ fn unknown_flag(component: Component, name: &Spanned<String>, release: Release) 
         return Some(
             Finding::warning(
                 Code::UnknownFlag,
-                name.span,
+                name.origin,
                 format!("{program} is not known to have a flag {}", quoted(name)),
             )
             .help(help),
@@ -143,7 +143,7 @@ fn unknown_flag(component: Component, name: &Spanned<String>, release: Release) 
     };
     let finding = Finding::error(
         Code::UnknownFlag,
-        name.span,
+        name.origin,
         format!("{program} {minor} has no flag {}, and exits on it", quoted(name)),
     );
     Some(finding.fatal_if(support::is_checked(minor)).help(help).assuming(release.kubernetes_assumption()))

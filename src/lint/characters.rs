@@ -3,7 +3,7 @@
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Span},
+    diagnostic::{Code, Finding, Findings, Origin},
     yaml::Node,
 };
 
@@ -16,19 +16,19 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 }
 
 fn check_tree(node: &Node, findings: &mut Findings) {
-    findings.extend(node.as_str().and_then(|text| judge(text, node.span)));
+    findings.extend(node.as_str().and_then(|text| judge(text, node.origin)));
     for item in node.items() {
         check_tree(item, findings);
     }
     for (key, value) in node.entries() {
-        findings.extend(judge(key, key.span));
+        findings.extend(judge(key, key.origin));
         check_tree(value, findings);
     }
 }
 
-fn judge(text: &str, span: Span) -> Option<Finding> {
+fn judge(text: &str, origin: Origin) -> Option<Finding> {
     let character =
         text.chars().find(|character| matches!(character, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'))?;
     let message = format!("kind cannot pass the control character U+{:04X} on to kubeadm", u32::from(character));
-    Some(Finding::error(Code::InvalidValue, span, message).help("remove it from the value"))
+    Some(Finding::error(Code::InvalidValue, origin, message).help("remove it from the value"))
 }

@@ -5,7 +5,7 @@ use toml::Table;
 use super::Subject;
 use crate::{
     compile::HOSTS_FOLDER,
-    diagnostic::{Code, Finding, Findings, Span},
+    diagnostic::{Code, Finding, Findings, Origin},
     k8s::Version,
     kind::images,
 };
@@ -26,33 +26,33 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                     .and_then(|before| patch.split('\n').nth(before.matches('\n').count()));
                 let finding = Finding::error(
                     Code::InvalidPatch,
-                    patch.span,
+                    patch.origin,
                     format!("this containerd patch is not valid TOML: {}", error.message()),
                 );
                 findings.push(finding.focus(line.unwrap_or_default().trim()).help("correct the TOML"));
                 continue;
             }
         };
-        findings.extend(other_version(&table, patch.span, subject));
+        findings.extend(other_version(&table, patch.origin, subject));
         let plugins = table.get("plugins").and_then(toml::Value::as_table);
         for registry in plugins.into_iter().flat_map(Table::values).filter_map(|plugin| plugin.get("registry")) {
             if registry.get("config_path").is_some_and(|path| path.as_str() != Some(HOSTS_FOLDER)) {
-                findings.extend(undoes_registries(patch.span, subject));
+                findings.extend(undoes_registries(patch.origin, subject));
             }
-            mirrors = mirrors.or(registry.get("mirrors").map(|_| patch.span));
+            mirrors = mirrors.or(registry.get("mirrors").map(|_| patch.origin));
             config_path = config_path
-                .or(registry.get("config_path").filter(|path| path.as_str() != Some("")).map(|_| patch.span));
+                .or(registry.get("config_path").filter(|path| path.as_str() != Some("")).map(|_| patch.origin));
         }
     }
     findings.extend(mirrors.and_then(|mirrors| inline_mirrors(mirrors, config_path, subject)));
     for patch in &config.containerd_json_patches {
         if patch.contains("/config_path\"") || patch.contains("/registry\"") {
-            findings.extend(undoes_registries(patch.span, subject));
+            findings.extend(undoes_registries(patch.origin, subject));
         }
         if let Err(error) = serde_json::from_str::<Vec<serde_json::Map<_, _>>>(patch) {
             let finding = Finding::error(
                 Code::InvalidPatch,
-                patch.span,
+                patch.origin,
                 format!("this containerd patch is not a JSON list of operations: {error}"),
             );
             findings.push(finding.help("write JSON, not YAML: `[{\"op\": \"add\", \"path\": \"/a\", \"value\": 1}]`"));
@@ -60,24 +60,25 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
 }
 
-fn undoes_registries(span: Span, subject: &Subject<'_>) -> Option<Finding> {
+fn undoes_registries(origin: Origin, subject: &Subject<'_>) -> Option<Finding> {
     let mounts = &subject.effect.first()?.node.mounts;
-    mounts.iter().find(|mount| !mount.span.is_written() && mount.container_path == HOSTS_FOLDER)?;
+    mounts.iter().find(|mount| !mount.origin.is_stated() && mount.container_path == HOSTS_FOLDER)?;
     let finding = Finding::error(
         Code::PatchOverwrites,
-        span,
+        origin,
         "this changes `config_path`, so containerd never reads the topology's `registries`",
     );
     Some(finding.focus("config_path").help("remove it, and describe every registry under `registries`"))
 }
 
-fn inline_mirrors(span: Span, config_path: Option<Span>, subject: &Subject<'_>) -> Option<Finding> {
+fn inline_mirrors(origin: Origin, config_path: Option<Origin>, subject: &Subject<'_>) -> Option<Finding> {
     let help = if subject.is_topology() {
         "use `registries:`"
     } else {
         "set `config_path` alone and mount `hosts.toml` files there, as a topology's `registries:` does"
     };
-    let finding = |message: &str| Finding::warning(Code::ContainerdMirrors, span, message).focus("mirrors").help(help);
+    let finding =
+        |message: &str| Finding::warning(Code::ContainerdMirrors, origin, message).focus("mirrors").help(help);
     if let Some(config_path) = config_path {
         return Some(
             finding("`registry.mirrors` beside `config_path` stops containerd's CRI plugin")
@@ -103,13 +104,13 @@ fn inline_mirrors(span: Span, config_path: Option<Span>, subject: &Subject<'_>) 
     })
 }
 
-fn other_version(table: &Table, span: Span, subject: &Subject<'_>) -> Option<Finding> {
+fn other_version(table: &Table, origin: Origin, subject: &Subject<'_>) -> Option<Finding> {
     let release = subject.effect.release;
     let version =
         table.get("version")?.as_integer().filter(|version| *version != 2 && release.kind >= Version::kind(32))?;
     let finding = Finding::warning(
         Code::ContainerdMirrors,
-        span,
+        origin,
         format!(
             "kind drops this patch: it is for version {version} of containerd's config, and the nodes have version 2"
         ),

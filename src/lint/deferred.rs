@@ -2,7 +2,7 @@
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Span, quoted},
+    diagnostic::{Code, Finding, Findings, Origin, quoted},
     k8s::{control_plane, label},
     plan::Deferred,
 };
@@ -18,32 +18,32 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             if deferred.labels.contains_key(key) && is_beyond_config(key, node.node.is_control_plane()) {
                 let cause =
                     if label::kubelet_may_set(key) { "kind or kubeadm would undo" } else { "a kubelet may not set" };
-                findings.push(needs_apply(value.span, &format!("{cause} the label {}", quoted(key))));
+                findings.push(needs_apply(value.origin, &format!("{cause} the label {}", quoted(key))));
             }
             if key == control_plane::LEGACY_ROLE
                 && !control_plane::labels(node.release.kubernetes).contains(&key.as_str())
             {
-                findings.push(super::taints::legacy_master("label", value.span, node.release));
+                findings.push(super::taints::legacy_master("label", value.origin, node.release));
             }
             if label::FROM_MACHINE.contains(&key.as_str()) && **value != "linux" {
                 let finding = Finding::warning(
                     Code::ReservedLabel,
-                    value.span,
+                    value.origin,
                     format!("the kubelet sets {} from the machine, whatever it is given", quoted(key)),
                 );
                 findings.push(finding.help("use a key of your own"));
             }
         }
         for key in intent.absent_labels.iter().filter(|key| deferred.remove_labels.contains(key)) {
-            findings.push(needs_apply(key.span, "kubeadm always excludes a control plane from load balancers"));
+            findings.push(needs_apply(key.origin, "kubeadm always excludes a control plane from load balancers"));
         }
         for taint in intent.taints.iter().filter(|taint| node.taints_removed.contains(taint)) {
-            findings.push(needs_apply(taint.span, "kind removes a lone node's control-plane taint"));
+            findings.push(needs_apply(taint.origin, "kind removes a lone node's control-plane taint"));
         }
     }
 }
 
-fn needs_apply(span: Span, cause: &str) -> Finding {
-    Finding::warning(Code::NeedsApply, span, format!("{cause}, so this waits for `kind-config apply`"))
+fn needs_apply(origin: Origin, cause: &str) -> Finding {
+    Finding::warning(Code::NeedsApply, origin, format!("{cause}, so this waits for `kind-config apply`"))
         .help("use `kind-config up`; or after `kind create cluster` run `kind-config apply`, or the kubectl commands at the top of the generated config")
 }

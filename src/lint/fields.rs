@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Spanned, did_you_mean, quoted},
+    diagnostic::{Code, Finding, Findings, Traced, did_you_mean, quoted},
     k8s::{
         Document,
         fields::{self, Field, Type},
@@ -52,7 +52,7 @@ impl Checker<'_> {
             (Type::Struct { fields, open }, Value::Map(map)) => {
                 for (key, each) in map.iter() {
                     match fields.get(key.as_str()) {
-                        Some(field) if field.exists_in(self.release.api()) || !key.span.is_written() => {
+                        Some(field) if field.exists_in(self.release.api()) || !key.origin.is_stated() => {
                             self.value(each, key, &field.of_type);
                         }
                         Some(_) => self.findings.push(
@@ -65,12 +65,12 @@ impl Checker<'_> {
                     }
                 }
             }
-            _ if !node.span.is_written() || fits(node, of_type) => {}
+            _ if !node.origin.is_stated() || fits(node, of_type) => {}
             _ => self.findings.push(wrong_type(node, name, of_type)),
         }
     }
 
-    fn unknown(&self, key: &Spanned<String>, parent: &str, fields: &IndexMap<&'static str, Field>) -> Finding {
+    fn unknown(&self, key: &Traced<String>, parent: &str, fields: &IndexMap<&'static str, Field>) -> Finding {
         let holder = fields
             .iter()
             .find(|(_, field)| matches!(field.of_type, Type::Struct { .. }) && field.of_type.child(key).is_some());
@@ -82,7 +82,7 @@ impl Checker<'_> {
         if self.document.is_kubeadms() { finding.loses(format!("{} is lost", quoted(key))) } else { finding }
     }
 
-    fn ignored(&self, key: &Spanned<String>, parent: &str) -> Finding {
+    fn ignored(&self, key: &Traced<String>, parent: &str) -> Finding {
         let place = if parent == self.document.kind() {
             parent.into()
         } else {
@@ -90,7 +90,7 @@ impl Checker<'_> {
         };
         Finding::warning(
             Code::UnknownField,
-            key.span,
+            key.origin,
             format!("{place} has no field {}, so it is ignored", quoted(key)),
         )
     }
@@ -102,13 +102,13 @@ fn wrong_type(node: &Node, name: &str, of_type: &Type) -> Finding {
             let sort = if node.to_json().is_boolean() { "the boolean " } else { "the number " };
             (&Type::String, sort, "put quotes around it")
         }
-        Value::Text(text) if fits(&Node::plain(text, node.span), of_type) => {
+        Value::Text(text) if fits(&Node::plain(text, node.origin), of_type) => {
             (of_type, "the string ", "remove the quotes")
         }
         _ => (of_type, "", "correct the value"),
     };
     let message = format!("{} must be {}, not {found}{}", quoted(name), wanted.describe(), node.describe());
-    Finding::error(Code::InvalidValue, node.span, message).help(help)
+    Finding::error(Code::InvalidValue, node.origin, message).help(help)
 }
 
 fn fits(node: &Node, of_type: &Type) -> bool {

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Span, did_you_mean, quoted},
+    diagnostic::{Code, Finding, Findings, Origin, did_you_mean, quoted},
     k8s::{Component, Version, key_of, parts, support},
     kind::{Release, images},
     limits,
@@ -28,7 +28,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         subject.nodes().iter().map(|node| (node.release.kubernetes.without_patch(), node.release)).collect();
     for release in releases.values().take(limits::DIAGNOSTICS) {
         for (gate, on) in &subject.config().feature_gates {
-            checker.gate(gate, Some(*on), gate.span, *release, true);
+            checker.gate(gate, Some(*on), gate.origin, *release, true);
         }
         checker.map(&effect.kubelet, *release, true);
     }
@@ -48,7 +48,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             let message =
                 format!("the API server exits on the runtime config {}", quoted(&format!("{}={value}", **api)));
             findings.push(
-                Finding::error(Code::InvalidValue, api.span, message)
+                Finding::error(Code::InvalidValue, api.origin, message)
                     .help("write an API and true or false, such as `resource.k8s.io/v1beta1: true`"),
             );
         }
@@ -63,34 +63,34 @@ impl<'a> Checker<'a, '_> {
     fn map(&mut self, document: &'a Node, release: Release, is_needed: bool) {
         for (gate, value) in document.get("featureGates").into_iter().flat_map(|gates| gates.entries()) {
             if let Some(on) = value.as_str().and_then(crate::yaml::parse_bool) {
-                self.gate(gate, Some(on), gate.span, release, is_needed);
+                self.gate(gate, Some(on), gate.origin, release, is_needed);
             }
         }
     }
 
     fn argument(&mut self, argument: Option<&'a Node>, release: Release) {
-        let Some((text, span)) = argument.and_then(|argument| Some((argument.as_str()?, argument.span))) else {
+        let Some((text, origin)) = argument.and_then(|argument| Some((argument.as_str()?, argument.origin))) else {
             return;
         };
         for part in parts(text) {
             let value = part.split_once('=').and_then(|(_, value)| go_boolean(value.trim()));
-            self.gate(key_of(part).trim_start_matches("kube:"), value, span, release, true);
+            self.gate(key_of(part).trim_start_matches("kube:"), value, origin, release, true);
         }
     }
 
-    fn gate(&mut self, name: &'a str, value: Option<bool>, span: Span, release: Release, is_needed: bool) {
+    fn gate(&mut self, name: &'a str, value: Option<bool>, origin: Origin, release: Release, is_needed: bool) {
         if !self.findings.is_full(Code::FeatureGate)
             && self.seen.insert((name, value, release.kubernetes.without_patch()))
         {
-            let finding = judge(name, value, span, release).map(|finding| finding.focus(name));
+            let finding = judge(name, value, origin, release).map(|finding| finding.focus(name));
             self.findings.extend(finding.map(|finding| if is_needed { finding } else { finding.fatal_if(false) }));
         }
     }
 }
 
-fn judge(name: &str, value: Option<bool>, span: Span, release: Release) -> Option<Finding> {
+fn judge(name: &str, value: Option<bool>, origin: Origin, release: Release) -> Option<Finding> {
     let minor = release.kubernetes.without_patch();
-    let error = |message: String| Finding::error(Code::FeatureGate, span, message);
+    let error = |message: String| Finding::error(Code::FeatureGate, origin, message);
     if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
         return Some(
             error(format!("{} is not the name of a feature gate", quoted(name)))

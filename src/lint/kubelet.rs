@@ -57,7 +57,7 @@ fn static_policy_without_reservation(node: &NodeEffect<'_>, subject: &Subject<'_
     (!is_reserved && !has_unseen_patches).then(|| {
         Finding::error(
             Code::CpuPolicyNeedsReservation,
-            policy.span,
+            policy.origin,
             "the kubelet exits: the static CPU policy needs some CPU reserved",
         )
         .help(help)
@@ -67,8 +67,11 @@ fn static_policy_without_reservation(node: &NodeEffect<'_>, subject: &Subject<'_
 /// A flag beats the config, even one from `allNodes` against a pool's own field.
 fn shadowed_by_flag(node: &NodeEffect<'_>) -> Option<Finding> {
     let own = node.node.kubelet_patch.as_ref()?;
-    node.registration.at(Component::Kubelet.args_path())?.entries().filter(|(flag, _)| flag.span.is_written()).find_map(
-        |(flag, argument)| {
+    node.registration
+        .at(Component::Kubelet.args_path())?
+        .entries()
+        .filter(|(flag, _)| flag.origin.is_stated())
+        .find_map(|(flag, argument)| {
             let (name, _) = fields::of_kubelet_flag(flag)?;
             // Gates are the one setting that the kubelet merges.
             let field = own
@@ -76,16 +79,15 @@ fn shadowed_by_flag(node: &NodeEffect<'_>) -> Option<Finding> {
                 .filter(|field| !field.is_null() && name != "featureGates" && field.as_str() != argument.as_str())?;
             let finding = Finding::warning(
                 Code::DuplicateKey,
-                field.span,
+                field.origin,
                 format!("the kubelet ignores `{name}`, since it also has the flag {}", quoted(flag)),
             );
             Some(
                 finding
-                    .related(flag.span, "this wins")
+                    .related(flag.origin, "this wins")
                     .help("set it in one of the two ways, for `allNodes` and the pool alike"),
             )
-        },
-    )
+        })
 }
 
 fn leaking_patches(first: &NodeEffect<'_>, subject: &Subject<'_>, findings: &mut Findings) {
@@ -111,7 +113,7 @@ fn leaking_patches(first: &NodeEffect<'_>, subject: &Subject<'_>, findings: &mut
     for (edit, _, leaked) in patches.iter().filter(|(.., leaked)| !leaked.is_empty()) {
         let finding = Finding::warning(
             Code::KubeletConfigLeaks,
-            edit.kind.span,
+            edit.kind.origin,
             "this patch reaches every node: they all take the first node's KubeletConfiguration",
         );
         findings.push(
@@ -128,7 +130,7 @@ fn leaking_folder(first: &NodeEffect<'_>) -> Option<Finding> {
     })?;
     let finding = Finding::warning(
         Code::KubeletConfigLeaks,
-        patch.span,
+        patch.origin,
         format!("on Kubernetes {version}, the first control plane's kubelet config reaches every node"),
     );
     Some(finding.help(format!("use Kubernetes {fixed} or later, or this pool's `kubelet.args`")))

@@ -7,35 +7,37 @@ use std::{
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Spanned, quoted},
+    diagnostic::{Code, Finding, Findings, Traced, quoted},
     kind::Mount,
 };
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let mut seen = HashSet::new();
     for node in subject.nodes() {
-        let mut targets: HashMap<&Path, &Spanned<Mount>> = HashMap::new();
+        let mut targets: HashMap<&Path, &Traced<Mount>> = HashMap::new();
         for mount in &node.node.mounts {
             if let Some(earlier) =
                 targets.insert(Path::new(&mount.container_path), mount).filter(|earlier| *earlier != mount)
             {
                 let finding = Finding::error(
                     Code::InvalidMount,
-                    mount.span.or(earlier.span),
+                    mount.origin.or(earlier.origin),
                     format!("{} has two mounts at {}", node.container, quoted(&mount.container_path)),
                 );
-                findings
-                    .push(finding.related(earlier.span, "the other mount").help("give each its own path in the node"));
+                findings.push(
+                    finding.related(earlier.origin, "the other mount").help("give each its own path in the node"),
+                );
             }
-            if seen.insert((mount.span, &mount.host_path)) && !findings.is_full(Code::MountSource) {
+            if seen.insert((mount.origin.statement(), &mount.host_path)) && !findings.is_full(Code::MountSource) {
                 findings.extend(malformed(mount).or_else(|| missing_source(mount, subject)));
             }
         }
     }
 }
 
-fn malformed(mount: &Spanned<Mount>) -> Option<Finding> {
-    let error = |message: String, help: &str| Some(Finding::error(Code::InvalidMount, mount.span, message).help(help));
+fn malformed(mount: &Traced<Mount>) -> Option<Finding> {
+    let error =
+        |message: String, help: &str| Some(Finding::error(Code::InvalidMount, mount.origin, message).help(help));
     // On Windows, a drive letter has a colon.
     let with_colon = [&mount.container_path, &mount.host_path]
         .into_iter()
@@ -56,9 +58,9 @@ fn malformed(mount: &Spanned<Mount>) -> Option<Finding> {
     None
 }
 
-fn missing_source(mount: &Spanned<Mount>, subject: &Subject<'_>) -> Option<Finding> {
+fn missing_source(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
     let paths = subject.paths;
-    let source = paths.sources.get(mount.span.source())?;
+    let source = paths.sources.get(mount.origin.layer())?;
     let path = Path::new(&mount.host_path);
     // kind starts from its working folder, which may well be the file's.
     if paths.surroundings.exists(path) || paths.surroundings.exists(&source.folder.join(path)) {
@@ -70,5 +72,5 @@ fn missing_source(mount: &Spanned<Mount>, subject: &Subject<'_>) -> Option<Findi
         true => "create it first, or correct the path",
     };
     let message = format!("{} does not exist, so Docker will mount a new, empty folder", mount.host_path);
-    Some(Finding::warning(Code::MountSource, mount.span, message).help(help))
+    Some(Finding::warning(Code::MountSource, mount.origin, message).help(help))
 }

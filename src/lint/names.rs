@@ -19,9 +19,9 @@ pub(crate) fn check_cluster_name(config: &mut Config, findings: &mut Findings) {
     let finding = if name.len() > longest {
         let message =
             format!("the name has {} characters, and kind hangs when NAME{suffix} passes {LONGEST_NAME}", name.len());
-        Finding::error(Code::NameTooLong, name.span, message).help(format!("use at most {longest} characters"))
+        Finding::error(Code::NameTooLong, name.origin, message).help(format!("use at most {longest} characters"))
     } else if !is_dns_subdomain(&format!("{}{suffix}", **name)) {
-        Finding::error(Code::InvalidName, name.span, format!("{} is not a valid cluster name", quoted(name)))
+        Finding::error(Code::InvalidName, name.origin, format!("{} is not a valid cluster name", quoted(name)))
             .help("write lower-case letters, digits, `-` and `.`, and start with a letter or digit")
     } else {
         return;
@@ -34,11 +34,11 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let mut seen = HashMap::new();
     for node in subject.nodes() {
         let name = &node.name;
-        let span = name.span.or(node.node.span);
+        let origin = name.origin.or(node.node.origin);
         if !is_dns_subdomain(name) {
             let help = "write lower-case letters, digits, `-` and `.`, with a letter or digit at each end";
             findings.push(
-                Finding::error(Code::InvalidName, span, format!("{} is not a valid node name", quoted(name)))
+                Finding::error(Code::InvalidName, origin, format!("{} is not a valid node name", quoted(name)))
                     .help(help),
             );
         } else if name.len() > LONGEST_NAME {
@@ -48,12 +48,12 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 name.len()
             );
             findings.push(
-                Finding::error(Code::NameTooLong, span, message)
+                Finding::error(Code::NameTooLong, origin, message)
                     .help(format!("use at most {LONGEST_NAME}, the node's number included")),
             );
         }
-        if let Some(earlier) = seen.insert(name.as_str(), span) {
-            let (main, other) = if name.span.is_written() { (span, earlier) } else { (earlier, span) };
+        if let Some(earlier) = seen.insert(name.as_str(), origin) {
+            let (main, other) = if name.origin.is_stated() { (origin, earlier) } else { (earlier, origin) };
             let finding =
                 Finding::error(Code::DuplicateNodeName, main, format!("two nodes are named {}", quoted(name)));
             findings.push(finding.related(other, "this gives the same name").help("give each its own name"));

@@ -6,7 +6,7 @@ use ipnet::IpNet;
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Span, Spanned, quoted},
+    diagnostic::{Code, Finding, Findings, Origin, Traced, quoted},
     k8s::{Component, is_dns_subdomain},
     kind::IpFamily,
 };
@@ -20,12 +20,12 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         if pod.contains(&service.value) || service.contains(&pod.value) {
             let finding = Finding::warning(
                 Code::InvalidSubnet,
-                service.span.or(pod.span),
+                service.origin.or(pod.origin),
                 format!("the service subnet {} overlaps the pod subnet {}", **service, **pod),
             );
             findings.push(
                 finding
-                    .related(pod.span, "the pod subnet")
+                    .related(pod.origin, "the pod subnet")
                     .help("choose ranges that do not meet, or traffic to a service may go to a pod"),
             );
         }
@@ -33,13 +33,13 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     check_names(subject, findings);
 }
 
-fn subnets(field: &str, subject: &Subject<'_>, findings: &mut Findings) -> Vec<Spanned<IpNet>> {
-    let Some((text, span)) =
-        subject.effect.cluster.at(&["networking", field]).and_then(|node| Some((node.as_str()?, node.span)))
+fn subnets(field: &str, subject: &Subject<'_>, findings: &mut Findings) -> Vec<Traced<IpNet>> {
+    let Some((text, origin)) =
+        subject.effect.cluster.at(&["networking", field]).and_then(|node| Some((node.as_str()?, node.origin)))
     else {
         return Vec::new();
     };
-    let error = |message: String, help: &str| Finding::error(Code::InvalidSubnet, span, message).help(help);
+    let error = |message: String, help: &str| Finding::error(Code::InvalidSubnet, origin, message).help(help);
     let Ok(subnets) = text.split(',').map(str::parse).collect::<Result<Vec<IpNet>, _>>() else {
         findings.push(error(
             format!("{} is not a subnet", quoted(text)),
@@ -52,7 +52,7 @@ fn subnets(field: &str, subject: &Subject<'_>, findings: &mut Findings) -> Vec<S
         (IpFamily::Ipv4, [true])
         | (IpFamily::Ipv6, [false])
         | (IpFamily::Dual, [_] | [true, false] | [false, true]) => {
-            return subnets.into_iter().map(|subnet| Spanned::new(subnet, span)).collect();
+            return subnets.into_iter().map(|subnet| Traced::new(subnet, origin)).collect();
         }
         (IpFamily::Ipv4, _) => "ipv4 takes one IPv4 subnet",
         (IpFamily::Ipv6, _) => "ipv6 takes one IPv6 subnet",
@@ -65,19 +65,19 @@ fn subnets(field: &str, subject: &Subject<'_>, findings: &mut Findings) -> Vec<S
     Vec::new()
 }
 
-fn service_subnet_size(subnet: &Spanned<IpNet>) -> Option<Finding> {
+fn service_subnet_size(subnet: &Traced<IpNet>) -> Option<Finding> {
     let allowed = if subnet.addr().is_ipv4() { 12..=28 } else { 108..=124 };
     (!allowed.contains(&subnet.prefix_len())).then(|| {
         Finding::error(
             Code::InvalidSubnet,
-            subnet.span,
+            subnet.origin,
             format!("kubeadm refuses a service subnet of the size of {}", **subnet),
         )
         .help(format!("use a prefix from /{} to /{}", allowed.start(), allowed.end()))
     })
 }
 
-fn pod_subnet_size(subnet: &Spanned<IpNet>, subject: &Subject<'_>) -> Option<Finding> {
+fn pod_subnet_size(subnet: &Traced<IpNet>, subject: &Subject<'_>) -> Option<Finding> {
     let argument = |name: &str| subject.effect.cluster.at(Component::ControllerManager.args_path())?.get(name);
     if argument("allocate-node-cidrs").is_some_and(|value| value.as_str() == Some("false")) {
         return None;
@@ -86,12 +86,12 @@ fn pod_subnet_size(subnet: &Spanned<IpNet>, subject: &Subject<'_>) -> Option<Fin
         if subnet.addr().is_ipv4() { ("node-cidr-mask-size-ipv4", 24) } else { ("node-cidr-mask-size-ipv6", 64) };
     let stated = argument(flag);
     let mask: u8 = stated.map_or(Some(default), |mask| mask.as_str()?.parse().ok())?;
-    let span = subnet.span.or(stated.map_or(Span::NOWHERE, |mask| mask.span));
+    let origin = subnet.origin.or(stated.map_or(Origin::DEFAULT, |mask| mask.origin));
 
     if mask.checked_sub(subnet.prefix_len()).is_none_or(|bits| bits > 16) {
         let message = format!("kubeadm refuses the pod subnet {}, of which each node takes a /{mask}", **subnet);
         return Some(
-            Finding::error(Code::InvalidSubnet, span, message)
+            Finding::error(Code::InvalidSubnet, origin, message)
                 .help(format!("use a prefix from /{} to /{mask}", mask.saturating_sub(16))),
         );
     }
@@ -100,7 +100,7 @@ fn pod_subnet_size(subnet: &Spanned<IpNet>, subject: &Subject<'_>) -> Option<Fin
         Some(plain) if subject.config().networking.family() == IpFamily::Dual => {
             let finding = Finding::warning(
                 Code::InvalidSubnet,
-                plain.span,
+                plain.origin,
                 "one `node-cidr-mask-size` cannot serve both families of a dual-stack cluster",
             );
             return Some(finding.help("use `node-cidr-mask-size-ipv4` and `node-cidr-mask-size-ipv6`"));
@@ -119,9 +119,9 @@ fn pod_subnet_size(subnet: &Spanned<IpNet>, subject: &Subject<'_>) -> Option<Fin
     let prefix = u32::from(mask).saturating_sub(nodes.len().next_power_of_two().ilog2());
     // kind succeeds all the same, but kindnet never makes the other nodes Ready.
     let breaks_promise =
-        subject.is_topology() && subnet.span.is_written() && subject.config().networking.has_default_cni();
+        subject.is_topology() && subnet.origin.is_stated() && subject.config().networking.has_default_cni();
     Some(
-        Finding::error(Code::InvalidSubnet, span.or(first_without.node.span), message)
+        Finding::error(Code::InvalidSubnet, origin.or(first_without.node.origin), message)
             .fatal_if(breaks_promise)
             .help(format!("set `networking.podSubnet` to a /{prefix} or larger")),
     )
@@ -129,9 +129,9 @@ fn pod_subnet_size(subnet: &Spanned<IpNet>, subject: &Subject<'_>) -> Option<Fin
 
 fn check_names(subject: &Subject<'_>, findings: &mut Findings) {
     let cluster = &subject.effect.cluster;
-    let mut invalid = |text: &str, span: Span, noun: &str, help: &str| {
+    let mut invalid = |text: &str, origin: Origin, noun: &str, help: &str| {
         findings.push(
-            Finding::error(Code::InvalidValue, span, format!("{} is not a valid {noun}", quoted(text))).help(help),
+            Finding::error(Code::InvalidValue, origin, format!("{} is not a valid {noun}", quoted(text))).help(help),
         );
     };
     if let Some(address) =
@@ -139,24 +139,30 @@ fn check_names(subject: &Subject<'_>, findings: &mut Findings) {
     {
         invalid(
             address,
-            address.span,
+            address.origin,
             "IP address",
             "write an address such as `127.0.0.1`; host names go in `certSANs`",
         );
     }
-    if let Some((domain, span)) =
-        cluster.at(&["networking", "dnsDomain"]).and_then(|domain| Some((domain.as_str()?, domain.span)))
+    if let Some((domain, origin)) =
+        cluster.at(&["networking", "dnsDomain"]).and_then(|domain| Some((domain.as_str()?, domain.origin)))
         && !domain.is_empty()
         && !is_dns_subdomain(domain)
     {
-        invalid(domain, span, "DNS domain", "write it in lower case, like `cluster.local`");
+        invalid(domain, origin, "DNS domain", "write it in lower case, like `cluster.local`");
     }
     let names = cluster.at(&["apiServer", "certSANs"]).into_iter().flat_map(|names| names.items());
-    for (name, span) in names.filter(|name| name.span.is_written()).filter_map(|name| Some((name.as_str()?, name.span)))
+    for (name, origin) in
+        names.filter(|name| name.origin.is_stated()).filter_map(|name| Some((name.as_str()?, name.origin)))
     {
         if name.parse::<IpAddr>().is_err() && !is_dns_subdomain(&name.strip_prefix("*.").unwrap_or(name).to_lowercase())
         {
-            invalid(name, span, "name for a certificate", "write a host name or an IP address, with no scheme or port");
+            invalid(
+                name,
+                origin,
+                "name for a certificate",
+                "write a host name or an IP address, with no scheme or port",
+            );
         }
     }
 }

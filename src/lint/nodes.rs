@@ -12,11 +12,11 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let Some(last) = control_planes.last() else { return };
     let count = control_planes.len();
 
-    let any_stated = control_planes.iter().any(|node| node.node.role.span.is_written());
-    for node in control_planes.iter().filter(|node| !node.node.role.span.is_written()).skip((!any_stated).into()) {
+    let any_stated = control_planes.iter().any(|node| node.node.role.origin.is_stated());
+    for node in control_planes.iter().filter(|node| !node.node.role.origin.is_stated()).skip((!any_stated).into()) {
         let finding = Finding::warning(
             Code::NodeWithoutRole,
-            node.node.span,
+            node.node.origin,
             format!("this item has no role, so it adds the control plane {}", node.container),
         );
         findings.push(finding.help("if it belongs to the node above, remove its `-`; otherwise give it a `role`"));
@@ -24,7 +24,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     if count.is_multiple_of(2) {
         let message = format!("{count} control planes survive no more failures than {}", count - 1);
         let help = "use an odd number, or allow this code if the count is what you test";
-        findings.push(Finding::warning(Code::EvenControlPlanes, last.node.span, message).help(help));
+        findings.push(Finding::warning(Code::EvenControlPlanes, last.node.origin, message).help(help));
     }
     findings.extend(nothing_schedulable(subject, &control_planes));
 }
@@ -32,7 +32,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 fn nothing_schedulable(subject: &Subject<'_>, control_planes: &[&NodeEffect<'_>]) -> Option<Finding> {
     fn blocking<'a>(
         node: &'a NodeEffect<'_>,
-    ) -> impl Iterator<Item = &'a crate::diagnostic::Spanned<crate::k8s::Taint>> {
+    ) -> impl Iterator<Item = &'a crate::diagnostic::Traced<crate::k8s::Taint>> {
         node.taints.iter().filter(|taint| taint.effect != TaintEffect::PreferNoSchedule)
     }
     let against_core_dns = |node: &NodeEffect<'_>| {
@@ -48,7 +48,7 @@ fn nothing_schedulable(subject: &Subject<'_>, control_planes: &[&NodeEffect<'_>]
         let taint = against_core_dns(nodes.first()?)?;
         let finding = Finding::warning(
             Code::NothingSchedulable,
-            taint.span,
+            taint.origin,
             "every node has a taint that CoreDNS does not tolerate, so it stays Pending",
         );
         return Some(finding.help("add a node without it, or use the effect PreferNoSchedule"));
@@ -61,7 +61,7 @@ fn nothing_schedulable(subject: &Subject<'_>, control_planes: &[&NodeEffect<'_>]
     };
     let finding = Finding::warning(
         Code::NothingSchedulable,
-        control_planes.last()?.node.span,
+        control_planes.last()?.node.origin,
         "there is no worker and every control plane is tainted, so ordinary pods stay Pending",
     );
     Some(finding.help(help))

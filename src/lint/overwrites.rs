@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::{Subject, placement::are_lost};
 use crate::{
-    diagnostic::{Code, Finding, Findings, Span},
+    diagnostic::{Code, Finding, Findings, Origin, Statement},
     k8s::{Component, Document},
     kind::{Edit, InEffect, NODE_LABELS, NodeEffect, Setting, defaults, settings},
 };
@@ -26,7 +26,7 @@ enum Author {
 #[derive(Clone, Copy)]
 struct Culprit {
     order: usize,
-    span: Span,
+    origin: Origin,
     author: Author,
     /// It names the very thing that it removes, and so means to.
     is_removal: bool,
@@ -62,14 +62,14 @@ fn check_document(document: Document, node: &NodeEffect<'_>, subject: &Subject<'
         for setting in edit.settings() {
             culprits.insert(
                 setting.path.clone(),
-                Culprit { order, span: setting.span, author, is_removal: setting.value.is_none() },
+                Culprit { order, origin: setting.origin, author, is_removal: setting.value.is_none() },
             );
             all.push((order, author, setting));
         }
     }
 
     let in_effect = InEffect::new(settings(subject.effect.document(document, node)));
-    let mut losses: IndexMap<(Span, bool), Vec<&Setting>> = IndexMap::new();
+    let mut losses: IndexMap<(Statement, bool), (Origin, Vec<&Setting>)> = IndexMap::new();
     for (order, author, setting) in
         all.iter().filter(|(.., setting)| setting.value.is_some() && !in_effect.holds(setting))
     {
@@ -86,12 +86,13 @@ fn check_document(document: Document, node: &NodeEffect<'_>, subject: &Subject<'
             && !in_effect.mentions(setting)
             && (setting.member.is_some() || *author == Author::Kind);
         if breaks_promise || is_by_the_way {
-            let span = culprit.map_or(last_raw.kind.span, |(_, culprit)| culprit.span);
-            losses.entry((span, breaks_promise)).or_default().push(setting);
+            let origin = culprit.map_or(last_raw.kind.origin, |(_, culprit)| culprit.origin);
+            losses.entry((origin.statement(), breaks_promise)).or_insert((origin, Vec::new())).1.push(setting);
         }
     }
-    findings
-        .extend(losses.iter().filter_map(|((span, fatal), lost)| Some(report(*span, lost, subject)?.fatal_if(*fatal))));
+    findings.extend(
+        losses.iter().filter_map(|((_, fatal), (origin, lost))| Some(report(*origin, lost, subject)?.fatal_if(*fatal))),
+    );
 }
 
 /// What the document has before any patch, as far as its loss would matter.
@@ -108,7 +109,7 @@ fn initial(document: Document, node: &NodeEffect<'_>, subject: &Subject<'_>) -> 
             || (setting.path == "apiServer.certSANs"
                 && setting.member.as_deref() == Some(config.networking.api_address()))
     };
-    let author = |setting: &Setting| match (setting.span.is_written(), subject.is_topology()) {
+    let author = |setting: &Setting| match (setting.origin.is_stated(), subject.is_topology()) {
         (true, true) => Some(Author::Topology),
         (true, false) => Some(Author::Field),
         (false, _) => is_needed(setting).then_some(Author::Kind),
@@ -116,8 +117,8 @@ fn initial(document: Document, node: &NodeEffect<'_>, subject: &Subject<'_>) -> 
     settings(&tree).into_iter().filter_map(|setting| Some((author(&setting)?, setting))).collect()
 }
 
-fn report(span: Span, lost: &[&Setting], subject: &Subject<'_>) -> Option<Finding> {
-    let first = lost.iter().find(|setting| setting.span.is_written()).or(lost.first())?;
+fn report(origin: Origin, lost: &[&Setting], subject: &Subject<'_>) -> Option<Finding> {
+    let first = lost.iter().find(|setting| setting.origin.is_stated()).or(lost.first())?;
     let is_topology = subject.is_topology();
     let (code, message, help) = match first.argument() {
         Some((_, NODE_LABELS)) => (
@@ -135,12 +136,12 @@ fn report(span: Span, lost: &[&Setting], subject: &Subject<'_>) -> Option<Findin
             "this replaces the component's whole list",
             "repeat the lost entries here, or move these to the top-level field",
         ),
-        Some((Component::Kubelet, _)) if !first.span.is_written() => (
+        Some((Component::Kubelet, _)) if !first.origin.is_stated() => (
             Code::PatchOverwrites,
             "this removes the arguments that kind gives the kubelet",
             "write `kubeletExtraArgs` as a map with at least one entry, or leave it out",
         ),
-        _ if !first.span.is_written() => {
+        _ if !first.origin.is_stated() => {
             (Code::PatchOverwrites, "this list replaces kind's own", "repeat the lost items in this list")
         }
         _ if is_topology => (
@@ -156,10 +157,10 @@ fn report(span: Span, lost: &[&Setting], subject: &Subject<'_>) -> Option<Findin
     };
     let describe = |setting: &&Setting| match setting.argument() {
         // The values are stand-ins.
-        Some((_, name)) if !setting.span.is_written() => format!("--{name}"),
+        Some((_, name)) if !setting.origin.is_stated() => format!("--{name}"),
         _ => setting.describe(),
     };
-    let finding = Finding::warning(code, span, message).loses(are_lost(lost.iter().map(describe)));
+    let finding = Finding::warning(code, origin, message).loses(are_lost(lost.iter().map(describe)));
     // What kind would have set is no setting of the user's for `import` to leave out.
-    Some(Finding { loses_setting: first.span.is_written(), ..finding }.related(first.span, "stated here").help(help))
+    Some(Finding { loses_setting: first.origin.is_stated(), ..finding }.related(first.origin, "stated here").help(help))
 }

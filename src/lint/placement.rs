@@ -106,27 +106,27 @@ impl<'a> Case<'a> {
     fn why_dead(self) -> Option<Finding> {
         let Self { node, edit, .. } = self;
         let dead =
-            |code, span, cause: String| Finding::warning(code, span, format!("this patch does nothing: {cause}"));
+            |code, origin, cause: String| Finding::warning(code, origin, format!("this patch does nothing: {cause}"));
         let first = self.subject.effect.first()?;
         let runs_init = |finding: Finding| {
-            finding.related(first.node.role.span.or(first.node.span), "only this node runs `kubeadm init`")
+            finding.related(first.node.role.origin.or(first.node.origin), "only this node runs `kubeadm init`")
         };
-        let (span, name) = (edit.kind.span, &node.container);
+        let (origin, name) = (edit.kind.origin, &node.container);
         Some(match edit.target() {
-            None if edit.kind.is_empty() => dead(Code::PatchMatchesNothing, span, "it has no `kind`".into()),
-            None => dead(Code::PatchMatchesNothing, span, format!("kind writes no {}", quoted(&edit.kind))),
+            None if edit.kind.is_empty() => dead(Code::PatchMatchesNothing, origin, "it has no `kind`".into()),
+            None => dead(Code::PatchMatchesNothing, origin, format!("kind writes no {}", quoted(&edit.kind))),
             Some(Document::KubeProxy) if self.subject.effect.kube_proxy.is_null() => {
-                dead(Code::PatchMatchesNothing, span, "`kubeProxyMode: none` leaves out kube-proxy".into())
+                dead(Code::PatchMatchesNothing, origin, "`kubeProxyMode: none` leaves out kube-proxy".into())
             }
             Some(Document::Init) if node.reads == Document::Join => {
-                runs_init(dead(Code::InitPatchOnJoiningNode, span, format!("{name} runs `kubeadm join`")))
+                runs_init(dead(Code::InitPatchOnJoiningNode, origin, format!("{name} runs `kubeadm join`")))
             }
             Some(Document::Join) if node.reads == Document::Init => {
-                dead(Code::JoinPatchOnFirstNode, span, format!("{name} runs `kubeadm init`"))
+                dead(Code::JoinPatchOnFirstNode, origin, format!("{name} runs `kubeadm init`"))
             }
             Some(target) if !target.is_registration() && node.reads == Document::Join => runs_init(dead(
                 Code::ClusterPatchOnJoiningNode,
-                span,
+                origin,
                 format!("{name} takes its {} from the cluster", target.kind()),
             )),
             Some(_) if self.matches_api() => return None,
@@ -134,11 +134,11 @@ impl<'a> Case<'a> {
                 let (stated, written) = (edit.api_version.as_ref()?, target.api_version(node.release.api()));
                 let is_half = stated.starts_with('/') || stated.ends_with('/');
                 if is_half && edit.is_json() {
-                    dead(Code::PatchMatchesNothing, stated.span, "`group` and `version` only work together".into())
+                    dead(Code::PatchMatchesNothing, stated.origin, "`group` and `version` only work together".into())
                 } else {
                     dead(
                         Code::PatchApiVersion,
-                        stated.span,
+                        stated.origin,
                         format!("it is for {}, and kind writes {written}", quoted(stated)),
                     )
                     .assuming(edit.pinned().and(node.release.api_assumption()))
@@ -159,7 +159,7 @@ impl<'a> Case<'a> {
         });
         let finding = Finding::warning(
             Code::ArgsShape,
-            lost.first()?.span,
+            lost.first()?.origin,
             "kind drops these arguments: in a patch that names v1beta4, they must be a list",
         );
         let help = self.cure(Code::PatchApiVersion, &lost.iter().collect::<Vec<_>>());
@@ -180,7 +180,7 @@ impl<'a> Case<'a> {
                 .find(|path| path.as_str().is_some_and(|path| path.contains("xtraArgs/")))?;
             let finding = Finding::warning(
                 Code::PatchApiVersion,
-                path.span,
+                path.origin,
                 format!("this works now, and fails {when}, where arguments are a list"),
             );
             return next.has_argument_lists().then(|| finding.help(PORTABLE_ARGUMENTS));
@@ -196,7 +196,7 @@ impl<'a> Case<'a> {
         (!doomed.is_empty()).then_some(())?;
         let finding = Finding::warning(
             Code::PatchApiVersion,
-            edit.api_version.as_ref()?.span,
+            edit.api_version.as_ref()?.origin,
             format!("this patch works now, and does nothing {when}, where kind writes {next}"),
         );
         Some(finding.label(format!("{} will be lost", listed(doomed))).help(self.unpin()))

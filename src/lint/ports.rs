@@ -4,7 +4,7 @@ use std::{collections::HashMap, net::IpAddr};
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Span, Spanned, quoted},
+    diagnostic::{Code, Finding, Findings, Origin, Traced, quoted},
     kind::{PortMapping, Protocol},
 };
 
@@ -14,7 +14,7 @@ struct Listener<'a> {
     is_address_stated: bool,
     /// `None` for the API server.
     node: Option<&'a str>,
-    span: Span,
+    origin: Origin,
 }
 
 impl Listener<'_> {
@@ -31,27 +31,27 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let networking = &subject.config().networking;
     let mut listeners: HashMap<(i32, Protocol), Vec<Listener<'_>>> = HashMap::new();
     if let Some(port) = networking.api_server_port {
-        findings.extend(out_of_range("apiServerPort", *port, -1, port.span));
+        findings.extend(out_of_range("apiServerPort", *port, -1, port.origin));
         if let Ok(address) = networking.api_address().parse() {
             listeners.insert(
                 (*port, Protocol::Tcp),
-                vec![Listener { address, is_address_stated: true, node: None, span: port.span }],
+                vec![Listener { address, is_address_stated: true, node: None, origin: port.origin }],
             );
         }
     }
     for node in subject.nodes() {
         for port in &node.node.ports {
-            findings.extend(out_of_range("containerPort", port.container_port, 1, port.span).or(out_of_range(
+            findings.extend(out_of_range("containerPort", port.container_port, 1, port.origin).or(out_of_range(
                 "hostPort",
                 port.host_port,
                 -1,
-                port.span,
+                port.origin,
             )));
             let address = port.listen_address.as_deref().unwrap_or(networking.wildcard_address());
             let Ok(address) = address.parse() else {
                 let finding = Finding::error(
                     Code::InvalidPort,
-                    port.span,
+                    port.origin,
                     format!("the listen address {} is not an IP address", quoted(address)),
                 );
                 findings.push(finding.focus(address).help("write an address such as `127.0.0.1` or `::1`"));
@@ -64,7 +64,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 address,
                 is_address_stated: port.listen_address.is_some(),
                 node: Some(&node.container),
-                span: port.span,
+                origin: port.origin,
             };
             let others = listeners.entry((port.host_port, port.protocol)).or_default();
             match others.iter().find(|other| other.clashes_with(&listener)) {
@@ -75,15 +75,15 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
 }
 
-fn out_of_range(field: &str, port: i32, lowest: i32, span: Span) -> Option<Finding> {
+fn out_of_range(field: &str, port: i32, lowest: i32, origin: Origin) -> Option<Finding> {
     (!(lowest..=65535).contains(&port)).then(|| {
-        Finding::error(Code::InvalidPort, span, format!("the {field} {port} is not a port"))
+        Finding::error(Code::InvalidPort, origin, format!("the {field} {port} is not a port"))
             .help("write a number from 1 to 65535")
     })
 }
 
 fn conflict(
-    port: &Spanned<PortMapping>,
+    port: &Traced<PortMapping>,
     listener: &Listener<'_>,
     other: &Listener<'_>,
     subject: &Subject<'_>,
@@ -94,7 +94,7 @@ fn conflict(
         Some(first) => format!("host port {number} is published by both {first} and {node}"),
         None => format!("host port {number} is taken by both the API server and {node}"),
     };
-    let help = if subject.is_topology() && other.span == port.span {
+    let help = if subject.is_topology() && other.origin.statement() == port.origin.statement() {
         format!(
             "give each node its own with a host range, such as `{number}-{}:{}`, or move the port to a pool of one node",
             number + 9,
@@ -103,5 +103,5 @@ fn conflict(
     } else {
         "choose another host port, or 0 for any free one".into()
     };
-    Finding::error(Code::PortConflict, port.span, message).related(other.span, "first taken here").help(help)
+    Finding::error(Code::PortConflict, port.origin, message).related(other.origin, "first taken here").help(help)
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Span, listed},
+    diagnostic::{Code, Finding, Findings, Origin, listed},
     k8s::{Taint, control_plane, parts},
     kind::{NodeEffect, REGISTER_WITH_TAINTS, Release, TAINTS_PATH, listed_taint},
 };
@@ -31,14 +31,14 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             if taint.key == control_plane::LEGACY_ROLE
                 && !control_plane::taint_keys(node.release.kubernetes).contains(&taint.key.as_str())
             {
-                findings.push(legacy_master("taint", taint.span, node.release));
+                findings.push(legacy_master("taint", taint.origin, node.release));
             }
             let is_controlled =
                 taint.key.strip_prefix("node.kubernetes.io/").is_some_and(|name| CONTROLLED.contains(&name));
             if is_controlled && taint.effect != crate::k8s::TaintEffect::PreferNoSchedule {
                 let finding = Finding::warning(
                     Code::InvalidTaint,
-                    taint.span,
+                    taint.origin,
                     format!("Kubernetes removes {} from a healthy node", taint.key),
                 );
                 findings.push(finding.help("use a key of your own"));
@@ -47,13 +47,13 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
 }
 
-pub(super) fn legacy_master(noun: &str, span: Span, release: Release) -> Finding {
+pub(super) fn legacy_master(noun: &str, origin: Origin, release: Release) -> Finding {
     let message = format!(
         "Kubernetes {} no longer uses the {noun} {}",
         release.kubernetes.without_patch(),
         control_plane::LEGACY_ROLE
     );
-    Finding::warning(Code::LegacyMaster, span, message)
+    Finding::warning(Code::LegacyMaster, origin, message)
         .help(format!("use {}", control_plane::ROLE))
         .assuming(release.kubernetes_assumption())
 }
@@ -61,18 +61,18 @@ pub(super) fn legacy_master(noun: &str, span: Span, release: Release) -> Finding
 fn check_syntax(node: &NodeEffect<'_>, findings: &mut Findings) {
     let flag = node.kubelet_arg(REGISTER_WITH_TAINTS);
     let list = node.registration.at(&TAINTS_PATH).filter(|_| flag.is_none() || node.node.is_control_plane());
-    let from_list = list.into_iter().flat_map(|list| list.items()).map(|item| (listed_taint(item), item.span, ""));
+    let from_list = list.into_iter().flat_map(|list| list.items()).map(|item| (listed_taint(item), item.origin, ""));
     let from_flag = flag.into_iter().flat_map(|flag| {
-        parts(flag.as_str().unwrap_or_default()).map(|part| (Taint::parse(part, false), flag.span, part))
+        parts(flag.as_str().unwrap_or_default()).map(|part| (Taint::parse(part, false), flag.origin, part))
     });
     for taints in [from_list.collect::<Vec<_>>(), from_flag.collect()] {
         let mut seen = HashSet::new();
-        for (taint, span, part) in taints {
+        for (taint, origin, part) in taints {
             match taint {
-                Err(problem) => findings.push(problem.at(span).focus(part)),
+                Err(problem) => findings.push(problem.at(origin).focus(part)),
                 Ok(taint) if !seen.insert((taint.key.clone(), taint.effect)) => {
                     let message = format!("{taint} repeats the key and effect of another taint");
-                    findings.push(Finding::error(Code::InvalidTaint, span, message).help("remove one"));
+                    findings.push(Finding::error(Code::InvalidTaint, origin, message).help("remove one"));
                 }
                 Ok(_) => {}
             }
@@ -83,12 +83,12 @@ fn check_syntax(node: &NodeEffect<'_>, findings: &mut Findings) {
 fn dropped_default(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Finding> {
     let list =
         node.registration.at(&TAINTS_PATH).filter(|list| node.node.is_control_plane() && list.as_list().is_some())?;
-    let span = node
+    let origin = node
         .registration
         .get(TAINTS_PATH[0])?
-        .key_span(TAINTS_PATH[1])
+        .key_origin(TAINTS_PATH[1])
         .filter(|_| list.items().is_empty())
-        .unwrap_or(list.span);
+        .unwrap_or(list.origin);
     let has = |key: &str| node.taints.iter().chain(&node.taints_removed).any(|taint| taint.key == key);
     let missing: Vec<String> = control_plane::taints(node.release.kubernetes)
         .filter(|taint| !has(&taint.key))
@@ -108,17 +108,17 @@ fn dropped_default(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Findi
         let may_be_older = has(control_plane::LEGACY_ROLE);
         let finding = Finding::error(
             Code::SingleNodeTaints,
-            span,
+            origin,
             format!("kind fails when a lone node has no {missing} to remove"),
         );
         return Some(finding.help(help).assuming(node.release.kubernetes_assumption().filter(|_| may_be_older)));
     }
     // An empty list and `schedulable: true` say that the defaults are not wanted.
-    let is_meant = list.items().is_empty() || list.span == node.node.span;
+    let is_meant = list.items().is_empty() || list.origin.is_derived();
     (!is_meant).then(|| {
         Finding::warning(
             Code::DefaultTaintDropped,
-            span,
+            origin,
             format!("this list replaces kubeadm's, so ordinary pods that tolerate it run on {}", *node.name),
         )
         .label(format!("{missing} is dropped"))
@@ -135,12 +135,12 @@ fn discarded_list(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Findin
     (!lost.is_empty()).then(|| {
         Finding::warning(
             Code::PatchOverwrites,
-            flag.span,
+            flag.origin,
             "on a worker, `register-with-taints` discards `nodeRegistration.taints`",
         )
         .fatal_if(subject.is_topology())
         .loses(super::placement::are_lost(lost.iter().map(|taint| format!("the taint {taint}"))))
-        .related(list.items().first().map_or(list.span, |item| item.span), "stated here")
+        .related(list.items().first().map_or(list.origin, |item| item.origin), "stated here")
         .help("put all the taints in the list")
     })
 }

@@ -2,7 +2,7 @@
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Span},
+    diagnostic::{Code, Finding, Findings, Origin},
     k8s::{Version, support},
     kind::{NodeEffect, images},
 };
@@ -21,18 +21,18 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     if subject.config().networking.uses_nftables()
         && (release.kind < Version::kind(23) || (release.kubernetes < Version::kubernetes(31) && !has_gate))
     {
-        let span = subject.config().networking.kube_proxy_mode.unwrap_or_default().span;
+        let origin = subject.config().networking.kube_proxy_mode.unwrap_or_default().origin;
         let finding = Finding::warning(
             Code::KindCompatibility,
-            span,
+            origin,
             "the nftables mode needs kind 0.23 and Kubernetes 1.31, or later",
         );
         findings.push(finding.help("use newer releases, or the iptables mode"));
     }
 }
 
-fn image_span(node: &NodeEffect<'_>) -> Span {
-    node.node.image.as_ref().map_or(node.node.span, |image| image.span)
+fn image_origin(node: &NodeEffect<'_>) -> Origin {
+    node.node.image.as_ref().map_or(node.node.origin, |image| image.origin)
 }
 
 fn skew(node: &NodeEffect<'_>, first: &NodeEffect<'_>) -> Option<Finding> {
@@ -58,19 +58,19 @@ fn skew(node: &NodeEffect<'_>, first: &NodeEffect<'_>) -> Option<Finding> {
             with.container, without.container
         )
     };
-    let finding = Finding::warning(Code::VersionSkew, image_span(node), message)
-        .related(image_span(first), "the first control plane");
+    let finding = Finding::warning(Code::VersionSkew, image_origin(node), message)
+        .related(image_origin(first), "the first control plane");
     Some(finding.help("give every node the same image, or allow this code if the mix is what you test"))
 }
 
 fn unsupported(node: &NodeEffect<'_>) -> Option<Finding> {
-    let (release, span) = (node.release, image_span(node));
+    let (release, origin) = (node.release, image_origin(node));
     let minor = release.kubernetes_is_known.then_some(release.kubernetes.without_patch())?;
     if minor < support::OLDEST {
         let message =
             format!("Kubernetes {minor} is older than {}, the oldest that these checks know", support::OLDEST);
         return Some(
-            Finding::warning(Code::UnlistedVersion, span, message)
+            Finding::warning(Code::UnlistedVersion, origin, message)
                 .help("use a newer image, or confirm the result on the cluster"),
         );
     }
@@ -83,7 +83,7 @@ fn unsupported(node: &NodeEffect<'_>) -> Option<Finding> {
         } else {
             "came out before"
         };
-        Finding::warning(Code::KindCompatibility, span, format!("kind {} {fault} Kubernetes {minor}", release.kind))
+        Finding::warning(Code::KindCompatibility, origin, format!("kind {} {fault} Kubernetes {minor}", release.kind))
             .help(format!("use kind {needed} or later, or an older Kubernetes"))
     })
 }

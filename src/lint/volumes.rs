@@ -46,7 +46,7 @@ fn misnamed(component: Component, volume: &Node) -> Option<Finding> {
     let name = volume.str_at(&["name"]).unwrap_or_default();
     (name.len() > 63 || name.contains('.') || !is_dns_subdomain(name)).then(|| {
         let message = format!("{} never starts with a volume named {}", component.program(), quoted(name));
-        Finding::error(Code::InvalidName, volume.get("name").unwrap_or(volume).span, message)
+        Finding::error(Code::InvalidName, volume.get("name").unwrap_or(volume).origin, message)
             .help("write a `name` of up to 63 lower-case letters, digits and `-`")
     })
 }
@@ -84,7 +84,7 @@ fn unreachable(
         };
         let finding = Finding::error(
             Code::FileNotMounted,
-            value.span,
+            value.origin,
             format!("{} cannot read the file of {}: no volume puts it in the pod", component.program(), quoted(flag)),
         );
         return Some(finding.fatal_if(!may_be_patched).help(help));
@@ -104,8 +104,8 @@ fn unreachable(
     };
     let finding = Finding::warning(
         Code::FileNotMounted,
-        value.span,
+        value.origin,
         format!("no mount puts the file of {} on {}", quoted(flag), lacking.container),
     );
-    Some(finding.related(lacking.node.span, "this node lacks it").help(help))
+    Some(finding.related(lacking.node.origin, "this node lacks it").help(help))
 }

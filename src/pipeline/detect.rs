@@ -17,7 +17,7 @@ pub(super) fn sort(root: &Node) -> Result<Sort, Box<Finding>> {
     let neither = |what: String| {
         let finding = Finding::error(
             Code::WrongFileType,
-            root.span,
+            root.origin,
             format!("this is neither a topology nor a kind config: {what}"),
         );
         Err(finding
@@ -58,7 +58,7 @@ pub(super) fn sort(root: &Node) -> Result<Sort, Box<Finding>> {
 pub(super) fn not_a_topology(root: &Node) -> Finding {
     Finding::error(
         Code::WrongFileType,
-        root.key_span("kind").unwrap_or(root.span),
+        root.key_origin("kind").unwrap_or(root.origin),
         "this is a kind config, not a topology",
     )
     .help("`kind-config import` turns it into a topology, and `kind-config check` checks it as it is")
@@ -67,11 +67,11 @@ pub(super) fn not_a_topology(root: &Node) -> Finding {
 pub(super) fn extra_document(sort: Sort, extra: &Node) -> Finding {
     match sort {
         Sort::Topology => {
-            Finding::error(Code::ExtraDocument, extra.span, "a topology is one YAML document, and this is a second")
+            Finding::error(Code::ExtraDocument, extra.origin, "a topology is one YAML document, and this is a second")
                 .help("remove the `---`, or put this part in a file of its own and pass both")
         }
         Sort::KindConfig => {
-            Finding::warning(Code::ExtraDocument, extra.span, "kind reads only the first document of a file")
+            Finding::warning(Code::ExtraDocument, extra.origin, "kind reads only the first document of a file")
                 .loses("this document is ignored")
                 .help("remove the `---`, or put a kubeadm patch under `kubeadmConfigPatches`")
         }

@@ -2,7 +2,7 @@
 
 use crate::{
     Options,
-    diagnostic::{Findings, Source, Span},
+    diagnostic::{Findings, Origin, Source},
     k8s::Version,
     kind::Overrides,
     yaml::{self, Dialect, Node},
@@ -10,7 +10,7 @@ use crate::{
 
 pub(super) struct Flags {
     first_source: usize,
-    values: Vec<(&'static str, String, Span)>,
+    values: Vec<(&'static str, String, Origin)>,
 }
 
 impl Flags {
@@ -26,8 +26,8 @@ impl Flags {
         let values = all.into_iter().filter_map(|(flag, field, value)| {
             let value = value.clone().filter(|value| !value.is_empty())?;
             sources.push(Source::new(flag, &value));
-            let span = Span::new(sources.len() - 1, 0..value.len());
-            Some((field, value, span))
+            let origin = Origin::stated(sources.len() - 1, 0..value.len());
+            Some((field, value, origin))
         });
         Self { first_source, values: values.collect() }
     }
@@ -40,8 +40,8 @@ impl Flags {
     /// The flags as a last layer, each value through `escape`.
     pub(super) fn layer(&self, escape: fn(&str) -> String) -> Node {
         Node::map(
-            self.values.iter().map(|(field, value, span)| (*field, Node::text(escape(value), *span))),
-            Span::NOWHERE,
+            self.values.iter().map(|(field, value, origin)| (*field, Node::text(escape(value), *origin))),
+            Origin::DEFAULT,
         )
     }
 

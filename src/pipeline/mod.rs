@@ -7,7 +7,7 @@ use self::{detect::Sort, flags::Flags};
 use crate::{
     Options, Outcome,
     compile::{self, Intent, Paths, SideFolder},
-    diagnostic::{Code, Finding, Findings, Report, Severity, Source, Span},
+    diagnostic::{Code, Finding, Findings, Origin, Report, Severity, Source},
     k8s::Version,
     kind::{self, Config, Effect},
     lint::{self, Subject},
@@ -168,8 +168,8 @@ impl Run<'_> {
         }
     }
 
-    pub fn line_of(&self, span: Span) -> usize {
-        self.sources.get(span.source()).map_or(1, |source| source.line_of(span))
+    pub fn line_of(&self, origin: Origin) -> usize {
+        self.sources.get(origin.layer()).map_or(1, |source| source.line_of(origin))
     }
 
     fn report(&self) -> Report {

@@ -10,7 +10,7 @@ use serde::{Serialize, Serializer};
 pub use self::pools::{PlannedPool, Toleration};
 use crate::{
     compile::Intent,
-    diagnostic::Spanned,
+    diagnostic::Traced,
     k8s::{Component, Taint},
     kind::{
         self, Effect, Mount, NODE_LABELS, NodeEffect, PortMapping, REGISTER_WITH_TAINTS, Role,
@@ -173,7 +173,7 @@ impl Stated {
     }
 }
 
-fn values<'a, T: Clone + 'a>(items: impl IntoIterator<Item = &'a Spanned<T>>) -> Vec<T> {
+fn values<'a, T: Clone + 'a>(items: impl IntoIterator<Item = &'a Traced<T>>) -> Vec<T> {
     items.into_iter().map(|item| item.value.clone()).collect()
 }
 

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::template::{self, Syntax};
 use crate::{
-    diagnostic::{Finding, Spanned},
+    diagnostic::{Finding, Traced},
     kind::{API_VERSION, Change, Config, JsonPatch, Mount, Patch, PortMapping, Role, Written},
     plan::Plan,
 };
@@ -19,12 +19,12 @@ struct ConfigView<'a> {
     name: &'a str,
     has_settings: bool,
     networking: Vec<(String, serde_json::Value)>,
-    feature_gates: Vec<(&'a Spanned<String>, &'a bool)>,
-    runtime_config: Vec<(&'a Spanned<String>, &'a String)>,
+    feature_gates: Vec<(&'a Traced<String>, &'a bool)>,
+    runtime_config: Vec<(&'a Traced<String>, &'a String)>,
     patches: Vec<Cow<'a, str>>,
     json_patches: Vec<&'a JsonPatch>,
-    containerd_patches: &'a [Spanned<String>],
-    containerd_json_patches: &'a [Spanned<String>],
+    containerd_patches: &'a [Traced<String>],
+    containerd_json_patches: &'a [Traced<String>],
     nodes: Vec<NodeView<'a>>,
 }
 

@@ -8,7 +8,7 @@ use minijinja::{
 use serde::Serialize;
 
 use crate::{
-    diagnostic::{Code, Finding, Span},
+    diagnostic::{Code, Finding, Origin},
     yaml,
 };
 
@@ -29,7 +29,7 @@ pub(super) enum Syntax {
 pub(super) fn render(template: &str, syntax: Syntax, context: impl Serialize) -> Result<String, Box<Finding>> {
     let rendered = environment(syntax).and_then(|environment| environment.render_str(template, Serde(context)));
     rendered.map_err(|error| {
-        let finding = Finding::error(Code::InvalidValue, Span::NOWHERE, format!("cannot write the config: {error}"));
+        let finding = Finding::error(Code::InvalidValue, Origin::DEFAULT, format!("cannot write the config: {error}"));
         finding.help("this is a bug in kind-config; please report it with this file").into()
     })
 }

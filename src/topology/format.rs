@@ -13,14 +13,14 @@ use super::{
     schema::{Count, KubeProxyFields, KubeletFields},
 };
 use crate::{
-    diagnostic::{Allowed, Spanned},
+    diagnostic::{Allowed, Traced},
     k8s::{LabelKey, LabelValue},
     kind::{JsonPatch, Networking, Role},
     yaml::{Node, ShortOrLong},
 };
 
-pub(crate) type Args = IndexMap<Spanned<ArgName>, Spanned<String>>;
-type Labels = IndexMap<Spanned<LabelKey>, Spanned<LabelValue>>;
+pub(crate) type Args = IndexMap<Traced<ArgName>, Traced<String>>;
+type Labels = IndexMap<Traced<LabelKey>, Traced<LabelValue>>;
 
 /// A kind cluster, as pools of nodes.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -35,23 +35,23 @@ pub(crate) struct TopologyFile {
     _kind: Option<FormatKind>,
     /// The cluster's name. Default: kind.
     #[schemars(pattern(r"^[a-z0-9]([a-z0-9.-]*[a-z0-9-])?$"), length(max = 49))]
-    pub name: Option<Spanned<String>>,
+    pub name: Option<Traced<String>>,
     /// A minor such as 1.34, or a release such as v1.34.0. It becomes an image pinned by digest.
-    pub kubernetes_version: Option<Spanned<TypedVersion>>,
+    pub kubernetes_version: Option<Traced<TypedVersion>>,
     /// The release of kind, such as 0.31.0. It chooses among digests and enables compatibility checks.
-    pub kind_version: Option<Spanned<TypedVersion>>,
+    pub kind_version: Option<Traced<TypedVersion>>,
     /// The node image, in place of the lookup. Its tag gives the version if none is stated.
-    pub image: Option<Spanned<ClusterImage>>,
+    pub image: Option<Traced<ClusterImage>>,
     /// The key that labels each node with its pool, or false for none. Default: kind-config/pool.
-    pub pool_label: Option<Spanned<PoolLabel>>,
+    pub pool_label: Option<Traced<PoolLabel>>,
     /// Codes of warnings to silence.
     pub allow: Vec<Allowed>,
     /// The cluster's networks.
     pub networking: Networking,
     /// Feature gates for every component.
-    pub feature_gates: IndexMap<Spanned<String>, Option<bool>>,
+    pub feature_gates: IndexMap<Traced<String>, Option<bool>>,
     /// API groups and versions to turn on or off, such as `api/alpha: true`.
-    pub runtime_config: IndexMap<Spanned<String>, Option<String>>,
+    pub runtime_config: IndexMap<Traced<String>, Option<String>>,
     /// Settings of kube-apiserver.
     pub api_server: ApiServer,
     /// Settings of kube-controller-manager.
@@ -64,22 +64,22 @@ pub(crate) struct TopologyFile {
     #[schemars(with = "Option<KubeProxyFields>")]
     pub kube_proxy: Option<Node>,
     /// How nodes reach image registries, by the registry's host name.
-    pub registries: IndexMap<Spanned<RegistryHost>, Registry>,
+    pub registries: IndexMap<Traced<RegistryHost>, Registry>,
     /// Raw merge patches for kubeadm, as in a kind config.
-    pub kubeadm_config_patches: Vec<Spanned<String>>,
+    pub kubeadm_config_patches: Vec<Traced<String>>,
     /// Raw JSON 6902 patches for kubeadm, as in a kind config.
     #[serde(rename = "kubeadmConfigPatchesJSON6902")]
-    pub json_patches: Vec<Spanned<JsonPatch>>,
+    pub json_patches: Vec<Traced<JsonPatch>>,
     /// Raw TOML patches for containerd, as in a kind config.
-    pub containerd_config_patches: Vec<Spanned<String>>,
+    pub containerd_config_patches: Vec<Traced<String>>,
     /// Raw JSON 6902 patches for containerd, as in a kind config.
     #[serde(rename = "containerdConfigPatchesJSON6902")]
-    pub containerd_json_patches: Vec<Spanned<String>>,
+    pub containerd_json_patches: Vec<Traced<String>>,
     /// What every pool starts from.
     pub all_nodes: AllNodes,
     /// The pools by name, in order. A number is short for `{count: N}`. A pool named control-plane is implied if none has that role.
     #[schemars(with = "IndexMap<PoolName, ShortOrLong<Count, Pool>>")]
-    pub pools: IndexMap<Spanned<PoolName>, Pool>,
+    pub pools: IndexMap<Traced<PoolName>, Pool>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -98,37 +98,37 @@ enum FormatKind {
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub(crate) struct Pool {
     /// Default: control-plane for the pool of that name, and worker for others.
-    pub role: Option<Spanned<Role>>,
+    pub role: Option<Traced<Role>>,
     /// The number of nodes. Default: 1. 0 leaves the pool out.
     #[schemars(with = "Option<Count>")]
-    pub count: Option<Spanned<u64>>,
+    pub count: Option<Traced<u64>>,
     /// Names the Nodes NAME, NAME2, NAME3. Containers keep kind's names.
-    pub node_name: Option<Spanned<NodeName>>,
+    pub node_name: Option<Traced<NodeName>>,
     /// This pool's node image.
-    pub image: Option<Spanned<ClusterImage>>,
+    pub image: Option<Traced<ClusterImage>>,
     /// Labels of each node. Those that a kubelet may not set are left to `apply`.
     pub labels: Labels,
     /// Taints of each node. On a control plane they add to kubeadm's.
-    pub taints: Vec<Spanned<TaintRule>>,
+    pub taints: Vec<Traced<TaintRule>>,
     /// Whether a control plane goes without kubeadm's taints. Default: only a lone node does.
-    pub schedulable: Option<Spanned<bool>>,
+    pub schedulable: Option<Traced<bool>>,
     /// Whether nodes have the label node.kubernetes.io/exclude-from-external-load-balancers.
-    pub exclude_from_load_balancers: Option<Spanned<bool>>,
+    pub exclude_from_load_balancers: Option<Traced<bool>>,
     /// Zones to spread the nodes over: short for a first `spread` key, topology.kubernetes.io/zone.
-    pub zones: Option<Spanned<Vec<Spanned<LabelValue>>>>,
+    pub zones: Option<Traced<Vec<Traced<LabelValue>>>>,
     /// Label keys, each with values to spread the nodes over. The first key turns slowest.
-    pub spread: IndexMap<Spanned<LabelKey>, Option<Vec<Spanned<LabelValue>>>>,
+    pub spread: IndexMap<Traced<LabelKey>, Option<Vec<Traced<LabelValue>>>>,
     /// Ports to publish on the host, as `[ADDRESS:]HOST:NODE[/PROTOCOL]` or in kind's long form.
-    pub ports: Vec<Spanned<PortRule>>,
+    pub ports: Vec<Traced<PortRule>>,
     /// Host paths to mount, as `HOST:NODE[:ro]` or in kind's long form.
-    pub mounts: Vec<Spanned<MountRule>>,
+    pub mounts: Vec<Traced<MountRule>>,
     /// Settings of this pool's kubelets.
     pub kubelet: Kubelet,
     /// Raw merge patches for kubeadm on each node, as in a kind config.
-    pub kubeadm_config_patches: Vec<Spanned<String>>,
+    pub kubeadm_config_patches: Vec<Traced<String>>,
     /// Raw JSON 6902 patches for kubeadm on each node, as in a kind config.
     #[serde(rename = "kubeadmConfigPatchesJSON6902")]
-    pub json_patches: Vec<Spanned<JsonPatch>>,
+    pub json_patches: Vec<Traced<JsonPatch>>,
 }
 
 // Each pool has its own copy of these by the time they are decoded.
@@ -136,7 +136,8 @@ pub(crate) struct Pool {
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct AllNodes {
     /// Labels of every node.
-    pub labels: Labels,
+    #[serde(rename = "labels")]
+    _labels: Labels,
     /// Taints of every node.
     #[serde(rename = "taints")]
     _taints: Vec<TaintRule>,
@@ -168,7 +169,7 @@ pub(crate) struct ComponentSettings {
     /// Flags that name a file, each with a file of the host. Gives the flag and mounts the file.
     pub files: Args,
     /// Host paths to mount in the component's pod, through every control plane.
-    pub mounts: Vec<Spanned<MountRule>>,
+    pub mounts: Vec<Traced<MountRule>>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -179,17 +180,17 @@ pub(crate) struct ApiServer {
     /// Flags that name a file, each with a file of the host. Gives the flag and mounts the file.
     pub files: Args,
     /// Host paths to mount in the API server's pod, through every control plane.
-    pub mounts: Vec<Spanned<MountRule>>,
+    pub mounts: Vec<Traced<MountRule>>,
     /// Names and addresses for the API server's certificate, beside kind's own.
     #[serde(rename = "certSANs")]
-    pub cert_sans: Vec<Spanned<String>>,
+    pub cert_sans: Vec<Traced<String>>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub(crate) struct Etcd {
     /// Where etcd keeps its data in the node. A folder under /tmp is in memory.
-    pub data_dir: Option<Spanned<String>>,
+    pub data_dir: Option<Traced<String>>,
     /// Flags, such as `unsafe-no-fsync: true`.
     pub args: Args,
 }
@@ -200,7 +201,7 @@ pub(crate) struct Registry {
     /// URLs to try first, in order.
     pub mirrors: Vec<MirrorUrl>,
     /// A file of the host with the certificate authority to trust, for the mirrors too.
-    pub ca: Option<Spanned<String>>,
+    pub ca: Option<Traced<String>>,
     /// Whether to accept any certificate, from the mirrors too.
     pub skip_verify: bool,
 }

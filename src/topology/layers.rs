@@ -1,7 +1,7 @@
 //! The one rule by which files merge left to right, and `allNodes` merges under each pool.
 
 use crate::{
-    diagnostic::{Findings, Spanned},
+    diagnostic::{Findings, Origin, Traced},
     k8s::label::ZONE,
     kind::Role,
     limits,
@@ -39,7 +39,7 @@ pub(super) fn merge_files(layers: Vec<Node>, findings: &mut Findings) -> Option<
         }
         if let Some(pools) = layer.get_mut("pools").and_then(|pools| untagged(pools).as_map_mut()) {
             if let Some((extra, _)) = pools.get_index(limits::POOLS) {
-                findings.push(limits::too_many_pools(extra.span));
+                findings.push(limits::too_many_pools(extra.origin));
                 return None;
             }
             pools.values_mut().for_each(expand_shorthand);
@@ -64,14 +64,15 @@ pub(super) fn merge_files(layers: Vec<Node>, findings: &mut Findings) -> Option<
 
 /// Adds the implied control plane, and puts `allNodes` under each pool. Gives `None` past the limits.
 pub(super) fn complete_pools(root: &mut Node, findings: &mut Findings) -> Option<()> {
-    let span = root.span;
+    let origin = root.origin;
     let all_nodes = root.get("allNodes").into_iter().flat_map(|all| all.entries());
     let inherited = all_nodes.filter(|(key, _)| INHERITED.contains(&key.as_str()));
-    let inherited = Node::from_entries(inherited.map(|(key, value)| (key.clone(), value.clone())), span);
+    let inherited = Node::from_entries(inherited.map(|(key, value)| (key.clone(), value.clone())), origin);
+    let inherited = inherited.retraced(&Origin::inherited);
     let inherited_size = Size::of(&inherited);
 
     if root.get("pools").is_none_or(|pools| pools.is_null()) {
-        root.set(&["pools"], Node::empty_map(span));
+        root.set(&["pools"], Node::empty_map(origin));
     }
     let Some(pools) = root.get_mut("pools").and_then(Node::as_map_mut) else {
         return Some(());
@@ -83,7 +84,7 @@ pub(super) fn complete_pools(root: &mut Node, findings: &mut Findings) -> Option
             .is_some_and(|role| untagged(role).as_str().is_some_and(|role| role.eq_ignore_ascii_case(implied)))
     };
     if !pools.contains_key(implied) && !pools.values_mut().any(has_the_role) {
-        pools.shift_insert(0, Spanned::new(implied.into(), span), Node::empty_map(span));
+        pools.shift_insert(0, Traced::new(implied.into(), origin), Node::empty_map(origin));
     }
 
     let mut budget = Budget::new("the pools, with what each node takes from them,");
@@ -98,7 +99,7 @@ pub(super) fn complete_pools(root: &mut Node, findings: &mut Findings) -> Option
             _ => Size::of(value),
         });
         let size = per_node.fold(inherited_size, Size::plus).times(copies);
-        budget.spend(size, name.span).map_err(|finding| findings.push(*finding)).ok()?;
+        budget.spend(size, name.origin).map_err(|finding| findings.push(*finding)).ok()?;
         if pool.as_map().is_some() && !inherited.is_empty_map() {
             let own = std::mem::replace(pool, inherited.clone());
             merge(pool, own, "pools.*");
@@ -115,8 +116,8 @@ fn expand_shorthand(pool: &mut Node) {
     }
     let pool = untagged(pool);
     match pool.value {
-        Value::Null => *pool = Node::empty_map(pool.span),
-        Value::Plain(_) | Value::Text(_) => *pool = Node::map([("count", pool.clone())], pool.span),
+        Value::Null => *pool = Node::empty_map(pool.origin),
+        Value::Plain(_) | Value::Text(_) => *pool = Node::map([("count", pool.clone())], pool.origin),
         _ => {}
     }
 }
@@ -145,7 +146,7 @@ fn drop_alternatives(earlier: &mut Node, layer: &Node) {
 /// A `!reset` stays on the result, so that it also drops what `allNodes` would give a pool.
 fn merge(base: &mut Node, over: Node, path: &str) {
     if is_removal(base) && !over.is_null() && !matches!(over.value, Value::Reset(_)) {
-        *base = Node::new(Value::Reset(Box::new(over)), base.span);
+        *base = Node::new(Value::Reset(Box::new(over)), base.origin);
         return;
     }
     if matches!(over.value, Value::Reset(_)) {
@@ -168,13 +169,13 @@ fn merge(base: &mut Node, over: Node, path: &str) {
         }
         (Value::List(items), Value::List(more)) if ADDITIVE.contains(&path) => items.extend(more),
         (Value::Map(_) | Value::List(_), Value::Null) => {}
-        (_, value) => *target = Node::new(value, over.span),
+        (_, value) => *target = Node::new(value, over.origin),
     }
 }
 
 fn untagged(node: &mut Node) -> &mut Node {
     match node {
-        Spanned { value: Value::Reset(inner), .. } => inner,
+        Traced { value: Value::Reset(inner), .. } => inner,
         _ => node,
     }
 }

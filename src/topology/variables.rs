@@ -2,7 +2,7 @@
 
 use super::Lookup;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Span, Spanned, quoted},
+    diagnostic::{Code, Finding, Findings, Origin, Traced, quoted},
     limits,
     yaml::{Budget, Map, Node, Size, Value},
 };
@@ -27,7 +27,7 @@ pub(super) struct Variables<'a> {
 
 #[derive(Clone, Copy)]
 struct Place {
-    span: Span,
+    origin: Origin,
     in_raw_patch: bool,
 }
 
@@ -43,7 +43,7 @@ impl<'a> Variables<'a> {
     }
 
     fn node(&mut self, node: &mut Node, in_raw_patch: bool) {
-        let place = Place { span: node.span, in_raw_patch };
+        let place = Place { origin: node.origin, in_raw_patch };
         match &mut node.value {
             Value::Plain(text) | Value::Text(text) if text.contains("${") => {
                 *text = self.scalar(text, place);
@@ -73,15 +73,15 @@ impl<'a> Variables<'a> {
     fn keys(&mut self, map: Map) -> Map {
         let mut expanded = Map::default();
         for (key, value) in map {
-            let text = self.scalar(&key, Place { span: key.span, in_raw_patch: false });
+            let text = self.scalar(&key, Place { origin: key.origin, in_raw_patch: false });
             if let Some((first, _)) = expanded.get_key_value(text.as_str()) {
                 let repeated =
-                    Finding::error(Code::DuplicateKey, key.span, format!("two keys expand to {}", quoted(&text)));
+                    Finding::error(Code::DuplicateKey, key.origin, format!("two keys expand to {}", quoted(&text)));
                 self.findings.push(
-                    repeated.related(first.span, "this is the other").help("give the variables different values"),
+                    repeated.related(first.origin, "this is the other").help("give the variables different values"),
                 );
             } else if !text.is_empty() || key.is_empty() {
-                expanded.insert(Spanned::new(text, key.span), value);
+                expanded.insert(Traced::new(text, key.origin), value);
             }
         }
         expanded
@@ -112,17 +112,18 @@ impl<'a> Variables<'a> {
                 continue;
             }
             out.push_str(before);
-            let (reference, rest) =
-                split_reference(after).filter(|_| depth < limits::DEPTH).ok_or_else(|| malformed(after, place.span))?;
+            let (reference, rest) = split_reference(after)
+                .filter(|_| depth < limits::DEPTH)
+                .ok_or_else(|| malformed(after, place.origin))?;
             let (name, default) =
                 reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
             if !is_name(name) {
-                return Err(malformed(after, place.span));
+                return Err(malformed(after, place.origin));
             }
             complete &= match ((self.lookup)(name).filter(|value| default.is_none() || !value.is_empty()), default) {
                 (Some(value), _) => self.value(name, &value, place, out)?,
                 (None, Some(default)) => self.text(default, place, depth + 1, out)?,
-                (None, None) => self.refuse(unset(name, place.span)),
+                (None, None) => self.refuse(unset(name, place.origin)),
             };
             text = rest;
         }
@@ -131,11 +132,11 @@ impl<'a> Variables<'a> {
     }
 
     fn value(&mut self, name: &str, value: &str, place: Place, out: &mut String) -> Result<bool, Box<Finding>> {
-        self.budget.spend(Size::text(value), place.span)?;
+        self.budget.spend(Size::text(value), place.origin)?;
         if place.in_raw_patch && value.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']) {
             let message =
                 format!("the value of {name} has a line break, which would change the structure of this raw patch");
-            let finding = Finding::error(Code::InvalidVariable, place.span, message).focus(&format!("${{{name}"));
+            let finding = Finding::error(Code::InvalidVariable, place.origin, message).focus(&format!("${{{name}"));
             return Ok(self.refuse(
                 finding.help("use the variable in a field, such as `apiServer.args`, where any text is safe"),
             ));
@@ -169,15 +170,15 @@ fn is_name(name: &str) -> bool {
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-fn unset(name: &str, span: Span) -> Finding {
-    Finding::error(Code::UnsetVariable, span, format!("the variable {name} is not set"))
+fn unset(name: &str, origin: Origin) -> Finding {
+    Finding::error(Code::UnsetVariable, origin, format!("the variable {name} is not set"))
         .focus(&format!("${{{name}}}"))
         .help(format!("pass `--var {name}=VALUE`, set it in the environment, or write a default: `${{{name}:-VALUE}}`"))
 }
 
-fn malformed(after_brace: &str, span: Span) -> Box<Finding> {
+fn malformed(after_brace: &str, origin: Origin) -> Box<Finding> {
     let reference = format!("${{{}", after_brace.split_inclusive(['}', '\n']).next().unwrap_or_default().trim_end());
-    Finding::error(Code::InvalidVariable, span, format!("{} is not a variable", quoted(&reference)))
+    Finding::error(Code::InvalidVariable, origin, format!("{} is not a variable", quoted(&reference)))
         .focus(&reference)
         .help("write `${NAME}` or `${NAME:-default}`; `$${` gives a literal `${`")
         .into()

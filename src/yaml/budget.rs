@@ -2,7 +2,7 @@
 
 use super::{Node, Value};
 use crate::{
-    diagnostic::{Code, Finding, Span},
+    diagnostic::{Code, Finding, Origin},
     limits,
 };
 
@@ -50,7 +50,7 @@ impl Budget {
         Self { spent: Size::default(), subject }
     }
 
-    pub fn spend(&mut self, size: Size, span: Span) -> Result<(), Box<Finding>> {
+    pub fn spend(&mut self, size: Size, origin: Origin) -> Result<(), Box<Finding>> {
         self.spent = self.spent.plus(size);
         if !self.is_exhausted() {
             return Ok(());
@@ -61,7 +61,7 @@ impl Budget {
             format!("{} MiB", limits::EXPANDED_BYTES >> 20)
         };
         let message = format!("{} expand past the limit of {limit}", self.subject);
-        Err(Finding::error(Code::LimitExceeded, span, message).help("repeat less, or split the cluster").into())
+        Err(Finding::error(Code::LimitExceeded, origin, message).help("repeat less, or split the cluster").into())
     }
 
     pub fn is_exhausted(&self) -> bool {

@@ -2,27 +2,27 @@
 
 use std::ops::Range;
 
-use crate::diagnostic::Span;
+use crate::diagnostic::Origin;
 
 /// Where a stretch of a scalar starts in the scalar and, if it stands in the file as it is, there.
 type Stretch = (usize, Option<usize>);
 
-/// Turns offsets in a piece of YAML into spans.
-pub(super) enum Origin {
+/// Says where the values in a piece of YAML come from.
+pub(super) enum Locator {
     File(usize),
-    Scalar { whole: Span, stretches: Vec<Stretch> },
+    Scalar { whole: Origin, stretches: Vec<Stretch> },
 }
 
-impl Origin {
-    pub fn of_scalar(text: &str, whole: Span, file: &str) -> Self {
-        let (start, written) = (whole.range().start, file.get(whole.range()).unwrap_or_default());
+impl Locator {
+    pub fn of_scalar(text: &str, whole: Origin, file: &str) -> Self {
+        let (start, written) = (whole.shown().start, file.get(whole.shown()).unwrap_or_default());
         let stretches = in_quotes(text, written, start).unwrap_or_else(|| in_block(text, written, start));
         Self::Scalar { whole, stretches }
     }
 
-    pub fn span(&self, range: Range<usize>) -> Span {
+    pub fn origin(&self, range: Range<usize>) -> Origin {
         match self {
-            Self::File(source) => Span::new(*source, range),
+            Self::File(layer) => Origin::stated(*layer, range),
             Self::Scalar { whole, stretches } => {
                 let in_file = |offset: usize| {
                     let stretch = stretches.partition_point(|(start, _)| *start <= offset).checked_sub(1)?;
@@ -30,7 +30,7 @@ impl Origin {
                     Some((*outer)? + offset - inner)
                 };
                 match (in_file(range.start), in_file(range.end)) {
-                    (Some(start), end) => Span::new(whole.source(), start..end.unwrap_or(start)),
+                    (Some(start), end) => whole.shown_at(start..end.unwrap_or(start)),
                     (None, _) => *whole,
                 }
             }

@@ -6,11 +6,11 @@ use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, 
 
 use super::{
     Budget, Map, Node, Size, Value,
-    embedded::{Origin, with_offsets},
+    embedded::{Locator, with_offsets},
     scalar::is_null,
 };
 use crate::{
-    diagnostic::{Code, Finding, Findings, Source, Span, Spanned, quoted},
+    diagnostic::{Code, Finding, Findings, Origin, Source, Traced, quoted},
     limits,
 };
 
@@ -20,24 +20,26 @@ type Parsed<T> = Result<T, Box<Finding>>;
 pub(crate) struct Reader<'a> {
     sources: &'a [Source],
     budget: Budget,
+    /// How many values have been numbered.
+    serial: u32,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(sources: &'a [Source]) -> Self {
-        Self { sources, budget: Budget::new("the YAML and its aliases") }
+        Self { sources, budget: Budget::new("the YAML and its aliases"), serial: 0 }
     }
 
     /// The documents of a source that are not empty: at least one.
     pub fn file(&mut self, index: usize, findings: &mut Findings) -> Option<Vec<Node>> {
         let source = self.sources.get(index)?;
         if let Some(fault) = &source.fault {
-            findings.push(Finding { span: Span::new(index, fault.span.range()), ..*fault.clone() });
+            findings.push(Finding { origin: Origin::stated(index, fault.origin.shown()), ..*fault.clone() });
             return None;
         }
-        let documents = self.parse(&source.text, Origin::File(index), findings);
+        let documents = self.parse(&source.text, Locator::File(index), findings);
         let documents = documents.map_err(|finding| findings.push(*finding)).ok()?;
         if documents.is_empty() {
-            let empty = Finding::error(Code::EmptyFile, Span::new(index, 0..0), "the file is empty");
+            let empty = Finding::error(Code::EmptyFile, Origin::stated(index, 0..0), "the file is empty");
             findings.push(
                 empty.help("describe a cluster, such as `pools: {workers: 2}`; `kind-config init` writes a starter"),
             );
@@ -47,31 +49,32 @@ impl<'a> Reader<'a> {
     }
 
     /// The documents inside a string, such as a patch.
-    pub fn embedded(&mut self, text: &Spanned<String>, findings: &mut Findings) -> Vec<Node> {
+    pub fn embedded(&mut self, text: &Traced<String>, findings: &mut Findings) -> Vec<Node> {
         if self.budget.is_exhausted() {
             return Vec::new();
         }
-        let file = self.sources.get(text.span.source()).map_or("", |source| &source.text);
-        let documents = self.parse(text, Origin::of_scalar(text, text.span, file), findings);
+        let file = self.sources.get(text.origin.layer()).map_or("", |source| &source.text);
+        let documents = self.parse(text, Locator::of_scalar(text, text.origin, file), findings);
         documents.map_err(|finding| findings.push(*finding)).unwrap_or_default()
     }
 
-    fn parse(&mut self, text: &str, origin: Origin, findings: &mut Findings) -> Parsed<Vec<Node>> {
+    fn parse(&mut self, text: &str, locator: Locator, findings: &mut Findings) -> Parsed<Vec<Node>> {
         let mut builder = Builder {
             events: Parser::new_from_str(text),
             text,
-            origin,
+            locator,
             anchors: HashMap::new(),
             deepest: 0,
             budget: &mut self.budget,
+            serial: &mut self.serial,
             findings,
         };
         let mut documents = Vec::new();
         loop {
             match builder.next()? {
                 (Event::StreamEnd { .. }, _) => return Ok(documents),
-                (event, span) if event.is_node() => {
-                    documents.extend(Some(builder.node(event, span, 0)?).filter(|node| !node.is_null()));
+                (event, origin) if event.is_node() => {
+                    documents.extend(Some(builder.node(event, origin, 0)?).filter(|node| !node.is_null()));
                 }
                 _ => {}
             }
@@ -88,41 +91,45 @@ struct Anchor {
 struct Builder<'a> {
     events: Parser<'a, StrInput<'a>>,
     text: &'a str,
-    origin: Origin,
+    locator: Locator,
     anchors: HashMap<usize, Anchor>,
     /// The deepest level reached inside the node being built.
     deepest: usize,
     budget: &'a mut Budget,
+    serial: &'a mut u32,
     findings: &'a mut Findings,
 }
 
 impl<'a> Builder<'a> {
-    fn next(&mut self) -> Parsed<(Event<'a>, Span)> {
+    fn next(&mut self) -> Parsed<(Event<'a>, Origin)> {
         match self.events.next_event() {
-            Some(Ok((event, span))) => Ok((event, self.origin.span(span.byte_range().unwrap_or_default()))),
+            Some(Ok((event, span))) => {
+                *self.serial = self.serial.wrapping_add(1);
+                Ok((event, self.locator.origin(span.byte_range().unwrap_or_default()).numbered(*self.serial)))
+            }
             Some(Err(error)) => Err(self.syntax_error(&error).into()),
-            None => Ok((Event::stream_end(), Span::NOWHERE)),
+            None => Ok((Event::stream_end(), Origin::DEFAULT)),
         }
     }
 
-    fn node(&mut self, event: Event<'a>, span: Span, depth: usize) -> Parsed<Node> {
+    fn node(&mut self, event: Event<'a>, origin: Origin, depth: usize) -> Parsed<Node> {
         let deepest_before = std::mem::replace(&mut self.deepest, depth);
         let anchor = event.anchor_id();
         let tag = event.tag().cloned();
         let mut node = match event {
-            Event::Alias { anchor_id, .. } => self.alias(anchor_id, span, depth)?,
-            Event::SequenceStart { .. } => self.list(span, depth + 1)?,
-            Event::MappingStart { .. } => self.map(span, depth + 1)?,
+            Event::Alias { anchor_id, .. } => self.alias(anchor_id, origin, depth)?,
+            Event::SequenceStart { .. } => self.list(origin, depth + 1)?,
+            Event::MappingStart { .. } => self.map(origin, depth + 1)?,
             Event::Scalar { value, style, .. } => {
-                self.budget.spend(Size::text(&value), span)?;
+                self.budget.spend(Size::text(&value), origin)?;
                 let is_string = tag.as_ref().is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                 match style {
-                    ScalarStyle::Plain { .. } if !is_string && is_null(&value) => Node::new(Value::Null, span),
-                    ScalarStyle::Plain { .. } if !is_string => Node::plain(value, span),
-                    _ => Node::text(value, span),
+                    ScalarStyle::Plain { .. } if !is_string && is_null(&value) => Node::new(Value::Null, origin),
+                    ScalarStyle::Plain { .. } if !is_string => Node::plain(value, origin),
+                    _ => Node::text(value, origin),
                 }
             }
-            _ => Node::new(Value::Null, span),
+            _ => Node::new(Value::Null, origin),
         };
         if let Some(tag) = tag.filter(Tag::is_custom) {
             node = self.tagged(node, &tag);
@@ -130,7 +137,7 @@ impl<'a> Builder<'a> {
         if let Some(anchor) = anchor {
             // The copy is paid for too: anchors inside anchors would multiply it.
             let size = Size::of(&node);
-            self.budget.spend(size, span)?;
+            self.budget.spend(size, origin)?;
             self.anchors.insert(anchor, Anchor { node: node.clone(), size, height: self.deepest - depth });
         }
         self.deepest = self.deepest.max(deepest_before);
@@ -138,45 +145,45 @@ impl<'a> Builder<'a> {
     }
 
     fn tagged(&mut self, node: Node, tag: &Tag) -> Node {
-        let span = node.span;
+        let origin = node.origin;
         if tag.parts() == ("!", "reset") {
-            return Node::new(Value::Reset(Box::new(node)), span);
+            return Node::new(Value::Reset(Box::new(node)), origin);
         }
         let message = format!("unknown tag {}", quoted(&tag.original()));
         let help = "the only tag is `!reset`; put quotes around text that starts with `!`";
-        self.findings.push(Finding::error(Code::YamlSyntax, span, message).help(help));
+        self.findings.push(Finding::error(Code::YamlSyntax, origin, message).help(help));
         node
     }
 
-    fn alias(&mut self, id: usize, span: Span, depth: usize) -> Parsed<Node> {
+    fn alias(&mut self, id: usize, origin: Origin, depth: usize) -> Parsed<Node> {
         let Some(anchor) = self.anchors.get(&id) else {
-            let circular = Finding::error(Code::YamlSyntax, span, "this alias stands inside its own anchor");
+            let circular = Finding::error(Code::YamlSyntax, origin, "this alias stands inside its own anchor");
             return Err(circular.help("move it out of the value that it names").into());
         };
-        self.budget.spend(anchor.size, span)?;
+        self.budget.spend(anchor.size, origin)?;
         self.deepest = depth + anchor.height;
-        check_depth(self.deepest, span)?;
-        Ok(anchor.node.clone())
+        check_depth(self.deepest, origin)?;
+        Ok(anchor.node.retraced(&|anchored| anchored.through(origin)))
     }
 
-    fn list(&mut self, start: Span, depth: usize) -> Parsed<Node> {
+    fn list(&mut self, start: Origin, depth: usize) -> Parsed<Node> {
         self.enter(start, depth)?;
-        let (mut items, mut span) = (Vec::new(), start);
+        let (mut items, mut origin) = (Vec::new(), start);
         while let Some(item) = self.child(depth)? {
-            span = span.to(item.span);
+            origin = origin.to(item.origin);
             items.push(item);
         }
-        Ok(Node::new(Value::List(items), span))
+        Ok(Node::new(Value::List(items), origin))
     }
 
-    fn map(&mut self, start: Span, depth: usize) -> Parsed<Node> {
+    fn map(&mut self, start: Origin, depth: usize) -> Parsed<Node> {
         self.enter(start, depth)?;
-        let (mut map, mut span) = (Map::default(), start);
+        let (mut map, mut origin) = (Map::default(), start);
         // Keys that came through `<<`, which the map's own keys may replace.
         let mut merged = std::collections::HashSet::new();
         while let Some(key) = self.child(depth)? {
             let value = self.child(depth)?.unwrap_or_default();
-            span = span.to(key.span).to(value.span);
+            origin = origin.to(key.origin).to(value.origin);
             match key.value {
                 Value::Plain(text) if text == "<<" => {
                     for (key, value) in merge_sources(value)? {
@@ -187,49 +194,49 @@ impl<'a> Builder<'a> {
                     }
                 }
                 Value::Plain(text) | Value::Text(text) => {
-                    let key = Spanned::new(text, key.span);
+                    let key = Traced::new(text, key.origin);
                     if !merged.remove(key.as_str())
                         && let Some((first, _)) = map.get_key_value(&key)
                     {
-                        self.findings.push(self.duplicate(first.span, &key));
+                        self.findings.push(self.duplicate(first.origin, &key));
                     }
                     map.insert(key, value);
                 }
                 other => {
                     let message = format!("a key must be text, not {}", other.describe());
                     let help = "put quotes around the key, or around a value that starts with `{` or `[`";
-                    return Err(Finding::error(Code::YamlSyntax, key.span, message).help(help).into());
+                    return Err(Finding::error(Code::YamlSyntax, key.origin, message).help(help).into());
                 }
             }
         }
         map.shrink_to_fit();
-        Ok(Node::new(Value::Map(Box::new(map)), span))
+        Ok(Node::new(Value::Map(Box::new(map)), origin))
     }
 
-    fn enter(&mut self, span: Span, depth: usize) -> Parsed<()> {
+    fn enter(&mut self, origin: Origin, depth: usize) -> Parsed<()> {
         self.deepest = depth;
-        self.budget.spend(Size::text(""), span)?;
-        check_depth(depth, span)
+        self.budget.spend(Size::text(""), origin)?;
+        check_depth(depth, origin)
     }
 
     fn child(&mut self, depth: usize) -> Parsed<Option<Node>> {
-        let (event, span) = self.next()?;
-        event.is_node().then(|| self.node(event, span, depth)).transpose()
+        let (event, origin) = self.next()?;
+        event.is_node().then(|| self.node(event, origin, depth)).transpose()
     }
 
-    fn duplicate(&self, first: Span, key: &Spanned<String>) -> Finding {
-        Finding::error(Code::DuplicateKey, key.span, format!("the key {} is repeated", quoted(key)))
+    fn duplicate(&self, first: Origin, key: &Traced<String>) -> Finding {
+        Finding::error(Code::DuplicateKey, key.origin, format!("the key {} is repeated", quoted(key)))
             // kind takes the last of two keys in a patch, and refuses them elsewhere.
-            .fatal_if(matches!(self.origin, Origin::File(_)))
+            .fatal_if(matches!(self.locator, Locator::File(_)))
             .related(first, "first given here")
             .help("remove one, or join the two")
     }
 
     fn syntax_error(&self, error: &ScanError) -> Finding {
         let at = error.marker().byte_offset().filter(|at| self.text.is_char_boundary(*at)).unwrap_or(0);
-        let span = self.origin.span(at..at);
+        let origin = self.locator.origin(at..at);
         if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
-            return too_deep(span);
+            return too_deep(origin);
         }
         // The cause is often on the line before the one where the parser gives up.
         let up_to_here = with_offsets(self.text).take_while(|(start, _)| *start <= at);
@@ -247,12 +254,12 @@ impl<'a> Builder<'a> {
         } else {
             "check the indentation, brackets and quotes here and on the line before"
         };
-        Finding::error(Code::YamlSyntax, span, format!("invalid YAML: {}", error.info())).help(help)
+        Finding::error(Code::YamlSyntax, origin, format!("invalid YAML: {}", error.info())).help(help)
     }
 }
 
 /// The entries that a `<<` key brings in, those that win first.
-fn merge_sources(value: Node) -> Parsed<Vec<(Spanned<String>, Node)>> {
+fn merge_sources(value: Node) -> Parsed<Vec<(Traced<String>, Node)>> {
     let sources = match value.value {
         Value::List(items) => items,
         _ => vec![value],
@@ -261,7 +268,7 @@ fn merge_sources(value: Node) -> Parsed<Vec<(Spanned<String>, Node)>> {
     for source in sources {
         let Value::Map(map) = source.value else {
             let message = format!("`<<` merges maps, not {}", source.value.describe());
-            return Err(Finding::error(Code::YamlSyntax, source.span, message)
+            return Err(Finding::error(Code::YamlSyntax, source.origin, message)
                 .help("write `<<: *anchor`, where the anchor names a map")
                 .into());
         };
@@ -270,11 +277,11 @@ fn merge_sources(value: Node) -> Parsed<Vec<(Spanned<String>, Node)>> {
     Ok(entries)
 }
 
-fn check_depth(depth: usize, span: Span) -> Parsed<()> {
-    if depth > limits::DEPTH { Err(too_deep(span).into()) } else { Ok(()) }
+fn check_depth(depth: usize, origin: Origin) -> Parsed<()> {
+    if depth > limits::DEPTH { Err(too_deep(origin).into()) } else { Ok(()) }
 }
 
-fn too_deep(span: Span) -> Finding {
+fn too_deep(origin: Origin) -> Finding {
     let message = format!("the nesting is deeper than the limit of {} levels", limits::DEPTH);
-    Finding::error(Code::LimitExceeded, span, message).help("check for brackets that are never closed")
+    Finding::error(Code::LimitExceeded, origin, message).help("check for brackets that are never closed")
 }

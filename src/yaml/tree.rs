@@ -1,9 +1,9 @@
 use indexmap::IndexMap;
 
-use crate::diagnostic::{Span, Spanned};
+use crate::diagnostic::{Origin, Traced};
 
-pub(crate) type Node = Spanned<Value>;
-pub(crate) type Map = IndexMap<Spanned<String>, Node, foldhash::fast::RandomState>;
+pub(crate) type Node = Traced<Value>;
+pub(crate) type Map = IndexMap<Traced<String>, Node, foldhash::fast::RandomState>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum Value {
@@ -52,7 +52,7 @@ impl Value {
     }
 
     /// A map's entries; none for anything else.
-    pub fn entries(&self) -> impl Iterator<Item = (&Spanned<String>, &Node)> {
+    pub fn entries(&self) -> impl Iterator<Item = (&Traced<String>, &Node)> {
         self.as_map().into_iter().flatten()
     }
 
@@ -69,30 +69,46 @@ impl Value {
 }
 
 impl Node {
-    pub fn text(text: impl Into<String>, span: Span) -> Self {
-        Self::new(Value::Text(text.into()), span)
+    pub fn text(text: impl Into<String>, origin: Origin) -> Self {
+        Self::new(Value::Text(text.into()), origin)
     }
 
-    pub fn plain(text: impl Into<String>, span: Span) -> Self {
-        Self::new(Value::Plain(text.into()), span)
+    pub fn plain(text: impl Into<String>, origin: Origin) -> Self {
+        Self::new(Value::Plain(text.into()), origin)
     }
 
-    pub fn list(items: impl IntoIterator<Item = Self>, span: Span) -> Self {
-        Self::new(Value::List(items.into_iter().collect()), span)
+    pub fn list(items: impl IntoIterator<Item = Self>, origin: Origin) -> Self {
+        Self::new(Value::List(items.into_iter().collect()), origin)
     }
 
     /// A map whose keys stand where their values do.
-    pub fn map<K: Into<String>>(entries: impl IntoIterator<Item = (K, Self)>, span: Span) -> Self {
-        let entries = entries.into_iter().map(|(key, value)| (Spanned::new(key.into(), value.span), value));
-        Self::from_entries(entries, span)
+    pub fn map<K: Into<String>>(entries: impl IntoIterator<Item = (K, Self)>, origin: Origin) -> Self {
+        let entries = entries.into_iter().map(|(key, value)| (Traced::new(key.into(), value.origin), value));
+        Self::from_entries(entries, origin)
     }
 
-    pub fn from_entries(entries: impl IntoIterator<Item = (Spanned<String>, Self)>, span: Span) -> Self {
-        Self::new(Value::Map(Box::new(entries.into_iter().collect())), span)
+    pub fn from_entries(entries: impl IntoIterator<Item = (Traced<String>, Self)>, origin: Origin) -> Self {
+        Self::new(Value::Map(Box::new(entries.into_iter().collect())), origin)
     }
 
-    pub fn empty_map(span: Span) -> Self {
-        Self::from_entries([], span)
+    pub fn empty_map(origin: Origin) -> Self {
+        Self::from_entries([], origin)
+    }
+
+    /// A copy in which every key and value has the origin that `change` makes of its own.
+    pub fn retraced(&self, change: &dyn Fn(Origin) -> Origin) -> Self {
+        let origin = change(self.origin);
+        match &self.value {
+            Value::List(items) => Self::list(items.iter().map(|item| item.retraced(change)), origin),
+            Value::Map(map) => {
+                let retrace = |(key, value): (&Traced<String>, &Self)| {
+                    (Traced::new(key.value.clone(), change(key.origin)), value.retraced(change))
+                };
+                Self::from_entries(map.iter().map(retrace), origin)
+            }
+            Value::Reset(inner) => Self::new(Value::Reset(Box::new(inner.retraced(change))), origin),
+            scalar => Self::new(scalar.clone(), origin),
+        }
     }
 
     pub fn as_map_mut(&mut self) -> Option<&mut Map> {
@@ -111,8 +127,8 @@ impl Node {
     }
 
     /// Where a map's key was written.
-    pub fn key_span(&self, key: &str) -> Option<Span> {
-        Some(self.as_map()?.get_key_value(key)?.0.span)
+    pub fn key_origin(&self, key: &str) -> Option<Origin> {
+        Some(self.as_map()?.get_key_value(key)?.0.origin)
     }
 
     pub fn at(&self, path: &[&str]) -> Option<&Self> {
@@ -134,10 +150,10 @@ impl Node {
             return;
         };
         if self.as_map().is_none() {
-            *self = Self::empty_map(value.span);
+            *self = Self::empty_map(value.origin);
         }
         if let Some(map) = self.as_map_mut() {
-            map.entry(Spanned::new((*key).into(), value.span)).or_default().set(rest, value);
+            map.entry(Traced::new((*key).into(), value.origin)).or_default().set(rest, value);
         }
     }
 
@@ -160,14 +176,14 @@ impl Node {
         self.as_map().is_some_and(Map::is_empty)
     }
 
-    /// Applies a JSON merge patch (RFC 7386). What the patch sets keeps the patch's spans.
+    /// Applies a JSON merge patch (RFC 7386). What the patch sets keeps the patch's origins.
     pub fn merge_patch(&mut self, patch: &Self) {
         let Some(changes) = patch.as_map() else {
             *self = patch.clone();
             return;
         };
         if self.as_map().is_none() {
-            *self = Self::empty_map(patch.span);
+            *self = Self::empty_map(patch.origin);
         }
         let Some(map) = self.as_map_mut() else { return };
         for (key, change) in changes {
@@ -192,8 +208,8 @@ impl Node {
         });
         let removed = (self.entries())
             .filter(|(key, old)| !old.is_null() && wanted.get(key).is_none())
-            .map(|(key, _)| (key.clone(), Self::new(Value::Null, wanted.span)));
-        Self::from_entries(changed.chain(removed), wanted.span)
+            .map(|(key, _)| (key.clone(), Self::new(Value::Null, wanted.origin)));
+        Self::from_entries(changed.chain(removed), wanted.origin)
     }
 
     /// Equality, however the scalars are quoted.

@@ -10,9 +10,9 @@ use serde::{
 
 use super::{
     Value,
-    decode::{SHORT_OR_LONG, SPANNED, wire_form},
+    decode::{SHORT_OR_LONG, TRACED, wire_form},
 };
-use crate::diagnostic::{Problem, Span, Spanned};
+use crate::diagnostic::{Origin, Problem, Traced};
 
 /// Reads a scalar with the type's `FromStr`, whose [`Problem`] becomes the diagnostic.
 pub(crate) fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err = Problem>>(deserializer: D) -> Result<T, D::Error> {
@@ -75,36 +75,36 @@ impl<S: JsonSchema, L: JsonSchema> JsonSchema for ShortOrLong<S, L> {
     }
 }
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Spanned<T> {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Traced<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Parts<T>(PhantomData<T>);
 
         impl<'de, T: Deserialize<'de>> Visitor<'de> for Parts<T> {
-            type Value = Spanned<T>;
+            type Value = Traced<T>;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("a span and a value")
+                f.write_str("an origin and a value")
             }
 
             fn visit_seq<A: SeqAccess<'de>>(self, mut parts: A) -> Result<Self::Value, A::Error> {
                 match (parts.next_element()?, parts.next_element()?) {
-                    (Some(span), Some(value)) => Ok(Spanned::new(value, Span::from_parts(span))),
+                    (Some(origin), Some(value)) => Ok(Traced::new(value, Origin::from_parts(origin))),
                     _ => Err(A::Error::invalid_length(0, &self)),
                 }
             }
         }
 
-        deserializer.deserialize_tuple_struct(SPANNED, 2, Parts(PhantomData))
+        deserializer.deserialize_tuple_struct(TRACED, 2, Parts(PhantomData))
     }
 }
 
-impl<T: Serialize> Serialize for Spanned<T> {
+impl<T: Serialize> Serialize for Traced<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.value.serialize(serializer)
     }
 }
 
-impl<T: JsonSchema> JsonSchema for Spanned<T> {
+impl<T: JsonSchema> JsonSchema for Traced<T> {
     fn inline_schema() -> bool {
         true
     }

@@ -41,20 +41,20 @@ impl<'de, 'a, 'f, I: Iterator<Item = (Decoder<'a, 'f>, Decoder<'a, 'f>)>> MapAcc
     }
 }
 
-/// Gives a `Spanned` its span, then its value.
-pub(super) struct SpanThenValue<'a, 'f> {
+/// Gives a `Traced` its origin, then its value.
+pub(super) struct OriginThenValue<'a, 'f> {
     pub decoder: Decoder<'a, 'f>,
-    pub span_given: bool,
+    pub origin_given: bool,
 }
 
-impl<'de> SeqAccess<'de> for SpanThenValue<'_, '_> {
+impl<'de> SeqAccess<'de> for OriginThenValue<'_, '_> {
     type Error = Error;
 
     fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
-        if std::mem::replace(&mut self.span_given, true) {
+        if std::mem::replace(&mut self.origin_given, true) {
             self.decoder.feed(seed).map(Some)
         } else {
-            seed.deserialize(SeqDeserializer::new(self.decoder.span.to_parts().into_iter())).map(Some)
+            seed.deserialize(SeqDeserializer::new(self.decoder.origin.to_parts().into_iter())).map(Some)
         }
     }
 }

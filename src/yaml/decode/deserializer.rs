@@ -7,11 +7,11 @@ use serde::{
 
 use super::{
     Dialect, SHORT_OR_LONG, State,
-    access::{Entries, Items, SpanThenValue},
+    access::{Entries, Items, OriginThenValue},
     error::Error,
 };
 use crate::{
-    diagnostic::{Code, Finding, Problem, Span, Spanned, did_you_mean, quoted},
+    diagnostic::{Code, Finding, Origin, Problem, Traced, did_you_mean, quoted},
     yaml::{Map, Node, Value, parse_bool},
 };
 
@@ -23,7 +23,7 @@ pub(super) struct Decoder<'a, 'f> {
     value: &'a Value,
     /// The text of a scalar or a key.
     text: Option<&'a str>,
-    pub span: Span,
+    pub origin: Origin,
     /// The nearest key, for messages.
     name: &'a str,
     state: &'a State<'f>,
@@ -33,29 +33,29 @@ impl<'a, 'f> Decoder<'a, 'f> {
     pub fn new(node: &'a Node, name: &'a str, state: &'a State<'f>) -> Self {
         match &node.value {
             Value::Reset(inner) => Self::new(inner, name, state),
-            value => Self { value, text: value.as_str(), span: node.span, name, state },
+            value => Self { value, text: value.as_str(), origin: node.origin, name, state },
         }
     }
 
     pub fn feed<'de, T: DeserializeSeed<'de>>(self, seed: T) -> Result<T::Value, Error> {
-        seed.deserialize(self).map_err(|error| error.at(self.span))
+        seed.deserialize(self).map_err(|error| error.at(self.origin))
     }
 
     fn is_pruned(self) -> bool {
-        self.state.pruned.contains(&self.span)
+        self.state.pruned.contains(&self.origin.occurrence())
     }
 
     fn is_absent(self) -> bool {
         self.text.map_or(self.value.is_null(), |text| text.is_empty() && self.state.dialect == Dialect::Kind)
     }
 
-    fn key(self, key: &'a Spanned<String>) -> Self {
-        Self { value: &Value::Null, text: Some(key), span: key.span, ..self }
+    fn key(self, key: &'a Traced<String>) -> Self {
+        Self { value: &Value::Null, text: Some(key), origin: key.origin, ..self }
     }
 
     fn entries(
         self,
-        entries: impl Iterator<Item = (&'a Spanned<String>, &'a Node)>,
+        entries: impl Iterator<Item = (&'a Traced<String>, &'a Node)>,
     ) -> Result<impl Iterator<Item = (Self, Self)>, Error> {
         if self.value.as_map().is_none() && !self.value.is_null() {
             return Err(self.mismatch("a map", "write `key: value` pairs, with a space after each colon"));
@@ -115,7 +115,7 @@ impl<'a, 'f> Decoder<'a, 'f> {
         let help = did_you_mean(name, fields.iter().copied())
             .unwrap_or_else(|| format!("the fields here are {}", fields.join(", ")));
         findings
-            .push(Finding::error(Code::UnknownField, key.span, format!("unknown field {}", quoted(name))).help(help));
+            .push(Finding::error(Code::UnknownField, key.origin, format!("unknown field {}", quoted(name))).help(help));
     }
 }
 
@@ -185,14 +185,14 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         visitor.visit_seq(Items(items.filter(|item| !item.value.is_null() && !item.is_pruned())))
     }
 
-    /// Only `Spanned` asks for this.
+    /// Only `Traced` asks for this.
     fn deserialize_tuple_struct<V: Visitor<'de>>(
         self,
         _: &'static str,
         _: usize,
         visitor: V,
     ) -> Result<V::Value, Error> {
-        visitor.visit_seq(SpanThenValue { decoder: self, span_given: false })
+        visitor.visit_seq(OriginThenValue { decoder: self, origin_given: false })
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -215,7 +215,7 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
             !value.is_absent()
         });
         visitor.visit_map(Entries::new(known)).map_err(|mut error| {
-            if error.problem.code == Code::MissingField && !error.span.is_written() {
+            if error.problem.code == Code::MissingField && !error.origin.is_stated() {
                 error.follows_from_another = understood < self.value.entries().count();
             }
             error

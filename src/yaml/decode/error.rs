@@ -1,26 +1,26 @@
 use std::fmt;
 
-use crate::diagnostic::{Code, Problem, Span};
+use crate::diagnostic::{Code, Origin, Problem};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}", problem.message)]
 pub(super) struct Error {
     pub problem: Box<Problem>,
-    pub span: Span,
+    pub origin: Origin,
     /// A field is missing only because it was pruned or misspelt, which has been reported.
     pub follows_from_another: bool,
 }
 
 impl Error {
     /// Places the error, unless something deeper in the tree already has.
-    pub fn at(self, span: Span) -> Self {
-        Self { span: self.span.or(span), ..self }
+    pub fn at(self, origin: Origin) -> Self {
+        Self { origin: self.origin.or(origin), ..self }
     }
 }
 
 impl From<Problem> for Error {
     fn from(problem: Problem) -> Self {
-        Self { problem: Box::new(problem), span: Span::NOWHERE, follows_from_another: false }
+        Self { problem: Box::new(problem), origin: Origin::DEFAULT, follows_from_another: false }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A `serde` deserializer over the tree that reports every error.
 //!
-//! `serde` stops at the first error. So [`decode`] records it, prunes the value at that span, and
+//! `serde` stops at the first error. So [`decode`] records it, prunes that value, and
 //! starts again, until the rest decodes or there are enough errors to show. In a long list or map,
 //! the search for the next error resumes where the last one was.
 
@@ -21,12 +21,12 @@ pub(super) use self::error::wire_form;
 pub(crate) use self::field_names::field_names;
 use super::{Node, Value};
 use crate::{
-    diagnostic::{Findings, Span},
+    diagnostic::{Findings, Occurrence},
     limits,
 };
 
 // Names by which a type asks for more than serde's data model has.
-pub(super) const SPANNED: &str = "$spanned";
+pub(super) const TRACED: &str = "$traced";
 pub(super) const SHORT_OR_LONG: &str = "$short-or-long";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +39,7 @@ pub(crate) enum Dialect {
 
 struct State<'a> {
     dialect: Dialect,
-    pruned: HashSet<Span>,
+    pruned: HashSet<Occurrence>,
     /// How far each long collection has been decoded.
     progress: RefCell<HashMap<*const Value, usize>>,
     findings: RefCell<&'a mut Findings>,
@@ -58,14 +58,16 @@ pub(crate) fn decode<T: DeserializeOwned>(root: &Node, dialect: Dialect, finding
                 state.progress.get_mut().clear();
                 continue;
             }
-            Err(error) => error.at(root.span),
+            Err(error) => error.at(root.origin),
         };
-        let span = error.span;
+        let origin = error.origin;
         if !error.follows_from_another {
             reported += 1;
-            state.findings.get_mut().push(error.problem.at(span));
+            state.findings.get_mut().push(error.problem.at(origin));
         }
-        if !state.pruned.insert(span) || reported > limits::DIAGNOSTICS || state.pruned.len() > 3 * limits::DIAGNOSTICS
+        if !state.pruned.insert(origin.occurrence())
+            || reported > limits::DIAGNOSTICS
+            || state.pruned.len() > 3 * limits::DIAGNOSTICS
         {
             return None;
         }
