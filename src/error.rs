@@ -84,6 +84,10 @@ pub enum Error {
     /// [`UpOptions::interrupt`](crate::UpOptions::interrupt) was set.
     #[error("interrupted")]
     Interrupted,
+
+    /// No cluster can have this name, and kind might take it for another.
+    #[error("{0:?} is not the name of a cluster; `kind get clusters` lists them")]
+    InvalidName(String),
 }
 
 /// The message, so that a test which unwraps an error shows its cause and cure.

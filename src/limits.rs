@@ -24,6 +24,6 @@ pub(crate) fn too_many_ports(origin: Origin) -> Finding {
 }
 
 pub(crate) fn too_many_pools(origin: Origin) -> Finding {
-    let message = format!("the file is over the limit of {POOLS} pools, and a cluster has at most {NODES} nodes");
+    let message = format!("the topology is over the limit of {POOLS} pools, and a cluster has at most {NODES} nodes");
     Finding::error(Code::LimitExceeded, origin, message).help("use fewer pools")
 }

@@ -8,6 +8,8 @@ use crate::Code;
 pub struct Options {
     /// The cluster's name, in place of the file's.
     pub name: Option<String>,
+    /// The value of `KIND_CLUSTER_NAME`. It too replaces the file's name, unless that is built from the variable.
+    pub ambient_name: Option<String>,
     /// The Kubernetes release, in place of the file's version and image.
     pub kubernetes_version: Option<String>,
     /// The release of kind, in place of the file's.

@@ -99,8 +99,7 @@ impl Topology {
             let layers = run.layers()?;
             run.topology(layers, installed_kind, |model, findings| {
                 let plan = Plan::new(model.effect, model.intents);
-                let config =
-                    render::config(model.effect.config, &plan).map_err(|finding| findings.push(*finding)).ok()?;
+                let config = findings.accept(render::config(model.effect.config, &plan))?;
                 Some(Compiled {
                     plan,
                     config,
@@ -122,13 +121,15 @@ impl Topology {
         })
     }
 
-    /// The cluster's name. It does not need the rest of the topology to be right.
+    /// The cluster's name. A valid stated name does not need the rest of the topology to be right.
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] if a layer is not a topology, or the name has an unset variable.
+    /// [`Error::Invalid`] if a layer is not a topology, if the name is invalid, or if there is no
+    /// name and the topology has an error.
     pub fn cluster_name(&self) -> Result<String, Error> {
-        let outcome = pipeline::run(&self.layers, &self.options, &Machine, |run| {
+        let options = Options { strict: false, ..self.options.clone() };
+        let outcome = pipeline::run(&self.layers, &options, &Machine, |run| {
             let layers = run.layers()?;
             run.name(layers)
         });

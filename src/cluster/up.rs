@@ -127,8 +127,11 @@ pub fn up(
 ///
 /// # Errors
 ///
-/// [`Error::MissingProgram`] or [`Error::Program`].
+/// [`Error::InvalidName`], [`Error::MissingProgram`] or [`Error::Program`].
 pub fn down(name: &str, kubeconfig: Option<&Path>) -> Result<bool, Error> {
+    if !crate::kind::is_cluster_name(name) {
+        return Err(Error::InvalidName(name.into()));
+    }
     let kind = Kind { kubeconfig, ..Kind::new(name) };
     let existed = kind.exists()?;
     // Even with no containers, there may be a context to remove.

@@ -45,7 +45,7 @@ struct Progress {
 
 impl<'a> Compiler<'a, '_> {
     pub(super) fn nodes(&mut self, shared: &Shared, config: &mut Config) -> Option<Vec<Intent>> {
-        let pools = self.counted(shared).map_err(|finding| self.findings.push(*finding)).ok()?;
+        let pools = self.findings.accept(self.counted(shared))?;
         let total: usize = pools.iter().map(|pool| pool.count).sum();
         let mut progress = Progress {
             is_single_node: total == 1,

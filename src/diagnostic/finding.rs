@@ -125,6 +125,11 @@ impl Findings {
         }
     }
 
+    /// The value, or `None` with the finding recorded.
+    pub fn accept<T>(&mut self, outcome: Result<T, Box<Finding>>) -> Option<T> {
+        outcome.map_err(|finding| self.push(*finding)).ok()
+    }
+
     pub fn has_errors(&self) -> bool {
         self.counts.keys().any(|(_, severity)| *severity == Severity::Error)
     }

@@ -77,7 +77,7 @@ impl Origin {
     }
 
     pub fn inherited(self) -> Self {
-        self.becomes(Provenance::Inherited)
+        if self.is_blank() { self } else { self.becomes(Provenance::Inherited) }
     }
 
     pub fn derived(self) -> Self {

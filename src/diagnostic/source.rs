@@ -30,6 +30,11 @@ impl Source {
         self
     }
 
+    /// The text, which is empty if it could not be read.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     pub(crate) fn from_bytes(name: &str, bytes: &[u8]) -> Self {
         if bytes.len() > limits::FILE_BYTES {
             let message = format!("the file is over the limit of {} MiB", limits::FILE_BYTES >> 20);

@@ -18,7 +18,7 @@ pub(crate) use config::{Config, Node};
 pub use config::{Mount, PortMapping, Propagation, Protocol, Role};
 pub(crate) use effect::{Effect, NodeEffect};
 pub(crate) use file::{API_VERSION, Overrides, read};
-pub(crate) use names::{DEFAULT_NAME, Namer, context, numbered};
+pub(crate) use names::{DEFAULT_NAME, Namer, context, is_cluster_name, numbered};
 pub(crate) use networking::{IpFamily, Networking};
 pub(crate) use patch::{Change, Edit, JsonPatch, Patch, Written};
 pub(crate) use registration::{NODE_LABELS, REGISTER_WITH_TAINTS, TAINTS_PATH, listed_taint, taint_node};

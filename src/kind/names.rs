@@ -4,6 +4,12 @@ use super::Role;
 
 pub(crate) const DEFAULT_NAME: &str = "kind";
 
+/// Whether kind takes `name` as it is. It takes an empty one for [`DEFAULT_NAME`].
+pub(crate) fn is_cluster_name(name: &str) -> bool {
+    !name.is_empty()
+        && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b".-".contains(&byte))
+}
+
 /// The kubeconfig context of a cluster.
 pub(crate) fn context(cluster: &str) -> String {
     format!("kind-{cluster}")

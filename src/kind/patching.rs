@@ -60,7 +60,7 @@ impl Patcher<'_> {
     }
 
     pub fn spend(&mut self, size: Size, origin: Origin) -> Option<()> {
-        self.budget.spend(size, origin).map_err(|finding| self.findings.push(*finding)).ok()
+        self.findings.accept(self.budget.spend(size, origin))
     }
 
     fn operate(&mut self, tree: &mut Node, operations: &[Node], api: KubeadmApi, release: Release) -> Option<()> {

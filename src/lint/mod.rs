@@ -19,7 +19,7 @@ mod taints;
 mod versions;
 mod volumes;
 
-pub(crate) use names::check_cluster_name;
+pub(crate) use names::{check_cluster_name, unusable_cluster_name};
 
 use crate::{
     compile::{Intent, Paths},

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, quoted},
+    diagnostic::{Code, Finding, Findings, Traced, quoted},
     k8s::is_dns_subdomain,
-    kind::{Config, DEFAULT_NAME},
+    kind::{self, Config, DEFAULT_NAME},
 };
 
 const LONGEST_NAME: usize = 63;
@@ -21,13 +21,22 @@ pub(crate) fn check_cluster_name(config: &mut Config, findings: &mut Findings) {
             format!("the name has {} characters, and kind hangs when NAME{suffix} passes {LONGEST_NAME}", name.len());
         Finding::error(Code::NameTooLong, name.origin, message).help(format!("use at most {longest} characters"))
     } else if !is_dns_subdomain(&format!("{}{suffix}", **name)) {
-        Finding::error(Code::InvalidName, name.origin, format!("{} is not a valid cluster name", quoted(name)))
-            .help("write lower-case letters, digits, `-` and `.`, and start with a letter or digit")
+        invalid_cluster_name(name)
     } else {
         return;
     };
     findings.push(finding);
     config.name.value = DEFAULT_NAME.into();
+}
+
+/// A name that no cluster can have.
+pub(crate) fn unusable_cluster_name(name: &Traced<String>) -> Option<Finding> {
+    (!kind::is_cluster_name(name)).then(|| invalid_cluster_name(name))
+}
+
+fn invalid_cluster_name(name: &Traced<String>) -> Finding {
+    Finding::error(Code::InvalidName, name.origin, format!("{} is not a valid cluster name", quoted(name)))
+        .help("write lower-case letters, digits, `-` and `.`, and start with a letter or digit")
 }
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {

@@ -4,7 +4,7 @@ use crate::{
     diagnostic::{Code, Finding, nearest, quoted},
     limits,
     topology::TopologyFile,
-    yaml::{self, Node},
+    yaml::{self, Node, Value},
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +24,10 @@ pub(super) fn sort(root: &Node) -> Result<Sort, Box<Finding>> {
             .help("a topology has `pools:`, and a kind config has `kind: Cluster`; `kind-config init` writes a starter")
             .into())
     };
+    if matches!(root.value, Value::Reset(_)) {
+        let finding = Finding::error(Code::InvalidValue, root.origin, "`!reset` cannot stand before a whole file");
+        return Err(finding.help("leave out the earlier files, or put it before each field to replace").into());
+    }
     if root.as_map().is_none() {
         return neither(format!("it is {}, not a map", root.describe()));
     }
@@ -36,6 +40,19 @@ pub(super) fn sort(root: &Node) -> Result<Sort, Box<Finding>> {
         Ok(Sort::KindConfig)
     } else if has("pools") || group == Some("kind-config") || is_like(kind, "Topology") {
         Ok(Sort::Topology)
+    } else if let Some(group) = group.filter(|group| is_another_programs(group)) {
+        let finding = Finding::error(
+            Code::WrongFileType,
+            root.get("apiVersion").unwrap_or(root).origin,
+            format!("this is neither a topology nor a kind config: it is a file for {}", quoted(group)),
+        );
+        let help = match root.get("kindV1Alpha4Cluster") {
+            Some(_) => {
+                "to check its kind config, copy `kindV1Alpha4Cluster` to a file with `kind: Cluster` and kind's `apiVersion`"
+            }
+            None => "leave it to the program that it is for; `kind-config init` writes a starter topology",
+        };
+        Err(finding.help(help).into())
     } else if (is_like(kind, "Cluster") || (kind.is_none() && has("nodes"))) && !has("spec") && !has("metadata") {
         Ok(Sort::KindConfig)
     } else if let Some(kind) = kind {
@@ -53,6 +70,20 @@ pub(super) fn sort(root: &Node) -> Result<Sort, Box<Finding>> {
             _ => Ok(Sort::Topology),
         }
     }
+}
+
+/// Not a slip for kind's own group, nor one of Kubernetes', which people write out of habit.
+fn is_another_programs(group: &str) -> bool {
+    group.contains('.') && !group.contains("kind") && !group.ends_with("k8s.io")
+}
+
+/// A key that was probably meant to give the name, after the last layer that does.
+pub(super) fn misspelt_name(layers: &[Node]) -> Option<Finding> {
+    let last_named = layers.iter().rposition(|layer| layer.get("name").is_some())?;
+    let mut keys = layers.iter().skip(last_named + 1).flat_map(|layer| layer.entries()).map(|(key, _)| key);
+    let key = keys.find(|key| !key.starts_with("x-") && nearest(key, ["name", "clusterName"]).is_some())?;
+    let finding = Finding::error(Code::UnknownField, key.origin, format!("unknown field {}", quoted(key)));
+    Some(finding.help("did you mean `name`?"))
 }
 
 pub(super) fn not_a_topology(root: &Node) -> Finding {

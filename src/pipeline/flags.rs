@@ -5,12 +5,14 @@ use crate::{
     diagnostic::{Findings, Origin, Source},
     k8s::Version,
     kind::Overrides,
+    topology::{Layers, NAME_VARIABLE},
     yaml::{self, Dialect, Node},
 };
 
 pub(super) struct Flags {
     first_source: usize,
-    values: Vec<(&'static str, String, Origin)>,
+    values: Vec<(&'static str, Node)>,
+    ambient_name: Option<Node>,
 }
 
 impl Flags {
@@ -23,13 +25,14 @@ impl Flags {
             ("--image", "image", &options.image),
         ];
         // An empty value is a script's unset variable, and changes nothing.
-        let values = all.into_iter().filter_map(|(flag, field, value)| {
+        let mut add = |flag: &str, value: &Option<String>| {
             let value = value.clone().filter(|value| !value.is_empty())?;
             sources.push(Source::new(flag, &value));
             let origin = Origin::stated(sources.len() - 1, 0..value.len());
-            Some((field, value, origin))
-        });
-        Self { first_source, values: values.collect() }
+            Some(Node::text(value, origin))
+        };
+        let values = all.into_iter().filter_map(|(flag, field, value)| Some((field, add(flag, value)?))).collect();
+        Self { first_source, values, ambient_name: add(NAME_VARIABLE, &options.ambient_name) }
     }
 
     /// The number of files, which come before the flags.
@@ -37,16 +40,19 @@ impl Flags {
         self.first_source
     }
 
-    /// The flags as a last layer, each value through `escape`.
-    pub(super) fn layer(&self, escape: fn(&str) -> String) -> Node {
-        Node::map(
-            self.values.iter().map(|(field, value, origin)| (*field, Node::text(escape(value), *origin))),
-            Origin::DEFAULT,
-        )
+    /// The files of a topology, with the flags over them.
+    pub(super) fn over(&self, files: Vec<Node>) -> Layers {
+        Layers { files, ambient_name: self.ambient_name.clone(), flags: self.layer() }
+    }
+
+    fn layer(&self) -> Node {
+        Node::map(self.values.iter().cloned(), Origin::DEFAULT)
     }
 
     pub(super) fn overrides(&self, releases_only: bool, findings: &mut Findings) -> Option<Overrides> {
-        let mut overrides: Overrides = yaml::decode(&self.layer(str::to_owned), Dialect::Topology, findings)?;
+        let mut layer = Node::map(self.ambient_name.clone().map(|name| ("name", name)), Origin::DEFAULT);
+        layer.merge_patch(&self.layer());
+        let mut overrides: Overrides = yaml::decode(&layer, Dialect::Topology, findings)?;
         if releases_only {
             let image = overrides.image.take();
             overrides.kubernetes_version = overrides.kubernetes_version.or_else(|| Version::of_image(&image?));

@@ -96,7 +96,7 @@ impl Run<'_> {
     fn file(&mut self, index: usize) -> Option<(Sort, Node)> {
         let mut documents = self.reader.file(index, &mut self.findings)?.into_iter();
         let root = documents.next()?;
-        let sort = detect::sort(&root).map_err(|finding| self.findings.push(*finding)).ok()?;
+        let sort = self.findings.accept(detect::sort(&root))?;
         self.findings.extend(documents.next().map(|extra| detect::extra_document(sort, &extra)));
         Some((sort, root))
     }
@@ -104,11 +104,11 @@ impl Run<'_> {
     /// Compiles and checks a topology, and gives `finish` the model if there are no errors.
     pub fn topology<T>(
         &mut self,
-        mut layers: Vec<Node>,
+        layers: Vec<Node>,
         installed_kind: Option<Version>,
         finish: impl FnOnce(&Model<'_>, &mut Findings) -> Option<T>,
     ) -> Option<T> {
-        layers.push(self.flags.layer(topology::escape));
+        let layers = self.flags.over(layers);
         let (options, surroundings) = (self.options, self.paths.surroundings);
         let topology = topology::read(layers, &|name| variable(name, options, surroundings), &mut self.findings);
         self.is_incomplete = self.findings.has_errors();
@@ -123,12 +123,21 @@ impl Run<'_> {
         if self.has_errors() { None } else { finish(&model, &mut self.findings) }
     }
 
-    /// The name of the cluster, whatever else is wrong with the topology.
-    pub fn name(&mut self, mut layers: Vec<Node>) -> Option<String> {
-        layers.push(self.flags.layer(topology::escape));
+    /// The name of the cluster. A valid one that is stated is enough, whatever else is wrong. The
+    /// default is given only for a valid topology, since a mistake may have hidden the name.
+    pub fn name(&mut self, files: Vec<Node>) -> Option<String> {
         let (options, surroundings) = (self.options, self.paths.surroundings);
-        let name = topology::read_name(layers, &|name| variable(name, options, surroundings), &mut self.findings)?.name;
-        (!self.findings.has_errors()).then(|| name.map_or(kind::DEFAULT_NAME.into(), |name| name.value))
+        self.findings.extend(detect::misspelt_name(&files));
+        let layers = self.flags.over(files.clone());
+        let stated = topology::read_name(layers, &|name| variable(name, options, surroundings), &mut self.findings);
+        self.findings.extend(stated.as_ref().and_then(lint::unusable_cluster_name));
+        if self.findings.has_errors() {
+            return None;
+        }
+        match stated {
+            Some(name) => Some(name.value),
+            None => self.topology(files, None, |_, _| Some(kind::DEFAULT_NAME.into())),
+        }
     }
 
     /// Reads a kind config as kind does. `releases_only` keeps its own name and images.
@@ -188,5 +197,6 @@ fn may_follow_from_pruning(finding: &Finding) -> bool {
 }
 
 fn variable(name: &str, options: &Options, surroundings: &dyn Surroundings) -> Option<String> {
-    options.vars.get(name).cloned().or_else(|| surroundings.variable(name))
+    let ambient = options.ambient_name.as_ref().filter(|_| name == topology::NAME_VARIABLE);
+    options.vars.get(name).or(ambient).cloned().or_else(|| surroundings.variable(name))
 }

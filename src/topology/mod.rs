@@ -1,13 +1,15 @@
 //! The topology format as users write it: layers, variables and shorthands.
 
 mod format;
+mod inherit;
 mod layers;
 mod ports;
+mod reset;
 mod scalars;
 mod schema;
+mod spelling;
 mod variables;
 
-use self::variables::Variables;
 pub(crate) use self::{
     format::{Args, Pool, Registry, TopologyFile},
     ports::PortRule,
@@ -15,25 +17,72 @@ pub(crate) use self::{
     schema::schema,
     variables::escape,
 };
+use self::{spelling::Spelling, variables::Variables};
 use crate::{
-    diagnostic::Findings,
+    diagnostic::{Findings, Traced},
+    limits,
     yaml::{self, Dialect, Node},
 };
+
+/// The variable by which kind, too, names a cluster.
+pub(crate) const NAME_VARIABLE: &str = "KIND_CLUSTER_NAME";
 
 /// Looks up a variable.
 pub(crate) type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
+/// What merges into a topology.
+#[derive(Clone)]
+pub(crate) struct Layers {
+    pub files: Vec<Node>,
+    /// The value of [`NAME_VARIABLE`]. It replaces a name that is not built from it.
+    pub ambient_name: Option<Node>,
+    pub flags: Node,
+}
+
 /// The topology that the layers come to, each pool with its share of `allNodes`.
-pub(crate) fn read(layers: Vec<Node>, lookup: Lookup<'_>, findings: &mut Findings) -> Option<TopologyFile> {
-    let mut root = layers::merge_files(layers, findings)?;
-    Variables::new(lookup, findings).expand(&mut root)?;
-    layers::complete_pools(&mut root, findings)?;
+pub(crate) fn read(layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option<TopologyFile> {
+    let mut root = merged(layers, lookup, findings)?;
+    inherit::complete_pools(&mut root, findings)?;
     yaml::decode(&root, Dialect::Topology, findings)
 }
 
-/// The cluster's name alone, so that a mistake elsewhere cannot stop a cluster from being deleted.
-pub(crate) fn read_name(layers: Vec<Node>, lookup: Lookup<'_>, findings: &mut Findings) -> Option<TopologyFile> {
-    let mut root = layers::merge_files(layers, findings)?;
-    root.as_map_mut()?.retain(|key, _| **key == "name");
-    read(vec![root], lookup, findings)
+/// The stated name alone, so that a mistake elsewhere cannot stop a cluster from being deleted.
+pub(crate) fn read_name(mut layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option<Traced<String>> {
+    for fields in layers.files.iter_mut().chain([&mut layers.flags]).filter_map(Node::as_map_mut) {
+        fields.retain(|key, _| **key == "name");
+    }
+    yaml::decode::<TopologyFile>(&merged(layers, lookup, findings)?, Dialect::Topology, findings)?.name
+}
+
+fn merged(layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option<Node> {
+    let (mut variables, mut spelling) = (Variables::new(lookup), Spelling::default());
+    let mut root = Node::default();
+    for (index, mut layer) in layers.files.into_iter().enumerate() {
+        if let Some(fields) = layer.as_map_mut() {
+            fields.retain(|key, _| !key.starts_with("x-"));
+        }
+        reset::refuse_in_lists(&layer, false, findings);
+        refuse_too_many_pools(&mut layer, findings)?;
+        variables.expand(&mut layer, findings)?;
+        spelling.unify(&mut layer, index == 0, findings);
+        layers::merge_layer(&mut root, layer);
+        refuse_too_many_pools(&mut root, findings)?;
+    }
+    let is_built_from_it = root.get_mut("name").is_some_and(|name| variables.is_built_from_name(reset::untagged(name)));
+    if let Some(name) = layers.ambient_name.filter(|_| !is_built_from_it) {
+        layers::merge_layer(&mut root, Node::map([("name", name)], layers.flags.origin));
+    }
+    layers::merge_layer(&mut root, layers.flags);
+    layers::finish(&mut root);
+    variables.report(&mut root, findings);
+    Some(root)
+}
+
+fn refuse_too_many_pools(root: &mut Node, findings: &mut Findings) -> Option<()> {
+    let pools = root.get_mut("pools").and_then(|pools| reset::untagged(pools).as_map());
+    let Some((extra, _)) = pools.and_then(|pools| pools.get_index(limits::POOLS)) else {
+        return Some(());
+    };
+    findings.push(limits::too_many_pools(extra.origin));
+    None
 }

@@ -1,8 +1,10 @@
 //! `${NAME}` and `${NAME:-default}` inside parsed scalars. A value is never read as YAML or expanded again.
 
-use super::Lookup;
+use std::collections::{HashMap, HashSet};
+
+use super::{Lookup, NAME_VARIABLE};
 use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, Traced, quoted},
+    diagnostic::{Code, Finding, Findings, Origin, Statement, Traced, quoted},
     limits,
     yaml::{Budget, Map, Node, Size, Value},
 };
@@ -14,15 +16,22 @@ const RAW_PATCH_FIELDS: [&str; 4] = [
     "containerdConfigPatchesJSON6902",
 ];
 
+/// With more errors than this, no layer is waited for that might replace them.
+const KEPT_FAULTS: usize = 100 * limits::DIAGNOSTICS;
+
 /// Text that expands to `text`.
 pub(crate) fn escape(text: &str) -> String {
     text.replace("${", "$${")
 }
 
+/// Expands each layer before it merges. A scalar with an error is left as it is, and reported only
+/// if no later layer replaces it.
 pub(super) struct Variables<'a> {
     lookup: Lookup<'a>,
-    findings: &'a mut Findings,
     budget: Budget,
+    faults: HashMap<Statement, Vec<Finding>>,
+    fault_count: usize,
+    built_from_name: HashSet<Statement>,
 }
 
 #[derive(Clone, Copy)]
@@ -32,52 +41,102 @@ struct Place {
 }
 
 impl<'a> Variables<'a> {
-    pub fn new(lookup: Lookup<'a>, findings: &'a mut Findings) -> Self {
-        Self { lookup, findings, budget: Budget::new("the variables") }
+    pub fn new(lookup: Lookup<'a>) -> Self {
+        Self {
+            lookup,
+            budget: Budget::new("the variables"),
+            faults: HashMap::new(),
+            fault_count: 0,
+            built_from_name: HashSet::new(),
+        }
     }
 
-    /// Gives `None` past the limits. A scalar with an error expands to nothing.
-    pub fn expand(&mut self, root: &mut Node) -> Option<()> {
-        self.node(root, false);
-        (!self.budget.is_exhausted()).then_some(())
+    /// Gives `None` past the limits.
+    pub fn expand(&mut self, layer: &mut Node, findings: &mut Findings) -> Option<()> {
+        self.node(layer, false, findings);
+        if self.fault_count > KEPT_FAULTS {
+            let mut faults: Vec<Finding> = self.faults.drain().flat_map(|(_, faults)| faults).collect();
+            faults.sort_by_key(|fault| (fault.origin.layer(), fault.origin.shown().start));
+            findings.extend(faults);
+        }
+        (!self.is_past_limits()).then_some(())
     }
 
-    fn node(&mut self, node: &mut Node, in_raw_patch: bool) {
-        let place = Place { origin: node.origin, in_raw_patch };
+    fn is_past_limits(&self) -> bool {
+        self.budget.is_exhausted() || self.fault_count > KEPT_FAULTS
+    }
+
+    /// Whether the expansion of a value read `KIND_CLUSTER_NAME`.
+    pub fn is_built_from_name(&self, value: &Node) -> bool {
+        self.built_from_name.contains(&value.origin.statement())
+    }
+
+    /// Reports the errors of the scalars that are still in force, and takes them out.
+    pub fn report(&self, node: &mut Node, findings: &mut Findings) {
+        if self.faults.is_empty() {
+            return;
+        }
         match &mut node.value {
-            Value::Plain(text) | Value::Text(text) if text.contains("${") => {
-                *text = self.scalar(text, place);
-                if text.is_empty() {
-                    node.value = Value::Null;
-                }
-            }
+            Value::Map(map) => map.retain(|key, value| {
+                self.report(value, findings);
+                !self.report_scalar(key.origin, findings)
+            }),
             Value::List(items) => {
-                for item in &mut *items {
-                    self.node(item, in_raw_patch);
-                }
+                items.iter_mut().for_each(|item| self.report(item, findings));
                 items.retain(|item| !item.is_null());
             }
-            Value::Map(map) => {
-                if map.keys().any(|key| key.contains("${")) {
-                    **map = self.keys(std::mem::take(map));
-                }
-                for (key, value) in map.iter_mut() {
-                    self.node(value, in_raw_patch || RAW_PATCH_FIELDS.contains(&key.as_str()));
-                }
-            }
-            Value::Reset(inner) => self.node(inner, in_raw_patch),
+            Value::Reset(inner) => self.report(inner, findings),
+            _ if self.report_scalar(node.origin, findings) => *node = Node::new(Value::Null, node.origin.blank()),
             _ => {}
         }
     }
 
-    fn keys(&mut self, map: Map) -> Map {
+    fn report_scalar(&self, origin: Origin, findings: &mut Findings) -> bool {
+        let faults = self.faults.get(&origin.statement());
+        findings.extend(faults.into_iter().flatten().cloned());
+        faults.is_some()
+    }
+
+    fn node(&mut self, node: &mut Node, in_raw_patch: bool, findings: &mut Findings) {
+        let place = Place { origin: node.origin, in_raw_patch };
+        match &mut node.value {
+            Value::Plain(text) | Value::Text(text) if text.contains("${") => match self.scalar(text, place, findings) {
+                Some(expanded) if expanded.is_empty() => *node = Node::new(Value::Null, node.origin.blank()),
+                Some(expanded) => *text = expanded,
+                None => {}
+            },
+            Value::List(items) => {
+                for item in &mut *items {
+                    self.node(item, in_raw_patch, findings);
+                }
+                let had_blanks = items.iter().any(|item| item.origin.is_blank());
+                items.retain(|item| !item.is_null());
+                if had_blanks && items.is_empty() {
+                    node.origin = node.origin.blank();
+                }
+            }
+            Value::Map(map) => {
+                if map.keys().any(|key| key.contains("${")) {
+                    **map = self.keys(std::mem::take(map), findings);
+                }
+                for (key, value) in map.iter_mut() {
+                    self.node(value, in_raw_patch || RAW_PATCH_FIELDS.contains(&key.as_str()), findings);
+                }
+            }
+            Value::Reset(inner) => self.node(inner, in_raw_patch, findings),
+            _ => {}
+        }
+    }
+
+    fn keys(&mut self, map: Map, findings: &mut Findings) -> Map {
         let mut expanded = Map::default();
         for (key, value) in map {
-            let text = self.scalar(&key, Place { origin: key.origin, in_raw_patch: false });
+            let place = Place { origin: key.origin, in_raw_patch: false };
+            let text = self.scalar(&key, place, findings).unwrap_or_else(|| key.value.clone());
             if let Some((first, _)) = expanded.get_key_value(text.as_str()) {
                 let repeated =
                     Finding::error(Code::DuplicateKey, key.origin, format!("two keys expand to {}", quoted(&text)));
-                self.findings.push(
+                findings.push(
                     repeated.related(first.origin, "this is the other").help("give the variables different values"),
                 );
             } else if !text.is_empty() || key.is_empty() {
@@ -87,25 +146,24 @@ impl<'a> Variables<'a> {
         expanded
     }
 
-    fn scalar(&mut self, text: &str, place: Place) -> String {
+    fn scalar(&mut self, text: &str, place: Place, findings: &mut Findings) -> Option<String> {
+        if self.is_past_limits() {
+            return None;
+        }
         let mut out = String::new();
-        if self.budget.is_exhausted() {
-            return out;
-        }
         match self.text(text, place, 0, &mut out) {
-            Ok(true) => out,
-            Ok(false) => String::new(),
-            Err(finding) => {
-                self.findings.push(*finding);
-                String::new()
-            }
+            Ok(true) => return Some(out),
+            Ok(false) => {}
+            Err(finding) if self.budget.is_exhausted() => findings.push(*finding),
+            Err(finding) => drop(self.refuse(*finding)),
         }
+        None
     }
 
     /// Appends the expansion of `text`, and says whether every variable had a usable value.
     fn text(&mut self, mut text: &str, place: Place, depth: usize, out: &mut String) -> Result<bool, Box<Finding>> {
         let mut complete = true;
-        while let Some((before, after)) = text.split_once("${") {
+        while let Some((before, after)) = text.split_once("${").filter(|_| !self.is_past_limits()) {
             if let Some(before) = before.strip_suffix('$') {
                 out.extend([before, "${"]);
                 text = after;
@@ -119,6 +177,9 @@ impl<'a> Variables<'a> {
                 reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
             if !is_name(name) {
                 return Err(malformed(after, place.origin));
+            }
+            if name == NAME_VARIABLE {
+                self.built_from_name.insert(place.origin.statement());
             }
             complete &= match ((self.lookup)(name).filter(|value| default.is_none() || !value.is_empty()), default) {
                 (Some(value), _) => self.value(name, &value, place, out)?,
@@ -146,7 +207,10 @@ impl<'a> Variables<'a> {
     }
 
     fn refuse(&mut self, finding: Finding) -> bool {
-        self.findings.push(finding);
+        self.fault_count += 1;
+        if self.fault_count <= KEPT_FAULTS {
+            self.faults.entry(finding.origin.statement()).or_default().push(finding);
+        }
         false
     }
 }

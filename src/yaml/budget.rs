@@ -34,6 +34,10 @@ impl Size {
         Self { values: self.values.saturating_add(other.values), bytes: self.bytes.saturating_add(other.bytes) }
     }
 
+    pub fn at_least(self, other: Self) -> Self {
+        Self { values: self.values.max(other.values), bytes: self.bytes.max(other.bytes) }
+    }
+
     pub fn times(self, count: usize) -> Self {
         Self { values: self.values.saturating_mul(count), bytes: self.bytes.saturating_mul(count) }
     }

@@ -37,7 +37,7 @@ impl<'a> Reader<'a> {
             return None;
         }
         let documents = self.parse(&source.text, Locator::File(index), findings);
-        let documents = documents.map_err(|finding| findings.push(*finding)).ok()?;
+        let documents = findings.accept(documents)?;
         if documents.is_empty() {
             let empty = Finding::error(Code::EmptyFile, Origin::stated(index, 0..0), "the file is empty");
             findings.push(
@@ -55,7 +55,7 @@ impl<'a> Reader<'a> {
         }
         let file = self.sources.get(text.origin.layer()).map_or("", |source| &source.text);
         let documents = self.parse(text, Locator::of_scalar(text, text.origin, file), findings);
-        documents.map_err(|finding| findings.push(*finding)).unwrap_or_default()
+        findings.accept(documents).unwrap_or_default()
     }
 
     fn parse(&mut self, text: &str, locator: Locator, findings: &mut Findings) -> Parsed<Vec<Node>> {

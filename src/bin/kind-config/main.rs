@@ -31,7 +31,16 @@ fn main() -> ExitCode {
 
 fn status(error: &anyhow::Error) -> u8 {
     match (error.downcast_ref::<Error>(), error.downcast_ref::<Failure>()) {
-        (Some(Error::Invalid(_) | Error::Differs(_) | Error::ClusterExists(_) | Error::ConfigDiffers(_)), _)
+        (
+            Some(
+                Error::Invalid(_)
+                | Error::InvalidName(_)
+                | Error::Differs(_)
+                | Error::ClusterExists(_)
+                | Error::ConfigDiffers(_),
+            ),
+            _,
+        )
         | (_, Some(Failure::Reported | Failure::Refused(_))) => 1,
         (Some(Error::ReservedArgument(_)), _) | (_, Some(Failure::Usage(_))) => 2,
         (Some(Error::Interrupted), _) => 130,

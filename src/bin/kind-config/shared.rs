@@ -16,6 +16,7 @@ use kind_config::{Code, Compiled, Options, Source, Topology};
 use crate::output::{self, Failure};
 
 pub const DEFAULT_FILE: &str = "topology.yaml";
+pub const NAME_VARIABLE: &str = "KIND_CLUSTER_NAME";
 
 #[derive(clap::Args)]
 pub struct Input {
@@ -30,8 +31,8 @@ pub struct Input {
 #[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Shared options")]
 pub struct Flags {
-    /// The cluster's name, in place of the file's
-    #[arg(long, env = "KIND_CLUSTER_NAME", hide_env_values = true)]
+    /// The cluster's name, in place of the file's [env: KIND_CLUSTER_NAME]
+    #[arg(long)]
     pub name: Option<String>,
 
     /// The Kubernetes release, such as 1.34, in place of the file's
@@ -74,6 +75,7 @@ impl Flags {
     pub fn options(self) -> Options {
         let mut options = Options::default();
         options.name = self.name;
+        options.ambient_name = ambient_name();
         options.kubernetes_version = self.kubernetes_version;
         options.kind_version = self.kind_version;
         options.image = self.image;
@@ -105,6 +107,11 @@ impl Input {
         output::report(compiled.warnings());
         Ok(compiled)
     }
+}
+
+pub fn ambient_name() -> Option<String> {
+    let name = std::env::var_os(NAME_VARIABLE)?;
+    (!name.is_empty()).then(|| name.to_string_lossy().into())
 }
 
 pub fn is_standard_stream(file: &Path) -> bool {

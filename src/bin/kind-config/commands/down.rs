@@ -1,11 +1,12 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::ValueHint;
+use kind_config::Source;
 
 use crate::{
-    output,
-    shared::{DEFAULT_FILE, Input},
+    output::{self, Failure},
+    shared::{self, DEFAULT_FILE, Input, NAME_VARIABLE},
 };
 
 #[derive(clap::Args)]
@@ -20,16 +21,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    // `down e2e` must not delete the cluster that KIND_CLUSTER_NAME names, so a file that is given is read.
-    let is_default = args.input.files == [Path::new(DEFAULT_FILE)];
-    let name = match args.input.flags.name.clone().filter(|name| is_default && !name.is_empty()) {
-        Some(name) => name,
-        None => args
-            .input
-            .topology()?
-            .cluster_name()
-            .inspect_err(|_| output::note("To delete a cluster without its topology, pass --name."))?,
-    };
+    let name =
+        name(args.input).inspect_err(|_| output::note("To delete a cluster without its topology, pass --name."))?;
     let existed = kind_config::down(&name, args.kubeconfig.as_deref())?;
     output::note(if existed {
         format!("Deleted cluster \"{name}\".")
@@ -37,4 +30,29 @@ pub fn run(args: Args) -> Result<()> {
         format!("There is no cluster \"{name}\".")
     });
     Ok(())
+}
+
+fn name(input: Input) -> Result<String> {
+    let flag = input.flags.name.clone();
+    // `down e2e` must not delete the cluster that the variable names, so a file that is given is read.
+    if input.files == [Path::new(DEFAULT_FILE)] {
+        if let Some(name) = flag.clone().filter(|name| !name.is_empty()) {
+            return Ok(name);
+        }
+        if let Some(name) = shared::ambient_name().filter(|_| !mentions_the_variable(DEFAULT_FILE)) {
+            return Ok(name);
+        }
+    }
+    let name = input.topology()?.cluster_name()?;
+    if name == "kind" && flag.is_some_and(|flag| flag.is_empty()) {
+        bail!(Failure::Refused(
+            "--name is empty, so nothing is deleted; for the default cluster, pass --name kind".into()
+        ));
+    }
+    Ok(name)
+}
+
+/// If so, the file's name may be built from it, and would win.
+fn mentions_the_variable(file: &str) -> bool {
+    Source::read(file).text().contains(NAME_VARIABLE)
 }

@@ -1,6 +1,9 @@
 use anyhow::Result;
 
-use crate::{output, shared::Input};
+use crate::{
+    output,
+    shared::{self, Input, NAME_VARIABLE},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -11,6 +14,12 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let compiled = args.input.topology()?.compile()?;
     output::report(compiled.warnings());
+    let name = &compiled.plan().name;
+    if let Some(ambient) = shared::ambient_name().filter(|ambient| ambient != name) {
+        output::note(format!(
+            "note: kind takes the name {ambient:?} from {NAME_VARIABLE}, over the config's; give it `--name {name}`"
+        ));
+    }
     compiled.write_side_files()?;
     output::print(compiled.config())
 }

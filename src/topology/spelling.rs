@@ -1,0 +1,84 @@
+//! Gives a layer one spelling for each thing, so that what is the same merges as the same.
+
+use std::collections::HashMap;
+
+use super::reset::{is_removal, untagged};
+use crate::{
+    diagnostic::{Code, Finding, Findings, Traced, quoted},
+    k8s::Component,
+    yaml::{Map, Node, Value},
+};
+
+/// Remembers how each flag was first spelt: the components take `_` for `-`.
+#[derive(Default)]
+pub(super) struct Spelling {
+    flags: HashMap<String, String>,
+}
+
+impl Spelling {
+    pub fn unify(&mut self, layer: &mut Node, is_first: bool, findings: &mut Findings) {
+        for component in Component::CLUSTER {
+            for field in ["args", "files"] {
+                self.flags(within(layer, &[component.field(), field]), findings);
+            }
+        }
+        if let Some(all_nodes) = layer.get_mut("allNodes") {
+            self.node_fields(all_nodes, findings);
+        }
+        let Some(pools) = within(layer, &["pools"]) else { return };
+        // In the first file, `workers:` with no count is one worker. Later, a blank count says nothing.
+        pools.retain(|_, pool| is_first || !pool.origin.is_blank());
+        for pool in pools.values_mut() {
+            expand_count(pool);
+            self.node_fields(pool, findings);
+        }
+    }
+
+    fn node_fields(&mut self, pool: &mut Node, findings: &mut Findings) {
+        for value in within(pool, &["labels"]).into_iter().flat_map(Map::values_mut) {
+            empty_if_null(value);
+        }
+        self.flags(within(pool, &["kubelet", "args"]), findings);
+    }
+
+    fn flags(&mut self, flags: Option<&mut Map>, findings: &mut Findings) {
+        let Some(flags) = flags else { return };
+        for (key, mut value) in std::mem::take(flags) {
+            empty_if_null(&mut value);
+            let bare = Some(key.trim_start_matches('-')).filter(|bare| !bare.is_empty()).unwrap_or(&key);
+            let name = self.flags.entry(bare.replace('_', "-")).or_insert_with(|| bare.into());
+            if let Some((first, _)) = flags.get_key_value(name.as_str()) {
+                let message = format!("the flag {} is given twice", quoted(name));
+                let finding = Finding::error(Code::DuplicateKey, key.origin, message);
+                findings.push(finding.related(first.origin, "first given here").help("remove one"));
+            }
+            flags.insert(Traced::new(name.clone(), key.origin), value);
+        }
+    }
+}
+
+/// The map at `path`, through any `!reset`.
+fn within<'a>(node: &'a mut Node, path: &[&str]) -> Option<&'a mut Map> {
+    let found = path.iter().try_fold(node, |node, key| untagged(node).get_mut(key))?;
+    untagged(found).as_map_mut()
+}
+
+/// A label or a flag with no value has an empty one.
+fn empty_if_null(value: &mut Node) {
+    if value.is_null() {
+        value.value = Value::Text(String::new());
+    }
+}
+
+/// `workers: 3` and `workers:` are maps.
+fn expand_count(pool: &mut Node) {
+    if is_removal(pool) {
+        return;
+    }
+    let pool = untagged(pool);
+    match pool.value {
+        Value::Null => *pool = Node::empty_map(pool.origin),
+        Value::Plain(_) | Value::Text(_) => *pool = Node::map([("count", pool.clone())], pool.origin),
+        _ => {}
+    }
+}
