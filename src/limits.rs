@@ -3,6 +3,10 @@
 use crate::diagnostic::{Code, Finding, Origin};
 
 pub(crate) const FILE_BYTES: usize = 8 << 20;
+/// All the layers of one topology.
+pub(crate) const INPUT_BYTES: usize = 2 * FILE_BYTES;
+/// Reading TOML takes some 300 times its size.
+pub(crate) const CONTAINERD_PATCH_BYTES: usize = 512 << 10;
 pub(crate) const DEPTH: usize = 64;
 pub(crate) const EXPANDED_VALUES: usize = 1_000_000;
 pub(crate) const EXPANDED_BYTES: usize = 32 << 20;
@@ -26,4 +30,14 @@ pub(crate) fn too_many_ports(origin: Origin) -> Finding {
 pub(crate) fn too_many_pools(origin: Origin) -> Finding {
     let message = format!("the topology is over the limit of {POOLS} pools, and a cluster has at most {NODES} nodes");
     Finding::error(Code::LimitExceeded, origin, message).help("use fewer pools")
+}
+
+pub(crate) fn too_much_input(origin: Origin) -> Finding {
+    let message = format!("with this file, the layers are over the limit of {} MiB in all", INPUT_BYTES >> 20);
+    Finding::error(Code::LimitExceeded, origin, message).help("check that these are the right files")
+}
+
+pub(crate) fn too_much_for_containerd(origin: Origin) -> Finding {
+    let message = format!("the containerd patches are over the limit of {} KiB in all", CONTAINERD_PATCH_BYTES >> 10);
+    Finding::error(Code::LimitExceeded, origin, message).help("mount large content as a file, and name it in the patch")
 }

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 pub(crate) trait Surroundings {
     fn variable(&self, name: &str) -> Option<String>;
     fn exists(&self, path: &Path) -> bool;
+    /// Where a symbolic link leads in the end; `None` for anything else.
+    fn link_target(&self, path: &Path) -> Option<PathBuf>;
     fn working_folder(&self) -> Option<PathBuf>;
     fn home_folder(&self) -> Option<PathBuf>;
 }

@@ -1,4 +1,4 @@
-//! Reads what kind wrote in the user's kubeconfig. Asking kind instead costs a call to Docker for each node.
+//! Tells whether the user's kubeconfig is up to date. Its credentials are never used: they may be another cluster's.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 const SECTIONS: [&str; 3] = ["clusters", "contexts", "users"];
 
 /// A kubeconfig with only `context`, if the file has it as its current one, which is how kind leaves it.
-pub(super) fn extract(file: &Path, context: &str) -> Option<Json> {
+fn extract(file: &Path, context: &str) -> Option<Json> {
     extract_from(&std::fs::read_to_string(file).ok()?, context)
 }
 

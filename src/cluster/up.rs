@@ -3,7 +3,10 @@
 use std::{
     ffi::OsString,
     path::{Path, PathBuf},
-    sync::{Arc, atomic::AtomicBool},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
@@ -17,7 +20,7 @@ use super::{
     kind::Kind,
     kubeconfig, parallel,
 };
-use crate::{Code, Compiled, Error, Plan, Report, Topology, fingerprint::fingerprint};
+use crate::{Code, Compiled, Error, Plan, Report, Topology, fingerprint::fingerprint, host::Lock};
 
 const POLL: Duration = Duration::from_millis(250);
 /// How long Docker may take to finish making a container for a client that is gone.
@@ -116,6 +119,7 @@ pub fn up(
     let plan = compiled.plan();
     let kind = Kind { cluster: &plan.name, kubeconfig: options.kubeconfig.as_deref(), interrupt };
     let mut job = Job { compiled: &compiled, options, kind, on_progress: &mut on_progress };
+    let _lock = lock(&plan.name, interrupt, &mut |text| job.step(text))?;
     let reused = options.existing == Existing::Reuse && job.reuse()?;
     if !reused {
         job.create()?;
@@ -123,7 +127,7 @@ pub fn up(
     Ok(Started { plan: plan.clone(), kubeconfig: kind.kubeconfig_path(), reused })
 }
 
-/// Deletes a cluster and its context, and says whether there was one.
+/// Deletes a cluster and its context, and says whether there was one. It waits for an [`up`] of that name to end.
 ///
 /// # Errors
 ///
@@ -133,9 +137,27 @@ pub fn down(name: &str, kubeconfig: Option<&Path>) -> Result<bool, Error> {
         return Err(Error::InvalidName(name.into()));
     }
     let kind = Kind { kubeconfig, ..Kind::new(name) };
+    let _lock = lock(name, None, &mut |_| {})?;
     let existed = kind.exists()?;
     // Even with no containers, there may be a context to remove.
     kind.delete().map(|()| existed)
+}
+
+/// Waits for any other `up` or `down` of this name: kind lets two creations delete each other's nodes.
+fn lock(name: &str, interrupt: Option<&AtomicBool>, on_wait: &mut dyn FnMut(&str)) -> Result<Lock, Error> {
+    let mut has_told = false;
+    loop {
+        if let Some(lock) = Lock::try_take(name)? {
+            return Ok(lock);
+        }
+        if !std::mem::replace(&mut has_told, true) {
+            on_wait(&format!("Waiting for another kind-config, which is working on cluster \"{name}\""));
+        }
+        if interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            return Err(Error::Interrupted);
+        }
+        std::thread::sleep(POLL);
+    }
 }
 
 fn refuse_reserved(arguments: &[OsString]) -> Result<(), Error> {
@@ -144,10 +166,14 @@ fn refuse_reserved(arguments: &[OsString]) -> Result<(), Error> {
         // Short flags may be run together, as in `-qn`.
         let is_short_name =
             flag.strip_prefix('-').is_some_and(|letters| letters.trim_start_matches('q').starts_with('n'));
+        let is_short_help =
+            flag.strip_prefix('-').is_some_and(|letters| letters.trim_start_matches('q').starts_with('h'));
         if is_short_name {
             Some("--name")
+        } else if is_short_help {
+            Some("--help")
         } else {
-            ["--name", "--image", "--config", "--kubeconfig"].into_iter().find(|reserved| *reserved == flag)
+            ["--name", "--image", "--config", "--kubeconfig", "--help"].into_iter().find(|reserved| *reserved == flag)
         }
     });
     reserved.map_or(Ok(()), |flag| Err(Error::ReservedArgument(flag.into())))
@@ -208,11 +234,7 @@ impl Job<'_> {
         let created =
             self.kind.create(self.compiled.config(), &arguments, &mut |line| on_progress(Progress::Kind(line)));
         let outcome = created.and_then(|()| {
-            let server = match kubeconfig::extract(&kind.kubeconfig_path(), &self.compiled.plan().context) {
-                Some(just_written) => ApiServer::with_credentials(&just_written.to_string(), kind.interrupt)?,
-                // Another run has written to the file since.
-                None => ApiServer::of(kind)?,
-            };
+            let server = ApiServer::of(kind)?;
             let fingerprint = self.fingerprint();
             let (recorded, nodes) = parallel::both(|| server.record_fingerprint(&fingerprint), || server.nodes());
             recorded?;

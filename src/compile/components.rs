@@ -138,7 +138,9 @@ fn set_args(patch: &mut Node, component: Component, args: &Args, config: &Config
             }
             _ => Vec::new(),
         };
-        set_arg(patch, component, name, Node::text(merged_by_key(value, &top_level), value.origin));
+        let merged = merged_by_key(value, &top_level);
+        let origin = if merged == **value { value.origin } else { value.origin.derived() };
+        set_arg(patch, component, name, Node::text(merged, origin));
     }
 }
 

@@ -1,6 +1,6 @@
 //! `kubelet.config` for the cluster and for one pool, and the typing that it shares with `kubeProxy`.
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::{cell::LazyCell, collections::BTreeMap, rc::Rc};
 
 use super::Compiler;
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
         Document, Version,
         fields::{self, Type},
     },
-    kind::{Config, Mount, Patch, Release, defaults},
+    kind::{self, Config, Mount, Patch, Release, defaults},
     render,
     yaml::{Node, Value, parse_bool},
 };
@@ -22,6 +22,24 @@ pub(super) struct PoolKubelet {
     pub mount: Traced<Mount>,
 }
 
+/// The cluster's `KubeletConfiguration`, which a pool's differs from.
+pub(super) struct RealKubelet {
+    /// With the raw patches.
+    document: Node,
+    /// What kind and kubeadm give it if nothing is stated.
+    defaults: Node,
+}
+
+impl RealKubelet {
+    /// `raw` are the patches that reach the first control plane, and are not in `config` yet.
+    pub fn new(config: &Config, raw: &[Rc<Patch>], release: Release) -> Self {
+        let edits = || config.edits().chain(raw.iter().flat_map(|patch| &patch.edits));
+        let mut defaults = defaults::kubeadms_kubelet(&kind::patched(config, Document::Cluster, edits(), release));
+        defaults.merge_patch(&defaults::shared(config, Document::Kubelet, release).unwrap_or_default());
+        Self { document: kind::patched(config, Document::Kubelet, edits(), release), defaults }
+    }
+}
+
 impl Compiler<'_, '_> {
     /// Adds the patch for `allNodes.kubelet.config`, and gives its fields.
     pub(super) fn cluster_kubelet(&mut self, config: &mut Config) -> Option<Node> {
@@ -30,16 +48,17 @@ impl Compiler<'_, '_> {
         Some(fields)
     }
 
-    /// `own` already has what the pool inherits from `cluster`.
+    /// `own` already has what the pool inherits from `all_nodes`.
     pub(super) fn pool_kubelet(
         &mut self,
         own: Option<&Node>,
-        cluster: Option<&Node>,
+        all_nodes: Option<&Node>,
+        real: &LazyCell<RealKubelet, impl FnOnce() -> RealKubelet>,
         config: &Config,
         release: Release,
     ) -> Option<PoolKubelet> {
         let own = self.kubelet_fields(own);
-        if own.as_ref() == cluster {
+        if own.as_ref() == all_nodes {
             return None;
         }
         let on_top_of_kinds = |fields: Option<&Node>| {
@@ -47,8 +66,12 @@ impl Compiler<'_, '_> {
             document.merge_patch(fields.unwrap_or(&Node::empty_map(document.origin)));
             document
         };
-        let mut patch = on_top_of_kinds(cluster).difference(&on_top_of_kinds(own.as_ref()));
-        restore_gates(&mut patch, cluster, config);
+        let mut before = on_top_of_kinds(all_nodes);
+        if let Some(own) = &own {
+            before.merge_patch(&found_for(own, &real.document));
+        }
+        let mut patch = before.difference(&on_top_of_kinds(own.as_ref()));
+        restore_defaults(&mut patch, &before, &real.defaults);
         let origin = patch
             .entries()
             .map(|(key, _)| key.origin)
@@ -90,17 +113,25 @@ impl Compiler<'_, '_> {
     }
 }
 
-/// Where a pool resets the gates of `allNodes`, the top-level `featureGates` hold again.
-fn restore_gates(patch: &mut Node, cluster: Option<&Node>, config: &Config) {
-    let Some(gates) = patch.get_mut("featureGates") else { return };
-    if gates.is_null() {
-        let inherited =
-            cluster.and_then(|cluster| cluster.get("featureGates")).into_iter().flat_map(|gates| gates.entries());
-        *gates = Node::from_entries(inherited.map(|(gate, _)| (gate.clone(), Node::default())), gates.origin);
-    }
-    for (gate, value) in gates.as_map_mut().into_iter().flatten().filter(|(_, value)| value.is_null()) {
-        if let Some(on) = config.feature_gates.get(gate) {
-            *value = Node::plain(on.to_string(), gate.origin);
+/// A merge patch that removes each field that a pool states itself, unless the cluster really has that value.
+fn found_for(own: &Node, real: &Node) -> Node {
+    let absent = Node::default();
+    let found = own.entries().filter_map(|(key, value)| match real.get(key) {
+        real if value.as_map().is_some() => Some((key.clone(), found_for(value, real.unwrap_or(&absent)))),
+        _ if value.origin.is_inherited() => None,
+        real => Some((key.clone(), real.filter(|real| real.means_the_same_as(value)).unwrap_or(&absent).clone())),
+    });
+    Node::from_entries(found.filter(|(_, found)| !found.is_empty_map()), own.origin)
+}
+
+/// Where a pool resets a field of `allNodes`, what kind or kubeadm would give it holds again.
+fn restore_defaults(patch: &mut Node, before: &Node, defaults: &Node) {
+    for (key, change) in patch.as_map_mut().into_iter().flatten() {
+        let (Some(before), Some(default)) = (before.get(key), defaults.get(key)) else { continue };
+        if change.is_null() {
+            *change = before.difference(default);
+        } else {
+            restore_defaults(change, before, default);
         }
     }
 }

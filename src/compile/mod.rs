@@ -14,18 +14,17 @@ use std::rc::Rc;
 
 pub(crate) use self::{
     intent::Intent,
-    paths::{Paths, normalized},
+    paths::{Paths, normalized, resolved},
     registries::HOSTS_FOLDER,
     side_files::SideFolder,
 };
 use self::{side_files::SideFiles, versions::Releases};
 use crate::{
-    diagnostic::{Findings, Origin, Traced},
+    diagnostic::{Finding, Findings, Origin, Traced},
     k8s::{Document, Version},
-    kind::{self, Config, Patch},
-    limits,
+    kind::{self, Config, JsonPatch, Patch, Written},
     topology::TopologyFile,
-    yaml::{Reader, parse_bool},
+    yaml::{Budget, Reader, Size, parse_bool},
 };
 
 pub(crate) struct Compilation {
@@ -67,6 +66,7 @@ pub(crate) fn compile(
             .iter()
             .filter_map(|(api, value)| Some((api.clone(), switch(value.as_ref()?))))
             .collect(),
+        needs_kind: releases.needs_kind,
         ..Config::default()
     };
 
@@ -76,12 +76,16 @@ pub(crate) fn compile(
         control_plane_mounts: compiler.components(&mut config),
         mounts: compiler.registries(&mut config),
         kubelet_config: compiler.cluster_kubelet(&mut config),
+        raw_patches: Patch::read_all(
+            &topology.kubeadm_config_patches,
+            &topology.json_patches,
+            compiler.reader,
+            compiler.findings,
+        ),
     };
     let intents = compiler.nodes(&shared, &mut config)?;
 
-    let raw =
-        Patch::read_all(&topology.kubeadm_config_patches, &topology.json_patches, compiler.reader, compiler.findings);
-    add_raw_patches(&mut config, raw);
+    compiler.findings.accept(add_raw_patches(&mut config, shared.raw_patches))?;
     config.containerd_patches.extend_from_slice(&topology.containerd_config_patches);
     config.containerd_json_patches.clone_from(&topology.containerd_json_patches);
     Some(Compilation { config, intents, side_folders: compiler.side_files.into_folders() })
@@ -94,7 +98,7 @@ fn switch(value: &str) -> String {
 
 /// kind applies top-level patches before a node's. Operations on what a node's generated patch sets
 /// must come after it, so they move to the nodes that read them.
-fn add_raw_patches(config: &mut Config, raw: Vec<Rc<Patch>>) {
+fn add_raw_patches(config: &mut Config, raw: Vec<Rc<Patch>>) -> Result<(), Box<Finding>> {
     let first = config.first_control_plane();
     let has_generated = config.nodes.iter().any(|node| node.edits().any(|edit| edit.generated));
     let has_joiners = !config.is_single_node();
@@ -105,10 +109,13 @@ fn add_raw_patches(config: &mut Config, raw: Vec<Rc<Patch>>) {
             _ => None,
         };
     let (moved, kept): (Vec<_>, Vec<_>) = raw.into_iter().partition(|patch| reader_of(patch).is_some());
-    // The model refuses this many, and so they need not be copied first.
-    if moved.len().saturating_mul(config.nodes.len()) > limits::EXPANDED_VALUES {
-        config.patches.extend(kept.into_iter().chain(moved));
-        return;
+    let mut budget = Budget::new("the patches, once for each node that they reach,");
+    for patch in &moved {
+        if let Written::Json(JsonPatch { patch: text, kind: Some(kind), .. }) = &patch.written {
+            let copies = if reader_of(patch) == Some(Document::Join) { config.nodes.len() } else { 1 };
+            let size = Size::text(text.as_ref().map_or("", |text| text)).at_least(Size::LONG_FORM);
+            budget.spend(size.times(copies), kind.origin)?;
+        }
     }
     for (index, node) in config.nodes.iter_mut().enumerate() {
         let reads = if index == first { Document::Init } else { Document::Join };
@@ -116,4 +123,5 @@ fn add_raw_patches(config: &mut Config, raw: Vec<Rc<Patch>>) {
         node.patches.splice(at..at, moved.iter().filter(|patch| reader_of(patch) == Some(reads)).cloned());
     }
     config.patches.extend(kept);
+    Ok(())
 }

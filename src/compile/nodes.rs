@@ -1,10 +1,15 @@
 //! From pools to nodes. Whether a node's patch is `InitConfiguration` or `JoinConfiguration` is decided here, once.
 
-use std::collections::HashMap;
+use std::{cell::LazyCell, collections::HashMap, rc::Rc};
 
 use indexmap::IndexSet;
 
-use super::{Compiler, Intent, components::set_arg, kubelet::PATCHES_FOLDER, versions::Releases};
+use super::{
+    Compiler, Intent,
+    components::set_arg,
+    kubelet::{PATCHES_FOLDER, PoolKubelet, RealKubelet},
+    versions::Releases,
+};
 use crate::{
     diagnostic::{Code, Finding, Origin, Statement, Traced, quoted},
     k8s::{Component, Document, control_plane, label},
@@ -23,6 +28,7 @@ pub(super) struct Shared {
     pub mounts: Vec<Traced<Mount>>,
     pub control_plane_mounts: Vec<Traced<Mount>>,
     pub kubelet_config: Option<Node>,
+    pub raw_patches: Vec<Rc<Patch>>,
 }
 
 #[derive(Clone, Copy)]
@@ -53,17 +59,45 @@ impl<'a> Compiler<'a, '_> {
             port_turns: HashMap::new(),
             intents: Vec::with_capacity(total),
         };
-        for pool in pools {
-            self.pool(pool, shared, config, &mut progress);
+        let read = |Counted { pool, .. }: &Counted<'_>| {
+            Patch::read_all(&pool.kubeadm_config_patches, &pool.json_patches, self.reader, self.findings)
+        };
+        let raw_patches: Vec<_> = pools.iter().map(read).collect();
+        let kubelets = self.kubelets(&pools, &raw_patches, shared, config)?;
+        for ((pool, raw_patches), kubelet) in pools.into_iter().zip(raw_patches).zip(kubelets) {
+            self.pool(pool, &raw_patches, kubelet.as_ref(), shared, config, &mut progress);
         }
         Some(progress.intents)
+    }
+
+    fn kubelets(
+        &mut self,
+        pools: &[Counted<'_>],
+        raw_patches: &[Vec<Rc<Patch>>],
+        shared: &Shared,
+        config: &Config,
+    ) -> Option<Vec<Option<PoolKubelet>>> {
+        let release = |pool: &Pool| {
+            let (image, version) = shared.releases.of_pool(pool.image.as_ref());
+            Release::new(config.kind_version, version, image.is_some())
+        };
+        let (first, own) = pools.iter().zip(raw_patches).find(|(pool, _)| pool.role == Role::ControlPlane)?;
+        let real =
+            LazyCell::new(|| RealKubelet::new(config, &[&shared.raw_patches[..], own].concat(), release(first.pool)));
+        let all_nodes = shared.kubelet_config.as_ref();
+        let of_pool = |Counted { pool, .. }: &Counted<'_>| {
+            self.pool_kubelet(pool.kubelet.config.as_ref(), all_nodes, &real, config, release(pool))
+        };
+        Some(pools.iter().map(of_pool).collect())
     }
 
     /// The pools that have nodes, if they are within the limits.
     fn counted(&self, shared: &Shared) -> Result<Vec<Counted<'a>>, Box<Finding>> {
         let size = |mounts: &[Traced<Mount>]| {
             mounts.iter().fold(Size::default(), |size, mount| {
-                size.plus(Size::text(&mount.host_path)).plus(Size::text(&mount.container_path))
+                size.plus(
+                    Size::text(&mount.host_path).plus(Size::text(&mount.container_path)).at_least(Size::LONG_FORM),
+                )
             })
         };
         let (of_all, of_control_planes) = (size(&shared.mounts), size(&shared.control_plane_mounts));
@@ -107,12 +141,19 @@ impl<'a> Compiler<'a, '_> {
         Ok(pools)
     }
 
-    fn pool(&mut self, counted: Counted<'_>, shared: &Shared, config: &mut Config, progress: &mut Progress) {
+    fn pool(
+        &mut self,
+        counted: Counted<'_>,
+        raw_patches: &[Rc<Patch>],
+        kubelet: Option<&PoolKubelet>,
+        shared: &Shared,
+        config: &mut Config,
+        progress: &mut Progress,
+    ) {
         let Counted { name, pool, role, count } = counted;
         let (image, version) = shared.releases.of_pool(pool.image.as_ref());
         let release = Release::new(config.kind_version, version, image.is_some());
         let (pool_intent, spread) = self.intent(name, pool, role, release.kubernetes);
-        let kubelet = self.pool_kubelet(pool.kubelet.config.as_ref(), shared.kubelet_config.as_ref(), config, release);
 
         let mut mounts: IndexSet<_> =
             pool.mounts.iter().filter_map(|rule| self.paths.mount(rule, self.findings)).collect();
@@ -120,7 +161,6 @@ impl<'a> Compiler<'a, '_> {
             shared.control_plane_mounts.iter().filter(|_| role == Role::ControlPlane).chain(&shared.mounts).cloned(),
         );
         mounts.extend(kubelet.as_ref().map(|kubelet| kubelet.mount.clone()));
-        let raw_patches = Patch::read_all(&pool.kubeadm_config_patches, &pool.json_patches, self.reader, self.findings);
 
         let mut common = self.kubelet_args(pool);
         if let Some(taints) = taints(&pool_intent, role, release, progress.is_single_node, name.origin) {

@@ -76,7 +76,7 @@ impl Paths<'_> {
 
     fn under_working_folder(&self, path: &Path) -> Option<String> {
         let absolute = if path.is_absolute() { path.into() } else { self.surroundings.working_folder()?.join(path) };
-        normalized(&absolute).into_os_string().into_string().ok()
+        resolved(&absolute, self.surroundings).into_os_string().into_string().ok()
     }
 }
 
@@ -87,6 +87,23 @@ pub(crate) fn normalized(path: &Path) -> PathBuf {
         match component {
             Component::CurDir => {}
             Component::ParentDir => drop(clean.pop()),
+            other => clean.push(other),
+        }
+    }
+    clean
+}
+
+/// An absolute path without `.` and `..`, which leads where the system would take it: `..` leaves the
+/// folder that a link leads to. Other links stay.
+pub(crate) fn resolved(path: &Path, surroundings: &dyn Surroundings) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => {
+                clean = surroundings.link_target(&clean).unwrap_or(clean);
+                clean.pop();
+            }
             other => clean.push(other),
         }
     }

@@ -10,6 +10,8 @@ use crate::{
 /// The releases of the cluster, as far as they are known.
 pub(super) struct Releases {
     pub kind: Option<Version>,
+    /// The oldest kind that can use the image that we chose, if we chose it for no kind in particular.
+    pub needs_kind: Option<Version>,
     image: Option<Traced<String>>,
     kubernetes: Option<Version>,
 }
@@ -28,7 +30,10 @@ impl Releases {
             (None, Some(stated)) => look_up(stated, stated_kind.or(installed_kind), findings).unzip(),
             (None, None) => (None, None),
         };
-        Self { kind: installed_kind.or(stated_kind), image, kubernetes }
+        let kind = installed_kind.or(stated_kind);
+        let chosen_blind = image.as_ref().filter(|_| kind.is_none() && topology.image.is_none());
+        let needs_kind = chosen_blind.and_then(|image| images::publisher(image)).map(images::oldest_user);
+        Self { kind, needs_kind, image, kubernetes }
     }
 
     /// The image and the Kubernetes release of a pool's nodes.

@@ -63,7 +63,7 @@ impl Place {
             .map(|source| (source.name.clone(), source.text.clone()))
             .unwrap_or_default();
         let mut marked = if text.get(span.start..span.end).is_some() { span.start..span.end } else { 0..0 };
-        if let Some((at, focus)) = focus.and_then(|focus| Some((text[marked.clone()].find(focus)?, focus))) {
+        if let Some((at, focus)) = focus.and_then(|focus| Some((find_word(&text[marked.clone()], focus)?, focus))) {
             marked = marked.start + at..marked.start + at + focus.len();
         }
         let before = &text[..marked.start];
@@ -82,6 +82,13 @@ impl Place {
     pub fn column(&self) -> usize {
         self.text[self.line_range.start..self.marked.start].chars().count() + 1
     }
+}
+
+/// Where `word` stands by itself, or else anywhere.
+fn find_word(text: &str, word: &str) -> Option<usize> {
+    let joins = |character: char| character.is_ascii_alphanumeric() || "-_./".contains(character);
+    let mut places = text.match_indices(word).map(|(at, _)| at);
+    places.find(|at| !text[..*at].ends_with(joins) && !text[at + word.len()..].starts_with(joins)).or(text.find(word))
 }
 
 impl fmt::Debug for Place {

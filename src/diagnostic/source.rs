@@ -11,6 +11,8 @@ use crate::limits;
 pub struct Source {
     pub(crate) name: Arc<str>,
     pub(crate) text: Arc<str>,
+    /// How many bytes were read for it.
+    pub(crate) size: usize,
     /// What relative paths in the text start from; itself relative to the working folder.
     pub(crate) folder: PathBuf,
     /// Why the text is not the file's, if it is not.
@@ -35,12 +37,26 @@ impl Source {
         &self.text
     }
 
+    /// The layers of one topology. It takes no more of them once they are past the limit on their
+    /// size, which whatever reads them reports.
+    pub fn layers(sources: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let (mut layers, mut bytes) = (Vec::new(), 0);
+        for source in sources {
+            bytes += source.size;
+            layers.push(source);
+            if bytes > limits::INPUT_BYTES {
+                break;
+            }
+        }
+        layers
+    }
+
     pub(crate) fn from_bytes(name: &str, bytes: &[u8]) -> Self {
         if bytes.len() > limits::FILE_BYTES {
             let message = format!("the file is over the limit of {} MiB", limits::FILE_BYTES >> 20);
             let fault = Finding::error(Code::LimitExceeded, Origin::DEFAULT, message)
                 .help("check that this is the right file; pools and `allNodes` keep a topology short");
-            return Self::faulty(name, "", Some(fault));
+            return Self { size: bytes.len(), ..Self::faulty(name, "", Some(fault)) };
         }
         let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
         let fault = text.find(['\0', '\u{fffd}']).filter(|_| malformed || text.contains('\0')).map(|at| {
@@ -55,7 +71,13 @@ impl Source {
     }
 
     pub(crate) fn faulty(name: &str, text: &str, fault: Option<Finding>) -> Self {
-        Self { name: name.into(), text: text.into(), folder: PathBuf::new(), fault: fault.map(Box::new) }
+        Self {
+            name: name.into(),
+            text: text.into(),
+            size: text.len(),
+            folder: PathBuf::new(),
+            fault: fault.map(Box::new),
+        }
     }
 }
 

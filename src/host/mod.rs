@@ -1,12 +1,13 @@
 //! All input and output but the cluster's: files, the environment and other programs.
 
+mod lock;
 mod process;
 mod side_files;
 mod sources;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::{process::Program, side_files::write_side_folder};
+pub(crate) use self::{lock::Lock, process::Program, side_files::write_side_folder};
 use crate::{Error, surroundings::Surroundings};
 
 /// The machine that we run on.
@@ -20,6 +21,10 @@ impl Surroundings for Machine {
     fn exists(&self, path: &Path) -> bool {
         // What we may not look at, Docker may.
         path.try_exists().unwrap_or_else(|error| error.kind() == std::io::ErrorKind::PermissionDenied)
+    }
+
+    fn link_target(&self, path: &Path) -> Option<PathBuf> {
+        if path.is_symlink() { path.canonicalize().ok() } else { None }
     }
 
     fn working_folder(&self) -> Option<PathBuf> {

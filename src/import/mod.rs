@@ -5,13 +5,13 @@ mod node;
 mod pools;
 mod repair;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 
 use crate::{
     ImportOptions, Options, Outcome,
-    compile::normalized,
+    compile::resolved,
     diagnostic::{Code, Finding, Origin, Source, one_line},
     kind::{Change, Config, Effect, Release},
     pipeline::{self, Input, Run},
@@ -41,7 +41,7 @@ pub(crate) fn import(
         .folder
         .as_ref()
         .zip(surroundings.working_folder())
-        .map(|(folder, working)| (working.clone(), normalized(&working.join(folder))));
+        .map(|(folder, working)| (working.clone(), without_links(&working.join(folder), surroundings)));
     let outcome = pipeline::run(std::slice::from_ref(source), options, surroundings, |run| {
         let Input::KindConfig(root) = run.input()? else {
             let finding = Finding::error(Code::WrongFileType, Origin::stated(0, 0..0), "this is already a topology");
@@ -62,6 +62,14 @@ pub(crate) fn import(
         Some(text) => check_result(text, options, import, surroundings).unwrap_or(outcome),
         None => outcome,
     }
+}
+
+/// A `..` in the topology leaves the folder that it is really in.
+fn without_links(folder: &Path, surroundings: &dyn Surroundings) -> PathBuf {
+    resolved(folder, surroundings).components().fold(PathBuf::new(), |parent, name| {
+        let path = parent.join(name);
+        surroundings.link_target(&path).unwrap_or(path)
+    })
 }
 
 fn convert(mut config: Config, repair: bool, folders: Option<(PathBuf, PathBuf)>, run: &mut Run<'_>) -> Option<String> {

@@ -11,7 +11,10 @@ use super::{
 };
 use crate::{
     compile::normalized,
-    k8s::{Component, Taint, control_plane, parts},
+    k8s::{
+        Component, Taint, control_plane,
+        flag_line::{Arrival, label_pairs},
+    },
     kind::{Mount, NODE_LABELS, NodeEffect, PortMapping, REGISTER_WITH_TAINTS, Role, TAINTS_PATH, defaults},
 };
 
@@ -30,7 +33,10 @@ impl Importer<'_> {
             changes.take(&Component::Kubelet.arg_path(name));
         }
         changes.take(&TAINTS_PATH);
-        let node_name = take_text(&mut changes, &["nodeRegistration", "name"]).map(|name| name.to_lowercase());
+        let node_name = take_text(&mut changes, &["nodeRegistration", "name"]);
+        // The flag wins over the name, and `nodeName` says the same in a way that kubeadm follows.
+        let overridden = take_text(&mut changes, &Component::Kubelet.arg_path("hostname-override"));
+        let node_name = overridden.or(node_name).map(|name| name.to_lowercase());
 
         let mut fields = json!({});
         put(&mut fields, &["image"], node.node.image.as_ref().filter(|_| states_image));
@@ -41,7 +47,10 @@ impl Importer<'_> {
         put(&mut fields, &["ports"], node.node.ports.iter().map(|mapping| port(mapping)).collect::<Json>());
         put(&mut fields, &["mounts"], node.node.mounts.iter().map(|mount| self.mount(mount)).collect::<Json>());
         put(&mut fields, &["kubelet", "args"], take_arguments(&mut changes, Component::Kubelet));
-        put(&mut fields, &["kubelet", "config"], node.node.kubelet_patch.as_ref().map(|patch| patch.to_json()));
+        let mut kubelet = node.node.kubelet_patch.as_deref().cloned().unwrap_or_default();
+        // It is among the taints above.
+        kubelet.take(&["registerWithTaints"]);
+        put(&mut fields, &["kubelet", "config"], kubelet.to_json());
         put(&mut fields, &["kubeadmConfigPatches"], Vec::from_iter(raw_patch(node.reads, &changes)));
         ImportedNode { role: node.node.role.value, node_name, fields }
     }
@@ -49,8 +58,8 @@ impl Importer<'_> {
     /// Those that the node is given, and not those that kubeadm adds.
     fn labels(&self, node: &NodeEffect<'_>) -> Map<String, Json> {
         let argument = node.kubelet_arg(NODE_LABELS).and_then(|argument| argument.as_str()).unwrap_or_default();
-        let given =
-            parts(argument).filter_map(|part| part.split_once('=')).map(|(key, value)| (key.trim(), value.trim()));
+        let argument = Arrival::of(argument);
+        let given = label_pairs(&argument.value);
         let in_effect =
             given.filter(|(key, value)| self.repair || node.labels.get(*key).is_some_and(|actual| actual == value));
         in_effect.map(|(key, value)| (key.into(), value.into())).collect()

@@ -94,5 +94,11 @@ fn retargeted(edit: &Edit, target: Document) -> Edit {
         Change::Merge(body) => Change::Add(body.clone()),
         other => other.clone(),
     };
-    Edit { kind: Traced::new(target.kind().into(), edit.kind.origin), api_version: None, change, generated: false }
+    Edit {
+        kind: Traced::new(target.kind().into(), edit.kind.origin),
+        api_version: None,
+        change,
+        text: edit.text,
+        generated: false,
+    }
 }

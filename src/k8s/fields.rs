@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use indexmap::IndexMap;
 
-use super::{Document, KubeadmApi, rows};
+use super::{Document, KubeadmApi, Version, rows};
 
 const ONE_OF: &str = "one of ";
 
@@ -36,6 +36,8 @@ pub(crate) struct Field {
     pub of_type: Type,
     /// The kubeadm API versions that have the field; empty for all.
     apis: &'static str,
+    /// The first checked minor that has it, unless all do.
+    pub first: Option<Version>,
 }
 
 impl Field {
@@ -79,7 +81,7 @@ impl Type {
                     Some(name) => (name, Self::List(Box::new(Self::new_struct(false)))),
                     None => (first, Self::new_struct(false)),
                 };
-                fields.entry(name).or_insert(Field { of_type, apis: "" }).of_type.add(rest, field);
+                fields.entry(name).or_insert(Field { of_type, apis: "", first: None }).of_type.add(rest, field);
             }
             _ => {}
         }
@@ -137,20 +139,53 @@ pub(crate) fn of(document: Document) -> &'static Type {
     static TYPES: [OnceLock<Type>; Document::ALL.len()] = [const { OnceLock::new() }; Document::ALL.len()];
     TYPES[document as usize].get_or_init(|| {
         let mut root = Type::new_struct(false);
-        for [kind, path, name, apis] in rows(include_str!("../data/config-fields.tsv")) {
+        for [kind, path, name, apis, first] in rows(include_str!("../data/config-fields.tsv")) {
             if kind == document.kind() {
-                root.add(path, Field { of_type: Type::parse(name), apis });
+                root.add(
+                    path,
+                    Field {
+                        of_type: Type::parse(name),
+                        apis,
+                        first: if first.is_empty() { None } else { first.parse().ok() },
+                    },
+                );
             }
         }
         root
     })
 }
 
-/// The field of `KubeletConfiguration` that a flag of the kubelet overrides.
-pub(crate) fn of_kubelet_flag(flag: &str) -> Option<(&'static str, &'static Type)> {
-    let Type::Struct { fields, .. } = of(Document::Kubelet) else { return None };
-    let folded = if flag == "reserved-cpus" { "reservedSystemCPUs".into() } else { flag.replace(['-', '_'], "") };
-    fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(&folded)).map(|(name, field)| (*name, &field.of_type))
+/// Flags of the kubelet whose field is not just the same words.
+const RENAMED_FLAGS: [(&str, &str); 17] = [
+    ("anonymous-auth", "authentication.anonymous.enabled"),
+    ("authentication-token-webhook", "authentication.webhook.enabled"),
+    ("authentication-token-webhook-cache-ttl", "authentication.webhook.cacheTTL"),
+    ("authorization-mode", "authorization.mode"),
+    ("client-ca-file", "authentication.x509.clientCAFile"),
+    ("contention-profiling", "enableContentionProfiling"),
+    ("event-qps", "eventRecordQPS"),
+    ("image-gc-high-threshold", "imageGCHighThresholdPercent"),
+    ("image-gc-low-threshold", "imageGCLowThresholdPercent"),
+    ("kube-api-content-type", "contentType"),
+    ("logging-format", "logging.format"),
+    ("minimum-image-ttl-duration", "imageMinimumGCAge"),
+    ("pod-manifest-path", "staticPodPath"),
+    ("pod-max-pids", "podPidsLimit"),
+    ("registry-qps", "registryPullQPS"),
+    ("reserved-cpus", "reservedSystemCPUs"),
+    ("rotate-server-certificates", "serverTLSBootstrap"),
+];
+
+/// The path of the field of `KubeletConfiguration` that a flag of the kubelet overrides, and its type.
+pub(crate) fn of_kubelet_flag(flag: &str) -> Option<(Vec<&'static str>, &'static Type)> {
+    let (root, flag) = (of(Document::Kubelet), flag.replace('_', "-"));
+    if let Some((_, path)) = RENAMED_FLAGS.iter().find(|(renamed, _)| *renamed == flag) {
+        return Some((path.split('.').collect(), path.split('.').try_fold(root, Type::child)?));
+    }
+    let Type::Struct { fields, .. } = root else { return None };
+    let folded = flag.replace('-', "");
+    let (name, field) = fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(&folded))?;
+    Some((vec![name], &field.of_type))
 }
 
 fn is_quantity(text: &str) -> bool {

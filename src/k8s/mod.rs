@@ -3,8 +3,10 @@
 mod component;
 pub(crate) mod control_plane;
 pub(crate) mod fields;
+pub(crate) mod flag_line;
 pub(crate) mod label;
 mod name;
+pub(crate) mod overrides;
 pub(crate) mod support;
 mod table;
 mod taint;

@@ -18,6 +18,8 @@ pub(crate) struct Config {
     pub name: Traced<String>,
     /// The release of kind that will read the config, if it is known.
     pub kind_version: Option<Version>,
+    /// If not, the oldest that can use the image which was chosen for the topology.
+    pub needs_kind: Option<Version>,
     /// Whether a patch for kubeadm's v1beta3 or v1beta4 counts, whichever kind writes.
     pub any_current_api: bool,
     /// Never empty, and never without a control plane.

@@ -1,6 +1,7 @@
 //! The kubeadm config that kind writes for a node before any patch. Addresses are stand-ins, and
 //! arguments are maps, whatever the API version.
 
+use ipnet::{IpAdd, IpNet};
 use serde_json::json;
 
 use super::{Config, IpFamily, NODE_LABELS, Release};
@@ -123,6 +124,33 @@ pub(crate) fn kubelet_without_gates(config: &Config, release: Release) -> Node {
         tree["address"] = "::".into();
         tree["healthzBindAddress"] = "::".into();
     }
+    Node::from_json(tree, Origin::DEFAULT)
+}
+
+/// What kubeadm gives the kubelet where its config is silent, for this `ClusterConfiguration`.
+pub(crate) fn kubeadms_kubelet(cluster: &Node) -> Node {
+    const DNS_OFFSET: u32 = 10;
+    let services = cluster.str_at(&["networking", "serviceSubnet"]).and_then(|subnets| subnets.split(',').next());
+    let dns = match services.and_then(|subnet| subnet.parse().ok()) {
+        Some(IpNet::V4(subnet)) => Some(subnet.network().saturating_add(DNS_OFFSET).to_string()),
+        Some(IpNet::V6(subnet)) => Some(subnet.network().saturating_add(u128::from(DNS_OFFSET)).to_string()),
+        None => None,
+    };
+    let certificates = cluster.str_at(&["certificatesDir"]).unwrap_or("/etc/kubernetes/pki");
+    let tree = json!({
+        "authentication": {
+            "anonymous": {"enabled": false},
+            "webhook": {"enabled": true},
+            "x509": {"clientCAFile": format!("{certificates}/ca.crt")},
+        },
+        "authorization": {"mode": "Webhook"},
+        "clusterDNS": Vec::from_iter(dns),
+        "clusterDomain": cluster.str_at(&["networking", "dnsDomain"]).unwrap_or("cluster.local"),
+        "healthzBindAddress": "127.0.0.1",
+        "healthzPort": 10248,
+        "rotateCertificates": true,
+        "staticPodPath": "/etc/kubernetes/manifests",
+    });
     Node::from_json(tree, Origin::DEFAULT)
 }
 

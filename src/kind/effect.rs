@@ -165,3 +165,16 @@ fn try_unread_documents(config: &Config, node: &NodeEffect<'_>, patcher: &mut Pa
     }
     Some(())
 }
+
+/// One of the cluster's documents, for a config that is still being built. Its faults are for [`Effect::of`] to find.
+pub(crate) fn patched<'e>(
+    config: &Config,
+    document: Document,
+    edits: impl Iterator<Item = &'e super::Edit>,
+    release: Release,
+) -> yaml::Node {
+    let mut tree = defaults::shared(config, document, release).unwrap_or_default();
+    let mut patcher = Patcher { any_current_api: false, budget: Budget::new(""), findings: &mut Findings::default() };
+    patcher.apply(&mut tree, document, release, edits);
+    tree
+}

@@ -96,6 +96,7 @@ pub(crate) fn read(
     Some(Config {
         name: overrides.name.clone().or(file.name).unwrap_or(Traced::new(DEFAULT_NAME.into(), Origin::DEFAULT)),
         kind_version: overrides.kind_version,
+        needs_kind: None,
         any_current_api: false,
         nodes,
         networking: file.networking,

@@ -46,10 +46,36 @@ fn is_of(image: &Image, kind: Version) -> bool {
     image.kind.without_patch() == kind.without_patch()
 }
 
-/// The image of this release of kind, or else of the newest that has the Kubernetes release.
+/// The releases of kind whose images have a containerd config that no earlier kind can read, so that
+/// its `kind load` fails.
+const BREAKS: [Version; 2] = [Version::kind(27), Version::kind(32)];
+
+/// The oldest kind that can use the images of `publisher`.
+pub(crate) fn oldest_user(publisher: Version) -> Version {
+    let last_break = BREAKS.into_iter().rfind(|first| *first <= publisher);
+    last_break.or_else(|| Some(table().next()?.kind.without_patch())).unwrap_or(publisher)
+}
+
+/// The image of this release of kind, or else the newest that it can use. Failing that, or with no
+/// kind, the newest of those that the most releases can use.
 pub(crate) fn find(kubernetes: Version, kind: Option<Version>) -> Option<Image> {
     let candidates = || all().filter(move |image| kubernetes.covers(image.kubernetes));
-    candidates().rfind(|image| kind.is_some_and(|kind| is_of(image, kind))).or_else(|| candidates().next_back())
+    let usable_by = |kind: Version| candidates().rfind(|image| oldest_user(image.kind) <= kind);
+    let own = kind.and_then(|kind| candidates().rfind(|image| is_of(image, kind)).or_else(|| usable_by(kind)));
+    own.or_else(|| usable_by(oldest_user(candidates().next()?.kind)))
+}
+
+/// The release of kind that an official image is from: told by its digest, or else the first to list
+/// its release, or a later one of its minor. `None` for any other image.
+pub(crate) fn likely_publisher(reference: &str) -> Option<Version> {
+    if reference.contains('@') {
+        return publisher(reference);
+    }
+    reference.trim_start_matches("docker.io/").strip_prefix("kindest/node:")?;
+    let version = Version::of_image(reference)?;
+    let exact = all().find(|image| image.kubernetes == version);
+    let later = || all().find(|image| version.without_patch().covers(image.kubernetes) && image.kubernetes > version);
+    exact.or_else(later).map(|image| image.kind)
 }
 
 /// The release of kind that published an image, told by its digest.

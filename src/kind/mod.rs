@@ -8,6 +8,7 @@ mod file;
 pub(crate) mod images;
 mod names;
 mod networking;
+mod operation;
 mod patch;
 mod patching;
 mod registration;
@@ -16,7 +17,7 @@ mod settings;
 
 pub(crate) use config::{Config, Node};
 pub use config::{Mount, PortMapping, Propagation, Protocol, Role};
-pub(crate) use effect::{Effect, NodeEffect};
+pub(crate) use effect::{Effect, NodeEffect, patched};
 pub(crate) use file::{API_VERSION, Overrides, read};
 pub(crate) use names::{DEFAULT_NAME, Namer, context, is_cluster_name, numbered};
 pub(crate) use networking::{IpFamily, Networking};

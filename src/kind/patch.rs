@@ -47,6 +47,8 @@ pub(crate) struct Edit {
     pub kind: Traced<String>,
     pub api_version: Option<Traced<String>>,
     pub change: Change,
+    /// That of the text which holds it.
+    pub text: Origin,
     /// Whether it says what a topology's fields say.
     pub generated: bool,
 }
@@ -64,7 +66,7 @@ pub(crate) enum Change {
 impl Patch {
     pub fn generated(document: Document, body: Node) -> Rc<Self> {
         let kind = Traced::new(document.kind().into(), body.origin);
-        let edit = Edit { kind, api_version: None, change: Change::Merge(body), generated: true };
+        let edit = Edit { text: kind.origin, kind, api_version: None, change: Change::Merge(body), generated: true };
         Rc::new(Self { written: Written::Generated, edits: vec![edit] })
     }
 
@@ -78,7 +80,8 @@ impl Patch {
         let mut patches = Vec::new();
         for text in merge {
             let documents = reader.embedded(text, findings);
-            let edits = documents.into_iter().filter_map(|document| merge_edit(document, findings)).collect();
+            let edits =
+                documents.into_iter().filter_map(|document| merge_edit(document, text.origin, findings)).collect();
             patches.push(Rc::new(Self { written: Written::Merge(text.value.clone()), edits }));
         }
         for patch in json {
@@ -130,7 +133,7 @@ impl Edit {
     }
 }
 
-fn merge_edit(mut body: Node, findings: &mut Findings) -> Option<Edit> {
+fn merge_edit(mut body: Node, text: Origin, findings: &mut Findings) -> Option<Edit> {
     if body.as_map().is_none() {
         let message = format!("a patch must be a map, not {}", body.describe());
         let help = "start it with a line such as `kind: ClusterConfiguration`; a list of operations goes in `kubeadmConfigPatchesJSON6902`";
@@ -140,7 +143,7 @@ fn merge_edit(mut body: Node, findings: &mut Findings) -> Option<Edit> {
     let kind = take_header(&mut body, "kind").unwrap_or(Traced::new(String::new(), body.origin));
     let api_version = take_header(&mut body, "apiVersion").filter(|version| !version.is_empty());
     body.take(&["metadata"]);
-    Some(Edit { kind, api_version, change: Change::Merge(body), generated: false })
+    Some(Edit { kind, api_version, change: Change::Merge(body), text, generated: false })
 }
 
 /// kind reads these two keys in any case.
@@ -163,12 +166,16 @@ fn json_edit(patch: &Traced<JsonPatch>, reader: &mut Reader<'_>, findings: &mut 
     let api_version = (patch.group.is_some() || patch.version.is_some()).then(|| {
         let [group, version] = [&patch.group, &patch.version].map(|part| part.clone().unwrap_or_default());
         let origin: Origin = version.origin.or(group.origin);
-        Traced::new(format!("{}/{}", *group, *version), origin)
+        // With no group, kind takes `version` for the whole of it.
+        let whole =
+            if group.is_empty() && version.contains('/') { version.value } else { format!("{}/{}", *group, *version) };
+        Traced::new(whole, origin)
     });
     Edit {
         kind: patch.kind.clone().unwrap_or(Traced::new(String::new(), patch.origin)),
         api_version,
         change: Change::Operations(document.items().to_vec()),
+        text: patch.origin,
         generated: false,
     }
 }

@@ -7,11 +7,11 @@ use indexmap::IndexMap;
 use super::{
     Change, Edit, Release,
     arguments::{self, PORTABLE_ARGUMENTS},
+    operation,
 };
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, quoted},
     k8s::{Component, Document, KubeadmApi, key_of, parts},
-    limits,
     yaml::{Budget, Node, Size, Value},
 };
 
@@ -33,78 +33,118 @@ impl Patcher<'_> {
         release: Release,
         edits: impl Iterator<Item = &'e Edit>,
     ) -> Option<()> {
+        let mut cert_sans = Union::default();
+        // A path is written for the shape that kind has, which is kept for a whole run of operations.
+        let mut has_lists = false;
         for edit in edits {
             self.spend(Size::text(""), edit.kind.origin)?;
             let api = edit.tried_on(release.api(), self.any_current_api);
             if !edit.matches(document, api) {
                 continue;
             }
+            if has_lists && !edit.is_json() {
+                self.restore_maps(tree, release)?;
+                has_lists = false;
+            }
             match &edit.change {
                 Change::Merge(body) => {
                     self.spend(Size::of(body), body.origin)?;
-                    merge(tree, body, api, edit.api_version.is_some(), release);
+                    merge(
+                        tree,
+                        body,
+                        api,
+                        edit.api_version.is_some(),
+                        release.adds_cert_sans().then_some(&mut cert_sans),
+                    );
                 }
                 Change::Add(body) => {
-                    self.spend(Size::of(body), body.origin)?;
                     let mut body = body.clone();
                     arguments::normalize(&mut body);
-                    add(tree, &body, "");
+                    let work = add(tree, &body, "");
+                    self.spend(Size::of(&body).plus(work), body.origin)?;
                 }
-                Change::Operations(operations) => self.operate(tree, operations, api, release)?,
+                Change::Operations(operations) => {
+                    if api.has_argument_lists() && !std::mem::replace(&mut has_lists, true) {
+                        arguments::reshape(tree, api);
+                    }
+                    self.operate(tree, operations, release)?;
+                    cert_sans = Union::default();
+                }
             }
-            if self.any_current_api {
+            if self.any_current_api && std::mem::take(&mut has_lists) {
+                self.restore_maps(tree, release)?;
+            } else if self.any_current_api {
                 arguments::normalize(tree);
             }
         }
-        Some(())
+        if has_lists { self.restore_maps(tree, release) } else { Some(()) }
+    }
+
+    fn restore_maps(&mut self, tree: &mut Node, release: Release) -> Option<()> {
+        if !self.any_current_api {
+            self.findings.extend(misshapen(tree, KubeadmApi::V1beta4, release));
+        }
+        arguments::normalize(tree);
+        self.spend(Size::of(tree), tree.origin)
     }
 
     pub fn spend(&mut self, size: Size, origin: Origin) -> Option<()> {
         self.findings.accept(self.budget.spend(size, origin))
     }
 
-    fn operate(&mut self, tree: &mut Node, operations: &[Node], api: KubeadmApi, release: Release) -> Option<()> {
-        // A path is written for the shape that kind has.
-        if api.has_argument_lists() {
-            arguments::reshape(tree, api);
-        }
+    fn operate(&mut self, tree: &mut Node, operations: &[Node], release: Release) -> Option<()> {
         for operation in operations {
-            self.spend(Size::of(tree).plus(Size::of(operation)), operation.origin)?;
-            let mut outcome = operate(tree, operation);
+            let mut outcome = operation::apply(tree, operation);
             if outcome.is_err() && self.any_current_api {
                 arguments::normalize(tree);
-                outcome = operate(tree, operation);
+                outcome = operation::apply(tree, operation);
             }
-            match outcome {
-                Ok(patched) => *tree = patched,
-                Err(cause) => self.findings.push(failure(operation, &cause, release)),
-            }
-        }
-        if api.has_argument_lists() {
-            if !self.any_current_api {
-                self.findings.extend(misshapen(tree, api, release));
-            }
-            arguments::normalize(tree);
+            let work = outcome.unwrap_or_else(|cause| {
+                self.findings.push(failure(operation, &cause, release));
+                Size::of(tree)
+            });
+            self.spend(Size::of(operation).plus(work), operation.origin)?;
         }
         Some(())
     }
 }
 
+/// The items of a list that patches add to, kept so that each costs its own length and not the list's.
+#[derive(Default)]
+struct Union(HashSet<serde_json::Value>);
+
+impl Union {
+    fn add(&mut self, list: Option<Node>, more: &Node) -> Node {
+        let mut items = match list.map(|list| list.value) {
+            Some(Value::List(items)) => items,
+            _ => Vec::new(),
+        };
+        if items.len() != self.0.len() {
+            self.0.clear();
+            items.retain(|item| self.0.insert(item.to_json()));
+        }
+        items.extend(more.items().iter().filter(|item| self.0.insert(item.to_json())).cloned());
+        Node::new(Value::List(items), more.origin)
+    }
+}
+
 /// A merge patch, but for the fields that kind merges in its own way from v0.32.
-fn merge(tree: &mut Node, body: &Node, api: KubeadmApi, is_pinned: bool, release: Release) {
+fn merge(tree: &mut Node, body: &Node, api: KubeadmApi, is_pinned: bool, cert_sans: Option<&mut Union>) {
     let mut own_way: Vec<(&[&str], Node)> = Vec::new();
     for path in Component::ALL.map(Component::args_path).into_iter().filter(|_| api.has_argument_lists()) {
         // An unpinned map merges as it does on every other version.
-        if let Some(changes) = body.at(path).filter(|changes| is_pinned || changes.as_map().is_none()) {
-            let mut merged = tree.at(path).map_or(Node::empty_map(changes.origin), arguments::to_map);
-            if changes.as_list().is_some() {
-                merged.merge_patch(&arguments::to_map(changes));
-            }
-            own_way.push((path, merged));
+        let Some(changes) = body.at(path).filter(|changes| is_pinned || changes.as_map().is_none()) else { continue };
+        let mut merged = tree.at_mut(path).map_or(Node::empty_map(changes.origin), std::mem::take);
+        if merged.as_map().is_none() {
+            merged = arguments::to_map(&merged);
         }
+        if changes.as_list().is_some() {
+            merged.merge_patch(&arguments::to_map(changes));
+        }
+        own_way.push((path, merged));
     }
-    if let Some(names) = body.at(&CERT_SANS).filter(|_| release.adds_cert_sans()) {
-        own_way.push((&CERT_SANS, union(tree.at(&CERT_SANS).unwrap_or(names), names)));
+    if let Some((known, names)) = cert_sans.zip(body.at(&CERT_SANS)) {
+        own_way.push((&CERT_SANS, known.add(tree.at_mut(&CERT_SANS).map(std::mem::take), names)));
     }
     tree.merge_patch(body);
     for (path, value) in own_way {
@@ -130,18 +170,23 @@ pub(super) fn misshapen(tree: &Node, api: KubeadmApi, release: Release) -> impl 
     })
 }
 
-fn add(tree: &mut Node, body: &Node, key: &str) {
+/// Gives the size of what it had to read again.
+fn add(tree: &mut Node, body: &Node, key: &str) -> Size {
     match (&mut tree.value, &body.value) {
         (Value::Map(map), Value::Map(changes)) => {
+            let mut work = Size::default();
             for (key, change) in changes.iter() {
                 if change.is_null() {
-                    map.shift_remove(key);
+                    map.swap_remove(key);
                 } else {
-                    add(map.entry(key.clone()).or_default(), change, key);
+                    work = work.plus(add(map.entry(key.clone()).or_default(), change, key));
                 }
             }
+            return work;
         }
-        (Value::List(_), Value::List(items)) if !items.is_empty() => *tree = union(tree, body),
+        (Value::List(_), Value::List(items)) if !items.is_empty() => {
+            *tree = Union::default().add(Some(std::mem::take(tree)), body);
+        }
         (Value::Text(old) | Value::Plain(old), Value::Text(new) | Value::Plain(new))
             if arguments::COMMA_SEPARATED.contains(&key) =>
         {
@@ -150,38 +195,7 @@ fn add(tree: &mut Node, body: &Node, key: &str) {
         }
         _ => tree.merge_patch(body),
     }
-}
-
-fn union(old: &Node, new: &Node) -> Node {
-    let mut seen = HashSet::new();
-    let items = old.items().iter().chain(new.items()).filter(|item| seen.insert(item.to_json()));
-    Node::list(items.cloned(), new.origin)
-}
-
-fn operate(tree: &Node, operation: &Node) -> Result<Node, String> {
-    let parsed = serde_json::from_value(operation.to_json()).map_err(|error| error.to_string())?;
-    let mut json = tree.to_json();
-    json_patch::patch(&mut json, &[parsed]).map_err(|error| {
-        let pointer = operation.str_at(&["path"]).unwrap_or_default();
-        let mut ancestors = pointer.match_indices('/').map(|(at, _)| &pointer[..at]).chain([pointer]);
-        let original = tree.to_json();
-        match ancestors.find(|ancestor| original.pointer(ancestor).is_none_or(serde_json::Value::is_null)) {
-            Some(missing) if matches!(error.kind, json_patch::PatchErrorKind::InvalidPointer) => {
-                format!("there is no {}", quoted(missing))
-            }
-            _ => error.kind.to_string(),
-        }
-    })?;
-    if depth(&json) > 2 * limits::DEPTH {
-        return Err("the result is nested too deeply".into());
-    }
-    Ok(tree.updated(json, operation.get("value").unwrap_or(operation).origin))
-}
-
-fn depth(json: &serde_json::Value) -> usize {
-    let children =
-        json.as_array().into_iter().flatten().chain(json.as_object().into_iter().flat_map(|map| map.values()));
-    children.map(depth).max().unwrap_or(0) + 1
+    Size::of(tree)
 }
 
 fn failure(operation: &Node, cause: &str, release: Release) -> Finding {

@@ -7,7 +7,10 @@ use indexmap::IndexMap;
 use super::{Node, Release};
 use crate::{
     diagnostic::{Origin, Problem, Traced},
-    k8s::{Component, Taint, TaintEffect, control_plane, parts},
+    k8s::{
+        Component, Taint, TaintEffect, control_plane,
+        flag_line::{Arrival, label_pairs, taint_items},
+    },
     yaml,
 };
 
@@ -29,12 +32,12 @@ pub(crate) fn taint_node(taint: &Taint, origin: Origin) -> yaml::Node {
 
 /// The labels once kubeadm is done, less those that the kubelet takes from the machine.
 pub(super) fn labels(node: &Node, registration: &yaml::Node, release: Release) -> BTreeMap<String, String> {
-    let argument = registration.str_at(&Component::Kubelet.arg_path(NODE_LABELS)).unwrap_or_default();
-    let from_kubelet = parts(argument).filter_map(|part| part.split_once('='));
+    let argument = Arrival::of(registration.str_at(&Component::Kubelet.arg_path(NODE_LABELS)).unwrap_or_default());
+    let from_kubelet = label_pairs(&argument.value);
     let from_kubeadm = control_plane::labels(release.kubernetes).iter().filter(|_| node.is_control_plane());
     let mut labels = BTreeMap::new();
     for (key, value) in from_kubelet.chain(from_kubeadm.map(|key| (*key, ""))) {
-        labels.insert(key.trim().into(), value.trim().into());
+        labels.insert(key.into(), value.into());
     }
     labels
 }
@@ -51,10 +54,15 @@ pub(super) fn taints(
     };
     let listed = registration.at(&TAINTS_PATH).filter(|list| !list.is_null()).map(from_list);
     let from_flag = registration.at(&Component::Kubelet.arg_path(REGISTER_WITH_TAINTS)).map(|flag| {
-        let parts = parts(flag.as_str().unwrap_or_default());
-        parts.filter_map(|part| Some(Traced::new(Taint::parse(part, false).ok()?, flag.origin))).collect()
+        let argument = Arrival::of(flag.as_str().unwrap_or_default());
+        taint_items(&argument.value)
+            .filter_map(|part| Some(Traced::new(Taint::parse(part, false).ok()?, flag.origin)))
+            .collect()
     });
-    let from_config = || kubelet.get("registerWithTaints").map(from_list).unwrap_or_default();
+    let from_config = || {
+        let own = node.kubelet_patch.as_ref().and_then(|patch| patch.get("registerWithTaints"));
+        own.or(kubelet.get("registerWithTaints")).map(from_list).unwrap_or_default()
+    };
 
     let all: Vec<Traced<Taint>> = if node.is_control_plane() {
         // kubeadm adds its list through the API, to what the kubelet registered with.

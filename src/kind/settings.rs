@@ -126,7 +126,7 @@ impl Edit {
 
 /// The merge patch that sets what an operation does, if there is one.
 fn as_merge_patch(operation: &Node) -> Option<Node> {
-    let is_index = |key: &str| key == "-" || key.parse::<usize>().is_ok();
+    let is_index = |key: &str| key == "-" || key.parse::<isize>().is_ok();
     let pointer = operation.str_at(&["path"])?.split('/').skip(1).take(limits::DEPTH);
     let keys: Vec<String> = pointer.map(|key| key.replace("~1", "/").replace("~0", "~")).collect();
     let mut keys: Vec<&str> = keys.iter().map(String::as_str).collect();

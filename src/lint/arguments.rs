@@ -8,9 +8,10 @@ use crate::{
     k8s::{
         Component,
         fields::{self, Type},
+        flag_line::{Arrival, repetition_advice},
         support,
     },
-    kind::{Release, arguments::COMMA_SEPARATED},
+    kind::Release,
     yaml::{Node, Resolved, Value, resolve},
 };
 
@@ -23,17 +24,15 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         for (name, value) in document.at(component.args_path()).into_iter().flat_map(|arguments| arguments.entries()) {
             findings.extend(not_a_string(name, value));
             findings.extend(subject.is_topology().then(|| has_a_field(component, name)).flatten());
-            let is_listed = COMMA_SEPARATED.contains(&name.as_str());
-            if component == Component::Kubelet && !(is_listed && subject.is_topology()) {
-                findings.extend(split_by_spaces(name, value));
+            let is_kinds_own = !name.origin.is_stated() || value.origin.is_derived();
+            if is_kinds_own || !seen.insert((component, value.origin.statement(), name.as_str(), release.kubernetes)) {
+                continue;
             }
-            let is_kinds_own = !name.origin.is_stated() || (is_listed && value.origin.is_derived());
-            if !is_kinds_own
-                && !findings.is_full(Code::UnknownFlag)
-                && seen.insert((component, name.as_str(), value.origin.statement(), release.kubernetes))
-            {
+            if !findings.is_full(Code::UnknownFlag) {
                 findings.extend(unknown_flag(component, name, release));
-                findings.extend((component == Component::Kubelet).then(|| wrong_type(name, value)).flatten());
+            }
+            if component == Component::Kubelet {
+                findings.extend(changed_on_the_way(name, value).or_else(|| wrong_type(name, value, release)));
             }
         }
     }
@@ -62,16 +61,19 @@ fn has_a_field(component: Component, name: &Traced<String>) -> Option<Finding> {
     Some(Finding::warning(Code::ManagedArgument, name.origin, message).help(format!("use `networking.{field}`")))
 }
 
-fn wrong_type(name: &str, value: &Node) -> Option<Finding> {
-    let (text, (_, of_type)) = (value.as_str()?, fields::of_kubelet_flag(name)?);
+fn wrong_type(name: &str, value: &Node, release: Release) -> Option<Finding> {
+    let (text, (_, of_type)) = (Arrival::of(value.as_str()?).value, fields::of_kubelet_flag(name)?);
     let fits = match of_type {
-        Type::Integer => matches!(resolve(text), Resolved::Integer(_)),
-        Type::Duration | Type::Quantity | Type::Keyword(_) => of_type.takes(text),
+        Type::Integer => matches!(resolve(&text), Resolved::Integer(_)),
+        Type::Duration | Type::Quantity | Type::Keyword(_) => of_type.takes(&text),
         _ => true,
     };
-    let message = format!("the kubelet exits: {} must be {}, not {}", quoted(name), of_type.describe(), quoted(text));
-    (!fits && !text.is_empty())
-        .then(|| Finding::error(Code::InvalidValue, value.origin, message).help("correct the value"))
+    if fits || text.is_empty() {
+        return None;
+    }
+    let message = format!("the kubelet exits: {} must be {}, not {}", quoted(name), of_type.describe(), quoted(&text));
+    let finding = Finding::error(Code::InvalidValue, value.origin, message).help("correct the value");
+    Some(finding.assuming(super::fields::choices_assumption(of_type, release)))
 }
 
 fn not_a_string(name: &str, value: &Node) -> Option<Finding> {
@@ -81,7 +83,10 @@ fn not_a_string(name: &str, value: &Node) -> Option<Finding> {
             Resolved::Bool(_) => ("a boolean", format!("put quotes around it: \"{text}\"")),
             Resolved::Integer(_) | Resolved::Float(_) => ("a number", format!("put quotes around it: \"{text}\"")),
         },
-        Value::List(_) | Value::Map(_) => ("not one value", "write one string, with commas between its parts".into()),
+        Value::List(_) | Value::Map(_) => (
+            "not one value",
+            repetition_advice(name).unwrap_or("write one string, with commas between its parts").into(),
+        ),
         _ => return None,
     };
     Some(
@@ -94,15 +99,29 @@ fn not_a_string(name: &str, value: &Node) -> Option<Finding> {
     )
 }
 
-/// kubeadm writes the kubelet's arguments on one line, which systemd splits at spaces.
-fn split_by_spaces(name: &str, value: &Node) -> Option<Finding> {
-    value.as_str().filter(|text| text.trim_end().contains(char::is_whitespace))?;
-    let finding = Finding::warning(
-        Code::InvalidValue,
-        value.origin,
-        format!("the kubelet's {} is cut at its first space", quoted(name)),
-    );
-    Some(finding.help("remove the spaces, or use the kubelet's config instead of a flag"))
+fn changed_on_the_way(name: &str, value: &Node) -> Option<Finding> {
+    let written = value.as_str()?;
+    let (arrival, name) = (Arrival::of(written), quoted(name));
+    let error = |message: String| Finding::error(Code::InvalidValue, value.origin, message);
+    let warning = |message: String| Finding::warning(Code::InvalidValue, value.origin, message);
+    if let Some(stray) = arrival.stray() {
+        let message = format!("the kubelet exits: a space cuts {name}, and it takes {} for a command", quoted(stray));
+        return Some(error(message).help("remove the spaces, or use the kubelet's config instead of a flag"));
+    }
+    if arrival.runs_on {
+        let message = format!("an open quote or a last backslash in {name} joins the kubelet's next flags to it");
+        return Some(error(message).help("remove it, or put a backslash before it"));
+    }
+    if let Some(flag) = arrival.spilt.first() {
+        let message = format!("a space cuts {name}, and the kubelet takes {} for another flag", quoted(flag));
+        return Some(warning(message).help("give each flag its own key"));
+    }
+    // Quotes and backslashes that bring a space or one of themselves through are meant.
+    if arrival.value == written.trim_end_matches(' ') || arrival.value.contains([' ', '"', '\'', '\\']) {
+        return None;
+    }
+    let message = format!("the kubelet gets {} for {name}, since systemd reads its flags", quoted(&arrival.value));
+    Some(warning(message).help("write just that; to keep a quote or a backslash, put a backslash before it"))
 }
 
 fn unknown_flag(component: Component, name: &Traced<String>, release: Release) -> Option<Finding> {

@@ -8,6 +8,7 @@ use crate::{
     diagnostic::{Code, Finding, Findings, Origin},
     k8s::Version,
     kind::images,
+    limits,
 };
 
 /// Its images have containerd 2.2.0.
@@ -15,7 +16,14 @@ const KIND_WITHOUT_INLINE_MIRRORS: Version = Version::kind(31);
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let config = subject.config();
-    let (mut mirrors, mut config_path) = (None, None);
+    let mut bytes = 0;
+    for patch in config.containerd_patches.iter().chain(&config.containerd_json_patches) {
+        bytes += patch.len();
+        if bytes > limits::CONTAINERD_PATCH_BYTES {
+            return findings.push(limits::too_much_for_containerd(patch.origin));
+        }
+    }
+    let mut tables = Vec::new();
     for patch in &config.containerd_patches {
         let table: Table = match patch.parse() {
             Ok(table) => table,
@@ -33,10 +41,20 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 continue;
             }
         };
-        findings.extend(other_version(&table, patch.origin, subject));
+        tables.push((patch, table));
+    }
+    let has_twin = tables.iter().any(|(_, table)| table.get("version").and_then(toml::Value::as_integer) == Some(2));
+    let (mut mirrors, mut config_path) = (None, None);
+    for (patch, table) in &tables {
+        if let Some(dropped) = other_version(table, patch.origin, subject) {
+            if !has_twin {
+                findings.push(dropped);
+            }
+            continue;
+        }
         let plugins = table.get("plugins").and_then(toml::Value::as_table);
         for registry in plugins.into_iter().flat_map(Table::values).filter_map(|plugin| plugin.get("registry")) {
-            if registry.get("config_path").is_some_and(|path| path.as_str() != Some(HOSTS_FOLDER)) {
+            if registry.get("config_path").is_some_and(|path| !lists_our_folder(path.as_str())) {
                 findings.extend(undoes_registries(patch.origin, subject));
             }
             mirrors = mirrors.or(registry.get("mirrors").map(|_| patch.origin));
@@ -46,10 +64,11 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
     findings.extend(mirrors.and_then(|mirrors| inline_mirrors(mirrors, config_path, subject)));
     for patch in &config.containerd_json_patches {
-        if patch.contains("/config_path\"") || patch.contains("/registry\"") {
+        let operations = serde_json::from_str::<Vec<serde_json::Map<_, _>>>(patch);
+        if operations.iter().flatten().any(drops_our_folder) {
             findings.extend(undoes_registries(patch.origin, subject));
         }
-        if let Err(error) = serde_json::from_str::<Vec<serde_json::Map<_, _>>>(patch) {
+        if let Err(error) = operations {
             let finding = Finding::error(
                 Code::InvalidPatch,
                 patch.origin,
@@ -58,6 +77,23 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             findings.push(finding.help("write JSON, not YAML: `[{\"op\": \"add\", \"path\": \"/a\", \"value\": 1}]`"));
         }
     }
+}
+
+/// `config_path` is a list, with colons between.
+fn lists_our_folder(config_path: Option<&str>) -> bool {
+    config_path.unwrap_or_default().split(':').any(|folder| folder.trim_end_matches('/') == HOSTS_FOLDER)
+}
+
+fn drops_our_folder(operation: &serde_json::Map<String, serde_json::Value>) -> bool {
+    let text = |field: &str| operation.get(field).and_then(serde_json::Value::as_str).unwrap_or_default();
+    let value = operation.get("value");
+    let config_path = match text("path").rsplit('/').next() {
+        _ if text("op") == "test" => return false,
+        Some("config_path") => value,
+        Some("registry") => value.and_then(|registry| registry.get("config_path")),
+        _ => return false,
+    };
+    !lists_our_folder(config_path.and_then(serde_json::Value::as_str))
 }
 
 fn undoes_registries(origin: Origin, subject: &Subject<'_>) -> Option<Finding> {
@@ -89,7 +125,8 @@ fn inline_mirrors(origin: Origin, config_path: Option<Origin>, subject: &Subject
     // containerd comes with the image, and the image with a release of kind.
     let (first, release) = (subject.effect.first()?, subject.effect.release);
     let by_image = first.node.image.as_ref().and_then(|image| {
-        images::publisher(image).or_else(|| Some(images::find(Version::of_image(image)?, None)?.kind))
+        images::publisher(image)
+            .or_else(|| Some(images::find(Version::of_image(image)?, Some(images::newest_kind()))?.kind))
     });
     let is_older = match by_image {
         Some(publisher) => publisher < KIND_WITHOUT_INLINE_MIRRORS,

@@ -45,5 +45,5 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 
 fn needs_apply(origin: Origin, cause: &str) -> Finding {
     Finding::warning(Code::NeedsApply, origin, format!("{cause}, so this waits for `kind-config apply`"))
-        .help("use `kind-config up`; or after `kind create cluster` run `kind-config apply`, or the kubectl commands at the top of the generated config")
+        .help("use `kind-config up`; or after `kind create cluster` run `kind-config apply`, or the kubectl commands at the top of the generated config; once you do, add `allow: [needs-apply]` to the topology")
 }

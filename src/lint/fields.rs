@@ -10,6 +10,7 @@ use crate::{
     k8s::{
         Document,
         fields::{self, Field, Type},
+        support,
     },
     kind::Release,
     yaml::{Node, Value},
@@ -53,6 +54,7 @@ impl Checker<'_> {
                 for (key, each) in map.iter() {
                     match fields.get(key.as_str()) {
                         Some(field) if field.exists_in(self.release.api()) || !key.origin.is_stated() => {
+                            self.findings.extend(self.too_new(key, field));
                             self.value(each, key, &field.of_type);
                         }
                         Some(_) => self.findings.push(
@@ -66,8 +68,25 @@ impl Checker<'_> {
                 }
             }
             _ if !node.origin.is_stated() || fits(node, of_type) => {}
-            _ => self.findings.push(wrong_type(node, name, of_type)),
+            _ => {
+                let finding = wrong_type(node, name, of_type);
+                self.findings.push(finding.assuming(choices_assumption(of_type, self.release)));
+            }
         }
+    }
+
+    fn too_new(&self, key: &Traced<String>, field: &Field) -> Option<Finding> {
+        let (first, minor) = (field.first?, self.release.kubernetes.without_patch());
+        if minor >= first || support::checked_around(minor).any(|checked| checked >= first) {
+            return None;
+        }
+        let message = format!("Kubernetes {minor} has no field {} yet, so it is ignored", quoted(key));
+        let help = if support::is_checked(first) {
+            format!("remove it, or use Kubernetes {first} or later")
+        } else {
+            format!("remove it, or use a release that has it: none before {first} does")
+        };
+        Some(Finding::warning(Code::UnknownField, key.origin, message).help(help))
     }
 
     fn unknown(&self, key: &Traced<String>, parent: &str, fields: &IndexMap<&'static str, Field>) -> Finding {
@@ -94,6 +113,13 @@ impl Checker<'_> {
             format!("{place} has no field {}, so it is ignored", quoted(key)),
         )
     }
+}
+
+/// A release that was not checked may have more choices than the table.
+pub(super) fn choices_assumption(of_type: &Type, release: Release) -> Option<String> {
+    let minor = release.kubernetes.without_patch();
+    let is_guess = matches!(of_type, Type::Keyword(_)) && release.kubernetes_is_known && !support::is_checked(minor);
+    is_guess.then(|| format!("this assumes that Kubernetes {minor} has no other choice"))
 }
 
 fn wrong_type(node: &Node, name: &str, of_type: &Type) -> Finding {

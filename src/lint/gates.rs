@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, did_you_mean, quoted},
+    diagnostic::{Code, Finding, Findings, Origin, Statement, Traced, did_you_mean, quoted},
     k8s::{Component, Version, key_of, parts, support},
     kind::{Release, images},
     limits,
@@ -17,13 +17,14 @@ const GO_BOOLEANS: [[&str; 6]; 2] =
     [["false", "False", "FALSE", "f", "F", "0"], ["true", "True", "TRUE", "t", "T", "1"]];
 
 struct Checker<'a, 'f> {
-    seen: HashSet<(&'a str, Option<bool>, Version)>,
+    top_level: &'a IndexMap<Traced<String>, bool>,
+    seen: HashSet<(Statement, &'a str, Version)>,
     findings: &'f mut Findings,
 }
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let effect = subject.effect;
-    let mut checker = Checker { seen: HashSet::new(), findings };
+    let mut checker = Checker { top_level: &subject.config().feature_gates, seen: HashSet::new(), findings };
     let releases: IndexMap<Version, Release> =
         subject.nodes().iter().map(|node| (node.release.kubernetes.without_patch(), node.release)).collect();
     for release in releases.values().take(limits::DIAGNOSTICS) {
@@ -74,13 +75,17 @@ impl<'a> Checker<'a, '_> {
         };
         for part in parts(text) {
             let value = part.split_once('=').and_then(|(_, value)| go_boolean(value.trim()));
+            // A list that was made of the top-level field repeats it.
+            if origin.is_derived() && value.is_some() && self.top_level.get(key_of(part)).copied() == value {
+                continue;
+            }
             self.gate(key_of(part).trim_start_matches("kube:"), value, origin, release, true);
         }
     }
 
     fn gate(&mut self, name: &'a str, value: Option<bool>, origin: Origin, release: Release, is_needed: bool) {
         if !self.findings.is_full(Code::FeatureGate)
-            && self.seen.insert((name, value, release.kubernetes.without_patch()))
+            && self.seen.insert((origin.statement(), name, release.kubernetes.without_patch()))
         {
             let finding = judge(name, value, origin, release).map(|finding| finding.focus(name));
             self.findings.extend(finding.map(|finding| if is_needed { finding } else { finding.fatal_if(false) }));

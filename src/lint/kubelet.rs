@@ -2,8 +2,8 @@
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, listed, quoted},
-    k8s::{Component, Document, Version, fields, key_of, parts},
+    diagnostic::{Code, Finding, Findings, listed},
+    k8s::{Document, Version, key_of, parts},
     kind::{Edit, InEffect, NodeEffect, Setting},
     limits,
     yaml::Node,
@@ -18,7 +18,6 @@ const LEAK_FIXED_IN: [Version; 3] = [
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     findings.extend(subject.nodes().iter().filter_map(|node| static_policy_without_reservation(node, subject)));
-    findings.extend(subject.nodes().iter().filter_map(shadowed_by_flag));
     if let Some(first) = subject.effect.first().filter(|_| !subject.config().is_single_node()) {
         leaking_patches(first, subject, findings);
         findings.extend(leaking_folder(first));
@@ -62,32 +61,6 @@ fn static_policy_without_reservation(node: &NodeEffect<'_>, subject: &Subject<'_
         )
         .help(help)
     })
-}
-
-/// A flag beats the config, even one from `allNodes` against a pool's own field.
-fn shadowed_by_flag(node: &NodeEffect<'_>) -> Option<Finding> {
-    let own = node.node.kubelet_patch.as_ref()?;
-    node.registration
-        .at(Component::Kubelet.args_path())?
-        .entries()
-        .filter(|(flag, _)| flag.origin.is_stated())
-        .find_map(|(flag, argument)| {
-            let (name, _) = fields::of_kubelet_flag(flag)?;
-            // Gates are the one setting that the kubelet merges.
-            let field = own
-                .get(name)
-                .filter(|field| !field.is_null() && name != "featureGates" && field.as_str() != argument.as_str())?;
-            let finding = Finding::warning(
-                Code::DuplicateKey,
-                field.origin,
-                format!("the kubelet ignores `{name}`, since it also has the flag {}", quoted(flag)),
-            );
-            Some(
-                finding
-                    .related(flag.origin, "this wins")
-                    .help("set it in one of the two ways, for `allNodes` and the pool alike"),
-            )
-        })
 }
 
 fn leaking_patches(first: &NodeEffect<'_>, subject: &Subject<'_>, findings: &mut Findings) {

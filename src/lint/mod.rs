@@ -12,6 +12,7 @@ mod mounts;
 mod names;
 mod networking;
 mod nodes;
+mod overridden;
 mod overwrites;
 mod placement;
 mod ports;
@@ -40,6 +41,7 @@ const RULES: &[fn(&Subject<'_>, &mut Findings)] = &[
     names::check,
     networking::check,
     nodes::check,
+    overridden::check,
     overwrites::check,
     placement::check,
     ports::check,

@@ -6,7 +6,7 @@ use std::{cell::LazyCell, collections::HashSet};
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, listed, quoted},
+    diagnostic::{Code, Finding, Findings, Statement, listed, quoted},
     k8s::{Component, Document},
     kind::{Change, Edit, InEffect, NodeEffect, Setting, arguments::PORTABLE_ARGUMENTS, settings},
 };
@@ -18,6 +18,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         Document::ALL.map(|document| LazyCell::new(move || InEffect::new(settings(effect.document(document, first)))));
     // The nodes of a pool share their patches, and the same is true of each.
     let mut seen = HashSet::new();
+    let readers = LazyCell::new(|| readers(subject));
     for node in subject.nodes() {
         let own = LazyCell::new(|| InEffect::new(settings(&node.registration)));
         let top_level = subject.config().edits().filter(|edit| judged_on(edit, node, subject));
@@ -33,9 +34,17 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 Some(document) => shared[document as usize].holds(setting),
                 None => false,
             };
-            findings.extend(Case { subject, node, edit, is_top_level }.judge(&in_effect));
+            let case = Case { subject, node, edit, is_top_level };
+            findings.extend(case.judge(&in_effect).map(|finding| case.for_shared_text(finding, &readers)));
         }
     }
+}
+
+/// The texts that anchors and aliases put on nodes, each with what those nodes read.
+fn readers(subject: &Subject<'_>) -> HashSet<(Statement, Document)> {
+    let edits =
+        subject.nodes().iter().flat_map(|node| node.node.edits().map(|edit| (edit.text.statement(), node.reads)));
+    edits.collect()
 }
 
 /// A top-level patch is judged on the nodes that it is for.

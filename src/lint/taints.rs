@@ -5,7 +5,10 @@ use std::collections::HashSet;
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, listed},
-    k8s::{Taint, control_plane, parts},
+    k8s::{
+        Taint, control_plane,
+        flag_line::{Arrival, taint_items},
+    },
     kind::{NodeEffect, REGISTER_WITH_TAINTS, Release, TAINTS_PATH, listed_taint},
 };
 
@@ -62,9 +65,10 @@ fn check_syntax(node: &NodeEffect<'_>, findings: &mut Findings) {
     let flag = node.kubelet_arg(REGISTER_WITH_TAINTS);
     let list = node.registration.at(&TAINTS_PATH).filter(|_| flag.is_none() || node.node.is_control_plane());
     let from_list = list.into_iter().flat_map(|list| list.items()).map(|item| (listed_taint(item), item.origin, ""));
-    let from_flag = flag.into_iter().flat_map(|flag| {
-        parts(flag.as_str().unwrap_or_default()).map(|part| (Taint::parse(part, false), flag.origin, part))
-    });
+    let argument = Arrival::of(flag.and_then(|flag| flag.as_str()).unwrap_or_default());
+    // A value that is cut has its own finding.
+    let items = taint_items(&argument.value).filter(|_| argument.spilt.is_empty());
+    let from_flag = items.filter_map(|item| Some((Taint::parse(item, false), flag?.origin, item)));
     for taints in [from_list.collect::<Vec<_>>(), from_flag.collect()] {
         let mut seen = HashSet::new();
         for (taint, origin, part) in taints {

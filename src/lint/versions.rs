@@ -13,7 +13,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     for node in subject.nodes() {
         if previous.replace(&node.node.image) != Some(&node.node.image) {
             findings.extend(skew(node, first));
-            findings.extend(unsupported(node));
+            findings.extend(unsupported(node).or_else(|| past_a_break(node)));
         }
     }
     let release = subject.effect.release;
@@ -86,4 +86,20 @@ fn unsupported(node: &NodeEffect<'_>) -> Option<Finding> {
         Finding::warning(Code::KindCompatibility, origin, format!("kind {} {fault} Kubernetes {minor}", release.kind))
             .help(format!("use kind {needed} or later, or an older Kubernetes"))
     })
+}
+
+fn past_a_break(node: &NodeEffect<'_>) -> Option<Finding> {
+    let (image, kind) = (node.node.image.as_ref()?, node.release.kind);
+    let needed = images::oldest_user(images::likely_publisher(image)?);
+    if !node.release.kind_is_known || needed <= kind {
+        return None;
+    }
+    let message = format!("this image is later than those of kind {kind}, whose `kind load` fails on its containerd");
+    let help = match images::find(node.release.kubernetes.without_patch(), Some(kind)) {
+        Some(usable) if images::oldest_user(usable.kind) <= kind => {
+            format!("use kind v{needed} or later, or Kubernetes {}", usable.kubernetes)
+        }
+        _ => format!("use kind v{needed} or later"),
+    };
+    Some(Finding::warning(Code::KindCompatibility, image.origin, message).help(help))
 }

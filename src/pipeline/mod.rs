@@ -10,6 +10,7 @@ use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Report, Severity, Source},
     k8s::Version,
     kind::{self, Config, Effect},
+    limits,
     lint::{self, Subject},
     surroundings::Surroundings,
     topology,
@@ -69,6 +70,13 @@ impl Run<'_> {
     /// Reads the files: layers of a topology, or one kind config.
     pub fn input(&mut self) -> Option<Input> {
         let count = self.flags.first_source();
+        let mut bytes = 0;
+        for (index, source) in self.sources.iter().enumerate().take(count) {
+            bytes += source.size;
+            if bytes > limits::INPUT_BYTES && count > 1 {
+                return self.refuse(limits::too_much_input(Origin::stated(index, 0..0)));
+            }
+        }
         let files: Vec<_> = (0..count).map(|index| self.file(index)).collect();
         let mut layers = Vec::new();
         for (sort, root) in files.into_iter().collect::<Option<Vec<_>>>()? {

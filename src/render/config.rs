@@ -15,6 +15,7 @@ use crate::{
 struct ConfigView<'a> {
     /// Made of names and labels alone, which hold nothing that a comment or a shell would mind.
     commands: Vec<String>,
+    needs_kind: Option<String>,
     api_version: &'a str,
     name: &'a str,
     has_settings: bool,
@@ -65,6 +66,9 @@ pub(crate) fn config(config: &Config, plan: &Plan) -> Result<String, Box<Finding
     ];
     let view = ConfigView {
         commands: deferred_commands(plan),
+        needs_kind: config
+            .needs_kind
+            .map(|kind| format!("Its image needs kind v{kind} or later; `kindVersion` chooses one for your kind.")),
         api_version: API_VERSION,
         name: &config.name,
         has_settings: lengths.iter().any(|length| *length > 0),

@@ -13,9 +13,6 @@ use crate::{
 
 const INHERITED: [&str; 5] = ["labels", "taints", "ports", "mounts", "kubelet"];
 
-/// What a taint or a mount costs a node, however short its form: a map of three fields.
-const LONG_FORM: Size = Size { values: 7, bytes: 0 };
-
 /// Gives `None` past the limits.
 pub(super) fn complete_pools(root: &mut Node, findings: &mut Findings) -> Option<()> {
     let origin = root.origin;
@@ -65,7 +62,7 @@ fn size_of_each_node(pool: &Node) -> Size {
         // A node takes one value from each of these lists, and not the list.
         "zones" => Size::text(""),
         "spread" => value.entries().map(|(key, _)| Size::text(key).times(2)).fold(Size::default(), Size::plus),
-        "taints" | "mounts" => Size::of(value).at_least(LONG_FORM.times(value.items().len())),
+        "taints" | "mounts" => Size::of(value).at_least(Size::LONG_FORM.times(value.items().len())),
         _ => Size::of(value),
     };
     pool.entries().map(size_of).fold(Size::default(), Size::plus)

@@ -82,7 +82,9 @@ impl<'a> Variables<'a> {
                 !self.report_scalar(key.origin, findings)
             }),
             Value::List(items) => {
-                items.iter_mut().for_each(|item| self.report(item, findings));
+                for item in &mut *items {
+                    self.report(item, findings);
+                }
                 items.retain(|item| !item.is_null());
             }
             Value::Reset(inner) => self.report(inner, findings),

@@ -13,6 +13,9 @@ pub(crate) struct Size {
 }
 
 impl Size {
+    /// What a taint or a mount costs a node, however short its form: a map of three fields.
+    pub const LONG_FORM: Self = Self { values: 7, bytes: 0 };
+
     pub fn text(text: &str) -> Self {
         Self { values: 1, bytes: text.len() }
     }

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::{Node, Resolved, Value, resolve};
-use crate::diagnostic::{Origin, Traced};
+use crate::diagnostic::Origin;
 
 impl Value {
     pub fn to_json(&self) -> Json {
@@ -26,30 +26,12 @@ impl Value {
 
 impl Node {
     pub fn from_json(json: Json, origin: Origin) -> Self {
-        Self::default().updated(json, origin)
-    }
-
-    /// The tree of `json`. What it shares with this tree keeps its place; the rest stands at `origin`.
-    pub fn updated(&self, json: Json, origin: Origin) -> Self {
-        let absent = Self::default();
-        let container_origin = if self.is_null() { origin } else { self.origin };
         match json {
-            Json::Array(items) => {
-                let items = items.into_iter().enumerate();
-                let updated =
-                    items.map(|(index, item)| self.items().get(index).unwrap_or(&absent).updated(item, origin));
-                Self::list(updated, container_origin)
-            }
+            Json::Array(items) => Self::list(items.into_iter().map(|item| Self::from_json(item, origin)), origin),
             Json::Object(entries) => {
-                let updated = entries.into_iter().map(|(key, value)| {
-                    let value = self.get(&key).unwrap_or(&absent).updated(value, origin);
-                    let key_origin = self.key_origin(&key).unwrap_or(origin);
-                    (Traced::new(key, key_origin), value)
-                });
-                Self::from_entries(updated, container_origin)
+                Self::map(entries.into_iter().map(|(key, value)| (key, Self::from_json(value, origin))), origin)
             }
             Json::Null => Self::new(Value::Null, origin),
-            same if self.as_str().is_some() && self.to_json() == same => self.clone(),
             Json::String(text) => Self::text(text, origin),
             other => Self::plain(other.to_string(), origin),
         }

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Source, Traced, quoted},
+    k8s::flag_line::repetition_advice,
     limits,
 };
 
@@ -196,9 +197,9 @@ impl<'a> Builder<'a> {
                 Value::Plain(text) | Value::Text(text) => {
                     let key = Traced::new(text, key.origin);
                     if !merged.remove(key.as_str())
-                        && let Some((first, _)) = map.get_key_value(&key)
+                        && let Some((first, earlier)) = map.get_key_value(&key)
                     {
-                        self.findings.push(self.duplicate(first.origin, &key));
+                        self.findings.push(self.duplicate(first.origin, &key, earlier.as_str().is_some()));
                     }
                     map.insert(key, value);
                 }
@@ -224,12 +225,13 @@ impl<'a> Builder<'a> {
         event.is_node().then(|| self.node(event, origin, depth)).transpose()
     }
 
-    fn duplicate(&self, first: Origin, key: &Traced<String>) -> Finding {
+    fn duplicate(&self, first: Origin, key: &Traced<String>, is_scalar: bool) -> Finding {
+        let help = if is_scalar { "remove one: only the last would count" } else { "remove one, or join the two" };
         Finding::error(Code::DuplicateKey, key.origin, format!("the key {} is repeated", quoted(key)))
             // kind takes the last of two keys in a patch, and refuses them elsewhere.
             .fatal_if(matches!(self.locator, Locator::File(_)))
             .related(first, "first given here")
-            .help("remove one, or join the two")
+            .help(repetition_advice(key).unwrap_or(help))
     }
 
     fn syntax_error(&self, error: &ScanError) -> Finding {

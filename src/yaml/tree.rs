@@ -1,4 +1,4 @@
-use indexmap::IndexMap;
+use indexmap::{IndexMap, map::MutableKeys};
 
 use crate::diagnostic::{Origin, Traced};
 
@@ -187,12 +187,17 @@ impl Node {
         }
         let Some(map) = self.as_map_mut() else { return };
         for (key, change) in changes {
-            if !change.is_null() {
+            if change.is_null() {
+                // It takes the same time however large the map, and kind sorts the keys anyway.
+                map.swap_remove(key);
+            } else if let Some((_, earlier_key, earlier)) = map.get_full_mut2(key) {
+                if change.as_map().is_none() {
+                    earlier_key.origin = key.origin;
+                }
+                earlier.merge_patch(change);
+            } else {
                 map.entry(key.clone()).or_default().merge_patch(change);
             }
-        }
-        if changes.values().any(|change| change.is_null()) {
-            map.retain(|key, _| changes.get(key).is_none_or(|change| !change.is_null()));
         }
     }
 

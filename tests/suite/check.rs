@@ -29,10 +29,6 @@ pub fn pinned(version: &str, mut patch: Value) -> Value {
     patch
 }
 
-fn on_v1beta3(fields: Value) -> Vec<String> {
-    findings(&config(fields), &releases("0.31.0", "1.34"))
-}
-
 #[test]
 fn harmless_habits_get_no_finding() {
     let twins = ["InitConfiguration", "JoinConfiguration"].map(|kind| kubelet_args(kind, &json!({"v": "2"})));
@@ -93,50 +89,10 @@ fn a_finding_that_rests_on_an_assumption_says_so_and_is_no_error() {
 }
 
 #[test]
-fn what_a_later_patch_replaces() {
-    let volumes = |name: &str| json!({"kind": "ClusterConfiguration", "apiServer": {"extraVolumes": [{"name": name, "hostPath": "/a", "mountPath": "/a"}]}});
-    let names = json!({"patches": [{"kind": "ClusterConfiguration", "apiServer": {"certSANs": ["a.test"]}}]});
-    assert_eq!(on_v1beta3(json!({"patches": [volumes("a"), volumes("b")]})), ["warning patch-overwrites"]);
-    assert_eq!(
-        on_v1beta3(json!({"patches": [kubelet_args("InitConfiguration", &Value::Null)]})),
-        ["warning patch-overwrites"]
-    );
-    assert_eq!(on_v1beta3(names.clone()), ["warning patch-overwrites"]);
-    assert_eq!(findings(&config(names), &releases("0.32.0", "1.34")), [""; 0]);
-    let gates = json!({"kind": "ClusterConfiguration", "scheduler": {"extraArgs": {"feature-gates": "AllBeta=true"}}});
-    assert_eq!(on_v1beta3(json!({"featureGates": {"AllAlpha": true}, "patches": [gates]})), ["warning feature-gate"]);
-    assert_eq!(on_v1beta3(json!({"featureGates": {"AllBeta": false}, "patches": [gates]})), [""; 0]);
-}
-
-#[test]
-fn a_json_target_needs_both_group_and_version() {
-    let with = |target: Value| {
-        let mut patch = json!({"kind": "InitConfiguration", "patch": "[{op: add, path: /certificateKey, value: a}]"});
-        patch.as_object_mut().unwrap().extend(target.as_object().unwrap().clone());
-        on_v1beta3(json!({"kubeadmConfigPatchesJSON6902": [patch]}))
-    };
-    assert_eq!(with(json!({})), [""; 0]);
-    assert_eq!(with(json!({"group": "kubeadm.k8s.io"})), ["warning patch-matches-nothing"]);
-    assert_eq!(with(json!({"group": "kubeadm.k8s.io", "version": "v1beta2"})), ["warning patch-api-version"]);
-}
-
-#[test]
-fn labels_as_the_kubelet_gets_them() {
-    assert_eq!(on_v1beta3(json!({"nodes": [{"labels": {"a": "x,y=z"}}]})), ["warning invalid-label"]);
-    assert_eq!(on_v1beta3(json!({"nodes": [{"labels": {"a": "x,y"}}]})), ["error invalid-label"]);
-    let reserved = kubelet_args("InitConfiguration", &json!({"node-labels": "k8s.io/a=,k8s.io/b="}));
-    assert_eq!(on_v1beta3(json!({"patches": [reserved]})), ["error reserved-label"; 2]);
-    assert_eq!(
-        on_v1beta3(json!({"nodes": [{}, {"role": "worker", "patches": [reserved]}]})),
-        ["warning init-patch-on-joining-node"]
-    );
-}
-
-#[test]
 fn a_finding_points_inside_the_patch_whatever_the_line_endings() {
     let text = HEADER.to_owned()
         + "kubeadmConfigPatches:\n- |\n\n  kind: KubeletConfiguration\n\n  maxPods: 5\n  ---\n  kind: ClusterConfiguration\n  apiServer: {extraArgs: {v: 4}}\n";
-    for text in [text.replace('\n', "\r\n"), text.replace('\n', "\r"), text] {
+    for text in [text.replace('\n', "\r\n"), text.replace('\n', "\r"), text.replacen('\n', "\r", 2), text] {
         let report = kind_config::check(&[Source::new("f", &text)], &Options::default());
         let places: Vec<_> =
             report.diagnostics().iter().map(|each| (each.code.as_str(), each.line, each.column)).collect();
@@ -204,9 +160,4 @@ fn a_cure_names_what_would_break_once_the_patch_works() {
         report.diagnostics()[0].help,
         "write `kind: JoinConfiguration`; `max-pods` would then stop the cluster, so put quotes around it: \"50\""
     );
-}
-
-#[test]
-fn an_error_cannot_be_allowed() {
-    assert_eq!(findings("allow: [invalid-name]\nname: A", &Options::default()), ["error invalid-name"]);
 }

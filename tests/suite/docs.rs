@@ -28,6 +28,7 @@ fn run_example(section: &str) -> Ran {
 #[test]
 fn each_wrong_example_gets_its_code_and_each_right_one_none() {
     let mut messages = Vec::new();
+    assert!(!Code::ALL.is_empty());
     for code in Code::ALL {
         let (wrong, right) =
             code.explanation().split_once("\nRight:\n").unwrap_or_else(|| panic!("{code} has no section"));

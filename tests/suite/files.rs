@@ -65,3 +65,48 @@ fn a_full_disk_leaves_nothing_half_written() {
     }
     assert_has(&Ran::of(&mut sandbox.shell("kind-config plan > /dev/full")).fails(3), "No space left");
 }
+
+#[cfg(unix)]
+#[test]
+fn force_writes_through_links_and_pipes_and_keeps_the_mode() {
+    let script = "
+        echo old > private && chmod 600 private && ln -s private link && ln -s later dangling
+        echo old > one && ln one other && mkfifo pipe
+        for out in link dangling one; do kind-config import kind.yaml --force --out $out; done
+        kind-config import kind.yaml --force --out pipe & cat pipe > piped; wait $!
+        test -L link -a -L dangling -a -p pipe && ls -l private";
+    let sandbox = Sandbox::new().file("kind.yaml", crate::support::HEADER);
+    assert_has(&Ran::of(&mut sandbox.shell(script)).ok(), "-rw-------");
+    for file in ["private", "later", "other", "piped"] {
+        assert_has(&sandbox.read(file), "# Imported from");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_path_leaves_the_folder_that_its_file_is_really_in() {
+    let sandbox = Sandbox::new().file("real/deep/t.yaml", "allNodes: {mounts: ['../x:/x']}").file("real/x", "");
+    std::os::unix::fs::symlink("real/deep", sandbox.path("link")).unwrap();
+    let plan = sandbox.run(&["plan", "--strict", "-o", "json", "link/t.yaml"]).json();
+    assert_eq!(plan["nodes"][0]["mounts"][0]["hostPath"], sandbox.path("real/x").to_str().unwrap());
+
+    let config =
+        format!("{}nodes: [{{extraMounts: [{{hostPath: real/x, containerPath: /x}}]}}]", crate::support::HEADER);
+    sandbox.pipe(&["import", "-", "--out", "link/new.yaml"], config).ok();
+    assert_has(&sandbox.read("real/deep/new.yaml"), "- ../x:/x");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_under_dev_shm_has_a_folder_and_a_descriptor_has_none() {
+    let folder = tempfile::tempdir_in("/dev/shm").unwrap();
+    let file = folder.path().join("t.yaml");
+    std::fs::write(&file, "allNodes: {mounts: ['.:/x']}").unwrap();
+    let sandbox = Sandbox::new();
+    let source = |argument: &str| {
+        let script = format!("kind-config plan -o json {argument} < '{}'", file.display());
+        Ran::of(&mut sandbox.shell(&script)).json()["nodes"][0]["mounts"][0]["hostPath"].take()
+    };
+    assert_eq!(source(file.to_str().unwrap()), folder.path().to_str().unwrap());
+    assert_eq!(source("/dev/stdin"), sandbox.path("").to_str().unwrap());
+}

@@ -1,9 +1,9 @@
 //! What each field of a topology comes to.
 
-use kind_config::{Options, Topology};
+use kind_config::Topology;
 use serde_json::{Value, json};
 
-use crate::support::{CONTROL_PLANE, EXCLUDED, Sandbox, assert_has, compile, findings, items, patches, yaml};
+use crate::support::{CONTROL_PLANE, EXCLUDED, Sandbox, assert_has, compile, items, patches, yaml};
 
 fn config(topology: &str) -> Value {
     yaml(compile(topology).config())
@@ -75,7 +75,7 @@ fn what_cannot_be_read_gets_its_cause() {
 #[test]
 fn versions_become_images() {
     assert_eq!(image("pools: {}"), "");
-    assert!(image("kubernetesVersion: 1.30").starts_with("kindest/node:v1.30.13@sha256:397209b3"));
+    assert!(image("kubernetesVersion: 1.30\nkindVersion: 0.31.0").starts_with("kindest/node:v1.30.13@sha256:397209b3"));
     assert!(image("kubernetesVersion: 1.30\nkindVersion: v0.23.0").starts_with("kindest/node:v1.30.0@sha256:047357ac"));
     assert!(
         image("kubernetesVersion: v1.34.0\nkindVersion: 0.31.0").starts_with("kindest/node:v1.34.0@sha256:7416a61b")
@@ -83,7 +83,18 @@ fn versions_become_images() {
     assert_eq!(image("kubernetesVersion: 1.34.1"), "kindest/node:v1.34.1");
     assert_eq!(image("kubernetesVersion: v1.34.0-rc.1"), "kindest/node:v1.34.0-rc.1");
     assert_eq!(image("kubernetesVersion: 1.99.0\nfeatureGates: {FromTheFuture: true}"), "kindest/node:v1.99.0");
-    assert_eq!(findings("kubernetesVersion: 1.99", &Options::default()), ["error invalid-version"]);
+}
+
+#[test]
+fn with_no_kind_the_image_is_one_that_most_can_use_and_the_header_says_which() {
+    for (minor, release, kind) in
+        [("1.30", "v1.30.8@", "v0.20"), ("1.34", "v1.34.3@", "v0.27"), ("1.37", "v1.37.0@", "v0.32")]
+    {
+        let compiled = compile(&format!("kubernetesVersion: {minor}"));
+        assert_has(compiled.config(), release);
+        assert_has(compiled.config(), &format!("# Its image needs kind {kind} or later"));
+    }
+    assert!(image("kubernetesVersion: 1.31\nkindVersion: 0.23.0").starts_with("kindest/node:v1.31.4@"));
 }
 
 #[test]

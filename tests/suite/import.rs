@@ -165,3 +165,18 @@ fn out_rebases_paths_and_overwrites_only_when_forced() {
     sandbox.run(&[&arguments[..], &["--force"]].concat()).ok();
     assert_has(&sandbox.read("deep/er/topology.yaml"), "pools:");
 }
+
+#[test]
+fn repair_turns_a_workers_register_with_taints_into_taints() {
+    let config = format!(
+        "{}nodes:
+- role: control-plane
+- {{role: worker, kubeadmConfigPatches: ['{{kind: KubeletConfiguration, registerWithTaints: [{{key: c, effect: NoSchedule}}]}}']}}
+- role: worker",
+        crate::support::HEADER
+    );
+    let topology = Sandbox::new().pipe(&["import", "--repair", "-"], config).ok();
+    let compiled = crate::support::compile(&topology);
+    let taints = |index: usize| compiled.plan().nodes[index].taints.iter().map(ToString::to_string).collect::<Vec<_>>();
+    assert_eq!([taints(1), taints(2)], [vec!["c:NoSchedule".to_owned()], vec![]]);
+}

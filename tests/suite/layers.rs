@@ -2,7 +2,7 @@
 
 use kind_config::{Error, Source, Topology};
 
-use crate::support::{Ran, Sandbox, assert_has, compile};
+use crate::support::{Ran, Sandbox, assert_has, compile, yaml};
 
 /// Asserts that some layers come to the same config as one file.
 #[track_caller]
@@ -110,4 +110,120 @@ fn a_line_break_cannot_enter_a_raw_patch() {
     let Err(Error::Invalid(report)) = topology.var("R", "a\nclusterName: b").compile() else { panic!("it compiled") };
     let found = &report.diagnostics()[0];
     assert_eq!((found.code.as_str(), found.line, found.column), ("invalid-variable", 4, 20));
+}
+
+#[test]
+fn what_expands_to_nothing_overrides_nothing() {
+    let base = "
+name: e2e
+kubernetesVersion: 1.34.0
+featureGates: {AllBeta: true}
+networking: {dnsSearch: [a]}
+apiServer: {args: {v: 2}}
+pools: {w: {count: 3, zones: [a], labels: {k: v}, kubelet: {config: {maxPods: 5}}}}";
+    let layer = "
+name: ${E_:-}
+image: ${E_:-}
+featureGates: {AllBeta: '${E_:-}'}
+networking: {dnsSearch: ['${E_:-}']}
+apiServer: {args: {v: '${E_:-}'}}
+pools:
+  w:
+    spread: {topology.kubernetes.io/zone: '${E_:-}'}
+    zones: ['${E_:-}']
+    labels: {k: '${E_:-}'}
+    kubelet: {config: {maxPods: '${E_:-}'}}";
+    assert_merges(&[base, layer, "pools: {w: '${E_:-}', new: '${E_:-}'}"], base);
+    let all = "allNodes: {labels: {k: v}, kubelet: {args: {v: 1}, config: {maxPods: 5}}}";
+    let pool = "pools: {w: {labels: {k: '${E_:-}'}, kubelet: {args: {v: '${E_:-}'}, config: {maxPods: '${E_:-}'}}}}";
+    assert_merges(&[all, pool], &format!("{all}\npools: {{w: 1}}"));
+}
+
+#[test]
+fn a_later_layer_fills_in_what_expanded_to_nothing() {
+    assert_merges(
+        &[
+            "allNodes: {labels: {a: b}}\npools: {w: '${E_:-}', x: {taints: ['${E_:-}']}}",
+            "pools: {w: 2, x: {taints: ['t:NoSchedule']}}",
+        ],
+        "allNodes: {labels: {a: b}}\npools: {w: 2, x: {taints: ['t:NoSchedule']}}",
+    );
+}
+
+#[test]
+fn a_key_with_a_variable_merges_with_what_it_expands_to() {
+    assert_merges(
+        &["pools: {w: {labels: {a: b}}}", "pools: {'${E_:-w}': 2}"],
+        "pools: {w: {count: 2, labels: {a: b}}}",
+    );
+}
+
+#[test]
+fn a_reset_pool_drops_all_nodes_and_a_pool_added_again_does_not() {
+    let all = "allNodes: {labels: {a: b}, taints: ['t:PreferNoSchedule']}";
+    let control_plane = "control-plane: {labels: {a: b}, taints: ['t:PreferNoSchedule']}";
+    assert_merges(&[all, "pools: {w: !reset {count: 1}}"], &format!("pools: {{{control_plane}, w: 1}}"));
+    assert_merges(&[all, "pools: {w: !reset }", "pools: {w: 2}"], &format!("{all}\npools: {{w: 2}}"));
+}
+
+#[test]
+fn a_flag_is_one_key_however_it_is_spelt() {
+    let flags = |flags: &str| format!("allNodes: {{kubelet: {{args: {{{flags}}}}}}}");
+    assert_merges(&[&flags("--max-pods: 5"), &flags("max-pods: !reset ")], "{}");
+    assert_merges(&[&flags("max-pods: 5"), &flags("--max_pods: 6")], &flags("max-pods: 6"));
+}
+
+#[test]
+fn an_empty_label_follows_a_reset() {
+    let labels = |labels: &str| format!("pools: {{w: {{labels: {{{labels}}}}}}}");
+    assert_merges(&[&labels("a: b"), &labels("a: !reset "), &labels("a: ")], &labels("a: ''"));
+}
+
+#[test]
+fn an_aliased_host_range_runs_on_through_its_pools() {
+    assert_merges(
+        &["pools: {a: {ports: &ports ['8080-8089:80']}, b: {ports: *ports}}"],
+        "pools: {a: {ports: ['8080:80']}, b: {ports: ['8081:80']}}",
+    );
+}
+
+#[test]
+fn a_name_built_from_the_variable_wins_over_it() {
+    let sandbox = Sandbox::with("name: ${KIND_CLUSTER_NAME}-manager").file("plain.yaml", "name: plain");
+    let run = |arguments: &[&str]| Ran::of(sandbox.command(arguments).env("KIND_CLUSTER_NAME", "ci"));
+    assert_eq!(run(&["plan", "-o", "json"]).json()["name"], "ci-manager");
+    assert_eq!(run(&["plan", "-o", "json", "--name", "flag"]).json()["name"], "flag");
+    assert_eq!(run(&["plan", "-o", "json", "topology.yaml", "plain.yaml"]).json()["name"], "ci");
+    assert_has(&run(&["generate"]).stderr, "give it `--name ci-manager`");
+}
+
+/// The kubelet patch of a topology's one pool that has one.
+fn pool_patch(topology: &str) -> serde_json::Value {
+    let sandbox = Sandbox::with(topology);
+    sandbox.run(&["generate", "--files-dir", "side"]).ok();
+    let [folder] = &sandbox.list("side")[..] else { panic!("one side folder") };
+    let mut patch = yaml(&sandbox.read(&format!("side/{folder}/kubeletconfiguration+merge.yaml")));
+    patch.as_object_mut().unwrap().retain(|key, _| key != "kind" && key != "apiVersion");
+    patch
+}
+
+#[test]
+fn a_pools_kubelet_config_differs_from_the_clusters_real_one() {
+    let topology = "
+kubeadmConfigPatches: ['{kind: KubeletConfiguration, evictionHard: {nodefs.available: 1%}}']
+pools: {w: {kubelet: {config: {evictionHard: {nodefs.available: 0%}}}}}";
+    assert_eq!(pool_patch(topology), yaml("evictionHard: {nodefs.available: 0%}"));
+}
+
+#[test]
+fn a_pool_that_resets_a_kubelet_field_gets_its_default() {
+    let topology = "
+networking: {serviceSubnet: 10.3.0.0/16}
+allNodes: {kubelet: {config: {clusterDNS: [192.0.2.1], maxPods: 5, authentication: {anonymous: {enabled: true}}}}}
+pools: {w: {kubelet: {config: !reset }}}";
+    let defaults = "
+clusterDNS: [10.3.0.10]
+maxPods: null
+authentication: {anonymous: {enabled: false}, webhook: {enabled: true}, x509: {clientCAFile: /etc/kubernetes/pki/ca.crt}}";
+    assert_eq!(pool_patch(topology), yaml(defaults));
 }

@@ -89,3 +89,40 @@ fn a_vast_product_of_spread_lists_is_never_built() {
         assert_eq!([&node.labels["k0"], &node.labels["k99"]], [digit; 2]);
     }
 }
+
+#[test]
+fn nodes_times_taints_or_mounts() {
+    let pool = |field: &str, item: fn(usize) -> String| {
+        format!("pools: {{w: {{count: 4999, {field}: {:?}}}}}", (0..190).map(item).collect::<Vec<_>>())
+    };
+    assert_refused(pool("taints", |index| format!("k{index}:NoSchedule")), "1000000 values");
+    assert_refused(pool("mounts", |index| format!(".:/m{index}")), "1000000 values");
+}
+
+#[test]
+fn nodes_times_the_text_of_a_top_level_patch() {
+    let patch = format!("{{kind: JoinConfiguration, patch: '[] # {}'}}", "a".repeat(10_000));
+    assert_refused(format!("pools: {{w: 4999}}\nkubeadmConfigPatchesJSON6902: [{patch}]"), "32 MiB");
+}
+
+#[test]
+fn containerd_patches() {
+    assert_refused(format!("containerdConfigPatches: ['a = [{}]']", "{b=1},".repeat(100_000)), "512 KiB");
+}
+
+#[test]
+fn layers_times_bytes() {
+    let sandbox = Sandbox::new().file("big.yaml", format!("name: a\n#{}", "a".repeat(6 << 20)));
+    let errors = sandbox.run(&[&["generate"], &["big.yaml"; 70][..]].concat()).fails(1);
+    assert_has(&errors, "the layers are over the limit of 16 MiB");
+}
+
+#[test]
+fn thousands_of_small_operations_are_within_the_limits() {
+    let patches = (0..3000).fold(String::new(), |all, index| {
+        all + &format!(
+            "- {{kind: ClusterConfiguration, patch: '[{{op: add, path: /apiServer/certSANs/-, value: a{index}}}]'}}\n"
+        )
+    });
+    Sandbox::new().pipe(&["check", "--strict", "-"], format!("{HEADER}kubeadmConfigPatchesJSON6902:\n{patches}")).ok();
+}

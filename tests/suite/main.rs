@@ -1,5 +1,6 @@
 //! Every test, in one binary. Those under `real` need kind, kubeadm or Docker, and are ignored by default.
 
+mod cases;
 mod check;
 mod commands;
 mod docs;
@@ -15,6 +16,5 @@ mod mock_cluster;
 mod placement;
 #[cfg(unix)]
 mod real;
-mod rules;
 mod schema;
 mod support;

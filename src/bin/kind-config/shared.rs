@@ -96,7 +96,7 @@ impl Input {
     }
 
     pub fn topology(self) -> Result<Topology> {
-        let topology = self.sources()?.fold(Topology::new(), Topology::layer);
+        let topology = Source::layers(self.sources()?).into_iter().fold(Topology::new(), Topology::layer);
         Ok(topology.options(self.flags.options()))
     }
 

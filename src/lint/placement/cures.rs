@@ -1,8 +1,10 @@
 //! Advice that is right for this file: it must not revive a patch in a way that breaks something else.
 
+use std::collections::HashSet;
+
 use super::Case;
 use crate::{
-    diagnostic::{Code, did_you_mean, quoted},
+    diagnostic::{Code, Finding, Statement, did_you_mean, quoted},
     k8s::{Component, Document, label},
     kind::{Change, NODE_LABELS, Setting, arguments},
     limits,
@@ -31,6 +33,27 @@ impl Case<'_> {
         steps.extend(for_labels);
         steps.extend(self.caveat());
         steps.join("; ")
+    }
+
+    /// An anchored patch may work on one node and not on another, and then its text must stay.
+    pub(super) fn for_shared_text(self, finding: Finding, readers: &HashSet<(Statement, Document)>) -> Finding {
+        let works_on = match finding.code {
+            Code::InitPatchOnJoiningNode | Code::ClusterPatchOnJoiningNode => Document::Init,
+            Code::JoinPatchOnFirstNode => Document::Join,
+            _ => return finding,
+        };
+        if !readers.contains(&(self.edit.text.statement(), works_on)) {
+            return finding;
+        }
+        let cure = &finding.help;
+        let Some(alias) = self.edit.text.alias() else {
+            let help = format!("an alias needs this patch as it is, so first write it out there; then, here, {cure}");
+            return finding.help(help);
+        };
+        let help = format!(
+            "another node needs the anchored patch as it is, so write it out in place of this alias; then {cure}"
+        );
+        Finding { origin: alias, ..finding }.related(self.edit.kind.origin, "the anchored patch").help(help)
     }
 
     /// What would go wrong once the patch works.

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Code, Finding, Origin, Problem, Traced, did_you_mean, quoted},
+    k8s::flag_line::repetition_advice,
     yaml::{Map, Node, Value, parse_bool},
 };
 
@@ -156,7 +157,9 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
             (Some(text), _) => visitor.visit_str(text),
             (None, Value::Null) => visitor.visit_str(""),
             (None, Value::List(_)) => {
-                Err(self.mismatch("text", "write one value; join several with commas, in quotes"))
+                let help =
+                    repetition_advice(self.name).unwrap_or("write one value; join several with commas, in quotes");
+                Err(self.mismatch("text", help))
             }
             (None, _) => Err(self.mismatch("text", "put quotes around it, or start a block of text with `|`")),
         }

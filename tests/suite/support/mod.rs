@@ -66,10 +66,12 @@ impl Sandbox {
         names.into_iter().collect()
     }
 
-    /// The program, with no variables but `HOME`.
+    /// The program, with none of the caller's variables.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(PROGRAM);
         command.args(arguments).current_dir(self.path("")).env_clear().env("HOME", self.path(""));
+        // Sandboxes have clusters of one name, and no engine in common.
+        command.env("KIND_CONFIG_LOCKS", self.path(""));
         command
     }
 

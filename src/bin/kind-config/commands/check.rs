@@ -1,6 +1,6 @@
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
-use kind_config::{Diagnostic, Report, Severity};
+use kind_config::{Diagnostic, Report, Severity, Source};
 
 use crate::{
     output::{self, Failure},
@@ -33,7 +33,7 @@ pub fn run(args: &Args) -> Result<()> {
     let options = args.input.flags.clone().options();
     let sources = args.input.sources()?;
     let reports: Vec<Report> = if args.merge {
-        vec![kind_config::check(&sources.collect::<Vec<_>>(), &options)]
+        vec![kind_config::check(&Source::layers(sources), &options)]
     } else {
         sources.map(|source| kind_config::check(&[source], &options)).collect()
     };

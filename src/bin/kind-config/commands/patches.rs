@@ -66,7 +66,8 @@ pub fn run(args: Args) -> Result<()> {
 
 fn write(patches: &[NodePatch], folder: &Path, force: bool) -> Result<()> {
     let files = patches.iter().map(|patch| (folder.join(format!("{}.yaml", patch.node)), patch.yaml.as_str()));
-    let changed: Vec<_> =
-        files.filter(|(path, text)| !std::fs::read(path).is_ok_and(|found| found == text.as_bytes())).collect();
+    let changed: Vec<_> = files
+        .filter(|(path, text)| !(path.is_file() && std::fs::read(path).is_ok_and(|found| found == text.as_bytes())))
+        .collect();
     files::write_all(&changed, IfExists::unless_forced(force))
 }

@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let sources: Vec<_> = args.input.sources()?.collect();
+    let sources = kind_config::Source::layers(args.input.sources()?);
     let outcome = kind_config::plan(&sources, &args.input.flags.options());
     output::report(&outcome.report);
     match (&outcome.value, args.output) {

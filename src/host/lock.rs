@@ -1,0 +1,82 @@
+//! One lock for each cluster's name, which the system releases however its holder ends.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io,
+    path::{Path, PathBuf},
+};
+
+use crate::Error;
+
+const FOLDER_VARIABLE: &str = "KIND_CONFIG_LOCKS";
+
+#[derive(Debug)]
+pub(crate) struct Lock {
+    path: PathBuf,
+    /// Closing it releases the lock.
+    _file: File,
+}
+
+impl Lock {
+    /// `None` while another holds it.
+    pub fn try_take(name: &str) -> Result<Option<Self>, Error> {
+        let path = folder().join(format!("kind-config-{name}.lock"));
+        try_take(&path).map_err(super::write_error(&path))
+    }
+}
+
+/// An engine serves every user and shell of a machine, so this follows neither `HOME` nor `TMPDIR`.
+fn folder() -> PathBuf {
+    match std::env::var_os(FOLDER_VARIABLE) {
+        Some(folder) if !folder.is_empty() => folder.into(),
+        _ if cfg!(unix) && Path::new("/tmp").is_dir() => "/tmp".into(),
+        _ => std::env::temp_dir(),
+    }
+}
+
+fn try_take(path: &Path) -> io::Result<Option<Lock>> {
+    loop {
+        // Another user's file is only read, which is enough to lock it.
+        let file = match File::create_new(path) {
+            Ok(file) => shared_with_all(file)?,
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
+            Err(_) => match File::open(path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => continue,
+                other => other?,
+            },
+        };
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            Err(TryLockError::Error(error)) => return Err(error),
+            // Its last holder may have removed it between our opening and our locking it.
+            Ok(()) if is_at(&file, path) => return Ok(Some(Lock { path: path.into(), _file: file })),
+            Ok(()) => {}
+        }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // A file that is left behind locks nothing.
+        if cfg!(unix) {
+            let _ = fs::remove_file(&self.path);
+        }
+    }
+}
+
+fn shared_with_all(file: File) -> io::Result<File> {
+    #[cfg(unix)]
+    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
+    Ok(file)
+}
+
+#[cfg(unix)]
+fn is_at(file: &File, path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    matches!((file.metadata(), path.metadata()), (Ok(ours), Ok(there)) if ours.ino() == there.ino())
+}
+
+#[cfg(not(unix))]
+fn is_at(_: &File, _: &Path) -> bool {
+    true
+}

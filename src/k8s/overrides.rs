@@ -1,0 +1,37 @@
+//! Settings of the kubelet that something else has the last word on.
+
+use super::{Version, rows};
+
+pub(crate) struct Override {
+    /// A field of `KubeletConfiguration`, or a flag with its dashes.
+    pub name: &'static str,
+    lost_value: &'static str,
+    /// Whether a patch for one node's config gets past it.
+    pub spares_node_patch: bool,
+    first: Option<Version>,
+    pub cause: &'static str,
+    pub cure: &'static str,
+}
+
+pub(crate) fn all() -> impl Iterator<Item = Override> {
+    rows(include_str!("../data/kubelet-overrides.tsv")).map(|[name, lost_value, scope, first, cause, cure]| Override {
+        name,
+        lost_value,
+        spares_node_patch: scope == "cluster",
+        first: first.parse().ok(),
+        cause: if cause.is_empty() { "the kubelet takes zero for its default" } else { cause },
+        cure: if cure.is_empty() { "remove it, or write a value above zero" } else { cure },
+    })
+}
+
+impl Override {
+    /// `value` is empty for an empty list.
+    pub fn loses(&self, value: &str, kubernetes: Version) -> bool {
+        let is_lost = match self.lost_value {
+            "*" => !value.is_empty(),
+            "0" => matches!(value, "" | "0" | "0s" | "0m" | "0h" | "0ms" | "0m0s"),
+            lost => lost == value,
+        };
+        is_lost && self.first.is_none_or(|first| first <= kubernetes)
+    }
+}
