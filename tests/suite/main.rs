@@ -16,5 +16,6 @@ mod mock_cluster;
 mod placement;
 #[cfg(unix)]
 mod real;
+mod released;
 mod schema;
 mod support;

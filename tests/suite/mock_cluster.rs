@@ -5,7 +5,10 @@ use std::{os::unix::fs::PermissionsExt, process::Command};
 
 use serde_json::{Value, json};
 
-use crate::support::{Ran, Sandbox, assert_has};
+use crate::{
+    released::{assert_only_grew, fixture},
+    support::{Ran, Sandbox, assert_has},
+};
 
 const TOPOLOGY: &str = "name: t\npools: {control-plane: {schedulable: false, labels: {k8s.io/a: b}}}";
 const KIND: &str = r#"
@@ -20,7 +23,10 @@ const KUBECTL: &str = r#"
 case "$*" in
   get*nodes) printf '{"items": ['; cat node.json; echo ']}' ;;
   get*nodes/*) cat node.json ;;
-  patch*) [ ! -e newer.json ] || { mv newer.json node.json; echo "Error from server (Conflict): modified" >&2; exit 1; } ;;
+  get*configmaps*) printf '{"items": ['; cat record.json 2>/dev/null; echo ']}' ;;
+  create*) cat > record.json ;;
+  patch*) [ ! -e newer.json ] || { mv newer.json node.json; echo "Error from server (Conflict): modified" >&2; exit 1; }
+    [ ! -e patched.json ] || cp patched.json node.json ;;
 esac"#;
 
 fn node(version: &str, taints: &Value) -> String {
@@ -143,7 +149,7 @@ fn up_checks_against_the_installed_kind_and_passes_arguments_on() {
     run(&sandbox, &["up", "--kubernetes-version", "1.34", "--", "-v", "3"]).fails(3);
     assert_has(&sandbox.read("calls"), "kind create cluster --name=t --config=- -v 3\n");
     assert_has(&sandbox.read("config"), "kindest/node:v1.34.3@");
-    for argument in ["--name=x", "-nx", "--image", "--config"] {
+    for argument in ["--name=x", "-nx", "--image", "--config", "--help", "-h"] {
         assert_has(&run(&sandbox, &["up", "--", argument]).fails(2), "cannot be passed through");
     }
 }
@@ -155,4 +161,115 @@ fn down_needs_only_a_name() {
     std::fs::remove_file(sandbox.path("topology.yaml")).unwrap();
     run(&sandbox, &["down", "--name", "t"]).ok();
     assert_has(&run(&sandbox, &["down"]).fails(1), "pass --name");
+}
+
+/// A cluster whose node is Ready, and lacks the deferred changes until it is patched.
+fn healthy() -> Sandbox {
+    let mut node: Value = serde_json::from_str(&node("1", &json!([]))).unwrap();
+    node["status"] = json!({"conditions": [{"type": "Ready", "status": "True"}]});
+    let fresh = node.to_string();
+    node["metadata"]["labels"]["k8s.io/a"] = "b".into();
+    node["spec"]["taints"] = json!([{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}]);
+    mocked(&[("kind", KIND), ("kubectl", KUBECTL)])
+        .file("node.json", &fresh)
+        .file("fresh.json", fresh)
+        .file("patched.json", node.to_string())
+}
+
+#[test]
+fn up_verify_apply_and_down() {
+    let sandbox = healthy();
+    let started = json!({"name": "t", "context": "kind-t", "kubeconfig": sandbox.path(".kube/config"), "reused": false, "nodes": null, "pools": null, "componentArgs": null});
+    assert_only_grew(&started, &run(&sandbox, &["up", "-o", "json"]).json(), "up");
+    assert_eq!(run(&sandbox, &["up", "--reuse", "-o", "json"]).json()["reused"], true);
+    assert_eq!(run(&sandbox, &["verify", "-o", "json"]).json(), json!([]));
+
+    std::fs::copy(sandbox.path("fresh.json"), sandbox.path("node.json")).unwrap();
+    let differences = json!([
+        {"kind": "label", "node": "t-control-plane", "key": "k8s.io/a", "expected": "b", "found": null},
+        {"kind": "taint", "node": "t-control-plane", "expected": {"key": null, "value": "", "effect": "NoSchedule"}, "found": null},
+    ]);
+    assert_only_grew(
+        &differences,
+        &serde_json::from_str(&run(&sandbox, &["verify", "-o", "json"]).stdout).unwrap(),
+        "verify",
+    );
+    assert_has(&run(&sandbox, &["apply"]).ok(), "add label k8s.io/a=b");
+    run(&sandbox, &["verify"]).ok();
+
+    assert_eq!(run(&sandbox, &["down"]).stderr, "Deleted cluster \"t\".\n");
+    assert!(!sandbox.path("clusters").exists());
+}
+
+#[test]
+fn a_cluster_with_the_first_record_is_reused() {
+    let sandbox = healthy().file("clusters", "t\n").file("record.json", std::fs::read(fixture("record.json")).unwrap());
+    let topology = fixture("recorded.yaml");
+    assert_eq!(run(&sandbox, &["up", "--reuse", "-o", "json", topology.to_str().unwrap()]).json()["reused"], true);
+}
+
+#[test]
+fn the_users_old_context_is_never_trusted() {
+    let old =
+        "{current-context: kind-t, clusters: [{name: kind-t}], contexts: [{name: kind-t}], users: [{name: kind-t}]}";
+    let creates_nothing = KIND.replace("echo t > clusters;", "");
+    let sandbox = mocked(&[("kind", &creates_nothing), ("kubectl", KUBECTL)]).file(".kube/config", old);
+    run(&sandbox, &["up", "--timeout", "0"]).fails(3);
+    assert!(!sandbox.path("record.json").exists());
+}
+
+#[test]
+fn of_two_ups_one_waits_and_deletes_nothing_even_if_interrupted() {
+    let waits = format!("[ $1 != create ] || {{ touch creating; until [ -e go ]; do sleep 0.05; done; }}\n{KIND}");
+    let sandbox =
+        healthy().file("scripts/slow", format!("#!/bin/sh\nPATH=/usr/bin:/bin\necho kind \"$@\" >> calls\n{waits}\n"));
+    let script = "
+        cat scripts/slow > kind; PATH=$PWD:$PATH; export KIND_CONFIG_LOCKS=$PWD
+        kind-config up 2> winner & winner=$!
+        until [ -e creating ]; do sleep 0.05; done
+        HOME=/elsewhere TMPDIR=$PWD/tmp kind-config up 2> loser & loser=$!
+        kind-config up 2> stopped & stopped=$!
+        until grep -q Waiting loser && grep -q Waiting stopped; do sleep 0.05; done
+        kill -TERM $stopped; wait $stopped || echo stopped $?
+        touch go; wait $winner; wait $loser || echo loser $?";
+    assert_eq!(Ran::of(&mut sandbox.shell(script)).ok(), "stopped 130\nloser 1\n");
+    assert_has(&sandbox.read("loser"), "already exists");
+    assert_eq!(
+        [sandbox.read("calls").matches("kind create").count(), sandbox.read("calls").matches("delete").count()],
+        [1, 0]
+    );
+}
+
+#[test]
+fn no_mistaken_down_reaches_kind() {
+    let mistakes: [(&str, &[&str]); 9] = [
+        ("name: ''", &[]),
+        ("nmae: e2e", &[]),
+        ("name: E2E", &[]),
+        ("name: [e2e]", &[]),
+        ("name: ${UNSET}", &[]),
+        ("pools:\n  name: e2e", &[]),
+        ("name: base", &["topology.yaml", "typo.yaml"]),
+        ("pools: {w: 1}", &["--name", ""]),
+        ("name: e2e", &["--name", " "]),
+    ];
+    for (topology, arguments) in mistakes {
+        let sandbox = mocked(&[("kind", KIND)]).file("topology.yaml", topology).file("typo.yaml", "Name: other");
+        run(&sandbox, &[&["down"], arguments].concat()).fails(1);
+        assert_eq!(sandbox.read("calls"), "", "{topology}");
+    }
+}
+
+#[test]
+fn down_takes_the_name_that_up_would() {
+    for (topology, name) in
+        [("name: ${KIND_CLUSTER_NAME}-manager", "ci-manager"), ("name: file", "ci"), ("[broken", "ci")]
+    {
+        let sandbox = mocked(&[("kind", KIND)]).file("topology.yaml", topology);
+        Ran::of(sandbox.command(&["down"]).env("PATH", sandbox.path("")).env("KIND_CLUSTER_NAME", "ci")).ok();
+        assert_has(&sandbox.read("calls"), &format!("kind delete cluster --name={name}\n"));
+    }
+    let unnamed = mocked(&[("kind", KIND)]).file("topology.yaml", "pools: {w: 1}");
+    run(&unnamed, &["down"]).ok();
+    assert_has(&unnamed.read("calls"), "kind delete cluster --name=kind\n");
 }

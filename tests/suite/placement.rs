@@ -4,7 +4,9 @@ use kind_config::{ImportOptions, Options, Source, Topology};
 use proptest::prelude::*;
 
 use crate::support::{
-    Marks, compile, items, patches, plan,
+    Marks, assert_has, compile, items,
+    layered::layered,
+    patches, plan,
     random::{seeded, topologies},
     releases, yaml,
 };
@@ -94,4 +96,30 @@ fn any_text_in_a_variable_arrives_as_that_text() {
             );
         },
     );
+}
+
+#[test]
+fn every_value_of_random_layers_is_on_its_node_or_in_a_finding() {
+    let valid = std::cell::Cell::new(0);
+    seeded(400, &layered(), |layers| match (layers.expected(), layers.topology(false).compile()) {
+        (Ok(expected), compiled) => {
+            let plan = compiled.unwrap().plan().clone();
+            let marks = Marks::of_plan(&plan);
+            let workers = plan.nodes[1..].iter().map(|node| (marks[&node.name].clone(), node.kubelet_args.clone()));
+            assert_eq!(workers.collect::<Vec<_>>(), expected);
+            valid.set(valid.get() + 1);
+        }
+        (Err(code), compiled) => assert_has(&compiled.unwrap_err().to_string(), &format!("error[{code}]")),
+    });
+    assert!((200..400).contains(&valid.get()), "{} of the cases are valid", valid.get());
+}
+
+#[test]
+fn neither_aliases_nor_a_blank_layer_change_anything() {
+    let config = |topology: Topology| topology.compile().ok().map(|compiled| compiled.config().to_owned());
+    seeded(200, &layered(), |layers| {
+        let written_out = config(layers.topology(false));
+        assert_eq!(config(layers.topology(true)), written_out);
+        assert_eq!(config(layers.topology(false).layer(layers.blank_layer())), written_out);
+    });
 }

@@ -27,7 +27,8 @@ fn every_field_has_a_description() {
         .iter()
         .filter(|(name, _)| !name.ends_with("Fields"))
         .map(|(_, definition)| definition);
-    let fields: Vec<_> = ours.chain([&schema]).filter_map(|object| object["properties"].as_object()).flatten().collect();
+    let fields: Vec<_> =
+        ours.chain([&schema]).filter_map(|object| object["properties"].as_object()).flatten().collect();
     assert!(fields.len() > 50);
     for (name, field) in fields {
         assert!(field["description"].is_string(), "{name}");

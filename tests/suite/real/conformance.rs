@@ -3,13 +3,16 @@
 use std::{cell::Cell, process::Command};
 
 use kind_config::{Options, Source, Topology};
+use proptest::strategy::Strategy;
 use serde_json::{Value, json};
 
 use super::recording::{Recording, arguments, record, tool};
 use crate::{
     check::{config, kubelet_args},
     support::{
-        HEADER, Marks, Ran, Sandbox, assert_has, documents, examples, plan,
+        HEADER, Marks, Ran, Sandbox, assert_has, documents, examples,
+        layered::layered,
+        plan,
         random::{seeded, topologies},
         releases, root, yaml,
     },
@@ -90,6 +93,24 @@ fn random_topologies_reach_their_nodes() {
         let compiled = Topology::from_yaml(&topology.text()).options(releases(kind, kubernetes)).compile().unwrap();
         let recording = recorded_and_validated(compiled.config(), kind, kubernetes);
         assert_eq!(recording.marks(), topology.expected(recording.minor, false));
+    });
+}
+
+#[test]
+#[ignore = "needs kind and kubeadm: run tests/install-tools"]
+fn random_layers_reach_their_nodes() {
+    let turn = Cell::new(0);
+    let valid =
+        layered().prop_filter("valid, with a worker", |layers| layers.expected().is_ok_and(|all| !all.is_empty()));
+    seeded(40, &valid, |layers| {
+        let (kind, kubernetes) = matrix().nth(turn.replace(turn.get() + 1) % matrix().count()).unwrap();
+        let releases = Source::new("releases", &format!("{{kindVersion: {kind}, kubernetesVersion: {kubernetes}}}"));
+        let topology = layers.topology(true).layer(layers.blank_layer()).layer(releases);
+        let recording = recorded_and_validated(topology.compile().unwrap().config(), kind, kubernetes);
+        let marks = recording.marks();
+        let workers = recording.nodes.iter().filter(|(_, node)| !node.is_control_plane);
+        let found: Vec<_> = workers.map(|(name, node)| (marks[name].clone(), node.other_arguments())).collect();
+        assert_eq!(Ok(found), layers.expected());
     });
 }
 
@@ -177,6 +198,28 @@ fn check_gives_an_error_just_where_kind_or_kubeadm_fails() {
         operations("ClusterConfiguration", "[{op: add, path: /scheduler/extraArgs/v, value: '1'}]"),
         operations("ClusterConfiguration", "[{op: add, path: /apiServer/extraArgs/v, value: '1'}]"),
         operations("KubeletConfiguration", "[{op: replace, path: /evictionHard/nodefs.available, value: 1%}]"),
+        operations(
+            "ClusterConfiguration",
+            "[{op: add, path: /apiServer/certSANs/-1, value: a}, {op: remove, path: /apiServer/certSANs/-3}]",
+        ),
+        operations(
+            "ClusterConfiguration",
+            "[{op: add, path: /apiServer/certSANs/-3, value: a}, {op: test, path: /apiServer/certSANs/0, value: a}]",
+        ),
+        operations("ClusterConfiguration", "[{op: add, path: /apiServer/certSANs/-4, value: a}]"),
+        operations("ClusterConfiguration", "[{op: replace, path: /apiServer/certSANs/-3, value: a}]"),
+        operations("ClusterConfiguration", "[{op: test, path: /imageRepository, value: null}]"),
+        operations("ClusterConfiguration", "[{op: test, path: /clusterName, value: other}]"),
+        operations("ClusterConfiguration", "[{op: add, path: /imageRepository}]"),
+        operations(
+            "ClusterConfiguration",
+            "[{op: copy, from: /clusterName, path: /apiServer/extraArgs/a}, {op: move, from: /apiServer/extraArgs/a, path: /apiServer/extraArgs/b}]",
+        ),
+        config(json!({"kubeadmConfigPatchesJSON6902": [{
+            "version": "kubeadm.k8s.io/v1beta3",
+            "kind": "ClusterConfiguration",
+            "patch": "[{op: add, path: /apiServer/extraArgs/v, value: '3'}]",
+        }]})),
         operations("Nothing", "[{op: bogus}]"),
         merge(kubelet_args("InitConfiguration", &json!({"max-pods": 33}))),
         merge(kubelet_args("InitConfiguration", &json!([{"name": "v", "value": "1"}]))),

@@ -3,6 +3,7 @@
 mod clusters;
 mod conformance;
 mod corpus;
+mod kubelet;
 mod live;
 mod recipe;
 mod recording;

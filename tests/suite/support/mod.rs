@@ -1,3 +1,4 @@
+pub mod layered;
 pub mod random;
 
 use std::{

@@ -1,0 +1,8 @@
+# Two blocks of two racks of two nodes, for tests of topology-aware scheduling.
+name: racks
+pools:
+  workers:
+    count: 8
+    spread:
+      example.com/block: [b1, b2]
+      example.com/rack: [r1, r2]

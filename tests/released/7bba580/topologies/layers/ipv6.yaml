@@ -1,0 +1,2 @@
+networking:
+  ipFamily: ipv6

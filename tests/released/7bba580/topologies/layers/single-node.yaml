@@ -1,0 +1,2 @@
+# Drops the pools of the files before it, which leaves the implied control plane.
+pools: !reset

@@ -1,0 +1,3 @@
+# Three workers. A control plane is implied.
+pools:
+  workers: 3
