@@ -1,5 +1,6 @@
 use std::{fmt, ops::Range, sync::Arc};
 
+use memchr::{memchr2, memrchr2};
 use serde::Serialize;
 
 use super::{Code, Finding, Source, one_line, origin::Span, snippet, source::line_after};
@@ -67,8 +68,9 @@ impl Place {
             marked = marked.start + at..marked.start + at + focus.len();
         }
         let before = &text[..marked.start];
-        let line_start = before.rfind(['\n', '\r']).map_or(0, |at| at + 1);
-        let line_end = text[marked.start..].find(['\n', '\r']).map_or(text.len(), |at| marked.start + at);
+        let line_start = memrchr2(b'\n', b'\r', before.as_bytes()).map_or(0, |at| at + 1);
+        let line_end =
+            memchr2(b'\n', b'\r', text[marked.start..].as_bytes()).map_or(text.len(), |at| marked.start + at);
         Self {
             line: line_after(before),
             line_range: line_start..line_end,

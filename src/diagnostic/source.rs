@@ -3,6 +3,8 @@ use std::{
     sync::Arc,
 };
 
+use memchr::memchr_iter;
+
 use super::{Code, Finding, Origin};
 use crate::limits;
 
@@ -83,5 +85,7 @@ impl Source {
 
 /// The number of the line that `before` ends in, whether lines end in LF, CRLF or CR.
 pub(super) fn line_after(before: &str) -> usize {
-    before.matches(['\n', '\r']).count() - before.matches("\r\n").count() + 1
+    let bytes = before.as_bytes();
+    let bare_returns = memchr_iter(b'\r', bytes).filter(|at| bytes.get(at + 1) != Some(&b'\n'));
+    memchr_iter(b'\n', bytes).count() + bare_returns.count() + 1
 }

@@ -18,10 +18,11 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         Document::ALL.map(|document| LazyCell::new(move || InEffect::new(settings(effect.document(document, first)))));
     // The nodes of a pool share their patches, and the same is true of each.
     let mut seen = HashSet::new();
+    let has_init = subject.config().edits().any(|edit| edit.target() == Some(Document::Init));
     let readers = LazyCell::new(|| readers(subject));
     for node in subject.nodes() {
         let own = LazyCell::new(|| InEffect::new(settings(&node.registration)));
-        let top_level = subject.config().edits().filter(|edit| judged_on(edit, node, subject));
+        let top_level = subject.config().edits().filter(|edit| judged_on(edit, node, has_init, subject));
         for (edit, is_top_level) in
             top_level.map(|edit| (edit, true)).chain(node.node.edits().map(|edit| (edit, false)))
         {
@@ -48,13 +49,10 @@ fn readers(subject: &Subject<'_>) -> HashSet<(Statement, Document)> {
 }
 
 /// A top-level patch is judged on the nodes that it is for.
-fn judged_on(edit: &Edit, node: &NodeEffect<'_>, subject: &Subject<'_>) -> bool {
-    let config = subject.config();
+fn judged_on(edit: &Edit, node: &NodeEffect<'_>, has_init: bool, subject: &Subject<'_>) -> bool {
     match edit.target() {
         // Beside an Init patch, it is there for when workers are added.
-        Some(Document::Join) if config.is_single_node() => {
-            !config.edits().any(|edit| edit.target() == Some(Document::Init))
-        }
+        Some(Document::Join) if subject.config().is_single_node() => !has_init,
         Some(Document::Join) => node.reads == Document::Join,
         _ => node.reads == Document::Init,
     }

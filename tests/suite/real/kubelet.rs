@@ -55,7 +55,7 @@ fn two_ups_at_once_leave_one_cluster_whose_kubelets_are_as_we_say() {
     flags_arrive_as_we_say(&live);
 }
 
-/// kubeadm writes each flag for the worker's kubelet, which runs unless we give an error.
+/// kubeadm writes each flag for a kubelet, which runs unless we give an error.
 fn flags_arrive_as_we_say(live: &Live) {
     let flags = [
         ("node-labels", "bare"),
@@ -113,7 +113,7 @@ fn restart_kubelet(live: &Live, arguments: &Value) -> Option<String> {
         until (: > /dev/tcp/127.0.0.1/10248) 2>/dev/null; do test -e /proc/$process/cmdline || exit 1; sleep 0.1; done
         cat /proc/$process/cmdline";
     let Ran { status, stdout, stderr } =
-        live.run(&format!("timeout 60 docker exec -i $NAME-worker bash -c '{in_node}' < kubeadm.yaml"));
+        live.run(&format!("timeout 60 docker exec -i $NAME-control-plane bash -c '{in_node}' < kubeadm.yaml"));
     assert!(matches!(status, Some(0 | 1)), "{stderr}");
     (status == Some(0)).then_some(stdout)
 }
