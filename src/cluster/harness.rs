@@ -50,7 +50,9 @@ impl Cluster {
         let is_kept =
             std::env::var_os(KEEP_VARIABLE).is_some_and(|value| !value.is_empty() && value != "0" && value != "false");
         let folder = host::private_folder()?;
-        let prefix: String = topology.cluster_name()?.chars().take(LONGEST_PREFIX).collect();
+        // `up` finds any fault but that of the name, which a unique one replaces.
+        let stated = topology.cluster_name().unwrap_or_else(|_| crate::kind::DEFAULT_NAME.into());
+        let prefix: String = stated.chars().take(LONGEST_PREFIX).collect();
         // The folder's name is random, and no one else on this machine has it.
         let random = crate::fingerprint::fingerprint([&*folder.path().to_string_lossy()]);
         let name = format!("{}-{}", prefix.trim_end_matches('.'), &random[..6]);

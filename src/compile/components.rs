@@ -74,7 +74,7 @@ impl Compiler<'_, '_> {
     fn files(&mut self, component: Component, files: &Args, args: &Args, plane: &mut ControlPlane) -> Vec<Node> {
         let mut volumes = Vec::new();
         for (flag, file) in files.iter().filter(|(_, file)| !file.is_empty()) {
-            if let Some((twin, _)) = args.get_key_value(flag) {
+            if let Some((twin, _)) = args.get_key_value(flag).filter(|(_, value)| !value.origin.is_blank()) {
                 let finding = Finding::error(
                     Code::DuplicateKey,
                     flag.origin,

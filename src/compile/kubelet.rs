@@ -4,7 +4,7 @@ use std::{cell::LazyCell, collections::BTreeMap, rc::Rc};
 
 use super::Compiler;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Traced},
+    diagnostic::{Code, Finding, Findings, Origin, Traced},
     k8s::{
         Document, Version,
         fields::{self, Type},
@@ -51,6 +51,7 @@ impl Compiler<'_, '_> {
     /// `own` already has what the pool inherits from `all_nodes`.
     pub(super) fn pool_kubelet(
         &mut self,
+        pool: Origin,
         own: Option<&Node>,
         all_nodes: Option<&Node>,
         real: &LazyCell<RealKubelet, impl FnOnce() -> RealKubelet>,
@@ -72,12 +73,10 @@ impl Compiler<'_, '_> {
         }
         let mut patch = before.difference(&on_top_of_kinds(own.as_ref()));
         restore_defaults(&mut patch, &before, &real.defaults);
-        let origin = patch
-            .entries()
-            .map(|(key, _)| key.origin)
-            .find(|origin| origin.is_stated())
-            .or(own.map(|own| own.origin))
-            .unwrap_or_default();
+        // A patch that only undoes `allNodes` is marked at its pool.
+        let is_own = |key: &&Traced<String>| own.as_ref().is_some_and(|own| own.get(key).is_some());
+        let own_keys = patch.entries().map(|(key, _)| key).filter(is_own).map(|key| key.origin);
+        let origin = own_keys.fold(Origin::DEFAULT, Origin::or).or(pool);
         patch.origin = origin;
         if patch.is_empty_map() {
             return None;
@@ -87,10 +86,9 @@ impl Compiler<'_, '_> {
                 "Kubernetes {} cannot give one pool its own kubelet config; 1.25 and later can",
                 release.kubernetes.without_patch()
             );
-            self.findings.push(
-                Finding::error(Code::KubeletConfigLeaks, origin, message)
-                    .help("use this pool's `kubelet.args`, or `allNodes.kubelet.config`"),
-            );
+            self.findings.push(Finding::error(Code::KubeletConfigLeaks, origin, message).help(
+                "give every pool the same `kubelet.config`, from `allNodes`, and use `kubelet.args` for what differs",
+            ));
             return None;
         }
         let text = render::patch(Document::Kubelet, Some(release.api()), &patch);
@@ -128,8 +126,11 @@ fn found_for(own: &Node, real: &Node) -> Node {
 fn restore_defaults(patch: &mut Node, before: &Node, defaults: &Node) {
     for (key, change) in patch.as_map_mut().into_iter().flatten() {
         let (Some(before), Some(default)) = (before.get(key), defaults.get(key)) else { continue };
+        if change.is_null() && before.as_map().is_some() {
+            *change = before.difference(&Node::empty_map(change.origin));
+        }
         if change.is_null() {
-            *change = before.difference(default);
+            *change = default.clone();
         } else {
             restore_defaults(change, before, default);
         }

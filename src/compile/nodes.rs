@@ -85,8 +85,8 @@ impl<'a> Compiler<'a, '_> {
         let real =
             LazyCell::new(|| RealKubelet::new(config, &[&shared.raw_patches[..], own].concat(), release(first.pool)));
         let all_nodes = shared.kubelet_config.as_ref();
-        let of_pool = |Counted { pool, .. }: &Counted<'_>| {
-            self.pool_kubelet(pool.kubelet.config.as_ref(), all_nodes, &real, config, release(pool))
+        let of_pool = |Counted { name, pool, .. }: &Counted<'_>| {
+            self.pool_kubelet(name.origin, pool.kubelet.config.as_ref(), all_nodes, &real, config, release(pool))
         };
         Some(pools.iter().map(of_pool).collect())
     }

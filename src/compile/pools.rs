@@ -93,9 +93,9 @@ impl Compiler<'_, '_> {
             .iter()
             .filter_map(|(key, values)| Some((Traced::new(key.as_str(), key.origin), values.as_deref()?)));
         let spread: Vec<_> = zones.into_iter().chain(others).filter(|(_, values)| !values.is_empty()).collect();
-        for (key, _) in &spread {
+        for (index, (key, _)) in spread.iter().enumerate() {
             // No label has this value, so any other claim to the key is a clash.
-            self.claim(intent, *key, Some("*"), "`zones` or `spread`");
+            self.claim(intent, *key, Some(&format!("*{index}")), "`zones` or `spread`");
         }
         Spread(spread)
     }

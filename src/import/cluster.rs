@@ -108,7 +108,13 @@ pub(super) fn take_arguments(changes: &mut Node, component: Component) -> Map<St
     for (name, value) in removed {
         changes.set(&component.arg_path(name), value.clone());
     }
-    set.into_iter().map(|(name, value)| (name.value.clone(), value.as_str().into())).collect()
+    let mut all: Map<String, Json> =
+        set.iter().map(|(name, value)| (name.value.clone(), value.as_str().into())).collect();
+    // Of two spellings of a flag, kubeadm puts the one with `_` last, where it wins.
+    for (name, _) in set.iter().filter(|(name, _)| name.contains('_')) {
+        all.shift_remove(&name.replace('_', "-"));
+    }
+    all
 }
 
 /// Names beside kind's own. A list that leaves those out stays a raw patch.

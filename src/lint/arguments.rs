@@ -31,6 +31,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             if !findings.is_full(Code::UnknownFlag) {
                 findings.extend(unknown_flag(component, name, release));
             }
+            findings.extend(spelt_twice(name, value, document.at(component.args_path()), subject));
             if component == Component::Kubelet {
                 findings.extend(changed_on_the_way(name, value).or_else(|| wrong_type(name, value, release)));
             }
@@ -46,6 +47,15 @@ pub(super) fn fatal_fault(
     release: Release,
 ) -> Option<Finding> {
     unknown_flag(component, name, release).filter(Finding::is_error).or_else(|| not_a_string(name, value))
+}
+
+/// To kind, `max_pods` and `max-pods` are two keys, and so the component gets both.
+fn spelt_twice(name: &Traced<String>, value: &Node, all: Option<&Node>, subject: &Subject<'_>) -> Option<Finding> {
+    let usual = name.contains('_').then(|| name.replace('_', "-"))?;
+    let other = all?.get(&usual).filter(|other| other.origin.is_stated() && other.as_str() != value.as_str())?;
+    let message = format!("{} is the flag {} again, and overrides it", quoted(name), quoted(&usual));
+    let finding = Finding::error(Code::DuplicateKey, name.origin, message).fatal_if(subject.is_topology());
+    Some(finding.related(other.origin, "also set here").help("remove one"))
 }
 
 /// Flags that must agree with what kind and kubeadm set elsewhere.

@@ -62,6 +62,8 @@ fn shadowed(flag: &Traced<String>, value: &Node, node: &NodeEffect<'_>, cluster:
     let (path, _) = fields::of_kubelet_flag(flag)?;
     let own = node.node.kubelet_patch.as_ref().and_then(|patch| patch.at(&path));
     let field = own.or(cluster.at(&path).filter(|_| flag.origin.is_inherited()))?;
+    // A map of kind's may have gained stated entries.
+    let field = field.entries().map(|(_, entry)| entry).find(|entry| entry.origin.is_stated()).unwrap_or(field);
     // Gates are the one setting that the kubelet merges.
     if !field.origin.is_stated() || field.is_null() || path == ["featureGates"] || field.as_str() == value.as_str() {
         return None;

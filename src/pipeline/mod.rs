@@ -135,10 +135,15 @@ impl Run<'_> {
     /// default is given only for a valid topology, since a mistake may have hidden the name.
     pub fn name(&mut self, files: Vec<Node>) -> Option<String> {
         let (options, surroundings) = (self.options, self.paths.surroundings);
-        self.findings.extend(detect::misspelt_name(&files));
+        if options.name.as_ref().is_none_or(String::is_empty) {
+            self.findings.extend(detect::misspelt_name(&files));
+        }
         let layers = self.flags.over(files.clone());
         let stated = topology::read_name(layers, &|name| variable(name, options, surroundings), &mut self.findings);
-        self.findings.extend(stated.as_ref().and_then(lint::unusable_cluster_name));
+        if !self.findings.has_errors() {
+            self.findings
+                .extend(stated.as_ref().map_or_else(|| detect::empty_name(&files), lint::unusable_cluster_name));
+        }
         if self.findings.has_errors() {
             return None;
         }

@@ -37,6 +37,20 @@ pub(super) fn merge_layer(merged: &mut Node, layer: Node) {
     merge(merged, layer, "");
 }
 
+/// Takes out what expanded to nothing, and the maps that held nothing else, so that it adds no pool or
+/// registry. Says whether that leaves nothing of `node`.
+pub(super) fn drop_blanks(node: &mut Node) -> bool {
+    let is_blank = node.origin.is_blank();
+    match &mut node.value {
+        Value::Map(fields) if !fields.is_empty() => {
+            fields.retain(|_, value| !drop_blanks(value));
+            fields.is_empty()
+        }
+        Value::Map(_) | Value::Null => is_blank,
+        _ => false,
+    }
+}
+
 /// Once the files have merged, only in a pool is there anything left to reset.
 pub(super) fn finish(merged: &mut Node) {
     let Some(fields) = merged.as_map_mut() else { return };

@@ -64,11 +64,17 @@ fn merged(layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option
         reset::refuse_in_lists(&layer, false, findings);
         refuse_too_many_pools(&mut layer, findings)?;
         variables.expand(&mut layer, findings)?;
-        spelling.unify(&mut layer, index == 0, findings);
+        spelling.unify(&mut layer, findings);
+        if index > 0 {
+            layers::drop_blanks(&mut layer);
+        }
         layers::merge_layer(&mut root, layer);
         refuse_too_many_pools(&mut root, findings)?;
     }
-    let is_built_from_it = root.get_mut("name").is_some_and(|name| variables.is_built_from_name(reset::untagged(name)));
+    let is_built_from_it = root.get_mut("name").map(reset::untagged).is_some_and(|name| {
+        // What is left of the variable in the text is a slip in writing it, which must be seen.
+        variables.is_built_from_name(name) || name.as_str().is_some_and(|text| text.contains("KIND_CLUSTER"))
+    });
     if let Some(name) = layers.ambient_name.filter(|_| !is_built_from_it) {
         layers::merge_layer(&mut root, Node::map([("name", name)], layers.flags.origin));
     }

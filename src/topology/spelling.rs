@@ -16,7 +16,7 @@ pub(super) struct Spelling {
 }
 
 impl Spelling {
-    pub fn unify(&mut self, layer: &mut Node, is_first: bool, findings: &mut Findings) {
+    pub fn unify(&mut self, layer: &mut Node, findings: &mut Findings) {
         for component in Component::CLUSTER {
             for field in ["args", "files"] {
                 self.flags(within(layer, &[component.field(), field]), findings);
@@ -26,8 +26,6 @@ impl Spelling {
             self.node_fields(all_nodes, findings);
         }
         let Some(pools) = within(layer, &["pools"]) else { return };
-        // In the first file, `workers:` with no count is one worker. Later, a blank count says nothing.
-        pools.retain(|_, pool| is_first || !pool.origin.is_blank());
         for pool in pools.values_mut() {
             expand_count(pool);
             self.node_fields(pool, findings);
@@ -47,7 +45,11 @@ impl Spelling {
             empty_if_null(&mut value);
             let bare = Some(key.trim_start_matches('-')).filter(|bare| !bare.is_empty()).unwrap_or(&key);
             let name = self.flags.entry(bare.replace('_', "-")).or_insert_with(|| bare.into());
-            if let Some((first, _)) = flags.get_key_value(name.as_str()) {
+            let first = flags.swap_remove_entry(name.as_str());
+            // A map's own key replaces one that `<<` brought in.
+            if let Some((first, _)) =
+                first.filter(|(first, _)| first.origin.alias().is_none() || key.origin.alias().is_some())
+            {
                 let message = format!("the flag {} is given twice", quoted(name));
                 let finding = Finding::error(Code::DuplicateKey, key.origin, message);
                 findings.push(finding.related(first.origin, "first given here").help("remove one"));

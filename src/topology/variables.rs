@@ -114,7 +114,7 @@ impl<'a> Variables<'a> {
                 let had_blanks = items.iter().any(|item| item.origin.is_blank());
                 items.retain(|item| !item.is_null());
                 if had_blanks && items.is_empty() {
-                    node.origin = node.origin.blank();
+                    *node = Node::new(Value::Null, node.origin.blank());
                 }
             }
             Value::Map(map) => {

@@ -63,7 +63,7 @@ impl Value {
             Self::Plain(text) | Self::Text(text) => crate::diagnostic::quoted(text),
             Self::List(_) => "a list".into(),
             Self::Map(_) => "a map".into(),
-            Self::Reset(inner) => inner.describe(),
+            Self::Reset(inner) => format!("{} with `!reset`", inner.describe()),
         }
     }
 }

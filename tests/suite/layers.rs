@@ -133,7 +133,10 @@ pools:
     zones: ['${E_:-}']
     labels: {k: '${E_:-}'}
     kubelet: {config: {maxPods: '${E_:-}'}}";
-    assert_merges(&[base, layer, "pools: {w: '${E_:-}', new: '${E_:-}'}"], base);
+    let additions =
+        "pools: {w: '${E_:-}', a: '${E_:-}', b: {count: '${E_:-}'}}\nregistries: {a.test: {mirrors: ['${E_:-}']}}";
+    assert_merges(&[base, layer, additions], base);
+    assert_merges(&["networking: {dnsSearch: ['${E_:-}']}"], "{}");
     let all = "allNodes: {labels: {k: v}, kubelet: {args: {v: 1}, config: {maxPods: 5}}}";
     let pool = "pools: {w: {labels: {k: '${E_:-}'}, kubelet: {args: {v: '${E_:-}'}, config: {maxPods: '${E_:-}'}}}}";
     assert_merges(&[all, pool], &format!("{all}\npools: {{w: 1}}"));
@@ -224,6 +227,6 @@ pools: {w: {kubelet: {config: !reset }}}";
     let defaults = "
 clusterDNS: [10.3.0.10]
 maxPods: null
-authentication: {anonymous: {enabled: false}, webhook: {enabled: true}, x509: {clientCAFile: /etc/kubernetes/pki/ca.crt}}";
+authentication: {anonymous: {enabled: false}}";
     assert_eq!(pool_patch(topology), yaml(defaults));
 }

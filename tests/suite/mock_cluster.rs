@@ -242,10 +242,11 @@ fn of_two_ups_one_waits_and_deletes_nothing_even_if_interrupted() {
 
 #[test]
 fn no_mistaken_down_reaches_kind() {
-    let mistakes: [(&str, &[&str]); 9] = [
+    let mistakes: [(&str, &[&str]); 10] = [
         ("name: ''", &[]),
         ("nmae: e2e", &[]),
         ("name: E2E", &[]),
+        ("name: ${N}", &["--var", "N="]),
         ("name: [e2e]", &[]),
         ("name: ${UNSET}", &[]),
         ("pools:\n  name: e2e", &[]),
@@ -268,6 +269,11 @@ fn down_takes_the_name_that_up_would() {
         let sandbox = mocked(&[("kind", KIND)]).file("topology.yaml", topology);
         Ran::of(sandbox.command(&["down"]).env("PATH", sandbox.path("")).env("KIND_CLUSTER_NAME", "ci")).ok();
         assert_has(&sandbox.read("calls"), &format!("kind delete cluster --name={name}\n"));
+    }
+    for slip in ["nmae: ${KIND_CLUSTER_NAME}-a", "name: ${KIND_CLUSTER_NAM}-a", "name: $KIND_CLUSTER_NAME-a"] {
+        let sandbox = mocked(&[("kind", KIND)]).file("topology.yaml", slip);
+        Ran::of(sandbox.command(&["down"]).env("PATH", sandbox.path("")).env("KIND_CLUSTER_NAME", "ci")).fails(1);
+        assert_eq!(sandbox.read("calls"), "", "{slip}");
     }
     let unnamed = mocked(&[("kind", KIND)]).file("topology.yaml", "pools: {w: 1}");
     run(&unnamed, &["down"]).ok();

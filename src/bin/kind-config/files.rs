@@ -41,6 +41,9 @@ pub fn write_all(files: &[(PathBuf, &str)], if_exists: IfExists) -> Result<()> {
             }
             (Staged::Beside(file, place), IfExists::Replace) => file.persist(place).map_err(io::Error::from),
             (Staged::Direct, _) => fs::write(path, text),
+            (Staged::Stream, _) => {
+                fs::File::options().append(true).open(path).and_then(|mut out| out.write_all(text.as_bytes()))
+            }
         };
         written.with_context(|| failed(path))?;
     }
@@ -52,9 +55,14 @@ enum Staged {
     Beside(TempPath, PathBuf),
     /// A pipe, a device, or a file with a second name, which a rename would replace with something else.
     Direct,
+    /// A descriptor of ours, such as `/dev/stdout`, whatever it leads to.
+    Stream,
 }
 
 fn stage(path: &Path, text: &str) -> io::Result<Staged> {
+    if path.parent().is_some_and(|folder| folder == Path::new("/dev") || folder == Path::new("/dev/fd")) {
+        return Ok(Staged::Stream);
+    }
     let existing = fs::metadata(path).ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file() || has_other_names(existing)) {
         return Ok(Staged::Direct);

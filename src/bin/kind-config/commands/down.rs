@@ -6,7 +6,7 @@ use kind_config::Source;
 
 use crate::{
     output::{self, Failure},
-    shared::{self, DEFAULT_FILE, Input, NAME_VARIABLE},
+    shared::{self, DEFAULT_FILE, Input},
 };
 
 #[derive(clap::Args)]
@@ -52,7 +52,7 @@ fn name(input: Input) -> Result<String> {
     Ok(name)
 }
 
-/// If so, the file's name may be built from it, and would win.
+/// If so, the file's name may be built from it, or be meant to, and would win.
 fn mentions_the_variable(file: &str) -> bool {
-    Source::read(file).text().contains(NAME_VARIABLE)
+    Source::read(file).text().contains("KIND_CLUSTER")
 }
