@@ -1,6 +1,9 @@
 use std::{fmt, io, path::PathBuf, time::Duration};
 
-use crate::{Difference, Report, diagnostic::listed};
+use crate::{
+    diagnostic::{Report, listed},
+    difference::Difference,
+};
 
 /// Why something could not be done. Each message says what to do next.
 #[derive(thiserror::Error)]

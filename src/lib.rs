@@ -36,6 +36,7 @@ mod api;
 mod cluster;
 mod compile;
 mod diagnostic;
+mod difference;
 mod error;
 mod fingerprint;
 mod host;
@@ -44,24 +45,26 @@ mod k8s;
 mod kind;
 mod limits;
 mod lint;
+mod options;
+mod outcome;
 mod pipeline;
 mod plan;
 mod render;
 mod surroundings;
+mod terms;
 mod topology;
 mod yaml;
 
 pub use crate::{
-    api::{
-        Compiled, ImportOptions, Options, Outcome, Pool, STARTER, Topology, check, import, known_releases, plan, schema,
-    },
-    cluster::{
-        ApplyOptions, Change, Cluster, Difference, Existing, Progress, Started, UpOptions, apply, down, up, verify,
-    },
+    api::{Compiled, Pool, STARTER, Topology, check, import, known_releases, plan, schema},
+    cluster::{ApplyOptions, Cluster, Existing, Progress, Started, UpOptions, apply, down, up, verify},
     diagnostic::{Code, Diagnostic, Report, Severity, Source},
+    difference::{Change, Difference},
     error::Error,
     k8s::{KubeadmApi, Taint, TaintEffect},
-    kind::{Mount, PortMapping, Propagation, Protocol, Role},
+    options::{ImportOptions, Options},
+    outcome::Outcome,
     plan::{Deferred, Plan, PlannedNode, PlannedPool, Toleration},
     render::NodePatch,
+    terms::{Mount, PortMapping, Propagation, Protocol, Role},
 };

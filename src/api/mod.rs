@@ -1,48 +1,26 @@
 //! The library's front door: the pure stages, joined to the real machine.
 
-mod options;
 mod pool;
 mod topology;
 
 pub use self::{
-    options::{ImportOptions, Options},
     pool::Pool,
     topology::{Compiled, Topology},
 };
 use crate::{
-    Error, Plan, Report, Source,
+    diagnostic::{Report, Source},
     host::Machine,
     kind::images,
-    pipeline::{self, Input},
+    options::{ImportOptions, Options},
+    outcome::Outcome,
+    pipeline::{
+        Input, {self},
+    },
+    plan::Plan,
 };
 
 /// A short, commented topology to start from.
 pub const STARTER: &str = include_str!("../../templates/starter.yaml");
-
-/// A result, if the input allowed one, and what there is to say about the input.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-#[must_use]
-pub struct Outcome<T> {
-    /// The result.
-    pub value: Option<T>,
-    /// The errors and warnings.
-    pub report: Report,
-}
-
-impl<T> Outcome<T> {
-    /// The result and its warnings.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Invalid`] if the report has any error.
-    pub fn into_result(self) -> Result<(T, Report), Error> {
-        match self.value {
-            Some(value) if !self.report.has_errors() => Ok((value, self.report)),
-            _ => Err(Error::Invalid(self.report)),
-        }
-    }
-}
 
 /// Finds every problem in one hand-written kind config, or in the layers of one topology.
 ///

@@ -1,6 +1,6 @@
 use serde_json::{Value as Json, json};
 
-use crate::{Role, Source, topology::escape, yaml};
+use crate::{diagnostic::Source, terms::Role, topology::escape, yaml};
 
 /// A pool, built in code. Its values are checked by [`Topology::compile`](crate::Topology::compile).
 ///

@@ -1,12 +1,20 @@
 use std::path::Path;
 
-use super::{Options, Outcome, Pool};
+use super::Pool;
 use crate::{
-    Error, KubeadmApi, NodePatch, Plan, Report, Source,
     compile::SideFolder,
-    host::{self, Machine},
-    k8s::Version,
-    pipeline, render,
+    diagnostic::{Code, Report, Source},
+    error::Error,
+    host::{
+        Machine, {self},
+    },
+    k8s::{KubeadmApi, Version},
+    options::Options,
+    outcome::Outcome,
+    pipeline,
+    plan::Plan,
+    render,
+    render::NodePatch,
 };
 
 /// A description of a cluster: layers that merge in order, and options. Building one never fails;
@@ -92,7 +100,7 @@ impl Topology {
     pub(crate) fn compile_for(
         &self,
         installed_kind: Option<Version>,
-        also_allowed: &[crate::Code],
+        also_allowed: &[Code],
     ) -> Result<Compiled, Error> {
         let options = Options { allow: [&self.options.allow, also_allowed].concat(), ..self.options.clone() };
         let outcome = pipeline::run(&self.layers, &options, &Machine, |run| {

@@ -9,8 +9,11 @@ use tempfile::TempDir;
 
 use super::kind::Kind;
 use crate::{
-    Error, Taint,
-    host::{self, Program},
+    error::Error,
+    host::{
+        Program, {self},
+    },
+    k8s::Taint,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(20);

@@ -5,13 +5,17 @@ use std::sync::{Arc, atomic::AtomicBool};
 use serde_json::{Value as Json, json};
 
 use super::{
-    Change, Difference,
     api_server::{ApiServer, LiveNode, LiveTaint},
-    difference::{self, Matched},
     kind::Kind,
+    matching,
+    matching::Matched,
     parallel,
 };
-use crate::{Error, Plan, PlannedNode};
+use crate::{
+    difference::{Change, Difference},
+    error::Error,
+    plan::{Plan, PlannedNode},
+};
 
 const ATTEMPTS: usize = 8;
 const WRITES_AT_ONCE: usize = 8;
@@ -84,7 +88,7 @@ fn mend(
 ) -> Result<Vec<Difference>, Error> {
     let mut live = live.clone();
     for _ in 0..ATTEMPTS {
-        let mut differences = difference::of_node(planned, &live);
+        let mut differences = matching::of_node(planned, &live);
         differences.retain(|difference| match difference {
             Difference::Taint { expected, .. } => {
                 options.taints || expected.as_ref().is_some_and(|taint| planned.deferred.taints.contains(taint))

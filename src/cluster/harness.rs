@@ -3,7 +3,12 @@ use std::path::Path;
 use tempfile::TempDir;
 
 use super::{Started, UpOptions, down, up};
-use crate::{Error, Plan, PlannedPool, Topology, host};
+use crate::{
+    api::Topology,
+    error::Error,
+    host,
+    plan::{Plan, PlannedPool},
+};
 
 const KEEP_VARIABLE: &str = "KIND_CONFIG_KEEP";
 /// With a dash and six random characters, it fits the 40 that any cluster's name may have.

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use crate::{Error, host::Program, k8s::Version};
+use crate::{error::Error, host::Program, k8s::Version};
 
 const QUERY_TIMEOUT: Duration = Duration::from_secs(20);
 const DELETE_TIMEOUT: Duration = Duration::from_secs(300);

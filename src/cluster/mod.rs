@@ -2,16 +2,15 @@
 
 mod api_server;
 mod apply;
-mod difference;
 mod harness;
 mod kind;
 mod kubeconfig;
+mod matching;
 mod parallel;
 mod up;
 
 pub use self::{
     apply::{ApplyOptions, apply, verify},
-    difference::{Change, Difference},
     harness::Cluster,
     up::{Existing, Progress, Started, UpOptions, down, up},
 };

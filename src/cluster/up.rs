@@ -13,14 +13,23 @@ use std::{
 use serde::Serialize;
 
 use super::{
-    ApplyOptions, Change, Difference,
+    ApplyOptions,
     api_server::{ApiServer, LiveNode},
     apply::apply_to,
-    difference::Matched,
     kind::Kind,
-    kubeconfig, parallel,
+    kubeconfig,
+    matching::Matched,
+    parallel,
 };
-use crate::{Code, Compiled, Error, Plan, Report, Topology, fingerprint::fingerprint, host::Lock};
+use crate::{
+    api::{Compiled, Topology},
+    diagnostic::{Code, Report},
+    difference::{Change, Difference},
+    error::Error,
+    fingerprint::fingerprint,
+    host::Lock,
+    plan::Plan,
+};
 
 const POLL: Duration = Duration::from_millis(250);
 /// How long Docker may take to finish making a container for a client that is gone.

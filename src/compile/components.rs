@@ -9,7 +9,8 @@ use super::{Compiler, kubelet::typed_document};
 use crate::{
     diagnostic::{Code, Finding, Origin, Traced, quoted},
     k8s::{Component, Document, key_of, parts},
-    kind::{Config, Mount, Patch},
+    kind::{Config, Patch},
+    terms::Mount,
     topology::{ArgName, Args, MountRule},
     yaml::Node,
 };

@@ -6,11 +6,16 @@ use super::Compiler;
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Traced},
     k8s::{
-        Document, Version,
-        fields::{self, Type},
+        Document, Milestone,
+        fields::{
+            Type, {self},
+        },
     },
-    kind::{self, Config, Mount, Patch, Release, defaults},
+    kind::{
+        Config, Patch, Release, defaults, {self},
+    },
     render,
+    terms::Mount,
     yaml::{Node, Value, parse_bool},
 };
 
@@ -81,10 +86,11 @@ impl Compiler<'_, '_> {
         if patch.is_empty_map() {
             return None;
         }
-        if release.kubernetes < Version::kubernetes(25) {
+        if !release.kubernetes.has(Milestone::PatchesOneKubelet) {
             let message = format!(
-                "Kubernetes {} cannot give one pool its own kubelet config; 1.25 and later can",
-                release.kubernetes.without_patch()
+                "Kubernetes {} cannot give one pool its own kubelet config; {} and later can",
+                release.kubernetes.without_patch(),
+                Milestone::PatchesOneKubelet.first()
             );
             self.findings.push(Finding::error(Code::KubeletConfigLeaks, origin, message).help(
                 "give every pool the same `kubelet.config`, from `allNodes`, and use `kubelet.args` for what differs",

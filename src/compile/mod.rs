@@ -22,7 +22,10 @@ use self::{side_files::SideFiles, versions::Releases};
 use crate::{
     diagnostic::{Finding, Findings, Origin, Traced},
     k8s::{Document, Version},
-    kind::{self, Config, JsonPatch, Patch, Written},
+    kind::{
+        Config, Patch, Written, {self},
+    },
+    terms::JsonPatch,
     topology::TopologyFile,
     yaml::{Budget, Reader, Size, parse_bool},
 };

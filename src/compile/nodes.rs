@@ -11,14 +11,12 @@ use super::{
     versions::Releases,
 };
 use crate::{
-    diagnostic::{Code, Finding, Origin, Statement, Traced, quoted},
+    diagnostic::{Code, Finding, Origin, Statement, Traced, past_limit, quoted},
     k8s::{Component, Document, control_plane, label},
-    kind::{
-        self, Config, Mount, NODE_LABELS, Patch, PortMapping, REGISTER_WITH_TAINTS, Release, Role, TAINTS_PATH,
-        taint_node,
-    },
+    kind::{Config, ConfigNode, NODE_LABELS, Patch, REGISTER_WITH_TAINTS, Release, TAINTS_PATH, taint_node},
     limits,
-    topology::{Pool, PoolName},
+    terms::{Mount, PortMapping, Role, numbered},
+    topology::{PoolFields, PoolName},
     yaml::{Budget, Node, Size},
 };
 
@@ -34,7 +32,7 @@ pub(super) struct Shared {
 #[derive(Clone, Copy)]
 struct Counted<'a> {
     name: &'a Traced<PoolName>,
-    pool: &'a Pool,
+    pool: &'a PoolFields,
     role: Role,
     count: usize,
 }
@@ -77,7 +75,7 @@ impl<'a> Compiler<'a, '_> {
         shared: &Shared,
         config: &Config,
     ) -> Option<Vec<Option<PoolKubelet>>> {
-        let release = |pool: &Pool| {
+        let release = |pool: &PoolFields| {
             let (image, version) = shared.releases.of_pool(pool.image.as_ref());
             Release::new(config.kind_version, version, image.is_some())
         };
@@ -114,12 +112,12 @@ impl<'a> Compiler<'a, '_> {
             }
             nodes = nodes.saturating_add(count);
             if nodes > limits::NODES {
-                return Err(limits::too_many_nodes(origin).into());
+                return Err(past_limit::too_many_nodes(origin).into());
             }
             for rule in &pool.ports {
                 ports += rule.per_node() * count;
                 if ports > limits::PORT_MAPPINGS {
-                    return Err(limits::too_many_ports(rule.origin).into());
+                    return Err(past_limit::too_many_ports(rule.origin).into());
                 }
             }
             budget.spend(
@@ -176,10 +174,7 @@ impl<'a> Compiler<'a, '_> {
 
             let mut patch = Node::empty_map(name.origin);
             if let Some(node_name) = &pool.node_name {
-                patch.set(
-                    &["nodeRegistration", "name"],
-                    Node::text(kind::numbered(&node_name.0, index), node_name.origin),
-                );
+                patch.set(&["nodeRegistration", "name"], Node::text(numbered(&node_name.0, index), node_name.origin));
             }
             if let Some(labels) = node_labels(&intent, progress.is_single_node) {
                 patch.set(&Component::Kubelet.arg_path(NODE_LABELS), Node::text(labels, name.origin.derived()));
@@ -189,7 +184,7 @@ impl<'a> Compiler<'a, '_> {
             let runs_init = role == Role::ControlPlane && !std::mem::replace(&mut progress.has_control_plane, true);
             let reads = if runs_init { Document::Init } else { Document::Join };
             let generated = (!patch.is_empty_map()).then(|| Patch::generated(reads, patch));
-            config.nodes.push(kind::Node {
+            config.nodes.push(ConfigNode {
                 origin: name.origin,
                 role: Traced::new(role, name.origin),
                 image: image.clone(),
@@ -198,13 +193,13 @@ impl<'a> Compiler<'a, '_> {
                 ports: self.ports(pool, progress),
                 patches: generated.into_iter().chain(raw_patches.iter().cloned()).collect(),
                 kubelet_patch: kubelet.as_ref().map(|kubelet| kubelet.patch.clone()),
-                ..kind::Node::default()
+                ..ConfigNode::default()
             });
             progress.intents.push(intent);
         }
     }
 
-    fn kubelet_args(&mut self, pool: &Pool) -> Node {
+    fn kubelet_args(&mut self, pool: &PoolFields) -> Node {
         let mut patch = Node::empty_map(Origin::DEFAULT);
         for (name, value) in &pool.kubelet.args {
             let field = match name.0.replace('_', "-").as_str() {
@@ -225,7 +220,7 @@ impl<'a> Compiler<'a, '_> {
         patch
     }
 
-    fn ports(&mut self, pool: &Pool, progress: &mut Progress) -> Vec<Traced<PortMapping>> {
+    fn ports(&mut self, pool: &PoolFields, progress: &mut Progress) -> Vec<Traced<PortMapping>> {
         let mut mappings = Vec::new();
         for rule in &pool.ports {
             let turn = progress.port_turns.entry(rule.origin.statement()).or_default();

@@ -4,8 +4,8 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Source, Traced, quoted},
-    kind::Mount,
     surroundings::Surroundings,
+    terms::Mount,
     topology::MountRule,
 };
 

@@ -6,8 +6,8 @@ use super::{Compiler, Intent};
 use crate::{
     diagnostic::{Code, Finding, Origin, Traced, quoted},
     k8s::{LabelValue, Taint, Version, control_plane, label},
-    kind::Role,
-    topology::{Pool, PoolLabel, PoolName},
+    terms::Role,
+    topology::{PoolFields, PoolLabel, PoolName},
 };
 
 const DEFAULT_POOL_LABEL: &str = "kind-config/pool";
@@ -34,7 +34,7 @@ impl Compiler<'_, '_> {
     pub(super) fn intent<'p>(
         &mut self,
         name: &Traced<PoolName>,
-        pool: &'p Pool,
+        pool: &'p PoolFields,
         role: Role,
         version: Version,
     ) -> (Intent, Spread<'p>) {
@@ -86,7 +86,7 @@ impl Compiler<'_, '_> {
         }
     }
 
-    fn spread<'p>(&mut self, pool: &'p Pool, intent: &mut Intent) -> Spread<'p> {
+    fn spread<'p>(&mut self, pool: &'p PoolFields, intent: &mut Intent) -> Spread<'p> {
         let zones = pool.zones.as_ref().map(|zones| (Traced::new(label::ZONE, zones.origin), zones.as_slice()));
         let others = pool
             .spread
@@ -100,7 +100,7 @@ impl Compiler<'_, '_> {
         Spread(spread)
     }
 
-    fn taints(&mut self, pool: &Pool) -> Vec<Traced<Taint>> {
+    fn taints(&mut self, pool: &PoolFields) -> Vec<Traced<Taint>> {
         let mut unique = IndexMap::new();
         for taint in &pool.taints {
             match unique.entry(taint.0.identity()) {

@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use super::Compiler;
 use crate::{
     diagnostic::Traced,
-    kind::{Config, Mount},
-    render::{self, RegistryEndpoint},
+    kind::Config,
+    render::{
+        RegistryEndpoint, {self},
+    },
+    terms::Mount,
     topology::Registry,
 };
 

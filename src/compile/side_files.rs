@@ -6,7 +6,7 @@ use super::Compiler;
 use crate::{
     diagnostic::{Origin, Traced},
     fingerprint::fingerprint,
-    kind::Mount,
+    terms::Mount,
 };
 
 /// A folder that is named after its content, so that it never has to change.

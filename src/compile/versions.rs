@@ -2,7 +2,7 @@
 
 use crate::{
     diagnostic::{Code, Finding, Findings, Traced},
-    k8s::{Version, support},
+    k8s::{Milestone, Version},
     kind::images,
     topology::{ClusterImage, TopologyFile, TypedVersion},
 };
@@ -49,7 +49,7 @@ impl Releases {
 
 fn check_kind(stated: &Traced<TypedVersion>, installed: Option<Version>, findings: &mut Findings) -> Option<Version> {
     let version = stated.version;
-    if version.major > 0 && version.minor >= support::OLDEST.minor {
+    if version.major > 0 && version.minor >= Milestone::Supported.first().minor {
         let message = format!("{version} is not a release of kind");
         findings.push(
             Finding::error(Code::InvalidVersion, stated.origin, message)
@@ -68,9 +68,13 @@ fn check_kind(stated: &Traced<TypedVersion>, installed: Option<Version>, finding
 }
 
 fn check_kubernetes(stated: &Traced<TypedVersion>, findings: &mut Findings) -> bool {
-    let is_supported = stated.version >= support::OLDEST;
+    let is_supported = stated.version >= Milestone::Supported.first();
     if !is_supported {
-        let message = format!("Kubernetes {} is older than {}, the oldest supported", stated.version, support::OLDEST);
+        let message = format!(
+            "Kubernetes {} is older than {}, the oldest supported",
+            stated.version,
+            Milestone::Supported.first()
+        );
         findings.push(Finding::error(Code::InvalidVersion, stated.origin, message).help(listed_range()));
     }
     is_supported
@@ -79,7 +83,7 @@ fn check_kubernetes(stated: &Traced<TypedVersion>, findings: &mut Findings) -> b
 fn listed_range() -> String {
     format!(
         "name a minor from {} to {}, or a newer release in full",
-        support::OLDEST,
+        Milestone::Supported.first(),
         images::newest_kubernetes().without_patch()
     )
 }

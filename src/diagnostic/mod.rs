@@ -6,6 +6,7 @@
 mod code;
 mod finding;
 mod origin;
+pub(crate) mod past_limit;
 mod report;
 mod snippet;
 mod source;

@@ -1,12 +1,14 @@
 //! One lock for each cluster's name, which the system releases however its holder ends.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{
+        File, TryLockError, {self},
+    },
     io,
     path::{Path, PathBuf},
 };
 
-use crate::Error;
+use crate::error::Error;
 
 const FOLDER_VARIABLE: &str = "KIND_CONFIG_LOCKS";
 

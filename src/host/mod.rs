@@ -8,7 +8,7 @@ mod sources;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::{lock::Lock, process::Program, side_files::write_side_folder};
-use crate::{Error, surroundings::Surroundings};
+use crate::{error::Error, surroundings::Surroundings};
 
 /// The machine that we run on.
 pub(crate) struct Machine;

@@ -2,17 +2,21 @@
 
 use std::{
     ffi::OsStr,
-    io::{self, BufRead, BufReader, Read, Write},
+    io::{
+        BufRead, BufReader, Read, Write, {self},
+    },
     process::{Child, Command, Stdio},
     sync::{
         atomic::{AtomicBool, Ordering},
-        mpsc::{self, RecvTimeoutError, Sender},
+        mpsc::{
+            RecvTimeoutError, Sender, {self},
+        },
     },
     thread,
     time::{Duration, Instant},
 };
 
-use crate::Error;
+use crate::error::Error;
 
 const TICK: Duration = Duration::from_millis(50);
 

@@ -2,11 +2,13 @@
 
 use std::{
     fs,
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     path::Path,
 };
 
-use crate::{Error, compile::SideFolder};
+use crate::{compile::SideFolder, error::Error};
 
 pub(crate) fn write_side_folder(folder: &SideFolder) -> Result<(), Error> {
     let path = Path::new(&folder.path);

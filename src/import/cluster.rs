@@ -7,7 +7,9 @@ use crate::{
     diagnostic::{Origin, Traced},
     k8s::{
         Component, Document,
-        fields::{self, Type},
+        fields::{
+            Type, {self},
+        },
         parts,
     },
     kind::{Config, defaults},

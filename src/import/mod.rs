@@ -10,14 +10,19 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value as Json, json};
 
 use crate::{
-    ImportOptions, Options, Outcome,
     compile::resolved,
     diagnostic::{Code, Finding, Origin, Source, one_line},
-    kind::{Change, Config, Effect, Release},
-    pipeline::{self, Input, Run},
+    kind::{Action, Config, ConfigNode, Effect, Release},
+    options::{ImportOptions, Options},
+    outcome::Outcome,
+    pipeline::{
+        Input, Run, {self},
+    },
     surroundings::Surroundings,
     topology::escape,
-    yaml::{self, Node},
+    yaml::{
+        Node, {self},
+    },
 };
 
 /// Errors in a kind config that a topology with the same settings does not have.
@@ -144,9 +149,9 @@ impl Importer<'_> {
 
 /// The model has a stand-in for a node's address, which must not reach a topology.
 fn copies_an_address(config: &Config) -> impl Iterator<Item = Finding> {
-    let edits = config.edits().chain(config.nodes.iter().flat_map(crate::kind::Node::edits));
+    let edits = config.edits().chain(config.nodes.iter().flat_map(ConfigNode::edits));
     let operations =
-        edits.flat_map(|edit| if let Change::Operations(operations) = &edit.change { &operations[..] } else { &[] });
+        edits.flat_map(|edit| if let Action::Operations(operations) = &edit.action { &operations[..] } else { &[] });
     let is_address =
         |pointer: &str| ["node-ip", "Endpoint", "kubeletExtraArgs/0"].iter().any(|part| pointer.contains(part));
     operations

@@ -15,7 +15,8 @@ use crate::{
         Component, Taint, control_plane,
         flag_line::{Arrival, label_pairs},
     },
-    kind::{Mount, NODE_LABELS, NodeEffect, PortMapping, REGISTER_WITH_TAINTS, Role, TAINTS_PATH, defaults},
+    kind::{NODE_LABELS, NodeEffect, REGISTER_WITH_TAINTS, TAINTS_PATH, defaults},
+    terms::{Mount, PortMapping, Role},
 };
 
 pub(super) struct ImportedNode {

@@ -1,4 +1,4 @@
-//! Runs of like nodes become pools, and what all the pools share goes to `allNodes`.
+//! Streaks of like nodes become pools, and what all the pools share goes to `allNodes`.
 
 use std::collections::{HashMap, HashSet};
 
@@ -7,33 +7,34 @@ use serde_json::{Map, Value as Json, json};
 use super::{node::ImportedNode, put};
 use crate::{
     k8s::label,
-    kind::{Role, numbered},
+    terms::{Role, numbered},
 };
 
-struct Run {
+struct Streak {
     node: ImportedNode,
     count: usize,
 }
 
 pub(super) fn write(nodes: impl Iterator<Item = ImportedNode>, kubelet_config: Json, topology: &mut Json) {
-    let mut runs: Vec<Run> = Vec::new();
+    let mut streaks: Vec<Streak> = Vec::new();
     for node in nodes {
-        match runs.last_mut().filter(|run| run.continues_with(&node)) {
-            Some(run) => run.count += 1,
-            None => runs.push(Run { node, count: 1 }),
+        match streaks.last_mut().filter(|streak| streak.continues_with(&node)) {
+            Some(streak) => streak.count += 1,
+            None => streaks.push(Streak { node, count: 1 }),
         }
     }
-    if runs.len() > 1 {
+    if streaks.len() > 1 {
         for path in [&["labels"][..], &["taints"], &["mounts"], &["kubelet", "args"]] {
-            put(topology, &[&["allNodes"], path].concat(), take_shared(&mut runs, path));
+            put(topology, &[&["allNodes"], path].concat(), take_shared(&mut streaks, path));
         }
     }
     put(topology, &["allNodes", "kubelet", "config"], kubelet_config);
-    let names = names(&runs);
-    topology["pools"] = names.into_iter().zip(runs).map(|(name, run)| (name.clone(), run.into_pool(&name))).collect();
+    let names = names(&streaks);
+    topology["pools"] =
+        names.into_iter().zip(streaks).map(|(name, streak)| (name.clone(), streak.into_pool(&name))).collect();
 }
 
-impl Run {
+impl Streak {
     fn continues_with(&self, next: &ImportedNode) -> bool {
         let expected_name = self.node.node_name.as_ref().map(|name| numbered(name, self.count));
         self.node.role == next.role && self.node.fields == next.fields && expected_name == next.node_name
@@ -56,10 +57,10 @@ impl Run {
     }
 }
 
-/// Takes from each run the entries of a map that all have, or the items that all their lists start with.
-fn take_shared(runs: &mut [Run], path: &[&str]) -> Json {
+/// Takes from each streak the entries of a map that all have, or the items that all their lists start with.
+fn take_shared(streaks: &mut [Streak], path: &[&str]) -> Json {
     let pointer = format!("/{}", path.join("/"));
-    let all: Option<Vec<&Json>> = runs.iter().map(|run| run.node.fields.pointer(&pointer)).collect();
+    let all: Option<Vec<&Json>> = streaks.iter().map(|streak| streak.node.fields.pointer(&pointer)).collect();
     let all = all.unwrap_or_default();
     let shared: Json = match all.first() {
         Some(Json::Object(first)) => first
@@ -75,46 +76,46 @@ fn take_shared(runs: &mut [Run], path: &[&str]) -> Json {
             .collect(),
         _ => return Json::Null,
     };
-    for run in runs {
-        match (run.node.fields.pointer_mut(&pointer), &shared) {
+    for streak in streaks {
+        match (streak.node.fields.pointer_mut(&pointer), &shared) {
             (Some(Json::Object(own)), Json::Object(shared)) => own.retain(|key, _| !shared.contains_key(key)),
             (Some(Json::Array(own)), Json::Array(shared)) => drop(own.drain(..shared.len())),
             _ => {}
         }
-        if let Some(kubelet) = run.node.fields.get_mut("kubelet").and_then(Json::as_object_mut) {
+        if let Some(kubelet) = streak.node.fields.get_mut("kubelet").and_then(Json::as_object_mut) {
             kubelet.retain(|_, value| value.as_object().is_none_or(|fields| !fields.is_empty()));
         }
     }
     shared
 }
 
-fn names(runs: &[Run]) -> Vec<String> {
-    fn labels(run: &Run) -> impl Iterator<Item = (&str, &str)> {
-        run.node.fields["labels"]
+fn names(streaks: &[Streak]) -> Vec<String> {
+    fn labels(streak: &Streak) -> impl Iterator<Item = (&str, &str)> {
+        streak.node.fields["labels"]
             .as_object()
             .into_iter()
             .flat_map(Map::iter)
             .filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)))
     }
     let mut holders: HashMap<(&str, &str), usize> = HashMap::new();
-    runs.iter().flat_map(labels).for_each(|label| *holders.entry(label).or_default() += 1);
-    let worker_runs = runs.iter().filter(|run| run.node.role == Role::Worker).count();
+    streaks.iter().flat_map(labels).for_each(|label| *holders.entry(label).or_default() += 1);
+    let worker_streaks = streaks.iter().filter(|streak| streak.node.role == Role::Worker).count();
 
     let mut taken = HashSet::new();
     let mut uses: HashMap<String, usize> = HashMap::new();
-    let names = runs.iter().map(|run| {
-        let by_label = labels(run).min_by_key(|label| holders.get(label)).map(|(key, value)| word_for(key, value));
-        let by_taint = run.node.fields["taints"][0]
+    let names = streaks.iter().map(|streak| {
+        let by_label = labels(streak).min_by_key(|label| holders.get(label)).map(|(key, value)| word_for(key, value));
+        let by_taint = streak.node.fields["taints"][0]
             .as_str()
             .and_then(|taint| taint.split(['=', ':']).next())
             .map(|key| word_for(key, ""));
-        let telling = [run.node.node_name.clone(), by_label, by_taint]
+        let telling = [streak.node.node_name.clone(), by_label, by_taint]
             .into_iter()
             .flatten()
             .find(|name| name.len() < 50 && label::name_fault(name).is_none());
-        let stem = match (run.node.role, telling) {
+        let stem = match (streak.node.role, telling) {
             (Role::ControlPlane, _) => Role::ControlPlane.as_str().into(),
-            (_, Some(name)) if worker_runs > 1 && !name.starts_with(Role::ControlPlane.as_str()) => name,
+            (_, Some(name)) if worker_streaks > 1 && !name.starts_with(Role::ControlPlane.as_str()) => name,
             _ => "workers".to_owned(),
         };
         let count = uses.entry(stem.clone()).or_default();

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use crate::{
     diagnostic::{Code, Finding, Traced, nearest},
-    k8s::{Document, Version},
-    kind::{Change, Config, Edit, Patch, Release, Written},
+    k8s::{Document, Milestone},
+    kind::{Action, Config, Edit, Patch, Release, Written},
     yaml::Node,
 };
 
@@ -28,10 +28,10 @@ pub(super) fn repair(config: &mut Config) {
         let mut own = Scope::new(release);
         let mut kubelet = Node::default();
         for edit in node.edits() {
-            match (meant(edit), &edit.change) {
+            match (meant(edit), &edit.action) {
                 (Some(target), _) if target.is_registration() => own.add(edit, Some(reads)),
-                (Some(Document::Kubelet), Change::Merge(body))
-                    if index != first && release.kubernetes >= Version::kubernetes(25) =>
+                (Some(Document::Kubelet), Action::Merge(body))
+                    if index != first && release.kubernetes.has(Milestone::PatchesOneKubelet) =>
                 {
                     kubelet.merge_patch(body);
                 }
@@ -90,14 +90,14 @@ impl Scope {
 }
 
 fn retargeted(edit: &Edit, target: Document) -> Edit {
-    let change = match &edit.change {
-        Change::Merge(body) => Change::Add(body.clone()),
+    let action = match &edit.action {
+        Action::Merge(body) => Action::Add(body.clone()),
         other => other.clone(),
     };
     Edit {
         kind: Traced::new(target.kind().into(), edit.kind.origin),
         api_version: None,
-        change,
+        action,
         text: edit.text,
         generated: false,
     }

@@ -1,6 +1,6 @@
 //! What kubeadm gives a control plane, through the change from `master` to `control-plane`.
 
-use super::{Taint, TaintEffect, Version};
+use super::{Milestone, Taint, TaintEffect, Version};
 
 pub(crate) const ROLE: &str = "node-role.kubernetes.io/control-plane";
 pub(crate) const LEGACY_ROLE: &str = "node-role.kubernetes.io/master";
@@ -8,20 +8,20 @@ pub(crate) const EXCLUDE_FROM_LOAD_BALANCERS: &str = "node.kubernetes.io/exclude
 
 /// The keys of the labels; their values are empty.
 pub(crate) fn labels(version: Version) -> &'static [&'static str] {
-    if version < Version::kubernetes(24) {
-        &[ROLE, LEGACY_ROLE, EXCLUDE_FROM_LOAD_BALANCERS]
-    } else {
+    if version.has(Milestone::DropsMasterLabel) {
         &[ROLE, EXCLUDE_FROM_LOAD_BALANCERS]
+    } else {
+        &[ROLE, LEGACY_ROLE, EXCLUDE_FROM_LOAD_BALANCERS]
     }
 }
 
 pub(crate) fn taint_keys(version: Version) -> &'static [&'static str] {
-    if version < Version::kubernetes(24) {
-        &[LEGACY_ROLE]
-    } else if version < Version::kubernetes(25) {
+    if version.has(Milestone::DropsMasterTaint) {
+        &[ROLE]
+    } else if version.has(Milestone::HasControlPlaneTaint) {
         &[LEGACY_ROLE, ROLE]
     } else {
-        &[ROLE]
+        &[LEGACY_ROLE]
     }
 }
 

@@ -5,6 +5,7 @@ pub(crate) mod control_plane;
 pub(crate) mod fields;
 pub(crate) mod flag_line;
 pub(crate) mod label;
+mod milestone;
 mod name;
 pub(crate) mod overrides;
 pub(crate) mod support;
@@ -14,6 +15,7 @@ mod version;
 
 pub(crate) use component::{Component, Document, key_of, parts};
 pub(crate) use label::{LabelKey, LabelValue};
+pub(crate) use milestone::Milestone;
 pub(crate) use name::is_dns_subdomain;
 pub(crate) use table::rows;
 pub use taint::{Taint, TaintEffect};

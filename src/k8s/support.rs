@@ -4,8 +4,6 @@ use std::{collections::HashMap, sync::LazyLock};
 
 use super::{Component, Version, rows};
 
-pub(crate) const OLDEST: Version = Version::kubernetes(21);
-
 /// Whether the tables were checked against this minor's own programs.
 pub(crate) fn is_checked(version: Version) -> bool {
     checked().any(|minor| minor.covers(version))

@@ -2,8 +2,8 @@ use std::{fmt, str::FromStr};
 
 use crate::diagnostic::{Code, Problem, quoted};
 
-/// A release of Kubernetes or kind. It may name a minor alone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+/// A release of Kubernetes or kind. It may name a minor alone, which sorts before its patch releases.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Version {
     pub major: u16,
     pub minor: u16,
@@ -11,20 +11,6 @@ pub(crate) struct Version {
 }
 
 impl Version {
-    /// A Kubernetes minor. It sorts before all its patch releases.
-    pub const fn kubernetes(minor: u16) -> Self {
-        Self { major: 1, minor, patch: None }
-    }
-
-    /// A kind minor.
-    pub const fn kind(minor: u16) -> Self {
-        Self { major: 0, minor, patch: None }
-    }
-
-    pub const fn with_patch(self, patch: u16) -> Self {
-        Self { patch: Some(patch), ..self }
-    }
-
     pub const fn without_patch(self) -> Self {
         Self { patch: None, ..self }
     }

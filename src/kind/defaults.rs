@@ -4,10 +4,11 @@
 use ipnet::{IpAdd, IpNet};
 use serde_json::json;
 
-use super::{Config, IpFamily, NODE_LABELS, Release};
+use super::{Config, ConfigNode, NODE_LABELS, Release};
 use crate::{
     diagnostic::{Origin, Traced},
-    k8s::{Component, Document, Version},
+    k8s::{Component, Document, Milestone},
+    terms::IpFamily,
     yaml::Node,
 };
 
@@ -39,7 +40,7 @@ pub(crate) fn shared(config: &Config, document: Document, release: Release) -> O
 /// no patch of this node can touch are left out.
 pub(crate) fn registration(
     config: &Config,
-    node: &super::Node,
+    node: &ConfigNode,
     container: &str,
     document: Document,
     release: Release,
@@ -58,7 +59,7 @@ pub(crate) fn registration(
     tree
 }
 
-fn rest_of_registration(config: &Config, node: &super::Node, document: Document, release: Release) -> Node {
+fn rest_of_registration(config: &Config, node: &ConfigNode, document: Document, release: Release) -> Node {
     let endpoint = || json!({"advertiseAddress": ADDRESS, "bindPort": 6443});
     let mut tree = json!({"nodeRegistration": {"criSocket": "unix:///run/containerd/containerd.sock"}});
     if document == Document::Init {
@@ -114,7 +115,7 @@ fn cluster(config: &Config, release: Release) -> Node {
 
 pub(crate) fn kubelet_without_gates(config: &Config, release: Release) -> Node {
     let mut tree = json!({
-        "cgroupDriver": if release.kubernetes < Version::kubernetes(24) { "cgroupfs" } else { "systemd" },
+        "cgroupDriver": if release.kubernetes.has(Milestone::UsesSystemdCgroups) { "systemd" } else { "cgroupfs" },
         "cgroupRoot": "/kubelet",
         "evictionHard": {"imagefs.available": "0%", "nodefs.available": "0%", "nodefs.inodesFree": "0%"},
         "failSwapOn": false,

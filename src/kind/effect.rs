@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::{
-    Config, Namer, Node, Release, arguments, defaults,
+    Config, ConfigNode, Namer, Release, arguments, defaults,
     patching::{Patcher, misshapen},
     registration,
 };
 use crate::{
     diagnostic::{Findings, Traced},
     k8s::{Component, Document, Taint, control_plane},
-    yaml::{self, Budget, Size},
+    yaml::{Budget, Node, Size},
 };
 
 /// In every document here, arguments are a map, and each value stands where it was written.
@@ -19,14 +19,14 @@ pub(crate) struct Effect<'c> {
     pub nodes: Vec<NodeEffect<'c>>,
     /// The releases of the first control plane, which decide the cluster's documents.
     pub release: Release,
-    pub cluster: yaml::Node,
-    pub kubelet: yaml::Node,
+    pub cluster: Node,
+    pub kubelet: Node,
     /// Null if there is no kube-proxy.
-    pub kube_proxy: yaml::Node,
+    pub kube_proxy: Node,
 }
 
 pub(crate) struct NodeEffect<'c> {
-    pub node: &'c Node,
+    pub node: &'c ConfigNode,
     pub container: String,
     /// The name of the Node object.
     pub name: Traced<String>,
@@ -34,7 +34,7 @@ pub(crate) struct NodeEffect<'c> {
     /// `Init` or `Join`.
     pub reads: Document,
     /// The document that it reads.
-    pub registration: yaml::Node,
+    pub registration: Node,
     pub labels: BTreeMap<String, String>,
     pub taints: Vec<Traced<Taint>>,
     /// Taints that kind takes off a lone node.
@@ -52,7 +52,7 @@ impl<'c> Effect<'c> {
         let release = Release::of(config, first);
         let mut shared = |document| match defaults::shared(config, document, release) {
             Some(tree) => finish(tree, document, config, first, release, &mut patcher),
-            None => Some(yaml::Node::default()),
+            None => Some(Node::default()),
         };
         let mut effect = Self {
             config,
@@ -78,7 +78,7 @@ impl<'c> Effect<'c> {
 
     fn node(
         &self,
-        node: &'c Node,
+        node: &'c ConfigNode,
         container: String,
         reads: Document,
         patcher: &mut Patcher<'_>,
@@ -114,7 +114,7 @@ impl<'c> Effect<'c> {
     }
 
     /// The document that decides for `node` what a patch of this kind is about.
-    pub fn document<'a>(&'a self, document: Document, node: &'a NodeEffect<'c>) -> &'a yaml::Node {
+    pub fn document<'a>(&'a self, document: Document, node: &'a NodeEffect<'c>) -> &'a Node {
         match document {
             Document::Cluster => &self.cluster,
             Document::Kubelet => &self.kubelet,
@@ -125,20 +125,20 @@ impl<'c> Effect<'c> {
 }
 
 impl NodeEffect<'_> {
-    pub fn kubelet_arg(&self, name: &str) -> Option<&yaml::Node> {
+    pub fn kubelet_arg(&self, name: &str) -> Option<&Node> {
         self.registration.at(Component::Kubelet.args_path())?.get(name)
     }
 }
 
 /// Patches a document that kubeadm will read.
 fn finish(
-    mut tree: yaml::Node,
+    mut tree: Node,
     document: Document,
     config: &Config,
-    node: &Node,
+    node: &ConfigNode,
     release: Release,
     patcher: &mut Patcher<'_>,
-) -> Option<yaml::Node> {
+) -> Option<Node> {
     patcher.apply(&mut tree, document, release, config.edits_for(node))?;
     if !release.api().has_argument_lists() {
         patcher.findings.extend(misshapen(&tree, release.api(), release));
@@ -172,7 +172,7 @@ pub(crate) fn patched<'e>(
     document: Document,
     edits: impl Iterator<Item = &'e super::Edit>,
     release: Release,
-) -> yaml::Node {
+) -> Node {
     let mut tree = defaults::shared(config, document, release).unwrap_or_default();
     let mut patcher = Patcher { any_current_api: false, budget: Budget::new(""), findings: &mut Findings::default() };
     patcher.apply(&mut tree, document, release, edits);

@@ -3,12 +3,19 @@
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use super::{Config, DEFAULT_NAME, JsonPatch, Mount, Networking, Node, Patch, PortMapping, Role};
+use super::{Config, ConfigNode, DEFAULT_NAME, Patch};
 use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, Traced, quoted},
+    diagnostic::{
+        Code, Finding, Findings, Origin, Traced,
+        past_limit::{too_many_nodes, too_many_ports},
+        quoted,
+    },
     k8s::Version,
-    limits::{self, too_many_nodes, too_many_ports},
-    yaml::{self, Dialect, Reader},
+    limits::{self},
+    terms::{JsonPatch, Mount, Networking, PortMapping, Role},
+    yaml::{
+        Dialect, Node, Reader, {self},
+    },
 };
 
 pub(crate) const API_VERSION: &str = "kind.x-k8s.io/v1alpha4";
@@ -57,7 +64,7 @@ pub(crate) struct Overrides {
 yaml::deserialize_from_str!(Version);
 
 pub(crate) fn read(
-    root: &yaml::Node,
+    root: &Node,
     overrides: &Overrides,
     reader: &mut Reader<'_>,
     findings: &mut Findings,
@@ -84,8 +91,8 @@ pub(crate) fn read(
         findings.push(too_many_ports(extra.origin));
         return None;
     }
-    let nodes: Vec<Node> = nodes.into_iter().map(|node| read_node(node, overrides, reader, findings)).collect();
-    if !nodes.iter().any(Node::is_control_plane) {
+    let nodes: Vec<ConfigNode> = nodes.into_iter().map(|node| read_node(node, overrides, reader, findings)).collect();
+    if !nodes.iter().any(ConfigNode::is_control_plane) {
         findings.push(
             Finding::error(Code::NoControlPlane, nodes_origin, "no node is a control plane")
                 .help("add `- role: control-plane`"),
@@ -125,10 +132,15 @@ fn check_header(file: &ConfigFile, root: Origin, findings: &mut Findings) {
     }
 }
 
-fn read_node(node: Traced<NodeFile>, overrides: &Overrides, reader: &mut Reader<'_>, findings: &mut Findings) -> Node {
+fn read_node(
+    node: Traced<NodeFile>,
+    overrides: &Overrides,
+    reader: &mut Reader<'_>,
+    findings: &mut Findings,
+) -> ConfigNode {
     let Traced { value: node, origin } = node;
     let image = overrides.image.clone().or(node.image);
-    Node {
+    ConfigNode {
         origin,
         role: node.role,
         version: overrides.kubernetes_version.or_else(|| Version::of_image(image.as_ref()?)),

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::k8s::{Version, rows};
+use crate::k8s::{Milestone, Version, rows};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Image {
@@ -46,13 +46,9 @@ fn is_of(image: &Image, kind: Version) -> bool {
     image.kind.without_patch() == kind.without_patch()
 }
 
-/// The releases of kind whose images have a containerd config that no earlier kind can read, so that
-/// its `kind load` fails.
-const BREAKS: [Version; 2] = [Version::kind(27), Version::kind(32)];
-
 /// The oldest kind that can use the images of `publisher`.
 pub(crate) fn oldest_user(publisher: Version) -> Version {
-    let last_break = BREAKS.into_iter().rfind(|first| *first <= publisher);
+    let last_break = Milestone::KindBreaksImages.releases().iter().copied().rfind(|first| *first <= publisher);
     last_break.or_else(|| Some(table().next()?.kind.without_patch())).unwrap_or(publisher)
 }
 
@@ -95,9 +91,9 @@ pub(crate) fn default_kubernetes(kind: Version) -> Option<Version> {
 }
 
 pub(crate) fn newest_kind() -> Version {
-    NEWEST.map_or(Version::kind(0), |image| image.kind)
+    NEWEST.map(|image| image.kind).unwrap_or_default()
 }
 
 pub(crate) fn newest_kubernetes() -> Version {
-    NEWEST.map_or(Version::kubernetes(0), |image| image.kubernetes)
+    NEWEST.map(|image| image.kubernetes).unwrap_or_default()
 }

@@ -1,6 +1,6 @@
 //! How kind names things.
 
-use super::Role;
+use crate::terms::{Role, numbered};
 
 pub(crate) const DEFAULT_NAME: &str = "kind";
 
@@ -13,11 +13,6 @@ pub(crate) fn is_cluster_name(name: &str) -> bool {
 /// The kubeconfig context of a cluster.
 pub(crate) fn context(cluster: &str) -> String {
     format!("kind-{cluster}")
-}
-
-/// kind counts `name`, `name2`, `name3`; `index` starts at 0.
-pub(crate) fn numbered(name: &str, index: usize) -> String {
-    if index == 0 { name.into() } else { format!("{name}{}", index + 1) }
 }
 
 /// Names a cluster's containers, in the order of its nodes.

@@ -2,12 +2,10 @@
 
 use std::rc::Rc;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Traced},
     k8s::{Document, KubeadmApi},
+    terms::JsonPatch,
     yaml::{Node, Reader},
 };
 
@@ -27,26 +25,12 @@ pub(crate) enum Written {
     Json(JsonPatch),
 }
 
-/// A JSON 6902 patch for one kind of kubeadm document.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct JsonPatch {
-    /// The API group, such as kubeadm.k8s.io. Leave out both it and `version` to match any version.
-    pub group: Option<Traced<String>>,
-    /// The API version, such as v1beta3.
-    pub version: Option<Traced<String>>,
-    /// The kind of document, such as ClusterConfiguration.
-    pub kind: Option<Traced<String>>,
-    /// The list of operations, as text.
-    pub patch: Option<Traced<String>>,
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct Edit {
     /// The `kind` as written; the origin covers the key too.
     pub kind: Traced<String>,
     pub api_version: Option<Traced<String>>,
-    pub change: Change,
+    pub action: Action,
     /// That of the text which holds it.
     pub text: Origin,
     /// Whether it says what a topology's fields say.
@@ -54,7 +38,7 @@ pub(crate) struct Edit {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Change {
+pub(crate) enum Action {
     /// A merge patch, less its `kind`, `apiVersion` and `metadata`.
     Merge(Node),
     /// A merge patch whose lists and comma-separated arguments add to those there. kind has no such
@@ -66,7 +50,7 @@ pub(crate) enum Change {
 impl Patch {
     pub fn generated(document: Document, body: Node) -> Rc<Self> {
         let kind = Traced::new(document.kind().into(), body.origin);
-        let edit = Edit { text: kind.origin, kind, api_version: None, change: Change::Merge(body), generated: true };
+        let edit = Edit { text: kind.origin, kind, api_version: None, action: Action::Merge(body), generated: true };
         Rc::new(Self { written: Written::Generated, edits: vec![edit] })
     }
 
@@ -115,7 +99,7 @@ impl Edit {
     /// Whether it sets no more than the node's name, taints, kubelet arguments and patches folder,
     /// and removes nothing. Nearly all Init and Join patches are such.
     pub fn only_describes_the_node(&self) -> bool {
-        let Change::Merge(body) = &self.change else { return false };
+        let Action::Merge(body) = &self.action else { return false };
         let is_description = |(key, value): (&Traced<String>, &Node)| match key.as_str() {
             "kubeletExtraArgs" => {
                 value.as_map().is_some_and(|arguments| arguments.values().all(|value| !value.is_null()))
@@ -129,7 +113,7 @@ impl Edit {
     }
 
     pub fn is_json(&self) -> bool {
-        matches!(self.change, Change::Operations(_))
+        matches!(self.action, Action::Operations(_))
     }
 }
 
@@ -143,7 +127,7 @@ fn merge_edit(mut body: Node, text: Origin, findings: &mut Findings) -> Option<E
     let kind = take_header(&mut body, "kind").unwrap_or(Traced::new(String::new(), body.origin));
     let api_version = take_header(&mut body, "apiVersion").filter(|version| !version.is_empty());
     body.take(&["metadata"]);
-    Some(Edit { kind, api_version, change: Change::Merge(body), text, generated: false })
+    Some(Edit { kind, api_version, action: Action::Merge(body), text, generated: false })
 }
 
 /// kind reads these two keys in any case.
@@ -174,7 +158,7 @@ fn json_edit(patch: &Traced<JsonPatch>, reader: &mut Reader<'_>, findings: &mut 
     Edit {
         kind: patch.kind.clone().unwrap_or(Traced::new(String::new(), patch.origin)),
         api_version,
-        change: Change::Operations(document.items().to_vec()),
+        action: Action::Operations(document.items().to_vec()),
         text: patch.origin,
         generated: false,
     }

@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::{
-    Change, Edit, Release,
-    arguments::{self, PORTABLE_ARGUMENTS},
+    Action, Edit, Release,
+    arguments::{
+        PORTABLE_ARGUMENTS, {self},
+    },
     operation,
 };
 use crate::{
@@ -46,8 +48,8 @@ impl Patcher<'_> {
                 self.restore_maps(tree, release)?;
                 has_lists = false;
             }
-            match &edit.change {
-                Change::Merge(body) => {
+            match &edit.action {
+                Action::Merge(body) => {
                     self.spend(Size::of(body), body.origin)?;
                     merge(
                         tree,
@@ -57,13 +59,13 @@ impl Patcher<'_> {
                         release.adds_cert_sans().then_some(&mut cert_sans),
                     );
                 }
-                Change::Add(body) => {
+                Action::Add(body) => {
                     let mut body = body.clone();
                     arguments::normalize(&mut body);
                     let work = add(tree, &body, "");
                     self.spend(Size::of(&body).plus(work), body.origin)?;
                 }
-                Change::Operations(operations) => {
+                Action::Operations(operations) => {
                     if api.has_argument_lists() && !std::mem::replace(&mut has_lists, true) {
                         arguments::reshape(tree, api);
                     }

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use super::{Node, Release};
+use super::{ConfigNode, Release};
 use crate::{
     diagnostic::{Origin, Problem, Traced},
     k8s::{
         Component, Taint, TaintEffect, control_plane,
         flag_line::{Arrival, label_pairs, taint_items},
     },
-    yaml,
+    yaml::Node,
 };
 
 pub(crate) const NODE_LABELS: &str = "node-labels";
@@ -19,19 +19,19 @@ pub(crate) const REGISTER_WITH_TAINTS: &str = "register-with-taints";
 pub(crate) const TAINTS_PATH: [&str; 2] = ["nodeRegistration", "taints"];
 
 /// An item of `nodeRegistration.taints`.
-pub(crate) fn listed_taint(item: &yaml::Node) -> Result<Taint, Problem> {
+pub(crate) fn listed_taint(item: &Node) -> Result<Taint, Problem> {
     let field = |name: &str| item.str_at(&[name]).unwrap_or_default();
     Taint::new(field("key"), field("value"), TaintEffect::parse(field("effect"), false)?)
 }
 
-pub(crate) fn taint_node(taint: &Taint, origin: Origin) -> yaml::Node {
+pub(crate) fn taint_node(taint: &Taint, origin: Origin) -> Node {
     let fields = [("key", taint.key.as_str()), ("value", &taint.value), ("effect", taint.effect.as_str())];
     let fields = fields.into_iter().filter(|(_, text)| !text.is_empty());
-    yaml::Node::map(fields.map(|(name, text)| (name, yaml::Node::text(text, origin))), origin)
+    Node::map(fields.map(|(name, text)| (name, Node::text(text, origin))), origin)
 }
 
 /// The labels once kubeadm is done, less those that the kubelet takes from the machine.
-pub(super) fn labels(node: &Node, registration: &yaml::Node, release: Release) -> BTreeMap<String, String> {
+pub(super) fn labels(node: &ConfigNode, registration: &Node, release: Release) -> BTreeMap<String, String> {
     let argument = Arrival::of(registration.str_at(&Component::Kubelet.arg_path(NODE_LABELS)).unwrap_or_default());
     let from_kubelet = label_pairs(&argument.value);
     let from_kubeadm = control_plane::labels(release.kubernetes).iter().filter(|_| node.is_control_plane());
@@ -43,13 +43,8 @@ pub(super) fn labels(node: &Node, registration: &yaml::Node, release: Release) -
 }
 
 /// The taints once kubeadm is done. Invalid ones are left out.
-pub(super) fn taints(
-    node: &Node,
-    registration: &yaml::Node,
-    kubelet: &yaml::Node,
-    release: Release,
-) -> Vec<Traced<Taint>> {
-    let from_list = |list: &yaml::Node| -> Vec<Traced<Taint>> {
+pub(super) fn taints(node: &ConfigNode, registration: &Node, kubelet: &Node, release: Release) -> Vec<Traced<Taint>> {
+    let from_list = |list: &Node| -> Vec<Traced<Taint>> {
         list.items().iter().filter_map(|item| Some(Traced::new(listed_taint(item).ok()?, item.origin))).collect()
     };
     let listed = registration.at(&TAINTS_PATH).filter(|list| !list.is_null()).map(from_list);

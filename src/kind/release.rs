@@ -1,8 +1,5 @@
-use super::{Config, Node, images};
-use crate::k8s::{KubeadmApi, Version};
-
-const FIRST_KIND_WITH_V1BETA4: Version = Version::kind(32);
-const FIRST_KUBERNETES_WITH_V1BETA4: Version = Version::kubernetes(36);
+use super::{Config, ConfigNode, images};
+use crate::k8s::{KubeadmApi, Milestone, Version};
 
 /// The releases that make a node. What is not known is taken to be the newest.
 #[derive(Clone, Copy, Debug)]
@@ -24,15 +21,15 @@ impl Release {
         }
     }
 
-    pub fn of(config: &Config, node: &Node) -> Self {
+    pub fn of(config: &Config, node: &ConfigNode) -> Self {
         Self::new(config.kind_version, node.version, node.image.is_some())
     }
 
     /// The version of the kubeadm config that kind writes.
     pub fn api(self) -> KubeadmApi {
-        if self.kubernetes < Version::kubernetes(23) {
+        if !self.kubernetes.has(Milestone::WritesV1beta3) {
             KubeadmApi::V1beta2
-        } else if self.kubernetes >= FIRST_KUBERNETES_WITH_V1BETA4 && self.kind >= FIRST_KIND_WITH_V1BETA4 {
+        } else if self.kubernetes.has(Milestone::WritesV1beta4) && self.kind.has(Milestone::KindWritesV1beta4) {
             KubeadmApi::V1beta4
         } else {
             KubeadmApi::V1beta3
@@ -41,15 +38,15 @@ impl Release {
 
     /// Before this, a patch's `certSANs` replace kind's own.
     pub fn adds_cert_sans(self) -> bool {
-        self.kind >= Version::kind(32)
+        self.kind.has(Milestone::KindAddsCertSans)
     }
 
     pub fn writes_skip_phases(self) -> bool {
-        self.kind >= Version::kind(24) && self.api() >= KubeadmApi::V1beta3
+        self.kind.has(Milestone::KindSkipsPhases) && self.api() >= KubeadmApi::V1beta3
     }
 
     pub fn includes_lone_node_in_load_balancers(self) -> bool {
-        self.kind >= Version::kind(22)
+        self.kind.has(Milestone::KindIncludesLoneNode)
     }
 
     pub fn kubernetes_assumption(self) -> Option<String> {
@@ -71,8 +68,8 @@ impl Release {
                 self.kind,
                 self.kubernetes.without_patch()
             )),
-            (true, false) if self.kubernetes >= FIRST_KUBERNETES_WITH_V1BETA4 => self.kind_assumption(),
-            (false, true) if self.kind >= FIRST_KIND_WITH_V1BETA4 => self.kubernetes_assumption(),
+            (true, false) if self.kubernetes.has(Milestone::WritesV1beta4) => self.kind_assumption(),
+            (false, true) if self.kind.has(Milestone::KindWritesV1beta4) => self.kubernetes_assumption(),
             _ => None,
         }
     }

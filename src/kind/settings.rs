@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Change, Edit, NODE_LABELS, REGISTER_WITH_TAINTS, arguments, listed_taint};
+use super::{Action, Edit, NODE_LABELS, REGISTER_WITH_TAINTS, arguments, listed_taint};
 use crate::{
     diagnostic::{Origin, quoted},
     k8s::{Component, key_of, parts},
@@ -117,9 +117,9 @@ impl Edit {
             arguments::normalize(&mut body);
             settings(&body)
         };
-        match &self.change {
-            Change::Merge(body) | Change::Add(body) => of_body(body.clone()),
-            Change::Operations(operations) => operations.iter().filter_map(as_merge_patch).flat_map(of_body).collect(),
+        match &self.action {
+            Action::Merge(body) | Action::Add(body) => of_body(body.clone()),
+            Action::Operations(operations) => operations.iter().filter_map(as_merge_patch).flat_map(of_body).collect(),
         }
     }
 }

@@ -7,7 +7,9 @@ use crate::{
     diagnostic::{Code, Finding, Findings, Traced, did_you_mean, quoted},
     k8s::{
         Component,
-        fields::{self, Type},
+        fields::{
+            Type, {self},
+        },
         flag_line::{Arrival, repetition_advice},
         support,
     },

@@ -5,14 +5,11 @@ use toml::Table;
 use super::Subject;
 use crate::{
     compile::HOSTS_FOLDER,
-    diagnostic::{Code, Finding, Findings, Origin},
-    k8s::Version,
+    diagnostic::{Code, Finding, Findings, Origin, past_limit},
+    k8s::{Milestone, Version},
     kind::images,
     limits,
 };
-
-/// Its images have containerd 2.2.0.
-const KIND_WITHOUT_INLINE_MIRRORS: Version = Version::kind(31);
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let config = subject.config();
@@ -20,7 +17,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     for patch in config.containerd_patches.iter().chain(&config.containerd_json_patches) {
         bytes += patch.len();
         if bytes > limits::CONTAINERD_PATCH_BYTES {
-            return findings.push(limits::too_much_for_containerd(patch.origin));
+            return findings.push(past_limit::too_much_for_containerd(patch.origin));
         }
     }
     let mut tables = Vec::new();
@@ -128,23 +125,27 @@ fn inline_mirrors(origin: Origin, config_path: Option<Origin>, subject: &Subject
         images::publisher(image)
             .or_else(|| Some(images::find(Version::of_image(image)?, Some(images::newest_kind()))?.kind))
     });
-    let is_older = match by_image {
-        Some(publisher) => publisher < KIND_WITHOUT_INLINE_MIRRORS,
-        None => {
-            release.kind < KIND_WITHOUT_INLINE_MIRRORS
-                || (first.node.image.is_some() && release.kubernetes < Version::kubernetes(31))
-        }
+    let may_stop = match by_image {
+        Some(publisher) => publisher.has(Milestone::KindHasContainerd22),
+        None if first.node.image.is_some() && !release.kubernetes.has(Milestone::MayHaveContainerd22) => false,
+        None => release.kind.has(Milestone::KindHasContainerd22),
     };
-    (!is_older).then(|| {
-        finding("inline `registry.mirrors` are deprecated, and are reported to stop containerd 2.2.0, which the images of kind v0.31 have")
-            .assuming(release.kind_assumption().filter(|_| by_image.is_none()))
-    })
+    if !may_stop {
+        return None;
+    }
+    let message = format!(
+        "inline `registry.mirrors` are deprecated, and are reported to stop the containerd of kind v{}'s images",
+        Milestone::KindHasContainerd22.first()
+    );
+    Some(finding(&message).assuming(release.kind_assumption().filter(|_| by_image.is_none())))
 }
 
 fn other_version(table: &Table, origin: Origin, subject: &Subject<'_>) -> Option<Finding> {
     let release = subject.effect.release;
-    let version =
-        table.get("version")?.as_integer().filter(|version| *version != 2 && release.kind >= Version::kind(32))?;
+    let version = table
+        .get("version")?
+        .as_integer()
+        .filter(|version| *version != 2 && release.kind.has(Milestone::KindMatchesContainerdVersion))?;
     let finding = Finding::warning(
         Code::ContainerdMirrors,
         origin,

@@ -9,7 +9,9 @@ use crate::{
     diagnostic::{Code, Finding, Findings, Traced, did_you_mean, quoted},
     k8s::{
         Document,
-        fields::{self, Field, Type},
+        fields::{
+            Field, Type, {self},
+        },
         support,
     },
     kind::Release,
@@ -20,7 +22,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let effect = subject.effect;
     let Some(first) = effect.first() else { return };
     let mut check = |document: Document, tree: &Node, release: Release| {
-        Checker { document, release, findings }.value(tree, document.kind(), fields::of(document));
+        FieldChecker { document, release, findings }.value(tree, document.kind(), fields::of(document));
     };
     for document in [Document::Cluster, Document::Kubelet, Document::KubeProxy] {
         if subject.config().edits_for(first.node).any(|edit| edit.target() == Some(document)) {
@@ -38,13 +40,13 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
 }
 
-struct Checker<'a> {
+struct FieldChecker<'a> {
     document: Document,
     release: Release,
     findings: &'a mut Findings,
 }
 
-impl Checker<'_> {
+impl FieldChecker<'_> {
     fn value(&mut self, node: &Node, name: &str, of_type: &Type) {
         match (of_type, &node.value) {
             (_, Value::Null) | (Type::Arguments, _) => {}

@@ -16,7 +16,7 @@ use crate::{
 const GO_BOOLEANS: [[&str; 6]; 2] =
     [["false", "False", "FALSE", "f", "F", "0"], ["true", "True", "TRUE", "t", "T", "1"]];
 
-struct Checker<'a, 'f> {
+struct GateChecker<'a, 'f> {
     top_level: &'a IndexMap<Traced<String>, bool>,
     seen: HashSet<(Statement, &'a str, Version)>,
     findings: &'f mut Findings,
@@ -24,7 +24,7 @@ struct Checker<'a, 'f> {
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let effect = subject.effect;
-    let mut checker = Checker { top_level: &subject.config().feature_gates, seen: HashSet::new(), findings };
+    let mut checker = GateChecker { top_level: &subject.config().feature_gates, seen: HashSet::new(), findings };
     let releases: IndexMap<Version, Release> =
         subject.nodes().iter().map(|node| (node.release.kubernetes.without_patch(), node.release)).collect();
     for release in releases.values().take(limits::DIAGNOSTICS) {
@@ -60,7 +60,7 @@ fn go_boolean(text: &str) -> Option<bool> {
     GO_BOOLEANS.iter().position(|words| words.contains(&text)).map(|index| index == 1)
 }
 
-impl<'a> Checker<'a, '_> {
+impl<'a> GateChecker<'a, '_> {
     fn map(&mut self, document: &'a Node, release: Release, is_needed: bool) {
         for (gate, value) in document.get("featureGates").into_iter().flat_map(|gates| gates.entries()) {
             if let Some(on) = value.as_str().and_then(crate::yaml::parse_bool) {

@@ -3,18 +3,11 @@
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, listed},
-    k8s::{Document, Version, key_of, parts},
+    k8s::{Document, Milestone, key_of, parts},
     kind::{Edit, InEffect, NodeEffect, Setting},
     limits,
     yaml::Node,
 };
-
-/// Until these releases, kubeadm uploads the first node's patched config for all to use (kubeadm issue 3008).
-const LEAK_FIXED_IN: [Version; 3] = [
-    Version::kubernetes(27).with_patch(11),
-    Version::kubernetes(28).with_patch(7),
-    Version::kubernetes(29).with_patch(2),
-];
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     findings.extend(subject.nodes().iter().filter_map(|node| static_policy_without_reservation(node, subject)));
@@ -98,7 +91,7 @@ fn leaking_patches(first: &NodeEffect<'_>, subject: &Subject<'_>, findings: &mut
 fn leaking_folder(first: &NodeEffect<'_>) -> Option<Finding> {
     let patch = first.node.kubelet_patch.as_ref()?;
     let version = first.release.kubernetes;
-    let fixed = LEAK_FIXED_IN.into_iter().find(|fixed| {
+    let fixed = Milestone::KeepsFirstPatchToItself.releases().iter().copied().find(|fixed| {
         fixed.without_patch() == version.without_patch() && version.patch.is_some() && version < *fixed
     })?;
     let finding = Finding::warning(

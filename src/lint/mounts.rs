@@ -8,7 +8,7 @@ use std::{
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Traced, quoted},
-    kind::Mount,
+    terms::Mount,
 };
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {

@@ -6,7 +6,9 @@ use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Traced, quoted},
     k8s::is_dns_subdomain,
-    kind::{self, Config, DEFAULT_NAME},
+    kind::{
+        Config, DEFAULT_NAME, {self},
+    },
 };
 
 const LONGEST_NAME: usize = 63;

@@ -8,7 +8,7 @@ use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Traced, quoted},
     k8s::{Component, is_dns_subdomain},
-    kind::IpFamily,
+    terms::IpFamily,
 };
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {

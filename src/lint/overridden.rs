@@ -7,7 +7,9 @@ use crate::{
     diagnostic::{Code, Finding, Findings, Traced, quoted},
     k8s::{
         Component, fields,
-        overrides::{self, Override},
+        overrides::{
+            Override, {self},
+        },
     },
     kind::{NodeEffect, Release},
     yaml::Node,

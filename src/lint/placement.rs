@@ -7,8 +7,8 @@ use std::{cell::LazyCell, collections::HashSet};
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Statement, listed, quoted},
-    k8s::{Component, Document},
-    kind::{Change, Edit, InEffect, NodeEffect, Setting, arguments::PORTABLE_ARGUMENTS, settings},
+    k8s::{Component, Document, Milestone},
+    kind::{Action, Edit, InEffect, NodeEffect, Setting, arguments::PORTABLE_ARGUMENTS, settings},
 };
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
@@ -85,8 +85,8 @@ impl<'a> Case<'a> {
         };
         let all = self.edit.settings();
         let lost: Vec<&Setting> = all.iter().filter(|setting| !in_effect(setting)).collect();
-        let label = match &self.edit.change {
-            Change::Operations(operations) if all.is_empty() && !operations.is_empty() => {
+        let label = match &self.edit.action {
+            Action::Operations(operations) if all.is_empty() && !operations.is_empty() => {
                 "its operations are lost".into()
             }
             // Each node seems to have its own, and a change to this copy would be lost.
@@ -156,7 +156,7 @@ impl<'a> Case<'a> {
 
     /// kind converts a map of arguments for v1beta4 only in a patch that names no version.
     fn dropped_arguments(self, in_effect: &dyn Fn(&Setting) -> bool) -> Option<Finding> {
-        let Change::Merge(body) = &self.edit.change else { return None };
+        let Action::Merge(body) = &self.edit.action else { return None };
         self.edit.pinned().filter(|api| api.has_argument_lists())?;
         let as_map =
             |component: Component| body.at(component.args_path()).filter(|arguments| arguments.as_map().is_some());
@@ -177,10 +177,14 @@ impl<'a> Case<'a> {
         let Self { node, edit, .. } = self;
         let target = edit.target()?;
         let next = node.release.api().next()?;
-        let when =
-            if next.has_argument_lists() { "from Kubernetes 1.36 with kind v0.32" } else { "from Kubernetes 1.23" };
+        let when = if next.has_argument_lists() {
+            let (kubernetes, kind) = (Milestone::WritesV1beta4.first(), Milestone::KindWritesV1beta4.first());
+            format!("from Kubernetes {kubernetes} with kind v{kind}")
+        } else {
+            format!("from Kubernetes {}", Milestone::WritesV1beta3.first())
+        };
         if edit.pinned().is_none() {
-            let Change::Operations(operations) = &edit.change else { return None };
+            let Action::Operations(operations) = &edit.action else { return None };
             let path = operations
                 .iter()
                 .filter_map(|operation| operation.get("path"))

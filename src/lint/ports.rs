@@ -5,7 +5,7 @@ use std::{collections::HashMap, net::IpAddr};
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Traced, quoted},
-    kind::{PortMapping, Protocol},
+    terms::{PortMapping, Protocol},
 };
 
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin},
-    k8s::{Version, support},
+    k8s::Milestone,
     kind::{NodeEffect, images},
 };
 
@@ -19,13 +19,18 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let release = subject.effect.release;
     let has_gate = subject.config().feature_gates.get("NFTablesProxyMode") == Some(&true);
     if subject.config().networking.uses_nftables()
-        && (release.kind < Version::kind(23) || (release.kubernetes < Version::kubernetes(31) && !has_gate))
+        && (!release.kind.has(Milestone::KindHasNftables)
+            || (!release.kubernetes.has(Milestone::HasNftables) && !has_gate))
     {
         let origin = subject.config().networking.kube_proxy_mode.unwrap_or_default().origin;
         let finding = Finding::warning(
             Code::KindCompatibility,
             origin,
-            "the nftables mode needs kind 0.23 and Kubernetes 1.31, or later",
+            format!(
+                "the nftables mode needs kind {} and Kubernetes {}, or later",
+                Milestone::KindHasNftables.first(),
+                Milestone::HasNftables.first()
+            ),
         );
         findings.push(finding.help("use newer releases, or the iptables mode"));
     }
@@ -38,7 +43,7 @@ fn image_origin(node: &NodeEffect<'_>) -> Origin {
 fn skew(node: &NodeEffect<'_>, first: &NodeEffect<'_>) -> Option<Finding> {
     let (own, init) = (node.release.kubernetes, first.release.kubernetes);
     let message = if node.release.kubernetes_is_known && first.release.kubernetes_is_known {
-        let oldest_allowed = init.minor.saturating_sub(if own < Version::kubernetes(25) { 2 } else { 3 });
+        let oldest_allowed = init.minor.saturating_sub(if own.has(Milestone::AllowsWiderSkew) { 3 } else { 2 });
         let fault = match own.minor {
             _ if own.covers(init) || init.covers(own) => return None,
             minor if node.node.is_control_plane() && minor.abs_diff(init.minor) > 1 => {
@@ -66,9 +71,11 @@ fn skew(node: &NodeEffect<'_>, first: &NodeEffect<'_>) -> Option<Finding> {
 fn unsupported(node: &NodeEffect<'_>) -> Option<Finding> {
     let (release, origin) = (node.release, image_origin(node));
     let minor = release.kubernetes_is_known.then_some(release.kubernetes.without_patch())?;
-    if minor < support::OLDEST {
-        let message =
-            format!("Kubernetes {minor} is older than {}, the oldest that these checks know", support::OLDEST);
+    if minor < Milestone::Supported.first() {
+        let message = format!(
+            "Kubernetes {minor} is older than {}, the oldest that these checks know",
+            Milestone::Supported.first()
+        );
         return Some(
             Finding::warning(Code::UnlistedVersion, origin, message)
                 .help("use a newer image, or confirm the result on the cluster"),
@@ -78,7 +85,7 @@ fn unsupported(node: &NodeEffect<'_>) -> Option<Finding> {
     (release.kind.without_patch() < needed.without_patch()
         && images::default_kubernetes(release.kind).is_none_or(|default| default < minor))
     .then(|| {
-        let fault = if minor >= Version::kubernetes(37) && release.kind < Version::kind(32) {
+        let fault = if minor.has(Milestone::DropsV1beta3) && !release.kind.has(Milestone::KindWritesV1beta4) {
             "is reported not to start"
         } else {
             "came out before"

@@ -4,7 +4,9 @@ use crate::{
     diagnostic::{Code, Finding, nearest, quoted},
     limits,
     topology::TopologyFile,
-    yaml::{self, Node, Value},
+    yaml::{
+        Node, Value, {self},
+    },
 };
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,12 +1,14 @@
 //! Options that override the file. Each is a source of its own, so that a diagnostic can point at it.
 
 use crate::{
-    Options,
     diagnostic::{Findings, Origin, Source},
     k8s::Version,
     kind::Overrides,
+    options::Options,
     topology::{Layers, NAME_VARIABLE},
-    yaml::{self, Dialect, Node},
+    yaml::{
+        Dialect, Node, {self},
+    },
 };
 
 pub(super) struct Flags {

@@ -5,13 +5,20 @@ mod flags;
 
 use self::{detect::Sort, flags::Flags};
 use crate::{
-    Options, Outcome,
-    compile::{self, Intent, Paths, SideFolder},
-    diagnostic::{Code, Finding, Findings, Origin, Report, Severity, Source},
+    compile::{
+        Intent, Paths, SideFolder, {self},
+    },
+    diagnostic::{Code, Finding, Findings, Origin, Report, Severity, Source, past_limit},
     k8s::Version,
-    kind::{self, Config, Effect},
+    kind::{
+        Config, Effect, {self},
+    },
     limits,
-    lint::{self, Subject},
+    lint::{
+        Subject, {self},
+    },
+    options::Options,
+    outcome::Outcome,
     surroundings::Surroundings,
     topology,
     yaml::{Node, Reader},
@@ -74,7 +81,7 @@ impl Run<'_> {
         for (index, source) in self.sources.iter().enumerate().take(count) {
             bytes += source.size;
             if bytes > limits::INPUT_BYTES && count > 1 {
-                return self.refuse(limits::too_much_input(Origin::stated(index, 0..0)));
+                return self.refuse(past_limit::too_much_input(Origin::stated(index, 0..0)));
             }
         }
         let files: Vec<_> = (0..count).map(|index| self.file(index)).collect();

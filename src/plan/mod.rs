@@ -13,9 +13,11 @@ use crate::{
     diagnostic::Traced,
     k8s::{Component, Taint},
     kind::{
-        self, Effect, Mount, NODE_LABELS, NodeEffect, PortMapping, REGISTER_WITH_TAINTS, Role,
+        Effect, NODE_LABELS, NodeEffect, REGISTER_WITH_TAINTS,
         defaults::OWN_KUBELET_ARGS,
+        {self},
     },
+    terms::{Mount, PortMapping, Role},
     yaml::Node,
 };
 

@@ -4,11 +4,14 @@ use std::{borrow::Cow, rc::Rc};
 
 use serde::Serialize;
 
-use super::template::{self, Syntax};
+use super::template::{
+    Syntax, {self},
+};
 use crate::{
     diagnostic::{Finding, Traced},
-    kind::{API_VERSION, Change, Config, JsonPatch, Mount, Patch, PortMapping, Role, Written},
+    kind::{API_VERSION, Action, Config, Patch, Written},
     plan::Plan,
+    terms::{JsonPatch, Mount, PortMapping, Role},
 };
 
 #[derive(Serialize)]
@@ -87,8 +90,8 @@ pub(crate) fn config(config: &Config, plan: &Plan) -> Result<String, Box<Finding
 fn merge_patches(patches: &[Rc<Patch>]) -> Vec<Cow<'_, str>> {
     let texts = patches.iter().filter_map(|patch| match (&patch.written, patch.edits.first()) {
         (Written::Merge(text), _) => Some(text.into()),
-        (Written::Generated, Some(edit)) => match &edit.change {
-            Change::Merge(body) => Some(super::patch(edit.target()?, None, body).into()),
+        (Written::Generated, Some(edit)) => match &edit.action {
+            Action::Merge(body) => Some(super::patch(edit.target()?, None, body).into()),
             _ => None,
         },
         _ => None,

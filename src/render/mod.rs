@@ -12,7 +12,9 @@ pub(crate) use self::{config::config, node_patch::node_patches};
 use crate::{
     diagnostic::Finding,
     k8s::{Document, KubeadmApi},
-    yaml::{self, Node},
+    yaml::{
+        Node, {self},
+    },
 };
 
 /// A merge patch. With no `api` it names no version, and so kind applies it to any.

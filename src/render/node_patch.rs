@@ -1,7 +1,7 @@
 //! Each node's patch alone, for those who run kubeadm themselves.
 
 use crate::{
-    k8s::{KubeadmApi, Version},
+    k8s::{KubeadmApi, Milestone},
     kind::{Effect, arguments, defaults},
 };
 
@@ -21,7 +21,7 @@ pub struct NodePatch {
 pub(crate) fn node_patches(effect: &Effect<'_>, api: Option<KubeadmApi>) -> Vec<NodePatch> {
     let patches = effect.nodes.iter().map(|node| {
         let newest =
-            if node.release.kubernetes >= Version::kubernetes(31) { KubeadmApi::V1beta4 } else { node.release.api() };
+            if node.release.kubernetes.has(Milestone::ReadsV1beta4) { KubeadmApi::V1beta4 } else { node.release.api() };
         let api = api.unwrap_or(newest);
         let base = defaults::registration(effect.config, node.node, &node.container, node.reads, node.release);
         let mut body = base.difference(&node.registration);

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     diagnostic::{Allowed, Traced},
     k8s::{LabelKey, LabelValue},
-    kind::{JsonPatch, Networking, Role},
+    terms::{JsonPatch, Networking, Role},
     yaml::{Node, ShortOrLong},
 };
 
@@ -53,7 +53,7 @@ pub(crate) struct TopologyFile {
     /// API groups and versions to turn on or off, such as `api/alpha: true`.
     pub runtime_config: IndexMap<Traced<String>, Option<String>>,
     /// Settings of kube-apiserver.
-    pub api_server: ApiServer,
+    pub api_server: ApiServerSettings,
     /// Settings of kube-controller-manager.
     pub controller_manager: ComponentSettings,
     /// Settings of kube-scheduler.
@@ -78,8 +78,8 @@ pub(crate) struct TopologyFile {
     /// What every pool starts from.
     pub all_nodes: AllNodes,
     /// The pools by name, in order. A number is short for `{count: N}`. A pool named control-plane is implied if none has that role.
-    #[schemars(with = "IndexMap<PoolName, ShortOrLong<Count, Pool>>")]
-    pub pools: IndexMap<Traced<PoolName>, Pool>,
+    #[schemars(with = "IndexMap<PoolName, ShortOrLong<Count, PoolFields>>")]
+    pub pools: IndexMap<Traced<PoolName>, PoolFields>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -96,7 +96,8 @@ enum FormatKind {
 /// Nodes that are alike.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
-pub(crate) struct Pool {
+#[schemars(rename = "Pool")]
+pub(crate) struct PoolFields {
     /// Default: control-plane for the pool of that name, and worker for others.
     pub role: Option<Traced<Role>>,
     /// The number of nodes. Default: 1. 0 leaves the pool out.
@@ -174,7 +175,8 @@ pub(crate) struct ComponentSettings {
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
-pub(crate) struct ApiServer {
+#[schemars(rename = "ApiServer")]
+pub(crate) struct ApiServerSettings {
     /// Flags, such as `v: 4`.
     pub args: Args,
     /// Flags that name a file, each with a file of the host. Gives the flag and mounts the file.

@@ -6,8 +6,8 @@ use super::{
 };
 use crate::{
     diagnostic::{Findings, Origin, Traced},
-    kind::Role,
     limits,
+    terms::Role,
     yaml::{Budget, Map, Node, Size},
 };
 

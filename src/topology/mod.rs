@@ -11,7 +11,7 @@ mod spelling;
 mod variables;
 
 pub(crate) use self::{
-    format::{Args, Pool, Registry, TopologyFile},
+    format::{Args, PoolFields, Registry, TopologyFile},
     ports::PortRule,
     scalars::{ArgName, ClusterImage, MountRule, PoolLabel, PoolName, TypedVersion},
     schema::schema,
@@ -19,9 +19,11 @@ pub(crate) use self::{
 };
 use self::{spelling::Spelling, variables::Variables};
 use crate::{
-    diagnostic::{Findings, Traced},
+    diagnostic::{Findings, Traced, past_limit},
     limits,
-    yaml::{self, Dialect, Node},
+    yaml::{
+        Dialect, Node, {self},
+    },
 };
 
 /// The variable by which kind, too, names a cluster.
@@ -89,6 +91,6 @@ fn refuse_too_many_pools(root: &mut Node, findings: &mut Findings) -> Option<()>
     let Some((extra, _)) = pools.and_then(|pools| pools.get_index(limits::POOLS)) else {
         return Some(());
     };
-    findings.push(limits::too_many_pools(extra.origin));
+    findings.push(past_limit::too_many_pools(extra.origin));
     None
 }

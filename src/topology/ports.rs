@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::{
     diagnostic::{Code, Problem, quoted},
-    kind::{PortMapping, Protocol},
+    terms::{PortMapping, Protocol},
     yaml::ShortOrLong,
 };
 

@@ -7,9 +7,13 @@ use serde::{Deserialize, Deserializer};
 
 use crate::{
     diagnostic::{Allowed, Code, Problem, quoted},
-    k8s::{self, LabelKey, LabelValue, Taint, TaintEffect, Version, label},
-    kind::Mount,
-    yaml::{self, ShortOrLong},
+    k8s::{
+        LabelKey, LabelValue, Taint, TaintEffect, Version, label, {self},
+    },
+    terms::Mount,
+    yaml::{
+        ShortOrLong, {self},
+    },
 };
 
 yaml::deserialize_from_str!(Allowed, LabelKey, LabelValue, PoolLabel, TypedVersion, ArgName, EffectName);

@@ -18,10 +18,12 @@ use crate::{
     diagnostic::{Allowed, Code},
     k8s::{
         Document, LabelKey, LabelValue, TaintEffect,
-        fields::{self, Type},
+        fields::{
+            Type, {self},
+        },
     },
-    kind::{Mount, PortMapping},
     limits,
+    terms::{Mount, PortMapping},
 };
 
 const VARIABLE: &str = r"\$\{";

@@ -35,7 +35,7 @@ pub(super) struct Variables<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Place {
+struct Site {
     origin: Origin,
     in_raw_patch: bool,
 }
@@ -100,9 +100,9 @@ impl<'a> Variables<'a> {
     }
 
     fn node(&mut self, node: &mut Node, in_raw_patch: bool, findings: &mut Findings) {
-        let place = Place { origin: node.origin, in_raw_patch };
+        let site = Site { origin: node.origin, in_raw_patch };
         match &mut node.value {
-            Value::Plain(text) | Value::Text(text) if text.contains("${") => match self.scalar(text, place, findings) {
+            Value::Plain(text) | Value::Text(text) if text.contains("${") => match self.scalar(text, site, findings) {
                 Some(expanded) if expanded.is_empty() => *node = Node::new(Value::Null, node.origin.blank()),
                 Some(expanded) => *text = expanded,
                 None => {}
@@ -133,8 +133,8 @@ impl<'a> Variables<'a> {
     fn keys(&mut self, map: Map, findings: &mut Findings) -> Map {
         let mut expanded = Map::default();
         for (key, value) in map {
-            let place = Place { origin: key.origin, in_raw_patch: false };
-            let text = self.scalar(&key, place, findings).unwrap_or_else(|| key.value.clone());
+            let site = Site { origin: key.origin, in_raw_patch: false };
+            let text = self.scalar(&key, site, findings).unwrap_or_else(|| key.value.clone());
             if let Some((first, _)) = expanded.get_key_value(text.as_str()) {
                 let repeated =
                     Finding::error(Code::DuplicateKey, key.origin, format!("two keys expand to {}", quoted(&text)));
@@ -148,12 +148,12 @@ impl<'a> Variables<'a> {
         expanded
     }
 
-    fn scalar(&mut self, text: &str, place: Place, findings: &mut Findings) -> Option<String> {
+    fn scalar(&mut self, text: &str, site: Site, findings: &mut Findings) -> Option<String> {
         if self.is_past_limits() {
             return None;
         }
         let mut out = String::new();
-        match self.text(text, place, 0, &mut out) {
+        match self.text(text, site, 0, &mut out) {
             Ok(true) => return Some(out),
             Ok(false) => {}
             Err(finding) if self.budget.is_exhausted() => findings.push(*finding),
@@ -163,7 +163,7 @@ impl<'a> Variables<'a> {
     }
 
     /// Appends the expansion of `text`, and says whether every variable had a usable value.
-    fn text(&mut self, mut text: &str, place: Place, depth: usize, out: &mut String) -> Result<bool, Box<Finding>> {
+    fn text(&mut self, mut text: &str, site: Site, depth: usize, out: &mut String) -> Result<bool, Box<Finding>> {
         let mut complete = true;
         while let Some((before, after)) = text.split_once("${").filter(|_| !self.is_past_limits()) {
             if let Some(before) = before.strip_suffix('$') {
@@ -174,19 +174,19 @@ impl<'a> Variables<'a> {
             out.push_str(before);
             let (reference, rest) = split_reference(after)
                 .filter(|_| depth < limits::DEPTH)
-                .ok_or_else(|| malformed(after, place.origin))?;
+                .ok_or_else(|| malformed(after, site.origin))?;
             let (name, default) =
                 reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
             if !is_name(name) {
-                return Err(malformed(after, place.origin));
+                return Err(malformed(after, site.origin));
             }
             if name == NAME_VARIABLE {
-                self.built_from_name.insert(place.origin.statement());
+                self.built_from_name.insert(site.origin.statement());
             }
             complete &= match ((self.lookup)(name).filter(|value| default.is_none() || !value.is_empty()), default) {
-                (Some(value), _) => self.value(name, &value, place, out)?,
-                (None, Some(default)) => self.text(default, place, depth + 1, out)?,
-                (None, None) => self.refuse(unset(name, place.origin)),
+                (Some(value), _) => self.value(name, &value, site, out)?,
+                (None, Some(default)) => self.text(default, site, depth + 1, out)?,
+                (None, None) => self.refuse(unset(name, site.origin)),
             };
             text = rest;
         }
@@ -194,12 +194,12 @@ impl<'a> Variables<'a> {
         Ok(complete)
     }
 
-    fn value(&mut self, name: &str, value: &str, place: Place, out: &mut String) -> Result<bool, Box<Finding>> {
-        self.budget.spend(Size::text(value), place.origin)?;
-        if place.in_raw_patch && value.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']) {
+    fn value(&mut self, name: &str, value: &str, site: Site, out: &mut String) -> Result<bool, Box<Finding>> {
+        self.budget.spend(Size::text(value), site.origin)?;
+        if site.in_raw_patch && value.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']) {
             let message =
                 format!("the value of {name} has a line break, which would change the structure of this raw patch");
-            let finding = Finding::error(Code::InvalidVariable, place.origin, message).focus(&format!("${{{name}"));
+            let finding = Finding::error(Code::InvalidVariable, site.origin, message).focus(&format!("${{{name}"));
             return Ok(self.refuse(
                 finding.help("use the variable in a field, such as `apiServer.args`, where any text is safe"),
             ));

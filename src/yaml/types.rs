@@ -5,7 +5,9 @@ use std::{borrow::Cow, fmt, marker::PhantomData, str::FromStr};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{
     Deserialize, Deserializer, Serialize, Serializer,
-    de::{self, Error as _, MapAccess, SeqAccess, Visitor},
+    de::{
+        Error as _, MapAccess, SeqAccess, Visitor, {self},
+    },
 };
 
 use super::{

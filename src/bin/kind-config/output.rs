@@ -2,7 +2,9 @@
 
 use std::{
     fmt::Display,
-    io::{self, BufWriter, Write},
+    io::{
+        BufWriter, Write, {self},
+    },
 };
 
 use anyhow::{Context, Result};

@@ -13,7 +13,9 @@ use clap::{
 };
 use kind_config::{Code, Compiled, Options, Source, Topology};
 
-use crate::output::{self, Failure};
+use crate::output::{
+    Failure, {self},
+};
 
 pub const DEFAULT_FILE: &str = "topology.yaml";
 pub const NAME_VARIABLE: &str = "KIND_CLUSTER_NAME";

@@ -6,7 +6,7 @@ use super::Case;
 use crate::{
     diagnostic::{Code, Finding, Statement, did_you_mean, quoted},
     k8s::{Component, Document, label},
-    kind::{Change, NODE_LABELS, Setting, arguments},
+    kind::{Action, NODE_LABELS, Setting, arguments},
     limits,
     lint::arguments::fatal_fault,
 };
@@ -58,7 +58,7 @@ impl Case<'_> {
 
     /// What would go wrong once the patch works.
     fn caveat(self) -> Option<String> {
-        let Change::Merge(body) = &self.edit.change else {
+        let Action::Merge(body) = &self.edit.action else {
             return Some("then check again, since kind fails on an operation whose path is missing".into());
         };
         let mut body = body.clone();
@@ -93,12 +93,12 @@ impl Case<'_> {
     }
 
     pub(super) fn unpin(self) -> String {
-        match &self.edit.change {
-            Change::Operations(_) if self.edit.settings().iter().any(|setting| setting.argument().is_some()) => {
+        match &self.edit.action {
+            Action::Operations(_) if self.edit.settings().iter().any(|setting| setting.argument().is_some()) => {
                 "say all this in a merge patch with no `apiVersion`, with the arguments as a map".into()
             }
-            Change::Operations(_) => "remove `group` and `version`, so that it matches any version".into(),
-            Change::Merge(body)
+            Action::Operations(_) => "remove `group` and `version`, so that it matches any version".into(),
+            Action::Merge(body)
                 if Component::ALL.iter().any(|component| {
                     body.at(component.args_path()).is_some_and(|arguments| arguments.as_list().is_some())
                 }) =>

@@ -2,14 +2,14 @@
 
 use serde::de::{DeserializeSeed, MapAccess, SeqAccess, value::SeqDeserializer};
 
-use super::{deserializer::Decoder, error::Error};
+use super::{deserializer::Decoder, error::DecodeError};
 
 pub(super) struct Items<I>(pub I);
 
 impl<'de, 'a, 'f: 'a, I: Iterator<Item = Decoder<'a, 'f>>> SeqAccess<'de> for Items<I> {
-    type Error = Error;
+    type Error = DecodeError;
 
-    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, DecodeError> {
         self.0.next().map(|item| item.feed(seed)).transpose()
     }
 }
@@ -26,9 +26,9 @@ impl<I> Entries<'_, '_, I> {
 }
 
 impl<'de, 'a, 'f, I: Iterator<Item = (Decoder<'a, 'f>, Decoder<'a, 'f>)>> MapAccess<'de> for Entries<'a, 'f, I> {
-    type Error = Error;
+    type Error = DecodeError;
 
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, DecodeError> {
         let Some((key, value)) = self.entries.next() else {
             return Ok(None);
         };
@@ -36,8 +36,8 @@ impl<'de, 'a, 'f, I: Iterator<Item = (Decoder<'a, 'f>, Decoder<'a, 'f>)>> MapAcc
         key.feed(seed).map(Some)
     }
 
-    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Error> {
-        self.value.take().ok_or_else(|| <Error as serde::de::Error>::custom("a value without a key"))?.feed(seed)
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, DecodeError> {
+        self.value.take().ok_or_else(|| <DecodeError as serde::de::Error>::custom("a value without a key"))?.feed(seed)
     }
 }
 
@@ -48,9 +48,9 @@ pub(super) struct OriginThenValue<'a, 'f> {
 }
 
 impl<'de> SeqAccess<'de> for OriginThenValue<'_, '_> {
-    type Error = Error;
+    type Error = DecodeError;
 
-    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Error> {
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, DecodeError> {
         if std::mem::replace(&mut self.origin_given, true) {
             self.decoder.feed(seed).map(Some)
         } else {

@@ -8,7 +8,7 @@ use serde::{
 use super::{
     Dialect, SHORT_OR_LONG, State,
     access::{Entries, Items, OriginThenValue},
-    error::Error,
+    error::DecodeError,
 };
 use crate::{
     diagnostic::{Code, Finding, Origin, Problem, Traced, did_you_mean, quoted},
@@ -38,7 +38,7 @@ impl<'a, 'f> Decoder<'a, 'f> {
         }
     }
 
-    pub fn feed<'de, T: DeserializeSeed<'de>>(self, seed: T) -> Result<T::Value, Error> {
+    pub fn feed<'de, T: DeserializeSeed<'de>>(self, seed: T) -> Result<T::Value, DecodeError> {
         seed.deserialize(self).map_err(|error| error.at(self.origin))
     }
 
@@ -57,7 +57,7 @@ impl<'a, 'f> Decoder<'a, 'f> {
     fn entries(
         self,
         entries: impl Iterator<Item = (&'a Traced<String>, &'a Node)>,
-    ) -> Result<impl Iterator<Item = (Self, Self)>, Error> {
+    ) -> Result<impl Iterator<Item = (Self, Self)>, DecodeError> {
         if self.value.as_map().is_none() && !self.value.is_null() {
             return Err(self.mismatch("a map", "write `key: value` pairs, with a space after each colon"));
         }
@@ -78,13 +78,13 @@ impl<'a, 'f> Decoder<'a, 'f> {
         })
     }
 
-    fn mismatch(self, expected: &str, help: &str) -> Error {
+    fn mismatch(self, expected: &str, help: &str) -> DecodeError {
         let message = format!("{} must be {expected}, not {}", quoted(self.name), self.value.describe());
         Problem::new(Code::InvalidValue, message, help).into()
     }
 
     /// kind reads a number or `true` only without quotes.
-    fn refuse_quotes(self, expected: &str) -> Result<(), Error> {
+    fn refuse_quotes(self, expected: &str) -> Result<(), DecodeError> {
         match (self.state.dialect, self.value) {
             (Dialect::Kind, Value::Text(_)) => {
                 Err(self.mismatch(&format!("{expected} without quotes"), "remove the quotes"))
@@ -93,7 +93,7 @@ impl<'a, 'f> Decoder<'a, 'f> {
         }
     }
 
-    fn integer<T: TryFrom<i64>>(self, expected: &str) -> Result<T, Error> {
+    fn integer<T: TryFrom<i64>>(self, expected: &str) -> Result<T, DecodeError> {
         let number = match self.state.dialect {
             Dialect::Topology => self.text.and_then(|text| match text.parse::<i64>() {
                 // Too large a count is then refused as such, and not as no number.
@@ -121,10 +121,10 @@ impl<'a, 'f> Decoder<'a, 'f> {
 }
 
 impl<'de> Deserializer<'de> for Decoder<'_, '_> {
-    type Error = Error;
+    type Error = DecodeError;
 
     /// The tree as it is. A quoted scalar arrives as a newtype, to tell it from a plain one.
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         match (self.value, self.text) {
             (Value::List(_), _) => self.deserialize_seq(visitor),
             (Value::Map(_), _) => self.deserialize_map(visitor),
@@ -134,7 +134,7 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         }
     }
 
-    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         let text = self.text.unwrap_or_default();
         let value = parse_bool(text).ok_or_else(|| self.mismatch("true or false", "write `true` or `false`"))?;
         // Oddly, kind does take a quoted "yes" or "off".
@@ -144,15 +144,15 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         visitor.visit_bool(value)
     }
 
-    fn deserialize_i32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_i32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         visitor.visit_i32(self.integer("a whole number")?)
     }
 
-    fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         visitor.visit_u64(self.integer("a whole number, 0 or more")?)
     }
 
-    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         match (self.text, self.value) {
             (Some(text), _) => visitor.visit_str(text),
             (None, Value::Null) => visitor.visit_str(""),
@@ -165,22 +165,26 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         }
     }
 
-    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         self.deserialize_str(visitor)
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         if self.is_absent() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &'static str, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        name: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, DecodeError> {
         match self.text {
             Some(text) if name == SHORT_OR_LONG => visitor.visit_str(text),
             _ => visitor.visit_newtype_struct(self),
         }
     }
 
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         if self.value.as_list().is_none() {
             return Err(self.mismatch("a list", "write `[a, b]`, or each item on its own line after `- `"));
         }
@@ -194,11 +198,11 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         _: &'static str,
         _: usize,
         visitor: V,
-    ) -> Result<V::Value, Error> {
+    ) -> Result<V::Value, DecodeError> {
         visitor.visit_seq(OriginThenValue { decoder: self, origin_given: false })
     }
 
-    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         visitor.visit_map(Entries::new(self.entries(self.resumed(self.value.entries()))?))
     }
 
@@ -207,7 +211,7 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         _: &'static str,
         fields: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Error> {
+    ) -> Result<V::Value, DecodeError> {
         let mut understood = 0;
         let known = self.entries(self.value.entries())?.filter(|(key, value)| {
             if key.text.is_none_or(|name| !fields.contains(&name)) {
@@ -230,7 +234,7 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         name: &'static str,
         variants: &'static [&'static str],
         visitor: V,
-    ) -> Result<V::Value, Error> {
+    ) -> Result<V::Value, DecodeError> {
         let typed = self.text.unwrap_or_default();
         // Of kind's keywords, only the protocol may be in either case.
         let any_case = self.state.dialect == Dialect::Topology || name == "Protocol";

@@ -3,7 +3,9 @@ use kind_config::ApplyOptions;
 
 use crate::{
     output,
-    shared::{self, Input},
+    shared::{
+        Input, {self},
+    },
 };
 
 #[derive(clap::Args)]

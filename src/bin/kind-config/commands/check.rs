@@ -3,7 +3,9 @@ use clap::ValueEnum;
 use kind_config::{Diagnostic, Report, Severity, Source};
 
 use crate::{
-    output::{self, Failure},
+    output::{
+        Failure, {self},
+    },
     shared::Input,
 };
 

@@ -5,8 +5,12 @@ use clap::ValueHint;
 use kind_config::Source;
 
 use crate::{
-    output::{self, Failure},
-    shared::{self, DEFAULT_FILE, Input},
+    output::{
+        Failure, {self},
+    },
+    shared::{
+        DEFAULT_FILE, Input, {self},
+    },
 };
 
 #[derive(clap::Args)]

@@ -2,7 +2,9 @@ use anyhow::Result;
 
 use crate::{
     output,
-    shared::{self, Input, NAME_VARIABLE},
+    shared::{
+        Input, NAME_VARIABLE, {self},
+    },
 };
 
 #[derive(clap::Args)]

@@ -5,9 +5,13 @@ use clap::ValueHint;
 use kind_config::ImportOptions;
 
 use crate::{
-    files::{self, IfExists},
+    files::{
+        IfExists, {self},
+    },
     output,
-    shared::{self, Flags},
+    shared::{
+        Flags, {self},
+    },
 };
 
 #[derive(clap::Args)]

@@ -4,7 +4,9 @@ use anyhow::Result;
 use clap::ValueHint;
 
 use crate::{
-    files::{self, IfExists},
+    files::{
+        IfExists, {self},
+    },
     output, shared,
 };
 

@@ -5,8 +5,12 @@ use clap::{ValueEnum, ValueHint};
 use kind_config::{KubeadmApi, NodePatch};
 
 use crate::{
-    files::{self, IfExists},
-    output::{self, Failure},
+    files::{
+        IfExists, {self},
+    },
+    output::{
+        Failure, {self},
+    },
     shared::Input,
 };
 

@@ -1,7 +1,9 @@
 use anyhow::{Result, ensure};
 
 use crate::{
-    output::{self, Failure},
+    output::{
+        Failure, {self},
+    },
     shared::{Format, Input},
 };
 

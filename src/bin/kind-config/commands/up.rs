@@ -6,7 +6,9 @@ use kind_config::{Error, Existing, Progress, UpOptions};
 
 use crate::{
     output,
-    shared::{self, Format, Input},
+    shared::{
+        Format, Input, {self},
+    },
 };
 
 #[derive(clap::Args)]

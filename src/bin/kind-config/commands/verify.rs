@@ -2,8 +2,12 @@ use anyhow::{Result, bail};
 use kind_config::Difference;
 
 use crate::{
-    output::{self, Failure},
-    shared::{self, Format, Input},
+    output::{
+        Failure, {self},
+    },
+    shared::{
+        Format, Input, {self},
+    },
 };
 
 #[derive(clap::Args)]

@@ -1,11 +1,10 @@
-//! Compares a running cluster with a plan, key by key.
+//! How a running cluster is not what its topology says.
 
-use std::{collections::HashMap, fmt};
+use std::fmt;
 
 use serde::Serialize;
 
-use super::api_server::LiveNode;
-use crate::{Plan, PlannedNode, Taint};
+use crate::k8s::Taint;
 
 /// One way in which a cluster is not what its topology says. It serializes as in `verify -o json`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -109,66 +108,4 @@ impl fmt::Display for Change {
             None => self.difference.fmt(f),
         }
     }
-}
-
-/// A plan's nodes with their Node objects, and the nodes that only one side has.
-pub(super) struct Matched<'a> {
-    pub pairs: Vec<(&'a PlannedNode, &'a LiveNode)>,
-    pub unmatched: Vec<Difference>,
-}
-
-impl<'a> Matched<'a> {
-    pub(super) fn new(plan: &'a Plan, live: &'a [LiveNode]) -> Self {
-        // A node whose provider ID was patched away is known by its name alone.
-        let by_container: HashMap<&str, &LiveNode> =
-            live.iter().filter_map(|node| Some((node.container()?, node))).collect();
-        let mut by_name: HashMap<&str, &LiveNode> =
-            live.iter().map(|node| (node.metadata.name.as_str(), node)).collect();
-        let (mut pairs, mut unmatched) = (Vec::new(), Vec::new());
-        for planned in &plan.nodes {
-            let found = by_container
-                .get(planned.container.as_str())
-                .or(by_name.get(planned.name.as_str()).filter(|node| node.container().is_none()));
-            match found.copied().filter(|node| node.metadata.name == planned.name) {
-                Some(node) => pairs.extend(by_name.remove(planned.name.as_str()).map(|_| (planned, node))),
-                None => unmatched.push(Difference::MissingNode { node: planned.name.clone() }),
-            }
-        }
-        let extra = live.iter().filter(|node| by_name.contains_key(node.metadata.name.as_str()));
-        unmatched.extend(extra.map(|node| Difference::ExtraNode { node: node.metadata.name.clone() }));
-        Self { pairs, unmatched }
-    }
-
-    pub(super) fn differences(self) -> Vec<Difference> {
-        self.unmatched
-            .into_iter()
-            .chain(self.pairs.into_iter().flat_map(|(planned, live)| of_node(planned, live)))
-            .collect()
-    }
-}
-
-/// Looks only at what the topology states or turns off.
-pub(super) fn of_node(planned: &PlannedNode, live: &LiveNode) -> Vec<Difference> {
-    let (stated, node) = (&planned.stated, &live.metadata.name);
-    let labels = stated.label_keys.iter().chain(&stated.absent_labels).filter_map(|key| {
-        let (expected, found) = (planned.labels.get(key), live.metadata.labels.get(key));
-        (expected != found).then(|| Difference::Label {
-            node: node.clone(),
-            key: key.clone(),
-            expected: expected.cloned(),
-            found: found.cloned(),
-        })
-    });
-    let wanted = stated.taints.iter().map(|taint| (taint, Some(taint)));
-    let taints =
-        wanted.chain(stated.absent_taints.iter().map(|taint| (taint, None))).filter_map(|(taint, expected)| {
-            let found =
-                live.spec.taints.iter().map(|live| &live.taint).find(|live| live.identity() == taint.identity());
-            (expected != found).then(|| Difference::Taint {
-                node: node.clone(),
-                expected: expected.cloned(),
-                found: found.cloned(),
-            })
-        });
-    labels.chain(taints).collect()
 }

@@ -1,6 +1,6 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
-use crate::Code;
+use crate::diagnostic::Code;
 
 /// What the command line's shared flags say.
 #[derive(Clone, Debug, Default)]

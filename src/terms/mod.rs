@@ -1,0 +1,18 @@
+//! Values that a topology, a layout and a kind config all spell alike.
+
+mod json_patch;
+mod mount;
+mod networking;
+mod port;
+mod role;
+
+pub(crate) use json_patch::JsonPatch;
+pub use mount::{Mount, Propagation};
+pub(crate) use networking::{IpFamily, Networking};
+pub use port::{PortMapping, Protocol};
+pub use role::Role;
+
+/// Counts as kind does: `name`, `name2`, `name3`. `index` starts at 0.
+pub(crate) fn numbered(name: &str, index: usize) -> String {
+    if index == 0 { name.into() } else { format!("{name}{}", index + 1) }
+}
