@@ -34,7 +34,6 @@
 
 mod api;
 mod cluster;
-mod compile;
 mod diagnostic;
 mod difference;
 mod error;
@@ -43,6 +42,8 @@ mod host;
 mod import;
 mod k8s;
 mod kind;
+mod kubeadm;
+mod layout;
 mod limits;
 mod lint;
 mod options;
@@ -51,6 +52,7 @@ mod pipeline;
 mod plan;
 mod render;
 mod surroundings;
+mod template;
 mod terms;
 mod topology;
 mod yaml;

@@ -10,12 +10,11 @@ pub use self::{
 use crate::{
     diagnostic::{Report, Source},
     host::Machine,
-    kind::images,
+    kind::{Target, images},
     options::{ImportOptions, Options},
     outcome::Outcome,
-    pipeline::{
-        Input, {self},
-    },
+    pipeline,
+    pipeline::Input,
     plan::Plan,
 };
 
@@ -36,7 +35,7 @@ pub const STARTER: &str = include_str!("../../templates/starter.yaml");
 /// ```
 pub fn check(sources: &[Source], options: &Options) -> Report {
     let outcome = pipeline::run(sources, options, &Machine, |run| match run.input()? {
-        Input::Topology(layers) => run.topology(layers, None, |_, _| Some(())),
+        Input::Topology(layers) => run.topology(layers, Target::default(), |_, _| Some(())),
         Input::KindConfig(root) => {
             let mut config = run.kind_config(&root, false)?;
             drop(root);
@@ -51,12 +50,12 @@ pub fn check(sources: &[Source], options: &Options) -> Report {
 /// A kind config that kind can read has a plan even if its cluster would fail to start.
 pub fn plan(sources: &[Source], options: &Options) -> Outcome<Plan> {
     pipeline::run(sources, options, &Machine, |run| match run.input()? {
-        Input::Topology(layers) => run.topology(layers, None, |model, _| Some(Plan::new(model.effect, model.intents))),
+        Input::Topology(layers) => run.topology(layers, Target::default(), |model, _| Some(model.plan())),
         Input::KindConfig(root) => {
             let mut config = run.kind_config(&root, false)?;
             drop(root);
             let effect = run.model(&mut config, &[])?;
-            run.is_complete().then(|| Plan::new(&effect, &[]))
+            run.is_complete().then(|| Plan::new(&effect, &[], None))
         }
     })
 }

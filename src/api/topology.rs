@@ -2,13 +2,12 @@ use std::path::Path;
 
 use super::Pool;
 use crate::{
-    compile::SideFolder,
     diagnostic::{Code, Report, Source},
     error::Error,
-    host::{
-        Machine, {self},
-    },
+    host,
+    host::Machine,
     k8s::{KubeadmApi, Version},
+    kind::{SideFolder, Target},
     options::Options,
     outcome::Outcome,
     pipeline,
@@ -105,8 +104,8 @@ impl Topology {
         let options = Options { allow: [&self.options.allow, also_allowed].concat(), ..self.options.clone() };
         let outcome = pipeline::run(&self.layers, &options, &Machine, |run| {
             let layers = run.layers()?;
-            run.topology(layers, installed_kind, |model, findings| {
-                let plan = Plan::new(model.effect, model.intents);
+            run.topology(layers, Target { installed: installed_kind }, |model, findings| {
+                let plan = model.plan();
                 let config = findings.accept(render::config(model.effect.config, &plan))?;
                 Some(Compiled {
                     plan,
@@ -125,7 +124,7 @@ impl Topology {
     pub fn patches(&self, api: Option<KubeadmApi>) -> Outcome<Vec<NodePatch>> {
         pipeline::run(&self.layers, &self.options, &Machine, |run| {
             let layers = run.layers()?;
-            run.topology(layers, None, |model, _| Some(render::node_patches(model.effect, api)))
+            run.topology(layers, Target::default(), |model, _| Some(render::node_patches(model.effect, api)))
         })
     }
 

@@ -8,13 +8,7 @@ use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
 use super::kind::Kind;
-use crate::{
-    error::Error,
-    host::{
-        Program, {self},
-    },
-    k8s::Taint,
-};
+use crate::{error::Error, host, host::Program, k8s::Taint};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const HELP: &str = "check that the cluster's API server is up (`docker ps`), or make the cluster again with `kind-config up --recreate`";

@@ -187,6 +187,10 @@ impl<T> Traced<T> {
     pub fn new(value: T, origin: Origin) -> Self {
         Self { value, origin }
     }
+
+    pub fn convert<U>(self, change: impl FnOnce(T) -> U) -> Traced<U> {
+        Traced::new(change(self.value), self.origin)
+    }
 }
 
 impl<T> Deref for Traced<T> {

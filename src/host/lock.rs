@@ -1,9 +1,8 @@
 //! One lock for each cluster's name, which the system releases however its holder ends.
 
 use std::{
-    fs::{
-        File, TryLockError, {self},
-    },
+    fs,
+    fs::{File, TryLockError},
     io,
     path::{Path, PathBuf},
 };

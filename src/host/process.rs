@@ -2,15 +2,13 @@
 
 use std::{
     ffi::OsStr,
-    io::{
-        BufRead, BufReader, Read, Write, {self},
-    },
+    io,
+    io::{BufRead, BufReader, Read, Write},
     process::{Child, Command, Stdio},
     sync::{
         atomic::{AtomicBool, Ordering},
-        mpsc::{
-            RecvTimeoutError, Sender, {self},
-        },
+        mpsc,
+        mpsc::{RecvTimeoutError, Sender},
     },
     thread,
     time::{Duration, Instant},

@@ -1,14 +1,8 @@
 //! Writes a folder of side files so that no one ever sees a part of it.
 
-use std::{
-    fs,
-    io::{
-        Write, {self},
-    },
-    path::Path,
-};
+use std::{fs, io, io::Write, path::Path};
 
-use crate::{compile::SideFolder, error::Error};
+use crate::{error::Error, kind::SideFolder};
 
 pub(crate) fn write_side_folder(folder: &SideFolder) -> Result<(), Error> {
     let path = Path::new(&folder.path);

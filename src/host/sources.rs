@@ -1,10 +1,4 @@
-use std::{
-    fs::File,
-    io::{
-        Read, {self},
-    },
-    path::Path,
-};
+use std::{fs::File, io, io::Read, path::Path};
 
 use crate::{
     diagnostic::{Code, Finding, Origin, Source},

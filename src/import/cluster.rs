@@ -5,15 +5,9 @@ use serde_json::{Map, Value as Json};
 use super::{Importer, put};
 use crate::{
     diagnostic::{Origin, Traced},
-    k8s::{
-        Component, Document,
-        fields::{
-            Type, {self},
-        },
-        parts,
-    },
+    k8s::{Component, Document, fields, fields::Type, parts},
     kind::{Config, defaults},
-    render,
+    kubeadm,
     yaml::{Node, Value},
 };
 
@@ -157,7 +151,7 @@ pub(super) fn raw_patch(document: Document, body: &Node) -> Option<String> {
     if document.is_kubeadms() {
         drop_unknown(&mut body, fields::of(document));
     }
-    (!body.is_empty_map()).then(|| render::patch(document, None, &body))
+    (!body.is_empty_map()).then(|| kubeadm::patch_text(document, None, &body))
 }
 
 /// Drops the fields that kubeadm ignores, which have been reported as left out.

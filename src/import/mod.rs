@@ -10,19 +10,17 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value as Json, json};
 
 use crate::{
-    compile::resolved,
     diagnostic::{Code, Finding, Origin, Source, one_line},
-    kind::{Action, Config, ConfigNode, Effect, Release},
+    kind::{Action, Config, ConfigNode, Effect, Release, Target},
+    layout::resolved,
     options::{ImportOptions, Options},
     outcome::Outcome,
-    pipeline::{
-        Input, Run, {self},
-    },
+    pipeline,
+    pipeline::{Input, Run},
     surroundings::Surroundings,
     topology::escape,
-    yaml::{
-        Node, {self},
-    },
+    yaml,
+    yaml::Node,
 };
 
 /// Errors in a kind config that a topology with the same settings does not have.
@@ -205,7 +203,7 @@ fn check_result(
         Options { kind_version: options.kind_version.clone(), allow: Code::ALL.to_vec(), ..Options::default() };
     let Outcome { value, report } = pipeline::run(&[source], &options, surroundings, |run| {
         let layers = run.layers()?;
-        run.topology(layers, None, |_, _| Some(()))
+        run.topology(layers, Target::default(), |_, _| Some(()))
     });
     value.is_none().then_some(Outcome { value: None, report })
 }

@@ -10,12 +10,13 @@ use super::{
     put,
 };
 use crate::{
-    compile::normalized,
     k8s::{
-        Component, Taint, control_plane,
+        Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane,
         flag_line::{Arrival, label_pairs},
     },
-    kind::{NODE_LABELS, NodeEffect, REGISTER_WITH_TAINTS, TAINTS_PATH, defaults},
+    kind::{NodeEffect, defaults},
+    kubeadm::TAINTS_PATH,
+    layout::normalized,
     terms::{Mount, PortMapping, Role},
 };
 

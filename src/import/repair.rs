@@ -11,9 +11,9 @@ use crate::{
 
 /// Points each edit at the document that is read, for any API version, and makes its lists add up.
 pub(super) fn repair(config: &mut Config) {
-    let first = config.first_control_plane();
+    let phases = config.phases();
     let releases: Vec<Release> = config.nodes.iter().map(|node| Release::of(config, node)).collect();
-    let Some(first_release) = releases.get(first).copied() else { return };
+    let Some(first_release) = releases.get(phases.init).copied() else { return };
     let is_lone = config.is_single_node();
     let has_init = config.edits().any(|edit| edit.target() == Some(Document::Init));
     let mut top_level = Scope::new(first_release);
@@ -24,18 +24,18 @@ pub(super) fn repair(config: &mut Config) {
     }
 
     for (index, (node, release)) in config.nodes.iter_mut().zip(releases).enumerate() {
-        let reads = if index == first { Document::Init } else { Document::Join };
+        let reads = phases.document(index);
         let mut own = Scope::new(release);
         let mut kubelet = Node::default();
         for edit in node.edits() {
             match (meant(edit), &edit.action) {
                 (Some(target), _) if target.is_registration() => own.add(edit, Some(reads)),
                 (Some(Document::Kubelet), Action::Merge(body))
-                    if index != first && release.kubernetes.has(Milestone::PatchesOneKubelet) =>
+                    if reads == Document::Join && release.kubernetes.has(Milestone::PatchesOneKubelet) =>
                 {
                     kubelet.merge_patch(body);
                 }
-                (Some(target @ (Document::Cluster | Document::KubeProxy)), _) if index != first => {
+                (Some(target @ (Document::Cluster | Document::KubeProxy)), _) if reads == Document::Join => {
                     top_level.revive(edit, target);
                 }
                 (target, _) => own.add(edit, target),

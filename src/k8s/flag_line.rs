@@ -4,6 +4,9 @@
 
 use std::fmt::Write;
 
+pub(crate) const NODE_LABELS: &str = "node-labels";
+pub(crate) const REGISTER_WITH_TAINTS: &str = "register-with-taints";
+
 /// What becomes of one flag's value.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Arrival {

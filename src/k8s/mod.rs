@@ -14,6 +14,7 @@ mod taint;
 mod version;
 
 pub(crate) use component::{Component, Document, key_of, parts};
+pub(crate) use flag_line::{NODE_LABELS, REGISTER_WITH_TAINTS};
 pub(crate) use label::{LabelKey, LabelValue};
 pub(crate) use milestone::Milestone;
 pub(crate) use name::is_dns_subdomain;

@@ -8,6 +8,7 @@ use super::{Edit, Patch};
 use crate::{
     diagnostic::{Origin, Traced},
     k8s::Version,
+    kubeadm::Phases,
     terms::{Mount, Networking, PortMapping, Role},
     yaml::Node,
 };
@@ -49,9 +50,8 @@ pub(crate) struct ConfigNode {
 }
 
 impl Config {
-    /// The index of the node that runs `kubeadm init`.
-    pub fn first_control_plane(&self) -> usize {
-        self.nodes.iter().position(ConfigNode::is_control_plane).unwrap_or(0)
+    pub fn phases(&self) -> Phases {
+        Phases::of(self.nodes.iter().map(|node| node.role.value))
     }
 
     pub fn control_planes(&self) -> impl Iterator<Item = &ConfigNode> {

@@ -4,10 +4,10 @@
 use ipnet::{IpAdd, IpNet};
 use serde_json::json;
 
-use super::{Config, ConfigNode, NODE_LABELS, Release};
+use super::{Config, ConfigNode, Release};
 use crate::{
     diagnostic::{Origin, Traced},
-    k8s::{Component, Document, Milestone},
+    k8s::{Component, Document, Milestone, NODE_LABELS},
     terms::IpFamily,
     yaml::Node,
 };

@@ -47,8 +47,8 @@ impl<'c> Effect<'c> {
         let budget = Budget::new("the patches, once for each node that they reach,");
         let mut patcher = Patcher { any_current_api: config.any_current_api, budget, findings };
 
-        let first_index = config.first_control_plane();
-        let first = config.nodes.get(first_index)?;
+        let phases = config.phases();
+        let first = config.nodes.get(phases.init)?;
         let release = Release::of(config, first);
         let mut shared = |document| match defaults::shared(config, document, release) {
             Some(tree) => finish(tree, document, config, first, release, &mut patcher),
@@ -66,7 +66,7 @@ impl<'c> Effect<'c> {
         let mut namer = Namer::new(&config.name);
         let mut apis_seen = HashSet::new();
         for (index, node) in config.nodes.iter().enumerate() {
-            let reads = if index == first_index { Document::Init } else { Document::Join };
+            let reads = phases.document(index);
             let added = effect.node(node, namer.next(node.role.value), reads, &mut patcher)?;
             if apis_seen.insert((added.release.api(), node.role.value)) || node.edits().any(super::Edit::is_json) {
                 try_unread_documents(config, &added, &mut patcher)?;

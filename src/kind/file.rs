@@ -11,11 +11,10 @@ use crate::{
         quoted,
     },
     k8s::Version,
-    limits::{self},
+    limits,
     terms::{JsonPatch, Mount, Networking, PortMapping, Role},
-    yaml::{
-        Dialect, Node, Reader, {self},
-    },
+    yaml,
+    yaml::{Dialect, Node, Reader},
 };
 
 pub(crate) const API_VERSION: &str = "kind.x-k8s.io/v1alpha4";

@@ -4,13 +4,7 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use super::{
-    Action, Edit, Release,
-    arguments::{
-        PORTABLE_ARGUMENTS, {self},
-    },
-    operation,
-};
+use super::{Action, Edit, Release, arguments, arguments::PORTABLE_ARGUMENTS, operation};
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, quoted},
     k8s::{Component, Document, KubeadmApi, key_of, parts},

@@ -6,29 +6,14 @@ use indexmap::IndexMap;
 
 use super::{ConfigNode, Release};
 use crate::{
-    diagnostic::{Origin, Problem, Traced},
+    diagnostic::{Origin, Traced},
     k8s::{
-        Component, Taint, TaintEffect, control_plane,
+        Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane,
         flag_line::{Arrival, label_pairs, taint_items},
     },
+    kubeadm::{TAINTS_PATH, listed_taint},
     yaml::Node,
 };
-
-pub(crate) const NODE_LABELS: &str = "node-labels";
-pub(crate) const REGISTER_WITH_TAINTS: &str = "register-with-taints";
-pub(crate) const TAINTS_PATH: [&str; 2] = ["nodeRegistration", "taints"];
-
-/// An item of `nodeRegistration.taints`.
-pub(crate) fn listed_taint(item: &Node) -> Result<Taint, Problem> {
-    let field = |name: &str| item.str_at(&[name]).unwrap_or_default();
-    Taint::new(field("key"), field("value"), TaintEffect::parse(field("effect"), false)?)
-}
-
-pub(crate) fn taint_node(taint: &Taint, origin: Origin) -> Node {
-    let fields = [("key", taint.key.as_str()), ("value", &taint.value), ("effect", taint.effect.as_str())];
-    let fields = fields.into_iter().filter(|(_, text)| !text.is_empty());
-    Node::map(fields.map(|(name, text)| (name, Node::text(text, origin))), origin)
-}
 
 /// The labels once kubeadm is done, less those that the kubelet takes from the machine.
 pub(super) fn labels(node: &ConfigNode, registration: &Node, release: Release) -> BTreeMap<String, String> {

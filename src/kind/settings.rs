@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::{Action, Edit, NODE_LABELS, REGISTER_WITH_TAINTS, arguments, listed_taint};
+use super::{Action, Edit, arguments};
 use crate::{
     diagnostic::{Origin, quoted},
-    k8s::{Component, key_of, parts},
+    k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, key_of, parts},
+    kubeadm::listed_taint,
     limits,
     yaml::{Node, Value},
 };

@@ -6,10 +6,8 @@ use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Traced, did_you_mean, quoted},
     k8s::{
-        Component,
-        fields::{
-            Type, {self},
-        },
+        Component, fields,
+        fields::Type,
         flag_line::{Arrival, repetition_advice},
         support,
     },

@@ -4,10 +4,9 @@ use toml::Table;
 
 use super::Subject;
 use crate::{
-    compile::HOSTS_FOLDER,
     diagnostic::{Code, Finding, Findings, Origin, past_limit},
     k8s::{Milestone, Version},
-    kind::images,
+    kind::{HOSTS_FOLDER, images},
     limits,
 };
 

@@ -8,10 +8,8 @@ use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Traced, did_you_mean, quoted},
     k8s::{
-        Document,
-        fields::{
-            Field, Type, {self},
-        },
+        Document, fields,
+        fields::{Field, Type},
         support,
     },
     kind::Release,

@@ -4,11 +4,11 @@ use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, quoted},
     k8s::{
-        LabelKey, LabelValue,
+        LabelKey, LabelValue, NODE_LABELS,
         flag_line::{Arrival, label_pairs},
         label,
     },
-    kind::{NODE_LABELS, NodeEffect},
+    kind::NodeEffect,
 };
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {

@@ -23,9 +23,10 @@ mod volumes;
 pub(crate) use names::{check_cluster_name, unusable_cluster_name};
 
 use crate::{
-    compile::{Intent, Paths},
     diagnostic::Findings,
     kind::{Config, Effect, NodeEffect},
+    kubeadm::Intent,
+    layout::Paths,
 };
 
 const RULES: &[fn(&Subject<'_>, &mut Findings)] = &[

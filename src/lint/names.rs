@@ -6,9 +6,8 @@ use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Traced, quoted},
     k8s::is_dns_subdomain,
-    kind::{
-        Config, DEFAULT_NAME, {self},
-    },
+    kind,
+    kind::{Config, DEFAULT_NAME},
 };
 
 const LONGEST_NAME: usize = 63;

@@ -5,12 +5,7 @@ use std::collections::HashSet;
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Traced, quoted},
-    k8s::{
-        Component, fields,
-        overrides::{
-            Override, {self},
-        },
-    },
+    k8s::{Component, fields, overrides, overrides::Override},
     kind::{NodeEffect, Release},
     yaml::Node,
 };

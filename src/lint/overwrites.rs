@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use super::{Subject, placement::are_lost};
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Statement},
-    k8s::{Component, Document},
-    kind::{Edit, InEffect, NODE_LABELS, NodeEffect, Setting, defaults, settings},
+    k8s::{Component, Document, NODE_LABELS},
+    kind::{Edit, InEffect, NodeEffect, Setting, defaults, settings},
 };
 
 /// Who set something.

@@ -6,10 +6,11 @@ use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, listed},
     k8s::{
-        Taint, control_plane,
+        REGISTER_WITH_TAINTS, Taint, control_plane,
         flag_line::{Arrival, taint_items},
     },
-    kind::{NodeEffect, REGISTER_WITH_TAINTS, Release, TAINTS_PATH, listed_taint},
+    kind::{NodeEffect, Release},
+    kubeadm::{TAINTS_PATH, listed_taint},
 };
 
 /// The node controller adds and removes these itself.

@@ -4,9 +4,8 @@ use crate::{
     diagnostic::{Code, Finding, nearest, quoted},
     limits,
     topology::TopologyFile,
-    yaml::{
-        Node, Value, {self},
-    },
+    yaml,
+    yaml::{Node, Value},
 };
 
 #[derive(Clone, Copy, PartialEq)]

@@ -6,9 +6,8 @@ use crate::{
     kind::Overrides,
     options::Options,
     topology::{Layers, NAME_VARIABLE},
-    yaml::{
-        Dialect, Node, {self},
-    },
+    yaml,
+    yaml::{Dialect, Node},
 };
 
 pub(super) struct Flags {

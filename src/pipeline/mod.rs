@@ -5,20 +5,16 @@ mod flags;
 
 use self::{detect::Sort, flags::Flags};
 use crate::{
-    compile::{
-        Intent, Paths, SideFolder, {self},
-    },
     diagnostic::{Code, Finding, Findings, Origin, Report, Severity, Source, past_limit},
-    k8s::Version,
-    kind::{
-        Config, Effect, {self},
-    },
-    limits,
-    lint::{
-        Subject, {self},
-    },
+    kind,
+    kind::{Config, Effect, SideFolder, Target},
+    kubeadm::Intent,
+    layout::{Layout, Paths},
+    limits, lint,
+    lint::Subject,
     options::Options,
     outcome::Outcome,
+    plan::Plan,
     surroundings::Surroundings,
     topology,
     yaml::{Node, Reader},
@@ -26,9 +22,16 @@ use crate::{
 
 /// A cluster, modelled.
 pub(crate) struct Model<'a> {
+    pub layout: &'a Layout,
     pub effect: &'a Effect<'a>,
     pub intents: &'a [Intent],
     pub side_folders: &'a [SideFolder],
+}
+
+impl Model<'_> {
+    pub fn plan(&self) -> Plan {
+        Plan::new(self.effect, self.intents, Some(self.layout))
+    }
 }
 
 /// One reading of some sources, with the findings so far.
@@ -120,7 +123,7 @@ impl Run<'_> {
     pub fn topology<T>(
         &mut self,
         layers: Vec<Node>,
-        installed_kind: Option<Version>,
+        target: Target,
         finish: impl FnOnce(&Model<'_>, &mut Findings) -> Option<T>,
     ) -> Option<T> {
         let layers = self.flags.over(layers);
@@ -130,11 +133,11 @@ impl Run<'_> {
         let topology = topology?;
         self.allowed.extend(topology.allow.iter().map(|allowed| allowed.0));
 
-        let mut compilation =
-            compile::compile(&topology, installed_kind, &self.paths, &mut self.reader, &mut self.findings)?;
-        drop(topology);
-        let effect = self.model(&mut compilation.config, &compilation.intents)?;
-        let model = Model { effect: &effect, intents: &compilation.intents, side_folders: &compilation.side_folders };
+        let layout = Layout::new(topology, &self.paths, &mut self.findings)?;
+        let mut lowered = kind::lower(&layout, target, &self.paths, &mut self.reader, &mut self.findings)?;
+        let effect = self.model(&mut lowered.config, &lowered.intents)?;
+        let model =
+            Model { layout: &layout, effect: &effect, intents: &lowered.intents, side_folders: &lowered.side_folders };
         if self.has_errors() { None } else { finish(&model, &mut self.findings) }
     }
 
@@ -156,7 +159,7 @@ impl Run<'_> {
         }
         match stated {
             Some(name) => Some(name.value),
-            None => self.topology(files, None, |_, _| Some(kind::DEFAULT_NAME.into())),
+            None => self.topology(files, Target::default(), |_, _| Some(kind::DEFAULT_NAME.into())),
         }
     }
 

@@ -9,14 +9,12 @@ use serde::{Serialize, Serializer};
 
 pub use self::pools::{PlannedPool, Toleration};
 use crate::{
-    compile::Intent,
     diagnostic::Traced,
-    k8s::{Component, Taint},
-    kind::{
-        Effect, NODE_LABELS, NodeEffect, REGISTER_WITH_TAINTS,
-        defaults::OWN_KUBELET_ARGS,
-        {self},
-    },
+    k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint},
+    kind,
+    kind::{Effect, NodeEffect, defaults::OWN_KUBELET_ARGS},
+    kubeadm::Intent,
+    layout::Layout,
     terms::{Mount, PortMapping, Role},
     yaml::Node,
 };
@@ -95,11 +93,11 @@ pub(crate) struct Stated {
 }
 
 impl Plan {
-    /// `intents` is empty for a kind config.
-    pub(crate) fn new(effect: &Effect<'_>, intents: &[Intent]) -> Self {
+    /// A kind config has no intents and no layout.
+    pub(crate) fn new(effect: &Effect<'_>, intents: &[Intent], layout: Option<&Layout>) -> Self {
         let nodes: Vec<_> =
             effect.nodes.iter().enumerate().map(|(index, node)| PlannedNode::new(node, intents.get(index))).collect();
-        let pool_label = intents.first().and_then(|intent| intent.pool_label.as_deref());
+        let pool_label = layout.and_then(|layout| layout.pool_label.as_deref());
         Self {
             name: effect.config.name.value.clone(),
             context: kind::context(&effect.config.name),

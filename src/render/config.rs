@@ -4,13 +4,13 @@ use std::{borrow::Cow, rc::Rc};
 
 use serde::Serialize;
 
-use super::template::{
-    Syntax, {self},
-};
 use crate::{
     diagnostic::{Finding, Traced},
     kind::{API_VERSION, Action, Config, Patch, Written},
+    kubeadm,
     plan::Plan,
+    template,
+    template::Syntax,
     terms::{JsonPatch, Mount, PortMapping, Role},
 };
 
@@ -91,7 +91,7 @@ fn merge_patches(patches: &[Rc<Patch>]) -> Vec<Cow<'_, str>> {
     let texts = patches.iter().filter_map(|patch| match (&patch.written, patch.edits.first()) {
         (Written::Merge(text), _) => Some(text.into()),
         (Written::Generated, Some(edit)) => match &edit.action {
-            Action::Merge(body) => Some(super::patch(edit.target()?, None, body).into()),
+            Action::Merge(body) => Some(kubeadm::patch_text(edit.target()?, None, body).into()),
             _ => None,
         },
         _ => None,

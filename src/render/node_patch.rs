@@ -3,6 +3,7 @@
 use crate::{
     k8s::{KubeadmApi, Milestone},
     kind::{Effect, arguments, defaults},
+    kubeadm,
 };
 
 /// What a topology changes in one node's `InitConfiguration` or `JoinConfiguration`.
@@ -29,7 +30,7 @@ pub(crate) fn node_patches(effect: &Effect<'_>, api: Option<KubeadmApi>) -> Vec<
         NodePatch {
             node: node.name.value.clone(),
             container: node.container.clone(),
-            yaml: super::patch(node.reads, Some(api), &body),
+            yaml: kubeadm::patch_text(node.reads, Some(api), &body),
         }
     });
     patches.collect()

@@ -6,6 +6,7 @@ use serde::Deserialize;
 
 use super::{
     PortRule,
+    adding::Adding,
     scalars::{
         ArgName, ClusterImage, MirrorUrl, MountRule, NodeName, PoolLabel, PoolName, RegistryHost, TaintRule,
         TypedVersion,
@@ -45,7 +46,7 @@ pub(crate) struct TopologyFile {
     /// The key that labels each node with its pool, or false for none. Default: kind-config/pool.
     pub pool_label: Option<Traced<PoolLabel>>,
     /// Codes of warnings to silence.
-    pub allow: Vec<Allowed>,
+    pub allow: Adding<Allowed>,
     /// The cluster's networks.
     pub networking: Networking,
     /// Feature gates for every component.
@@ -66,15 +67,15 @@ pub(crate) struct TopologyFile {
     /// How nodes reach image registries, by the registry's host name.
     pub registries: IndexMap<Traced<RegistryHost>, Registry>,
     /// Raw merge patches for kubeadm, as in a kind config.
-    pub kubeadm_config_patches: Vec<Traced<String>>,
+    pub kubeadm_config_patches: Adding<Traced<String>>,
     /// Raw JSON 6902 patches for kubeadm, as in a kind config.
     #[serde(rename = "kubeadmConfigPatchesJSON6902")]
-    pub json_patches: Vec<Traced<JsonPatch>>,
+    pub json_patches: Adding<Traced<JsonPatch>>,
     /// Raw TOML patches for containerd, as in a kind config.
-    pub containerd_config_patches: Vec<Traced<String>>,
+    pub containerd_config_patches: Adding<Traced<String>>,
     /// Raw JSON 6902 patches for containerd, as in a kind config.
     #[serde(rename = "containerdConfigPatchesJSON6902")]
-    pub containerd_json_patches: Vec<Traced<String>>,
+    pub containerd_json_patches: Adding<Traced<String>>,
     /// What every pool starts from.
     pub all_nodes: AllNodes,
     /// The pools by name, in order. A number is short for `{count: N}`. A pool named control-plane is implied if none has that role.
@@ -110,7 +111,7 @@ pub(crate) struct PoolFields {
     /// Labels of each node. Those that a kubelet may not set are left to `apply`.
     pub labels: Labels,
     /// Taints of each node. On a control plane they add to kubeadm's.
-    pub taints: Vec<Traced<TaintRule>>,
+    pub taints: Adding<Traced<TaintRule>>,
     /// Whether a control plane goes without kubeadm's taints. Default: only a lone node does.
     pub schedulable: Option<Traced<bool>>,
     /// Whether nodes have the label node.kubernetes.io/exclude-from-external-load-balancers.
@@ -120,16 +121,16 @@ pub(crate) struct PoolFields {
     /// Label keys, each with values to spread the nodes over. The first key turns slowest.
     pub spread: IndexMap<Traced<LabelKey>, Option<Vec<Traced<LabelValue>>>>,
     /// Ports to publish on the host, as `[ADDRESS:]HOST:NODE[/PROTOCOL]` or in kind's long form.
-    pub ports: Vec<Traced<PortRule>>,
+    pub ports: Adding<Traced<PortRule>>,
     /// Host paths to mount, as `HOST:NODE[:ro]` or in kind's long form.
-    pub mounts: Vec<Traced<MountRule>>,
+    pub mounts: Adding<Traced<MountRule>>,
     /// Settings of this pool's kubelets.
     pub kubelet: Kubelet,
     /// Raw merge patches for kubeadm on each node, as in a kind config.
-    pub kubeadm_config_patches: Vec<Traced<String>>,
+    pub kubeadm_config_patches: Adding<Traced<String>>,
     /// Raw JSON 6902 patches for kubeadm on each node, as in a kind config.
     #[serde(rename = "kubeadmConfigPatchesJSON6902")]
-    pub json_patches: Vec<Traced<JsonPatch>>,
+    pub json_patches: Adding<Traced<JsonPatch>>,
 }
 
 // Each pool has its own copy of these by the time they are decoded.
@@ -141,13 +142,13 @@ pub(crate) struct AllNodes {
     _labels: Labels,
     /// Taints of every node.
     #[serde(rename = "taints")]
-    _taints: Vec<TaintRule>,
+    _taints: Adding<TaintRule>,
     /// Ports to publish from every node.
     #[serde(rename = "ports")]
-    _ports: Vec<PortRule>,
+    _ports: Adding<PortRule>,
     /// Host paths to mount in every node.
     #[serde(rename = "mounts")]
-    _mounts: Vec<MountRule>,
+    _mounts: Adding<MountRule>,
     /// Settings of every kubelet.
     pub kubelet: Kubelet,
 }
@@ -170,7 +171,7 @@ pub(crate) struct ComponentSettings {
     /// Flags that name a file, each with a file of the host. Gives the flag and mounts the file.
     pub files: Args,
     /// Host paths to mount in the component's pod, through every control plane.
-    pub mounts: Vec<Traced<MountRule>>,
+    pub mounts: Adding<Traced<MountRule>>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -182,10 +183,10 @@ pub(crate) struct ApiServerSettings {
     /// Flags that name a file, each with a file of the host. Gives the flag and mounts the file.
     pub files: Args,
     /// Host paths to mount in the API server's pod, through every control plane.
-    pub mounts: Vec<Traced<MountRule>>,
+    pub mounts: Adding<Traced<MountRule>>,
     /// Names and addresses for the API server's certificate, beside kind's own.
     #[serde(rename = "certSANs")]
-    pub cert_sans: Vec<Traced<String>>,
+    pub cert_sans: Adding<Traced<String>>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

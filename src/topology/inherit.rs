@@ -1,6 +1,7 @@
 //! Adds the implied control plane, and puts `allNodes` under each pool.
 
 use super::{
+    format::AllNodes,
     layers::{POOL_PATH, merge},
     reset::{drop_tags, untagged},
 };
@@ -8,16 +9,15 @@ use crate::{
     diagnostic::{Findings, Origin, Traced},
     limits,
     terms::Role,
+    yaml,
     yaml::{Budget, Map, Node, Size},
 };
-
-const INHERITED: [&str; 5] = ["labels", "taints", "ports", "mounts", "kubelet"];
 
 /// Gives `None` past the limits.
 pub(super) fn complete_pools(root: &mut Node, findings: &mut Findings) -> Option<()> {
     let origin = root.origin;
     let all_nodes = root.get("allNodes").into_iter().flat_map(|all| all.entries());
-    let inherited = all_nodes.filter(|(key, _)| INHERITED.contains(&key.as_str()));
+    let inherited = all_nodes.filter(|(key, _)| yaml::field_names::<AllNodes>().contains(&key.as_str()));
     let inherited = Node::from_entries(inherited.map(|(key, value)| (key.clone(), value.clone())), origin);
     let inherited = inherited.retraced(&Origin::inherited);
 

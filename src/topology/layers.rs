@@ -2,32 +2,14 @@
 
 use indexmap::map::MutableKeys;
 
-use super::reset::{drop_tags, is_removal, is_reset, untagged};
+use super::{
+    adding::adds_up,
+    reset::{drop_tags, is_removal, is_reset, untagged},
+};
 use crate::{
     k8s::label::ZONE,
     yaml::{Map, Node, Value},
 };
-
-/// Lists that add up, by their path from the top of a file; `*` stands for any pool. Others replace.
-const ADDITIVE: [&str; 17] = [
-    "allow",
-    "kubeadmConfigPatches",
-    "kubeadmConfigPatchesJSON6902",
-    "containerdConfigPatches",
-    "containerdConfigPatchesJSON6902",
-    "apiServer.certSANs",
-    "apiServer.mounts",
-    "controllerManager.mounts",
-    "scheduler.mounts",
-    "allNodes.taints",
-    "allNodes.ports",
-    "allNodes.mounts",
-    "pools.*.taints",
-    "pools.*.ports",
-    "pools.*.mounts",
-    "pools.*.kubeadmConfigPatches",
-    "pools.*.kubeadmConfigPatchesJSON6902",
-];
 
 pub(super) const POOL_PATH: &str = "pools.*";
 
@@ -119,7 +101,7 @@ pub(super) fn merge(base: &mut Node, over: Node, path: &str) -> bool {
     }
     match (&mut target.value, over.value) {
         (Value::Map(fields), Value::Map(changes)) => merge_fields(fields, *changes, path),
-        (Value::List(items), Value::List(more)) if ADDITIVE.contains(&path) => items.extend(more),
+        (Value::List(items), Value::List(more)) if adds_up(path) => items.extend(more),
         (Value::Map(_) | Value::List(_), Value::Null) => {}
         (_, value) => {
             *target = Node::new(value, over.origin);
@@ -138,8 +120,8 @@ fn merge_fields(fields: &mut Map, changes: Map, path: &str) {
         let path = match path {
             "" => key.value.clone(),
             "pools" => POOL_PATH.into(),
-            // Nothing this deep adds up.
-            _ if path.len() > 32 => path.into(),
+            // No field of ours is this deep.
+            _ if path.len() > 64 => path.into(),
             _ => format!("{path}.{}", *key),
         };
         // A finding about a setting may mark its key, which must be that of the value in force.

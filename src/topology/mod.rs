@@ -1,5 +1,6 @@
 //! The topology format as users write it: layers, variables and shorthands.
 
+mod adding;
 mod format;
 mod inherit;
 mod layers;
@@ -11,19 +12,17 @@ mod spelling;
 mod variables;
 
 pub(crate) use self::{
-    format::{Args, PoolFields, Registry, TopologyFile},
+    format::{Args, PoolFields, TopologyFile},
     ports::PortRule,
-    scalars::{ArgName, ClusterImage, MountRule, PoolLabel, PoolName, TypedVersion},
+    scalars::{MountRule, PoolLabel, PoolName, TypedVersion},
     schema::schema,
     variables::escape,
 };
 use self::{spelling::Spelling, variables::Variables};
 use crate::{
     diagnostic::{Findings, Traced, past_limit},
-    limits,
-    yaml::{
-        Dialect, Node, {self},
-    },
+    limits, yaml,
+    yaml::{Dialect, Node},
 };
 
 /// The variable by which kind, too, names a cluster.

@@ -7,13 +7,11 @@ use serde::{Deserialize, Deserializer};
 
 use crate::{
     diagnostic::{Allowed, Code, Problem, quoted},
-    k8s::{
-        LabelKey, LabelValue, Taint, TaintEffect, Version, label, {self},
-    },
+    k8s,
+    k8s::{LabelKey, LabelValue, Taint, TaintEffect, Version, label},
     terms::Mount,
-    yaml::{
-        ShortOrLong, {self},
-    },
+    yaml,
+    yaml::ShortOrLong,
 };
 
 yaml::deserialize_from_str!(Allowed, LabelKey, LabelValue, PoolLabel, TypedVersion, ArgName, EffectName);

@@ -16,12 +16,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Allowed, Code},
-    k8s::{
-        Document, LabelKey, LabelValue, TaintEffect,
-        fields::{
-            Type, {self},
-        },
-    },
+    k8s::{Document, LabelKey, LabelValue, TaintEffect, fields, fields::Type},
     limits,
     terms::{Mount, PortMapping},
 };

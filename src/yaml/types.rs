@@ -4,10 +4,8 @@ use std::{borrow::Cow, fmt, marker::PhantomData, str::FromStr};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{
-    Deserialize, Deserializer, Serialize, Serializer,
-    de::{
-        Error as _, MapAccess, SeqAccess, Visitor, {self},
-    },
+    Deserialize, Deserializer, Serialize, Serializer, de,
+    de::{Error as _, MapAccess, SeqAccess, Visitor},
 };
 
 use super::{

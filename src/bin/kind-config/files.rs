@@ -1,10 +1,8 @@
 //! Writes files whole or not at all, and over an existing one only when asked.
 
 use std::{
-    fs,
-    io::{
-        Write, {self},
-    },
+    fs, io,
+    io::Write,
     path::{Path, PathBuf},
 };
 

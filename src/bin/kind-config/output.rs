@@ -2,9 +2,8 @@
 
 use std::{
     fmt::Display,
-    io::{
-        BufWriter, Write, {self},
-    },
+    io,
+    io::{BufWriter, Write},
 };
 
 use anyhow::{Context, Result};

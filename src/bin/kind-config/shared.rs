@@ -13,9 +13,7 @@ use clap::{
 };
 use kind_config::{Code, Compiled, Options, Source, Topology};
 
-use crate::output::{
-    Failure, {self},
-};
+use crate::{output, output::Failure};
 
 pub const DEFAULT_FILE: &str = "topology.yaml";
 pub const NAME_VARIABLE: &str = "KIND_CLUSTER_NAME";

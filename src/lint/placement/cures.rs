@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::Case;
 use crate::{
     diagnostic::{Code, Finding, Statement, did_you_mean, quoted},
-    k8s::{Component, Document, label},
-    kind::{Action, NODE_LABELS, Setting, arguments},
+    k8s::{Component, Document, NODE_LABELS, label},
+    kind::{Action, Setting, arguments},
     limits,
     lint::arguments::fatal_fault,
 };

@@ -1,6 +1,6 @@
 //! Walks lists and maps for `serde`.
 
-use serde::de::{DeserializeSeed, MapAccess, SeqAccess, value::SeqDeserializer};
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor, value::SeqDeserializer};
 
 use super::{deserializer::Decoder, error::DecodeError};
 
@@ -56,5 +56,44 @@ impl<'de> SeqAccess<'de> for OriginThenValue<'_, '_> {
         } else {
             seed.deserialize(SeqDeserializer::new(self.decoder.origin.to_parts().into_iter())).map(Some)
         }
+    }
+}
+
+/// An enum's variant and its data.
+pub(super) struct Variant<'a, 'f> {
+    pub name: &'static str,
+    pub data: Decoder<'a, 'f>,
+}
+
+impl<'de> serde::de::EnumAccess<'de> for Variant<'_, '_> {
+    type Error = DecodeError;
+    type Variant = Self;
+
+    fn variant_seed<T: DeserializeSeed<'de>>(self, seed: T) -> Result<(T::Value, Self), DecodeError> {
+        Ok((seed.deserialize(serde::de::value::StrDeserializer::<DecodeError>::new(self.name))?, self))
+    }
+}
+
+impl<'de> serde::de::VariantAccess<'de> for Variant<'_, '_> {
+    type Error = DecodeError;
+
+    fn unit_variant(self) -> Result<(), DecodeError> {
+        self.data.feed(std::marker::PhantomData)
+    }
+
+    fn newtype_variant_seed<T: DeserializeSeed<'de>>(self, seed: T) -> Result<T::Value, DecodeError> {
+        self.data.feed(seed)
+    }
+
+    fn tuple_variant<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value, DecodeError> {
+        self.data.deserialize_tuple(length, visitor).map_err(|error| error.at(self.data.origin))
+    }
+
+    fn struct_variant<V: Visitor<'de>>(
+        self,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value, DecodeError> {
+        self.data.deserialize_struct("", fields, visitor).map_err(|error| error.at(self.data.origin))
     }
 }

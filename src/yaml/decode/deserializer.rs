@@ -6,8 +6,8 @@ use serde::{
 };
 
 use super::{
-    Dialect, SHORT_OR_LONG, State,
-    access::{Entries, Items, OriginThenValue},
+    Dialect, SHORT_OR_LONG, State, TRACED,
+    access::{Entries, Items, OriginThenValue, Variant},
     error::DecodeError,
 };
 use crate::{
@@ -93,18 +93,36 @@ impl<'a, 'f> Decoder<'a, 'f> {
         }
     }
 
-    fn integer<T: TryFrom<i64>>(self, expected: &str) -> Result<T, DecodeError> {
+    fn integer<T: TryFrom<i128>>(self, expected: &str) -> Result<T, DecodeError> {
         let number = match self.state.dialect {
-            Dialect::Topology => self.text.and_then(|text| match text.parse::<i64>() {
+            Dialect::Topology => self.text.and_then(|text| match text.parse::<i128>() {
                 // Too large a count is then refused as such, and not as no number.
-                Err(error) if *error.kind() == IntErrorKind::PosOverflow => Some(i64::MAX),
-                other => other.ok(),
+                Ok(number) => Some(number.min(u64::MAX.into())),
+                Err(error) if *error.kind() == IntErrorKind::PosOverflow => Some(u64::MAX.into()),
+                Err(_) => None,
             }),
-            Dialect::Kind => self.text.and_then(|text| Value::Plain(text.into()).to_json().as_i64()),
+            Dialect::Kind => self.text.and_then(|text| Value::Plain(text.into()).to_json().as_i64()).map(i128::from),
         };
         let number = number.and_then(|number| T::try_from(number).ok());
         let number = number.ok_or_else(|| self.mismatch(expected, "write it in digits, such as `3`"))?;
         self.refuse_quotes("a number").map(|()| number)
+    }
+
+    fn float(self) -> Result<f64, DecodeError> {
+        let number = self.text.and_then(|text| text.parse::<f64>().ok()).filter(|number| number.is_finite());
+        number.ok_or_else(|| self.mismatch("a number", "write it in digits, such as `0.5`"))
+    }
+
+    /// The variant that `typed` names.
+    fn variant(self, typed: &str, name: &str, variants: &[&'static str]) -> Result<&'static str, DecodeError> {
+        // Of kind's keywords, only the protocol may be in either case.
+        let any_case = self.state.dialect == Dialect::Topology || name == "Protocol";
+        let found =
+            variants.iter().find(|variant| **variant == typed || (any_case && variant.eq_ignore_ascii_case(typed)));
+        found.copied().ok_or_else(|| {
+            let help = did_you_mean(typed, variants.iter().copied()).unwrap_or_else(|| "write one of those".into());
+            self.mismatch(&format!("one of {}", variants.join(", ")), &help)
+        })
     }
 
     fn report_unknown(self, key: Self, fields: &[&str]) {
@@ -118,6 +136,14 @@ impl<'a, 'f> Decoder<'a, 'f> {
         findings
             .push(Finding::error(Code::UnknownField, key.origin, format!("unknown field {}", quoted(name))).help(help));
     }
+}
+
+macro_rules! integers {
+    ($($method:ident $visit:ident $expected:literal,)*) => {$(
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
+            visitor.$visit(self.integer($expected)?)
+        }
+    )*};
 }
 
 impl<'de> Deserializer<'de> for Decoder<'_, '_> {
@@ -144,12 +170,36 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         visitor.visit_bool(value)
     }
 
-    fn deserialize_i32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
-        visitor.visit_i32(self.integer("a whole number")?)
+    integers! {
+        deserialize_i8 visit_i8 "a whole number from -128 to 127",
+        deserialize_i16 visit_i16 "a whole number from -32768 to 32767",
+        deserialize_i32 visit_i32 "a whole number",
+        deserialize_i64 visit_i64 "a whole number",
+        deserialize_i128 visit_i128 "a whole number",
+        deserialize_u8 visit_u8 "a whole number from 0 to 255",
+        deserialize_u16 visit_u16 "a whole number from 0 to 65535",
+        deserialize_u32 visit_u32 "a whole number from 0 to 4294967295",
+        deserialize_u64 visit_u64 "a whole number, 0 or more",
+        deserialize_u128 visit_u128 "a whole number, 0 or more",
     }
 
-    fn deserialize_u64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
-        visitor.visit_u64(self.integer("a whole number, 0 or more")?)
+    fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
+        visitor.visit_f64(self.float()?)
+    }
+
+    fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
+        visitor.visit_f64(self.float()?)
+    }
+
+    fn deserialize_char<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
+        self.deserialize_str(visitor)
+    }
+
+    fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value, DecodeError> {
+        if self.value.items().len() != length {
+            return Err(self.mismatch(&format!("a list of {length}"), "write that many items"));
+        }
+        self.deserialize_seq(visitor)
     }
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
@@ -178,6 +228,9 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         name: &'static str,
         visitor: V,
     ) -> Result<V::Value, DecodeError> {
+        if self.value.as_list().is_some() {
+            self.state.list_newtype.set(name);
+        }
         match self.text {
             Some(text) if name == SHORT_OR_LONG => visitor.visit_str(text),
             _ => visitor.visit_newtype_struct(self),
@@ -192,14 +245,16 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         visitor.visit_seq(Items(items.filter(|item| !item.value.is_null() && !item.is_pruned())))
     }
 
-    /// Only `Traced` asks for this.
     fn deserialize_tuple_struct<V: Visitor<'de>>(
         self,
-        _: &'static str,
-        _: usize,
+        name: &'static str,
+        length: usize,
         visitor: V,
     ) -> Result<V::Value, DecodeError> {
-        visitor.visit_seq(OriginThenValue { decoder: self, origin_given: false })
+        if name == TRACED {
+            return visitor.visit_seq(OriginThenValue { decoder: self, origin_given: false });
+        }
+        self.deserialize_tuple(length, visitor)
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
@@ -235,19 +290,15 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         variants: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, DecodeError> {
-        let typed = self.text.unwrap_or_default();
-        // Of kind's keywords, only the protocol may be in either case.
-        let any_case = self.state.dialect == Dialect::Topology || name == "Protocol";
-        let found =
-            variants.iter().find(|variant| **variant == typed || (any_case && variant.eq_ignore_ascii_case(typed)));
-        let Some(variant) = found else {
-            let help = did_you_mean(typed, variants.iter().copied()).unwrap_or_else(|| "write one of those".into());
-            return Err(self.mismatch(&format!("one of {}", variants.join(", ")), &help));
-        };
-        visitor.visit_enum(variant.into_deserializer())
+        // A variant with data is a map of one key.
+        if let Some((key, value)) = self.value.as_map().filter(|map| map.len() == 1).and_then(Map::first) {
+            let variant = self.variant(key, name, variants)?;
+            return visitor.visit_enum(Variant { name: variant, data: Self::new(value, key, self.state) });
+        }
+        visitor.visit_enum(self.variant(self.text.unwrap_or_default(), name, variants)?.into_deserializer())
     }
 
     forward_to_deserialize_any! {
-        i8 i16 i64 u8 u16 u32 f32 f64 char bytes byte_buf unit unit_struct tuple identifier ignored_any
+        bytes byte_buf unit unit_struct identifier ignored_any
     }
 }

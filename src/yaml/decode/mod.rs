@@ -8,9 +8,11 @@ mod access;
 mod deserializer;
 mod error;
 mod field_names;
+#[cfg(test)]
+mod tests;
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::{HashMap, HashSet},
 };
 
@@ -21,7 +23,7 @@ pub(super) use self::error::wire_form;
 pub(crate) use self::field_names::field_names;
 use super::{Node, Value};
 use crate::{
-    diagnostic::{Findings, Occurrence},
+    diagnostic::{Findings, Occurrence, Origin},
     limits,
 };
 
@@ -43,12 +45,29 @@ struct State<'a> {
     /// How far each long collection has been decoded.
     progress: RefCell<HashMap<*const Value, usize>>,
     findings: RefCell<&'a mut Findings>,
+    /// The newtype that was last asked for on a list.
+    list_newtype: Cell<&'static str>,
+}
+
+impl<'a> State<'a> {
+    fn new(dialect: Dialect, findings: &'a mut Findings) -> Self {
+        let findings = RefCell::new(findings);
+        Self { dialect, pruned: HashSet::new(), progress: RefCell::default(), findings, list_newtype: Cell::default() }
+    }
+}
+
+/// Whether `T` has a newtype of this name around a list at `path`. Only decoding can tell.
+pub(crate) fn has_newtype_at<T: DeserializeOwned>(path: &[&str], name: &str) -> bool {
+    let (mut probe, mut findings) = (Node::default(), Findings::default());
+    probe.set(path, Node::list([], Origin::DEFAULT));
+    let state = State::new(Dialect::Topology, &mut findings);
+    drop(T::deserialize(Decoder::new(&probe, "", &state)));
+    state.list_newtype.get() == name
 }
 
 /// The value, less any parts with errors. Those are in `findings`.
 pub(crate) fn decode<T: DeserializeOwned>(root: &Node, dialect: Dialect, findings: &mut Findings) -> Option<T> {
-    let mut state =
-        State { dialect, pruned: HashSet::new(), progress: RefCell::default(), findings: RefCell::new(findings) };
+    let mut state = State::new(dialect, findings);
     let mut reported = 0;
     loop {
         let is_whole = state.progress.get_mut().is_empty();

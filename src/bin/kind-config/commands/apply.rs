@@ -1,12 +1,7 @@
 use anyhow::Result;
 use kind_config::ApplyOptions;
 
-use crate::{
-    output,
-    shared::{
-        Input, {self},
-    },
-};
+use crate::{output, shared, shared::Input};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,12 +2,7 @@ use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use kind_config::{Diagnostic, Report, Severity, Source};
 
-use crate::{
-    output::{
-        Failure, {self},
-    },
-    shared::Input,
-};
+use crate::{output, output::Failure, shared::Input};
 
 #[derive(clap::Args)]
 #[command(mut_arg("files", |files| files.help("Topologies or kind configs, each checked alone; `-` is standard input")))]

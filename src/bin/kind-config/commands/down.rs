@@ -5,12 +5,10 @@ use clap::ValueHint;
 use kind_config::Source;
 
 use crate::{
-    output::{
-        Failure, {self},
-    },
-    shared::{
-        DEFAULT_FILE, Input, {self},
-    },
+    output,
+    output::Failure,
+    shared,
+    shared::{DEFAULT_FILE, Input},
 };
 
 #[derive(clap::Args)]

@@ -1,10 +1,8 @@
 use anyhow::Result;
 
 use crate::{
-    output,
-    shared::{
-        Input, NAME_VARIABLE, {self},
-    },
+    output, shared,
+    shared::{Input, NAME_VARIABLE},
 };
 
 #[derive(clap::Args)]

@@ -4,15 +4,7 @@ use anyhow::Result;
 use clap::ValueHint;
 use kind_config::ImportOptions;
 
-use crate::{
-    files::{
-        IfExists, {self},
-    },
-    output,
-    shared::{
-        Flags, {self},
-    },
-};
+use crate::{files, files::IfExists, output, shared, shared::Flags};
 
 #[derive(clap::Args)]
 pub struct Args {

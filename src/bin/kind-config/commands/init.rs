@@ -3,12 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::ValueHint;
 
-use crate::{
-    files::{
-        IfExists, {self},
-    },
-    output, shared,
-};
+use crate::{files, files::IfExists, output, shared};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,15 +4,7 @@ use anyhow::{Result, ensure};
 use clap::{ValueEnum, ValueHint};
 use kind_config::{KubeadmApi, NodePatch};
 
-use crate::{
-    files::{
-        IfExists, {self},
-    },
-    output::{
-        Failure, {self},
-    },
-    shared::Input,
-};
+use crate::{files, files::IfExists, output, output::Failure, shared::Input};
 
 #[derive(clap::Args)]
 pub struct Args {

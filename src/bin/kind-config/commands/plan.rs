@@ -1,9 +1,8 @@
 use anyhow::{Result, ensure};
 
 use crate::{
-    output::{
-        Failure, {self},
-    },
+    output,
+    output::Failure,
     shared::{Format, Input},
 };
 

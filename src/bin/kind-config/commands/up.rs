@@ -5,10 +5,8 @@ use clap::ValueHint;
 use kind_config::{Error, Existing, Progress, UpOptions};
 
 use crate::{
-    output,
-    shared::{
-        Format, Input, {self},
-    },
+    output, shared,
+    shared::{Format, Input},
 };
 
 #[derive(clap::Args)]

@@ -2,12 +2,10 @@ use anyhow::{Result, bail};
 use kind_config::Difference;
 
 use crate::{
-    output::{
-        Failure, {self},
-    },
-    shared::{
-        Format, Input, {self},
-    },
+    output,
+    output::Failure,
+    shared,
+    shared::{Format, Input},
 };
 
 #[derive(clap::Args)]

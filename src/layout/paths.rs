@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use indexmap::IndexSet;
+
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Source, Traced, quoted},
     surroundings::Surroundings,
@@ -17,13 +19,19 @@ pub(crate) struct Paths<'a> {
 }
 
 impl Paths<'_> {
-    pub(super) fn mount(&self, rule: &Traced<MountRule>, findings: &mut Findings) -> Option<Traced<Mount>> {
-        let host_path = self.absolute(&rule.0.host_path, rule.origin, findings)?;
-        Some(Traced::new(Mount { host_path, ..rule.0.clone() }, rule.origin))
+    /// Each mount once, with an absolute path on the host.
+    pub(super) fn mounts(&self, rules: &[Traced<MountRule>], findings: &mut Findings) -> Vec<Traced<Mount>> {
+        let mut mounts = IndexSet::new();
+        for rule in rules {
+            if let Some(host_path) = self.absolute(&rule.0.host_path, rule.origin, findings) {
+                mounts.insert(Traced::new(Mount { host_path, ..rule.0.clone() }, rule.origin));
+            }
+        }
+        mounts.into_iter().collect()
     }
 
     /// A file without which the cluster cannot start as the topology says.
-    pub(super) fn existing(&self, typed: &Traced<String>, findings: &mut Findings) -> Option<String> {
+    pub(super) fn existing(&self, typed: &Traced<String>, findings: &mut Findings) -> Option<Traced<String>> {
         let path = self.absolute(typed, typed.origin, findings)?;
         if !self.surroundings.exists(Path::new(&path)) {
             let help = "create it, or correct the path, which starts from the folder of this file";
@@ -32,11 +40,11 @@ impl Paths<'_> {
             );
             return None;
         }
-        Some(path)
+        Some(Traced::new(path, typed.origin))
     }
 
     /// The absolute path of a folder of side files.
-    pub(super) fn side_folder(&self, name: &str, origin: Origin, findings: &mut Findings) -> Option<String> {
+    pub fn side_folder(&self, name: &str, origin: Origin, findings: &mut Findings) -> Option<String> {
         let state = || {
             let stated =
                 self.surroundings.variable("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());

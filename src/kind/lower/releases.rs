@@ -1,10 +1,12 @@
 //! From versions to images.
 
+use super::Target;
 use crate::{
     diagnostic::{Code, Finding, Findings, Traced},
     k8s::{Milestone, Version},
-    kind::images,
-    topology::{ClusterImage, TopologyFile, TypedVersion},
+    kind::{Release, images},
+    layout::{Layout, NodePool},
+    topology::TypedVersion,
 };
 
 /// The releases of the cluster, as far as they are known.
@@ -17,31 +19,34 @@ pub(super) struct Releases {
 }
 
 impl Releases {
-    pub fn resolve(topology: &TopologyFile, installed_kind: Option<Version>, findings: &mut Findings) -> Self {
-        let stated_kind =
-            topology.kind_version.as_ref().and_then(|stated| check_kind(stated, installed_kind, findings));
-        let stated = topology.kubernetes_version.as_ref().filter(|stated| check_kubernetes(stated, findings));
-        let (image, kubernetes) = match (&topology.image, stated) {
+    pub fn resolve(layout: &Layout, target: Target, findings: &mut Findings) -> Self {
+        let installed_kind = target.installed;
+        let stated_kind = layout.tool_version.as_ref().and_then(|stated| check_kind(stated, installed_kind, findings));
+        let stated = layout.kubernetes_version.as_ref().filter(|stated| check_kubernetes(stated, findings));
+        let (image, kubernetes) = match (&layout.image, stated) {
             (Some(image), stated) => {
-                let tag = Version::of_image(&image.0);
+                let tag = Version::of_image(image);
                 findings.extend(stated.zip(tag).and_then(|(stated, tag)| disagreement(stated, tag, image)));
-                (Some(Traced::new(image.0.clone(), image.origin)), stated.map(|stated| stated.version).or(tag))
+                (Some(image.clone()), stated.map(|stated| stated.version).or(tag))
             }
             (None, Some(stated)) => look_up(stated, stated_kind.or(installed_kind), findings).unzip(),
             (None, None) => (None, None),
         };
         let kind = installed_kind.or(stated_kind);
-        let chosen_blind = image.as_ref().filter(|_| kind.is_none() && topology.image.is_none());
+        let chosen_blind = image.as_ref().filter(|_| kind.is_none() && layout.image.is_none());
         let needs_kind = chosen_blind.and_then(|image| images::publisher(image)).map(images::oldest_user);
         Self { kind, needs_kind, image, kubernetes }
     }
 
+    pub fn release(&self, pool: &NodePool) -> Release {
+        let (image, version) = self.of_pool(pool);
+        Release::new(self.kind, version, image.is_some())
+    }
+
     /// The image and the Kubernetes release of a pool's nodes.
-    pub fn of_pool(&self, own: Option<&Traced<ClusterImage>>) -> (Option<Traced<String>>, Option<Version>) {
-        match own {
-            Some(image) => {
-                (Some(Traced::new(image.0.clone(), image.origin)), Version::of_image(&image.0).or(self.kubernetes))
-            }
+    pub fn of_pool(&self, pool: &NodePool) -> (Option<Traced<String>>, Option<Version>) {
+        match &pool.image {
+            Some(image) => (Some(image.clone()), Version::of_image(image).or(self.kubernetes)),
             None => (self.image.clone(), self.kubernetes),
         }
     }
@@ -88,7 +93,7 @@ fn listed_range() -> String {
     )
 }
 
-fn disagreement(stated: &Traced<TypedVersion>, tag: Version, image: &Traced<ClusterImage>) -> Option<Finding> {
+fn disagreement(stated: &Traced<TypedVersion>, tag: Version, image: &Traced<String>) -> Option<Finding> {
     (stated.version.without_patch() != tag.without_patch()).then(|| {
         Finding::warning(
             Code::VersionSkew,

@@ -14,19 +14,19 @@ use crate::{
 
 /// Parts of the config that most runs do not need, and so do not compile.
 const PARTS: [(&str, &str); 4] = [
-    ("json-patches", include_str!("../../templates/json-patches.yaml.j2")),
-    ("mounts", include_str!("../../templates/mounts.yaml.j2")),
-    ("ports", include_str!("../../templates/ports.yaml.j2")),
-    ("settings", include_str!("../../templates/settings.yaml.j2")),
+    ("json-patches", include_str!("../templates/json-patches.yaml.j2")),
+    ("mounts", include_str!("../templates/mounts.yaml.j2")),
+    ("ports", include_str!("../templates/ports.yaml.j2")),
+    ("settings", include_str!("../templates/settings.yaml.j2")),
 ];
 
 #[derive(Clone, Copy)]
-pub(super) enum Syntax {
+pub(crate) enum Syntax {
     Yaml,
     Toml,
 }
 
-pub(super) fn render(template: &str, syntax: Syntax, context: impl Serialize) -> Result<String, Box<Finding>> {
+pub(crate) fn render(template: &str, syntax: Syntax, context: impl Serialize) -> Result<String, Box<Finding>> {
     let rendered = environment(syntax).and_then(|environment| environment.render_str(template, Serde(context)));
     rendered.map_err(|error| {
         let finding = Finding::error(Code::InvalidValue, Origin::DEFAULT, format!("cannot write the config: {error}"));

@@ -1,0 +1,91 @@
+//! The patch for `ClusterConfiguration`.
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::Path,
+};
+
+use super::{set_arg, text};
+use crate::{
+    diagnostic::{Origin, Traced},
+    layout::{ComponentLayout, Layout},
+    terms::Mount,
+    yaml::Node,
+};
+
+#[derive(Default)]
+pub(crate) struct ClusterPatch {
+    /// Null if the topology states nothing of it.
+    pub body: Node,
+    /// What every control plane must mount for the pods' volumes.
+    pub mounts: Vec<Traced<Mount>>,
+    /// The first mount at each path of the node.
+    taken: HashMap<String, Mount>,
+}
+
+impl ClusterPatch {
+    pub fn new(layout: &Layout) -> Self {
+        let mut patch = Self::default();
+        let [control_plane @ .., etcd] = &layout.components;
+        for stated in control_plane {
+            patch.set_args(stated);
+            let volumes = [patch.files(stated), patch.volumes(stated)].concat();
+            if let Some(origin) = volumes.first().map(|volume| volume.origin) {
+                patch.body.set(&[stated.component.field(), "extraVolumes"], Node::list(volumes, origin));
+            }
+        }
+        if let Some(first) = layout.cert_sans.first() {
+            patch.body.set(&["apiServer", "certSANs"], Node::list(layout.cert_sans.iter().map(text), first.origin));
+        }
+        if let Some(folder) = &layout.etcd_data_dir {
+            patch.body.set(&["etcd", "local", "dataDir"], text(folder));
+        }
+        patch.set_args(etcd);
+        if let Some(domain) = &layout.networking.dns_domain {
+            patch.body.set(&["networking", "dnsDomain"], text(domain));
+        }
+        patch
+    }
+
+    fn set_args(&mut self, stated: &ComponentLayout) {
+        for (name, value) in &stated.args {
+            set_arg(&mut self.body, stated.component, name, text(value));
+        }
+    }
+
+    /// Gives each file its flag, its mount in the node and, as the result, its volume in the pod.
+    fn files(&mut self, stated: &ComponentLayout) -> Vec<Node> {
+        let mut volumes = Vec::new();
+        for (number, (flag, file)) in (1..).zip(&stated.files) {
+            let name = Path::new(file.as_str()).file_name().and_then(|name| name.to_str()).unwrap_or("file");
+            let node_path = format!("/etc/kind-config/{}/{}/{name}", stated.component.program(), **flag);
+            set_arg(&mut self.body, stated.component, flag, Node::text(&node_path, file.origin));
+            volumes.push(volume(&format!("kind-config-file-{number}"), &node_path, &node_path, true, file.origin));
+            self.mounts.push(Traced::new(Mount::read_only(file.value.clone(), node_path), file.origin));
+        }
+        volumes
+    }
+
+    fn volumes(&mut self, stated: &ComponentLayout) -> Vec<Node> {
+        let (mut volumes, mut pod_paths) = (Vec::new(), HashSet::new());
+        for (number, wanted) in (1..).zip(&stated.mounts) {
+            let (mut mount, pod_path) = (wanted.clone(), &wanted.container_path);
+            let first_there = self.taken.entry(pod_path.clone()).or_insert_with(|| wanted.value.clone());
+            // Two components may each have their own /config. One that has two gets an error.
+            if pod_paths.insert(pod_path) && *first_there != wanted.value {
+                mount.value.container_path =
+                    format!("/etc/kind-config/{}/mounts{pod_path}", stated.component.program());
+            }
+            let name = format!("kind-config-mount-{number}");
+            volumes.push(volume(&name, &mount.container_path, pod_path, mount.read_only, mount.origin));
+            self.mounts.push(mount);
+        }
+        volumes
+    }
+}
+
+fn volume(name: &str, node_path: &str, pod_path: &str, read_only: bool, origin: Origin) -> Node {
+    let paths = [("name", name), ("hostPath", node_path), ("mountPath", pod_path)]
+        .map(|(field, text)| (field, Node::text(text, origin)));
+    Node::map(paths.into_iter().chain([("readOnly", Node::plain(read_only.to_string(), origin))]), origin)
+}

@@ -1,0 +1,40 @@
+//! What a topology says of one node on its release, whether or not a config can say it.
+
+use crate::{
+    diagnostic::Traced,
+    k8s::{Taint, Version, control_plane},
+    layout::{LabelValues, NodePool, PoolNode},
+};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Intent {
+    pub pool: String,
+    pub labels: LabelValues,
+    /// Keys of kubeadm's labels that the topology turns off.
+    pub absent_labels: Vec<Traced<String>>,
+    pub taints: Vec<Traced<Taint>>,
+    /// kubeadm's taints that the topology turns off.
+    pub absent_taints: Vec<Taint>,
+}
+
+impl Intent {
+    pub fn new(pool: &NodePool, node: &PoolNode, kubernetes: Version) -> Self {
+        let mut intent = Self {
+            pool: pool.name.value.clone(),
+            labels: pool.labels.clone(),
+            absent_labels: pool.absent_labels.clone(),
+            taints: pool.taints.clone(),
+            absent_taints: Vec::new(),
+        };
+        intent.labels.extend(node.labels.iter().cloned());
+        let Some(schedulable) = pool.schedulable else { return intent };
+        let is_restated = |default: &Taint| pool.taints.iter().any(|own| own.identity() == default.identity());
+        let defaults = control_plane::taints(kubernetes).filter(|default| !is_restated(default));
+        if *schedulable {
+            intent.absent_taints = defaults.collect();
+        } else {
+            intent.taints.splice(0..0, defaults.map(|taint| Traced::new(taint, schedulable.origin)));
+        }
+        intent
+    }
+}

@@ -1,0 +1,54 @@
+//! A layout as kubeadm's documents. Which node reads `InitConfiguration` is decided here, and asked for everywhere else.
+
+mod cluster;
+mod intent;
+mod node;
+mod taints;
+
+pub(crate) use self::{
+    cluster::ClusterPatch,
+    intent::Intent,
+    node::{PATCHES_FOLDER, Registration},
+    taints::{TAINTS_PATH, listed_taint},
+};
+use crate::{
+    diagnostic::Traced,
+    k8s::{Component, Document, KubeadmApi},
+    terms::Role,
+    yaml,
+    yaml::Node,
+};
+
+/// Which document each node of a cluster reads.
+#[derive(Clone, Copy)]
+pub(crate) struct Phases {
+    /// The index of the first control plane, which alone runs `kubeadm init`.
+    pub init: usize,
+}
+
+impl Phases {
+    pub fn of(roles: impl IntoIterator<Item = Role>) -> Self {
+        Self { init: roles.into_iter().position(|role| role == Role::ControlPlane).unwrap_or(0) }
+    }
+
+    pub fn document(self, index: usize) -> Document {
+        if index == self.init { Document::Init } else { Document::Join }
+    }
+}
+
+/// A merge patch. With no `api` it names no version, and so kind applies it to any.
+pub(crate) fn patch_text(document: Document, api: Option<KubeadmApi>, body: &Node) -> String {
+    let api_version = api.map(|api| format!("apiVersion: {}\n", document.api_version(api)));
+    let fields = if body.is_empty_map() { String::new() } else { yaml::write(body) };
+    format!("{}kind: {}\n{fields}", api_version.unwrap_or_default(), document.kind())
+}
+
+fn set_arg(patch: &mut Node, component: Component, name: &Traced<String>, value: Node) {
+    let mut argument = Node::default();
+    argument.set(component.args_path(), Node::from_entries([(name.clone(), value)], name.origin));
+    patch.merge_patch(&argument);
+}
+
+fn text(value: &Traced<String>) -> Node {
+    Node::text(value.as_str(), value.origin)
+}

@@ -1,0 +1,74 @@
+//! One node's patch for `InitConfiguration` or `JoinConfiguration`, which are alike in all that it sets.
+
+use super::{Intent, TAINTS_PATH, set_arg, taints::taint_node, text};
+use crate::{
+    diagnostic::Origin,
+    k8s::{Component, NODE_LABELS, Version, control_plane, label},
+    layout::{NodePool, PoolNode},
+    terms::Role,
+    yaml::Node,
+};
+
+/// Where a node has the patches for its own kubelet config.
+pub(crate) const PATCHES_FOLDER: &str = "/etc/kind-config/patches";
+
+pub(crate) struct Registration<'a> {
+    pub pool: &'a NodePool,
+    pub node: &'a PoolNode,
+    /// What to ask of kubeadm.
+    pub intent: &'a Intent,
+    pub kubernetes: Version,
+    /// What gave the node a [`PATCHES_FOLDER`], if it has one.
+    pub kubelet_patch: Option<Origin>,
+}
+
+impl Registration<'_> {
+    /// An empty map if kubeadm's defaults will do.
+    pub fn patch(&self) -> Node {
+        let mut patch = Node::empty_map(self.pool.name.origin);
+        if let Some(name) = &self.node.name {
+            patch.set(&["nodeRegistration", "name"], text(name));
+        }
+        if let Some(labels) = self.labels() {
+            patch.set(&Component::Kubelet.arg_path(NODE_LABELS), labels);
+        }
+        for (name, value) in &self.pool.kubelet_args {
+            set_arg(&mut patch, Component::Kubelet, name, text(value));
+        }
+        if let Some(taints) = self.taints() {
+            patch.set(&TAINTS_PATH, taints);
+        }
+        if let Some(origin) = self.kubelet_patch {
+            patch.set(&["patches", "directory"], Node::text(PATCHES_FOLDER, origin));
+        }
+        patch
+    }
+
+    /// Those that the kubelet may set, sorted.
+    fn labels(&self) -> Option<Node> {
+        let allowed = self.intent.labels.iter().filter(|(key, _)| label::kubelet_may_set(key));
+        let pairs: Vec<String> = allowed.map(|(key, value)| format!("{key}={}", **value)).collect();
+        if pairs.is_empty() {
+            return None;
+        }
+        Some(Node::text(pairs.join(","), self.pool.name.origin.derived()))
+    }
+
+    /// The list replaces kubeadm's defaults, so it repeats those that are to stay.
+    fn taints(&self) -> Option<Node> {
+        let (own, origin) = (&self.intent.taints, self.pool.name.origin);
+        let mut defaults = Vec::new();
+        if self.pool.role == Role::ControlPlane {
+            defaults.extend(control_plane::taints(self.kubernetes));
+        }
+        if self.intent.absent_taints.is_empty() && own.iter().all(|taint| defaults.contains(taint)) {
+            return None;
+        }
+        defaults.retain(|default| {
+            !self.intent.absent_taints.contains(default)
+                && own.iter().all(|taint| taint.identity() != default.identity())
+        });
+        let kept = defaults.iter().map(|default| taint_node(default, origin));
+        Some(Node::list(kept.chain(own.iter().map(|taint| taint_node(taint, taint.origin))), origin.derived()))
+    }
+}
