@@ -45,6 +45,18 @@ pub enum Difference {
         /// The node's taint of that key and effect.
         found: Option<Taint>,
     },
+    /// Something that only a new cluster can change: the release, the IP family or a kubelet's setting.
+    #[non_exhaustive]
+    Setting {
+        /// The node on which it was seen.
+        node: String,
+        /// Its path in a topology, such as `kubelet.config.maxPods`.
+        field: String,
+        /// The value that the topology gives it.
+        expected: String,
+        /// The value that the node has.
+        found: String,
+    },
 }
 
 /// A difference that [`apply`](crate::apply) mended, or would. It displays as what was done.
@@ -58,9 +70,12 @@ pub struct Change {
 impl Difference {
     /// What to do about some differences.
     pub fn advice(differences: &[Self]) -> &'static str {
-        if differences.iter().any(|difference| difference.as_setting().is_none()) {
+        let any = |is_sort: fn(&Self) -> bool| differences.iter().any(is_sort);
+        if any(|each| matches!(each, Self::MissingNode { .. } | Self::ExtraNode { .. })) {
             "these are not the topology's nodes, so nothing is written: check --name, or make the cluster again with `kind-config up --recreate`"
-        } else if differences.iter().any(|difference| matches!(difference, Self::Taint { .. })) {
+        } else if any(|each| matches!(each, Self::Setting { .. })) {
+            "a running cluster cannot change this; make it again with `kind-config up --recreate`"
+        } else if any(|each| matches!(each, Self::Taint { .. })) {
             "`kind-config apply --taints` mends this"
         } else {
             "`kind-config apply` mends this"
@@ -70,7 +85,7 @@ impl Difference {
     /// The node, "label" or "taint", what is expected and what is found.
     fn as_setting(&self) -> Option<(&str, &str, Option<String>, Option<String>)> {
         match self {
-            Self::MissingNode { .. } | Self::ExtraNode { .. } => None,
+            Self::MissingNode { .. } | Self::ExtraNode { .. } | Self::Setting { .. } => None,
             Self::Label { node, key, expected, found } => {
                 let pair = |value: &Option<String>| value.as_ref().map(|value| format!("{key}={value}"));
                 Some((node, "label", pair(expected), pair(found)))
@@ -87,6 +102,9 @@ impl fmt::Display for Difference {
         match (self, self.as_setting()) {
             (Self::MissingNode { node }, _) => write!(f, "{node}: the node is missing"),
             (Self::ExtraNode { node }, _) => write!(f, "{node}: the node is not in the topology"),
+            (Self::Setting { node, field, expected, found }, _) => {
+                write!(f, "{node}: {field} is {found}, and should be {expected}")
+            }
             (_, Some((node, noun, Some(expected), Some(found)))) => {
                 write!(f, "{node}: the {noun} {found} should be {expected}")
             }

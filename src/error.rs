@@ -43,6 +43,8 @@ pub enum Error {
         output: String,
         /// What to try.
         help: &'static str,
+        /// Whether [`Progress`](crate::Progress) has passed on what it said.
+        was_shown: bool,
     },
 
     /// kind has no cluster of this name.
@@ -55,9 +57,10 @@ pub enum Error {
     )]
     ClusterExists(String),
 
-    /// The cluster to reuse was not made from this config, and was left alone.
+    /// The cluster of this name was not made from this topology, and so was not reused.
+    /// [`Progress::Outdated`](crate::Progress::Outdated) has named the fields that differ, if they are known.
     #[error(
-        "the cluster {0} differs: it was not made by `kind-config up` from this config; replace it with --recreate"
+        "the cluster {0} differs: it was not made by `kind-config up` from this topology; replace it with --recreate"
     )]
     ConfigDiffers(String),
 
@@ -91,6 +94,34 @@ pub enum Error {
     /// No cluster can have this name, and kind might take it for another.
     #[error("{0:?} is not the name of a cluster; `kind get clusters` lists them")]
     InvalidName(String),
+
+    /// The engine does not see this machine's files, so a side file was mounted empty.
+    #[error(
+        "{path} did not reach {container}: the engine does not see this machine's files, as on another machine or with Docker in Docker; pass --files-dir with a folder that both have at one path"
+    )]
+    #[non_exhaustive]
+    FilesNotShared {
+        /// The node's container.
+        container: String,
+        /// Where the file should be in it.
+        path: String,
+    },
+
+    /// This command, or a program under it, asked a question on the terminal.
+    #[error(
+        "`{0}` asked for something on the terminal, as sudo or ssh does, and cannot have it under kind-config; answer beforehand, with `sudo -v` or `ssh-add`, and run this again"
+    )]
+    Prompted(String),
+
+    /// kind would not be able to add the cluster's context to this kubeconfig.
+    #[error("cannot add a context to {}: {cause}, or choose another --kubeconfig", path.display())]
+    #[non_exhaustive]
+    Kubeconfig {
+        /// The file.
+        path: PathBuf,
+        /// Why not, and the cure.
+        cause: String,
+    },
 }
 
 /// The message, so that a test which unwraps an error shows its cause and cure.

@@ -50,7 +50,9 @@ mod options;
 mod outcome;
 mod pipeline;
 mod plan;
+mod record;
 mod render;
+mod steps;
 mod surroundings;
 mod template;
 mod terms;
@@ -59,7 +61,10 @@ mod yaml;
 
 pub use crate::{
     api::{Compiled, Pool, STARTER, Topology, check, import, known_releases, plan, schema},
-    cluster::{ApplyOptions, Cluster, Existing, Progress, Started, UpOptions, apply, down, up, verify},
+    cluster::{
+        ApplyOptions, Cluster, Existing, Inspection, Progress, Started, UpOptions, apply, apply_with, down, inspect,
+        up, verify,
+    },
     diagnostic::{Code, Diagnostic, Report, Severity, Source},
     difference::{Change, Difference},
     error::Error,

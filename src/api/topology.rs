@@ -1,9 +1,13 @@
 use std::path::Path;
 
+use serde::Serialize;
+use serde_json::json;
+
 use super::Pool;
 use crate::{
-    diagnostic::{Code, Report, Source},
+    diagnostic::{Code, Finding, Origin, Report, Source},
     error::Error,
+    fingerprint::fingerprint,
     host,
     host::Machine,
     k8s::{KubeadmApi, Version},
@@ -11,9 +15,16 @@ use crate::{
     options::Options,
     outcome::Outcome,
     pipeline,
+    pipeline::Model,
     plan::Plan,
+    record::Record,
     render,
     render::NodePatch,
+    steps,
+    steps::{Blueprint, Step},
+    topology::escape_all,
+    yaml,
+    yaml::Node,
 };
 
 /// A description of a cluster: layers that merge in order, and options. Building one never fails;
@@ -63,9 +74,40 @@ impl Topology {
         self.layer(pool.into_layer())
     }
 
-    /// Replaces all the options.
+    /// Sets any field, by its path from the top of a topology. The value is whatever serializes as
+    /// the field is written, such as a number or a `serde_json::json!`, and merges as a layer does.
+    /// Its text is never taken for a variable.
+    ///
+    /// ```
+    /// let topology = kind_config::Topology::new()
+    ///     .set(["networking", "ipFamily"], "dual")
+    ///     .set(["pools", "big", "kubelet", "args", "max-pods"], 200)
+    ///     .set(["pools", "big", "taints"], ["big:NoSchedule"]);
+    /// assert_eq!(topology.compile()?.plan().nodes[1].kubelet_args["max-pods"], "200");
+    /// # Ok::<(), kind_config::Error>(())
+    /// ```
+    pub fn set(self, path: impl IntoIterator<Item = impl Into<String>>, value: impl Serialize) -> Self {
+        let path: Vec<String> = path.into_iter().map(Into::into).collect();
+        let name = format!("<{}>", path.join("."));
+        self.layer(match serde_json::to_value(value) {
+            Ok(value) => {
+                let layer = path.into_iter().rev().fold(value, |value, key| json!({key: value}));
+                Source::new(&name, &yaml::write(&Node::from_json(escape_all(layer), Origin::DEFAULT)))
+            }
+            Err(error) => {
+                let fault =
+                    Finding::error(Code::InvalidValue, Origin::DEFAULT, format!("cannot set this field: {error}"));
+                Source::faulty(&name, "", Some(fault.help("give a value that JSON can hold")))
+            }
+        })
+    }
+
+    /// Replaces the options, but for a name, a version or a variable that `options` leaves unset.
     pub fn options(mut self, options: Options) -> Self {
-        self.options = options;
+        let earlier = std::mem::replace(&mut self.options, options);
+        self.options.name = self.options.name.or(earlier.name);
+        self.options.kubernetes_version = self.options.kubernetes_version.or(earlier.kubernetes_version);
+        self.options.vars = earlier.vars.into_iter().chain(self.options.vars).collect();
         self
     }
 
@@ -93,30 +135,48 @@ impl Topology {
     ///
     /// [`Error::Invalid`], with every problem found.
     pub fn compile(&self) -> Result<Compiled, Error> {
-        self.compile_for(None, &[])
+        self.compile_for(Target::default(), &self.options, |_, _| ()).map(|(compiled, ())| compiled)
     }
 
-    pub(crate) fn compile_for(
+    /// The steps that make its cluster with the installed kind, or that reuse one.
+    pub(crate) fn steps(&self, installed: Option<Version>, may_reuse: bool) -> Result<(Compiled, Vec<Step>), Error> {
+        let options =
+            Options { allow: [&self.options.allow[..], &[Code::NeedsApply]].concat(), ..self.options.clone() };
+        let target = Target { installed, is_first_release: false };
+        let (compiled, record) =
+            self.compile_for(target, &options, |model, plan| Record::new(model.layout, model.effect, plan, &Machine))?;
+        let first_fingerprint = if may_reuse { self.first_fingerprint(installed) } else { None };
+        let Compiled { plan, config, side_folders, .. } = &compiled;
+        let steps = steps::for_up(Blueprint { plan, config, side_folders, record, first_fingerprint });
+        Ok((compiled, steps))
+    }
+
+    fn first_fingerprint(&self, installed: Option<Version>) -> Option<String> {
+        let options = Options { strict: false, ..self.options.clone() };
+        let (compiled, ()) =
+            self.compile_for(Target { installed, is_first_release: true }, &options, |_, _| ()).ok()?;
+        Some(fingerprint([compiled.config()]))
+    }
+
+    fn compile_for<T>(
         &self,
-        installed_kind: Option<Version>,
-        also_allowed: &[Code],
-    ) -> Result<Compiled, Error> {
-        let options = Options { allow: [&self.options.allow, also_allowed].concat(), ..self.options.clone() };
-        let outcome = pipeline::run(&self.layers, &options, &Machine, |run| {
+        target: Target,
+        options: &Options,
+        also: impl FnOnce(&Model<'_>, &Plan) -> T,
+    ) -> Result<(Compiled, T), Error> {
+        let outcome = pipeline::run(&self.layers, options, &Machine, |run| {
             let layers = run.layers()?;
-            run.topology(layers, Target { installed: installed_kind }, |model, findings| {
+            run.topology(layers, target, |model, findings| {
                 let plan = model.plan();
                 let config = findings.accept(render::config(model.effect.config, &plan))?;
-                Some(Compiled {
-                    plan,
-                    config,
-                    warnings: Report::default(),
-                    side_folders: model.side_folders.to_vec(),
-                    has_cni: model.effect.config.networking.has_default_cni(),
-                })
+                let more = also(model, &plan);
+                Some((
+                    Compiled { plan, config, warnings: Report::default(), side_folders: model.side_folders.to_vec() },
+                    more,
+                ))
             })
         });
-        outcome.into_result().map(|(compiled, warnings)| Compiled { warnings, ..compiled })
+        outcome.into_result().map(|((compiled, more), warnings)| (Compiled { warnings, ..compiled }, more))
     }
 
     /// Each node's `InitConfiguration` or `JoinConfiguration` patch, in the shape of `api`, or else
@@ -151,7 +211,6 @@ pub struct Compiled {
     config: String,
     warnings: Report,
     side_folders: Vec<SideFolder>,
-    pub(crate) has_cni: bool,
 }
 
 impl Compiled {

@@ -2,23 +2,8 @@
 
 use std::sync::{Arc, atomic::AtomicBool};
 
-use serde_json::{Value as Json, json};
-
-use super::{
-    api_server::{ApiServer, LiveNode, LiveTaint},
-    kind::Kind,
-    matching,
-    matching::Matched,
-    parallel,
-};
-use crate::{
-    difference::{Change, Difference},
-    error::Error,
-    plan::{Plan, PlannedNode},
-};
-
-const ATTEMPTS: usize = 8;
-const WRITES_AT_ONCE: usize = 8;
+use super::{Progress, UpOptions, runner, session::Session};
+use crate::{difference::Change, error::Error, plan::Plan, steps::MarkPolicy};
 
 /// How [`apply`] works.
 #[derive(Clone, Debug, Default)]
@@ -41,90 +26,20 @@ pub struct ApplyOptions {
 /// [`Error::Differs`], before any write, if the cluster's nodes are not the plan's.
 /// [`Error::UnknownCluster`], [`Error::MissingProgram`] or [`Error::Program`] if it cannot be reached.
 pub fn apply(plan: &Plan, options: &ApplyOptions, mut on_change: impl FnMut(&Change)) -> Result<(), Error> {
-    let server = ApiServer::of(Kind { interrupt: options.interrupt.as_deref(), ..Kind::new(&plan.name) })?;
-    apply_to(&server, plan, &server.nodes()?, options, &mut on_change).map(drop)
-}
-
-/// What the cluster that the plan names lacks of it. Set `interrupt` to stop early.
-///
-/// # Errors
-///
-/// [`Error::UnknownCluster`], [`Error::MissingProgram`] or [`Error::Program`] if it cannot be reached.
-pub fn verify(plan: &Plan, interrupt: Option<&AtomicBool>) -> Result<Vec<Difference>, Error> {
-    let nodes = ApiServer::of(Kind { interrupt, ..Kind::new(&plan.name) })?.nodes()?;
-    Ok(Matched::new(plan, &nodes).differences())
-}
-
-/// Says whether anything was to be changed.
-pub(super) fn apply_to(
-    server: &ApiServer<'_>,
-    plan: &Plan,
-    nodes: &[LiveNode],
-    options: &ApplyOptions,
-    on_change: &mut dyn FnMut(&Change),
-) -> Result<bool, Error> {
-    let matched = Matched::new(plan, nodes);
-    if !matched.unmatched.is_empty() {
-        return Err(Error::Differs(matched.unmatched));
-    }
-    let mut any = false;
-    for pairs in matched.pairs.chunks(WRITES_AT_ONCE) {
-        let outcomes = parallel::each(pairs, |(planned, live)| mend(server, planned, live, options));
-        // What was written is told even if another write failed.
-        for difference in outcomes.iter().flatten().flatten() {
-            any = true;
-            on_change(&Change { difference: difference.clone() });
+    apply_with(plan, options, |progress| {
+        if let Progress::Changed(change) = progress {
+            on_change(change);
         }
-        outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))?;
-    }
-    Ok(any)
-}
-
-fn mend(
-    server: &ApiServer<'_>,
-    planned: &PlannedNode,
-    live: &LiveNode,
-    options: &ApplyOptions,
-) -> Result<Vec<Difference>, Error> {
-    let mut live = live.clone();
-    for _ in 0..ATTEMPTS {
-        let mut differences = matching::of_node(planned, &live);
-        differences.retain(|difference| match difference {
-            Difference::Taint { expected, .. } => {
-                options.taints || expected.as_ref().is_some_and(|taint| planned.deferred.taints.contains(taint))
-            }
-            _ => true,
-        });
-        if differences.is_empty()
-            || options.dry_run
-            || server.patch_node(&live.metadata.name, &patch(&live, &differences))?
-        {
-            return Ok(differences);
-        }
-        live = server.node(&live.metadata.name)?;
-    }
-    Err(Error::Program {
-        command: "kubectl patch node".into(),
-        output: format!("{} changed during each of {ATTEMPTS} attempts", planned.name),
-        help: "something else keeps writing to the node; try again when it is done",
     })
 }
 
-/// Labels merge by key. Taints are one list, so a change to them holds only for the version that was read.
-fn patch(live: &LiveNode, differences: &[Difference]) -> Json {
-    let mut patch = json!({});
-    let mut taints = live.spec.taints.clone();
-    for difference in differences {
-        match difference {
-            Difference::Label { key, expected, .. } => patch["metadata"]["labels"][key] = json!(expected),
-            Difference::Taint { expected, found, .. } => {
-                taints.retain(|live| Some(&live.taint) != found.as_ref());
-                taints.extend(expected.clone().map(|taint| LiveTaint { taint, rest: serde_json::Map::new() }));
-                patch["metadata"]["resourceVersion"] = json!(live.metadata.resource_version);
-                patch["spec"]["taints"] = json!(taints);
-            }
-            Difference::MissingNode { .. } | Difference::ExtraNode { .. } => {}
-        }
-    }
-    patch
+/// Does what [`apply`] does, and tells of warnings too, such as a taint that it leaves missing.
+///
+/// # Errors
+///
+/// As for [`apply`].
+pub fn apply_with(plan: &Plan, options: &ApplyOptions, mut on_progress: impl FnMut(Progress<'_>)) -> Result<(), Error> {
+    let policy = MarkPolicy { restores_taints: options.taints, is_dry_run: options.dry_run };
+    let running = UpOptions { interrupt: options.interrupt.clone(), timeout: runner::BRIEFLY, ..UpOptions::default() };
+    runner::run(&crate::steps::for_apply(policy), &mut Session::new(plan, &running, &mut on_progress)?)
 }

@@ -5,6 +5,7 @@ use tempfile::TempDir;
 use super::{Started, UpOptions, down, up};
 use crate::{
     api::Topology,
+    diagnostic::Report,
     error::Error,
     host,
     plan::{Plan, PlannedPool},
@@ -81,6 +82,16 @@ impl Cluster {
     /// Each node as it is.
     pub fn plan(&self) -> &Plan {
         &self.started.plan
+    }
+
+    /// What is doubtful in the topology.
+    pub fn warnings(&self) -> &Report {
+        &self.started.warnings
+    }
+
+    /// All that [`up`] gave.
+    pub fn started(&self) -> &Started {
+        &self.started
     }
 
     /// A pool's nodes, selector and tolerations.

@@ -1,11 +1,6 @@
 //! The calls that we make to `kind`.
 
-use std::{
-    ffi::OsString,
-    path::{Path, PathBuf},
-    sync::atomic::AtomicBool,
-    time::Duration,
-};
+use std::{ffi::OsString, path::Path, sync::atomic::AtomicBool, time::Duration};
 
 use crate::{error::Error, host::Program, k8s::Version};
 
@@ -22,10 +17,6 @@ pub(super) struct Kind<'a> {
 }
 
 impl<'a> Kind<'a> {
-    pub(super) fn new(cluster: &'a str) -> Self {
-        Self { cluster, kubeconfig: None, interrupt: None }
-    }
-
     /// `None` for a build that does not say.
     pub(super) fn version(interrupt: Option<&AtomicBool>) -> Result<Option<Version>, Error> {
         let output = Program::new("kind", &["version"], "install kind again")
@@ -36,11 +27,16 @@ impl<'a> Kind<'a> {
     }
 
     pub(super) fn exists(self) -> Result<bool, Error> {
-        let clusters = Program::new("kind", &["get", "clusters"], ENGINE_HELP)
-            .timeout(QUERY_TIMEOUT)
-            .interrupt(self.interrupt)
-            .run()?;
-        Ok(clusters.lines().any(|name| name == self.cluster))
+        let clusters = Program::new("kind", &["get", "clusters"], ENGINE_HELP).interrupt(self.interrupt);
+        match clusters.timeout(QUERY_TIMEOUT).run() {
+            Ok(names) => Ok(names.lines().any(|name| name == self.cluster)),
+            // Some releases cannot list podman's clusters, and can list a cluster's nodes.
+            Err(Error::Program { .. }) => {
+                let nodes = self.command(&["get", "nodes"], ENGINE_HELP).timeout(QUERY_TIMEOUT).run()?;
+                Ok(!nodes.trim().is_empty())
+            }
+            Err(other) => Err(other),
+        }
     }
 
     /// The text of a kubeconfig for this cluster alone.
@@ -52,12 +48,25 @@ impl<'a> Kind<'a> {
         })
     }
 
-    /// It has no time limit of ours: pulling an image takes as long as it takes.
-    pub(super) fn create(self, config: &str, extra: &[OsString], on_line: &mut dyn FnMut(&str)) -> Result<(), Error> {
+    /// It writes its credentials to `private`, so that the user's kubeconfig cannot fail it. It has no
+    /// time limit of ours: pulling an image takes as long as it takes.
+    pub(super) fn create(
+        self,
+        config: &str,
+        private: &Path,
+        extra: &[OsString],
+        on_line: &mut dyn FnMut(&str),
+    ) -> Result<(), Error> {
         let help = "to see why, run again with --retain and read `kind export logs`";
-        let command =
-            self.with_kubeconfig(self.command(&["create", "cluster"], help)).flag("config", "-").input(config);
-        extra.iter().fold(command, Program::arg).run_with(on_line).map(drop)
+        let command = self.command(&["create", "cluster"], help).env("KUBECONFIG", private).flag("config", "-");
+        let outcome = extra.iter().fold(command.input(config), Program::arg).run_with(on_line);
+        outcome.map(drop).map_err(|error| match error {
+            Error::Program { output, .. } if output.contains("already exist for a cluster") => {
+                Error::ClusterExists(self.cluster.into())
+            }
+            Error::Program { command, output, help, .. } => Error::Program { command, output, help, was_shown: true },
+            other => other,
+        })
     }
 
     pub(super) fn export_kubeconfig(self) -> Result<(), Error> {
@@ -68,19 +77,6 @@ impl<'a> Kind<'a> {
     /// Succeeds if there is no such cluster.
     pub(super) fn delete(self) -> Result<(), Error> {
         self.with_kubeconfig(self.command(&["delete", "cluster"], ENGINE_HELP)).timeout(DELETE_TIMEOUT).run().map(drop)
-    }
-
-    /// The file that kind puts the cluster's context in, by its rules.
-    pub(super) fn kubeconfig_path(self) -> PathBuf {
-        let listed: Vec<PathBuf> = std::env::split_paths(&std::env::var_os("KUBECONFIG").unwrap_or_default())
-            .filter(|path| !path.as_os_str().is_empty())
-            .collect();
-        let from_variable = listed.iter().find(|path| path.is_file()).or(listed.last()).map(PathBuf::as_path);
-        let path = self
-            .kubeconfig
-            .or(from_variable)
-            .map_or_else(|| std::env::home_dir().unwrap_or_default().join(".kube/config"), PathBuf::from);
-        std::path::absolute(&path).unwrap_or(path)
     }
 
     fn command(self, subcommand: &[&str], help: &'static str) -> Program<'a> {

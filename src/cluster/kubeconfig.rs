@@ -1,10 +1,54 @@
-//! Tells whether the user's kubeconfig is up to date. Its credentials are never used: they may be another cluster's.
+//! The user's kubeconfig, which kind writes. Its credentials are never used: they may be another cluster's.
 
-use std::path::Path;
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
 
+use indexmap::IndexSet;
 use serde_json::{Value as Json, json};
 
+use super::session::{Attempt, Setback};
+use crate::error::Error;
+
 const SECTIONS: [&str; 3] = ["clusters", "contexts", "users"];
+
+/// The file that kind puts a cluster's context in, by its rules.
+pub(super) fn path(stated: Option<&Path>) -> PathBuf {
+    let variable = std::env::var_os("KUBECONFIG").unwrap_or_default();
+    let listed: IndexSet<PathBuf> =
+        std::env::split_paths(&variable).filter(|path| !path.as_os_str().is_empty()).collect();
+    let from_variable = listed.iter().find(|path| path.exists() && !path.is_dir()).or(listed.last());
+    // On Unix kind asks only `HOME`, and without it starts from the working folder.
+    let home = if cfg!(unix) { std::env::var_os("HOME").map(PathBuf::from) } else { std::env::home_dir() };
+    let stated = stated.filter(|path| !path.as_os_str().is_empty()).or(from_variable.map(PathBuf::as_path));
+    let path = stated.map_or_else(|| home.unwrap_or_default().join(".kube/config"), PathBuf::from);
+    std::path::absolute(&path).unwrap_or(path)
+}
+
+/// Finds out, before there is a cluster, whether kind will be able to add its context.
+pub(super) fn check_writable(file: &Path) -> Attempt {
+    let failed = |cause: io::Error| Error::Write { path: file.into(), cause };
+    let folder = file.parent().unwrap_or(file);
+    fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder)).map_err(failed)?;
+    if file.exists() {
+        fs::File::options().append(true).open(file).map_err(failed)?;
+        let text = fs::read_to_string(file).map_err(failed)?;
+        if let Err(error) = serde_yaml::from_str::<Option<serde_yaml::Mapping>>(&text) {
+            return Err(Error::Kubeconfig {
+                path: file.into(),
+                cause: format!("it is not a kubeconfig ({error}); mend it"),
+            }
+            .into());
+        }
+    }
+    let lock = format!("{}.lock", file.display());
+    if Path::new(&lock).exists() {
+        let cause = format!("it is locked; if no other program is writing to it, remove {lock}");
+        return Err(Setback::Passing(Error::Kubeconfig { path: file.into(), cause }));
+    }
+    Ok(())
+}
 
 /// A kubeconfig with only `context`, if the file has it as its current one, which is how kind leaves it.
 fn extract(file: &Path, context: &str) -> Option<Json> {

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::api_server::LiveNode;
+use super::live::LiveNode;
 use crate::{
     difference::Difference,
+    k8s::Taint,
     plan::{Plan, PlannedNode},
 };
 
@@ -31,7 +32,9 @@ impl<'a> Matched<'a> {
                 None => unmatched.push(Difference::MissingNode { node: planned.name.clone() }),
             }
         }
-        let extra = live.iter().filter(|node| by_name.contains_key(node.metadata.name.as_str()));
+        // A Node that kind did not make, such as a simulator's, is not ours to judge.
+        let extra =
+            live.iter().filter(|node| node.container().is_some() && by_name.contains_key(node.metadata.name.as_str()));
         unmatched.extend(extra.map(|node| Difference::ExtraNode { node: node.metadata.name.clone() }));
         Self { pairs, unmatched }
     }
@@ -46,26 +49,31 @@ impl<'a> Matched<'a> {
 
 /// Looks only at what the topology states or turns off.
 pub(super) fn of_node(planned: &PlannedNode, live: &LiveNode) -> Vec<Difference> {
-    let (stated, node) = (&planned.stated, &live.metadata.name);
-    let labels = stated.label_keys.iter().chain(&stated.absent_labels).filter_map(|key| {
-        let (expected, found) = (planned.labels.get(key), live.metadata.labels.get(key));
-        (expected != found).then(|| Difference::Label {
-            node: node.clone(),
-            key: key.clone(),
-            expected: expected.cloned(),
-            found: found.cloned(),
-        })
-    });
-    let wanted = stated.taints.iter().map(|taint| (taint, Some(taint)));
-    let taints =
-        wanted.chain(stated.absent_taints.iter().map(|taint| (taint, None))).filter_map(|(taint, expected)| {
-            let found =
-                live.spec.taints.iter().map(|live| &live.taint).find(|live| live.identity() == taint.identity());
-            (expected != found).then(|| Difference::Taint {
-                node: node.clone(),
-                expected: expected.cloned(),
-                found: found.cloned(),
-            })
-        });
-    labels.chain(taints).collect()
+    let stated = &planned.stated;
+    let labels = stated.label_keys.iter().chain(&stated.absent_labels).filter_map(|key| of_label(key, planned, live));
+    let wanted = stated.taints.iter().filter_map(|taint| of_taint(taint, true, live));
+    let unwanted = stated.absent_taints.iter().filter_map(|taint| of_taint(taint, false, live));
+    labels.chain(wanted).chain(unwanted).collect()
+}
+
+pub(super) fn of_label(key: &str, planned: &PlannedNode, live: &LiveNode) -> Option<Difference> {
+    let (expected, found) = (planned.labels.get(key), live.metadata.labels.get(key));
+    if expected == found {
+        return None;
+    }
+    Some(Difference::Label {
+        node: live.metadata.name.clone(),
+        key: key.into(),
+        expected: expected.cloned(),
+        found: found.cloned(),
+    })
+}
+
+pub(super) fn of_taint(taint: &Taint, is_wanted: bool, live: &LiveNode) -> Option<Difference> {
+    let (expected, found) =
+        (is_wanted.then_some(taint), live.taints().find(|live| live.identity() == taint.identity()));
+    if expected == found {
+        return None;
+    }
+    Some(Difference::Taint { node: live.metadata.name.clone(), expected: expected.cloned(), found: found.cloned() })
 }

@@ -1,16 +1,30 @@
-//! A running cluster, through the user's `kind` and `kubectl`.
+//! A running cluster: a runner, its steps, and clients for the user's `kind`, `kubectl` and container engine.
 
-mod api_server;
 mod apply;
+mod down;
+mod engine;
 mod harness;
+mod inspect;
 mod kind;
 mod kubeconfig;
+mod kubectl;
+mod kubelet_config;
+mod live;
 mod matching;
 mod parallel;
+mod progress;
+mod runner;
+mod session;
+mod steps;
 mod up;
+mod up_options;
 
 pub use self::{
-    apply::{ApplyOptions, apply, verify},
+    apply::{ApplyOptions, apply, apply_with},
+    down::down,
     harness::Cluster,
-    up::{Existing, Progress, Started, UpOptions, down, up},
+    inspect::{Inspection, inspect, verify},
+    progress::Progress,
+    up::{Started, up},
+    up_options::{Existing, UpOptions},
 };

@@ -8,7 +8,7 @@ mod sources;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::{lock::Lock, process::Program, side_files::write_side_folder};
-use crate::{error::Error, surroundings::Surroundings};
+use crate::{error::Error, limits, surroundings::Surroundings};
 
 /// The machine that we run on.
 pub(crate) struct Machine;
@@ -25,6 +25,11 @@ impl Surroundings for Machine {
 
     fn link_target(&self, path: &Path) -> Option<PathBuf> {
         if path.is_symlink() { path.canonicalize().ok() } else { None }
+    }
+
+    fn text(&self, path: &Path) -> Option<String> {
+        path.metadata().ok().filter(|file| file.is_file() && file.len() <= limits::FILE_BYTES as u64)?;
+        std::fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into())
     }
 
     fn working_folder(&self) -> Option<PathBuf> {

@@ -1,7 +1,7 @@
 //! Runs a program from `PATH`, without a shell, for a bounded time.
 
 use std::{
-    ffi::OsStr,
+    ffi::{OsStr, OsString},
     io,
     io::{BufRead, BufReader, Read, Write},
     process::{Child, Command, Stdio},
@@ -35,9 +35,9 @@ enum Line {
 }
 
 impl<'a> Program<'a> {
-    /// `help` says what to try if it fails.
+    /// `help` says what to try if it fails. `KIND` and `KUBECTL` may name other programs for those two.
     pub(crate) fn new(name: &'static str, subcommand: &[&str], help: &'static str) -> Self {
-        let mut command = Command::new(name);
+        let mut command = Command::new(renamed(name).unwrap_or_else(|| name.into()));
         command.args(subcommand);
         Self {
             name,
@@ -91,7 +91,7 @@ impl<'a> Program<'a> {
     /// The same, with each line of its standard error passed on as it comes.
     pub(crate) fn run_with(mut self, on_line: &mut dyn FnMut(&str)) -> Result<String, Error> {
         let (sender, lines) = mpsc::channel();
-        let mut child = self.spawn(sender).map_err(|cause| Error::MissingProgram { program: self.name, cause })?;
+        let mut child = self.spawn(sender).map_err(|cause| self.missing(cause))?;
         let (mut output, mut errors) = (String::new(), String::new());
         let started = Instant::now();
         loop {
@@ -104,6 +104,10 @@ impl<'a> Program<'a> {
                     on_line(line.trim_end());
                     errors.push_str(&line);
                     None
+                }
+                Err(RecvTimeoutError::Timeout) if self.interrupt.is_some() && waits_for_terminal(&child) => {
+                    self.stop(&mut child);
+                    return Err(Error::Prompted(self.title));
                 }
                 Err(RecvTimeoutError::Timeout) => None,
                 Err(RecvTimeoutError::Disconnected) => {
@@ -156,9 +160,43 @@ impl<'a> Program<'a> {
         let _ = child.wait();
     }
 
-    fn failure(&self, output: &str) -> Error {
-        Error::Program { command: self.title.clone(), output: output.trim().into(), help: self.help }
+    fn missing(&self, cause: io::Error) -> Error {
+        let cause = match renamed(self.name) {
+            Some(other) => {
+                io::Error::new(cause.kind(), format!("{} names {}: {cause}", self.name.to_uppercase(), other.display()))
+            }
+            None => cause,
+        };
+        Error::MissingProgram { program: self.name, cause }
     }
+
+    fn failure(&self, output: &str) -> Error {
+        Error::Program { command: self.title.clone(), output: output.trim().into(), help: self.help, was_shown: false }
+    }
+}
+
+fn renamed(program: &str) -> Option<OsString> {
+    let variable = match program {
+        "kind" => "KIND",
+        "kubectl" => "KUBECTL",
+        _ => return None,
+    };
+    std::env::var_os(variable).filter(|other| !other.is_empty())
+}
+
+/// A process group in the background is stopped when one of its members turns to the terminal.
+#[cfg(unix)]
+fn waits_for_terminal(child: &Child) -> bool {
+    use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, waitid};
+    let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    let signal =
+        waitid(WaitId::Pid(Pid::from_child(child)), options).ok().flatten().and_then(|status| status.stopping_signal());
+    signal.is_some_and(|signal| signal == Signal::TTIN.as_raw() || signal == Signal::TTOU.as_raw())
+}
+
+#[cfg(not(unix))]
+fn waits_for_terminal(_: &Child) -> bool {
+    false
 }
 
 fn forward(stream: Option<impl Read + Send + 'static>, wrap: fn(String) -> Line, sender: Sender<Line>) {

@@ -119,7 +119,9 @@ fn take_cert_sans(changes: &mut Node, config: &Config) -> Option<Vec<String>> {
     let own = ["localhost", config.networking.api_address()];
     let names: Vec<&str> = changes.at(&path)?.items().iter().filter_map(|name| name.as_str()).collect();
     let extra = names.iter().filter(|name| !own.contains(name)).map(|name| (*name).to_owned()).collect();
-    own.iter().all(|name| names.contains(name)).then_some(())?;
+    if !own.iter().all(|name| names.contains(name)) {
+        return None;
+    }
     changes.take(&path).map(|_| extra)
 }
 

@@ -18,7 +18,7 @@ use crate::{
     pipeline,
     pipeline::{Input, Run},
     surroundings::Surroundings,
-    topology::escape,
+    topology::escape_all,
     yaml,
     yaml::Node,
 };
@@ -109,7 +109,8 @@ fn convert(mut config: Config, repair: bool, folders: Option<(PathBuf, PathBuf)>
             .map(|finding| finding.fatal_if(false).help("the topology does this in a way that works")),
     );
 
-    let topology = escaped(Importer { effect: &effect, repair, folders }.topology());
+    // Nothing in a kind config is a variable.
+    let topology = escape_all(Importer { effect: &effect, repair, folders }.topology());
     match serde_yaml::to_string(&topology) {
         Ok(_) if run.has_errors() => None,
         // serde_yaml writes these bare, as the line breaks that they were in YAML 1.1.
@@ -179,16 +180,6 @@ fn header(left_out: &[Finding], run: &Run<'_>) -> String {
         ));
     }
     lines.concat()
-}
-
-/// Nothing in a kind config is a variable.
-fn escaped(json: Json) -> Json {
-    match json {
-        Json::String(text) => escape(&text).into(),
-        Json::Array(items) => items.into_iter().map(escaped).collect(),
-        Json::Object(entries) => entries.into_iter().map(|(key, value)| (escape(&key), escaped(value))).collect(),
-        other => other,
-    }
 }
 
 /// A topology is held to more than a kind config is. Gives the errors of one that would not compile.

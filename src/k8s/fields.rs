@@ -113,7 +113,7 @@ impl Type {
     pub fn takes(&self, text: &str) -> bool {
         match self {
             Self::String => true,
-            Self::Duration => is_duration(text),
+            Self::Duration => seconds(text).is_some(),
             Self::Quantity => text.is_empty() || is_quantity(text),
             Self::Keyword(_) => text.is_empty() || self.keyword(text) == Some(text),
             _ => false,
@@ -194,15 +194,30 @@ fn is_quantity(text: &str) -> bool {
     number.parse::<f64>().is_ok_and(f64::is_finite)
 }
 
-/// Whether Go's `time.ParseDuration` takes `text`.
-fn is_duration(text: &str) -> bool {
+/// The length of a duration, if Go's `time.ParseDuration` takes it.
+pub(crate) fn seconds(text: &str) -> Option<f64> {
     let in_number = |character: char| character.is_ascii_digit() || character == '.';
-    let text = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let mut units = text.split(in_number).filter(|unit| !unit.is_empty());
-    let mut numbers = text.split(|character| !in_number(character)).filter(|number| !number.is_empty());
-    text == "0"
-        || (text.starts_with(in_number)
-            && !text.ends_with(in_number)
-            && units.all(|unit| ["ns", "us", "µs", "μs", "ms", "s", "m", "h"].contains(&unit))
-            && numbers.all(|number| number.parse::<f64>().is_ok()))
+    let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
+    if rest == "0" {
+        return Some(0.0);
+    }
+    let mut total = 0.0;
+    loop {
+        let (number, after) = rest.split_at(rest.find(|character| !in_number(character))?);
+        let (unit, after) = after.split_at(after.find(in_number).unwrap_or(after.len()));
+        let unit = match unit {
+            "ns" => 1e-9,
+            "us" | "µs" | "μs" => 1e-6,
+            "ms" => 1e-3,
+            "s" => 1.0,
+            "m" => 60.0,
+            "h" => 3600.0,
+            _ => return None,
+        };
+        total += number.parse::<f64>().ok()? * unit;
+        if after.is_empty() {
+            return Some(if text.starts_with('-') { -total } else { total });
+        }
+        rest = after;
+    }
 }

@@ -100,3 +100,7 @@ pub(crate) fn repetition_advice(flag: &str) -> Option<&'static str> {
         _ => None,
     }
 }
+
+pub(crate) fn reads_a_file(flag: &str) -> bool {
+    (flag.ends_with("-file") || flag.ends_with("config")) && flag != "log-file"
+}

@@ -1,6 +1,9 @@
 //! What a config comes to: the documents that kubeadm reads, and each node's labels and taints.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::{Path, PathBuf},
+};
 
 use super::{
     Config, ConfigNode, Namer, Release, arguments, defaults,
@@ -113,6 +116,15 @@ impl<'c> Effect<'c> {
         self.nodes.iter().find(|node| node.reads == Document::Init)
     }
 
+    /// Where a path in a component's pod is on its node, if an extra volume puts it there.
+    pub fn on_node(&self, component: Component, in_pod: &Path) -> Option<PathBuf> {
+        let volumes = self.cluster.at(&[component.field(), "extraVolumes"])?.items().iter();
+        outside(
+            in_pod,
+            volumes.filter_map(|volume| Some((volume.str_at(&["hostPath"])?, volume.str_at(&["mountPath"])?))),
+        )
+    }
+
     /// The document that decides for `node` what a patch of this kind is about.
     pub fn document<'a>(&'a self, document: Document, node: &'a NodeEffect<'c>) -> &'a Node {
         match document {
@@ -124,7 +136,19 @@ impl<'c> Effect<'c> {
     }
 }
 
+/// Follows a path out through the deepest of some mounts that holds it, each an outer and an inner path.
+fn outside<'a>(path: &Path, mounts: impl Iterator<Item = (&'a str, &'a str)>) -> Option<PathBuf> {
+    let holders = mounts.filter_map(|(outer, inner)| Some((outer, path.strip_prefix(inner).ok()?)));
+    let (outer, rest) = holders.min_by_key(|(_, rest)| rest.components().count())?;
+    Some(Path::new(outer).components().chain(rest.components()).collect())
+}
+
 impl NodeEffect<'_> {
+    /// Where a path in the node is on the host, if a mount puts it there.
+    pub fn on_host(&self, on_node: &Path) -> Option<PathBuf> {
+        outside(on_node, self.node.mounts.iter().map(|mount| (mount.host_path.as_str(), mount.container_path.as_str())))
+    }
+
     pub fn kubelet_arg(&self, name: &str) -> Option<&Node> {
         self.registration.at(Component::Kubelet.args_path())?.get(name)
     }

@@ -61,6 +61,12 @@ pub(crate) fn find(kubernetes: Version, kind: Option<Version>) -> Option<Image> 
     own.or_else(|| usable_by(oldest_user(candidates().next()?.kind)))
 }
 
+/// The image of this release of kind, or else the newest, whether or not that kind can use it.
+pub(crate) fn own_or_newest(kubernetes: Version, kind: Option<Version>) -> Option<Image> {
+    let candidates = || all().filter(move |image| kubernetes.covers(image.kubernetes));
+    candidates().rfind(|image| kind.is_some_and(|kind| is_of(image, kind))).or_else(|| candidates().next_back())
+}
+
 /// The release of kind that an official image is from: told by its digest, or else the first to list
 /// its release, or a later one of its minor. `None` for any other image.
 pub(crate) fn likely_publisher(reference: &str) -> Option<Version> {

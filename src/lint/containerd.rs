@@ -94,7 +94,7 @@ fn drops_our_folder(operation: &serde_json::Map<String, serde_json::Value>) -> b
 
 fn undoes_registries(origin: Origin, subject: &Subject<'_>) -> Option<Finding> {
     let mounts = &subject.effect.first()?.node.mounts;
-    mounts.iter().find(|mount| !mount.origin.is_stated() && mount.container_path == HOSTS_FOLDER)?;
+    mounts.iter().find(|mount| !mount.origin.is_stated() && mount.container_path.starts_with(HOSTS_FOLDER))?;
     let finding = Finding::error(
         Code::PatchOverwrites,
         origin,
@@ -121,8 +121,7 @@ fn inline_mirrors(origin: Origin, config_path: Option<Origin>, subject: &Subject
     // containerd comes with the image, and the image with a release of kind.
     let (first, release) = (subject.effect.first()?, subject.effect.release);
     let by_image = first.node.image.as_ref().and_then(|image| {
-        images::publisher(image)
-            .or_else(|| Some(images::find(Version::of_image(image)?, Some(images::newest_kind()))?.kind))
+        images::publisher(image).or_else(|| Some(images::own_or_newest(Version::of_image(image)?, None)?.kind))
     });
     let may_stop = match by_image {
         Some(publisher) => publisher.has(Milestone::KindHasContainerd22),

@@ -8,6 +8,7 @@ use std::{
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Traced, quoted},
+    kind::HOSTS_FOLDER,
     terms::Mount,
 };
 
@@ -32,7 +33,19 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 findings.extend(malformed(mount).or_else(|| missing_source(mount, subject)));
             }
         }
+        for ours in node.node.mounts.iter().filter(|mount| !mount.origin.is_stated()) {
+            findings.extend(above_side_file(ours, &targets));
+        }
     }
+}
+
+/// Docker would make an empty file in the user's folder, to mount ours on.
+fn above_side_file(ours: &Mount, targets: &HashMap<&Path, &Traced<Mount>>) -> Option<Finding> {
+    let folders = Path::new(&ours.container_path).ancestors().skip(1);
+    let above = folders.take_while(|folder| folder.starts_with(HOSTS_FOLDER)).find_map(|folder| targets.get(folder))?;
+    let message = format!("this mount holds the place of {}, which `registries` writes", ours.container_path);
+    let help = "describe this registry in one way: under `registries`, or by mounting its own folder alone";
+    Some(Finding::error(Code::InvalidMount, above.origin, message).help(help))
 }
 
 fn malformed(mount: &Traced<Mount>) -> Option<Finding> {

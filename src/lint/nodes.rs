@@ -13,7 +13,9 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let count = control_planes.len();
 
     let any_stated = control_planes.iter().any(|node| node.node.role.origin.is_stated());
-    for node in control_planes.iter().filter(|node| !node.node.role.origin.is_stated()).skip((!any_stated).into()) {
+    // Where none has a role, the first is the control plane that every cluster needs.
+    let implied = usize::from(!any_stated);
+    for node in control_planes.iter().filter(|node| !node.node.role.origin.is_stated()).skip(implied) {
         let finding = Finding::warning(
             Code::NodeWithoutRole,
             node.node.origin,
@@ -53,7 +55,9 @@ fn nothing_schedulable(subject: &Subject<'_>, control_planes: &[&NodeEffect<'_>]
         );
         return Some(finding.help("add a node without it, or use the effect PreferNoSchedule"));
     }
-    (control_planes.len() == nodes.len() && nodes.iter().all(|node| blocking(node).next().is_some())).then_some(())?;
+    if control_planes.len() < nodes.len() || nodes.iter().any(|node| blocking(node).next().is_none()) {
+        return None;
+    }
     let help = if subject.is_topology() {
         "add a pool of workers, or set `schedulable: true`"
     } else {

@@ -22,14 +22,18 @@ enum Author {
     RawPatch,
 }
 
-/// The last edit to touch a path.
-#[derive(Clone, Copy)]
-struct Culprit {
+/// A setting, with who made it and when.
+struct Write {
+    /// The edits count from 1; 0 is what kind starts with.
     order: usize,
-    origin: Origin,
     author: Author,
-    /// It names the very thing that it removes, and so means to.
-    is_removal: bool,
+    setting: Setting,
+}
+
+/// Settings that one place in the input replaces.
+struct Loss<'a> {
+    culprit: Origin,
+    lost: Vec<&'a Setting>,
 }
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
@@ -53,50 +57,59 @@ fn check_document(document: Document, node: &NodeEffect<'_>, subject: &Subject<'
         return;
     }
 
-    // In the order in which they are applied, from 1; 0 is what kind starts with.
-    let mut all: Vec<(usize, Author, Setting)> =
-        initial(document, node, subject).into_iter().map(|(author, setting)| (0, author, setting)).collect();
-    let mut culprits = HashMap::new();
+    let mut writes = initial(document, node, subject);
     for (order, edit) in (1..).zip(&edits) {
         let author = if edit.generated { Author::Topology } else { Author::RawPatch };
-        for setting in edit.settings() {
-            culprits.insert(
-                setting.path.clone(),
-                Culprit { order, origin: setting.origin, author, is_removal: setting.value.is_none() },
-            );
-            all.push((order, author, setting));
-        }
+        writes.extend(edit.settings().into_iter().map(|setting| Write { order, author, setting }));
     }
-
+    let last_writes: HashMap<&str, &Write> = writes.iter().map(|write| (write.setting.path.as_str(), write)).collect();
     let in_effect = InEffect::new(settings(subject.effect.document(document, node)));
-    let mut losses: IndexMap<(Statement, bool), (Origin, Vec<&Setting>)> = IndexMap::new();
-    for (order, author, setting) in
-        all.iter().filter(|(.., setting)| setting.value.is_some() && !in_effect.holds(setting))
-    {
-        let paths = setting.path.match_indices('.').map(|(at, _)| &setting.path[..at]).chain([setting.path.as_str()]);
-        let culprit = paths
-            .filter_map(|path| Some((path, *culprits.get(path)?)))
-            .filter(|(_, culprit)| culprit.order > *order)
-            .max_by_key(|(_, culprit)| culprit.order);
-        let by = culprit.map_or(Author::RawPatch, |(_, culprit)| culprit.author);
-        let breaks_promise =
-            matches!((author, by), (Author::Topology, Author::RawPatch) | (Author::RawPatch, Author::Topology));
-        // To change a value, or to remove it by name, is what patches are for. To lose it by the way is not.
-        let is_by_the_way = culprit.is_some_and(|(path, culprit)| !(culprit.is_removal && path == setting.path))
-            && !in_effect.mentions(setting)
-            && (setting.member.is_some() || *author == Author::Kind);
-        if breaks_promise || is_by_the_way {
-            let origin = culprit.map_or(last_raw.kind.origin, |(_, culprit)| culprit.origin);
-            losses.entry((origin.statement(), breaks_promise)).or_insert((origin, Vec::new())).1.push(setting);
+
+    let mut losses: IndexMap<(Statement, bool), Loss<'_>> = IndexMap::new();
+    for write in &writes {
+        if write.setting.value.is_none() || in_effect.holds(&write.setting) {
+            continue;
+        }
+        let later = overwriter(write, &last_writes);
+        let is_fatal = breaks_promise(write, later);
+        if is_fatal || later.is_some_and(|later| is_lost_by_the_way(write, later, &in_effect)) {
+            let culprit = later.map_or(last_raw.kind.origin, |later| later.setting.origin);
+            let loss = losses.entry((culprit.statement(), is_fatal)).or_insert(Loss { culprit, lost: Vec::new() });
+            loss.lost.push(&write.setting);
         }
     }
-    findings.extend(
-        losses.iter().filter_map(|((_, fatal), (origin, lost))| Some(report(*origin, lost, subject)?.fatal_if(*fatal))),
-    );
+    for ((_, is_fatal), loss) in losses {
+        if let Some(finding) = report(loss.culprit, &loss.lost, subject) {
+            findings.push(finding.fatal_if(is_fatal));
+        }
+    }
+}
+
+/// The last write after this one to its path, or to a map above it.
+fn overwriter<'a>(write: &Write, last_writes: &HashMap<&str, &'a Write>) -> Option<&'a Write> {
+    let path = write.setting.path.as_str();
+    let above = path.match_indices('.').map(|(at, _)| &path[..at]);
+    let candidates = above.chain([path]).filter_map(|path| last_writes.get(path).copied());
+    candidates.filter(|later| later.order > write.order).max_by_key(|later| later.order)
+}
+
+/// A topology's field and a raw patch cannot both come true.
+fn breaks_promise(write: &Write, later: Option<&Write>) -> bool {
+    let by = later.map_or(Author::RawPatch, |later| later.author);
+    matches!((write.author, by), (Author::Topology, Author::RawPatch) | (Author::RawPatch, Author::Topology))
+}
+
+/// To change a value, or to remove it by name, is what patches are for. To lose it by the way is not.
+fn is_lost_by_the_way(write: &Write, later: &Write, in_effect: &InEffect) -> bool {
+    let is_removed_by_name = later.setting.value.is_none() && later.setting.path == write.setting.path;
+    if is_removed_by_name || in_effect.mentions(&write.setting) {
+        return false;
+    }
+    write.setting.member.is_some() || write.author == Author::Kind
 }
 
 /// What the document has before any patch, as far as its loss would matter.
-fn initial(document: Document, node: &NodeEffect<'_>, subject: &Subject<'_>) -> Vec<(Author, Setting)> {
+fn initial(document: Document, node: &NodeEffect<'_>, subject: &Subject<'_>) -> Vec<Write> {
     let config = subject.config();
     let tree = if document.is_registration() {
         defaults::registration(config, node.node, &node.container, document, node.release)
@@ -109,12 +122,17 @@ fn initial(document: Document, node: &NodeEffect<'_>, subject: &Subject<'_>) -> 
             || (setting.path == "apiServer.certSANs"
                 && setting.member.as_deref() == Some(config.networking.api_address()))
     };
-    let author = |setting: &Setting| match (setting.origin.is_stated(), subject.is_topology()) {
-        (true, true) => Some(Author::Topology),
-        (true, false) => Some(Author::Field),
-        (false, _) => is_needed(setting).then_some(Author::Kind),
-    };
-    settings(&tree).into_iter().filter_map(|setting| Some((author(&setting)?, setting))).collect()
+    let mut writes = Vec::new();
+    for setting in settings(&tree) {
+        let author = match (setting.origin.is_stated(), subject.is_topology()) {
+            (true, true) => Author::Topology,
+            (true, false) => Author::Field,
+            (false, _) if is_needed(&setting) => Author::Kind,
+            (false, _) => continue,
+        };
+        writes.push(Write { order: 0, author, setting });
+    }
+    writes
 }
 
 fn report(origin: Origin, lost: &[&Setting], subject: &Subject<'_>) -> Option<Finding> {

@@ -14,31 +14,42 @@ use crate::{
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let effect = subject.effect;
     let Some(first) = effect.first() else { return };
-    let shared =
-        Document::ALL.map(|document| LazyCell::new(move || InEffect::new(settings(effect.document(document, first)))));
+    let in_cluster = |document| LazyCell::new(move || InEffect::new(settings(effect.document(document, first))));
+    let in_cluster = Document::ALL.map(in_cluster);
+    let readers = LazyCell::new(|| readers(subject));
+    let has_init = subject.config().edits().any(|edit| edit.target() == Some(Document::Init));
     // The nodes of a pool share their patches, and the same is true of each.
     let mut seen = HashSet::new();
-    let has_init = subject.config().edits().any(|edit| edit.target() == Some(Document::Init));
-    let readers = LazyCell::new(|| readers(subject));
     for node in subject.nodes() {
-        let own = LazyCell::new(|| InEffect::new(settings(&node.registration)));
-        let top_level = subject.config().edits().filter(|edit| judged_on(edit, node, has_init, subject));
-        for (edit, is_top_level) in
-            top_level.map(|edit| (edit, true)).chain(node.node.edits().map(|edit| (edit, false)))
-        {
-            let is_in_effect_by_design = edit.generated && edit.target() != Some(Document::KubeProxy);
-            if is_in_effect_by_design || !seen.insert((std::ptr::from_ref(edit), node.reads, node.release.api())) {
+        let on_node = LazyCell::new(|| InEffect::new(settings(&node.registration)));
+        for case in cases(node, has_init, subject) {
+            if !seen.insert((std::ptr::from_ref(case.edit), node.reads, node.release.api())) {
                 continue;
             }
-            let in_effect = |setting: &Setting| match edit.target() {
-                Some(document) if document.is_registration() => own.holds(setting),
-                Some(document) => shared[document as usize].holds(setting),
+            let in_effect = |setting: &Setting| match case.edit.target() {
+                Some(document) if document.is_registration() => on_node.holds(setting),
+                Some(document) => in_cluster[document as usize].holds(setting),
                 None => false,
             };
-            let case = Case { subject, node, edit, is_top_level };
-            findings.extend(case.judge(&in_effect).map(|finding| case.for_shared_text(finding, &readers)));
+            if let Some(finding) = case.judge(&in_effect) {
+                findings.push(case.for_shared_text(finding, &readers));
+            }
         }
     }
+}
+
+/// The edits to judge on a node.
+fn cases<'a>(node: &'a NodeEffect<'a>, has_init: bool, subject: &'a Subject<'a>) -> Vec<Case<'a>> {
+    let mut cases = Vec::new();
+    for edit in subject.config().edits().filter(|edit| judged_on(edit, node, has_init, subject)) {
+        cases.push(Case { subject, node, edit, is_top_level: true });
+    }
+    for edit in node.node.edits() {
+        cases.push(Case { subject, node, edit, is_top_level: false });
+    }
+    // Ours are in effect by design, unless there is no kube-proxy.
+    cases.retain(|case| !case.edit.generated || case.edit.target() == Some(Document::KubeProxy));
+    cases
 }
 
 /// The texts that anchors and aliases put on nodes, each with what those nodes read.
@@ -157,7 +168,9 @@ impl<'a> Case<'a> {
     /// kind converts a map of arguments for v1beta4 only in a patch that names no version.
     fn dropped_arguments(self, in_effect: &dyn Fn(&Setting) -> bool) -> Option<Finding> {
         let Action::Merge(body) = &self.edit.action else { return None };
-        self.edit.pinned().filter(|api| api.has_argument_lists())?;
+        if !self.edit.pinned()?.has_argument_lists() {
+            return None;
+        }
         let as_map =
             |component: Component| body.at(component.args_path()).filter(|arguments| arguments.as_map().is_some());
         let mut lost = self.edit.settings();
@@ -204,7 +217,9 @@ impl<'a> Case<'a> {
             .filter(|setting| !covered.mentions(setting) && !covered.holds(setting))
             .map(Setting::describe)
             .collect();
-        (!doomed.is_empty()).then_some(())?;
+        if doomed.is_empty() {
+            return None;
+        }
         let finding = Finding::warning(
             Code::PatchApiVersion,
             edit.api_version.as_ref()?.origin,

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, quoted},
-    k8s::{Component, is_dns_subdomain},
+    k8s::{Component, flag_line::reads_a_file, is_dns_subdomain},
     limits,
     yaml::Node,
 };
@@ -51,10 +51,6 @@ fn misnamed(component: Component, volume: &Node) -> Option<Finding> {
     })
 }
 
-fn reads_a_file(flag: &str) -> bool {
-    (flag.ends_with("-file") || flag.ends_with("config")) && flag != "log-file"
-}
-
 fn unreachable(
     component: Component,
     flag: &str,
@@ -63,15 +59,9 @@ fn unreachable(
     is_visible: &dyn Fn(&Path) -> bool,
 ) -> Option<Finding> {
     let path = Path::new(value.as_str()?);
-    let volumes =
-        subject.effect.cluster.at(&[component.field(), "extraVolumes"]).map_or(&[][..], |volumes| volumes.items());
-    let through = |volume: &Node| {
-        Some((Path::new(volume.str_at(&["hostPath"])?), path.strip_prefix(volume.str_at(&["mountPath"])?).ok()?))
-            .map(|(host, rest)| (rest.components().count(), host.join(rest)))
-    };
     let in_topology = format!("move it to `{}.files`, with the file's path on the host", component.field());
 
-    let Some((_, on_node)) = volumes.iter().filter_map(through).min() else {
+    let Some(on_node) = subject.effect.on_node(component, path) else {
         // A patches directory may add volumes that cannot be seen from here.
         let may_be_patched = subject
             .effect
@@ -89,14 +79,11 @@ fn unreachable(
         );
         return Some(finding.fatal_if(!may_be_patched).help(help));
     };
-    let is_mounted = |node: &&crate::kind::NodeEffect<'_>| {
-        node.node.mounts.iter().any(|mount| on_node.starts_with(&mount.container_path))
-    };
     let lacking = subject
         .nodes()
         .iter()
         .filter(|node| node.node.is_control_plane() && !is_visible(&on_node))
-        .find(|node| !is_mounted(node))?;
+        .find(|node| node.on_host(&on_node).is_none())?;
     let help = if subject.is_topology() {
         in_topology
     } else {

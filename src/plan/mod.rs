@@ -1,6 +1,7 @@
 //! Each node as it will be.
 
 mod pools;
+mod stated;
 mod table;
 
 use std::collections::{BTreeMap, HashSet};
@@ -8,6 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Serialize, Serializer};
 
 pub use self::pools::{PlannedPool, Toleration};
+pub(crate) use self::stated::{Stated, StatedCluster};
 use crate::{
     diagnostic::Traced,
     k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint},
@@ -35,6 +37,8 @@ pub struct Plan {
     pub pools: Vec<PlannedPool>,
     /// The extra arguments of `apiServer`, `controllerManager`, `scheduler` and `etcd`, kind's own included.
     pub component_args: BTreeMap<String, BTreeMap<String, String>>,
+    #[serde(skip)]
+    pub(crate) stated: StatedCluster,
 }
 
 /// One node as it will be once deferred changes are made.
@@ -83,26 +87,22 @@ pub struct Deferred {
     pub taints: Vec<Taint>,
 }
 
-/// What the topology states or turns off: all that `apply` and `verify` look at.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Stated {
-    pub label_keys: Vec<String>,
-    pub absent_labels: Vec<String>,
-    pub taints: Vec<Taint>,
-    pub absent_taints: Vec<Taint>,
-}
-
 impl Plan {
     /// A kind config has no intents and no layout.
     pub(crate) fn new(effect: &Effect<'_>, intents: &[Intent], layout: Option<&Layout>) -> Self {
-        let nodes: Vec<_> =
-            effect.nodes.iter().enumerate().map(|(index, node)| PlannedNode::new(node, intents.get(index))).collect();
+        let nodes: Vec<_> = effect
+            .nodes
+            .iter()
+            .enumerate()
+            .map(|(index, node)| PlannedNode::new(node, intents.get(index), layout))
+            .collect();
         let pool_label = layout.and_then(|layout| layout.pool_label.as_deref());
         Self {
             name: effect.config.name.value.clone(),
             context: kind::context(&effect.config.name),
             pools: pools::of(&nodes, pool_label),
             nodes,
+            stated: StatedCluster::new(effect),
             component_args: Component::CLUSTER
                 .into_iter()
                 .map(|component| (component.field().into(), arguments(&effect.cluster, component).collect()))
@@ -117,7 +117,7 @@ impl Plan {
 }
 
 impl PlannedNode {
-    fn new(effect: &NodeEffect<'_>, intent: Option<&Intent>) -> Self {
+    fn new(effect: &NodeEffect<'_>, intent: Option<&Intent>, layout: Option<&Layout>) -> Self {
         let deferred = intent.map(|intent| Deferred::new(effect, intent)).unwrap_or_default();
         let mut labels = effect.labels.clone();
         labels.extend(deferred.labels.clone());
@@ -139,7 +139,7 @@ impl PlannedNode {
             kubelet_args: arguments(&effect.registration, Component::Kubelet)
                 .filter(|(name, _)| is_shown(name))
                 .collect(),
-            stated: intent.map(Stated::new).unwrap_or_default(),
+            stated: Stated::new(effect, intent, layout),
         }
     }
 }
@@ -159,17 +159,6 @@ impl Deferred {
     /// Whether the config says it all.
     pub fn is_empty(&self) -> bool {
         self.labels.is_empty() && self.remove_labels.is_empty() && self.taints.is_empty()
-    }
-}
-
-impl Stated {
-    fn new(intent: &Intent) -> Self {
-        Self {
-            label_keys: intent.labels.keys().cloned().collect(),
-            absent_labels: values(&intent.absent_labels),
-            taints: values(&intent.taints),
-            absent_taints: intent.absent_taints.clone(),
-        }
     }
 }
 

@@ -49,6 +49,16 @@ pub(crate) enum ProxyMode {
     None,
 }
 
+impl IpFamily {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ipv4 => "ipv4",
+            Self::Ipv6 => "ipv6",
+            Self::Dual => "dual",
+        }
+    }
+}
+
 impl Networking {
     pub fn family(&self) -> IpFamily {
         self.ip_family.unwrap_or_default().value

@@ -16,7 +16,7 @@ pub(crate) use self::{
     ports::PortRule,
     scalars::{MountRule, PoolLabel, PoolName, TypedVersion},
     schema::schema,
-    variables::escape,
+    variables::{escape, escape_all},
 };
 use self::{spelling::Spelling, variables::Variables};
 use crate::{

@@ -45,7 +45,7 @@ checked_text! {
 }
 
 fn require(valid: bool, code: Code, text: &str, noun: &str, help: &str) -> Result<(), Problem> {
-    valid.then_some(()).ok_or_else(|| Problem::new(code, format!("{} is not a valid {noun}", quoted(text)), help))
+    if valid { Ok(()) } else { Err(Problem::new(code, format!("{} is not a valid {noun}", quoted(text)), help)) }
 }
 
 fn consists_of(text: &str, punctuation: &str) -> bool {

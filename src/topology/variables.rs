@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde_json::Value as Json;
+
 use super::{Lookup, NAME_VARIABLE};
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Statement, Traced, quoted},
@@ -22,6 +24,16 @@ const KEPT_FAULTS: usize = 100 * limits::DIAGNOSTICS;
 /// Text that expands to `text`.
 pub(crate) fn escape(text: &str) -> String {
     text.replace("${", "$${")
+}
+
+/// The same for every key and string.
+pub(crate) fn escape_all(json: Json) -> Json {
+    match json {
+        Json::String(text) => escape(&text).into(),
+        Json::Array(items) => items.into_iter().map(escape_all).collect(),
+        Json::Object(entries) => entries.into_iter().map(|(key, value)| (escape(&key), escape_all(value))).collect(),
+        other => other,
+    }
 }
 
 /// Expands each layer before it merges. A scalar with an error is left as it is, and reported only

@@ -54,7 +54,6 @@ fn wrong_usage_is_status_2() {
         &["generate", "--allow", "nope"],
         &["generate", "-", "-"],
         &["explain", "nope"],
-        &["up", "--reuse", "--recreate"],
         &[],
     ] {
         sandbox.run(arguments).fails(2);

@@ -243,11 +243,9 @@ fn registries_become_hosts_files() {
     let mounts = yaml(&sandbox.run(&["generate"]).ok())["nodes"][0]["extraMounts"].take();
     assert_eq!(
         (&mounts[0]["hostPath"], &mounts[1]["containerPath"]),
-        (&json!(sandbox.path("ca.crt")), &json!("/etc/containerd/certs.d"))
+        (&json!(sandbox.path("ca.crt")), &json!("/etc/containerd/certs.d/r.test_5000_/hosts.toml"))
     );
-    let hosts: Value =
-        toml::from_str(&sandbox.read(&format!("{}/r.test:5000/hosts.toml", mounts[1]["hostPath"].as_str().unwrap())))
-            .unwrap();
+    let hosts: Value = toml::from_str(&sandbox.read(mounts[1]["hostPath"].as_str().unwrap())).unwrap();
     let ca = &mounts[0]["containerPath"];
     let mirror = json!({"capabilities": ["pull", "resolve"], "override_path": true, "ca": ca, "skip_verify": true});
     assert_eq!(hosts, json!({"ca": ca, "skip_verify": true, "host": {"https://h.test/v2/a\"b": mirror}}));
@@ -298,4 +296,16 @@ fn a_pool_built_in_code_is_the_same_as_one_in_text() {
         Topology::new().pool(kind_config::Pool::control_planes("c", 1).schedulable(true)).pool(pool).compile().unwrap();
     let in_text = "pools:\n  c: {role: control-plane, schedulable: true}\n  w: {count: 2, labels: {a: on}, taints: ['t:NoSchedule'], zones: [x, y], ports: ['80-81:80'], mounts: ['/usr:/u'], kubelet: {args: {v: '$${V}'}}}";
     assert_eq!(in_code.config(), compile(in_text).config());
+}
+
+#[test]
+fn code_can_set_any_field_and_later_options_keep_the_name() {
+    let topology = Topology::new()
+        .name("kept")
+        .options(kind_config::Options::default())
+        .set(["apiServer", "args", "oidc-username-prefix"], "${TEXT}")
+        .set(["pools", "a.b"], serde_json::json!({"count": 2, "labels": {"example.com/on": true}}));
+    let text = "name: kept\napiServer: {args: {oidc-username-prefix: '$${TEXT}'}}\npools: {a.b: {count: 2, labels: {example.com/on: true}}}";
+    assert_eq!(topology.compile().unwrap().config(), compile(text).config());
+    assert_has(&topology.set(["pool"], 1).compile().unwrap_err().to_string(), "did you mean `pools`?");
 }

@@ -12,10 +12,11 @@ mod layers;
 mod limits;
 mod messages;
 #[cfg(unix)]
-mod mock_cluster;
+mod mocked;
 mod placement;
 #[cfg(unix)]
 mod real;
 mod released;
 mod schema;
+mod structure;
 mod support;

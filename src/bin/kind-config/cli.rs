@@ -64,7 +64,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  kind-config apply topology.yaml --dry-run")]
     Apply(apply::Args),
 
-    /// Report which stated labels, taints and nodes a running cluster lacks
+    /// Report how a running cluster differs from its topology
     #[command(after_help = "Example:\n  kind-config verify topology.yaml -o json")]
     Verify(verify::Args),
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use kind_config::Report;
+use kind_config::{Progress, Report};
 use serde::Serialize;
 
 /// Failures of the command line's own.
@@ -55,6 +55,21 @@ pub fn reports(reports: &[Report]) {
     if !texts.is_empty() {
         note(texts.join("\n").trim_end());
     }
+}
+
+pub fn progress(progress: Progress<'_>) {
+    match progress {
+        Progress::Checked(warnings) => report(warnings),
+        Progress::Step(text) | Progress::Kind(text) => note(text),
+        Progress::Changed(change) => note(change),
+        Progress::Warning(text) => warning(text),
+        Progress::Outdated(fields) => note(format!("The cluster was made with other values of: {}", fields.join(", "))),
+        _ => {}
+    }
+}
+
+pub fn warning(message: &str) {
+    note(format!("\x1b[1;33mwarning\x1b[0m: {message}"));
 }
 
 pub fn error(message: &str) {

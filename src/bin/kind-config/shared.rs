@@ -145,10 +145,21 @@ pub fn interrupt_flag() -> Result<Arc<AtomicBool>> {
     for signal in signal_hook::consts::TERM_SIGNALS {
         register(*signal)?;
     }
-    // A handler would undo `nohup`, which takes standard error off the terminal.
     #[cfg(unix)]
-    if std::io::stderr().is_terminal() {
+    if !ignores_hangup() {
         register(signal_hook::consts::SIGHUP)?;
     }
     Ok(flag)
+}
+
+/// Whether this runs under `nohup`, which a handler would undo.
+#[cfg(unix)]
+fn ignores_hangup() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    match mask {
+        Some(ignored) => ignored & 1 == 1,
+        // Only Linux tells. `nohup` takes the output off the terminal, and so does a pipe, which leaves the input.
+        None => !std::io::stdin().is_terminal() && !std::io::stderr().is_terminal(),
+    }
 }

@@ -34,11 +34,14 @@ pub(crate) struct Lowered {
 pub(crate) struct Target {
     /// The release of kind, if it has been asked.
     pub installed: Option<Version>,
+    /// Whether to write what the first release did, which knew its clusters by the hash of that text.
+    pub is_first_release: bool,
 }
 
 /// What the parts of a lowering share.
 struct Lowering<'a, 'r> {
     layout: &'a Layout,
+    target: Target,
     releases: Releases,
     paths: &'a Paths<'a>,
     side_folders: BTreeMap<String, SideFolder>,
@@ -64,7 +67,7 @@ pub(crate) fn lower(
         runtime_config: layout.runtime_config.clone(),
         ..Config::default()
     };
-    let mut lowering = Lowering { layout, releases, paths, side_folders: BTreeMap::new(), reader, findings };
+    let mut lowering = Lowering { layout, target, releases, paths, side_folders: BTreeMap::new(), reader, findings };
     let mounts = SharedMounts {
         control_planes: cluster::add_patches(layout, &mut config),
         all: lowering.registries(&mut config),

@@ -6,7 +6,14 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{Lowering, side_files::side_mount};
-use crate::{diagnostic::Traced, kind::Config, layout::RegistryLayout, template, template::Syntax, terms::Mount};
+use crate::{
+    diagnostic::{Origin, Traced},
+    kind::Config,
+    layout::RegistryLayout,
+    template,
+    template::Syntax,
+    terms::Mount,
+};
 
 pub(crate) const HOSTS_FOLDER: &str = "/etc/containerd/certs.d";
 
@@ -34,12 +41,35 @@ impl Lowering<'_, '_> {
             let context =
                 json!({"endpoints": endpoints(registry), "ca": ca_in_node, "skip_verify": registry.skip_verify});
             let text = template::render(include_str!("../../../templates/hosts.toml.j2"), Syntax::Toml, context);
-            files.extend(self.findings.accept(text).map(|text| (format!("{}/hosts.toml", *registry.host), text)));
+            files.extend(
+                self.findings
+                    .accept(text)
+                    .map(|text| (format!("{}/hosts.toml", self.folder_name(&registry.host)), text)),
+            );
         }
-        mounts.extend(self.side_folder(files, origin).map(|folder| side_mount(folder, HOSTS_FOLDER.into())));
+        mounts.extend(self.hosts_mounts(files, origin));
         let patch = format!("[plugins.\"io.containerd.grpc.v1.cri\".registry]\n  config_path = \"{HOSTS_FOLDER}\"\n");
         config.containerd_patches.push(Traced::new(patch, origin));
         mounts
+    }
+
+    /// containerd also reads `host_port_`, which can be mounted and which Windows allows.
+    fn folder_name(&self, host: &str) -> String {
+        match host.rsplit_once(':') {
+            Some((name, port)) if !self.target.is_first_release && !name.contains(':') => format!("{name}_{port}_"),
+            _ => host.into(),
+        }
+    }
+
+    /// Each file has its own mount, so that scripts and other mounts can add to the folder.
+    fn hosts_mounts(&mut self, files: BTreeMap<String, String>, cause: Origin) -> Vec<Traced<Mount>> {
+        let names: Vec<String> = files.keys().cloned().collect();
+        let Some(folder) = self.side_folder(files, cause) else { return Vec::new() };
+        // An IPv6 address keeps its colons, which no mount can name.
+        if self.target.is_first_release || names.iter().any(|name| name.contains(':')) {
+            return vec![side_mount(folder, HOSTS_FOLDER.into())];
+        }
+        names.iter().map(|name| side_mount(format!("{folder}/{name}"), format!("{HOSTS_FOLDER}/{name}"))).collect()
     }
 }
 

@@ -29,11 +29,12 @@ impl Releases {
                 findings.extend(stated.zip(tag).and_then(|(stated, tag)| disagreement(stated, tag, image)));
                 (Some(image.clone()), stated.map(|stated| stated.version).or(tag))
             }
-            (None, Some(stated)) => look_up(stated, stated_kind.or(installed_kind), findings).unzip(),
+            (None, Some(stated)) => look_up(stated, stated_kind.or(installed_kind), target, findings).unzip(),
             (None, None) => (None, None),
         };
         let kind = installed_kind.or(stated_kind);
-        let chosen_blind = image.as_ref().filter(|_| kind.is_none() && layout.image.is_none());
+        let chosen_blind =
+            image.as_ref().filter(|_| kind.is_none() && layout.image.is_none() && !target.is_first_release);
         let needs_kind = chosen_blind.and_then(|image| images::publisher(image)).map(images::oldest_user);
         Self { kind, needs_kind, image, kubernetes }
     }
@@ -108,10 +109,12 @@ fn disagreement(stated: &Traced<TypedVersion>, tag: Version, image: &Traced<Stri
 fn look_up(
     stated: &Traced<TypedVersion>,
     kind: Option<Version>,
+    target: Target,
     findings: &mut Findings,
 ) -> Option<(Traced<String>, Version)> {
     let is_pre_release = stated.text.contains(['-', '+']);
-    if let Some(image) = images::find(stated.version, kind).filter(|_| !is_pre_release) {
+    let find = if target.is_first_release { images::own_or_newest } else { images::find };
+    if let Some(image) = find(stated.version, kind).filter(|_| !is_pre_release) {
         return Some((Traced::new(image.reference(), stated.origin), image.kubernetes));
     }
     if stated.version.patch.is_none() {

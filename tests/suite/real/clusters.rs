@@ -8,11 +8,11 @@ use std::{
     time::Duration,
 };
 
-use kind_config::{Cluster, Pool, Topology};
+use kind_config::{Cluster, Options, Pool, Topology};
 use serde_json::{Value, json};
 
 use super::live::{KUBERNETES, Live, eventually};
-use crate::support::{Ran, Sandbox, assert_has, code_blocks, items, root};
+use crate::support::{HEADER, Ran, Sandbox, assert_has, code_blocks, items, plan, root};
 
 const PIPE: &str = "kind-config generate topology.yaml | kind create cluster --config -";
 
@@ -53,6 +53,10 @@ fn one_node_with_a_taint_of_its_own() {
     live.wait_until_ready();
     live.assert_is_as_planned();
     assert_eq!(live.schedule("control-plane"), format!("{}-control-plane", live.name));
+
+    let config = format!("{HEADER}name: {}\nnodes: [{{labels: {{lacking: x}}}}]", live.name);
+    let differences = kind_config::verify(&plan(&config, &Options::default()), None).unwrap();
+    assert_has(&differences[0].to_string(), "the label lacking=x is missing");
 }
 
 #[test]
@@ -78,7 +82,7 @@ apiServer:
   files: {{audit-policy-file: ./policy.yaml}}
   mounts: ['./logs:/var/log/audit']
 registries:
-  registry.test: {{mirrors: ['http://mirror.test:{}']}}
+  registry.test:5000: {{mirrors: ['http://mirror.test:{}']}}
 pools:
   control-plane:
     excludeFromLoadBalancers: false
@@ -102,7 +106,11 @@ pools:
         (&started["kubeconfig"], &started["context"]),
         (&json!(live.sandbox.path("kubeconfig")), &json!(format!("kind-{}", live.name)))
     );
+    live.sh("kubectl run at-once --image=registry.test/none --dry-run=server");
     live.assert_is_as_planned();
+    assert_has(&live.run("kind-config verify").stderr, "the kubelet's settings");
+    // As kind's own script for a local registry does.
+    live.sh("docker exec $NAME-worker mkdir /etc/containerd/certs.d/localhost:5001");
     assert_has(&live.sh("kubectl get node $NAME-worker --no-headers | tr -s ' '"), "-worker Ready pinned ");
 
     let capacities: Vec<Value> = live.nodes().iter().map(|node| node["status"]["capacity"]["pods"].clone()).collect();
@@ -134,7 +142,10 @@ fn a_pull_reaches_the_mirror(live: &Live, mirror: TcpListener) {
         connection.write_all(b"HTTP/1.0 404 Not Found\r\n\r\n").unwrap();
     });
     live.schedule("shared");
-    assert_has(&requests.recv_timeout(Duration::from_secs(120)).unwrap(), " /v2/probe/manifests/1?ns=registry.test ");
+    assert_has(
+        &requests.recv_timeout(Duration::from_secs(120)).unwrap(),
+        " /v2/probe/manifests/1?ns=registry.test%3A5000 ",
+    );
 }
 
 /// How often the API server has seen a Node written by kubectl, which is what kind-config runs.
@@ -189,14 +200,30 @@ fn apply_mends_with_one_write_and_leaves_the_current_context_alone(live: &Live) 
 }
 
 fn an_existing_cluster_is_refused_or_reused(live: &Live) {
-    let containers = || live.sh("docker ps --quiet --filter label=io.x-k8s.kind.cluster=$NAME");
+    let containers = || live.sh("docker ps --quiet --filter label=io.x-k8s.kind.cluster=$NAME | sort");
     let before = containers();
     assert_has(&live.run("kind-config up").fails(1), "already exists");
-    assert_has(&live.run("echo 'pools: {shared: 2}' | kind-config up --reuse topology.yaml -").fails(1), "differs");
+    assert_has(
+        &live.run("echo 'pools: {shared: 2}' | kind-config up --reuse topology.yaml -").fails(1),
+        "pools.shared.count",
+    );
     assert_eq!(live.run("kind-config up --reuse --kubeconfig fresh -o json").json()["reused"], true);
     live.sh("kubectl --kubeconfig fresh get node $NAME-worker");
     live.sh("kubectl --kubeconfig fresh config unset users.kind-$NAME.client-key-data && kind-config up --reuse --kubeconfig fresh");
     live.sh("kubectl --kubeconfig fresh get node $NAME-worker");
+
+    let reuse = "kind-config up --reuse --kubeconfig fresh topology.yaml";
+    let kubectl = "kubectl --kubeconfig fresh";
+    live.sh(&format!("echo 'pools: {{shared: {{labels: {{edited: x}}}}}}' | {reuse} - && {kubectl} get node -l edited=x -o name | grep ."));
+    live.sh(&format!("{kubectl} taint node $NAME-worker pinned-"));
+    live.sh(&format!(
+        "echo '{{apiVersion: v1, kind: Node, metadata: {{name: foreign}}}}' | (echo ---; cat) | {kubectl} create -f -"
+    ));
+    live.sh(&format!(
+        "docker stop --time 0 $NAME-worker2 && {reuse} && {kubectl} get --raw /api/v1/nodes/$NAME-worker2/proxy/healthz"
+    ));
+    assert_eq!(live.sh(&format!("{kubectl} get node -l edited -o name")), "");
+    live.sh("kind-config apply --taints && kind-config verify");
     assert_eq!(containers(), before);
 
     live.sh("docker stop --time 0 $NAME-control-plane");

@@ -71,7 +71,7 @@ impl Live {
     pub fn schedule(&self, pool: &str) -> String {
         let planned = self.run("kind-config plan -o json").json()["pools"][pool].take();
         // No registry has this image, and `.test` is reserved, so no pull leaves the machine.
-        let spec = json!({"nodeSelector": planned["nodeSelector"], "tolerations": planned["tolerations"], "containers": [{"name": "c", "image": "registry.test/probe:1"}]});
+        let spec = json!({"nodeSelector": planned["nodeSelector"], "tolerations": planned["tolerations"], "containers": [{"name": "c", "image": "registry.test:5000/probe:1"}]});
         std::fs::write(
             self.sandbox.path("pod.json"),
             json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": pool}, "spec": spec}).to_string(),

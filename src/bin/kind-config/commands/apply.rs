@@ -1,5 +1,5 @@
 use anyhow::Result;
-use kind_config::ApplyOptions;
+use kind_config::{ApplyOptions, Progress};
 
 use crate::{output, shared, shared::Input};
 
@@ -25,9 +25,12 @@ pub fn run(args: Args) -> Result<()> {
     options.interrupt = Some(shared::interrupt_flag()?);
 
     let mut printed = Vec::new();
-    kind_config::apply(compiled.plan(), &options, |change| printed.push(output::print(format_args!("{change}\n"))))?;
+    kind_config::apply_with(compiled.plan(), &options, |progress| match progress {
+        Progress::Changed(change) => printed.push(output::print(format_args!("{change}\n"))),
+        other => output::progress(other),
+    })?;
     if printed.is_empty() {
-        output::note(format!("Nothing to change in cluster \"{}\".", compiled.plan().name));
+        output::note(format!("Nothing was changed in cluster \"{}\".", compiled.plan().name));
     } else if args.dry_run {
         output::note("This was a dry run: nothing was written.");
     }

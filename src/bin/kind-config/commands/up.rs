@@ -2,7 +2,7 @@ use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use anyhow::Result;
 use clap::ValueHint;
-use kind_config::{Error, Existing, Progress, UpOptions};
+use kind_config::{Error, Existing, UpOptions};
 
 use crate::{
     output, shared,
@@ -15,15 +15,15 @@ pub struct Args {
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     kubeconfig: Option<PathBuf>,
 
-    /// How long to wait for the nodes once kind is done, such as 90s
+    /// How long each wait may take once kind is done, such as 90s
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
     timeout: Duration,
 
-    /// Take an existing cluster if `up` made it from the same config
-    #[arg(long, conflicts_with = "recreate")]
+    /// Take an existing cluster if `up` made it from the same settings, and mend it
+    #[arg(long)]
     reuse: bool,
 
-    /// Replace an existing cluster
+    /// Replace an existing cluster; with --reuse, only if it cannot be reused
     #[arg(long)]
     recreate: bool,
 
@@ -52,39 +52,36 @@ pub fn run(args: Args) -> Result<()> {
     options.kind_args = args.kind_args;
     options.interrupt = Some(shared::interrupt_flag()?);
     options.existing = match (args.reuse, args.recreate) {
-        (true, _) => Existing::Reuse,
-        (_, true) => Existing::Recreate,
-        _ => Existing::Refuse,
+        (true, true) => Existing::ReuseOrRecreate,
+        (true, false) => Existing::Reuse,
+        (false, true) => Existing::Recreate,
+        (false, false) => Existing::Refuse,
     };
 
-    let started = kind_config::up(&topology, &options, show).map_err(without_repetition)?;
+    let started = kind_config::up(&topology, &options, output::progress).map_err(without_repetition)?;
     let plan = &started.plan;
+    if args.output == Format::Json
+        && let Err(error) = output::print_json(&started)
+    {
+        // A caller who gets no answer does not know that there is a cluster to delete.
+        if !started.reused && !options.retains() {
+            output::note(format!("Deleting the unreported cluster \"{}\"", plan.name));
+            kind_config::down(&plan.name, options.kubeconfig.as_deref())?;
+        }
+        return Err(error);
+    }
     output::note(format!(
-        "Cluster \"{}\" is up and verified: context {} in {}",
+        "Cluster \"{}\" is up: context {} in {}",
         plan.name,
         plan.context,
         started.kubeconfig.display()
     ));
-    if args.output == Format::Json {
-        output::print_json(&started)?;
-    }
     Ok(())
-}
-
-fn show(progress: Progress<'_>) {
-    match progress {
-        Progress::Checked(warnings) => output::report(warnings),
-        Progress::Step(text) | Progress::Kind(text) => output::note(text),
-        Progress::Changed(change) => output::note(change),
-        _ => {}
-    }
 }
 
 /// What `kind create cluster` said has been shown as it came.
 fn without_repetition(mut error: Error) -> Error {
-    if let Error::Program { command, output, .. } = &mut error
-        && command.starts_with("kind create")
-    {
+    if let Error::Program { output, was_shown: true, .. } = &mut error {
         *output =
             output.lines().find(|line| line.starts_with("ERROR")).or(output.lines().last()).unwrap_or_default().into();
     }

@@ -1,5 +1,5 @@
 use anyhow::{Result, bail};
-use kind_config::Difference;
+use kind_config::{Difference, Inspection};
 
 use crate::{
     output,
@@ -21,7 +21,12 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let compiled = args.input.compile_for_cluster()?;
     let name = &compiled.plan().name;
-    let differences = kind_config::verify(compiled.plan(), Some(&*shared::interrupt_flag()?))?;
+    let Inspection { differences, compared, notes, .. } =
+        kind_config::inspect(compiled.plan(), Some(&*shared::interrupt_flag()?))?;
+    for note in notes {
+        output::note(format!("note: {note}"));
+    }
+    output::note(format!("Compared: {}.", compared.join(", ")));
     match args.output {
         Format::Human => differences.iter().try_for_each(|difference| output::print(format_args!("{difference}\n")))?,
         Format::Json => output::print_json(&differences)?,
@@ -30,6 +35,6 @@ pub fn run(args: Args) -> Result<()> {
         output::error(&format!("the cluster {name} differs from the topology; {}", Difference::advice(&differences)));
         bail!(Failure::Reported);
     }
-    output::note(format!("Cluster \"{name}\" has all that the topology states."));
+    output::note(format!("Cluster \"{name}\" agrees with the topology in these."));
     Ok(())
 }

@@ -1,0 +1,78 @@
+//! The container engine that kind would choose.
+
+use std::{
+    sync::{OnceLock, atomic::AtomicBool},
+    time::Duration,
+};
+
+use crate::{error::Error, host::Program};
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+const HELP: &str = "check that the engine is running and that you may use it: `docker ps`";
+const CLUSTER_LABEL: &str = "io.x-k8s.kind.cluster";
+
+/// In kind's order, each with how its `-v` starts.
+const ENGINES: [(&str, &str); 5] = [
+    ("docker", "Docker version"),
+    ("nerdctl", "nerdctl version"),
+    ("finch", "finch version"),
+    ("podman", "podman version"),
+    ("nerdctl.lima", ""),
+];
+
+pub(super) struct Engine<'a> {
+    name: OnceLock<&'static str>,
+    interrupt: Option<&'a AtomicBool>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Container {
+    pub name: String,
+    pub is_paused: bool,
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(interrupt: Option<&'a AtomicBool>) -> Self {
+        Self { name: OnceLock::new(), interrupt }
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name.get_or_init(|| {
+            let stated = std::env::var("KIND_EXPERIMENTAL_PROVIDER").unwrap_or_default();
+            let is_there = |(name, banner): &&(&'static str, &str)| {
+                let version = || Program::new(name, &["-v"], HELP).timeout(TIMEOUT).interrupt(self.interrupt).run();
+                !banner.is_empty() && version().is_ok_and(|version| version.starts_with(banner))
+            };
+            let chosen = ENGINES.iter().find(|(name, _)| *name == stated).or_else(|| ENGINES.iter().find(is_there));
+            chosen.map_or("docker", |(name, _)| name)
+        })
+    }
+
+    pub fn command(&self, subcommand: &[&str]) -> Program<'a> {
+        Program::new(self.name(), subcommand, HELP).timeout(TIMEOUT).interrupt(self.interrupt)
+    }
+
+    /// The cluster's containers that are not running.
+    pub fn stopped(&self, cluster: &str) -> Result<Vec<Container>, Error> {
+        let list = self.command(&["ps"]).arg("--all").flag("filter", format!("label={CLUSTER_LABEL}={cluster}"));
+        let list = list.flag("format", "{{.Names}} {{.Status}}").run()?;
+        let mut stopped = Vec::new();
+        for (name, status) in list.lines().filter_map(|line| line.split_once(' ')) {
+            let is_paused = status.contains("Paused");
+            if is_paused || !status.starts_with("Up") {
+                stopped.push(Container { name: name.into(), is_paused });
+            }
+        }
+        Ok(stopped)
+    }
+
+    pub fn start(&self, container: &Container) -> Result<(), Error> {
+        self.command(&[if container.is_paused { "unpause" } else { "start" }]).arg(&container.name).run().map(drop)
+    }
+
+    /// A shell script in a container, with arguments that stay text.
+    pub fn script(&self, container: &str, script: &str, arguments: &[&str]) -> Program<'a> {
+        let command = self.command(&["exec"]).arg(container).arg("sh").arg("-c").arg(script).arg("sh");
+        arguments.iter().fold(command, Program::arg)
+    }
+}

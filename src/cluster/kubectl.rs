@@ -1,0 +1,149 @@
+//! One cluster's API server, reached with credentials that kind gives for its name, in a private
+//! kubeconfig that has no other context.
+
+use std::{fs, io, path::PathBuf, sync::atomic::AtomicBool, time::Duration};
+
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value as Json, json};
+use tempfile::TempDir;
+
+use super::{
+    kind::Kind,
+    live::{LiveNode, StoredRecord},
+    session::{Attempt, Setback},
+};
+use crate::{error::Error, host, host::Program, record::Record};
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+const HELP: &str = "check that the cluster's API server is up (`docker ps`), or make the cluster again with `kind-config up --recreate`";
+const CONFIG_MAPS: &str = "/api/v1/namespaces/kube-system/configmaps";
+const RECORD: &str = "kind-config";
+
+pub(super) struct Kubectl<'a> {
+    /// Holds the kubeconfig and kubectl's cache.
+    folder: TempDir,
+    interrupt: Option<&'a AtomicBool>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct List<T> {
+    pub items: Vec<T>,
+}
+
+impl<'a> Kubectl<'a> {
+    pub fn new(interrupt: Option<&'a AtomicBool>) -> Result<Self, Error> {
+        Ok(Self { folder: host::private_folder()?, interrupt })
+    }
+
+    /// Fails if there is no `kubectl`, so that this is known before a cluster is made.
+    pub fn check_client(&self) -> Attempt {
+        let version = Program::new("kubectl", &["version"], "install kubectl again").arg("--client");
+        version.timeout(TIMEOUT).interrupt(self.interrupt).run().map(drop).map_err(Setback::may_pass)
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.folder.path().join("kubeconfig")
+    }
+
+    pub fn credentials(&self) -> Option<String> {
+        fs::read_to_string(self.kubeconfig()).ok()
+    }
+
+    /// Asks kind, unless it has written them already.
+    pub fn fetch_credentials(&self, kind: Kind<'_>) -> Attempt {
+        if self.credentials().is_none() {
+            let credentials = kind.credentials().map_err(Setback::may_pass)?;
+            let path = self.kubeconfig();
+            let mut options = fs::File::options();
+            #[cfg(unix)]
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+            let file = options.write(true).create_new(true).open(&path);
+            file.and_then(|mut file| io::Write::write_all(&mut file, credentials.as_bytes()))
+                .map_err(host::write_error(path))?;
+        }
+        Ok(())
+    }
+
+    pub fn forget_credentials(&self) {
+        // There may be none.
+        let _ = fs::remove_file(self.kubeconfig());
+    }
+
+    pub fn nodes(&self) -> Attempt<Vec<LiveNode>> {
+        self.get("/api/v1/nodes").map(|list: List<LiveNode>| list.items)
+    }
+
+    pub fn patch_node(&self, name: &str, patch: &Json) -> Attempt {
+        let command =
+            self.command(&["patch", "node"]).arg(name).flag("type", "merge").flag("field-manager", "kind-config");
+        command.flag("patch", patch.to_string()).run().map(drop).map_err(Setback::may_pass)
+    }
+
+    /// One process for them all. Each write holds only for the version of the node that was read.
+    pub fn replace_nodes(&self, nodes: &[LiveNode]) -> Attempt {
+        let object =
+            |node: &LiveNode| json!({"apiVersion": "v1", "kind": "Node", "metadata": node.metadata, "spec": node.spec});
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": nodes.iter().map(object).collect::<Vec<_>>()});
+        let command = self.command(&["replace"]).flag("validate", "false").flag("field-manager", "kind-config");
+        let command = command.flag("filename", "-").input(&list.to_string()).timeout(TIMEOUT * 10);
+        command.run().map(drop).map_err(Setback::may_pass)
+    }
+
+    pub fn record(&self) -> Attempt<StoredRecord> {
+        let list: List<Json> = self.get(&format!("{CONFIG_MAPS}?fieldSelector=metadata.name%3D{RECORD}"))?;
+        let field = |name: &str| list.items.first()?["data"][name].as_str();
+        Ok(StoredRecord {
+            exists: !list.items.is_empty(),
+            record: field("record").and_then(|text| serde_json::from_str(text).ok()),
+            first_fingerprint: field("fingerprint").map(String::from),
+        })
+    }
+
+    pub fn write_record(&self, record: &Record, exists: bool) -> Attempt {
+        let data = json!({"record": json!(record).to_string()});
+        let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": RECORD}, "data": data});
+        let command = if exists {
+            self.command(&["replace"]).flag("raw", format!("{CONFIG_MAPS}/{RECORD}"))
+        } else {
+            self.command(&["create"]).flag("raw", CONFIG_MAPS)
+        };
+        match command.flag("filename", "-").input(&object.to_string()).run() {
+            // An earlier attempt arrived, though its answer did not.
+            Err(error) if has_reason(&error, "AlreadyExists") => Ok(()),
+            other => other.map(drop).map_err(Setback::may_pass),
+        }
+    }
+
+    /// Whether there is something at a path of the API.
+    pub fn has(&self, path: &str) -> Attempt<bool> {
+        match self.command(&["get"]).flag("raw", path).run() {
+            Err(error) if has_reason(&error, "NotFound") => Ok(false),
+            other => other.map(|_| true).map_err(Setback::may_pass),
+        }
+    }
+
+    /// `--raw` spares kubectl the discovery of every API.
+    pub fn get<T: DeserializeOwned>(&self, path: &str) -> Attempt<T> {
+        let output = self.command(&["get"]).flag("raw", path).run().map_err(Setback::may_pass)?;
+        serde_json::from_str(&output).map_err(|error| {
+            let output = format!("its answer cannot be read: {error}");
+            Setback::Passing(Error::Program { command: "kubectl get".into(), output, help: HELP, was_shown: false })
+        })
+    }
+
+    pub fn command(&self, subcommand: &[&str]) -> Program<'a> {
+        Program::new("kubectl", subcommand, HELP)
+            .flag("kubeconfig", self.kubeconfig())
+            .flag("cache-dir", self.folder.path().join("cache"))
+            .flag("request-timeout", "10s")
+            // A user's kuberc could give these commands other defaults.
+            .env("KUBERC", "off")
+            .timeout(TIMEOUT)
+            .interrupt(self.interrupt)
+    }
+}
+
+/// kubectl prints the API server's reason in brackets.
+fn has_reason(error: &Error, reason: &str) -> bool {
+    matches!(error, Error::Program { output, .. } if output.contains(&format!("({reason})")))
+}

@@ -1,0 +1,113 @@
+//! Objects as the API server has them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use crate::{k8s::Taint, record::Record};
+
+/// A Node. It serializes with all that an update must hand back as it was.
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub(super) struct LiveNode {
+    pub metadata: Metadata,
+    pub spec: Spec,
+    #[serde(skip_serializing)]
+    pub status: Status,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Metadata {
+    pub name: String,
+    pub resource_version: String,
+    pub labels: BTreeMap<String, String>,
+    /// The server keeps these where an update has none.
+    #[serde(skip_serializing)]
+    managed_fields: serde::de::IgnoredAny,
+    #[serde(flatten)]
+    rest: serde_json::Map<String, Json>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[serde(default)]
+pub(super) struct Spec {
+    #[serde(rename = "providerID")]
+    provider_id: String,
+    #[serde(rename = "podCIDRs")]
+    pub pod_cidrs: Vec<String>,
+    pub unschedulable: bool,
+    pub taints: Vec<LiveTaint>,
+    #[serde(flatten)]
+    rest: serde_json::Map<String, Json>,
+}
+
+/// A taint with the fields that we must hand back as they were, such as `timeAdded`.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub(super) struct LiveTaint {
+    #[serde(flatten)]
+    pub taint: Taint,
+    #[serde(flatten)]
+    pub rest: serde_json::Map<String, Json>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Status {
+    conditions: Vec<Condition>,
+    pub addresses: Vec<Address>,
+    pub node_info: NodeInfo,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+struct Condition {
+    r#type: String,
+    status: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Address {
+    pub r#type: String,
+    pub address: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct NodeInfo {
+    pub kubelet_version: String,
+}
+
+/// The taints that outlast a node's trouble by a moment.
+pub(super) const UNREADY_TAINTS: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+
+impl LiveNode {
+    /// From `kind://PROVIDER/CLUSTER/CONTAINER`, which renaming the Node does not change.
+    pub fn container(&self) -> Option<&str> {
+        self.spec.provider_id.strip_prefix("kind://")?.rsplit('/').next()
+    }
+
+    pub fn taints(&self) -> impl Iterator<Item = &Taint> {
+        self.spec.taints.iter().map(|live| &live.taint)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.status.conditions.iter().any(|condition| condition.r#type == "Ready" && condition.status == "True")
+            && self.taints().all(|taint| !UNREADY_TAINTS.contains(&taint.key.as_str()))
+    }
+
+    pub fn internal_addresses(&self) -> impl Iterator<Item = &String> {
+        self.status.addresses.iter().filter(|each| each.r#type == "InternalIP").map(|each| &each.address)
+    }
+}
+
+/// The data of the ConfigMap in which `up` records what it made the cluster from.
+#[derive(Clone, Debug, Default)]
+pub(super) struct StoredRecord {
+    pub exists: bool,
+    pub record: Option<Record>,
+    /// All that the first release kept: a hash of the config.
+    pub first_fingerprint: Option<String>,
+}

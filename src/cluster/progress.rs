@@ -1,0 +1,19 @@
+use crate::{diagnostic::Report, difference::Change};
+
+/// What [`up`](crate::up) has to tell as it goes.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Progress<'a> {
+    /// The topology has passed its checks, with these warnings.
+    Checked(&'a Report),
+    /// A step begins.
+    Step(&'a str),
+    /// kind printed this line.
+    Kind(&'a str),
+    /// A node was changed.
+    Changed(&'a Change),
+    /// Something about the cluster is no failure, and worth knowing.
+    Warning(&'a str),
+    /// The cluster was made with other values of these fields, which a running cluster cannot change.
+    Outdated(&'a [String]),
+}

@@ -1,0 +1,149 @@
+//! Carries out steps. It alone owns deadlines, retries, interrupts and rollback.
+
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
+    time::{Duration, Instant},
+};
+
+use super::{
+    Existing, Progress,
+    kind::Kind,
+    session::{Attempt, Session, Setback},
+};
+use crate::{diagnostic::listed, error::Error, host::Lock, steps::Step};
+
+const POLL: Duration = Duration::from_millis(200);
+/// However short the time, a failure that may pass gets this many attempts.
+const FEWEST_ATTEMPTS: usize = 3;
+/// How long a command that only visits a running cluster bears with failures.
+pub(super) const BRIEFLY: Duration = Duration::from_secs(3);
+/// The same for `up`, with a cluster that it neither made nor started.
+const WITH_A_STRANGER: Duration = Duration::from_secs(20);
+/// How long the engine may take to finish making a container for a client that is gone.
+const SETTLE: Duration = Duration::from_secs(1);
+
+/// Afterwards the cluster is whole, or gone, or one that was there before.
+pub(super) fn run(steps: &[Step], session: &mut Session<'_>) -> Result<(), Error> {
+    let mut outcome = run_all(steps, session);
+    if let Err(error) = &outcome
+        && session.existing == Existing::ReuseOrRecreate
+        && session.was_found
+        && !session.is_ours
+        && a_new_cluster_cures(error)
+    {
+        session.say(&format!("Cluster \"{}\" cannot be reused", session.plan.name));
+        session.existing = Existing::Recreate;
+        session.forget_cluster();
+        outcome = run_all(steps, session);
+    }
+    if let Err(error) = &outcome
+        && session.is_ours
+    {
+        roll_back(session, matches!(error, Error::Interrupted));
+    }
+    outcome
+}
+
+fn a_new_cluster_cures(error: &Error) -> bool {
+    matches!(error, Error::ConfigDiffers(_) | Error::Differs(_) | Error::Timeout { .. } | Error::Program { .. })
+}
+
+fn run_all(steps: &[Step], session: &mut Session<'_>) -> Result<(), Error> {
+    for step in steps {
+        let (timeout, interrupt) = (session.options.timeout, session.kind.interrupt);
+        let is_new = session.is_ours || !session.resumed.is_empty();
+        let patience =
+            Patience { waiting: timeout, failing: if is_new { timeout } else { timeout.min(WITH_A_STRANGER) } };
+        let mut is_first = true;
+        patience.persist(interrupt, || {
+            let attempt = super::steps::attempt(step, session);
+            if attempt.is_err() {
+                session.seen.nodes = None;
+            }
+            if let Err(Setback::Waiting(pending)) = &attempt
+                && std::mem::take(&mut is_first)
+            {
+                session.say(&format!("Waiting for {}", listed(pending)));
+            }
+            attempt
+        })?;
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Patience {
+    pub waiting: Duration,
+    /// For failures in a row.
+    pub failing: Duration,
+}
+
+impl Patience {
+    pub fn persist<T>(
+        self,
+        interrupt: Option<&AtomicBool>,
+        mut attempt: impl FnMut() -> Attempt<T>,
+    ) -> Result<T, Error> {
+        let started = Instant::now();
+        let (mut failures, mut last_answer) = (0, started);
+        loop {
+            if interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+                return Err(Error::Interrupted);
+            }
+            match attempt() {
+                Ok(value) => return Ok(value),
+                Err(Setback::Fatal(error)) => return Err(error),
+                Err(Setback::Waiting(nodes)) if started.elapsed() >= self.waiting => {
+                    return Err(Error::Timeout { nodes, timeout: self.waiting });
+                }
+                Err(Setback::Waiting(_)) => (failures, last_answer) = (0, Instant::now()),
+                Err(Setback::Passing(error)) => {
+                    failures += 1;
+                    let is_late = last_answer.elapsed() >= self.failing || started.elapsed() >= self.waiting;
+                    if is_late && failures >= FEWEST_ATTEMPTS {
+                        return Err(error);
+                    }
+                }
+            }
+            thread::sleep(POLL);
+        }
+    }
+}
+
+/// Waits for any other `up` or `down` of this name: kind lets two creations delete each other's nodes.
+pub(super) fn lock(
+    name: &str,
+    interrupt: Option<&AtomicBool>,
+    tell: &mut dyn FnMut(Progress<'_>),
+) -> Result<Lock, Error> {
+    let mut is_first = true;
+    Patience { waiting: Duration::MAX, failing: Duration::ZERO }.persist(interrupt, || {
+        let lock = Lock::try_take(name)?;
+        if lock.is_none() && std::mem::take(&mut is_first) {
+            tell(Progress::Step(&format!("Waiting for another kind-config, which is working on cluster \"{name}\"")));
+        }
+        lock.ok_or(Setback::Waiting(Vec::new()))
+    })
+}
+
+fn roll_back(session: &mut Session<'_>, was_interrupted: bool) {
+    let name = session.kind.cluster;
+    // A flag that is never set keeps a second Ctrl-C from reaching kind.
+    let never = AtomicBool::new(false);
+    let kind = Kind { interrupt: session.kind.interrupt.map(|_| &never), ..session.kind };
+    if session.options.retains() {
+        // The context is for looking into the failure, and a cluster that has none is kept all the same.
+        let _ = kind.export_kubeconfig();
+        return session.say(&format!("Keeping cluster \"{name}\"; delete it with `kind-config down --name {name}`"));
+    }
+    session.say(&format!("Deleting the unfinished cluster \"{name}\""));
+    let mut outcome = kind.delete();
+    if was_interrupted || outcome.is_err() {
+        thread::sleep(SETTLE);
+        outcome = kind.delete();
+    }
+    if outcome.is_err() && kind.exists().unwrap_or(true) {
+        session.say(&format!("It could not be deleted; try `kind-config down --name {name}`"));
+    }
+}

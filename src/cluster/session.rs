@@ -1,0 +1,134 @@
+//! What the steps of one run share: the clients, and what has been seen and done.
+
+use std::{path::PathBuf, rc::Rc};
+
+use super::{
+    Existing, Progress, UpOptions,
+    engine::{Container, Engine},
+    kind::Kind,
+    kubeconfig,
+    kubectl::Kubectl,
+    live::{LiveNode, StoredRecord},
+};
+use crate::{error::Error, plan::Plan};
+
+/// Why a step is not done. The runner decides what follows.
+pub(super) enum Setback {
+    /// These nodes, or other things, are not there yet.
+    Waiting(Vec<String>),
+    /// A failure that may pass.
+    Passing(Error),
+    Fatal(Error),
+}
+
+impl From<Error> for Setback {
+    fn from(error: Error) -> Self {
+        Self::Fatal(error)
+    }
+}
+
+impl Setback {
+    /// A program that ran and failed may do better next time.
+    pub fn may_pass(error: Error) -> Self {
+        if matches!(error, Error::Program { .. }) { Self::Passing(error) } else { Self::Fatal(error) }
+    }
+}
+
+pub(super) type Attempt<T = ()> = Result<T, Setback>;
+
+pub(super) fn wait_for(pending: Vec<String>) -> Attempt {
+    if pending.is_empty() { Ok(()) } else { Err(Setback::Waiting(pending)) }
+}
+
+pub(super) struct Session<'a> {
+    pub plan: &'a Plan,
+    pub options: &'a UpOptions,
+    pub existing: Existing,
+    pub kind: Kind<'a>,
+    pub kubectl: Kubectl<'a>,
+    pub engine: Engine<'a>,
+    /// The user's, which gets the context.
+    pub kubeconfig: PathBuf,
+    /// Whether a cluster of the name was there before.
+    pub was_found: bool,
+    /// Whether this run began to create the cluster. Only then is it ours to roll back.
+    pub is_ours: bool,
+    /// Containers that are not running.
+    pub stopped: Vec<Container>,
+    /// Containers that this run started again.
+    pub resumed: Vec<String>,
+    pub seen: Seen,
+    pub notes: Vec<String>,
+    on_progress: &'a mut dyn FnMut(Progress<'_>),
+}
+
+/// Answers that are kept, since each costs a process.
+#[derive(Default)]
+pub(super) struct Seen {
+    /// The runner forgets these before each new attempt.
+    pub nodes: Option<Rc<[LiveNode]>>,
+    pub record: Option<StoredRecord>,
+    pub has_service_account: bool,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(
+        plan: &'a Plan,
+        options: &'a UpOptions,
+        on_progress: &'a mut dyn FnMut(Progress<'_>),
+    ) -> Result<Self, Error> {
+        let interrupt = options.interrupt.as_deref();
+        Ok(Self {
+            plan,
+            options,
+            existing: options.existing,
+            kind: Kind { cluster: &plan.name, kubeconfig: options.kubeconfig.as_deref(), interrupt },
+            kubectl: Kubectl::new(interrupt)?,
+            engine: Engine::new(interrupt),
+            kubeconfig: kubeconfig::path(options.kubeconfig.as_deref()),
+            was_found: false,
+            is_ours: false,
+            stopped: Vec::new(),
+            resumed: Vec::new(),
+            seen: Seen::default(),
+            notes: Vec::new(),
+            on_progress,
+        })
+    }
+
+    pub fn tell(&mut self, progress: Progress<'_>) {
+        (self.on_progress)(progress);
+    }
+
+    pub fn say(&mut self, text: &str) {
+        self.tell(Progress::Step(text));
+    }
+
+    /// Once, however often its step runs.
+    pub fn warn(&mut self, text: String) {
+        if !self.notes.contains(&text) {
+            self.tell(Progress::Warning(&text));
+            self.notes.push(text);
+        }
+    }
+
+    pub fn nodes(&mut self) -> Attempt<Rc<[LiveNode]>> {
+        if let Some(nodes) = &self.seen.nodes {
+            return Ok(nodes.clone());
+        }
+        Ok(self.seen.nodes.insert(self.kubectl.nodes()?.into()).clone())
+    }
+
+    pub fn record(&mut self) -> Attempt<StoredRecord> {
+        if let Some(record) = &self.seen.record {
+            return Ok(record.clone());
+        }
+        Ok(self.seen.record.insert(self.kubectl.record()?).clone())
+    }
+
+    /// Forgets a cluster that is about to be replaced.
+    pub fn forget_cluster(&mut self) {
+        self.kubectl.forget_credentials();
+        (self.stopped, self.resumed, self.seen) = (Vec::new(), Vec::new(), Seen::default());
+    }
+}

@@ -1,0 +1,36 @@
+//! A file for each step. A step makes one attempt, and can be run again whatever came of the last.
+
+mod admit;
+mod compare;
+mod connect;
+mod create;
+mod export;
+mod find;
+mod marks;
+mod ready;
+mod record;
+mod register;
+mod resume;
+mod side_files;
+mod verify;
+
+use super::session::{Attempt, Session};
+use crate::steps::Step;
+
+pub(super) fn attempt(step: &Step, session: &mut Session<'_>) -> Attempt {
+    match step {
+        Step::Find => find::attempt(session),
+        Step::Create { config, side_folders } => create::attempt(config, side_folders, session),
+        Step::Resume => resume::attempt(session),
+        Step::Connect => connect::attempt(session),
+        Step::Compare { record, first_fingerprint } => compare::attempt(record, first_fingerprint.as_deref(), session),
+        Step::Register => register::attempt(session),
+        Step::SideFiles(sample) => side_files::attempt(sample.as_ref(), session),
+        Step::Marks(policy) => marks::attempt(*policy, session),
+        Step::Verify => verify::attempt(session),
+        Step::Record(wanted) => record::attempt(wanted, session),
+        Step::Ready => ready::attempt(session),
+        Step::Admit => admit::attempt(session),
+        Step::Export => export::attempt(session),
+    }
+}

@@ -1,0 +1,85 @@
+use std::{
+    ffi::OsString,
+    path::PathBuf,
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
+
+use crate::error::Error;
+
+/// What [`up`](crate::up) does if the cluster exists.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Existing {
+    /// Fails, and leaves it alone.
+    #[default]
+    Refuse,
+    /// Takes it if [`up`](crate::up) made it from the same settings, and mends its labels, taints and stopped nodes.
+    Reuse,
+    /// Deletes it first.
+    Recreate,
+    /// Reuses it if it can, and else deletes it first.
+    ReuseOrRecreate,
+}
+
+/// How [`up`](crate::up) works.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct UpOptions {
+    /// The kubeconfig that gets the cluster's context. Default: the one that kind chooses.
+    pub kubeconfig: Option<PathBuf>,
+    /// How long each wait may take once kind is done, retries included. Default: five minutes.
+    pub timeout: Duration,
+    /// What to do if the cluster exists.
+    pub existing: Existing,
+    /// Whether a cluster that failed is kept.
+    pub retain: bool,
+    /// More arguments for `kind create cluster`.
+    pub kind_args: Vec<OsString>,
+    /// Set it, from a signal handler for instance, to stop, clean up and give [`Error::Interrupted`].
+    pub interrupt: Option<Arc<AtomicBool>>,
+}
+
+impl Default for UpOptions {
+    fn default() -> Self {
+        Self {
+            kubeconfig: None,
+            timeout: Duration::from_secs(300),
+            existing: Existing::Refuse,
+            retain: false,
+            kind_args: Vec::new(),
+            interrupt: None,
+        }
+    }
+}
+
+impl UpOptions {
+    /// Whether a cluster that failed is kept, for [`UpOptions::retain`] or for kind's own `--retain`.
+    pub fn retains(&self) -> bool {
+        let stated = self.kind_args.iter().rev().find_map(|argument| argument.to_str()?.strip_prefix("--retain"));
+        self.retain || stated.is_some_and(|value| ["", "=1", "=t", "=T", "=true", "=True", "=TRUE"].contains(&value))
+    }
+
+    /// Refuses arguments with which kind would not make the cluster of the plan.
+    pub(super) fn check_kind_args(&self) -> Result<(), Error> {
+        for argument in self.kind_args.iter().map(|argument| argument.to_string_lossy()) {
+            let flag = argument.split('=').next().unwrap_or_default();
+            // Short flags may be run together, as in `-qn`.
+            let letter = flag.strip_prefix('-').and_then(|letters| letters.trim_start_matches('q').chars().next());
+            let reserved = match (flag, letter) {
+                (_, Some('n')) => "--name",
+                (_, Some('h')) => "--help",
+                ("--name" | "--image" | "--config" | "--kubeconfig" | "--help", _) => flag,
+                _ => continue,
+            };
+            return Err(Error::ReservedArgument(reserved.into()));
+        }
+        Ok(())
+    }
+}
+
+impl Existing {
+    pub(super) fn may_reuse(self) -> bool {
+        matches!(self, Self::Reuse | Self::ReuseOrRecreate)
+    }
+}

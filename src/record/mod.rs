@@ -1,0 +1,60 @@
+//! What `up` keeps in a cluster about how it was made, so that `--reuse` can tell what has changed since.
+
+mod files;
+mod settings;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    fingerprint::fingerprint, k8s::Taint, kind::Effect, layout::Layout, plan::Plan, surroundings::Surroundings,
+};
+
+/// A cluster's ConfigMap holds it as JSON. Fields are only ever added, each with a default.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Record {
+    /// What cannot change while the cluster runs: a hash of each value, by its path in the topology.
+    settings: BTreeMap<String, String>,
+    pub pools: BTreeMap<String, PoolMarks>,
+}
+
+/// What a pool's nodes were given, to tell what the topology has dropped from what someone else added.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct PoolMarks {
+    pub labels: BTreeSet<String>,
+    pub taints: BTreeSet<Taint>,
+}
+
+impl Record {
+    pub fn new(layout: &Layout, effect: &Effect<'_>, plan: &Plan, surroundings: &dyn Surroundings) -> Self {
+        let values = settings::of(layout, effect).into_iter().chain(files::of(layout, effect, surroundings));
+        let mut pools: BTreeMap<String, PoolMarks> = BTreeMap::new();
+        for node in &plan.nodes {
+            let marks = pools.entry(node.pool.clone().unwrap_or_default()).or_default();
+            marks.labels.extend(node.labels.keys().cloned());
+            marks.taints.extend(node.taints.iter().cloned());
+        }
+        Self { settings: values.map(|(path, value)| (path, fingerprint([value.as_str()]))).collect(), pools }
+    }
+
+    /// The settings that only a new cluster can take. Of a pool that is new or gone, only its name.
+    pub fn changed_since(&self, earlier: &Self) -> Vec<String> {
+        let only_in_one = |pool: &&String| self.pools.contains_key(*pool) != earlier.pools.contains_key(*pool);
+        let pools: Vec<String> = self
+            .pools
+            .keys()
+            .chain(earlier.pools.keys())
+            .filter(only_in_one)
+            .map(|pool| format!("pools.{pool}"))
+            .collect();
+        let is_told =
+            |path: &str| pools.iter().any(|pool| path == settings::POOL_ORDER || path.starts_with(&format!("{pool}.")));
+        let paths: BTreeSet<&String> = self.settings.keys().chain(earlier.settings.keys()).collect();
+        let changed = paths.into_iter().filter(|path| self.settings.get(*path) != earlier.settings.get(*path));
+        let changed: Vec<String> = changed.filter(|path| !is_told(path)).cloned().collect();
+        [changed, pools].concat()
+    }
+}

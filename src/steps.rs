@@ -1,0 +1,85 @@
+//! What is done to a cluster, in order, as data. `cluster::runner` carries it out. Each step looks
+//! before it acts, so that one list serves a new cluster and one that is reused.
+
+use crate::{kind::SideFolder, plan::Plan, record::Record};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    /// Learns whether the cluster exists, and that nothing at hand would fail it later.
+    Find,
+    Create {
+        config: String,
+        side_folders: Vec<SideFolder>,
+    },
+    /// Starts the stopped containers of a cluster that was there.
+    Resume,
+    Connect,
+    /// Refuses a cluster that was made from other settings.
+    Compare {
+        record: Record,
+        first_fingerprint: Option<String>,
+    },
+    /// Waits for each node's kubelet.
+    Register,
+    /// Sees that side files reach the nodes, by one container and a path in it.
+    SideFiles(Option<(String, String)>),
+    /// Gives the nodes their labels and taints.
+    Marks(MarkPolicy),
+    Verify,
+    Record(Record),
+    Ready,
+    /// Waits until a pod can be created and scheduled.
+    Admit,
+    /// Puts the context in the user's kubeconfig.
+    Export,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct MarkPolicy {
+    /// Whether to restore a taint that is gone, which a controller may have removed on purpose.
+    pub restores_taints: bool,
+    pub is_dry_run: bool,
+}
+
+/// What `up` knows of a topology.
+pub(crate) struct Blueprint<'a> {
+    pub plan: &'a Plan,
+    pub config: &'a str,
+    pub side_folders: &'a [SideFolder],
+    pub record: Record,
+    /// The hash by which the first release would know this cluster.
+    pub first_fingerprint: Option<String>,
+}
+
+pub(crate) fn for_up(blueprint: Blueprint<'_>) -> Vec<Step> {
+    let Blueprint { plan, config, side_folders, record, first_fingerprint } = blueprint;
+    vec![
+        Step::Find,
+        Step::Create { config: config.into(), side_folders: side_folders.to_vec() },
+        Step::Resume,
+        Step::Connect,
+        Step::Compare { record: record.clone(), first_fingerprint },
+        Step::Register,
+        Step::SideFiles(side_file(plan, side_folders)),
+        Step::Marks(MarkPolicy::default()),
+        Step::Verify,
+        Step::Record(record),
+        Step::Ready,
+        Step::Admit,
+        Step::Export,
+    ]
+}
+
+pub(crate) fn for_apply(policy: MarkPolicy) -> Vec<Step> {
+    vec![Step::Connect, Step::Marks(policy)]
+}
+
+/// One file of one folder tells whether the engine sees this machine's files.
+fn side_file(plan: &Plan, side_folders: &[SideFolder]) -> Option<(String, String)> {
+    let folder = side_folders.first()?;
+    let on_host = format!("{}/{}", folder.path, folder.files.keys().next()?);
+    plan.nodes.iter().find_map(|node| {
+        let mount = node.mounts.iter().find(|mount| mount.host_path == folder.path || mount.host_path == on_host)?;
+        Some((node.container.clone(), format!("{}{}", mount.container_path, on_host.strip_prefix(&mount.host_path)?)))
+    })
+}
