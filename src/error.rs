@@ -1,7 +1,7 @@
 use std::{fmt, io, path::PathBuf, time::Duration};
 
 use crate::{
-    diagnostic::{Report, listed},
+    diagnostic::{Report, listed, one_line},
     difference::Difference,
 };
 
@@ -60,7 +60,7 @@ pub enum Error {
     /// The cluster of this name was not made from this topology, and so was not reused.
     /// [`Progress::Outdated`](crate::Progress::Outdated) has named the fields that differ, if they are known.
     #[error(
-        "the cluster {0} differs: it was not made by `kind-config up` from this topology; replace it with --recreate"
+        "the cluster {0} differs: it was made with other settings, or not by `kind-config up`; replace it with --recreate"
     )]
     ConfigDiffers(String),
 
@@ -122,6 +122,18 @@ pub enum Error {
         /// Why not, and the cure.
         cause: String,
     },
+}
+
+impl Error {
+    /// The cause on one line, without its cure.
+    pub(crate) fn summary(&self) -> String {
+        match self {
+            Self::Program { command, output, .. } => {
+                format!("`{command}` says: {}", one_line(output.lines().last().unwrap_or_default()))
+            }
+            other => one_line(other.to_string().split("; ").next().unwrap_or_default()),
+        }
+    }
 }
 
 /// The message, so that a test which unwraps an error shows its cause and cure.

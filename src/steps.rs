@@ -27,6 +27,8 @@ pub(crate) enum Step {
     Marks(MarkPolicy),
     Verify,
     Record(Record),
+    /// Adds to a record, if there is one, the marks that the nodes now have.
+    Remember,
     Ready,
     /// Waits until a pod can be created and scheduled.
     Admit,
@@ -71,7 +73,11 @@ pub(crate) fn for_up(blueprint: Blueprint<'_>) -> Vec<Step> {
 }
 
 pub(crate) fn for_apply(policy: MarkPolicy) -> Vec<Step> {
-    vec![Step::Connect, Step::Marks(policy)]
+    let mut steps = vec![Step::Connect, Step::Marks(policy)];
+    if !policy.is_dry_run {
+        steps.push(Step::Remember);
+    }
+    steps
 }
 
 /// One file of one folder tells whether the engine sees this machine's files.

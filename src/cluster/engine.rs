@@ -1,6 +1,7 @@
 //! The container engine that kind would choose.
 
 use std::{
+    net::IpAddr,
     sync::{OnceLock, atomic::AtomicBool},
     time::Duration,
 };
@@ -64,6 +65,14 @@ impl<'a> Engine<'a> {
             }
         }
         Ok(stopped)
+    }
+
+    /// The address that kind gave a node's kubelet. The engine forgets a stopped container's.
+    pub fn first_address(&self, container: &Container) -> Option<IpAddr> {
+        let archive =
+            self.command(&["cp"]).arg(format!("{}:/kind/kubeadm.conf", container.name)).arg("-").run().ok()?;
+        let words = archive.split_once("node-ip")?.1.split([' ', '\n', ',', '"']);
+        words.take(20).find_map(|word| word.parse().ok())
     }
 
     pub fn start(&self, container: &Container) -> Result<(), Error> {

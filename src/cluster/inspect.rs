@@ -113,9 +113,9 @@ impl Inspection {
         });
         for ((planned, settings), answer) in stated.iter().zip(answers) {
             let config = match answer {
-                Ok(mut answer) => answer["kubeletconfig"].take(),
+                Ok(answer) if answer["kubeletconfig"].is_object() => answer["kubeletconfig"].clone(),
                 Err(Setback::Fatal(error)) => return Err(error),
-                Err(_) => {
+                _ => {
                     self.notes.push(format!(
                         "the kubelet of {} did not answer, so its settings were not compared",
                         planned.name
@@ -124,9 +124,8 @@ impl Inspection {
                 }
             };
             for setting in settings {
-                if let Some((is_same, found)) = setting.compare(&config) {
-                    self.compare("the kubelet's settings", planned, &setting.field, is_same, &setting.value, &found);
-                }
+                let (is_same, found) = setting.compare(&config);
+                self.compare("the kubelet's settings", planned, &setting.field, is_same, &setting.value, &found);
             }
         }
         Ok(())

@@ -6,12 +6,22 @@ use std::{
 };
 
 use indexmap::IndexSet;
+use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::session::{Attempt, Setback};
 use crate::error::Error;
 
 const SECTIONS: [&str; 3] = ["clusters", "contexts", "users"];
+
+/// What kind must be able to read of a kubeconfig.
+#[derive(Deserialize)]
+#[expect(dead_code, reason = "only their shape is checked")]
+struct Sections {
+    clusters: Option<Vec<serde_yaml::Mapping>>,
+    contexts: Option<Vec<serde_yaml::Mapping>>,
+    users: Option<Vec<serde_yaml::Mapping>>,
+}
 
 /// The file that kind puts a cluster's context in, by its rules.
 pub(super) fn path(stated: Option<&Path>) -> PathBuf {
@@ -34,7 +44,7 @@ pub(super) fn check_writable(file: &Path) -> Attempt {
     if file.exists() {
         fs::File::options().append(true).open(file).map_err(failed)?;
         let text = fs::read_to_string(file).map_err(failed)?;
-        if let Err(error) = serde_yaml::from_str::<Option<serde_yaml::Mapping>>(&text) {
+        if let Err(error) = serde_yaml::from_str::<Option<Sections>>(&text) {
             return Err(Error::Kubeconfig {
                 path: file.into(),
                 cause: format!("it is not a kubeconfig ({error}); mend it"),

@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use crate::{
     diagnostic::Origin,
-    k8s::{Document, fields, fields::Type, flag_line::Arrival},
+    k8s::{fields, fields::Type, flag_line::Arrival},
     plan::{Plan, PlannedNode},
     yaml::Node,
 };
@@ -73,16 +73,13 @@ fn text(value: &Json) -> String {
 }
 
 impl KubeletSetting {
-    /// Whether the config has it, and what it has. `None` if the config does not tell.
-    pub fn compare(&self, config: &Json) -> Option<(bool, String)> {
-        let found = self.path.iter().try_fold(config, |value, key| value.get(key));
-        let Some(found) = found.map(text) else {
-            // The kubelet leaves out a zero, and a field that its release lacks. A map leaves out nothing.
-            let parent = self.path.first().and_then(|name| fields::of(Document::Kubelet).child(name));
-            let is_in_map = matches!(parent, Some(Type::Map(_))) && config.is_object();
-            return is_in_map.then(|| (false, "unset".into()));
+    /// Whether the config has it, and what it has.
+    pub fn compare(&self, config: &Json) -> (bool, String) {
+        let Some(found) = self.path.iter().try_fold(config, |value, key| value.get(key)).map(text) else {
+            // The kubelet leaves out a zero.
+            return (["", "0", "false", "[]"].contains(&self.value.as_str()), "unset".into());
         };
         let same_number = |read: fn(&str) -> Option<f64>| matches!((read(&found), read(&self.value)), (Some(one), Some(other)) if (one - other).abs() < 1e-9);
-        Some((found == self.value || same_number(fields::seconds) || same_number(|text| text.parse().ok()), found))
+        (found == self.value || same_number(fields::seconds) || same_number(|text| text.parse().ok()), found)
     }
 }

@@ -26,50 +26,63 @@ const SETTLE: Duration = Duration::from_secs(1);
 /// Afterwards the cluster is whole, or gone, or one that was there before.
 pub(super) fn run(steps: &[Step], session: &mut Session<'_>) -> Result<(), Error> {
     let mut outcome = run_all(steps, session);
-    if let Err(error) = &outcome
+    if let Err((step, error)) = &outcome
         && session.existing == Existing::ReuseOrRecreate
-        && session.was_found
         && !session.is_ours
-        && a_new_cluster_cures(error)
+        && a_new_cluster_cures(step, error)
     {
-        session.say(&format!("Cluster \"{}\" cannot be reused", session.plan.name));
+        session.say(&format!("Cluster \"{}\" cannot be reused: {}", session.plan.name, error.summary()));
         session.existing = Existing::Recreate;
         session.forget_cluster();
         outcome = run_all(steps, session);
     }
-    if let Err(error) = &outcome
-        && session.is_ours
-    {
+    let Err((_, error)) = outcome else { return Ok(()) };
+    if session.is_ours {
         roll_back(session, matches!(error, Error::Interrupted));
     }
-    outcome
+    Err(error)
 }
 
-fn a_new_cluster_cures(error: &Error) -> bool {
-    matches!(error, Error::ConfigDiffers(_) | Error::Differs(_) | Error::Timeout { .. } | Error::Program { .. })
+/// Whether the fault is the cluster's, and not the machine's or a later step's.
+fn a_new_cluster_cures(step: &Step, error: &Error) -> bool {
+    match error {
+        Error::ConfigDiffers(_) | Error::Differs(_) => true,
+        Error::Timeout { .. } | Error::Program { .. } => {
+            matches!(step, Step::Resume | Step::Connect | Step::Register | Step::Ready)
+        }
+        _ => false,
+    }
 }
 
-fn run_all(steps: &[Step], session: &mut Session<'_>) -> Result<(), Error> {
-    for step in steps {
-        let (timeout, interrupt) = (session.options.timeout, session.kind.interrupt);
-        let is_new = session.is_ours || !session.resumed.is_empty();
-        let patience =
-            Patience { waiting: timeout, failing: if is_new { timeout } else { timeout.min(WITH_A_STRANGER) } };
-        let mut is_first = true;
-        patience.persist(interrupt, || {
-            let attempt = super::steps::attempt(step, session);
-            if attempt.is_err() {
-                session.seen.nodes = None;
-            }
-            if let Err(Setback::Waiting(pending)) = &attempt
-                && std::mem::take(&mut is_first)
-            {
+fn run_all<'s>(steps: &'s [Step], session: &mut Session<'_>) -> Result<(), (&'s Step, Error)> {
+    steps.iter().try_for_each(|step| run_one(step, session).map_err(|error| (step, error)))
+}
+
+fn run_one(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
+    let (timeout, interrupt) = (session.options.timeout, session.kind.interrupt);
+    // A cluster that is starting, or that would be deleted for failing, gets all the time there is.
+    let may_take_long = session.is_ours || !session.resumed.is_empty() || session.existing == Existing::ReuseOrRecreate;
+    let patience =
+        Patience { waiting: timeout, failing: if may_take_long { timeout } else { timeout.min(WITH_A_STRANGER) } };
+    let (mut has_waited, mut failures) = (false, 0);
+    patience.persist(interrupt, || {
+        let attempt = super::steps::attempt(step, session);
+        match &attempt {
+            Ok(()) => return attempt,
+            Err(Setback::Waiting(pending)) if !std::mem::replace(&mut has_waited, true) => {
                 session.say(&format!("Waiting for {}", listed(pending)));
             }
-            attempt
-        })?;
-    }
-    Ok(())
+            Err(Setback::Passing(error)) => {
+                failures += 1;
+                if failures == FEWEST_ATTEMPTS {
+                    session.say(&format!("Trying again: {}", error.summary()));
+                }
+            }
+            Err(_) => {}
+        }
+        session.seen.nodes = None;
+        attempt
+    })
 }
 
 #[derive(Clone, Copy)]

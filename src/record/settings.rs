@@ -5,12 +5,16 @@ use serde_json::{Value as Json, json};
 use crate::{
     kind::Effect,
     layout::{Layout, RawPatches},
+    terms::Role,
 };
 
 pub(super) const POOL_ORDER: &str = "the order of pools";
 
 pub(super) fn of(layout: &Layout, effect: &Effect<'_>) -> Vec<(String, String)> {
     let patches = |patches: &RawPatches| json!([patches.merge, patches.json]);
+    // Containers are numbered by role.
+    let order_of =
+        |role| layout.pools.iter().filter(|pool| pool.role == role).map(|pool| &pool.name).collect::<Vec<_>>();
     let mut all = json!({
         "networking": layout.networking,
         "featureGates": layout.feature_gates,
@@ -19,7 +23,7 @@ pub(super) fn of(layout: &Layout, effect: &Effect<'_>) -> Vec<(String, String)> 
         "allNodes": {"kubelet": {"config": layout.kubelet.as_ref().map(|fields| fields.to_json())}},
         "kubeadmConfigPatches": patches(&layout.patches),
         "containerdConfigPatches": [layout.containerd_patches.merge, layout.containerd_patches.json],
-        POOL_ORDER: layout.pools.iter().map(|pool| &pool.name).collect::<Vec<_>>(),
+        POOL_ORDER: [order_of(Role::ControlPlane), order_of(Role::Worker)],
     });
     all["networking"]["dnsDomain"] = json!(layout.networking.dns_domain);
     for stated in &layout.components {

@@ -44,7 +44,9 @@ pub(super) fn attempt(policy: MarkPolicy, session: &mut Session<'_>) -> Attempt 
             if policy.restores_taints || !may_be_on_purpose(&difference, planned) {
                 differences.push(difference);
             } else if !session.is_ours {
-                session.warn(format!("{difference}, and is left so, since a controller may have done that; `kind-config apply --taints` mends it"));
+                session.warn(format!(
+                    "{difference}, and is left so, in case that is on purpose; `kind-config apply --taints` mends it"
+                ));
             }
         }
         if !differences.is_empty() {

@@ -10,6 +10,7 @@ mod marks;
 mod ready;
 mod record;
 mod register;
+mod remember;
 mod resume;
 mod side_files;
 mod verify;
@@ -29,6 +30,7 @@ pub(super) fn attempt(step: &Step, session: &mut Session<'_>) -> Attempt {
         Step::Marks(policy) => marks::attempt(*policy, session),
         Step::Verify => verify::attempt(session),
         Step::Record(wanted) => record::attempt(wanted, session),
+        Step::Remember => remember::attempt(session),
         Step::Ready => ready::attempt(session),
         Step::Admit => admit::attempt(session),
         Step::Export => export::attempt(session),

@@ -65,3 +65,19 @@ fn what_others_did_is_left_alone_with_a_warning() {
     }
     assert_eq!((ran.status, mock.calls("patch")), (Some(0), 0));
 }
+
+#[test]
+fn a_label_that_apply_gave_goes_when_the_topology_drops_it() {
+    let mock = Mock::started(TOPOLOGY);
+    mock.write("more.yaml", "allNodes: {labels: {other: x}}").run(&["apply", "topology.yaml", "more.yaml"]).ok();
+    assert_has(&mock.run(&["up", "--reuse"]).stderr, "remove label other=x");
+}
+
+#[test]
+fn a_fault_of_the_kubeconfig_is_no_reason_to_recreate() {
+    let mock = Mock::started(TOPOLOGY);
+    let either = ["up", "--reuse", "--recreate", "--timeout", "0"];
+    assert_has(&mock.write(".kube/config", "clusters: 3").run(&either).fails(3), "not a kubeconfig");
+    mock.remove(".kube/config").fault("kind export*", "always").run(&either).fails(3);
+    assert_eq!(mock.calls("delete"), 0);
+}

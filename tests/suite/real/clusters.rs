@@ -220,7 +220,7 @@ fn an_existing_cluster_is_refused_or_reused(live: &Live) {
         "echo '{{apiVersion: v1, kind: Node, metadata: {{name: foreign}}}}' | (echo ---; cat) | {kubectl} create -f -"
     ));
     live.sh(&format!(
-        "docker stop --time 0 $NAME-worker2 && {reuse} && {kubectl} get --raw /api/v1/nodes/$NAME-worker2/proxy/healthz"
+        "docker stop --time 0 $NAME-worker2 $NAME-control-plane && {reuse} && {kubectl} get --raw /api/v1/nodes/$NAME-worker2/proxy/healthz"
     ));
     assert_eq!(live.sh(&format!("{kubectl} get node -l edited -o name")), "");
     live.sh("kind-config apply --taints && kind-config verify");
