@@ -1,4 +1,4 @@
-//! The user's kubeconfig, which kind writes. Its credentials are never used: they may be another cluster's.
+//! The user's kubeconfig. Its credentials are never used: they may be another cluster's.
 
 use std::{
     fs, io,
@@ -10,7 +10,12 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::session::{Attempt, Setback};
-use crate::error::Error;
+use crate::{
+    diagnostic::{Findings, Origin, Source},
+    error::Error,
+    yaml,
+    yaml::{Node, Reader},
+};
 
 const SECTIONS: [&str; 3] = ["clusters", "contexts", "users"];
 
@@ -58,6 +63,65 @@ pub(super) fn check_writable(file: &Path) -> Attempt {
         return Err(Setback::Passing(Error::Kubeconfig { path: file.into(), cause }));
     }
     Ok(())
+}
+
+/// Does what `kind export kubeconfig` does, under the same lock, without its call to the engine for each
+/// node. `None` if anything is out of the ordinary, which is then left to kind.
+pub(super) fn merge(credentials: &str, file: &Path) -> Option<()> {
+    let lock = format!("{}.lock", file.display());
+    fs::File::create_new(&lock).ok()?;
+    let _unlocks = tempfile::TempPath::from_path(lock);
+    let mut all = read(credentials).filter(|own| own.get("current-context").is_some())?;
+    if file.symlink_metadata().is_ok() {
+        all = merged(read(&fs::read_to_string(file).ok()?)?, &all)?;
+    }
+    let place = file.canonicalize().unwrap_or(file.into());
+    let mut staged = tempfile::NamedTempFile::new_in(place.parent()?).ok()?;
+    if let Ok(old) = place.metadata() {
+        if !is_replaceable(&old, &staged.as_file().metadata().ok()?) {
+            return None;
+        }
+        fs::set_permissions(&staged, old.permissions()).ok()?;
+    }
+    io::Write::write_all(&mut staged, yaml::write(&all).as_bytes()).ok()?;
+    staged.persist(place).ok().map(drop)
+}
+
+/// Whether a new file can take the old one's place with nothing but its content changed.
+fn is_replaceable(old: &fs::Metadata, new: &fs::Metadata) -> bool {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::MetadataExt;
+        if (old.nlink(), old.uid(), old.gid()) != (1, new.uid(), new.gid()) {
+            return false;
+        }
+    }
+    old.is_file() && new.is_file()
+}
+
+/// With our reader and writer, which keep a quoted `"no"` from becoming a boolean.
+fn read(text: &str) -> Option<Node> {
+    let (sources, mut findings) = ([Source::new("", text)], Findings::default());
+    let [document] = Reader::new(&sources).file(0, &mut findings)?.try_into().ok()?;
+    Some(document).filter(|document: &Node| document.as_map().is_some() && !findings.has_errors())
+}
+
+fn merged(mut all: Node, own: &Node) -> Option<Node> {
+    for section in SECTIONS {
+        let entry = own.get(section)?.items().first()?;
+        let mut entries = all.get(section).map(|entries| entries.items().to_vec()).unwrap_or_default();
+        match entries.iter_mut().find(|other| other.str_at(&["name"]) == entry.str_at(&["name"])) {
+            Some(old) => *old = entry.clone(),
+            None => entries.push(entry.clone()),
+        }
+        all.set(&[section], Node::list(entries, Origin::DEFAULT));
+    }
+    for field in ["current-context", "apiVersion", "kind"] {
+        if let Some(value) = own.get(field) {
+            all.set(&[field], value.clone());
+        }
+    }
+    Some(all)
 }
 
 /// A kubeconfig with only `context`, if the file has it as its current one, which is how kind leaves it.

@@ -11,12 +11,7 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let was_found = session.was_found;
     kubectl.fetch_credentials(kind)?;
     let record = || if is_ours { Ok(StoredRecord::default()) } else { kubectl.record() };
-    let for_up = || {
-        if is_ours {
-            let _ = kind.export_kubeconfig();
-        }
-        was_found && kubectl.has(admit::SERVICE_ACCOUNT).unwrap_or(false)
-    };
+    let for_up = || was_found && kubectl.has(admit::SERVICE_ACCOUNT).unwrap_or(false);
     let ((record, has_service_account), nodes) = parallel::both(|| parallel::both(record, for_up), || kubectl.nodes());
     session.seen = Seen { nodes: Some(nodes?.into()), record: record.ok(), has_service_account };
     Ok(())

@@ -36,7 +36,12 @@ fn is_whole(mock: &Mock) -> bool {
 fn create_with(fault: &str) {
     for (step, call, may_pass) in CREATING {
         let (mock, case) = (Mock::new(), format!("{fault} in {step}"));
-        let ran = mock.write("topology.yaml", &with_side_files()).fault(call, fault).run(&["up", "--timeout", "0"]);
+        // An empty kubeconfig is left to kind.
+        let ran = mock.write(".kube/config", "").write("topology.yaml", &with_side_files()).fault(call, fault).run(&[
+            "up",
+            "--timeout",
+            "0",
+        ]);
         assert!(fault == "always" || !mock.has("fault"), "{case}: the call was never made");
         mock.remove("fault");
         match (fault, ran.status) {

@@ -78,6 +78,6 @@ fn a_fault_of_the_kubeconfig_is_no_reason_to_recreate() {
     let mock = Mock::started(TOPOLOGY);
     let either = ["up", "--reuse", "--recreate", "--timeout", "0"];
     assert_has(&mock.write(".kube/config", "clusters: 3").run(&either).fails(3), "not a kubeconfig");
-    mock.remove(".kube/config").fault("kind export*", "always").run(&either).fails(3);
+    mock.write(".kube/config", "").fault("kind export*", "always").run(&either).fails(3);
     assert_eq!(mock.calls("delete"), 0);
 }

@@ -152,3 +152,21 @@ fn of_two_ups_one_waits_and_deletes_nothing_even_if_interrupted() {
     assert_has(&mock.0.read("loser"), "already exists");
     assert_eq!([mock.calls("kind create"), mock.calls("delete")], [1, 0]);
 }
+
+#[test]
+fn the_context_joins_the_others_and_the_file_keeps_its_link_and_mode() {
+    let mock = Mock::new();
+    mock.write(
+        "real",
+        "{contexts: [{name: 'no', context: {namespace: '010'}}, {name: kind-t, old: 1}], preferences: {colors: true}}",
+    );
+    assert_has(
+        &mock.shell("chmod 640 real; ln -s real link; kind-config up --kubeconfig link; test -L link; ls -l real").ok(),
+        "-rw-r-----",
+    );
+    assert_has(
+        &mock.0.read("real"),
+        "contexts:\n  - name: \"no\"\n    context:\n      namespace: \"010\"\n  - name: kind-t\npreferences:\n  colors: true\n",
+    );
+    assert_eq!((mock.calls("export"), mock.has("link.lock")), (0, false));
+}
