@@ -70,7 +70,7 @@ pub(super) fn check_writable(file: &Path) -> Attempt {
 pub(super) fn merge(credentials: &str, file: &Path) -> Option<()> {
     let lock = format!("{}.lock", file.display());
     fs::File::create_new(&lock).ok()?;
-    let _unlocks = tempfile::TempPath::from_path(lock);
+    let _unlocks = tempfile::TempPath::try_from_path(lock).ok()?;
     let mut all = read(credentials).filter(|own| own.get("current-context").is_some())?;
     if file.symlink_metadata().is_ok() {
         all = merged(read(&fs::read_to_string(file).ok()?)?, &all)?;
