@@ -71,7 +71,7 @@ pub enum KubeadmApi {
 }
 
 impl KubeadmApi {
-    const ALL: [Self; 3] = [Self::V1beta2, Self::V1beta3, Self::V1beta4];
+    pub(crate) const ALL: [Self; 3] = [Self::V1beta2, Self::V1beta3, Self::V1beta4];
 
     pub(crate) fn api_version(self) -> &'static str {
         match self {

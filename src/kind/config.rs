@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 
-use super::{Edit, Patch};
+use super::{Edit, Patch, Written};
 use crate::{
     diagnostic::{Origin, Traced},
     k8s::Version,
@@ -52,6 +52,11 @@ pub(crate) struct ConfigNode {
 impl Config {
     pub fn phases(&self) -> Phases {
         Phases::of(self.nodes.iter().map(|node| node.role.value))
+    }
+
+    /// What `fastStart` adds.
+    pub fn tunings(&self) -> impl Iterator<Item = &Edit> {
+        self.patches.iter().take_while(|patch| matches!(patch.written, Written::Tuning)).flat_map(|patch| &patch.edits)
     }
 
     pub fn control_planes(&self) -> impl Iterator<Item = &ConfigNode> {

@@ -21,6 +21,8 @@ pub(crate) struct Patch {
 pub(crate) enum Written {
     /// It has no text yet.
     Generated,
+    /// The same, and it gives way to whatever is stated.
+    Tuning,
     Merge(String),
     Json(JsonPatch),
 }
@@ -52,6 +54,19 @@ impl Patch {
         let kind = Traced::new(document.kind().into(), body.origin);
         let edit = Edit { text: kind.origin, kind, api_version: None, action: Action::Merge(body), generated: true };
         Rc::new(Self { written: Written::Generated, edits: vec![edit] })
+    }
+
+    /// One of `fastStart`'s, which no one states.
+    pub fn tuning(api: Option<KubeadmApi>, body: Node) -> Rc<Self> {
+        let by_default = |text: &str| Traced::new(text.into(), Origin::DEFAULT);
+        let edit = Edit {
+            kind: by_default(Document::Cluster.kind()),
+            api_version: api.map(|api| by_default(api.api_version())),
+            action: Action::Merge(body),
+            text: Origin::DEFAULT,
+            generated: true,
+        };
+        Rc::new(Self { written: Written::Tuning, edits: vec![edit] })
     }
 
     /// Reads the two lists of one scope, in the order in which kind applies them.

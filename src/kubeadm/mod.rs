@@ -1,6 +1,7 @@
 //! A layout as kubeadm's documents. Which node reads `InitConfiguration` is decided here, and asked for everywhere else.
 
 mod cluster;
+pub(crate) mod fast_start;
 mod intent;
 mod node;
 mod taints;

@@ -31,6 +31,7 @@ pub(crate) struct Layout {
     /// The release of the program that will make the cluster.
     pub tool_version: Option<Traced<TypedVersion>>,
     pub image: Option<Traced<String>>,
+    pub fast_start: bool,
     pub networking: Networking,
     pub feature_gates: IndexMap<Traced<String>, bool>,
     pub runtime_config: IndexMap<Traced<String>, String>,
@@ -74,6 +75,7 @@ impl Layout {
             kubernetes_version: topology.kubernetes_version,
             tool_version: topology.kind_version,
             image: topology.image.map(|image| image.convert(|image| image.0)),
+            fast_start: topology.fast_start.unwrap_or_default(),
             networking: topology.networking,
             feature_gates: gates.collect(),
             runtime_config: apis.collect(),

@@ -51,7 +51,8 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 fn check_document(document: Document, node: &NodeEffect<'_>, subject: &Subject<'_>, findings: &mut Findings) {
     let config = subject.config();
     let is_live = |edit: &&Edit| edit.matches(document, edit.tried_on(node.release.api(), config.any_current_api));
-    let edits: Vec<&Edit> = config.edits_for(node.node).filter(is_live).collect();
+    // Tunings come first, and are there to be replaced.
+    let edits: Vec<&Edit> = config.edits_for(node.node).skip(config.tunings().count()).filter(is_live).collect();
     let Some(last_raw) = edits.iter().rfind(|edit| !edit.generated) else { return };
     if edits.len() == 1 && node.node.labels.is_empty() && last_raw.only_describes_the_node() {
         return;

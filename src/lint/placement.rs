@@ -7,8 +7,9 @@ use std::{cell::LazyCell, collections::HashSet};
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Statement, listed, quoted},
-    k8s::{Component, Document, Milestone},
+    k8s::{Component, Document, KubeadmApi, Milestone},
     kind::{Action, Edit, InEffect, NodeEffect, Setting, arguments::PORTABLE_ARGUMENTS, settings},
+    kubeadm::fast_start::KEY_SETTINGS,
 };
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
@@ -91,6 +92,9 @@ impl<'a> Case<'a> {
     }
 
     fn judge(self, in_effect: &dyn Fn(&Setting) -> bool) -> Option<Finding> {
+        if self.has_twin_for_keys() {
+            return None;
+        }
         let Some(fault) = self.why_dead() else {
             return self.dropped_arguments(in_effect).or_else(|| self.dies_with_next_api());
         };
@@ -110,6 +114,14 @@ impl<'a> Case<'a> {
         };
         let help = self.cure(fault.code, &lost);
         Some(fault.loses(label).help(help))
+    }
+
+    /// Each API version has its own way to choose keys, so a config for all of them has a patch for each.
+    fn has_twin_for_keys(self) -> bool {
+        let chooses_keys =
+            |edit: &Edit| matches!(&edit.settings()[..], [only] if KEY_SETTINGS.contains(&only.path.as_str()));
+        let is_covered = |api| self.siblings().any(|other| other.pinned() == Some(api) && chooses_keys(other));
+        self.edit.pinned().is_some() && chooses_keys(self.edit) && KubeadmApi::ALL.into_iter().all(is_covered)
     }
 
     fn is_kubelet_copy(self, settings: &[Setting]) -> bool {

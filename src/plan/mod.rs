@@ -4,7 +4,10 @@ mod pools;
 mod stated;
 mod table;
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, HashSet},
+};
 
 use serde::{Serialize, Serializer};
 
@@ -14,7 +17,7 @@ use crate::{
     diagnostic::Traced,
     k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint},
     kind,
-    kind::{Effect, NodeEffect, defaults::OWN_KUBELET_ARGS},
+    kind::{Edit, Effect, InEffect, NodeEffect, defaults::OWN_KUBELET_ARGS},
     kubeadm::Intent,
     layout::Layout,
     terms::{Mount, PortMapping, Role},
@@ -37,6 +40,8 @@ pub struct Plan {
     pub pools: Vec<PlannedPool>,
     /// The extra arguments of `apiServer`, `controllerManager`, `scheduler` and `etcd`, kind's own included.
     pub component_args: BTreeMap<String, BTreeMap<String, String>>,
+    /// What `fastStart` has set, by its path in kubeadm's `ClusterConfiguration`.
+    pub fast_start: BTreeMap<String, String>,
     #[serde(skip)]
     pub(crate) stated: StatedCluster,
 }
@@ -103,6 +108,7 @@ impl Plan {
             pools: pools::of(&nodes, pool_label),
             nodes,
             stated: StatedCluster::new(effect),
+            fast_start: tuned(effect),
             component_args: Component::CLUSTER
                 .into_iter()
                 .map(|component| (component.field().into(), arguments(&effect.cluster, component).collect()))
@@ -160,6 +166,15 @@ impl Deferred {
     pub fn is_empty(&self) -> bool {
         self.labels.is_empty() && self.remove_labels.is_empty() && self.taints.is_empty()
     }
+}
+
+fn tuned(effect: &Effect<'_>) -> BTreeMap<String, String> {
+    let in_effect = LazyCell::new(|| InEffect::new(kind::settings(&effect.cluster)));
+    let wanted = effect.config.tunings().flat_map(Edit::settings);
+    wanted
+        .filter(|setting| in_effect.holds(setting))
+        .filter_map(|setting| Some((setting.path, setting.value?)))
+        .collect()
 }
 
 fn values<'a, T: Clone + 'a>(items: impl IntoIterator<Item = &'a Traced<T>>) -> Vec<T> {

@@ -30,6 +30,10 @@ impl fmt::Display for Plan {
             writeln!(f, "{}role  {} (kubeadm {phase}){beside}", lead(&node.name, pool), node.role.as_str())?;
             settings.iter().try_for_each(|setting| writeln!(f, "{blank}{setting}"))?;
         }
+        if !self.fast_start.is_empty() {
+            writeln!(f, "\nfastStart sets, in ClusterConfiguration:")?;
+            self.fast_start.iter().try_for_each(|(path, value)| writeln!(f, "  {path}: {value}"))?;
+        }
         if self.nodes.iter().any(|node| !node.deferred.is_empty()) {
             writeln!(f, "\n* after `kind-config apply` or `kind-config up`")?;
         }

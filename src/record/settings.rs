@@ -16,6 +16,7 @@ pub(super) fn of(layout: &Layout, effect: &Effect<'_>) -> Vec<(String, String)> 
     let order_of =
         |role| layout.pools.iter().filter(|pool| pool.role == role).map(|pool| &pool.name).collect::<Vec<_>>();
     let mut all = json!({
+        "fastStart": layout.fast_start.then_some(true),
         "networking": layout.networking,
         "featureGates": layout.feature_gates,
         "runtimeConfig": layout.runtime_config,

@@ -90,8 +90,8 @@ pub(crate) fn config(config: &Config, plan: &Plan) -> Result<String, Box<Finding
 fn merge_patches(patches: &[Rc<Patch>]) -> Vec<Cow<'_, str>> {
     let texts = patches.iter().filter_map(|patch| match (&patch.written, patch.edits.first()) {
         (Written::Merge(text), _) => Some(text.into()),
-        (Written::Generated, Some(edit)) => match &edit.action {
-            Action::Merge(body) => Some(kubeadm::patch_text(edit.target()?, None, body).into()),
+        (Written::Generated | Written::Tuning, Some(edit)) => match &edit.action {
+            Action::Merge(body) => Some(kubeadm::patch_text(edit.target()?, edit.pinned(), body).into()),
             _ => None,
         },
         _ => None,

@@ -45,6 +45,8 @@ pub(crate) struct TopologyFile {
     pub image: Option<Traced<ClusterImage>>,
     /// The key that labels each node with its pool, or false for none. Default: kind-config/pool.
     pub pool_label: Option<Traced<PoolLabel>>,
+    /// Tunes the control plane for a quick start. What the topology states wins over it.
+    pub fast_start: Option<bool>,
     /// Codes of warnings to silence.
     pub allow: Adding<Allowed>,
     /// The cluster's networks.

@@ -1,6 +1,7 @@
 //! A layout as a kind config: kubeadm's patches, and all that it takes to get them through kind.
 
 mod cluster;
+mod fast_start;
 mod kubelet;
 mod nodes;
 mod raw_patches;
@@ -76,6 +77,9 @@ pub(crate) fn lower(
     let intents = lowering.nodes(&mounts, &raw, &mut config)?;
 
     lowering.findings.accept(raw_patches::add(&mut config, raw))?;
+    if layout.fast_start {
+        fast_start::add_patches(layout, &mut config);
+    }
     config.containerd_patches.extend_from_slice(&layout.containerd_patches.merge);
     config.containerd_json_patches.clone_from(&layout.containerd_patches.json);
     Some(Lowered { config, intents, side_folders: lowering.side_folders.into_values().collect() })
