@@ -3,6 +3,7 @@ use std::{fmt, io, path::PathBuf, time::Duration};
 use crate::{
     diagnostic::{Report, listed, one_line},
     difference::Difference,
+    failure::StartFailure,
 };
 
 /// Why something could not be done. Each message says what to do next.
@@ -70,7 +71,7 @@ pub enum Error {
 
     /// Some nodes were not ready in time.
     #[error(
-        "{} not ready after {timeout:?}; allow longer with --timeout, or keep the cluster with --retain and read `kind export logs`",
+        "{} not ready after {timeout:?}; allow longer with --timeout, or save the logs with --logs DIR",
         listed(nodes)
     )]
     #[non_exhaustive]
@@ -122,6 +123,16 @@ pub enum Error {
         /// Why not, and the cure.
         cause: String,
     },
+
+    /// The cluster did not start, for a known cause.
+    #[error("{0}")]
+    Start(Box<StartFailure>),
+}
+
+impl From<StartFailure> for Error {
+    fn from(failure: StartFailure) -> Self {
+        Self::Start(Box::new(failure))
+    }
 }
 
 impl Error {
@@ -131,6 +142,7 @@ impl Error {
             Self::Program { command, output, .. } => {
                 format!("`{command}` says: {}", one_line(output.lines().last().unwrap_or_default()))
             }
+            Self::Start(failure) => failure.cause.to_string(),
             other => one_line(other.to_string().split("; ").next().unwrap_or_default()),
         }
     }

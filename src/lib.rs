@@ -37,6 +37,7 @@ mod cluster;
 mod diagnostic;
 mod difference;
 mod error;
+mod failure;
 mod fingerprint;
 mod host;
 mod import;
@@ -54,6 +55,7 @@ mod record;
 mod render;
 mod steps;
 mod surroundings;
+mod suspects;
 mod template;
 mod terms;
 mod topology;
@@ -62,12 +64,13 @@ mod yaml;
 pub use crate::{
     api::{Compiled, Pool, STARTER, Topology, check, import, known_releases, plan, schema},
     cluster::{
-        ApplyOptions, Cluster, Existing, Inspection, Progress, Started, UpOptions, apply, apply_with, down, inspect,
-        up, verify,
+        ApplyOptions, Cluster, DownOptions, Existing, Inspection, Progress, Started, UpOptions, apply, apply_with,
+        down, down_with, inspect, up, verify,
     },
     diagnostic::{Code, Diagnostic, Report, Severity, Source},
     difference::{Change, Difference},
     error::Error,
+    failure::{Cause, StartFailure},
     k8s::{KubeadmApi, Taint, TaintEffect},
     options::{ImportOptions, Options},
     outcome::Outcome,

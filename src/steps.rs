@@ -36,6 +36,27 @@ pub(crate) enum Step {
     Export,
 }
 
+impl Step {
+    /// Its key in `timings`, and its title in the progress. One that only does our bookkeeping has no title.
+    pub fn names(&self) -> (&'static str, Option<&'static str>) {
+        match self {
+            Self::Find => ("find", Some("Looking for the cluster")),
+            Self::Create { .. } => ("create", Some("Creating the cluster")),
+            Self::Resume => ("resume", None),
+            Self::Connect => ("connect", Some("Connecting")),
+            Self::Compare { .. } => ("compare", None),
+            Self::Register => ("register", Some("Finding every node")),
+            Self::SideFiles(_) => ("sideFiles", None),
+            Self::Marks(_) => ("marks", Some("Checking labels and taints")),
+            Self::Verify => ("verify", Some("Verifying")),
+            Self::Record(_) | Self::Remember => ("record", None),
+            Self::Ready => ("ready", Some("Checking that nodes are Ready")),
+            Self::Admit => ("admit", Some("Checking that pods are admitted")),
+            Self::Export => ("export", Some("Writing the kubeconfig")),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct MarkPolicy {
     /// Whether to restore a taint that is gone, which a controller may have removed on purpose.

@@ -5,8 +5,9 @@ use serde_json::json;
 
 use super::Pool;
 use crate::{
-    diagnostic::{Code, Finding, Origin, Report, Source},
+    diagnostic::{Code, Diagnostic, Finding, Origin, Report, Source},
     error::Error,
+    failure::StartFailure,
     fingerprint::fingerprint,
     host,
     host::Machine,
@@ -149,6 +150,19 @@ impl Topology {
         let Compiled { plan, config, side_folders, .. } = &compiled;
         let steps = steps::for_up(Blueprint { plan, config, side_folders, record, first_fingerprint });
         Ok((compiled, steps))
+    }
+
+    /// The line that a failed start points at.
+    pub(crate) fn locate(&self, failure: &StartFailure, installed: Option<Version>) -> Option<Diagnostic> {
+        let options = Options { strict: false, ..self.options.clone() };
+        let outcome = pipeline::run(&self.layers, &options, &Machine, |run| {
+            let layers = run.layers()?;
+            run.topology(layers, Target { installed, is_first_release: false }, |model, findings| {
+                findings.push(crate::suspects::finding(failure, model.effect)?);
+                Some(())
+            })
+        });
+        outcome.report.diagnostics().iter().find(|diagnostic| diagnostic.code == Code::StartFailed).cloned()
     }
 
     fn first_fingerprint(&self, installed: Option<Version>) -> Option<String> {

@@ -1,7 +1,17 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::{kind::Kind, runner};
-use crate::{error::Error, kind::is_cluster_name};
+use super::{Progress, kind::Kind, rollback, runner};
+use crate::{error::Error, host, kind::is_cluster_name};
+
+/// How [`down_with`] works.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct DownOptions {
+    /// The kubeconfig that loses the cluster's context. Default: the one that kind chooses.
+    pub kubeconfig: Option<PathBuf>,
+    /// The folder that first gets `kind export logs`.
+    pub logs: Option<PathBuf>,
+}
 
 /// Deletes a cluster and its context, and says whether there was one. It waits for an
 /// [`up`](crate::up) of that name to end.
@@ -10,12 +20,25 @@ use crate::{error::Error, kind::is_cluster_name};
 ///
 /// [`Error::InvalidName`], [`Error::MissingProgram`] or [`Error::Program`].
 pub fn down(name: &str, kubeconfig: Option<&Path>) -> Result<bool, Error> {
+    down_with(name, &DownOptions { kubeconfig: kubeconfig.map(Into::into), logs: None }, |_| {})
+}
+
+/// [`down`], with more options and with word of its progress.
+///
+/// # Errors
+///
+/// Those of [`down`], and [`Error::Write`] if the folder for logs cannot be written. Nothing is deleted then.
+pub fn down_with(name: &str, options: &DownOptions, mut on_progress: impl FnMut(Progress<'_>)) -> Result<bool, Error> {
     if !is_cluster_name(name) {
         return Err(Error::InvalidName(name.into()));
     }
-    let kind = Kind { cluster: name, kubeconfig, interrupt: None };
-    let _lock = runner::lock(name, None, &mut |_| {})?;
+    let kind = Kind { cluster: name, kubeconfig: options.kubeconfig.as_deref(), interrupt: None };
+    let _lock = runner::lock(name, None, &mut on_progress)?;
     // Even with no containers there may be a context to remove, and a kind that cannot list may still delete.
     let existed = kind.exists().unwrap_or(true);
+    if let Some(folder) = &options.logs {
+        host::check_folder(folder)?;
+        rollback::save_logs(kind, folder, &mut on_progress);
+    }
     kind.delete().map(|()| existed)
 }

@@ -6,9 +6,12 @@ use std::{
     time::Duration,
 };
 
+use serde_json::Value as Json;
+
 use crate::{error::Error, host::Program};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
+const INFO_TIMEOUT: Duration = Duration::from_secs(5);
 const HELP: &str = "check that the engine is running and that you may use it: `docker ps`";
 const CLUSTER_LABEL: &str = "io.x-k8s.kind.cluster";
 
@@ -77,6 +80,17 @@ impl<'a> Engine<'a> {
 
     pub fn start(&self, container: &Container) -> Result<(), Error> {
         self.command(&[if container.is_paused { "unpause" } else { "start" }]).arg(&container.name).run().map(drop)
+    }
+
+    /// The end of what a node printed as it booted.
+    pub fn last_output(&self, container: &str) -> String {
+        self.command(&["logs"]).flag("tail", "20").arg(container).run().unwrap_or_default()
+    }
+
+    /// What it says of itself, or null.
+    pub fn info(&self) -> Json {
+        let info = self.command(&["info"]).flag("format", "{{json .}}").timeout(INFO_TIMEOUT).run();
+        info.ok().and_then(|info| serde_json::from_str(&info).ok()).unwrap_or_default()
     }
 
     /// A shell script in a container, with arguments that stay text.

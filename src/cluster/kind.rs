@@ -2,11 +2,18 @@
 
 use std::{ffi::OsString, path::Path, sync::atomic::AtomicBool, time::Duration};
 
-use crate::{error::Error, host::Program, k8s::Version};
+use crate::{
+    error::Error,
+    host::{Program, Watcher},
+    k8s::Version,
+};
 
 const QUERY_TIMEOUT: Duration = Duration::from_secs(20);
 const DELETE_TIMEOUT: Duration = Duration::from_secs(300);
 const ENGINE_HELP: &str = "check that Docker (or podman) is running and that you may use it: `docker ps`";
+
+/// What kind and the engine say when the name is someone else's.
+const TAKEN: [&str; 2] = ["already exist for a cluster", "is already in use by"];
 
 #[derive(Clone, Copy)]
 pub(super) struct Kind<'a> {
@@ -48,25 +55,31 @@ impl<'a> Kind<'a> {
         })
     }
 
-    /// It writes its credentials to `private`, so that the user's kubeconfig cannot fail it. It has no
-    /// time limit of ours: pulling an image takes as long as it takes.
+    /// It writes its credentials to `private`, so that the user's kubeconfig cannot fail it. It always
+    /// leaves the nodes of a failed cluster, which know the cause; the runner deletes them.
     pub(super) fn create(
         self,
         config: &str,
         private: &Path,
         extra: &[OsString],
-        on_line: &mut dyn FnMut(&str),
+        watcher: &mut Watcher<'_>,
     ) -> Result<(), Error> {
-        let help = "to see why, run again with --retain and read `kind export logs`";
+        let help = "--verbose shows all that it says, and --logs DIR saves the nodes' logs";
         let command = self.command(&["create", "cluster"], help).env("KUBECONFIG", private).flag("config", "-");
-        let outcome = extra.iter().fold(command.input(config), Program::arg).run_with(on_line);
+        let outcome = extra.iter().fold(command.input(config).arg("--retain"), Program::arg).run_with(watcher);
         outcome.map(drop).map_err(|error| match error {
-            Error::Program { output, .. } if output.contains("already exist for a cluster") => {
+            Error::Program { output, .. } if TAKEN.iter().any(|words| output.contains(words)) => {
                 Error::ClusterExists(self.cluster.into())
             }
             Error::Program { command, output, help, .. } => Error::Program { command, output, help, was_shown: true },
             other => other,
         })
+    }
+
+    pub(super) fn export_logs(self, folder: &Path) -> Result<(), Error> {
+        // A name that starts with a dash must not pass for a flag.
+        let folder = Path::new(".").join(folder);
+        self.command(&["export", "logs"], ENGINE_HELP).arg(folder).timeout(DELETE_TIMEOUT).run().map(drop)
     }
 
     pub(super) fn export_kubeconfig(self) -> Result<(), Error> {

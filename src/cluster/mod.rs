@@ -1,6 +1,7 @@
 //! A running cluster: a runner, its steps, and clients for the user's `kind`, `kubectl` and container engine.
 
 mod apply;
+mod diagnosis;
 mod down;
 mod engine;
 mod harness;
@@ -12,7 +13,10 @@ mod kubelet_config;
 mod live;
 mod matching;
 mod parallel;
+mod phases;
+mod preflight;
 mod progress;
+mod rollback;
 mod runner;
 mod session;
 mod steps;
@@ -21,7 +25,7 @@ mod up_options;
 
 pub use self::{
     apply::{ApplyOptions, apply, apply_with},
-    down::down,
+    down::{DownOptions, down, down_with},
     harness::Cluster,
     inspect::{Inspection, inspect, verify},
     progress::Progress,

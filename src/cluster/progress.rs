@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use crate::{diagnostic::Report, difference::Change};
 
 /// What [`up`](crate::up) has to tell as it goes.
@@ -6,7 +8,7 @@ use crate::{diagnostic::Report, difference::Change};
 pub enum Progress<'a> {
     /// The topology has passed its checks, with these warnings.
     Checked(&'a Report),
-    /// A step begins.
+    /// Something is about to be done, or waited for.
     Step(&'a str),
     /// kind printed this line.
     Kind(&'a str),
@@ -16,4 +18,14 @@ pub enum Progress<'a> {
     Warning(&'a str),
     /// The cluster was made with other values of these fields, which a running cluster cannot change.
     Outdated(&'a [String]),
+    /// A timed step of ours or of kind's begins. kind's lie within the one that creates the cluster.
+    Began(&'a str),
+    /// That step has succeeded.
+    #[non_exhaustive]
+    Finished {
+        /// As it began.
+        title: &'a str,
+        /// How long it took.
+        took: Duration,
+    },
 }

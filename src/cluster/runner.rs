@@ -7,8 +7,9 @@ use std::{
 };
 
 use super::{
-    Existing, Progress,
-    kind::Kind,
+    Existing, Progress, diagnosis,
+    diagnosis::Watch,
+    rollback,
     session::{Attempt, Session, Setback},
 };
 use crate::{diagnostic::listed, error::Error, host::Lock, steps::Step};
@@ -20,11 +21,32 @@ const FEWEST_ATTEMPTS: usize = 3;
 pub(super) const BRIEFLY: Duration = Duration::from_secs(3);
 /// The same for `up`, with a cluster that it neither made nor started.
 const WITH_A_STRANGER: Duration = Duration::from_secs(20);
-/// How long the engine may take to finish making a container for a client that is gone.
-const SETTLE: Duration = Duration::from_secs(1);
 
 /// Afterwards the cluster is whole, or gone, or one that was there before.
 pub(super) fn run(steps: &[Step], session: &mut Session<'_>) -> Result<(), Error> {
+    let options = session.options;
+    let mut attempt = 1;
+    loop {
+        let Err(error) = run_or_replace(steps, session) else { return Ok(()) };
+        let error = diagnosis::explain(error, session);
+        if !session.is_ours {
+            return Err(error);
+        }
+        if attempt > options.retries || !diagnosis::may_pass(&error) {
+            rollback::for_good(session, &error);
+            return Err(error);
+        }
+        session.say(&format!("Attempt {attempt} of {} failed: {}", options.retries.saturating_add(1), error.summary()));
+        if !rollback::for_another_attempt(session, &error, attempt) {
+            return Err(error);
+        }
+        session.is_ours = false;
+        session.forget_cluster();
+        attempt = attempt.saturating_add(1);
+    }
+}
+
+fn run_or_replace(steps: &[Step], session: &mut Session<'_>) -> Result<(), Error> {
     let mut outcome = run_all(steps, session);
     if let Err((step, error)) = &outcome
         && session.existing == Existing::ReuseOrRecreate
@@ -36,11 +58,7 @@ pub(super) fn run(steps: &[Step], session: &mut Session<'_>) -> Result<(), Error
         session.forget_cluster();
         outcome = run_all(steps, session);
     }
-    let Err((_, error)) = outcome else { return Ok(()) };
-    if session.is_ours {
-        roll_back(session, matches!(error, Error::Interrupted));
-    }
-    Err(error)
+    outcome.map_err(|(_, error)| error)
 }
 
 /// Whether the fault is the cluster's, and not the machine's or a later step's.
@@ -55,7 +73,24 @@ fn a_new_cluster_cures(step: &Step, error: &Error) -> bool {
 }
 
 fn run_all<'s>(steps: &'s [Step], session: &mut Session<'_>) -> Result<(), (&'s Step, Error)> {
-    steps.iter().try_for_each(|step| run_one(step, session).map_err(|error| (step, error)))
+    steps.iter().try_for_each(|step| run_timed(step, session).map_err(|error| (step, error)))
+}
+
+fn run_timed(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
+    let (name, title) = step.names();
+    let is_skipped = matches!(step, Step::Create { .. }) && session.reuses();
+    let title = title.filter(|_| !is_skipped);
+    if let Some(title) = title {
+        session.tell(Progress::Began(title));
+    }
+    let started = Instant::now();
+    let outcome = run_one(step, session);
+    let took = started.elapsed();
+    *session.timings.entry(name).or_default() += took;
+    if let (Some(title), Ok(())) = (title, &outcome) {
+        session.tell(Progress::Finished { title, took });
+    }
+    outcome
 }
 
 fn run_one(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
@@ -65,6 +100,7 @@ fn run_one(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
     let patience =
         Patience { waiting: timeout, failing: if may_take_long { timeout } else { timeout.min(WITH_A_STRANGER) } };
     let (mut has_waited, mut failures) = (false, 0);
+    let mut watch = Watch::new(None);
     patience.persist(interrupt, || {
         let attempt = super::steps::attempt(step, session);
         match &attempt {
@@ -79,6 +115,10 @@ fn run_one(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
                 }
             }
             Err(_) => {}
+        }
+        // An older kubeadm ends without a look at the scheduler.
+        if session.is_ours && !matches!(attempt, Err(Setback::Fatal(_))) {
+            watch.tick(session)?;
         }
         session.seen.nodes = None;
         attempt
@@ -138,25 +178,4 @@ pub(super) fn lock(
         }
         lock.ok_or(Setback::Waiting(Vec::new()))
     })
-}
-
-fn roll_back(session: &mut Session<'_>, was_interrupted: bool) {
-    let name = session.kind.cluster;
-    // A flag that is never set keeps a second Ctrl-C from reaching kind.
-    let never = AtomicBool::new(false);
-    let kind = Kind { interrupt: session.kind.interrupt.map(|_| &never), ..session.kind };
-    if session.options.retains() {
-        // The context is for looking into the failure, and a cluster that has none is kept all the same.
-        let _ = kind.export_kubeconfig();
-        return session.say(&format!("Keeping cluster \"{name}\"; delete it with `kind-config down --name {name}`"));
-    }
-    session.say(&format!("Deleting the unfinished cluster \"{name}\""));
-    let mut outcome = kind.delete();
-    if was_interrupted || outcome.is_err() {
-        thread::sleep(SETTLE);
-        outcome = kind.delete();
-    }
-    if outcome.is_err() && kind.exists().unwrap_or(true) {
-        session.say(&format!("It could not be deleted; try `kind-config down --name {name}`"));
-    }
 }

@@ -1,6 +1,8 @@
 //! What the steps of one run share: the clients, and what has been seen and done.
 
-use std::{path::PathBuf, rc::Rc};
+use std::{path::PathBuf, rc::Rc, time::Duration};
+
+use indexmap::IndexMap;
 
 use super::{
     Existing, Progress, UpOptions,
@@ -10,7 +12,7 @@ use super::{
     kubectl::Kubectl,
     live::{LiveNode, StoredRecord},
 };
-use crate::{error::Error, plan::Plan};
+use crate::{diagnostic::Diagnostic, error::Error, failure::StartFailure, plan::Plan};
 
 /// Why a step is not done. The runner decides what follows.
 pub(super) enum Setback {
@@ -40,6 +42,8 @@ pub(super) fn wait_for(pending: Vec<String>) -> Attempt {
     if pending.is_empty() { Ok(()) } else { Err(Setback::Waiting(pending)) }
 }
 
+pub(super) type Locate<'a> = dyn Fn(&StartFailure) -> Option<Diagnostic> + 'a;
+
 pub(super) struct Session<'a> {
     pub plan: &'a Plan,
     pub options: &'a UpOptions,
@@ -59,6 +63,10 @@ pub(super) struct Session<'a> {
     pub resumed: Vec<String>,
     pub seen: Seen,
     pub notes: Vec<String>,
+    /// By the names of steps, over all attempts.
+    pub timings: IndexMap<&'static str, Duration>,
+    /// Finds the line of the topology that a failure points at.
+    pub locate: Option<&'a Locate<'a>>,
     on_progress: &'a mut dyn FnMut(Progress<'_>),
 }
 
@@ -92,8 +100,14 @@ impl<'a> Session<'a> {
             resumed: Vec::new(),
             seen: Seen::default(),
             notes: Vec::new(),
+            timings: IndexMap::new(),
+            locate: None,
             on_progress,
         })
+    }
+
+    pub fn reuses(&self) -> bool {
+        self.was_found && self.existing.may_reuse()
     }
 
     pub fn tell(&mut self, progress: Progress<'_>) {

@@ -38,6 +38,12 @@ pub struct UpOptions {
     pub kind_args: Vec<OsString>,
     /// Set it, from a signal handler for instance, to stop, clean up and give [`Error::Interrupted`].
     pub interrupt: Option<Arc<AtomicBool>>,
+    /// The folder that gets `kind export logs` if the cluster fails.
+    pub logs: Option<PathBuf>,
+    /// How long each `kind create cluster` may take, pulling the image included. Default: no limit.
+    pub create_timeout: Option<Duration>,
+    /// How many more clusters to try after a failure that may pass. One that the topology causes never does.
+    pub retries: u32,
 }
 
 impl Default for UpOptions {
@@ -49,6 +55,9 @@ impl Default for UpOptions {
             retain: false,
             kind_args: Vec::new(),
             interrupt: None,
+            logs: None,
+            create_timeout: None,
+            retries: 0,
         }
     }
 }

@@ -76,6 +76,7 @@ codes! {
     PortConflict 41 "port-conflict"
     ReservedLabel 42 "reserved-label"
     SingleNodeTaints 43 "single-node-taints"
+    StartFailed 53 "start-failed"
     UnknownField 44 "unknown-field"
     UnknownFlag 45 "unknown-flag"
     UnlistedVersion 46 "unlisted-version"

@@ -2,12 +2,17 @@
 
 mod lock;
 mod process;
+pub(crate) mod resources;
 mod side_files;
 mod sources;
 
 use std::path::{Path, PathBuf};
 
-pub(crate) use self::{lock::Lock, process::Program, side_files::write_side_folder};
+pub(crate) use self::{
+    lock::Lock,
+    process::{Program, Watcher},
+    side_files::write_side_folder,
+};
 use crate::{error::Error, limits, surroundings::Surroundings};
 
 /// The machine that we run on.
@@ -51,4 +56,11 @@ pub(crate) fn private_folder() -> Result<tempfile::TempDir, Error> {
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
     builder.prefix("kind-config-").tempdir().map_err(write_error(std::env::temp_dir()))
+}
+
+/// Whether the folder can be made and filled, without making it.
+pub(crate) fn check_folder(folder: &Path) -> Result<(), Error> {
+    let absolute = std::path::absolute(folder).map_err(write_error(folder))?;
+    let nearest = absolute.ancestors().find(|path| path.exists()).unwrap_or(&absolute);
+    tempfile::tempfile_in(nearest).map(drop).map_err(write_error(folder))
 }

@@ -29,6 +29,8 @@ pub(crate) struct Program<'a> {
     interrupt: Option<&'a AtomicBool>,
 }
 
+pub(crate) type Watcher<'a> = dyn FnMut(Option<&str>) -> Result<(), Error> + 'a;
+
 enum Line {
     Output(String),
     Error(String),
@@ -85,23 +87,25 @@ impl<'a> Program<'a> {
 
     /// Its standard output.
     pub(crate) fn run(self) -> Result<String, Error> {
-        self.run_with(&mut |_| {})
+        self.run_with(&mut |_| Ok(()))
     }
 
-    /// The same, with each line of its standard error passed on as it comes.
-    pub(crate) fn run_with(mut self, on_line: &mut dyn FnMut(&str)) -> Result<String, Error> {
+    /// The same, with a watcher that gets each line of its standard error, and `None` while it is quiet.
+    /// The watcher's error stops the program.
+    pub(crate) fn run_with(mut self, watcher: &mut Watcher<'_>) -> Result<String, Error> {
         let (sender, lines) = mpsc::channel();
         let mut child = self.spawn(sender).map_err(|cause| self.missing(cause))?;
         let (mut output, mut errors) = (String::new(), String::new());
         let started = Instant::now();
         loop {
+            let mut verdict = Ok(());
             let exit = match lines.recv_timeout(TICK) {
                 Ok(Line::Output(line)) => {
                     output.push_str(&line);
                     None
                 }
                 Ok(Line::Error(line)) => {
-                    on_line(line.trim_end());
+                    verdict = watcher(Some(line.trim_end()));
                     errors.push_str(&line);
                     None
                 }
@@ -109,15 +113,21 @@ impl<'a> Program<'a> {
                     self.stop(&mut child);
                     return Err(Error::Prompted(self.title));
                 }
-                Err(RecvTimeoutError::Timeout) => None,
+                Err(RecvTimeoutError::Timeout) => {
+                    verdict = watcher(None);
+                    None
+                }
                 Err(RecvTimeoutError::Disconnected) => {
                     thread::sleep(Duration::from_millis(1));
                     child.try_wait().transpose()
                 }
             };
             if self.interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+                verdict = Err(Error::Interrupted);
+            }
+            if let Err(error) = verdict {
                 self.stop(&mut child);
-                return Err(Error::Interrupted);
+                return Err(error);
             }
             match (exit, self.timeout.filter(|timeout| started.elapsed() > *timeout)) {
                 (Some(Ok(status)), _) if status.success() => return Ok(output),

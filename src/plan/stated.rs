@@ -8,7 +8,7 @@ use crate::{
     kind::{Effect, NodeEffect},
     kubeadm::Intent,
     layout::Layout,
-    terms::IpFamily,
+    terms::{IpFamily, PortMapping, Protocol},
     yaml::Node,
 };
 
@@ -16,6 +16,8 @@ use crate::{
 pub(crate) struct StatedCluster {
     pub ip_family: IpFamily,
     pub has_cni: bool,
+    /// Where the API server is published, if its port is stated.
+    pub api_port: Option<PortMapping>,
     /// Fields of `KubeletConfiguration`.
     pub kubelet: Json,
 }
@@ -36,7 +38,13 @@ impl StatedCluster {
     pub(super) fn new(effect: &Effect<'_>) -> Self {
         let networking = &effect.config.networking;
         let kubelet = stated_part(&effect.kubelet).unwrap_or_else(|| json!({}));
-        Self { ip_family: networking.family(), has_cni: networking.has_default_cni(), kubelet }
+        let api_port = networking.api_server_port.map(|port| PortMapping {
+            container_port: 6443,
+            host_port: port.value,
+            listen_address: Some(networking.api_address().into()),
+            protocol: Protocol::Tcp,
+        });
+        Self { api_port, ip_family: networking.family(), has_cni: networking.has_default_cni(), kubelet }
     }
 }
 

@@ -29,7 +29,8 @@ fn run_example(section: &str) -> Ran {
 fn each_wrong_example_gets_its_code_and_each_right_one_none() {
     let mut messages = Vec::new();
     assert!(!Code::ALL.is_empty());
-    for code in Code::ALL {
+    // That one takes a real cluster.
+    for code in Code::ALL.iter().filter(|code| **code != Code::StartFailed) {
         let (wrong, right) =
             code.explanation().split_once("\nRight:\n").unwrap_or_else(|| panic!("{code} has no section"));
         let message = run_example(wrong).fails(1);

@@ -5,6 +5,7 @@ mod commands;
 mod files;
 mod output;
 mod shared;
+mod steps;
 
 use std::process::ExitCode;
 

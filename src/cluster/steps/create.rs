@@ -1,6 +1,9 @@
 use crate::{
     cluster::{
         Progress,
+        diagnosis::Watch,
+        phases::KindPhase,
+        preflight,
         session::{Attempt, Session},
     },
     error::Error,
@@ -12,20 +15,28 @@ pub(super) fn attempt(config: &str, side_folders: &[SideFolder], session: &mut S
     // A cluster that is reused may have lost them, and needs them when a node starts again.
     side_folders.iter().try_for_each(host::write_side_folder)?;
     let kind = session.kind;
-    if session.is_ours || (session.was_found && session.existing.may_reuse()) {
+    if session.is_ours || session.reuses() {
         return Ok(());
     }
     if session.was_found {
         session.say(&format!("Deleting the existing cluster \"{}\"", kind.cluster));
         kind.delete()?;
     }
-    let mut arguments = session.options.kind_args.clone();
-    if session.options.retain {
-        arguments.push("--retain".into());
-    }
+    preflight::check(session.plan, &session.engine)?;
+
     session.is_ours = true;
-    let private = session.kubectl.kubeconfig();
-    let outcome = kind.create(config, &private, &arguments, &mut |line| session.tell(Progress::Kind(line)));
+    let (private, options) = (session.kubectl.kubeconfig(), session.options);
+    let (mut watch, mut phase) = (Watch::new(options.create_timeout), KindPhase::default());
+    let outcome = kind.create(config, &private, &options.kind_args, &mut |line| {
+        if let Some(line) = line {
+            session.tell(Progress::Kind(line));
+            if let Some(progress) = phase.read(line) {
+                session.tell(progress);
+                watch.saw_progress();
+            }
+        }
+        watch.tick(session)
+    });
     // Something that takes no lock, such as kind itself, made it since we looked.
     if matches!(outcome, Err(Error::ClusterExists(_))) {
         session.is_ours = false;

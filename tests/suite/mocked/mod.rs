@@ -2,6 +2,7 @@
 
 mod apply;
 mod down;
+mod failures;
 mod faults;
 mod reuse;
 mod up;

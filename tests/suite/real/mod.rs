@@ -3,6 +3,7 @@
 mod clusters;
 mod conformance;
 mod corpus;
+mod failures;
 mod kubelet;
 mod live;
 mod recipe;

@@ -18,6 +18,10 @@ pub struct Args {
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     kubeconfig: Option<PathBuf>,
 
+    /// Save `kind export logs` in this folder first
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    logs: Option<PathBuf>,
+
     #[command(flatten)]
     input: Input,
 }
@@ -25,7 +29,10 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let name =
         name(args.input).inspect_err(|_| output::note("To delete a cluster without its topology, pass --name."))?;
-    let existed = kind_config::down(&name, args.kubeconfig.as_deref())?;
+    let mut options = kind_config::DownOptions::default();
+    options.kubeconfig = args.kubeconfig;
+    options.logs = args.logs;
+    let existed = kind_config::down_with(&name, &options, output::progress)?;
     output::note(if existed {
         format!("Deleted cluster \"{name}\".")
     } else {

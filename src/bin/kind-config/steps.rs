@@ -1,0 +1,61 @@
+//! The steps of `up`, each with its time: live on a terminal, and as plain lines elsewhere.
+
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use kind_config::Progress;
+
+use crate::output;
+
+const REDRAW: Duration = Duration::from_millis(100);
+
+pub struct Steps {
+    started: Instant,
+    /// It draws nothing where standard error is no terminal.
+    spinner: ProgressBar,
+    /// The last to begin, until it finishes.
+    open: Option<String>,
+    shows_kind: bool,
+}
+
+impl Steps {
+    pub fn new(shows_kind: bool) -> Self {
+        Self { started: Instant::now(), spinner: ProgressBar::hidden(), open: None, shows_kind }
+    }
+
+    pub fn show(&mut self, progress: Progress<'_>) {
+        match progress {
+            Progress::Began(title) => {
+                self.open = Some(title.into());
+                self.spin(title);
+            }
+            Progress::Finished { title, took, .. } => {
+                self.spinner.finish_and_clear();
+                self.open = None;
+                output::note(format!(" \x1b[32m✓\x1b[0m {title} ({:.1} s)", took.as_secs_f64()));
+            }
+            Progress::Kind(line) if !self.shows_kind && !line.starts_with("WARN") => {}
+            other => self.spinner.suspend(|| output::progress(other)),
+        }
+    }
+
+    /// Gives the seconds since the start.
+    pub fn end(self) -> f64 {
+        self.spinner.finish_and_clear();
+        let took = self.started.elapsed().as_secs_f64();
+        if let Some(title) = self.open {
+            output::note(format!(" \x1b[91m✗\x1b[0m {title} (stopped after {took:.1} s in all)"));
+        }
+        took
+    }
+
+    fn spin(&mut self, title: &str) {
+        self.spinner.finish_and_clear();
+        let style = ProgressStyle::with_template(" {spinner} {msg} ({elapsed})")
+            .unwrap_or_else(|_| ProgressStyle::default_spinner());
+        self.spinner = ProgressBar::new_spinner().with_style(style).with_message(title.to_owned());
+        if !self.spinner.is_hidden() {
+            self.spinner.enable_steady_tick(REDRAW);
+        }
+    }
+}
