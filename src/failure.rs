@@ -52,7 +52,7 @@ impl Cause {
     fn cure(&self) -> &'static str {
         match self {
             Self::Component { .. } => {
-                "run again with --logs DIR to save all logs, or with --retain to look into the node"
+                "correct what its error names; --logs DIR saves all logs, and --retain keeps the nodes"
             }
             Self::PortInUse(_) => {
                 "stop what listens there (`docker ps` and `ss -ltnup` show it), or choose another port"
@@ -65,7 +65,7 @@ impl Cause {
             Self::ImagePull(_) => {
                 "check the image's name, the network and `docker login`, or load it with `docker load`"
             }
-            Self::CreateTimeout(_) => "allow longer with --create-timeout, or save the logs with --logs DIR",
+            Self::CreateTimeout(_) => "allow longer with --create-timeout, or start fewer nodes",
         }
     }
 }

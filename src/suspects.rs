@@ -49,7 +49,10 @@ pub(crate) fn finding(failure: &StartFailure, effect: &Effect<'_>) -> Option<Fin
         Cause::ImagePull(name) => {
             let mut images = effect.config.nodes.iter().filter_map(|node| node.image.as_ref());
             let origin = images.find(|image| image.value == *name && image.origin.is_stated())?.origin;
-            Some(Finding::error(Code::StartFailed, origin, "this chooses the image").help("check it for a typo"))
+            Some(
+                Finding::error(Code::StartFailed, origin, "this chooses the image")
+                    .help("make sure that the engine has it, or can pull it"),
+            )
         }
         _ => None,
     }

@@ -28,4 +28,6 @@ pub enum Progress<'a> {
         /// How long it took.
         took: Duration,
     },
+    /// The step that began last has failed, or was stopped.
+    Failed,
 }

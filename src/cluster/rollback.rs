@@ -54,7 +54,10 @@ fn unstoppable<'a>(session: &Session<'a>) -> Kind<'a> {
 
 fn delete(session: &mut Session<'_>, error: &Error) -> bool {
     let (kind, name) = (unstoppable(session), session.kind.cluster);
-    session.say(&format!("Deleting the unfinished cluster \"{name}\""));
+    // A pull comes before any container.
+    if !matches!(error, Error::Start(failure) if matches!(failure.cause, Cause::ImagePull(_))) {
+        session.say(&format!("Deleting the unfinished cluster \"{name}\""));
+    }
     let was_cut_short = match error {
         Error::Start(failure) => matches!(failure.cause, Cause::CreateTimeout(_)),
         other => matches!(other, Error::Interrupted),

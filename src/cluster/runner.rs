@@ -87,8 +87,8 @@ fn run_timed(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
     let outcome = run_one(step, session);
     let took = started.elapsed();
     *session.timings.entry(name).or_default() += took;
-    if let (Some(title), Ok(())) = (title, &outcome) {
-        session.tell(Progress::Finished { title, took });
+    if let Some(title) = title {
+        session.tell(if outcome.is_ok() { Progress::Finished { title, took } } else { Progress::Failed });
     }
     outcome
 }

@@ -62,5 +62,12 @@ pub(crate) fn private_folder() -> Result<tempfile::TempDir, Error> {
 pub(crate) fn check_folder(folder: &Path) -> Result<(), Error> {
     let absolute = std::path::absolute(folder).map_err(write_error(folder))?;
     let nearest = absolute.ancestors().find(|path| path.exists()).unwrap_or(&absolute);
+    if nearest.is_file() {
+        let cause = std::io::Error::new(
+            std::io::ErrorKind::NotADirectory,
+            format!("{} is a file, not a folder", nearest.display()),
+        );
+        return Err(write_error(folder)(cause));
+    }
     tempfile::tempfile_in(nearest).map(drop).map_err(write_error(folder))
 }

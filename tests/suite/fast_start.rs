@@ -31,6 +31,7 @@ fn several_control_planes_keep_leader_election() {
     let elections = |rest| tuned(rest).keys().filter(|path| path.ends_with("leader-elect")).count();
     assert_eq!(elections("pools: {workers: 2}"), 1);
     assert_eq!(elections("pools: {control-plane: 3}"), 0);
+    assert_eq!(elections("controllerManager: {args: {leader_elect_lease_duration: 30s}}"), 0);
     assert_eq!(elections("pools: {a: {role: control-plane}, b: {role: control-plane, count: 2}}"), 0);
 }
 

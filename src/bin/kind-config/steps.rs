@@ -14,7 +14,7 @@ pub struct Steps {
     /// It draws nothing where standard error is no terminal.
     spinner: ProgressBar,
     /// The last to begin, until it finishes.
-    open: Option<String>,
+    open: Option<(String, Instant)>,
     shows_kind: bool,
 }
 
@@ -26,13 +26,19 @@ impl Steps {
     pub fn show(&mut self, progress: Progress<'_>) {
         match progress {
             Progress::Began(title) => {
-                self.open = Some(title.into());
+                self.open = Some((title.into(), Instant::now()));
                 self.spin(title);
             }
             Progress::Finished { title, took, .. } => {
                 self.spinner.finish_and_clear();
                 self.open = None;
                 output::note(format!(" \x1b[32m✓\x1b[0m {title} ({:.1} s)", took.as_secs_f64()));
+            }
+            Progress::Failed => {
+                self.spinner.finish_and_clear();
+                if let Some((title, began)) = self.open.take() {
+                    output::note(format!(" \x1b[91m✗\x1b[0m {title} ({:.1} s)", began.elapsed().as_secs_f64()));
+                }
             }
             Progress::Kind(line) if !self.shows_kind && !line.starts_with("WARN") => {}
             other => self.spinner.suspend(|| output::progress(other)),
@@ -42,11 +48,7 @@ impl Steps {
     /// Gives the seconds since the start.
     pub fn end(self) -> f64 {
         self.spinner.finish_and_clear();
-        let took = self.started.elapsed().as_secs_f64();
-        if let Some(title) = self.open {
-            output::note(format!(" \x1b[91m✗\x1b[0m {title} (stopped after {took:.1} s in all)"));
-        }
-        took
+        self.started.elapsed().as_secs_f64()
     }
 
     fn spin(&mut self, title: &str) {

@@ -35,7 +35,7 @@ for name in etcd kube-apiserver kube-controller-manager kube-scheduler; do
     # The kubelet numbers a container's logs by its restarts.
     file=$(ls -t /var/log/pods/kube-system_"$name"-*/"$name"/*.log 2>/dev/null | head -n 1)
     if [ -s "$file" ]; then
-        pgrep -f "^$name( |$)" >/dev/null && continue
+        pgrep -f "^([^ ]*/)?$name( |$)" >/dev/null && continue
         text=$(cut -d ' ' -f 4- "$file")
         error=$(echo "$text" | errors | tail -n 1)
         # An address that is not the cluster's own tells more than the timeout that it leads to.

@@ -1,7 +1,5 @@
 //! The patches of `fastStart`. They come first, so that no raw patch can lose to them.
 
-use std::collections::HashSet;
-
 use crate::{
     k8s::Document,
     kind::{Config, Edit, Patch},
@@ -12,7 +10,8 @@ use crate::{
 pub(super) fn add_patches(layout: &Layout, config: &mut Config) {
     let Some(first) = config.nodes.get(config.phases().init) else { return };
     let edits = config.edits_for(first).filter(|edit| edit.target() == Some(Document::Cluster));
-    let stated: HashSet<String> = edits.flat_map(Edit::settings).map(|setting| setting.path).collect();
-    let tunings = tunings(layout, &|path| stated.contains(path));
+    let stated: Vec<String> = edits.flat_map(Edit::settings).map(|setting| setting.path.replace('_', "-")).collect();
+    // By its start, so that a `leader-elect-lease-duration` keeps the election that it is for.
+    let tunings = tunings(layout, &|path| stated.iter().any(|each| each.starts_with(path)));
     config.patches.splice(..0, tunings.into_iter().map(|(api, body)| Patch::tuning(api, body)));
 }
