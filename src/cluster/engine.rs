@@ -26,6 +26,7 @@ const ENGINES: [(&str, &str); 5] = [
 
 pub(super) struct Engine<'a> {
     name: OnceLock<&'static str>,
+    info: OnceLock<Json>,
     interrupt: Option<&'a AtomicBool>,
 }
 
@@ -37,7 +38,7 @@ pub(super) struct Container {
 
 impl<'a> Engine<'a> {
     pub fn new(interrupt: Option<&'a AtomicBool>) -> Self {
-        Self { name: OnceLock::new(), interrupt }
+        Self { name: OnceLock::new(), info: OnceLock::new(), interrupt }
     }
 
     pub fn name(&self) -> &'static str {
@@ -88,9 +89,11 @@ impl<'a> Engine<'a> {
     }
 
     /// What it says of itself, or null.
-    pub fn info(&self) -> Json {
-        let info = self.command(&["info"]).flag("format", "{{json .}}").timeout(INFO_TIMEOUT).run();
-        info.ok().and_then(|info| serde_json::from_str(&info).ok()).unwrap_or_default()
+    pub fn info(&self) -> &Json {
+        self.info.get_or_init(|| {
+            let info = self.command(&["info"]).flag("format", "{{json .}}").timeout(INFO_TIMEOUT).run();
+            info.ok().and_then(|info| serde_json::from_str(&info).ok()).unwrap_or_default()
+        })
     }
 
     /// A shell script in a container, with arguments that stay text.

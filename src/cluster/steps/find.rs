@@ -24,7 +24,9 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
             kubectl.check_client()?;
         }
     } else {
-        let (client, exists) = parallel::both(|| kubectl.check_client(), || kind.exists());
+        // The engine keeps its answer for the check of the host.
+        let ((client, _), exists) =
+            parallel::both(|| parallel::both(|| kubectl.check_client(), || engine.info()), || kind.exists());
         session.was_found = exists?;
         if session.was_found && session.existing == Existing::Refuse {
             return Err(Error::ClusterExists(kind.cluster.into()).into());
