@@ -20,10 +20,10 @@ fn fails(kubernetes: &str, topology: &str, component: &str, node: &str, error: &
 fn the_first_kubelet() {
     fails(
         KUBERNETES,
-        "allNodes: {kubelet: {args: {topology-manager-policy: nonsense}}}",
+        "allNodes: {kubelet: {args: {eviction-hard: nonsense<1Gi}}}",
         "kubelet",
         "control-plane",
-        "unknown policy",
+        "unsupported eviction signal",
     );
 }
 
