@@ -57,6 +57,24 @@ pub enum Difference {
         /// The value that the node has.
         found: String,
     },
+    /// An annotation is missing, has another value, or is one that the topology has dropped.
+    #[non_exhaustive]
+    Annotation {
+        /// The node's name.
+        node: String,
+        /// The annotation's key.
+        key: String,
+        /// The value that the topology gives it.
+        expected: Option<String>,
+        /// The value that the node has.
+        found: Option<String>,
+    },
+    /// Something of [`Plan::steps`](crate::Plan::steps) has not been done.
+    #[non_exhaustive]
+    Step {
+        /// What is to do.
+        description: String,
+    },
 }
 
 /// A difference that [`apply`](crate::apply) mended, or would. It displays as what was done.
@@ -85,7 +103,13 @@ impl Difference {
     /// The node, "label" or "taint", what is expected and what is found.
     fn as_setting(&self) -> Option<(&str, &str, Option<String>, Option<String>)> {
         match self {
-            Self::MissingNode { .. } | Self::ExtraNode { .. } | Self::Setting { .. } => None,
+            Self::MissingNode { .. } | Self::ExtraNode { .. } | Self::Setting { .. } | Self::Step { .. } => None,
+            Self::Annotation { node, key, expected, found } => {
+                let pair = |value: &Option<String>| {
+                    value.as_ref().map(|value| crate::diagnostic::one_line(&format!("{key}={value}")))
+                };
+                Some((node, "annotation", pair(expected), pair(found)))
+            }
             Self::Label { node, key, expected, found } => {
                 let pair = |value: &Option<String>| value.as_ref().map(|value| format!("{key}={value}"));
                 Some((node, "label", pair(expected), pair(found)))
@@ -101,6 +125,7 @@ impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self, self.as_setting()) {
             (Self::MissingNode { node }, _) => write!(f, "{node}: the node is missing"),
+            (Self::Step { description }, _) => write!(f, "not done: {description}"),
             (Self::ExtraNode { node }, _) => write!(f, "{node}: the node is not in the topology"),
             (Self::Setting { node, field, expected, found }, _) => {
                 write!(f, "{node}: {field} is {found}, and should be {expected}")
@@ -119,6 +144,9 @@ impl fmt::Display for Difference {
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Difference::Step { description } = &self.difference {
+            return f.write_str(description);
+        }
         match self.difference.as_setting() {
             Some((node, noun, Some(expected), Some(found))) => write!(f, "{node}: change {noun} {found} to {expected}"),
             Some((node, noun, Some(expected), None)) => write!(f, "{node}: add {noun} {expected}"),

@@ -127,6 +127,32 @@ pub enum Error {
     /// The cluster did not start, for a known cause.
     #[error("{0}")]
     Start(Box<StartFailure>),
+
+    /// A manifest, an image, an archive or a program is not there.
+    #[error("{place}: {what}; make it first, or correct its name")]
+    #[non_exhaustive]
+    Missing {
+        /// The file and line that name it.
+        place: String,
+        /// What is missing.
+        what: String,
+    },
+
+    /// A step of `setup` failed.
+    #[error("{place}: the step `{step}` failed; with --retain, `up --reuse` resumes at it\n{output}")]
+    #[non_exhaustive]
+    Setup {
+        /// Its file and line.
+        place: String,
+        /// What it does.
+        step: String,
+        /// Its last output, or what it was waiting for.
+        output: String,
+    },
+
+    /// The engine has a container or a network of a stated name that is not as stated. It was left alone.
+    #[error("{0}; it is left alone: choose another name in the topology, or remove it yourself")]
+    NameTaken(String),
 }
 
 impl From<StartFailure> for Error {

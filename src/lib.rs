@@ -64,8 +64,9 @@ mod yaml;
 pub use crate::{
     api::{Compiled, Pool, STARTER, Topology, check, import, known_releases, plan, schema},
     cluster::{
-        ApplyOptions, Cluster, DownOptions, Existing, Inspection, Progress, Started, UpOptions, apply, apply_with,
-        down, down_with, inspect, up, verify,
+        ApplyOptions, Cluster, DownOptions, Existing, Inspection, KubeconfigServer, LoadOptions, Network, Progress,
+        RegistryHosts, Started, UpOptions, apply, apply_with, down, down_with, inspect, load, prune, save_logs, up,
+        up_all, verify,
     },
     diagnostic::{Code, Diagnostic, Report, Severity, Source},
     difference::{Change, Difference},
@@ -74,7 +75,7 @@ pub use crate::{
     k8s::{KubeadmApi, Taint, TaintEffect},
     options::{ImportOptions, Options},
     outcome::Outcome,
-    plan::{Deferred, Plan, PlannedNode, PlannedPool, Toleration},
+    plan::{Deferred, Plan, PlannedNode, PlannedPool, PlannedStep, Toleration},
     render::NodePatch,
     terms::{Mount, PortMapping, Propagation, Protocol, Role},
 };

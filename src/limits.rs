@@ -13,3 +13,6 @@ pub(crate) const NODES: usize = 5_000;
 pub(crate) const POOLS: usize = 2 * NODES;
 pub(crate) const PORT_MAPPINGS: usize = 10_000;
 pub(crate) const DIAGNOSTICS: usize = 100;
+pub(crate) const CLUSTERS: usize = 10;
+/// Of `setup`, and of `loadImages`.
+pub(crate) const STEPS: usize = 1_000;

@@ -24,6 +24,8 @@ pub struct Options {
     pub strict: bool,
     /// Where side files go. Default: `kind-config` in the user's state folder.
     pub files_dir: Option<PathBuf>,
+    /// Which of the topology's `clusters` is meant.
+    pub cluster: Option<String>,
 }
 
 /// How [`import`](crate::import) writes its topology.

@@ -1,7 +1,7 @@
 //! What is done to a cluster, in order, as data. `cluster::runner` carries it out. Each step looks
 //! before it acts, so that one list serves a new cluster and one that is reused.
 
-use crate::{kind::SideFolder, plan::Plan, record::Record};
+use crate::{kind::SideFolder, layout::harness::SetupStep, plan::Plan, record::Record};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Step {
@@ -34,11 +34,28 @@ pub(crate) enum Step {
     Admit,
     /// Puts the context in the user's kubeconfig.
     Export,
+    /// Refuses a manifest, an image or a program that is missing.
+    Inputs,
+    /// Makes the networks and the registry. The nodes' own network is of use only before they exist.
+    Shared {
+        with_own_network: bool,
+    },
+    /// Joins the cluster to them.
+    Attach,
+    Sysctls,
+    Images,
+    /// Learns which steps of `setup` the cluster has had.
+    Recall,
+    Setup {
+        index: usize,
+        step: SetupStep,
+        title: String,
+    },
 }
 
 impl Step {
     /// Its key in `timings`, and its title in the progress. One that only does our bookkeeping has no title.
-    pub fn names(&self) -> (&'static str, Option<&'static str>) {
+    pub fn names(&self) -> (&'static str, Option<&str>) {
         match self {
             Self::Find => ("find", Some("Looking for the cluster")),
             Self::Create { .. } => ("create", Some("Creating the cluster")),
@@ -52,6 +69,13 @@ impl Step {
             Self::Record(_) | Self::Remember => ("record", None),
             Self::Ready => ("ready", Some("Checking that nodes are Ready")),
             Self::Admit => ("admit", Some("Checking that pods are admitted")),
+            Self::Inputs => ("inputs", None),
+            Self::Shared { .. } => ("shared", Some("Checking the networks and the registry")),
+            Self::Attach => ("attach", None),
+            Self::Sysctls => ("sysctls", Some("Checking sysctls")),
+            Self::Images => ("images", Some("Loading images")),
+            Self::Recall => ("setup", None),
+            Self::Setup { title, .. } => ("setup", Some(title)),
             Self::Export => ("export", Some("Writing the kubeconfig")),
         }
     }
@@ -76,8 +100,7 @@ pub(crate) struct Blueprint<'a> {
 
 pub(crate) fn for_up(blueprint: Blueprint<'_>) -> Vec<Step> {
     let Blueprint { plan, config, side_folders, record, first_fingerprint } = blueprint;
-    vec![
-        Step::Find,
+    let creation = vec![
         Step::Create { config: config.into(), side_folders: side_folders.to_vec() },
         Step::Resume,
         Step::Connect,
@@ -87,16 +110,55 @@ pub(crate) fn for_up(blueprint: Blueprint<'_>) -> Vec<Step> {
         Step::Marks(MarkPolicy::default()),
         Step::Verify,
         Step::Record(record),
-        Step::Ready,
-        Step::Admit,
-        Step::Export,
-    ]
+    ];
+    let end = vec![Step::Ready, Step::Admit, Step::Export];
+    [vec![Step::Find], preparation(plan, true), creation, filling(plan, true), end].concat()
 }
 
-pub(crate) fn for_apply(policy: MarkPolicy) -> Vec<Step> {
-    let mut steps = vec![Step::Connect, Step::Marks(policy)];
+pub(crate) fn for_apply(plan: &Plan, policy: MarkPolicy) -> Vec<Step> {
+    let mut marks = vec![Step::Marks(policy)];
     if !policy.is_dry_run {
-        steps.push(Step::Remember);
+        marks.push(Step::Remember);
+    }
+    [vec![Step::Connect], preparation(plan, false), marks, filling(plan, !policy.is_dry_run)].concat()
+}
+
+/// For a dry run, which tells what is not done.
+pub(crate) fn for_verify(plan: &Plan) -> Vec<Step> {
+    let shared = preparation(plan, false).into_iter().filter(|step| !matches!(step, Step::Inputs)).collect();
+    [vec![Step::Connect], shared, filling(plan, false)].concat()
+}
+
+fn only_needed<const N: usize>(steps: [(bool, Step); N]) -> Vec<Step> {
+    steps.into_iter().filter(|(is_needed, _)| *is_needed).map(|(_, step)| step).collect()
+}
+
+fn preparation(plan: &Plan, creates: bool) -> Vec<Step> {
+    let harness = &plan.harness;
+    let shares =
+        harness.registry.is_some() || !harness.extra_networks.is_empty() || (creates && harness.network.is_some());
+    only_needed([
+        (!harness.images.is_empty() || !harness.setup.is_empty(), Step::Inputs),
+        (shares, Step::Shared { with_own_network: creates }),
+    ])
+}
+
+fn filling(plan: &Plan, runs: bool) -> Vec<Step> {
+    let harness = &plan.harness;
+    let mut steps = only_needed([
+        (harness.registry.is_some() || !harness.extra_networks.is_empty(), Step::Attach),
+        (plan.nodes.iter().any(|node| !node.sysctls.is_empty()), Step::Sysctls),
+        (!harness.images.is_empty(), Step::Images),
+        // A manifest may hold a pod.
+        (runs && !harness.setup.is_empty(), Step::Admit),
+        (!harness.setup.is_empty(), Step::Recall),
+    ]);
+    for (index, step) in harness.setup.iter().enumerate() {
+        steps.push(Step::Setup {
+            index,
+            step: step.clone(),
+            title: crate::diagnostic::one_line(&step.job.to_string()),
+        });
     }
     steps
 }

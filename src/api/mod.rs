@@ -35,7 +35,7 @@ pub const STARTER: &str = include_str!("../../templates/starter.yaml");
 /// ```
 pub fn check(sources: &[Source], options: &Options) -> Report {
     let outcome = pipeline::run(sources, options, &Machine, |run| match run.input()? {
-        Input::Topology(layers) => run.topology(layers, Target::default(), |_, _| Some(())),
+        Input::Topology(layers) => run.every_cluster(layers),
         Input::KindConfig(root) => {
             let mut config = run.kind_config(&root, false)?;
             drop(root);

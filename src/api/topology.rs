@@ -108,6 +108,7 @@ impl Topology {
         let earlier = std::mem::replace(&mut self.options, options);
         self.options.name = self.options.name.or(earlier.name);
         self.options.kubernetes_version = self.options.kubernetes_version.or(earlier.kubernetes_version);
+        self.options.cluster = self.options.cluster.or(earlier.cluster);
         self.options.vars = earlier.vars.into_iter().chain(self.options.vars).collect();
         self
     }
@@ -122,6 +123,53 @@ impl Topology {
     pub fn kubernetes_version(mut self, version: &str) -> Self {
         self.options.kubernetes_version = Some(version.into());
         self
+    }
+
+    /// Sets [`Options::cluster`].
+    pub fn cluster(mut self, name: &str) -> Self {
+        self.options.cluster = Some(name.into());
+        self
+    }
+
+    /// The keys of `clusters`. There are none if one has been picked, or if the layers cannot be read.
+    pub fn clusters(&self) -> Vec<String> {
+        let is_picked = self.options.cluster.as_ref().is_some_and(|name| !name.is_empty());
+        if is_picked || !self.layers.iter().any(|layer| layer.text().contains("clusters")) {
+            return Vec::new();
+        }
+        let outcome = pipeline::run(&self.layers, &self.options, &Machine, |run| {
+            Some(crate::topology::cluster_names(&run.layers()?))
+        });
+        outcome.value.unwrap_or_default()
+    }
+
+    /// Every problem of every cluster.
+    pub fn check(&self) -> Report {
+        super::check(&self.layers, &self.options)
+    }
+
+    /// The same, with a name that no other cluster has. It starts with the stated one.
+    pub fn uniquely_named(self) -> Self {
+        /// With a dash and six random characters, it fits the 40 that any cluster's name may have.
+        const LONGEST_PREFIX: usize = 33;
+        let key = self.clusters().into_iter().next().or(self.options.cluster.clone()).unwrap_or_default();
+        // `up` finds any fault but that of the name, which a unique one replaces.
+        let stated = self.clone().cluster(&key).cluster_name().unwrap_or_else(|_| crate::kind::DEFAULT_NAME.into());
+        let shared = if key.is_empty() {
+            &stated
+        } else {
+            stated.strip_suffix(&format!("-{key}")).unwrap_or(crate::kind::DEFAULT_NAME)
+        };
+        let prefix: String = shared.chars().take(LONGEST_PREFIX.saturating_sub(key.len()).max(1)).collect();
+        let random = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()) & 0xff_ffff;
+        self.name(&format!("{}-{random:06x}", prefix.trim_end_matches('.')))
+    }
+
+    /// The same, without the warnings of what `up` does itself.
+    pub(crate) fn for_up(&self) -> Self {
+        let mut topology = self.clone();
+        topology.options.allow.extend([Code::NeedsApply, Code::NeedsUp, Code::MissingInput]);
+        topology
     }
 
     /// Sets a variable.
@@ -141,8 +189,7 @@ impl Topology {
 
     /// The steps that make its cluster with the installed kind, or that reuse one.
     pub(crate) fn steps(&self, installed: Option<Version>, may_reuse: bool) -> Result<(Compiled, Vec<Step>), Error> {
-        let options =
-            Options { allow: [&self.options.allow[..], &[Code::NeedsApply]].concat(), ..self.options.clone() };
+        let options = self.for_up().options;
         let target = Target { installed, is_first_release: false };
         let (compiled, record) =
             self.compile_for(target, &options, |model, plan| Record::new(model.layout, model.effect, plan, &Machine))?;

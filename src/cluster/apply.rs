@@ -41,5 +41,7 @@ pub fn apply(plan: &Plan, options: &ApplyOptions, mut on_change: impl FnMut(&Cha
 pub fn apply_with(plan: &Plan, options: &ApplyOptions, mut on_progress: impl FnMut(Progress<'_>)) -> Result<(), Error> {
     let policy = MarkPolicy { restores_taints: options.taints, is_dry_run: options.dry_run };
     let running = UpOptions { interrupt: options.interrupt.clone(), timeout: runner::BRIEFLY, ..UpOptions::default() };
-    runner::run(&crate::steps::for_apply(policy), &mut Session::new(plan, &running, &mut on_progress)?)
+    let mut session = Session::new(plan, &running, &mut on_progress)?;
+    session.is_dry_run = options.dry_run;
+    runner::run(&crate::steps::for_apply(plan, policy), &mut session)
 }

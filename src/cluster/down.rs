@@ -11,6 +11,8 @@ pub struct DownOptions {
     pub kubeconfig: Option<PathBuf>,
     /// The folder that first gets `kind export logs`.
     pub logs: Option<PathBuf>,
+    /// Whether kind is kept from the terminal's Ctrl-C, for a caller that handles it and is cleaning up.
+    pub ignores_interrupts: bool,
 }
 
 /// Deletes a cluster and its context, and says whether there was one. It waits for an
@@ -20,7 +22,7 @@ pub struct DownOptions {
 ///
 /// [`Error::InvalidName`], [`Error::MissingProgram`] or [`Error::Program`].
 pub fn down(name: &str, kubeconfig: Option<&Path>) -> Result<bool, Error> {
-    down_with(name, &DownOptions { kubeconfig: kubeconfig.map(Into::into), logs: None }, |_| {})
+    down_with(name, &DownOptions { kubeconfig: kubeconfig.map(Into::into), ..DownOptions::default() }, |_| {})
 }
 
 /// [`down`], with more options and with word of its progress.
@@ -32,7 +34,11 @@ pub fn down_with(name: &str, options: &DownOptions, mut on_progress: impl FnMut(
     if !is_cluster_name(name) {
         return Err(Error::InvalidName(name.into()));
     }
-    let kind = Kind { cluster: name, kubeconfig: options.kubeconfig.as_deref(), interrupt: None };
+    let kind = Kind {
+        cluster: name,
+        kubeconfig: options.kubeconfig.as_deref(),
+        interrupt: options.ignores_interrupts.then_some(&rollback::NEVER),
+    };
     let _lock = runner::lock(name, None, &mut on_progress)?;
     // Even with no containers there may be a context to remove, and a kind that cannot list may still delete.
     let existed = kind.exists().unwrap_or(true);
@@ -41,4 +47,9 @@ pub fn down_with(name: &str, options: &DownOptions, mut on_progress: impl FnMut(
         rollback::save_logs(kind, folder, &mut on_progress);
     }
     kind.delete().map(|()| existed)
+}
+
+/// Saves `kind export logs` of a cluster, if it exists. A failure comes as a [`Progress::Warning`].
+pub fn save_logs(name: &str, folder: &Path, mut on_progress: impl FnMut(Progress<'_>)) {
+    rollback::save_logs(Kind { cluster: name, kubeconfig: None, interrupt: None }, folder, &mut on_progress);
 }

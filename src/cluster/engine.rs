@@ -13,7 +13,9 @@ use crate::{error::Error, host::Program};
 const TIMEOUT: Duration = Duration::from_secs(60);
 const INFO_TIMEOUT: Duration = Duration::from_secs(5);
 const HELP: &str = "check that the engine is running and that you may use it: `docker ps`";
-const CLUSTER_LABEL: &str = "io.x-k8s.kind.cluster";
+/// What we made has this label, so that `down --prune` can tell.
+pub(super) const MADE_LABEL: &str = "kind-config.made";
+pub(super) const CLUSTER_LABEL: &str = "io.x-k8s.kind.cluster";
 
 /// In kind's order, each with how its `-v` starts.
 const ENGINES: [(&str, &str); 5] = [
@@ -81,6 +83,21 @@ impl<'a> Engine<'a> {
 
     pub fn start(&self, container: &Container) -> Result<(), Error> {
         self.command(&[if container.is_paused { "unpause" } else { "start" }]).arg(&container.name).run().map(drop)
+    }
+
+    /// A container, a network or an image; `None` if there is none of that name.
+    pub fn inspect(&self, sort: &str, name: &str) -> Result<Option<Json>, Error> {
+        match self.command(&[sort, "inspect"]).arg("--").arg(name).run() {
+            Ok(list) => Ok(serde_json::from_str(&list).ok().and_then(|list: Vec<Json>| list.into_iter().next())),
+            Err(Error::Program { output, .. })
+                if ["no such", "not found", "not known"]
+                    .iter()
+                    .any(|words| output.to_lowercase().contains(words) && !output.contains("connect")) =>
+            {
+                Ok(None)
+            }
+            Err(error) => Err(error),
+        }
     }
 
     /// The end of what a node printed as it booted.

@@ -12,8 +12,6 @@ use crate::{
 };
 
 const KEEP_VARIABLE: &str = "KIND_CONFIG_KEEP";
-/// With a dash and six random characters, it fits the 40 that any cluster's name may have.
-const LONGEST_PREFIX: usize = 33;
 
 /// A cluster for one test, with a unique name and a kubeconfig of its own, so that tests can run at
 /// once. It is deleted when dropped, also in a panic, unless `KIND_CONFIG_KEEP` is set to anything
@@ -56,16 +54,9 @@ impl Cluster {
         let is_kept =
             std::env::var_os(KEEP_VARIABLE).is_some_and(|value| !value.is_empty() && value != "0" && value != "false");
         let folder = host::private_folder()?;
-        // `up` finds any fault but that of the name, which a unique one replaces.
-        let stated = topology.cluster_name().unwrap_or_else(|_| crate::kind::DEFAULT_NAME.into());
-        let prefix: String = stated.chars().take(LONGEST_PREFIX).collect();
-        // The folder's name is random, and no one else on this machine has it.
-        let random = crate::fingerprint::fingerprint([&*folder.path().to_string_lossy()]);
-        let name = format!("{}-{}", prefix.trim_end_matches('.'), &random[..6]);
-
         options.kubeconfig = Some(folder.path().join("kubeconfig"));
         options.retain |= is_kept;
-        let started = up(&topology.clone().name(&name), &options, |_| {})?;
+        let started = up(&topology.clone().uniquely_named(), &options, |_| {})?;
         Ok(Self { started, folder, is_kept })
     }
 

@@ -5,8 +5,15 @@ use std::{fmt, sync::atomic::AtomicBool};
 use serde_json::Value as Json;
 
 use super::{
-    kind::Kind, kubectl::Kubectl, kubelet_config, live::LiveNode, matching::Matched, parallel, runner,
-    runner::Patience, session::Setback,
+    Progress, UpOptions,
+    kind::Kind,
+    kubectl::Kubectl,
+    kubelet_config,
+    live::LiveNode,
+    matching::Matched,
+    parallel, runner,
+    runner::Patience,
+    session::{Session, Setback},
 };
 use crate::{
     difference::Difference,
@@ -73,7 +80,36 @@ pub fn inspect(plan: &Plan, interrupt: Option<&AtomicBool>) -> Result<Inspection
         );
     }
     inspection.compare_kubelets(plan, &pairs, &kubectl)?;
+    if plan.nodes.iter().any(|node| !node.annotations.is_empty()) {
+        inspection.compared.push("annotations");
+    }
+    if !plan.steps.is_empty() && pairs.len() == plan.nodes.len() {
+        inspection.compared.push("the steps");
+        inspection.differences.extend(steps_not_done(plan, interrupt)?);
+    }
     Ok(inspection)
+}
+
+fn steps_not_done(plan: &Plan, interrupt: Option<&AtomicBool>) -> Result<Vec<Difference>, Error> {
+    let mut differences = Vec::new();
+    let mut collect = |progress: Progress<'_>| {
+        if let Progress::Changed(change) = progress {
+            differences.push(change.difference.clone());
+        }
+    };
+    let options = UpOptions { timeout: runner::BRIEFLY, ..UpOptions::default() };
+    let mut session = Session::new(plan, &options, &mut collect)?;
+    (session.is_dry_run, session.kind.interrupt) = (true, interrupt);
+    runner::run(&crate::steps::for_verify(plan), &mut session)?;
+    let found = session.site.network.name.clone();
+    drop(session);
+    if let Some((stated, node)) =
+        plan.harness.network.as_ref().filter(|stated| stated.name != found).zip(plan.nodes.first())
+    {
+        let (node, field) = (node.name.clone(), "engine.network.name".into());
+        differences.push(Difference::Setting { node, field, expected: stated.name.clone(), found });
+    }
+    Ok(differences)
 }
 
 impl Inspection {

@@ -46,6 +46,14 @@ impl<'a> Kind<'a> {
         }
     }
 
+    /// Its nodes' containers, without the load balancer.
+    pub(super) fn containers(self) -> Result<Vec<String>, Error> {
+        let names = self.command(&["get", "nodes"], ENGINE_HELP).timeout(QUERY_TIMEOUT).run()?;
+        let names: Vec<String> =
+            names.lines().filter(|name| !name.ends_with("-external-load-balancer")).map(String::from).collect();
+        if names.is_empty() { Err(Error::UnknownCluster(self.cluster.into())) } else { Ok(names) }
+    }
+
     /// The text of a kubeconfig for this cluster alone.
     pub(super) fn credentials(self) -> Result<String, Error> {
         let help = "check that the cluster's containers are running: `docker ps --all`";
@@ -62,10 +70,14 @@ impl<'a> Kind<'a> {
         config: &str,
         private: &Path,
         extra: &[OsString],
+        network: Option<&str>,
         watcher: &mut Watcher<'_>,
     ) -> Result<(), Error> {
         let help = "--verbose shows all that it says, and --logs DIR saves the nodes' logs";
         let command = self.command(&["create", "cluster"], help).env("KUBECONFIG", private).flag("config", "-");
+        let command = network.into_iter().fold(command, |command, name| {
+            command.env("KIND_EXPERIMENTAL_DOCKER_NETWORK", name).env("KIND_EXPERIMENTAL_PODMAN_NETWORK", name)
+        });
         let outcome = extra.iter().fold(command.input(config).arg("--retain"), Program::arg).run_with(watcher);
         outcome.map(drop).map_err(|error| match error {
             Error::Program { output, .. } if TAKEN.iter().any(|words| output.contains(words)) => {

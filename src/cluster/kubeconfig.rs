@@ -41,6 +41,13 @@ pub(super) fn path(stated: Option<&Path>) -> PathBuf {
     std::path::absolute(&path).unwrap_or(path)
 }
 
+/// A `kubectl config` command on one entry of the file.
+pub(super) fn edit<'a>(file: &Path, verb: &str, entry: &str) -> crate::host::Program<'a> {
+    crate::host::Program::new("kubectl", &["config", verb], "check that the kubeconfig can be written")
+        .arg(entry)
+        .flag("kubeconfig", file)
+}
+
 /// Finds out, before there is a cluster, whether kind will be able to add its context.
 pub(super) fn check_writable(file: &Path) -> Attempt {
     let failed = |cause: io::Error| Error::Write { path: file.into(), cause };

@@ -114,6 +114,38 @@ impl<'a> Kubectl<'a> {
         }
     }
 
+    /// Creates or replaces a ConfigMap.
+    pub fn put_config_map(&self, namespace: &str, name: &str, data: &Json) -> Attempt {
+        let path = format!("/api/v1/namespaces/{namespace}/configmaps");
+        let object =
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}).to_string();
+        let send =
+            |verb, path: &str| self.command(&[verb]).flag("raw", path).flag("filename", "-").input(&object).run();
+        match send("replace", &format!("{path}/{name}")) {
+            Err(error) if has_reason(&error, "NotFound") => send("create", &path),
+            other => other,
+        }
+        .map(drop)
+        .map_err(Setback::may_pass)
+    }
+
+    /// A ConfigMap's data, or null.
+    pub fn config_map(&self, namespace: &str, name: &str) -> Attempt<Json> {
+        let list: List<Json> =
+            self.get(&format!("/api/v1/namespaces/{namespace}/configmaps?fieldSelector=metadata.name%3D{name}"))?;
+        Ok(list.items.first().map(|object| object["data"].clone()).unwrap_or_default())
+    }
+
+    /// Writes a file beside the private kubeconfig, which only this user can reach.
+    pub fn private_file(&self, name: &str, text: &str) -> Result<PathBuf, Error> {
+        let path = self.folder.path().join(name);
+        let mut staged = tempfile::NamedTempFile::new_in(self.folder.path()).map_err(host::write_error(&path))?;
+        io::Write::write_all(&mut staged, text.as_bytes())
+            .and_then(|()| Ok(staged.persist(&path)?))
+            .map_err(host::write_error(&path))?;
+        Ok(path)
+    }
+
     /// Whether there is something at a path of the API.
     pub fn has(&self, path: &str) -> Attempt<bool> {
         match self.command(&["get"]).flag("raw", path).run() {

@@ -23,6 +23,8 @@ pub(super) struct Metadata {
     pub name: String,
     pub resource_version: String,
     pub labels: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub annotations: BTreeMap<String, String>,
     /// The server keeps these where an update has none.
     #[serde(skip_serializing)]
     managed_fields: serde::de::IgnoredAny,

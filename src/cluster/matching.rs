@@ -53,7 +53,18 @@ pub(super) fn of_node(planned: &PlannedNode, live: &LiveNode) -> Vec<Difference>
     let labels = stated.label_keys.iter().chain(&stated.absent_labels).filter_map(|key| of_label(key, planned, live));
     let wanted = stated.taints.iter().filter_map(|taint| of_taint(taint, true, live));
     let unwanted = stated.absent_taints.iter().filter_map(|taint| of_taint(taint, false, live));
-    labels.chain(wanted).chain(unwanted).collect()
+    let annotations = planned.annotations.keys().filter_map(|key| of_annotation(key, planned, live));
+    labels.chain(wanted).chain(unwanted).chain(annotations).collect()
+}
+
+pub(super) fn of_annotation(key: &str, planned: &PlannedNode, live: &LiveNode) -> Option<Difference> {
+    let (expected, found) = (planned.annotations.get(key).cloned(), live.metadata.annotations.get(key).cloned());
+    (expected != found).then(|| Difference::Annotation {
+        node: live.metadata.name.clone(),
+        key: key.into(),
+        expected,
+        found,
+    })
 }
 
 pub(super) fn of_label(key: &str, planned: &PlannedNode, live: &LiveNode) -> Option<Difference> {

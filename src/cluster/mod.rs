@@ -5,30 +5,41 @@ mod diagnosis;
 mod down;
 mod engine;
 mod harness;
+mod images;
 mod inspect;
 mod kind;
 mod kubeconfig;
 mod kubectl;
 mod kubelet_config;
 mod live;
+mod load;
 mod matching;
 mod parallel;
 mod phases;
 mod preflight;
 mod progress;
+mod prune;
 mod rollback;
 mod runner;
 mod session;
+mod site;
+mod started;
 mod steps;
 mod up;
+mod up_all;
 mod up_options;
 
 pub use self::{
     apply::{ApplyOptions, apply, apply_with},
-    down::{DownOptions, down, down_with},
+    down::{DownOptions, down, down_with, save_logs},
     harness::Cluster,
     inspect::{Inspection, inspect, verify},
+    load::{LoadOptions, load},
     progress::Progress,
-    up::{Started, up},
-    up_options::{Existing, UpOptions},
+    prune::prune,
+    site::Network,
+    started::{RegistryHosts, Started},
+    up::up,
+    up_all::up_all,
+    up_options::{Existing, KubeconfigServer, UpOptions},
 };

@@ -30,4 +30,6 @@ pub enum Progress<'a> {
     },
     /// The step that began last has failed, or was stopped.
     Failed,
+    /// A step of `setup` printed this line.
+    Output(&'a str),
 }

@@ -8,7 +8,7 @@ use crate::{error::Error, failure::Cause};
 /// How long the engine may take to finish making a container for a client that is gone.
 const SETTLE: Duration = Duration::from_secs(1);
 /// A flag that is never set keeps a second Ctrl-C from reaching kind.
-static NEVER: AtomicBool = AtomicBool::new(false);
+pub(super) static NEVER: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn for_good(session: &mut Session<'_>, error: &Error) {
     let options = session.options;

@@ -12,7 +12,13 @@ use super::{
     rollback,
     session::{Attempt, Session, Setback},
 };
-use crate::{diagnostic::listed, error::Error, host::Lock, steps::Step};
+use crate::{
+    diagnostic::listed,
+    error::Error,
+    host::Lock,
+    layout::harness::{Awaited, Job, SetupStep},
+    steps::Step,
+};
 
 const POLL: Duration = Duration::from_millis(200);
 /// However short the time, a failure that may pass gets this many attempts.
@@ -78,13 +84,24 @@ fn run_all<'s>(steps: &'s [Step], session: &mut Session<'_>) -> Result<(), (&'s 
 
 fn run_timed(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
     let (name, title) = step.names();
+    if let Step::Setup { index, step, title } = step
+        && super::steps::setup::is_done(*index, step, session)
+    {
+        if !session.is_dry_run {
+            session.say(&format!("Unchanged, and so skipped: {title}"));
+        }
+        return Ok(());
+    }
     let is_skipped = matches!(step, Step::Create { .. }) && session.reuses();
     let title = title.filter(|_| !is_skipped);
     if let Some(title) = title {
         session.tell(Progress::Began(title));
     }
     let started = Instant::now();
-    let outcome = run_one(step, session);
+    let outcome = run_one(step, session).map_err(|error| match step {
+        Step::Setup { step, .. } => super::steps::setup::failure(step, error, session),
+        _ => error,
+    });
     let took = started.elapsed();
     *session.timings.entry(name).or_default() += took;
     if let Some(title) = title {
@@ -94,9 +111,20 @@ fn run_timed(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
 }
 
 fn run_one(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
-    let (timeout, interrupt) = (session.options.timeout, session.kind.interrupt);
+    let interrupt = session.kind.interrupt;
+    let timeout = match step {
+        Step::Setup { step: SetupStep { job: Job::Wait(Awaited { timeout: Some(own), .. }), .. }, .. } => *own,
+        // `apply` is brief with the cluster, and has no flag for these.
+        Step::Setup { .. } | Step::Shared { .. } | Step::Admit if session.locate.is_none() => {
+            super::UpOptions::default().timeout
+        }
+        _ => session.options.timeout,
+    };
     // A cluster that is starting, or that would be deleted for failing, gets all the time there is.
-    let may_take_long = session.is_ours || !session.resumed.is_empty() || session.existing == Existing::ReuseOrRecreate;
+    let may_take_long = matches!(step, Step::Setup { .. })
+        || session.is_ours
+        || !session.resumed.is_empty()
+        || session.existing == Existing::ReuseOrRecreate;
     let patience =
         Patience { waiting: timeout, failing: if may_take_long { timeout } else { timeout.min(WITH_A_STRANGER) } };
     let (mut has_waited, mut failures) = (false, 0);
@@ -117,7 +145,7 @@ fn run_one(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
             Err(_) => {}
         }
         // An older kubeadm ends without a look at the scheduler.
-        if session.is_ours && !matches!(attempt, Err(Setback::Fatal(_))) {
+        if session.is_ours && !matches!(step, Step::Setup { .. }) && !matches!(attempt, Err(Setback::Fatal(_))) {
             watch.tick(session)?;
         }
         session.seen.nodes = None;

@@ -1,6 +1,6 @@
 //! What the steps of one run share: the clients, and what has been seen and done.
 
-use std::{path::PathBuf, rc::Rc, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, rc::Rc, time::Duration};
 
 use indexmap::IndexMap;
 
@@ -12,7 +12,13 @@ use super::{
     kubectl::Kubectl,
     live::{LiveNode, StoredRecord},
 };
-use crate::{diagnostic::Diagnostic, error::Error, failure::StartFailure, plan::Plan};
+use crate::{
+    diagnostic::Diagnostic,
+    difference::{Change, Difference},
+    error::Error,
+    failure::StartFailure,
+    plan::Plan,
+};
 
 /// Why a step is not done. The runner decides what follows.
 pub(super) enum Setback {
@@ -65,6 +71,15 @@ pub(super) struct Session<'a> {
     pub notes: Vec<String>,
     /// By the names of steps, over all attempts.
     pub timings: IndexMap<&'static str, Duration>,
+    /// Whether the steps of the harness only tell what they would do.
+    pub is_dry_run: bool,
+    /// By the names of Nodes.
+    pub addresses: BTreeMap<String, Vec<String>>,
+    pub site: super::site::Site,
+    /// A hash for each step of `setup` that the cluster has had, in order.
+    pub setup_done: Vec<String>,
+    /// How often the current manifest has named a kind that the cluster does not have.
+    pub unknown_kinds: usize,
     /// Finds the line of the topology that a failure points at.
     pub locate: Option<&'a Locate<'a>>,
     on_progress: &'a mut dyn FnMut(Progress<'_>),
@@ -102,6 +117,11 @@ impl<'a> Session<'a> {
             notes: Vec::new(),
             timings: IndexMap::new(),
             locate: None,
+            is_dry_run: false,
+            addresses: BTreeMap::new(),
+            site: super::site::Site::default(),
+            setup_done: Vec::new(),
+            unknown_kinds: 0,
             on_progress,
         })
     }
@@ -116,6 +136,20 @@ impl<'a> Session<'a> {
 
     pub fn say(&mut self, text: &str) {
         self.tell(Progress::Step(text));
+    }
+
+    /// Makes a change and tells of it, or in a dry run only tells.
+    pub fn change(&mut self, description: &str, make: impl FnOnce(&mut Self) -> Attempt) -> Attempt {
+        if !self.is_dry_run {
+            make(self)?;
+        }
+        self.changed(description);
+        Ok(())
+    }
+
+    pub fn changed(&mut self, description: &str) {
+        let description = crate::diagnostic::one_line(description);
+        self.tell(Progress::Changed(&Change { difference: Difference::Step { description } }));
     }
 
     /// Once, however often its step runs.

@@ -1,33 +1,7 @@
 //! From a topology to a cluster that takes pods.
 
-use std::{path::PathBuf, time::Duration};
-
-use serde::Serialize;
-
-use super::{Progress, UpOptions, kind::Kind, runner, session::Session};
-use crate::{api::Topology, diagnostic::Report, error::Error, failure::StartFailure, plan::Plan};
-
-/// A cluster that is up. It serializes as `up -o json`.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Started {
-    /// Its plan, which names its context.
-    #[serde(flatten)]
-    pub plan: Plan,
-    /// The absolute path of the kubeconfig that has the context.
-    pub kubeconfig: PathBuf,
-    /// Whether it was there already.
-    pub reused: bool,
-    /// How long each step took, in order. It serializes as a map to seconds.
-    #[serde(serialize_with = "as_seconds")]
-    pub timings: Vec<(String, Duration)>,
-    /// What is doubtful in the topology.
-    #[serde(skip)]
-    pub warnings: Report,
-    /// Each [`Progress::Warning`] about the cluster itself.
-    #[serde(skip)]
-    pub notes: Vec<String>,
-}
+use super::{Progress, Started, UpOptions, kind::Kind, runner, session::Session};
+use crate::{api::Topology, error::Error, failure::StartFailure};
 
 /// Checks a topology against the installed kind, creates its cluster, makes the deferred changes, and
 /// waits until every node takes pods. A cluster that it fails to finish is deleted.
@@ -55,16 +29,5 @@ pub fn up(
     let mut session = Session::new(plan, options, &mut on_progress)?;
     session.locate = Some(&locate);
     runner::run(&steps, &mut session)?;
-    Ok(Started {
-        plan: plan.clone(),
-        kubeconfig: session.kubeconfig,
-        reused: !session.is_ours,
-        timings: session.timings.into_iter().map(|(step, took)| (step.into(), took)).collect(),
-        warnings: compiled.warnings().clone(),
-        notes: session.notes,
-    })
-}
-
-fn as_seconds<S: serde::Serializer>(timings: &[(String, Duration)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(timings.iter().map(|(step, took)| (step, (took.as_secs_f64() * 1000.0).round() / 1000.0)))
+    Ok(Started { warnings: compiled.warnings().clone(), ..Started::of(&session) })
 }

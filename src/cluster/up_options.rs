@@ -22,6 +22,17 @@ pub enum Existing {
     ReuseOrRecreate,
 }
 
+/// Which address of the API server a kubeconfig gets.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum KubeconfigServer {
+    /// The port that is published on the host.
+    #[default]
+    Host,
+    /// The first control plane's, on the engine's network.
+    Container,
+}
+
 /// How [`up`](crate::up) works.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -44,6 +55,8 @@ pub struct UpOptions {
     pub create_timeout: Option<Duration>,
     /// How many more clusters to try after a failure that may pass. One that the topology causes never does.
     pub retries: u32,
+    /// Which address the kubeconfig gets.
+    pub kubeconfig_server: KubeconfigServer,
 }
 
 impl Default for UpOptions {
@@ -58,6 +71,7 @@ impl Default for UpOptions {
             logs: None,
             create_timeout: None,
             retries: 0,
+            kubeconfig_server: KubeconfigServer::Host,
         }
     }
 }

@@ -2,8 +2,10 @@
 
 use std::{
     ffi::{OsStr, OsString},
+    fs::File,
     io,
     io::{BufRead, BufReader, Read, Write},
+    path::Path,
     process::{Child, Command, Stdio},
     sync::{
         atomic::{AtomicBool, Ordering},
@@ -25,6 +27,8 @@ pub(crate) struct Program<'a> {
     command: Command,
     help: &'static str,
     input: String,
+    input_file: Option<File>,
+    is_a_step: bool,
     timeout: Option<Duration>,
     interrupt: Option<&'a AtomicBool>,
 }
@@ -47,9 +51,36 @@ impl<'a> Program<'a> {
             command,
             help,
             input: String::new(),
+            input_file: None,
+            is_a_step: false,
             timeout: None,
             interrupt: None,
         }
+    }
+
+    /// A user's own program. All its output goes to the watcher, and what it leaves running is not waited for.
+    pub(crate) fn of_user(program: &Path, folder: &Path) -> Self {
+        let mut command = Command::new(program);
+        command.current_dir(folder).env("PWD", folder);
+        Self { command, title: program.display().to_string(), ..Self::new("the step's program", &[], "") }
+            .merging_output()
+    }
+
+    /// Its standard output is taken as its standard error is.
+    pub(crate) fn merging_output(self) -> Self {
+        Self { is_a_step: true, ..self }
+    }
+
+    pub(crate) fn input_file(self, file: File) -> Self {
+        Self { input_file: Some(file), ..self }
+    }
+
+    pub(crate) fn help(self, help: &'static str) -> Self {
+        Self { help, ..self }
+    }
+
+    pub(crate) fn without_timeout(self) -> Self {
+        Self { timeout: None, ..self }
     }
 
     pub(crate) fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
@@ -115,7 +146,8 @@ impl<'a> Program<'a> {
                 }
                 Err(RecvTimeoutError::Timeout) => {
                     verdict = watcher(None);
-                    None
+                    // A program that it left running may hold the pipes open.
+                    if self.is_a_step { child.try_wait().transpose() } else { None }
                 }
                 Err(RecvTimeoutError::Disconnected) => {
                     thread::sleep(Duration::from_millis(1));
@@ -132,6 +164,7 @@ impl<'a> Program<'a> {
             match (exit, self.timeout.filter(|timeout| started.elapsed() > *timeout)) {
                 (Some(Ok(status)), _) if status.success() => return Ok(output),
                 (Some(Ok(status)), _) if errors.trim().is_empty() => return Err(self.failure(&status.to_string())),
+                (Some(Ok(status)), _) if self.is_a_step => return Err(self.failure(&format!("{errors}{status}"))),
                 (Some(Ok(_)), _) => return Err(self.failure(&errors)),
                 (Some(Err(error)), _) => return Err(self.failure(&error.to_string())),
                 (None, Some(timeout)) => {
@@ -149,10 +182,11 @@ impl<'a> Program<'a> {
         if self.interrupt.is_some() {
             std::os::unix::process::CommandExt::process_group(&mut self.command, 0);
         }
-        let mut child = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let stdin = self.input_file.take().map_or_else(Stdio::piped, Stdio::from);
+        let mut child = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let (stdin, input) = (child.stdin.take(), std::mem::take(&mut self.input));
         thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
-        forward(child.stdout.take(), Line::Output, sender.clone());
+        forward(child.stdout.take(), if self.is_a_step { Line::Error } else { Line::Output }, sender.clone());
         forward(child.stderr.take(), Line::Error, sender);
         Ok(child)
     }

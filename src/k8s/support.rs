@@ -82,3 +82,9 @@ pub(crate) fn flag(component: Component, name: &str) -> Option<Lifetime> {
     let [first, last] = *flags.get(&[component.program(), &name.replace('_', "-")])?;
     Some(Lifetime::new(first, last))
 }
+
+/// Whether the program refuses an empty value for the flag.
+pub(crate) fn needs_a_value(component: Component, name: &str) -> bool {
+    let wanted = [component.program(), &name.replace('_', "-")];
+    rows(include_str!("../data/typed-flags.tsv")).any(|row: [&str; 2]| row == wanted)
+}

@@ -1,5 +1,7 @@
 //! What a topology says of one node on its release, whether or not a config can say it.
 
+use std::collections::BTreeMap;
+
 use crate::{
     diagnostic::Traced,
     k8s::{Taint, Version, control_plane},
@@ -15,6 +17,8 @@ pub(crate) struct Intent {
     pub taints: Vec<Traced<Taint>>,
     /// kubeadm's taints that the topology turns off.
     pub absent_taints: Vec<Taint>,
+    pub annotations: BTreeMap<String, String>,
+    pub sysctls: BTreeMap<String, String>,
 }
 
 impl Intent {
@@ -25,6 +29,8 @@ impl Intent {
             absent_labels: pool.absent_labels.clone(),
             taints: pool.taints.clone(),
             absent_taints: Vec::new(),
+            annotations: pool.annotations.clone(),
+            sysctls: pool.sysctls.clone(),
         };
         intent.labels.extend(node.labels.iter().cloned());
         let Some(schedulable) = pool.schedulable else { return intent };

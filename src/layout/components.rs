@@ -1,6 +1,6 @@
 //! The programs of the control plane, and the registries that nodes pull from.
 
-use super::{FlagValues, Paths, flag_values};
+use super::{FlagValues, Paths, flag_values, harness::LocalRegistry};
 use crate::{
     diagnostic::{Code, Finding, Findings, Traced, quoted},
     k8s::Component,
@@ -34,7 +34,7 @@ pub(super) fn all(topology: &TopologyFile, paths: &Paths<'_>, findings: &mut Fin
         (Component::Etcd, &topology.etcd.args, &Args::default(), &[]),
     ];
     stated.map(|(component, args, files, mounts)| {
-        let args = flag_values(args);
+        let args = super::flags_of(component, args);
         let files = resolve_files(flag_values(files), &args, paths, findings);
         ComponentLayout { component, args, files, mounts: paths.mounts(mounts, findings) }
     })
@@ -66,4 +66,13 @@ pub(super) fn registries(topology: &TopologyFile, paths: &Paths<'_>, findings: &
         skip_verify: registry.skip_verify,
     });
     registries.collect()
+}
+
+/// `localhost` is another machine in a node, so the registry's container stands in for it as a mirror.
+pub(super) fn add_local(local: &Traced<LocalRegistry>, registries: &mut Vec<RegistryLayout>) {
+    let (host, url) = (Traced::new(local.host(), local.origin), format!("http://{}", local.host_from_cluster()));
+    match registries.iter_mut().find(|registry| registry.host == host) {
+        Some(stated) => stated.mirrors.insert(0, url),
+        None => registries.push(RegistryLayout { host, mirrors: vec![url], ca: None, skip_verify: false }),
+    }
 }

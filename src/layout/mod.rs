@@ -3,9 +3,11 @@
 mod components;
 mod counting;
 mod documents;
+pub(crate) mod harness;
 mod labels;
 mod paths;
 mod pools;
+mod sysctls;
 
 use indexmap::IndexMap;
 
@@ -17,6 +19,7 @@ pub(crate) use self::{
 };
 use crate::{
     diagnostic::{Findings, Traced},
+    k8s::Component,
     terms::{JsonPatch, Networking},
     topology::{Args, TopologyFile, TypedVersion},
     yaml::{Node, parse_bool},
@@ -44,6 +47,7 @@ pub(crate) struct Layout {
     /// The fields of `KubeletConfiguration` that `allNodes` states.
     pub kubelet: Option<Node>,
     pub registries: Vec<RegistryLayout>,
+    pub harness: harness::Harness,
     pub patches: RawPatches,
     pub containerd_patches: RawPatches<String>,
     /// The key of the label that names each node's pool.
@@ -62,7 +66,11 @@ impl Layout {
     /// Gives `None` past the limits, or with no control plane.
     pub fn new(mut topology: TopologyFile, paths: &Paths<'_>, findings: &mut Findings) -> Option<Self> {
         let components = components::all(&topology, paths, findings);
-        let registries = components::registries(&topology, paths, findings);
+        let harness = harness::read(&topology, paths, findings)?;
+        let mut registries = components::registries(&topology, paths, findings);
+        if let Some(local) = &harness.registry {
+            components::add_local(local, &mut registries);
+        }
         let kubelet = documents::kubelet(topology.all_nodes.kubelet.config.as_ref(), findings);
         let kube_proxy = documents::kube_proxy(&topology, findings);
         let pool_label = labels::pool_label(topology.pool_label.as_ref());
@@ -85,6 +93,7 @@ impl Layout {
             kube_proxy,
             kubelet,
             registries,
+            harness,
             patches: RawPatches { merge: topology.kubeadm_config_patches.0, json: topology.json_patches.0 },
             containerd_patches: RawPatches {
                 merge: topology.containerd_config_patches.0,
@@ -103,6 +112,13 @@ impl Layout {
 /// The API server takes `true` and `false`, and not YAML's other words for them.
 fn switch(value: String) -> String {
     parse_bool(&value).map_or(value, |on| on.to_string())
+}
+
+/// Less those that expanded to nothing, and cannot be empty.
+fn flags_of(component: Component, args: &Args) -> FlagValues {
+    let mut flags = flag_values(args);
+    flags.retain(|name, value| !(value.origin.is_blank() && crate::k8s::support::needs_a_value(component, name)));
+    flags
 }
 
 fn flag_values(args: &Args) -> FlagValues {

@@ -60,7 +60,15 @@ impl Paths<'_> {
         folder
     }
 
-    fn absolute(&self, typed: &str, origin: Origin, findings: &mut Findings) -> Option<String> {
+    /// Its file and line, for a message that comes when the sources are gone.
+    pub(super) fn place(&self, origin: Origin) -> String {
+        self.sources
+            .get(origin.layer())
+            .map(|source| format!("{}:{}", source.name, source.line_of(origin)))
+            .unwrap_or_default()
+    }
+
+    pub(super) fn absolute(&self, typed: &str, origin: Origin, findings: &mut Findings) -> Option<String> {
         let (path, fault) = match typed.strip_prefix('~') {
             _ if typed.is_empty() => (None, "it is empty"),
             _ if Path::new(typed).is_absolute() => return Some(typed.into()),

@@ -1,18 +1,22 @@
 //! Pools, and what differs among the nodes of each.
 
-use std::collections::HashMap;
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::Range,
+};
 
 use indexmap::IndexMap;
 
-use super::{FlagValues, LabelValues, Paths, RawPatches, counting, documents, flag_values, labels, labels::Spread};
+use super::{FlagValues, LabelValues, Paths, RawPatches, counting, documents, labels, labels::Spread};
 use crate::{
     diagnostic::{Code, Finding, Findings, Statement, Traced, quoted},
-    k8s::{NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane::EXCLUDE_FROM_LOAD_BALANCERS},
+    k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane::EXCLUDE_FROM_LOAD_BALANCERS},
     terms::{Mount, PortMapping, Role, numbered},
     topology::{PoolFields, PoolName},
     yaml::Node,
 };
 
+/// Where placeholders make a pool's nodes differ, each node is one of these, under the pool's name.
 pub(crate) struct NodePool {
     pub name: Traced<String>,
     pub role: Role,
@@ -21,6 +25,8 @@ pub(crate) struct NodePool {
     /// Keys of kubeadm's labels that the pool turns off.
     pub absent_labels: Vec<Traced<String>>,
     pub taints: Vec<Traced<Taint>>,
+    pub annotations: BTreeMap<String, String>,
+    pub sysctls: BTreeMap<String, String>,
     /// Whether a control plane goes without kubeadm's taints.
     pub schedulable: Option<Traced<bool>>,
     pub mounts: Vec<Traced<Mount>>,
@@ -52,40 +58,61 @@ pub(super) fn all(
 ) -> Option<Vec<NodePool>> {
     findings.accept(counting::check(&stated))?;
     let (mut pools, mut port_turns) = (Vec::new(), PortTurns::new());
-    for (name, pool) in stated.into_iter().filter(|(_, pool)| counting::count(pool) > 0) {
-        let role = counting::role(&name, &pool);
+    for (name, mut whole) in stated.into_iter().filter(|(_, pool)| counting::count(pool) > 0) {
+        let (role, count) = (counting::role(&name, &whole), counting::count(&whole));
         let name = name.convert(|name| name.0);
-        let mut labels = labels::shared(&name, &pool, pool_label, findings);
-        let nodes = nodes(&pool, &Spread::new(&pool, &mut labels, findings), &mut port_turns, findings);
-        let included = pool.exclude_from_load_balancers.filter(|excluded| !**excluded);
-        pools.push(NodePool {
-            name,
-            role,
-            labels,
-            absent_labels: Vec::from_iter(
-                included.map(|stated| stated.convert(|_| EXCLUDE_FROM_LOAD_BALANCERS.into())),
-            ),
-            taints: taints(&pool, findings),
-            schedulable: schedulable(&pool, role, findings),
-            mounts: paths.mounts(&pool.mounts, findings),
-            kubelet_args: kubelet_args(&pool, findings),
-            kubelet: documents::kubelet(pool.kubelet.config.as_ref(), findings),
-            image: pool.image.map(|image| image.convert(|image| image.0)),
-            patches: RawPatches { merge: pool.kubeadm_config_patches.0, json: pool.json_patches.0 },
-            nodes,
-        });
+        let per_node = std::mem::take(&mut whole.per_node);
+        let parts: Vec<(PoolFields, Range<usize>)> = if per_node.is_empty() {
+            vec![(whole, 0..count)]
+        } else {
+            per_node.into_iter().enumerate().map(|(index, fields)| (fields, index..index + 1)).collect()
+        };
+        for (pool, indexes) in parts {
+            let mut labels = labels::shared(&name, &pool, pool_label, findings);
+            let nodes = nodes(&pool, indexes, &Spread::new(&pool, &mut labels, findings), &mut port_turns, findings);
+            let included = pool.exclude_from_load_balancers.filter(|excluded| !**excluded);
+            pools.push(NodePool {
+                name: name.clone(),
+                role,
+                annotations: annotations(&pool, findings),
+                sysctls: super::sysctls::of(&pool, findings),
+                labels,
+                absent_labels: Vec::from_iter(
+                    included.map(|stated| stated.convert(|_| EXCLUDE_FROM_LOAD_BALANCERS.into())),
+                ),
+                taints: taints(&pool, findings),
+                schedulable: schedulable(&pool, role, findings),
+                mounts: paths.mounts(&pool.mounts, findings),
+                kubelet_args: kubelet_args(&pool, findings),
+                kubelet: documents::kubelet(pool.kubelet.config.as_ref(), findings),
+                image: pool.image.map(|image| image.convert(|image| image.0)),
+                patches: RawPatches { merge: pool.kubeadm_config_patches.0, json: pool.json_patches.0 },
+                nodes,
+            });
+        }
     }
     Some(pools)
 }
 
-fn nodes(pool: &PoolFields, spread: &Spread<'_>, port_turns: &mut PortTurns, findings: &mut Findings) -> Vec<PoolNode> {
+fn annotations(pool: &PoolFields, findings: &mut Findings) -> BTreeMap<String, String> {
+    findings.extend(pool.annotations.keys().next().map(|key| super::harness::needs_apply(key.origin, "an annotation")));
+    pool.annotations.iter().map(|(key, value)| (key.as_str().into(), value.clone().unwrap_or_default())).collect()
+}
+
+fn nodes(
+    pool: &PoolFields,
+    indexes: Range<usize>,
+    spread: &Spread<'_>,
+    port_turns: &mut PortTurns,
+    findings: &mut Findings,
+) -> Vec<PoolNode> {
     let count = counting::count(pool);
     let node = |index: usize| PoolNode {
-        name: pool.node_name.as_ref().map(|name| Traced::new(numbered(&name.0, index), name.origin)),
+        name: pool.node_name.as_ref().map(|name| Traced::new(numbered(&name.0, index - indexes.start), name.origin)),
         labels: spread.labels(index, count),
         ports: ports(pool, port_turns, findings),
     };
-    (0..count).map(node).collect()
+    indexes.clone().map(node).collect()
 }
 
 fn ports(pool: &PoolFields, turns: &mut PortTurns, findings: &mut Findings) -> Vec<Traced<PortMapping>> {
@@ -133,7 +160,7 @@ fn schedulable(pool: &PoolFields, role: Role, findings: &mut Findings) -> Option
 }
 
 fn kubelet_args(pool: &PoolFields, findings: &mut Findings) -> FlagValues {
-    let mut args = flag_values(&pool.kubelet.args);
+    let mut args = super::flags_of(Component::Kubelet, &pool.kubelet.args);
     args.retain(|name, _| {
         let field = match name.replace('_', "-").as_str() {
             NODE_LABELS => "labels",

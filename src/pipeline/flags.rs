@@ -42,8 +42,8 @@ impl Flags {
     }
 
     /// The files of a topology, with the flags over them.
-    pub(super) fn over(&self, files: Vec<Node>) -> Layers {
-        Layers { files, ambient_name: self.ambient_name.clone(), flags: self.layer() }
+    pub(super) fn over(&self, files: Vec<Node>, cluster: Option<String>) -> Layers {
+        Layers { files, ambient_name: self.ambient_name.clone(), flags: self.layer(), cluster }
     }
 
     fn layer(&self) -> Node {

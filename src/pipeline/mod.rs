@@ -1,5 +1,6 @@
 //! Takes sources through the stages. Both sorts of file meet in one model and one set of rules.
 
+mod clusters;
 mod detect;
 mod flags;
 
@@ -42,6 +43,8 @@ pub(crate) struct Run<'a> {
     paths: Paths<'a>,
     reader: Reader<'a>,
     allowed: Vec<Code>,
+    /// Which of `clusters` is being read.
+    cluster: Option<String>,
     /// Whether parts of the input were pruned for their errors.
     is_incomplete: bool,
     pub findings: Findings,
@@ -69,6 +72,7 @@ pub(crate) fn run<T>(
         paths: Paths { sources: &sources, surroundings, files_dir: options.files_dir.as_deref() },
         reader: Reader::new(&sources),
         allowed: options.allow.clone(),
+        cluster: options.cluster.clone().filter(|name| !name.is_empty()),
         is_incomplete: false,
         findings: Findings::default(),
     };
@@ -87,9 +91,9 @@ impl Run<'_> {
                 return self.refuse(past_limit::too_much_input(Origin::stated(index, 0..0)));
             }
         }
-        let files: Vec<_> = (0..count).map(|index| self.file(index)).collect();
+        let files: Vec<_> = (0..count).filter_map(|index| self.file(index).transpose()).collect();
         let mut layers = Vec::new();
-        for (sort, root) in files.into_iter().collect::<Option<Vec<_>>>()? {
+        for (sort, root) in files.into_iter().collect::<Result<Vec<_>, _>>().ok()? {
             match sort {
                 Sort::KindConfig if count == 1 => return Some(Input::KindConfig(root)),
                 Sort::KindConfig => return self.refuse(detect::not_a_topology(&root)),
@@ -111,12 +115,19 @@ impl Run<'_> {
         None
     }
 
-    fn file(&mut self, index: usize) -> Option<(Sort, Node)> {
-        let mut documents = self.reader.file(index, &mut self.findings)?.into_iter();
-        let root = documents.next()?;
-        let sort = self.findings.accept(detect::sort(&root))?;
+    /// `None` for an empty layer, which is no layer.
+    fn file(&mut self, index: usize) -> Result<Option<(Sort, Node)>, ()> {
+        let mut found = Findings::default();
+        let documents = self.reader.file(index, &mut found);
+        if index > 0 && found.iter().any(|finding| finding.code == Code::EmptyFile) {
+            return Ok(None);
+        }
+        self.findings.extend(found);
+        let mut documents = documents.ok_or(())?.into_iter();
+        let root = documents.next().ok_or(())?;
+        let sort = self.findings.accept(detect::sort(&root)).ok_or(())?;
         self.findings.extend(documents.next().map(|extra| detect::extra_document(sort, &extra)));
-        Some((sort, root))
+        Ok(Some((sort, root)))
     }
 
     /// Compiles and checks a topology, and gives `finish` the model if there are no errors.
@@ -126,7 +137,7 @@ impl Run<'_> {
         target: Target,
         finish: impl FnOnce(&Model<'_>, &mut Findings) -> Option<T>,
     ) -> Option<T> {
-        let layers = self.flags.over(layers);
+        let layers = self.flags.over(layers, self.cluster.clone());
         let (options, surroundings) = (self.options, self.paths.surroundings);
         let topology = topology::read(layers, &|name| variable(name, options, surroundings), &mut self.findings);
         self.is_incomplete = self.findings.has_errors();
@@ -148,7 +159,7 @@ impl Run<'_> {
         if options.name.as_ref().is_none_or(String::is_empty) {
             self.findings.extend(detect::misspelt_name(&files));
         }
-        let layers = self.flags.over(files.clone());
+        let layers = self.flags.over(files.clone(), self.cluster.clone());
         let stated = topology::read_name(layers, &|name| variable(name, options, surroundings), &mut self.findings);
         if !self.findings.has_errors() {
             self.findings

@@ -2,6 +2,7 @@
 
 mod pools;
 mod stated;
+mod steps;
 mod table;
 
 use std::{
@@ -11,15 +12,18 @@ use std::{
 
 use serde::{Serialize, Serializer};
 
-pub use self::pools::{PlannedPool, Toleration};
 pub(crate) use self::stated::{Stated, StatedCluster};
+pub use self::{
+    pools::{PlannedPool, Toleration},
+    steps::PlannedStep,
+};
 use crate::{
     diagnostic::Traced,
     k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint},
     kind,
     kind::{Edit, Effect, InEffect, NodeEffect, defaults::OWN_KUBELET_ARGS},
     kubeadm::Intent,
-    layout::Layout,
+    layout::{Layout, harness::Harness},
     terms::{Mount, PortMapping, Role},
     yaml::Node,
 };
@@ -42,6 +46,10 @@ pub struct Plan {
     pub component_args: BTreeMap<String, BTreeMap<String, String>>,
     /// What `fastStart` has set, by its path in kubeadm's `ClusterConfiguration`.
     pub fast_start: BTreeMap<String, String>,
+    /// What `up` does beside creating the cluster and marking its nodes, in order.
+    pub steps: Vec<PlannedStep>,
+    #[serde(skip)]
+    pub(crate) harness: Harness,
     #[serde(skip)]
     pub(crate) stated: StatedCluster,
 }
@@ -67,7 +75,11 @@ pub struct PlannedNode {
     pub labels: BTreeMap<String, String>,
     /// Its taints, kubeadm's included.
     pub taints: Vec<Taint>,
-    /// The part of that which no kind config can say.
+    /// The annotations that the topology states.
+    pub annotations: BTreeMap<String, String>,
+    /// Its kernel settings.
+    pub sysctls: BTreeMap<String, String>,
+    /// The part of its labels and taints which no kind config can say.
     pub deferred: Deferred,
     /// Its published ports.
     pub ports: Vec<PortMapping>,
@@ -102,7 +114,10 @@ impl Plan {
             .map(|(index, node)| PlannedNode::new(node, intents.get(index), layout))
             .collect();
         let pool_label = layout.and_then(|layout| layout.pool_label.as_deref());
+        let harness = layout.map(|layout| layout.harness.clone()).unwrap_or_default();
         Self {
+            steps: steps::of(&harness, &nodes),
+            harness,
             name: effect.config.name.value.clone(),
             context: kind::context(&effect.config.name),
             pools: pools::of(&nodes, pool_label),
@@ -140,6 +155,8 @@ impl PlannedNode {
             labels,
             taints: [deferred.taints.clone(), values(&effect.taints)].concat(),
             deferred,
+            annotations: intent.map(|intent| intent.annotations.clone()).unwrap_or_default(),
+            sysctls: intent.map(|intent| intent.sysctls.clone()).unwrap_or_default(),
             ports: values(&effect.node.ports),
             mounts: values(&effect.node.mounts),
             kubelet_args: arguments(&effect.registration, Component::Kubelet)

@@ -8,7 +8,7 @@ use crate::{
     kind::{Effect, NodeEffect},
     kubeadm::Intent,
     layout::Layout,
-    terms::{IpFamily, PortMapping, Protocol},
+    terms::{IpFamily, PortMapping},
     yaml::Node,
 };
 
@@ -38,12 +38,7 @@ impl StatedCluster {
     pub(super) fn new(effect: &Effect<'_>) -> Self {
         let networking = &effect.config.networking;
         let kubelet = stated_part(&effect.kubelet).unwrap_or_else(|| json!({}));
-        let api_port = networking.api_server_port.map(|port| PortMapping {
-            container_port: 6443,
-            host_port: port.value,
-            listen_address: Some(networking.api_address().into()),
-            protocol: Protocol::Tcp,
-        });
+        let api_port = networking.api_mapping().map(|mapping| mapping.value);
         Self { api_port, ip_family: networking.family(), has_cni: networking.has_default_cni(), kubelet }
     }
 }

@@ -30,11 +30,19 @@ impl fmt::Display for Plan {
             writeln!(f, "{}role  {} (kubeadm {phase}){beside}", lead(&node.name, pool), node.role.as_str())?;
             settings.iter().try_for_each(|setting| writeln!(f, "{blank}{setting}"))?;
         }
+        if !self.steps.is_empty() {
+            writeln!(f, "\nSTEPS")?;
+            self.steps.iter().try_for_each(|step| writeln!(f, "  {}", one_line(&step.description)))?;
+        }
         if !self.fast_start.is_empty() {
             writeln!(f, "\nfastStart sets, in ClusterConfiguration:")?;
             self.fast_start.iter().try_for_each(|(path, value)| writeln!(f, "  {path}: {value}"))?;
         }
-        if self.nodes.iter().any(|node| !node.deferred.is_empty()) {
+        if self
+            .nodes
+            .iter()
+            .any(|node| !node.deferred.is_empty() || !node.annotations.is_empty() || !node.sysctls.is_empty())
+        {
             writeln!(f, "\n* after `kind-config apply` or `kind-config up`")?;
         }
         Ok(())
@@ -68,6 +76,8 @@ fn settings(node: &PlannedNode) -> Vec<String> {
         .chain(labels)
         .chain(removed)
         .chain(taints)
+        .chain(node.annotations.iter().map(|(key, value)| format!("annot {key}={value} *")))
+        .chain(node.sysctls.iter().map(|(key, value)| format!("sysctl {key}={value} *")))
         .chain(arguments)
         .chain(ports)
         .chain(mounts);

@@ -26,6 +26,8 @@ pub(crate) struct Record {
 pub(crate) struct PoolMarks {
     pub labels: BTreeSet<String>,
     pub taints: BTreeSet<Taint>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub annotations: BTreeSet<String>,
 }
 
 impl Record {
@@ -35,6 +37,7 @@ impl Record {
         for node in &plan.nodes {
             let marks = pools.entry(node.pool.clone().unwrap_or_default()).or_default();
             marks.labels.extend(node.labels.keys().cloned());
+            marks.annotations.extend(node.annotations.keys().cloned());
             marks.taints.extend(node.taints.iter().cloned());
         }
         Self { settings: values.map(|(path, value)| (path, fingerprint([value.as_str()]))).collect(), pools }

@@ -17,6 +17,7 @@ pub(super) fn of(layout: &Layout, effect: &Effect<'_>) -> Vec<(String, String)> 
         |role| layout.pools.iter().filter(|pool| pool.role == role).map(|pool| &pool.name).collect::<Vec<_>>();
     let mut all = json!({
         "fastStart": layout.fast_start.then_some(true),
+        "engine": {"network": layout.harness.network},
         "networking": layout.networking,
         "featureGates": layout.feature_gates,
         "runtimeConfig": layout.runtime_config,
@@ -38,6 +39,7 @@ pub(super) fn of(layout: &Layout, effect: &Effect<'_>) -> Vec<(String, String)> 
     }
 
     let mut first_node = 0;
+    let mut parts = std::collections::HashMap::new();
     for pool in &layout.pools {
         let node = effect.config.nodes.get(first_node);
         first_node += pool.nodes.len();
@@ -52,7 +54,11 @@ pub(super) fn of(layout: &Layout, effect: &Effect<'_>) -> Vec<(String, String)> 
             "kubeadmConfigPatches": patches(&pool.patches),
         });
         fields["kubelet"]["config"] = json!(node.and_then(|node| Some(node.kubelet_patch.as_ref()?.to_json())));
-        all["pools"][pool.name.as_str()] = fields;
+        let earlier = parts.entry(pool.name.as_str()).and_modify(|earlier| *earlier += 1).or_insert(0);
+        match earlier {
+            0 => all["pools"][pool.name.as_str()] = fields,
+            index => all["pools"][pool.name.as_str()][format!("node {index}")] = fields,
+        }
         if pool.image.is_none() {
             all["kubernetesVersion or image"] = json!(node.map(|node| &node.image));
         }

@@ -1,6 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{PortMapping, Protocol};
 use crate::diagnostic::Traced;
 
 /// The cluster's networks: kind's fields, and `dnsDomain`.
@@ -74,6 +75,17 @@ impl Networking {
 
     pub fn has_default_cni(&self) -> bool {
         self.disable_default_cni != Some(true)
+    }
+
+    /// Where the API server is published, if its port is stated.
+    pub fn api_mapping(&self) -> Option<Traced<PortMapping>> {
+        let listen_address = Some(self.api_address().into());
+        Some(self.api_server_port?.convert(|host_port| PortMapping {
+            container_port: 6443,
+            host_port,
+            listen_address,
+            protocol: Protocol::Tcp,
+        }))
     }
 
     pub fn api_address(&self) -> &str {

@@ -7,9 +7,10 @@ use serde::Deserialize;
 use super::{
     PortRule,
     adding::Adding,
+    harness::{EngineFields, ImageRule, LocalRegistryRule, StepFields},
     scalars::{
-        ArgName, ClusterImage, MirrorUrl, MountRule, NodeName, PoolLabel, PoolName, RegistryHost, TaintRule,
-        TypedVersion,
+        ArgName, ClusterImage, MirrorUrl, MountRule, NodeName, PoolLabel, PoolName, RegistryHost, SysctlName,
+        TaintRule, TypedVersion,
     },
     schema::{Count, KubeProxyFields, KubeletFields},
 };
@@ -21,6 +22,8 @@ use crate::{
 };
 
 pub(crate) type Args = IndexMap<Traced<ArgName>, Traced<String>>;
+type Annotations = IndexMap<Traced<LabelKey>, Option<String>>;
+type Sysctls = IndexMap<Traced<SysctlName>, Option<String>>;
 type Labels = IndexMap<Traced<LabelKey>, Traced<LabelValue>>;
 
 /// A kind cluster, as pools of nodes.
@@ -68,6 +71,18 @@ pub(crate) struct TopologyFile {
     pub kube_proxy: Option<Node>,
     /// How nodes reach image registries, by the registry's host name.
     pub registries: IndexMap<Traced<RegistryHost>, Registry>,
+    /// A registry container that the nodes pull `localhost:PORT/...` from: true, or its settings.
+    pub local_registry: Option<Traced<LocalRegistryRule>>,
+    /// Images to load into the nodes.
+    pub load_images: Adding<Traced<ImageRule>>,
+    /// The container engine's networks.
+    pub engine: EngineFields,
+    /// Steps to run in order, after images are loaded and before the wait for Ready.
+    pub setup: Adding<Traced<StepFields>>,
+    /// Several clusters, by name. Each is a layer over the rest of the topology.
+    #[serde(rename = "clusters")]
+    #[schemars(with = "IndexMap<NodeName, TopologyFile>")]
+    _clusters: Option<Node>,
     /// Raw merge patches for kubeadm, as in a kind config.
     pub kubeadm_config_patches: Adding<Traced<String>>,
     /// Raw JSON 6902 patches for kubeadm, as in a kind config.
@@ -112,6 +127,13 @@ pub(crate) struct PoolFields {
     pub image: Option<Traced<ClusterImage>>,
     /// Labels of each node. Those that a kubelet may not set are left to `apply`.
     pub labels: Labels,
+    /// Annotations of each node.
+    pub annotations: Annotations,
+    /// Kernel settings of each node.
+    pub sysctls: Sysctls,
+    /// The same fields for each node, where placeholders make them differ.
+    #[serde(skip)]
+    pub per_node: Vec<PoolFields>,
     /// Taints of each node. On a control plane they add to kubeadm's.
     pub taints: Adding<Traced<TaintRule>>,
     /// Whether a control plane goes without kubeadm's taints. Default: only a lone node does.
@@ -142,6 +164,12 @@ pub(crate) struct AllNodes {
     /// Labels of every node.
     #[serde(rename = "labels")]
     _labels: Labels,
+    /// Annotations of every node.
+    #[serde(rename = "annotations")]
+    _annotations: Annotations,
+    /// Kernel settings of every node.
+    #[serde(rename = "sysctls")]
+    _sysctls: Sysctls,
     /// Taints of every node.
     #[serde(rename = "taints")]
     _taints: Adding<TaintRule>,

@@ -1,9 +1,12 @@
 //! The topology format as users write it: layers, variables and shorthands.
 
 mod adding;
+mod clusters;
 mod format;
+pub(crate) mod harness;
 mod inherit;
 mod layers;
+pub(crate) mod placeholders;
 mod ports;
 mod reset;
 mod scalars;
@@ -11,7 +14,10 @@ mod schema;
 mod spelling;
 mod variables;
 
+use std::collections::HashMap;
+
 pub(crate) use self::{
+    clusters::names as cluster_names,
     format::{Args, PoolFields, TopologyFile},
     ports::PortRule,
     scalars::{MountRule, PoolLabel, PoolName, TypedVersion},
@@ -38,24 +44,45 @@ pub(crate) struct Layers {
     /// The value of [`NAME_VARIABLE`]. It replaces a name that is not built from it.
     pub ambient_name: Option<Node>,
     pub flags: Node,
+    /// Which of `clusters` is meant.
+    pub cluster: Option<String>,
 }
 
 /// The topology that the layers come to, each pool with its share of `allNodes`.
-pub(crate) fn read(layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option<TopologyFile> {
-    let mut root = merged(layers, lookup, findings)?;
+pub(crate) fn read(mut layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option<TopologyFile> {
+    let choice = clusters::pick(&mut layers, findings);
+    let choice = findings.accept(choice)?;
+    let (mut root, has_placeholders) = merged(layers, lookup, findings)?;
+    if let Some(choice) = choice {
+        choice.name(&mut root);
+        choice.subnets(&mut root);
+    }
     inherit::complete_pools(&mut root, findings)?;
-    yaml::decode(&root, Dialect::Topology, findings)
+    let per_node = if has_placeholders { placeholders::resolve(&mut root, findings) } else { HashMap::new() };
+    let mut topology: TopologyFile = yaml::decode(&root, Dialect::Topology, findings)?;
+    for (name, pool) in &mut topology.pools {
+        let nodes = per_node.get(&name.0).into_iter().flatten();
+        pool.per_node = nodes.filter_map(|node| yaml::decode(node, Dialect::Topology, findings)).collect();
+    }
+    Some(topology)
 }
 
 /// The stated name alone, so that a mistake elsewhere cannot stop a cluster from being deleted.
 pub(crate) fn read_name(mut layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option<Traced<String>> {
+    let choice = clusters::pick(&mut layers, findings);
+    let choice = findings.accept(choice)?;
     for fields in layers.files.iter_mut().chain([&mut layers.flags]).filter_map(Node::as_map_mut) {
         fields.retain(|key, _| **key == "name");
     }
-    yaml::decode::<TopologyFile>(&merged(layers, lookup, findings)?, Dialect::Topology, findings)?.name
+    let (mut root, _) = merged(layers, lookup, findings)?;
+    if let Some(choice) = choice {
+        choice.name(&mut root);
+    }
+    yaml::decode::<TopologyFile>(&root, Dialect::Topology, findings)?.name
 }
 
-fn merged(layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option<Node> {
+/// With whether it has placeholders.
+fn merged(layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option<(Node, bool)> {
     let (mut variables, mut spelling) = (Variables::new(lookup), Spelling::default());
     let mut root = Node::default();
     for (index, mut layer) in layers.files.into_iter().enumerate() {
@@ -82,7 +109,7 @@ fn merged(layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option
     layers::merge_layer(&mut root, layers.flags);
     layers::finish(&mut root);
     variables.report(&mut root, findings);
-    Some(root)
+    Some((root, variables.has_placeholders))
 }
 
 fn refuse_too_many_pools(root: &mut Node, findings: &mut Findings) -> Option<()> {

@@ -1,6 +1,6 @@
 //! Values of a topology that are checked as they are read.
 
-use std::str::FromStr;
+use std::{str::FromStr, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
@@ -14,7 +14,7 @@ use crate::{
     yaml::ShortOrLong,
 };
 
-yaml::deserialize_from_str!(Allowed, LabelKey, LabelValue, PoolLabel, TypedVersion, ArgName, EffectName);
+yaml::deserialize_from_str!(Allowed, LabelKey, LabelValue, PoolLabel, TypedVersion, ArgName, EffectName, TypedDuration);
 
 /// Declares a string that `$check` accepts.
 macro_rules! checked_text {
@@ -40,6 +40,10 @@ checked_text! {
     ClusterImage: check_image;
     RegistryHost: check_registry;
     MirrorUrl: check_mirror;
+    EngineName: |name: &str| check_word(name, "-_.", "name for the engine", "write letters, digits, `-`, `_` and `.`");
+    ResourceName: |name: &str| check_word(name, "-_./:", "resource", "write it like `deployment/web` or `pods`");
+    SysctlName: |name: &str| check_word(name, "-_./", "sysctl", "write it like `net.ipv4.ip_forward`");
+    Subnet: |text: &str| require(text.parse::<ipnet::IpNet>().is_ok_and(|net| net == net.trunc()), Code::InvalidValue, text, "subnet", "write it like `172.30.0.0/16`");
     TaintKey: |key: &str| label::check_key(key, Code::InvalidTaint, "taint");
     TaintValue: |value: &str| label::check_value(value, Code::InvalidTaint, "taint");
 }
@@ -51,6 +55,12 @@ fn require(valid: bool, code: Code, text: &str, noun: &str, help: &str) -> Resul
 fn consists_of(text: &str, punctuation: &str) -> bool {
     !text.is_empty()
         && text.chars().all(|character| character.is_ascii_alphanumeric() || punctuation.contains(character))
+}
+
+/// It starts with a letter or a digit, and so cannot pass for a flag.
+fn check_word(text: &str, punctuation: &str, noun: &str, help: &str) -> Result<(), Problem> {
+    let valid = consists_of(text, punctuation) && text.starts_with(|first: char| first.is_ascii_alphanumeric());
+    require(valid, Code::InvalidValue, text, noun, help)
 }
 
 fn check_pool_name(name: &str) -> Result<(), Problem> {
@@ -88,6 +98,43 @@ fn check_mirror(url: &str) -> Result<(), Problem> {
         && !rest.starts_with(['/', ':'])
         && !rest.contains(|character: char| character.is_whitespace() || character.is_control());
     require(valid, Code::InvalidValue, url, "mirror", "write a URL that starts with `http://` or `https://`")
+}
+
+#[derive(Debug)]
+pub(crate) struct Switch(pub bool);
+
+impl FromStr for Switch {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self, Problem> {
+        let problem = || {
+            Problem::new(
+                Code::InvalidValue,
+                format!("{} is not true or false", quoted(text)),
+                "write `true`, or a map of settings",
+            )
+        };
+        yaml::parse_bool(text).map(Self).ok_or_else(problem)
+    }
+}
+
+/// A bare number is seconds.
+#[derive(Debug)]
+pub(crate) struct TypedDuration(pub Duration);
+
+impl FromStr for TypedDuration {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self, Problem> {
+        let duration = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
+        duration.map(Self).map_err(|_| {
+            Problem::new(
+                Code::InvalidValue,
+                format!("{} is not a duration", quoted(text)),
+                "write it like `90s` or `5m`",
+            )
+        })
+    }
 }
 
 /// A flag's name, without the dashes that people type out of habit.

@@ -10,8 +10,8 @@ use serde_json::{Value as Json, json};
 use super::{
     PortRule, TopologyFile,
     scalars::{
-        ArgName, ClusterImage, EffectName, LongTaint, MirrorUrl, MountRule, NodeName, PoolLabel, PoolName,
-        RegistryHost, TaintRule, TypedVersion,
+        ArgName, ClusterImage, EffectName, EngineName, LongTaint, MirrorUrl, MountRule, NodeName, PoolLabel, PoolName,
+        RegistryHost, ResourceName, Subnet, Switch, SysctlName, TaintRule, TypedDuration, TypedVersion,
     },
 };
 use crate::{
@@ -72,6 +72,12 @@ schemas! {
         generator,
     ),
     MountRule => either::<Mount>("^[^:]+:/[^:]+(:[rR][oOwW])?$", generator),
+    EngineName => text("^[A-Za-z0-9][A-Za-z0-9_.-]*$"),
+    ResourceName => text("^[A-Za-z0-9][A-Za-z0-9_./:-]*$"),
+    SysctlName => text("^[A-Za-z0-9][A-Za-z0-9_./-]*$"),
+    Subnet => text("^[0-9A-Fa-f:.]+/[0-9]+$"),
+    TypedDuration => text("^[0-9]"),
+    Switch => json_schema!({"type": "boolean"}),
     Count => json_schema!({"type": "integer", "minimum": 0, "maximum": limits::NODES}),
     KubeletFields => of_fields(fields::of(Document::Kubelet)),
     KubeProxyFields => of_fields(fields::of(Document::KubeProxy)),

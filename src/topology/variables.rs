@@ -1,10 +1,10 @@
-//! `${NAME}` and `${NAME:-default}` inside parsed scalars. A value is never read as YAML or expanded again.
+//! `${NAME}` and the shell's other forms, inside parsed scalars. A value is never read as YAML or expanded again.
 
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value as Json;
 
-use super::{Lookup, NAME_VARIABLE};
+use super::{Lookup, NAME_VARIABLE, placeholders};
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Statement, Traced, quoted},
     limits,
@@ -44,10 +44,11 @@ pub(super) struct Variables<'a> {
     faults: HashMap<Statement, Vec<Finding>>,
     fault_count: usize,
     built_from_name: HashSet<Statement>,
+    pub has_placeholders: bool,
 }
 
 #[derive(Clone, Copy)]
-struct Site {
+struct Spot {
     origin: Origin,
     in_raw_patch: bool,
 }
@@ -60,6 +61,7 @@ impl<'a> Variables<'a> {
             faults: HashMap::new(),
             fault_count: 0,
             built_from_name: HashSet::new(),
+            has_placeholders: false,
         }
     }
 
@@ -112,7 +114,7 @@ impl<'a> Variables<'a> {
     }
 
     fn node(&mut self, node: &mut Node, in_raw_patch: bool, findings: &mut Findings) {
-        let site = Site { origin: node.origin, in_raw_patch };
+        let site = Spot { origin: node.origin, in_raw_patch };
         match &mut node.value {
             Value::Plain(text) | Value::Text(text) if text.contains("${") => match self.scalar(text, site, findings) {
                 Some(expanded) if expanded.is_empty() => *node = Node::new(Value::Null, node.origin.blank()),
@@ -145,7 +147,7 @@ impl<'a> Variables<'a> {
     fn keys(&mut self, map: Map, findings: &mut Findings) -> Map {
         let mut expanded = Map::default();
         for (key, value) in map {
-            let site = Site { origin: key.origin, in_raw_patch: false };
+            let site = Spot { origin: key.origin, in_raw_patch: false };
             let text = self.scalar(&key, site, findings).unwrap_or_else(|| key.value.clone());
             if let Some((first, _)) = expanded.get_key_value(text.as_str()) {
                 let repeated =
@@ -160,10 +162,17 @@ impl<'a> Variables<'a> {
         expanded
     }
 
-    fn scalar(&mut self, text: &str, site: Site, findings: &mut Findings) -> Option<String> {
+    fn scalar(&mut self, text: &str, site: Spot, findings: &mut Findings) -> Option<String> {
         if self.is_past_limits() {
             return None;
         }
+        // A variable that is the whole patch has no structure around it to change.
+        let is_alone = text
+            .trim()
+            .strip_prefix("${")
+            .and_then(split_reference)
+            .is_some_and(|(reference, rest)| rest.is_empty() && !reference.contains("${"));
+        let site = Spot { in_raw_patch: site.in_raw_patch && !is_alone, ..site };
         let mut out = String::new();
         match self.text(text, site, 0, &mut out) {
             Ok(true) => return Some(out),
@@ -175,7 +184,7 @@ impl<'a> Variables<'a> {
     }
 
     /// Appends the expansion of `text`, and says whether every variable had a usable value.
-    fn text(&mut self, mut text: &str, site: Site, depth: usize, out: &mut String) -> Result<bool, Box<Finding>> {
+    fn text(&mut self, mut text: &str, site: Spot, depth: usize, out: &mut String) -> Result<bool, Box<Finding>> {
         let mut complete = true;
         while let Some((before, after)) = text.split_once("${").filter(|_| !self.is_past_limits()) {
             if let Some(before) = before.strip_suffix('$') {
@@ -187,26 +196,45 @@ impl<'a> Variables<'a> {
             let (reference, rest) = split_reference(after)
                 .filter(|_| depth < limits::DEPTH)
                 .ok_or_else(|| malformed(after, site.origin))?;
-            let (name, default) =
-                reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
-            if !is_name(name) {
-                return Err(malformed(after, site.origin));
+            if let Some(mark) = placeholders::mark(reference) {
+                self.has_placeholders = true;
+                out.push(mark);
+            } else {
+                complete &= self.reference(reference, after, site, depth, out)?;
             }
-            if name == NAME_VARIABLE {
-                self.built_from_name.insert(site.origin.statement());
-            }
-            complete &= match ((self.lookup)(name).filter(|value| default.is_none() || !value.is_empty()), default) {
-                (Some(value), _) => self.value(name, &value, site, out)?,
-                (None, Some(default)) => self.text(default, site, depth + 1, out)?,
-                (None, None) => self.refuse(unset(name, site.origin)),
-            };
             text = rest;
         }
         out.push_str(text);
         Ok(complete)
     }
 
-    fn value(&mut self, name: &str, value: &str, site: Site, out: &mut String) -> Result<bool, Box<Finding>> {
+    /// One of the shell's forms. `rest` is the text from it on, for messages.
+    fn reference(
+        &mut self,
+        reference: &str,
+        rest: &str,
+        site: Spot,
+        depth: usize,
+        out: &mut String,
+    ) -> Result<bool, Box<Finding>> {
+        let (name, form) = reference.split_at(reference.find(':').unwrap_or(reference.len()));
+        let (operator, word) = form.split_at_checked(2).unwrap_or((form, ""));
+        if !is_name(name) || !["", ":-", ":+", ":?"].contains(&operator) {
+            return Err(malformed(rest, site.origin));
+        }
+        if name == NAME_VARIABLE {
+            self.built_from_name.insert(site.origin.statement());
+        }
+        match (operator, (self.lookup)(name).filter(|value| operator.is_empty() || !value.is_empty())) {
+            (":+", Some(_)) | (":-", None) => self.text(word, site, depth + 1, out),
+            (":+", None) => Ok(true),
+            (_, Some(value)) => self.value(name, &value, site, out),
+            (":?", None) => Ok(self.refuse(required(name, word, site.origin))),
+            (_, None) => Ok(self.refuse(unset(name, site.origin))),
+        }
+    }
+
+    fn value(&mut self, name: &str, value: &str, site: Spot, out: &mut String) -> Result<bool, Box<Finding>> {
         self.budget.spend(Size::text(value), site.origin)?;
         if site.in_raw_patch && value.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']) {
             let message =
@@ -254,10 +282,17 @@ fn unset(name: &str, origin: Origin) -> Finding {
         .help(format!("pass `--var {name}=VALUE`, set it in the environment, or write a default: `${{{name}:-VALUE}}`"))
 }
 
+fn required(name: &str, message: &str, origin: Origin) -> Finding {
+    let reason = if message.is_empty() { String::new() } else { format!(": {message}") };
+    Finding::error(Code::UnsetVariable, origin, format!("the variable {name} is unset or empty{reason}"))
+        .focus(&format!("${{{name}"))
+        .help(format!("pass `--var {name}=VALUE`, or set it in the environment"))
+}
+
 fn malformed(after_brace: &str, origin: Origin) -> Box<Finding> {
     let reference = format!("${{{}", after_brace.split_inclusive(['}', '\n']).next().unwrap_or_default().trim_end());
     Finding::error(Code::InvalidVariable, origin, format!("{} is not a variable", quoted(&reference)))
         .focus(&reference)
-        .help("write `${NAME}` or `${NAME:-default}`; `$${` gives a literal `${`")
+        .help("write `${NAME}`, `${NAME:-default}`, `${NAME:+text}` or `${NAME:?message}`; `$${` gives a literal `${`")
         .into()
 }

@@ -8,6 +8,7 @@ mod examples;
 mod fast_start;
 mod files;
 mod format;
+mod harness;
 mod import;
 mod layers;
 mod limits;

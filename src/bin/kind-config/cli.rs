@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 
-use crate::commands::{apply, check, completions, down, explain, generate, import, init, patches, plan, up, verify};
+use crate::commands::{
+    apply, check, completions, down, explain, generate, import, init, load, patches, plan, run, up, verify,
+};
 
 static LONG_VERSION: LazyLock<String> = LazyLock::new(|| {
     let (kind, kubernetes) = kind_config::known_releases();
@@ -56,11 +58,19 @@ pub enum Command {
     )]
     Up(up::Args),
 
+    /// Start a cluster, run a command against it, and delete it
+    #[command(after_help = "Example:\n  kind-config run -- go test ./e2e/...")]
+    Run(run::Args),
+
+    /// Load images into a running cluster's nodes
+    #[command(after_help = "Example:\n  kind-config load app:dev --pool workers")]
+    Load(load::Args),
+
     /// Delete a cluster, if it exists
     #[command(after_help = "Example:\n  kind-config down --name e2e")]
     Down(down::Args),
 
-    /// Give a running cluster its labels and deferred changes
+    /// Give a running cluster its labels, deferred changes, images and steps
     #[command(after_help = "Example:\n  kind-config apply topology.yaml --dry-run")]
     Apply(apply::Args),
 
@@ -94,6 +104,8 @@ impl Command {
             Self::Check(args) => check::run(&args),
             Self::Import(args) => import::run(args),
             Self::Up(args) => up::run(args),
+            Self::Run(args) => run::run(args),
+            Self::Load(args) => load::run(args),
             Self::Down(args) => down::run(args),
             Self::Apply(args) => apply::run(args),
             Self::Verify(args) => verify::run(args),

@@ -1,10 +1,12 @@
 //! The command line: the only code that prints or exits.
 
+mod child;
 mod cli;
 mod commands;
 mod files;
 mod output;
 mod shared;
+mod start;
 mod steps;
 
 use std::process::ExitCode;
@@ -24,7 +26,7 @@ fn main() -> ExitCode {
     };
     match (error.downcast_ref::<Error>(), error.downcast_ref::<Failure>()) {
         (Some(Error::Invalid(report)), _) => output::report(report),
-        (_, Some(Failure::Reported)) => {}
+        (_, Some(Failure::Reported | Failure::Exited(_))) => {}
         _ => output::error(&format!("{error:#}")),
     }
     ExitCode::from(status(&error))
@@ -36,6 +38,8 @@ fn status(error: &anyhow::Error) -> u8 {
             Some(
                 Error::Invalid(_)
                 | Error::InvalidName(_)
+                | Error::Missing { .. }
+                | Error::NameTaken(_)
                 | Error::Differs(_)
                 | Error::ClusterExists(_)
                 | Error::ConfigDiffers(_),
@@ -45,6 +49,7 @@ fn status(error: &anyhow::Error) -> u8 {
         | (_, Some(Failure::Reported | Failure::Refused(_))) => 1,
         (Some(Error::ReservedArgument(_)), _) | (_, Some(Failure::Usage(_))) => 2,
         (Some(Error::Interrupted), _) => 130,
+        (_, Some(Failure::Exited(status))) => *status,
         _ => 3,
     }
 }

@@ -21,6 +21,9 @@ pub enum Failure {
     Refused(String),
     #[error("{0}")]
     Usage(String),
+    /// The command of `run` gave this status, which is ours too.
+    #[error("the command exited with {0}")]
+    Exited(u8),
 }
 
 pub fn print(text: impl Display) -> Result<()> {
@@ -31,6 +34,16 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     write_with(|out| {
         serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out))
     })
+}
+
+/// One cluster's value as it is, or those of several under their keys.
+pub fn clusters_json<T: Serialize>(all: &[(Option<String>, T)]) -> Result<serde_json::Value> {
+    if let [(None, only)] = all {
+        return Ok(serde_json::to_value(only)?);
+    }
+    let by_key: indexmap::IndexMap<&str, &T> =
+        all.iter().map(|(key, value)| (key.as_deref().unwrap_or_default(), value)).collect();
+    Ok(serde_json::json!({"clusters": serde_json::to_value(by_key)?}))
 }
 
 fn write_with(write: impl FnOnce(&mut BufWriter<io::StdoutLock<'_>>) -> io::Result<()>) -> Result<()> {
@@ -60,7 +73,7 @@ pub fn reports(reports: &[Report]) {
 pub fn progress(progress: Progress<'_>) {
     match progress {
         Progress::Checked(warnings) => report(warnings),
-        Progress::Step(text) | Progress::Kind(text) => note(text),
+        Progress::Step(text) | Progress::Kind(text) | Progress::Output(text) => note(text),
         Progress::Changed(change) => note(change),
         Progress::Warning(text) => warning(text),
         Progress::Outdated(fields) => note(format!("The cluster was made with other values of: {}", fields.join(", "))),

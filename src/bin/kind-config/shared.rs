@@ -21,7 +21,7 @@ pub const NAME_VARIABLE: &str = "KIND_CLUSTER_NAME";
 #[derive(clap::Args)]
 pub struct Input {
     /// The topology, then layers to merge over it; `-` is standard input
-    #[arg(value_name = "FILE", default_value = DEFAULT_FILE, value_hint = ValueHint::FilePath)]
+    #[arg(value_name = "FILE", default_value = DEFAULT_FILE, value_hint = ValueHint::FilePath, value_parser = clap::builder::OsStringValueParser::new().map(PathBuf::from))]
     pub files: Vec<PathBuf>,
 
     #[command(flatten)]
@@ -34,6 +34,10 @@ pub struct Flags {
     /// The cluster's name, in place of the file's [env: KIND_CLUSTER_NAME]
     #[arg(long)]
     pub name: Option<String>,
+
+    /// Which of the topology's `clusters` [default: all, where the command can]
+    #[arg(long, value_name = "KEY")]
+    pub cluster: Option<String>,
 
     /// The Kubernetes release, such as 1.34, in place of the file's
     #[arg(long, value_name = "VERSION")]
@@ -75,6 +79,7 @@ impl Flags {
     pub fn options(self) -> Options {
         let mut options = Options::default();
         options.name = self.name;
+        options.cluster = self.cluster;
         options.ambient_name = ambient_name();
         options.kubernetes_version = self.kubernetes_version;
         options.kind_version = self.kind_version;
@@ -92,7 +97,9 @@ impl Input {
         if self.files.iter().filter(|file| is_standard_stream(file)).count() > 1 {
             bail!(Failure::Usage("standard input can be read only once; give `-` once".into()));
         }
-        Ok(self.files.iter().map(|file| read(file)))
+        // A script's unset variable is no layer.
+        let named = self.files.iter().enumerate().filter(|(index, file)| *index == 0 || !file.as_os_str().is_empty());
+        Ok(named.map(|(_, file)| read(file)))
     }
 
     pub fn topology(self) -> Result<Topology> {
@@ -100,13 +107,26 @@ impl Input {
         Ok(topology.options(self.flags.options()))
     }
 
-    /// For a command that meets a cluster which is already running.
-    pub fn compile_for_cluster(mut self) -> Result<Compiled> {
-        self.flags.allow.push(Code::NeedsApply);
-        let compiled = self.topology()?.compile()?;
-        output::report(compiled.warnings());
-        Ok(compiled)
+    /// Each cluster with its key, for a command that meets those that are already running.
+    pub fn compile_for_clusters(mut self) -> Result<Vec<(Option<String>, Compiled)>> {
+        self.flags.allow.extend([Code::NeedsApply, Code::MissingInput]);
+        let mut all = Vec::new();
+        for (key, topology) in each_cluster(self.topology()?) {
+            let compiled = topology.compile()?;
+            output::report(compiled.warnings());
+            all.push((key, compiled));
+        }
+        Ok(all)
     }
+}
+
+/// With its key, if the topology has `clusters`.
+pub fn each_cluster(topology: Topology) -> Vec<(Option<String>, Topology)> {
+    let keys = topology.clusters();
+    if keys.is_empty() {
+        return vec![(None, topology)];
+    }
+    keys.into_iter().map(|key| (Some(key.clone()), topology.clone().cluster(&key))).collect()
 }
 
 pub fn ambient_name() -> Option<String> {
@@ -154,7 +174,7 @@ pub fn interrupt_flag() -> Result<Arc<AtomicBool>> {
 
 /// Whether this runs under `nohup`, which a handler would undo.
 #[cfg(unix)]
-fn ignores_hangup() -> bool {
+pub fn ignores_hangup() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
     match mask {

@@ -40,8 +40,25 @@ impl Steps {
                     output::note(format!(" \x1b[91m✗\x1b[0m {title} ({:.1} s)", began.elapsed().as_secs_f64()));
                 }
             }
+            // The step's own line follows.
+            Progress::Changed(change) if self.open.as_ref().is_some_and(|(title, _)| *title == change.to_string()) => {}
             Progress::Kind(line) if !self.shows_kind && !line.starts_with("WARN") => {}
             other => self.spinner.suspend(|| output::progress(other)),
+        }
+    }
+
+    /// Plain lines, each with its cluster's key.
+    pub fn show_among_others(&self, key: &str, progress: Progress<'_>) {
+        match progress {
+            Progress::Finished { title, took, .. } => {
+                output::note(format!(" \x1b[32m✓\x1b[0m {key}: {title} ({:.1} s)", took.as_secs_f64()));
+            }
+            Progress::Failed => output::note(format!(" \x1b[91m✗\x1b[0m {key}")),
+            Progress::Kind(_) if !self.shows_kind => {}
+            Progress::Step(text) | Progress::Kind(text) | Progress::Output(text) => {
+                output::note(format!("{key}: {text}"));
+            }
+            other => output::progress(other),
         }
     }
 

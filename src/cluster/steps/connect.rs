@@ -1,18 +1,40 @@
+use std::{net::TcpStream, time::Duration};
+
 use super::admit;
 use crate::cluster::{
+    KubeconfigServer,
     live::StoredRecord,
     parallel,
     session::{Attempt, Seen, Session},
+    site::Site,
 };
 
 /// Gets credentials, and asks at once for what later steps will want. A step asks again for what fails here.
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let (kind, kubectl, is_ours) = (session.kind, &session.kubectl, session.is_ours);
-    let was_found = session.was_found;
+    let (plan, engine, was_found) = (session.plan, &session.engine, session.was_found);
     kubectl.fetch_credentials(kind)?;
+    if session.options.kubeconfig_server == KubeconfigServer::Container {
+        use_the_containers_address(session)?;
+    }
+    let needs_site = is_ours || was_found || !plan.steps.is_empty();
+    let site = || if needs_site { Site::of(plan, engine) } else { Site::default() };
     let record = || if is_ours { Ok(StoredRecord::default()) } else { kubectl.record() };
     let for_up = || was_found && kubectl.has(admit::SERVICE_ACCOUNT).unwrap_or(false);
-    let ((record, has_service_account), nodes) = parallel::both(|| parallel::both(record, for_up), || kubectl.nodes());
+    let ((record, has_service_account), (site, nodes)) =
+        parallel::both(|| parallel::both(record, for_up), || parallel::both(site, || kubectl.nodes()));
     session.seen = Seen { nodes: Some(nodes?.into()), record: record.ok(), has_service_account };
+    session.site = site;
     Ok(())
+}
+
+/// From another container, only that address works. From outside a desktop's VM, only the host's does.
+fn use_the_containers_address(session: &Session<'_>) -> Attempt {
+    let address = Site::of(session.plan, &session.engine).api_server;
+    let Some(address) = address.filter(|address| TcpStream::connect_timeout(address, Duration::from_secs(1)).is_ok())
+    else {
+        return Ok(());
+    };
+    let command = session.kubectl.command(&["config", "set-cluster"]).arg(&session.plan.context);
+    Ok(command.flag("server", format!("https://{address}")).run().map(drop)?)
 }

@@ -35,6 +35,7 @@ pub(super) fn attempt(policy: MarkPolicy, session: &mut Session<'_>) -> Attempt 
     let earlier = session.seen.record.as_ref().and_then(|stored| stored.record.clone()).filter(|_| session.was_found);
     let mut mends = Vec::new();
     for (planned, live) in matched.pairs {
+        session.addresses.insert(planned.name.clone(), live.internal_addresses().cloned().collect());
         let earlier = earlier.as_ref().and_then(|record| record.pools.get(planned.pool.as_deref()?));
         let mut differences = earlier.map(|earlier| edited_since(earlier, planned, live)).unwrap_or_default();
         for difference in matching::of_node(planned, live) {
@@ -71,6 +72,9 @@ fn edited_since(earlier: &PoolMarks, planned: &PlannedNode, live: &LiveNode) -> 
     let dropped = earlier.labels.iter().filter(|key| !planned.labels.contains_key(*key));
     for key in dropped.chain(planned.labels.keys().filter(|key| !earlier.labels.contains(*key))) {
         differences.extend(matching::of_label(key, planned, live));
+    }
+    for key in earlier.annotations.iter().filter(|key| !planned.annotations.contains_key(*key)) {
+        differences.extend(matching::of_annotation(key, planned, live));
     }
     let is_planned = |taint: &Taint| planned.taints.iter().any(|other| other.identity() == taint.identity());
     for dropped in earlier.taints.iter().filter(|taint| !is_planned(taint)) {
@@ -130,6 +134,10 @@ fn mended(live: &LiveNode, differences: &[Difference]) -> LiveNode {
                 node.metadata.labels.insert(key.clone(), value.clone());
             }
             Difference::Label { key, .. } => drop(node.metadata.labels.remove(key)),
+            Difference::Annotation { key, expected: Some(value), .. } => {
+                node.metadata.annotations.insert(key.clone(), value.clone());
+            }
+            Difference::Annotation { key, .. } => drop(node.metadata.annotations.remove(key)),
             Difference::Taint { expected, found, .. } => {
                 node.spec.taints.retain(|live| Some(&live.taint) != found.as_ref());
                 node.spec
@@ -146,8 +154,10 @@ fn mended(live: &LiveNode, differences: &[Difference]) -> LiveNode {
 fn patch(live: &LiveNode, differences: &[Difference]) -> Json {
     let mut patch = json!({});
     for difference in differences {
-        if let Difference::Label { key, expected, .. } = difference {
-            patch["metadata"]["labels"][key] = json!(expected);
+        match difference {
+            Difference::Label { key, expected, .. } => patch["metadata"]["labels"][key] = json!(expected),
+            Difference::Annotation { key, expected, .. } => patch["metadata"]["annotations"][key] = json!(expected),
+            _ => {}
         }
     }
     if differences.iter().any(|difference| matches!(difference, Difference::Taint { .. })) {

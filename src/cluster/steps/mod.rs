@@ -1,18 +1,24 @@
 //! A file for each step. A step makes one attempt, and can be run again whatever came of the last.
 
 mod admit;
+mod attach;
 mod compare;
 mod connect;
 mod create;
 mod export;
 mod find;
+mod images;
+mod inputs;
 mod marks;
 mod ready;
 mod record;
 mod register;
 mod remember;
 mod resume;
+pub(super) mod setup;
+mod shared;
 mod side_files;
+mod sysctls;
 mod verify;
 
 use super::session::{Attempt, Session};
@@ -33,6 +39,13 @@ pub(super) fn attempt(step: &Step, session: &mut Session<'_>) -> Attempt {
         Step::Remember => remember::attempt(session),
         Step::Ready => ready::attempt(session),
         Step::Admit => admit::attempt(session),
+        Step::Inputs => inputs::attempt(session),
+        Step::Shared { with_own_network } => shared::attempt(*with_own_network, session),
+        Step::Attach => attach::attempt(session),
+        Step::Sysctls => sysctls::attempt(session),
+        Step::Images => images::attempt(session),
+        Step::Recall => setup::recall(session),
+        Step::Setup { index, step, .. } => setup::attempt(*index, step, session),
         Step::Export => export::attempt(session),
     }
 }

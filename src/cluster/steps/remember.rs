@@ -10,6 +10,7 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     for (planned, live) in Matched::new(session.plan, &nodes).pairs {
         if let Some(marks) = planned.pool.as_ref().and_then(|pool| record.pools.get_mut(pool)) {
             marks.labels.extend(planned.stated.label_keys.iter().cloned());
+            marks.annotations.extend(planned.annotations.keys().cloned());
             marks.taints.extend(live.taints().filter(|taint| planned.taints.contains(taint)).cloned());
         }
     }

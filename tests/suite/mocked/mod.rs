@@ -5,6 +5,7 @@ mod down;
 mod failures;
 mod faults;
 mod reuse;
+mod run;
 mod up;
 
 use std::process::Command;

@@ -4,6 +4,7 @@ mod clusters;
 mod conformance;
 mod corpus;
 mod failures;
+mod harness;
 mod kubelet;
 mod live;
 mod recipe;

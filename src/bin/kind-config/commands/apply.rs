@@ -18,20 +18,24 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let compiled = args.input.compile_for_cluster()?;
+    let clusters = args.input.compile_for_clusters()?;
     let mut options = ApplyOptions::default();
     options.dry_run = args.dry_run;
     options.taints = args.taints;
     options.interrupt = Some(shared::interrupt_flag()?);
 
+    clusters.iter().try_for_each(|(_, compiled)| apply(compiled, &options))
+}
+
+fn apply(compiled: &kind_config::Compiled, options: &ApplyOptions) -> Result<()> {
     let mut printed = Vec::new();
-    kind_config::apply_with(compiled.plan(), &options, |progress| match progress {
+    kind_config::apply_with(compiled.plan(), options, |progress| match progress {
         Progress::Changed(change) => printed.push(output::print(format_args!("{change}\n"))),
         other => output::progress(other),
     })?;
     if printed.is_empty() {
         output::note(format!("Nothing was changed in cluster \"{}\".", compiled.plan().name));
-    } else if args.dry_run {
+    } else if options.dry_run {
         output::note("This was a dry run: nothing was written.");
     }
     printed.into_iter().collect()

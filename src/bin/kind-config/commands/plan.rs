@@ -1,4 +1,5 @@
 use anyhow::{Result, ensure};
+use kind_config::Topology;
 
 use crate::{
     output,
@@ -18,7 +19,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let sources = kind_config::Source::layers(args.input.sources()?);
-    let outcome = kind_config::plan(&sources, &args.input.flags.options());
+    let options = args.input.flags.options();
+    let topology = sources.iter().cloned().fold(Topology::new(), Topology::layer).options(options.clone());
+    if !topology.clusters().is_empty() {
+        return several(topology, args.output);
+    }
+    let outcome = kind_config::plan(&sources, &options);
     output::report(&outcome.report);
     match (&outcome.value, args.output) {
         (Some(plan), Format::Human) => output::print(plan)?,
@@ -27,4 +33,19 @@ pub fn run(args: Args) -> Result<()> {
     }
     ensure!(!outcome.report.has_errors(), Failure::Reported);
     Ok(())
+}
+
+fn several(topology: Topology, format: Format) -> Result<()> {
+    let report = topology.check();
+    output::report(&report);
+    ensure!(!report.has_errors(), Failure::Reported);
+    let mut plans = Vec::new();
+    for (key, topology) in crate::shared::each_cluster(topology) {
+        plans.push((key, topology.compile()?.plan().clone()));
+    }
+    if format == Format::Json {
+        return output::print_json(&output::clusters_json(&plans)?);
+    }
+    let tables: Vec<String> = plans.iter().map(|(_, plan)| format!("CLUSTER {}\n{plan}", plan.name)).collect();
+    output::print(tables.join("\n"))
 }

@@ -19,22 +19,33 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let compiled = args.input.compile_for_cluster()?;
-    let name = &compiled.plan().name;
-    let Inspection { differences, compared, notes, .. } =
-        kind_config::inspect(compiled.plan(), Some(&*shared::interrupt_flag()?))?;
-    for note in notes {
-        output::note(format!("note: {note}"));
+    let interrupt = shared::interrupt_flag()?;
+    let mut all = Vec::new();
+    let mut verdicts = Vec::new();
+    for (key, compiled) in args.input.compile_for_clusters()? {
+        let Inspection { differences, compared, notes, .. } = kind_config::inspect(compiled.plan(), Some(&interrupt))?;
+        for note in notes {
+            output::note(format!("note: {note}"));
+        }
+        output::note(format!("Compared: {}.", compared.join(", ")));
+        if args.output == Format::Human {
+            differences.iter().try_for_each(|difference| output::print(format_args!("{difference}\n")))?;
+        }
+        verdicts
+            .push((compiled.plan().name.clone(), (!differences.is_empty()).then(|| Difference::advice(&differences))));
+        all.push((key, differences));
     }
-    output::note(format!("Compared: {}.", compared.join(", ")));
-    match args.output {
-        Format::Human => differences.iter().try_for_each(|difference| output::print(format_args!("{difference}\n")))?,
-        Format::Json => output::print_json(&differences)?,
+    if args.output == Format::Json {
+        output::print_json(&output::clusters_json(&all)?)?;
     }
-    if !differences.is_empty() {
-        output::error(&format!("the cluster {name} differs from the topology; {}", Difference::advice(&differences)));
+    for (name, advice) in &verdicts {
+        match advice {
+            Some(advice) => output::error(&format!("the cluster {name} differs from the topology; {advice}")),
+            None => output::note(format!("Cluster \"{name}\" agrees with the topology in these.")),
+        }
+    }
+    if verdicts.iter().any(|(_, advice)| advice.is_some()) {
         bail!(Failure::Reported);
     }
-    output::note(format!("Cluster \"{name}\" agrees with the topology in these."));
     Ok(())
 }

@@ -1,0 +1,49 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::ValueHint;
+use kind_config::LoadOptions;
+
+use crate::{
+    output, shared,
+    shared::{DEFAULT_FILE, Flags, Input},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Images of the engine, or archives that end in .tar [default: those of `loadImages`]
+    #[arg(value_name = "IMAGE")]
+    images: Vec<String>,
+
+    /// Only into this pool's nodes
+    #[arg(long)]
+    pool: Option<String>,
+
+    /// The topology, and again for each layer [default: topology.yaml, if there is one]
+    #[arg(short, long = "file", value_name = "FILE", value_hint = ValueHint::FilePath)]
+    files: Vec<PathBuf>,
+
+    #[command(flatten)]
+    flags: Flags,
+}
+
+pub fn run(mut args: Args) -> Result<()> {
+    // A named cluster needs no topology for named images.
+    let is_named = args.flags.name.as_ref().is_some_and(|name| !name.is_empty()) || shared::ambient_name().is_some();
+    let needs_topology = args.images.is_empty() || args.pool.is_some() || !is_named;
+    if args.files.is_empty() && (needs_topology || Path::new(DEFAULT_FILE).exists()) {
+        args.files.push(DEFAULT_FILE.into());
+    }
+    let mut options = LoadOptions::default();
+    options.images = args.images;
+    options.pool = args.pool;
+    options.interrupt = Some(shared::interrupt_flag()?);
+    for (_, compiled) in (Input { files: args.files, flags: args.flags }).compile_for_clusters()? {
+        let changes = kind_config::load(compiled.plan(), &options)?;
+        if changes.is_empty() {
+            output::note(format!("There was nothing to load into cluster \"{}\".", compiled.plan().name));
+        }
+        changes.iter().try_for_each(|change| output::print(format_args!("{change}\n")))?;
+    }
+    Ok(())
+}

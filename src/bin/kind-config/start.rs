@@ -1,0 +1,144 @@
+//! What `up` and `run` share: their flags, and the start itself.
+
+use std::{
+    path::PathBuf,
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use anyhow::Result;
+use clap::{ValueEnum, ValueHint};
+use kind_config::{Error, Existing, KubeconfigServer, Started, Topology, UpOptions};
+
+use crate::{output, shared, shared::Format, steps::Steps};
+
+const LINES_OF_KIND: usize = 6;
+
+#[derive(clap::Args)]
+#[allow(clippy::struct_excessive_bools, reason = "each is a flag")]
+pub struct StartFlags {
+    /// The kubeconfig that gets the cluster's context [default: as kind chooses]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    kubeconfig: Option<PathBuf>,
+
+    /// How long each wait may take once kind is done, such as 90s
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    timeout: Duration,
+
+    /// How long kind may take to create the cluster, on each attempt [default: no limit]
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    create_timeout: Option<Duration>,
+
+    /// Start again up to N times after a failure that may pass
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    retries: u32,
+
+    /// Save `kind export logs` in this folder if the cluster fails
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    logs: Option<PathBuf>,
+
+    /// Show all that kind prints
+    #[arg(long)]
+    verbose: bool,
+
+    /// Take an existing cluster if `up` made it from the same settings, and mend it
+    #[arg(long)]
+    reuse: bool,
+
+    /// Replace an existing cluster; with --reuse, only if it cannot be reused
+    #[arg(long)]
+    recreate: bool,
+
+    /// Keep the cluster after a failure or Ctrl-C
+    #[arg(long)]
+    retain: bool,
+
+    /// With json, print the plan, the kubeconfig's path, the context and each step's time
+    #[arg(short, long, value_name = "FORMAT", default_value = "human")]
+    pub output: Format,
+
+    /// The API server's address in the kubeconfig: the host's port, or the container's address
+    #[arg(long, value_name = "WHICH", default_value = "host")]
+    kubeconfig_server: Server,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Server {
+    Host,
+    Container,
+}
+
+impl StartFlags {
+    pub fn options(&self) -> Result<UpOptions> {
+        let mut options = UpOptions::default();
+        options.kubeconfig.clone_from(&self.kubeconfig);
+        options.timeout = self.timeout;
+        options.retain = self.retain;
+        options.create_timeout = self.create_timeout;
+        options.retries = self.retries;
+        options.logs.clone_from(&self.logs);
+        options.interrupt = Some(shared::interrupt_flag()?);
+        options.kubeconfig_server = match self.kubeconfig_server {
+            Server::Host => KubeconfigServer::Host,
+            Server::Container => KubeconfigServer::Container,
+        };
+        options.existing = match (self.reuse, self.recreate) {
+            (true, true) => Existing::ReuseOrRecreate,
+            (true, false) => Existing::Reuse,
+            (false, true) => Existing::Recreate,
+            (false, false) => Existing::Refuse,
+        };
+        Ok(options)
+    }
+
+    /// Gives the clusters, and the seconds that they took.
+    pub fn start(&self, topology: &Topology, options: &UpOptions) -> Result<(Vec<Started>, f64)> {
+        let mut arguments = options.kind_args.iter().map(|argument| argument.to_string_lossy());
+        let is_verbose =
+            self.verbose || arguments.any(|argument| argument.starts_with("-v") || argument.starts_with("--verbosity"));
+        let steps = Mutex::new(Steps::new(is_verbose));
+        let outcome = kind_config::up_all(topology, options, |key, progress| {
+            let mut steps = steps.lock().unwrap_or_else(PoisonError::into_inner);
+            match key {
+                Some(key) => steps.show_among_others(key, progress),
+                None => steps.show(progress),
+            }
+        });
+        let took = steps.into_inner().unwrap_or_else(PoisonError::into_inner).end();
+        Ok((outcome.map_err(without_the_dump)?, took))
+    }
+}
+
+/// What `up -o json` prints.
+pub fn json(all: &[Started]) -> Result<serde_json::Value> {
+    output::clusters_json(&all.iter().map(|started| (started.cluster.clone(), started)).collect::<Vec<_>>())
+}
+
+pub fn announce(all: &[Started], took: f64) {
+    for Started { plan, kubeconfig, .. } in all {
+        output::note(format!(
+            "Cluster \"{}\" is up: context {} in {} ({took:.1} s)",
+            plan.name,
+            plan.context,
+            kubeconfig.display()
+        ));
+    }
+}
+
+/// Of all that `kind create cluster` said, its error and the first lines after it are enough.
+fn without_the_dump(mut error: Error) -> Error {
+    if let Error::Program { output, was_shown: true, .. } = &mut error {
+        let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+        let start = lines
+            .iter()
+            .position(|line| line.starts_with("ERROR"))
+            .unwrap_or(lines.len().saturating_sub(LINES_OF_KIND));
+        *output = lines.into_iter().skip(start).take(LINES_OF_KIND).collect::<Vec<_>>().join("\n");
+    }
+    error
+}
+
+/// A bare number is seconds.
+fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
+}

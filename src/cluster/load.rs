@@ -1,0 +1,53 @@
+use std::{
+    path::Path,
+    sync::{Arc, atomic::AtomicBool},
+};
+
+use super::{engine::Engine, images, kind::Kind};
+use crate::{diagnostic::quoted, error::Error, layout::harness::ImageLoad, plan::Plan};
+
+/// How [`load`] works.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct LoadOptions {
+    /// Images of the engine, or paths of archives that end in `.tar`. Default: those of `loadImages`.
+    pub images: Vec<String>,
+    /// The one pool that gets them. Default: every node.
+    pub pool: Option<String>,
+    /// Set it to stop.
+    pub interrupt: Option<Arc<AtomicBool>>,
+}
+
+/// Loads images into the nodes of a running cluster that lack them, and gives a line for each.
+///
+/// # Errors
+///
+/// [`Error::Missing`] for an image, an archive or a pool, [`Error::UnknownCluster`], or [`Error::Program`].
+pub fn load(plan: &Plan, options: &LoadOptions) -> Result<Vec<String>, Error> {
+    if let Some(pool) = options.pool.as_ref().filter(|pool| plan.pool(pool).is_none()) {
+        return Err(Error::Missing {
+            place: "--pool".into(),
+            what: format!("there is no pool {} with nodes", quoted(pool)),
+        });
+    }
+    let named = |source: &String| ImageLoad {
+        is_archive: Path::new(source).extension().is_some_and(|extension| extension == "tar"),
+        source: source.clone(),
+        pools: None,
+        is_optional: false,
+        place: "load".into(),
+    };
+    let loads = if options.images.is_empty() {
+        plan.harness.images.clone()
+    } else {
+        options.images.iter().map(named).collect()
+    };
+    let (interrupt, pool) = (options.interrupt.as_deref(), options.pool.as_deref());
+    let (engine, kind) = (Engine::new(interrupt), Kind { cluster: &plan.name, kubeconfig: None, interrupt });
+    let (found, containers) = super::parallel::both(|| images::find(&loads, &engine), || kind.containers());
+    let (found, containers) = (found?, containers?);
+    let pool_of = |container: &str| plan.nodes.iter().find(|node| node.container == container)?.pool.as_deref();
+    let mut nodes: Vec<_> = containers.iter().map(|container| (container.as_str(), pool_of(container))).collect();
+    nodes.retain(|(_, own)| pool.is_none() || *own == pool);
+    images::load(&found, &nodes, &engine, false)
+}

@@ -1,0 +1,44 @@
+//! Refuses what is missing before anything is made.
+
+use std::path::{Path, PathBuf};
+
+use crate::{
+    cluster::{
+        images,
+        session::{Attempt, Session},
+    },
+    diagnostic::one_line,
+    error::Error,
+    layout::harness::{Job, SetupStep, is_url},
+};
+
+pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
+    let harness = &session.plan.harness;
+    for step in &harness.setup {
+        match &step.job {
+            Job::Apply(manifest) => check_manifest(manifest, step)?,
+            Job::Wait(_) | Job::Exec { .. } => {}
+            Job::Run(command) => {
+                program(command, step)?;
+                // What follows may be made by it.
+                break;
+            }
+        }
+    }
+    Ok(images::find(&harness.images, &session.engine).map(drop)?)
+}
+
+pub(super) fn check_manifest(manifest: &str, step: &SetupStep) -> Result<(), Error> {
+    if is_url(manifest) || Path::new(manifest).exists() {
+        return Ok(());
+    }
+    Err(Error::Missing { place: step.place.clone(), what: format!("there is no manifest {}", one_line(manifest)) })
+}
+
+pub(super) fn program(command: &[String], step: &SetupStep) -> Result<PathBuf, Error> {
+    let name = command.first().map_or("", String::as_str);
+    which::which_in(name, std::env::var_os("PATH"), &step.folder).map_err(|_| Error::Missing {
+        place: step.place.clone(),
+        what: format!("there is no program {} that can be run", one_line(name)),
+    })
+}

@@ -1,0 +1,53 @@
+//! What can only be checked with all of a topology's clusters in view.
+
+use std::collections::HashMap;
+
+use super::Run;
+use crate::{
+    diagnostic::{Code, Finding, Traced},
+    kind::{Config, Target},
+    terms::{PortMapping, Protocol},
+    yaml::Node,
+};
+
+/// A cluster's key, and a port of its.
+type Taker = (String, Traced<PortMapping>);
+
+impl Run<'_> {
+    /// Checks the one cluster that is meant, or else each, and their host ports against one another.
+    pub fn every_cluster(&mut self, layers: Vec<Node>) -> Option<()> {
+        let names = crate::topology::cluster_names(&layers);
+        if names.is_empty() || self.cluster.is_some() {
+            return self.topology(layers, Target::default(), |_, _| Some(()));
+        }
+        let mut taken: HashMap<(i32, Protocol), Vec<Taker>> = HashMap::new();
+        for name in names {
+            self.cluster = Some(name.clone());
+            let ports =
+                self.topology(layers.clone(), Target::default(), |model, _| Some(host_ports(model.effect.config)));
+            for port in ports.into_iter().flatten().filter(|port| port.host_port > 0) {
+                let others = taken.entry((port.host_port, port.protocol)).or_default();
+                if let Some((other, first)) =
+                    others.iter().find(|(other, first)| *other != name && overlap(first, &port))
+                {
+                    let message =
+                        format!("host port {} is taken by both the clusters {other} and {name}", port.host_port);
+                    let finding = Finding::error(Code::PortConflict, port.origin, message)
+                        .related(first.origin, "first taken here");
+                    self.findings.push(finding.help("state each cluster's ports under its own name in `clusters`"));
+                }
+                others.push((name.clone(), port));
+            }
+        }
+        Some(())
+    }
+}
+
+fn host_ports(config: &Config) -> Vec<Traced<PortMapping>> {
+    config.nodes.iter().flat_map(|node| node.ports.clone()).chain(config.networking.api_mapping()).collect()
+}
+
+fn overlap(one: &PortMapping, other: &PortMapping) -> bool {
+    let is_any = |port: &PortMapping| matches!(port.listen_address.as_deref(), None | Some("0.0.0.0" | "::"));
+    is_any(one) || is_any(other) || one.listen_address == other.listen_address
+}

@@ -1,0 +1,127 @@
+//! `clusters`: each is a layer over the rest of the files, with a name and subnets of its own.
+
+use indexmap::IndexMap;
+use ipnet::IpNet;
+
+use super::{
+    Layers,
+    reset::{is_removal, is_reset, untagged},
+};
+use crate::{
+    diagnostic::{Code, Finding, Findings, Origin, Traced, listed, quoted},
+    limits,
+    yaml::Node,
+};
+
+/// The cluster that was picked.
+pub(super) struct Choice {
+    name: Traced<String>,
+    position: usize,
+    /// Those that any of the clusters states.
+    subnets: Vec<IpNet>,
+}
+
+/// Takes `clusters` out of the files, and gives each one's layers.
+fn take_all(files: &mut [Node], findings: &mut Findings) -> IndexMap<Traced<String>, Vec<Node>> {
+    let mut all = IndexMap::<_, Vec<Node>>::new();
+    let misshapen = |node: &Node| {
+        Finding::error(
+            Code::InvalidValue,
+            node.origin,
+            "`clusters` is a map of names, each with fields of a topology other than `clusters`",
+        )
+        .help("write it like `clusters: {east: {}, west: {pools: {workers: 2}}}`")
+    };
+    for mut stated in files.iter_mut().filter_map(|file| file.take(&["clusters"])) {
+        if is_reset(&stated) {
+            all.clear();
+        }
+        let stated = untagged(&mut stated);
+        if stated.as_map().is_none() && !stated.is_null() {
+            findings.push(misshapen(stated));
+        }
+        for (name, layer) in stated.as_map_mut().into_iter().flatten() {
+            if is_reset(layer) {
+                all.shift_remove(name);
+            }
+            if is_removal(layer) {
+                continue;
+            }
+            let (layers, layer) = (all.entry(name.clone()).or_default(), untagged(layer));
+            if layer.as_map().is_some() && layer.get("clusters").is_none() {
+                layers.push(std::mem::take(layer));
+            } else if !layer.is_null() {
+                findings.push(misshapen(layer));
+            }
+        }
+    }
+    all
+}
+
+pub(crate) fn names(files: &[Node]) -> Vec<String> {
+    let own = |file: &Node| Node::map(file.get("clusters").map(|clusters| ("clusters", clusters.clone())), file.origin);
+    let all = take_all(&mut files.iter().map(own).collect::<Vec<_>>(), &mut Findings::default());
+    all.into_keys().take(limits::CLUSTERS + 1).map(|name| name.value).collect()
+}
+
+/// Puts the layers of the picked cluster after the files.
+pub(super) fn pick(layers: &mut Layers, findings: &mut Findings) -> Result<Option<Choice>, Box<Finding>> {
+    let all = take_all(&mut layers.files, findings);
+    if let Some((extra, _)) = all.get_index(limits::CLUSTERS) {
+        let message = format!("this is over the limit of {} clusters", limits::CLUSTERS);
+        return Err(Finding::error(Code::LimitExceeded, extra.origin, message).help("split the file").into());
+    }
+    let refuse = |message: String| {
+        let origin = all.keys().next().map_or(Origin::DEFAULT, |name| name.origin);
+        let names = listed(all.keys().map(|name| quoted(name)));
+        let help =
+            if all.is_empty() { "leave out --cluster".into() } else { format!("pick one with --cluster: {names}") };
+        Err(Finding::error(Code::InvalidValue, origin, message).help(help).into())
+    };
+    let Some(wanted) = &layers.cluster else {
+        return if all.is_empty() {
+            Ok(None)
+        } else {
+            refuse("the topology has `clusters`, and this needs one of them".into())
+        };
+    };
+    let Some((position, name, own)) = all.get_full(wanted.as_str()) else {
+        return refuse(format!("the topology has no cluster {}", quoted(wanted)));
+    };
+    let stated = all.values().flatten().chain(&layers.files).flat_map(|layer| {
+        ["podSubnet", "serviceSubnet"].map(|field| layer.str_at(&["networking", field]).unwrap_or_default())
+    });
+    let subnets = stated.flat_map(|text| text.split(',')).filter_map(|subnet| subnet.trim().parse().ok()).collect();
+    layers.files.extend_from_slice(own);
+    Ok(Some(Choice { name: name.clone(), position, subnets }))
+}
+
+impl Choice {
+    pub fn name(&self, root: &mut Node) {
+        let name = match root.get("name").and_then(|name| name.as_str()) {
+            Some(shared) => format!("{shared}-{}", *self.name),
+            None => self.name.value.clone(),
+        };
+        root.set(&["name"], Node::text(name, self.name.origin));
+    }
+
+    /// They count up from kind's own, past those that are stated.
+    pub fn subnets(&self, root: &mut Node) {
+        if root.get("networking").is_some_and(|stated| stated.as_map().is_none() && !stated.is_null()) {
+            return;
+        }
+        let family = root.str_at(&["networking", "ipFamily"]).unwrap_or("ipv4").to_lowercase();
+        for (field, first, v6_bits) in [("podSubnet", 244, 56), ("serviceSubnet", 96, 112)] {
+            let candidates = (first..=255).map(|number| match family.as_str() {
+                "ipv6" => format!("fd00:10:{number}::/{v6_bits}"),
+                "dual" => format!("10.{number}.0.0/16,fd00:10:{number}::/{v6_bits}"),
+                _ => format!("10.{number}.0.0/16"),
+            });
+            let is_taken = |own: IpNet| self.subnets.iter().any(|other| other.contains(&own) || own.contains(other));
+            let mut free = candidates.filter(|text| !text.split(',').filter_map(|own| own.parse().ok()).any(is_taken));
+            if let Some(subnet) = free.nth(self.position).filter(|_| root.str_at(&["networking", field]).is_none()) {
+                root.set(&["networking", field], Node::text(subnet, self.name.origin.derived()));
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The fields for what is done around a cluster and in it. Their comments are the descriptions in the JSON Schema.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::scalars::{ClusterImage, EngineName, PoolName, ResourceName, Subnet, Switch, TypedDuration};
+use crate::{diagnostic::Traced, yaml::ShortOrLong};
+
+pub(crate) type PoolNames = Option<Vec<Traced<PoolName>>>;
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct LocalRegistryFields {
+    /// Its container. Default: kind-registry.
+    pub name: Option<EngineName>,
+    /// Its port on the host's loopback. Default: 5001.
+    pub port: Option<Traced<u16>>,
+    /// Default: registry:3.
+    pub image: Option<ClusterImage>,
+}
+
+pub(crate) type LocalRegistryRule = ShortOrLong<Switch, LocalRegistryFields>;
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct ImageFields {
+    /// An image of the engine.
+    pub image: Option<ClusterImage>,
+    /// A file that `docker save` wrote.
+    pub archive: Option<Traced<String>>,
+    /// The pools that get it. Default: all.
+    pub pools: PoolNames,
+    /// Whether it is skipped if it is not there.
+    pub optional: Option<bool>,
+}
+
+pub(crate) type ImageRule = ShortOrLong<ClusterImage, ImageFields>;
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub(crate) struct EngineFields {
+    /// The network that kind puts the nodes on.
+    pub network: Option<Traced<NetworkFields>>,
+    /// More networks, by name, which every node joins.
+    pub extra_networks: IndexMap<Traced<EngineName>, Option<NetworkFields>>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct NetworkFields {
+    /// Default: kind, or its key in `extraNetworks`.
+    pub name: Option<EngineName>,
+    /// Default: the engine's choice.
+    pub subnets: Vec<Subnet>,
+    /// Options of the bridge driver.
+    pub options: IndexMap<String, Option<String>>,
+}
+
+/// One of apply, wait, exec and run.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct StepFields {
+    /// A manifest to apply: a file, a folder, a kustomization or a URL.
+    pub apply: Option<Traced<String>>,
+    /// What to wait for, such as deployment/web.
+    pub wait: Option<ShortOrLong<ResourceName, WaitFields>>,
+    /// A program and its arguments, to run in each node.
+    pub exec: Option<Vec<String>>,
+    /// The pools that `exec` runs in. Default: all.
+    pub pools: PoolNames,
+    /// A program and its arguments, to run on the host from the topology's folder.
+    pub run: Option<Vec<String>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct WaitFields {
+    /// A kind of object, or KIND/NAME.
+    pub resource: ResourceName,
+    /// A label selector.
+    pub selector: Option<String>,
+    /// Default: default.
+    pub namespace: Option<String>,
+    /// As for `kubectl wait`, such as condition=Ready. Default: rolled out, Ready, Complete or Established.
+    #[serde(rename = "for")]
+    pub condition: Option<Traced<String>>,
+    /// Such as 90s. Default: that of `up --timeout`.
+    pub timeout: Option<TypedDuration>,
+}

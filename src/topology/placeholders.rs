@@ -1,0 +1,154 @@
+//! `${node.name}` and its kin. Each is first a noncharacter, so that no variable's value can pass for one.
+
+use std::collections::HashMap;
+
+use crate::{
+    diagnostic::{Code, Finding, Findings, Traced},
+    limits,
+    terms::{Role, numbered},
+    yaml::{Node, Value},
+};
+
+const CLUSTER: char = '\u{fdd0}';
+const POOL: char = '\u{fdd1}';
+const NODE: char = '\u{fdd2}';
+const INDEX: char = '\u{fdd3}';
+const ALL: [(&str, char); 4] =
+    [("cluster.name", CLUSTER), ("pool.name", POOL), ("node.name", NODE), ("node.index", INDEX)];
+
+pub(super) fn mark(reference: &str) -> Option<char> {
+    ALL.into_iter().find(|(name, _)| *name == reference).map(|(_, mark)| mark)
+}
+
+/// As it was typed.
+pub(crate) fn shown(text: &str) -> String {
+    ALL.into_iter().fold(text.into(), |text: String, (name, mark)| text.replace(mark, &format!("${{{name}}}")))
+}
+
+/// An argument of an `exec` step, on one node.
+pub(crate) fn on_node(text: &str, pool: &str, node: &str, index: usize) -> String {
+    text.replace(POOL, pool).replace(NODE, node).replace(INDEX, &index.to_string())
+}
+
+/// Fills them in. Gives the fields of each node, for the pools whose nodes differ.
+pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> HashMap<String, Vec<Node>> {
+    let cluster = root.str_at(&["name"]).unwrap_or("kind").to_owned();
+    fill(root, CLUSTER, &cluster);
+    // Each pool has its copy by now.
+    if let Some(all_nodes) = root.get_mut("allNodes") {
+        for field in ["taints", "ports", "mounts"] {
+            if all_nodes.get(field).is_some_and(holds_any) {
+                all_nodes.take(&[field]);
+            }
+        }
+        take_out(all_nodes, &mut |_| {});
+    }
+    let (mut per_node, mut counts) = (HashMap::new(), [0, 0]);
+    for (name, pool) in root.get_mut("pools").and_then(Node::as_map_mut).into_iter().flatten() {
+        fill(pool, POOL, name);
+        for field in ["count", "role"] {
+            if let Some(value) = pool.get_mut(field) {
+                refuse(value, findings);
+            }
+        }
+        let is_control_plane = pool.str_at(&["role"]).unwrap_or(name).eq_ignore_ascii_case(Role::ControlPlane.as_str())
+            && (pool.str_at(&["role"]).is_some() || **name == Role::ControlPlane.as_str());
+        let role = if is_control_plane { Role::ControlPlane } else { Role::Worker };
+        let count = pool
+            .str_at(&["count"])
+            .and_then(|count| count.parse().ok())
+            .filter(|count| *count <= limits::NODES)
+            .unwrap_or(1);
+        let before = counts[usize::from(is_control_plane)];
+        counts[usize::from(is_control_plane)] += count;
+        if holds_any(pool) {
+            let by_default = |index| numbered(&format!("{cluster}-{}", role.as_str()), before + index);
+            let nodes: Vec<Node> = (0..count.max(1)).map(|index| one_node(pool, index, by_default(index))).collect();
+            *pool = nodes.first().cloned().unwrap_or_default();
+            per_node.insert(name.value.clone(), nodes);
+        }
+    }
+    refuse_the_rest(root, findings);
+    per_node
+}
+
+fn one_node(pool: &Node, index: usize, mut name: String) -> Node {
+    let mut fields = pool.clone();
+    if let Some(stated) = fields.get_mut("nodeName")
+        && let Some(text) = stated.as_str().map(|text| text.replace(NODE, &name))
+    {
+        let is_numbered = stated.as_str().is_some_and(|text| text.contains([NODE, INDEX]));
+        name = if is_numbered { text.replace(INDEX, &index.to_string()) } else { numbered(&text, index) };
+        *stated = Node::text(&name, stated.origin);
+    }
+    fill(&mut fields, NODE, &name);
+    fill(&mut fields, INDEX, &index.to_string());
+    fields
+}
+
+/// An `exec` step keeps them until it meets each node.
+fn refuse_the_rest(root: &mut Node, findings: &mut Findings) {
+    for (key, value) in root.as_map_mut().into_iter().flatten() {
+        let (Value::List(steps), "setup") = (&mut value.value, key.as_str()) else {
+            refuse(value, findings);
+            continue;
+        };
+        for (key, value) in steps.iter_mut().filter_map(Node::as_map_mut).flatten() {
+            if **key != "exec" {
+                refuse(value, findings);
+            }
+        }
+    }
+}
+
+fn refuse(node: &mut Node, findings: &mut Findings) {
+    take_out(node, &mut |text| {
+        let message = format!("a placeholder in `{}` has no single value here", shown(text));
+        let help = "use those of a pool or a node in a pool, in `allNodes` or in an `exec` step";
+        findings.push(Finding::error(Code::InvalidVariable, text.origin, message).help(help));
+    });
+}
+
+fn is_marked(text: &str) -> bool {
+    text.contains([CLUSTER, POOL, NODE, INDEX])
+}
+
+fn holds_any(node: &Node) -> bool {
+    node.as_str().is_some_and(is_marked)
+        || node.items().iter().any(holds_any)
+        || node.entries().any(|(key, value)| is_marked(key) || holds_any(value))
+}
+
+/// Takes out each key and value that has a placeholder. Says whether that was `node` itself.
+fn take_out(node: &mut Node, found: &mut dyn FnMut(&Traced<String>)) -> bool {
+    match &mut node.value {
+        Value::Map(map) => map.retain(|key, value| {
+            if is_marked(key) {
+                found(key);
+            }
+            !is_marked(key) && !take_out(value, found)
+        }),
+        Value::List(items) => items.retain_mut(|item| !take_out(item, found)),
+        Value::Plain(text) | Value::Text(text) if is_marked(text) => {
+            found(&Traced::new(text.clone(), node.origin));
+            node.value = Value::Null;
+            return true;
+        }
+        _ => {}
+    }
+    false
+}
+
+fn fill(node: &mut Node, mark: char, value: &str) {
+    match &mut node.value {
+        Value::Plain(text) | Value::Text(text) if text.contains(mark) => *text = text.replace(mark, value),
+        Value::List(items) => items.iter_mut().for_each(|item| fill(item, mark, value)),
+        Value::Map(map) => {
+            for (key, mut child) in std::mem::take(&mut **map) {
+                fill(&mut child, mark, value);
+                map.insert(key.convert(|key| key.replace(mark, value)), child);
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,47 @@
+//! `run`, and what is refused before a container starts.
+
+use serde_json::json;
+
+use super::{Mock, TOPOLOGY};
+use crate::support::assert_has;
+
+#[test]
+fn the_commands_status_is_ours_and_the_cluster_goes() {
+    for (script, status) in [("true", 0), ("exit 42", 42), ("kill -TERM $PPID; exec /bin/sleep 9", 143)] {
+        let mock = Mock::new();
+        let script =
+            format!("test -s \"$KUBECONFIG\" -a -s \"$KIND_CONFIG_CLUSTER\" && echo $KIND_CLUSTER_NAME; {script}");
+        let ran = mock.run(&["run", "--name", "t", "--logs", "out", "--", "/bin/sh", "-c", &script]);
+        assert_eq!((ran.status, ran.stdout.as_str()), (Some(status), "t\n"), "{}", ran.stderr);
+        assert_eq!((mock.has("cluster"), mock.has("out"), mock.has(".kube")), (false, status != 0, false));
+    }
+}
+
+#[test]
+fn what_is_missing_is_refused_before_kind_runs() {
+    for field in [
+        "setup: [{apply: none.yaml}]",
+        "setup: [{run: [none]}]",
+        "loadImages: [{archive: none.tar}]",
+        "loadImages: [none]",
+    ] {
+        let mock = Mock::new();
+        assert_has(
+            &mock.write("topology.yaml", &format!("{TOPOLOGY}\n{field}")).run(&["up"]).fails(1),
+            "topology.yaml:3: the",
+        );
+        assert_eq!(mock.calls("kind create"), 0);
+    }
+    let mock = Mock::new();
+    mock.run(&["run", "--", "none"]).fails(127);
+    assert_eq!(mock.calls("kind create"), 0);
+}
+
+#[test]
+fn a_container_that_is_no_registry_is_left_alone() {
+    let mock = Mock::new();
+    mock.write("topology.yaml", &format!("{TOPOLOGY}\nlocalRegistry: true"))
+        .write("container.json", &json!([{"Config": {"Image": "postgres:17"}}]));
+    assert_has(&mock.run(&["up"]).fails(1), "is no registry");
+    assert_eq!(mock.calls("docker rm") + mock.calls("docker run") + mock.calls("kind create"), 0);
+}
