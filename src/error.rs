@@ -129,7 +129,7 @@ pub enum Error {
     Start(Box<StartFailure>),
 
     /// A manifest, an image, an archive or a program is not there.
-    #[error("{place}: {what}; make it first, or correct its name")]
+    #[error("{place}: {what}; correct its name, or make it first")]
     #[non_exhaustive]
     Missing {
         /// The file and line that name it.
@@ -139,7 +139,9 @@ pub enum Error {
     },
 
     /// A step of `setup` failed.
-    #[error("{place}: the step `{step}` failed; with --retain, `up --reuse` resumes at it\n{output}")]
+    #[error(
+        "{place}: the step `{step}` failed; on a cluster that is kept, `up --reuse` or `apply` resumes at it\n{output}"
+    )]
     #[non_exhaustive]
     Setup {
         /// Its file and line.

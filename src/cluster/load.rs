@@ -27,7 +27,11 @@ pub fn load(plan: &Plan, options: &LoadOptions) -> Result<Vec<String>, Error> {
     if let Some(pool) = options.pool.as_ref().filter(|pool| plan.pool(pool).is_none()) {
         return Err(Error::Missing {
             place: "--pool".into(),
-            what: format!("there is no pool {} with nodes", quoted(pool)),
+            what: format!(
+                "there is no pool {} among {}",
+                quoted(pool),
+                crate::diagnostic::listed(plan.pools.iter().map(|pool| quoted(&pool.name)))
+            ),
         });
     }
     let named = |source: &String| ImageLoad {

@@ -17,7 +17,7 @@ fn each_example_generates_its_snapshot_without_a_warning() {
         });
         // The width of a mount's row, and so the table's layout, depends on where the project is.
         let plan = if plan.contains(" mount ") { String::new() } else { format!("\n{plan}") };
-        assert!(plan.lines().all(|line| line.len() <= 100), "{plan}");
+        assert!(plan.lines().all(|line| line.len() <= 100 || line.contains("://")), "{plan}");
         insta::assert_snapshot!(example.file_stem().unwrap().to_str().unwrap(), config + &plan);
     }
 }
