@@ -5,12 +5,14 @@ use std::{collections::BTreeMap, fs::File, path::PathBuf};
 use super::{engine::Engine, parallel};
 use crate::{error::Error, fingerprint::fingerprint, host, host::Program, layout::harness::ImageLoad};
 
-/// A line for each argument, with the IDs that the node knows it by. An archive leaves a file, since it has no one ID.
-const LOOK: &str = r#"for name; do
+/// A line for each argument: its digest, and the other names of that, of which one is its ID. An archive leaves a file.
+const LOOK: &str = r#"all=$(ctr -n k8s.io images ls) || exit
+for name; do
     case $name in
-    /*) ls "$name" ;;
-    *) crictl inspecti "$name"; ctr -n k8s.io images ls | awk -v name="$name" '$1 == name' ;;
-    esac 2>/dev/null | tr -d '\n'; echo
+    /*) [ ! -e "$name" ] || printf %s "$name" ;;
+    *) echo "$all" | awk -v name="$name" '{ names[$3] = names[$3] " " $1 } $1 == name { own = $3 } END { if (own) printf "%s%s", own, names[own] }' ;;
+    esac
+    echo
 done"#;
 /// The node's own platform alone: an engine may have only that part of a multi-platform image.
 const IMPORT: &str = r#"snapshotter=$(containerd config dump | sed -n "s/^ *snapshotter = .\([a-z-][a-z-]*\).$/\1/p" | head -n 1)

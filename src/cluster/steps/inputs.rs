@@ -25,6 +25,10 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
             }
         }
     }
+    // With no container to start, the step that loads them finds out soon enough.
+    if session.reuses() {
+        return Ok(());
+    }
     Ok(images::find(&harness.images, &session.engine).map(drop)?)
 }
 
