@@ -92,7 +92,11 @@ fn run_timed(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
         }
         return Ok(());
     }
-    let is_skipped = matches!(step, Step::Create { .. }) && session.reuses();
+    let is_skipped = match step {
+        Step::Create { .. } => session.reuses(),
+        Step::Ready => !session.plan.stated.has_cni,
+        _ => false,
+    };
     let title = title.filter(|_| !is_skipped);
     if let Some(title) = title {
         session.tell(Progress::Began(title));
