@@ -36,11 +36,7 @@ pub(crate) fn finding(failure: &StartFailure, effect: &Effect<'_>) -> Option<Fin
             Some(Finding { focus: suspect.line.clone(), ..finding }.help("correct it as the error says, or remove it"))
         }
         Cause::PortInUse(Some(port)) => {
-            let mappings = effect.config.nodes.iter().flat_map(|node| &node.ports);
-            let mut stated = mappings
-                .map(|each| Traced::new(each.host_port, each.origin))
-                .chain(effect.config.networking.api_server_port);
-            let origin = stated.find(|stated| stated.value == i32::from(*port))?.origin;
+            let origin = effect.config.host_ports().iter().find(|stated| stated.host_port == i32::from(*port))?.origin;
             Some(
                 Finding::error(Code::StartFailed, origin, format!("this needs port {port}"))
                     .help("free it, or state another"),

@@ -17,6 +17,7 @@ use crate::{error::Error, host, host::Program, record::Record};
 const TIMEOUT: Duration = Duration::from_secs(60);
 const HELP: &str = "check that the cluster's API server is up (`docker ps`), or make the cluster again with `kind-config up --recreate`";
 const CONFIG_MAPS: &str = "/api/v1/namespaces/kube-system/configmaps";
+const KUBECONFIG: &str = "kubeconfig";
 const RECORD: &str = "kind-config";
 
 pub(super) struct Kubectl<'a> {
@@ -42,7 +43,7 @@ impl<'a> Kubectl<'a> {
     }
 
     pub fn kubeconfig(&self) -> PathBuf {
-        self.folder.path().join("kubeconfig")
+        self.folder.path().join(KUBECONFIG)
     }
 
     pub fn credentials(&self) -> Option<String> {
@@ -53,13 +54,7 @@ impl<'a> Kubectl<'a> {
     pub fn fetch_credentials(&self, kind: Kind<'_>) -> Attempt {
         if self.credentials().is_none() {
             let credentials = kind.credentials().map_err(Setback::may_pass)?;
-            let path = self.kubeconfig();
-            let mut options = fs::File::options();
-            #[cfg(unix)]
-            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-            let file = options.write(true).create_new(true).open(&path);
-            file.and_then(|mut file| io::Write::write_all(&mut file, credentials.as_bytes()))
-                .map_err(host::write_error(path))?;
+            self.private_file(KUBECONFIG, &credentials)?;
         }
         Ok(())
     }
@@ -136,7 +131,7 @@ impl<'a> Kubectl<'a> {
         Ok(list.items.first().map(|object| object["data"].clone()).unwrap_or_default())
     }
 
-    /// Writes a file beside the private kubeconfig, which only this user can reach.
+    /// Writes a file in the private folder, which only this user can reach.
     pub fn private_file(&self, name: &str, text: &str) -> Result<PathBuf, Error> {
         let path = self.folder.path().join(name);
         let mut staged = tempfile::NamedTempFile::new_in(self.folder.path()).map_err(host::write_error(&path))?;

@@ -54,6 +54,11 @@ impl Config {
         Phases::of(self.nodes.iter().map(|node| node.role.value))
     }
 
+    /// The nodes' mappings, and the API server's if its port is stated.
+    pub fn host_ports(&self) -> Vec<Traced<PortMapping>> {
+        self.nodes.iter().flat_map(|node| node.ports.clone()).chain(self.networking.api_mapping()).collect()
+    }
+
     /// What `fastStart` adds.
     pub fn tunings(&self) -> impl Iterator<Item = &Edit> {
         self.patches.iter().take_while(|patch| matches!(patch.written, Written::Tuning)).flat_map(|patch| &patch.edits)

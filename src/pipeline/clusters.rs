@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Run;
 use crate::{
     diagnostic::{Code, Finding, Traced},
-    kind::{Config, Target},
+    kind::Target,
     terms::{PortMapping, Protocol},
     yaml::Node,
 };
@@ -24,7 +24,7 @@ impl Run<'_> {
         for name in names {
             self.cluster = Some(name.clone());
             let ports =
-                self.topology(layers.clone(), Target::default(), |model, _| Some(host_ports(model.effect.config)));
+                self.topology(layers.clone(), Target::default(), |model, _| Some(model.effect.config.host_ports()));
             for port in ports.into_iter().flatten().filter(|port| port.host_port > 0) {
                 let others = taken.entry((port.host_port, port.protocol)).or_default();
                 if let Some((other, first)) =
@@ -41,10 +41,6 @@ impl Run<'_> {
         }
         Some(())
     }
-}
-
-fn host_ports(config: &Config) -> Vec<Traced<PortMapping>> {
-    config.nodes.iter().flat_map(|node| node.ports.clone()).chain(config.networking.api_mapping()).collect()
 }
 
 fn overlap(one: &PortMapping, other: &PortMapping) -> bool {

@@ -51,8 +51,10 @@ pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> HashMap<Strin
                 refuse(value, findings);
             }
         }
-        let is_control_plane = pool.str_at(&["role"]).unwrap_or(name).eq_ignore_ascii_case(Role::ControlPlane.as_str())
-            && (pool.str_at(&["role"]).is_some() || **name == Role::ControlPlane.as_str());
+        let is_control_plane = match pool.str_at(&["role"]) {
+            Some(role) => role.eq_ignore_ascii_case(Role::ControlPlane.as_str()),
+            None => **name == Role::ControlPlane.as_str(),
+        };
         let role = if is_control_plane { Role::ControlPlane } else { Role::Worker };
         let count = pool
             .str_at(&["count"])

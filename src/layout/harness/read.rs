@@ -2,7 +2,7 @@
 
 use super::{Awaited, EngineNetwork, Harness, ImageLoad, Job, LocalRegistry, SetupStep, is_url};
 use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, Traced, quoted},
+    diagnostic::{Code, Finding, Findings, Origin, Traced, did_you_mean, quoted},
     layout::Paths,
     limits,
     topology::{
@@ -189,8 +189,7 @@ impl HarnessReader<'_> {
     fn pools(&mut self, names: &PoolNames) -> Option<Vec<String>> {
         let known = || self.topology.pools.keys().map(|name| name.0.as_str());
         for name in names.iter().flatten().filter(|name| !self.topology.pools.contains_key(*name)) {
-            let help = crate::diagnostic::nearest(&name.0, known())
-                .map_or("name one of `pools`".into(), |near| format!("did you mean `{near}`?"));
+            let help = did_you_mean(&name.0, known()).unwrap_or("name one of `pools`".into());
             self.findings.push(
                 Finding::error(Code::InvalidValue, name.origin, format!("there is no pool {}", quoted(&name.0)))
                     .help(help),
