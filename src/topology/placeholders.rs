@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::{
-    diagnostic::{Code, Finding, Findings, Traced},
+    diagnostic::{Code, Finding, Findings, Traced, quoted},
     limits,
     terms::{Role, numbered},
     yaml::{Node, Value},
@@ -33,7 +33,7 @@ pub(crate) fn on_node(text: &str, pool: &str, node: &str, index: usize) -> Strin
 /// Fills them in. Gives the fields of each node, for the pools whose nodes differ.
 pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> HashMap<String, Vec<Node>> {
     let cluster = root.str_at(&["name"]).unwrap_or("kind").to_owned();
-    fill(root, CLUSTER, &cluster);
+    fill(root, CLUSTER, &cluster, findings);
     // Each pool has its copy by now.
     if let Some(all_nodes) = root.get_mut("allNodes") {
         for field in ["taints", "ports", "mounts"] {
@@ -45,7 +45,7 @@ pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> HashMap<Strin
     }
     let (mut per_node, mut counts) = (HashMap::new(), [0, 0]);
     for (name, pool) in root.get_mut("pools").and_then(Node::as_map_mut).into_iter().flatten() {
-        fill(pool, POOL, name);
+        fill(pool, POOL, name, findings);
         for field in ["count", "role"] {
             if let Some(value) = pool.get_mut(field) {
                 refuse(value, findings);
@@ -65,7 +65,7 @@ pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> HashMap<Strin
         counts[usize::from(is_control_plane)] += count;
         if holds_any(pool) {
             let by_default = |index| numbered(&format!("{cluster}-{}", role.as_str()), before + index);
-            let nodes: Vec<Node> = (0..count.max(1)).map(|index| one_node(pool, index, by_default(index))).collect();
+            let nodes: Vec<Node> = (0..count.max(1)).map(|index| one_node(pool, index, by_default(index), findings)).collect();
             *pool = nodes.first().cloned().unwrap_or_default();
             per_node.insert(name.value.clone(), nodes);
         }
@@ -74,7 +74,7 @@ pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> HashMap<Strin
     per_node
 }
 
-fn one_node(pool: &Node, index: usize, mut name: String) -> Node {
+fn one_node(pool: &Node, index: usize, mut name: String, findings: &mut Findings) -> Node {
     let mut fields = pool.clone();
     if let Some(stated) = fields.get_mut("nodeName")
         && let Some(text) = stated.as_str().map(|text| text.replace(NODE, &name))
@@ -83,8 +83,8 @@ fn one_node(pool: &Node, index: usize, mut name: String) -> Node {
         name = if is_numbered { text.replace(INDEX, &index.to_string()) } else { numbered(&text, index) };
         *stated = Node::text(&name, stated.origin);
     }
-    fill(&mut fields, NODE, &name);
-    fill(&mut fields, INDEX, &index.to_string());
+    fill(&mut fields, NODE, &name, findings);
+    fill(&mut fields, INDEX, &index.to_string(), findings);
     fields
 }
 
@@ -141,16 +141,30 @@ fn take_out(node: &mut Node, found: &mut dyn FnMut(&Traced<String>)) -> bool {
     false
 }
 
-fn fill(node: &mut Node, mark: char, value: &str) {
+fn fill(node: &mut Node, mark: char, value: &str, findings: &mut Findings) {
     match &mut node.value {
         Value::Plain(text) | Value::Text(text) if text.contains(mark) => *text = text.replace(mark, value),
-        Value::List(items) => items.iter_mut().for_each(|item| fill(item, mark, value)),
+        Value::List(items) => items.iter_mut().for_each(|item| fill(item, mark, value, findings)),
         Value::Map(map) => {
             for (key, mut child) in std::mem::take(&mut **map) {
-                fill(&mut child, mark, value);
-                map.insert(key.convert(|key| key.replace(mark, value)), child);
+                fill(&mut child, mark, value, findings);
+                let key = key.convert(|key| key.replace(mark, value));
+                if let Some((earlier, _)) = map.get_key_value(&key) {
+                    findings.extend(same_key(&key, earlier));
+                }
+                map.insert(key, child);
             }
         }
         _ => {}
     }
+}
+
+/// A pool's own key takes the place of one from `allNodes`, as it does with no placeholder.
+fn same_key(key: &Traced<String>, earlier: &Traced<String>) -> Option<Finding> {
+    if earlier.origin.is_inherited() && !key.origin.is_inherited() {
+        return None;
+    }
+    let message = format!("once placeholders are filled, two keys are {}", quoted(&shown(key)));
+    let finding = Finding::error(Code::DuplicateKey, key.origin, message).related(earlier.origin, "the other");
+    Some(finding.help("remove one, or make them differ"))
 }
