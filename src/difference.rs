@@ -75,6 +75,18 @@ pub enum Difference {
         /// What is to do.
         description: String,
     },
+    /// A node offers another amount of a resource, or one that the topology has dropped.
+    #[non_exhaustive]
+    Resource {
+        /// The node's name.
+        node: String,
+        /// The resource's name.
+        name: String,
+        /// The amount that the topology states.
+        expected: Option<String>,
+        /// The node's allocatable amount.
+        found: Option<String>,
+    },
 }
 
 /// A difference that [`apply`](crate::apply) mended, or would. It displays as what was done.
@@ -109,6 +121,10 @@ impl Difference {
                     value.as_ref().map(|value| crate::diagnostic::one_line(&format!("{key}={value}")))
                 };
                 Some((node, "annotation", pair(expected), pair(found)))
+            }
+            Self::Resource { node, name, expected, found } => {
+                let pair = |amount: &Option<String>| amount.as_ref().map(|amount| format!("{name}={amount}"));
+                Some((node, "resource", pair(expected), pair(found)))
             }
             Self::Label { node, key, expected, found } => {
                 let pair = |value: &Option<String>| value.as_ref().map(|value| format!("{key}={value}"));

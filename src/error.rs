@@ -155,6 +155,10 @@ pub enum Error {
     /// The engine has a container or a network of a stated name that is not as stated. It was left alone.
     #[error("{0}; it is left alone: choose another name in the topology, or remove it yourself")]
     NameTaken(String),
+
+    /// The running cluster cannot hold a stated size, or so many simulated nodes. The text has the cure.
+    #[error("{0}")]
+    NoRoom(String),
 }
 
 impl From<StartFailure> for Error {

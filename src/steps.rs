@@ -43,6 +43,8 @@ pub(crate) enum Step {
     /// Joins the cluster to them.
     Attach,
     Sysctls,
+    /// Gives real nodes their sizes, and takes back those that the topology has dropped.
+    Resources,
     Images,
     /// Learns which steps of `setup` the cluster has had.
     Recall,
@@ -54,6 +56,20 @@ pub(crate) enum Step {
 }
 
 impl Step {
+    /// Whether it waits for more than an answer, and so gets its time in `apply` too.
+    pub fn takes_time(&self) -> bool {
+        matches!(self, Self::Setup { .. } | Self::Shared { .. } | Self::Admit | Self::Resources)
+    }
+
+    /// Whether the plan asks nothing of it, so that it is not worth a title.
+    pub fn is_idle(&self, plan: &Plan) -> bool {
+        match self {
+            Self::Ready => !plan.stated.has_cni,
+            Self::Resources => plan.nodes.iter().all(|node| node.resources.is_empty()),
+            _ => false,
+        }
+    }
+
     /// Its key in `timings`, and its title in the progress. One that only does our bookkeeping has no title.
     pub fn names(&self) -> (&'static str, Option<&str>) {
         match self {
@@ -73,6 +89,7 @@ impl Step {
             Self::Shared { .. } => ("shared", Some("Checking the networks and the registry")),
             Self::Attach => ("attach", None),
             Self::Sysctls => ("sysctls", Some("Checking sysctls")),
+            Self::Resources => ("resources", Some("Checking the sizes of nodes")),
             Self::Images => ("images", Some("Loading images")),
             Self::Recall => ("setup", None),
             Self::Setup { title, .. } => ("setup", Some(title)),
@@ -148,6 +165,7 @@ fn filling(plan: &Plan, runs: bool) -> Vec<Step> {
     let mut steps = only_needed([
         (harness.registry.is_some() || !harness.extra_networks.is_empty(), Step::Attach),
         (plan.nodes.iter().any(|node| !node.sysctls.is_empty()), Step::Sysctls),
+        (true, Step::Resources),
         (!harness.images.is_empty(), Step::Images),
         // A manifest may hold a pod.
         (runs && !harness.setup.is_empty(), Step::Admit),

@@ -36,6 +36,18 @@ impl Pool {
         self
     }
 
+    /// Gives each node an annotation.
+    pub fn annotation(mut self, key: &str, value: &str) -> Self {
+        self.fields["annotations"][escape(key)] = escape(value).into();
+        self
+    }
+
+    /// Makes each node offer this much of a resource, such as `700m` of `cpu`.
+    pub fn resource(mut self, name: &str, amount: &str) -> Self {
+        self.fields["resources"][escape(name)] = escape(amount).into();
+        self
+    }
+
     /// Gives each node a taint, written `key[=value]:Effect`.
     pub fn taint(self, taint: &str) -> Self {
         self.push("taints", taint)

@@ -12,7 +12,7 @@ use crate::{
     host,
     host::Machine,
     k8s::{KubeadmApi, Version},
-    kind::{SideFolder, Target},
+    kind::{Quantities, SideFolder, Target},
     options::Options,
     outcome::Outcome,
     pipeline,
@@ -197,6 +197,18 @@ impl Topology {
         let Compiled { plan, config, side_folders, .. } = &compiled;
         let steps = steps::for_up(Blueprint { plan, config, side_folders, record, first_fingerprint });
         Ok((compiled, steps))
+    }
+
+    /// Refuses sizes that are more than the engine has.
+    pub(crate) fn check_sizes(&self, capacity: &Quantities, installed: Option<Version>) -> Result<(), Error> {
+        let outcome = pipeline::run(&self.layers, &self.for_up().options, &Machine, |run| {
+            let layers = run.layers()?;
+            run.topology(layers, Target { installed, is_first_release: false }, |model, findings| {
+                crate::lint::past_the_engine(model.effect, model.intents, capacity, findings);
+                Some(())
+            })
+        });
+        outcome.into_result().map(drop)
     }
 
     /// The line that a failed start points at.

@@ -8,7 +8,15 @@ use std::{
 
 use serde_json::Value as Json;
 
-use crate::{error::Error, host::Program};
+use crate::{
+    error::Error,
+    host::Program,
+    k8s::{
+        Quantity,
+        resource::{CPU, MEMORY},
+    },
+    kind::Quantities,
+};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const INFO_TIMEOUT: Duration = Duration::from_secs(5);
@@ -111,6 +119,19 @@ impl<'a> Engine<'a> {
             let info = self.command(&["info"]).flag("format", "{{json .}}").timeout(INFO_TIMEOUT).run();
             info.ok().and_then(|info| serde_json::from_str(&info).ok()).unwrap_or_default()
         })
+    }
+
+    /// Its CPUs and memory, as far as it says: as Docker has them, or as podman does.
+    pub fn capacity(&self) -> Quantities {
+        let info = self.info();
+        let fields = [(CPU, "NCPU", "cpus"), (MEMORY, "MemTotal", "memTotal")];
+        let amount = |docker: &str, podman: &str| {
+            info[docker].as_u64().or(info["host"][podman].as_u64()).filter(|each| *each > 0)
+        };
+        fields
+            .into_iter()
+            .filter_map(|(name, docker, podman)| Some((name.into(), Quantity::whole(amount(docker, podman)?.into()))))
+            .collect()
     }
 
     /// A shell script in a container, with arguments that stay text.

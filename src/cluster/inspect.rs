@@ -83,6 +83,9 @@ pub fn inspect(plan: &Plan, interrupt: Option<&AtomicBool>) -> Result<Inspection
     if plan.nodes.iter().any(|node| !node.annotations.is_empty()) {
         inspection.compared.push("annotations");
     }
+    if plan.nodes.iter().any(|node| !node.resources.is_empty()) {
+        inspection.compared.push("resources");
+    }
     if !plan.steps.is_empty() && pairs.len() == plan.nodes.len() {
         inspection.compared.push("the steps");
         inspection.differences.extend(steps_not_done(plan, interrupt)?);

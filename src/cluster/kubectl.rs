@@ -74,6 +74,13 @@ impl<'a> Kubectl<'a> {
         command.flag("patch", patch.to_string()).run().map(drop).map_err(Setback::may_pass)
     }
 
+    /// The same patch for the status of each.
+    pub fn patch_status(&self, names: &[&str], patch: &Json) -> Attempt {
+        let command = self.command(&["patch", "node"]).flag("subresource", "status").flag("type", "merge");
+        let command = command.flag("field-manager", "kind-config").flag("patch", patch.to_string());
+        names.iter().fold(command, Program::arg).timeout(TIMEOUT * 10).run().map(drop).map_err(Setback::may_pass)
+    }
+
     /// One process for them all. Each write holds only for the version of the node that was read.
     pub fn replace_nodes(&self, nodes: &[LiveNode]) -> Attempt {
         let object =

@@ -60,13 +60,16 @@ pub(super) struct Status {
     conditions: Vec<Condition>,
     pub addresses: Vec<Address>,
     pub node_info: NodeInfo,
+    pub capacity: BTreeMap<String, String>,
+    pub allocatable: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Condition {
     r#type: String,
     status: String,
+    last_heartbeat_time: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -98,6 +101,11 @@ impl LiveNode {
     pub fn is_ready(&self) -> bool {
         self.status.conditions.iter().any(|condition| condition.r#type == "Ready" && condition.status == "True")
             && self.taints().all(|taint| !UNREADY_TAINTS.contains(&taint.key.as_str()))
+    }
+
+    /// Whether its kubelet has reported in or after this second, which is written as the API writes it.
+    pub fn has_reported_since(&self, time: &str) -> bool {
+        self.status.conditions.iter().any(|condition| condition.last_heartbeat_time.as_deref() >= Some(time))
     }
 
     pub fn internal_addresses(&self) -> impl Iterator<Item = &String> {

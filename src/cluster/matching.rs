@@ -1,11 +1,11 @@
 //! Compares a running cluster with a plan, key by key.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::live::LiveNode;
 use crate::{
     difference::Difference,
-    k8s::Taint,
+    k8s::{Quantity, Taint},
     plan::{Plan, PlannedNode},
 };
 
@@ -87,4 +87,22 @@ pub(super) fn of_taint(taint: &Taint, is_wanted: bool, live: &LiveNode) -> Optio
         return None;
     }
     Some(Difference::Taint { node: live.metadata.name.clone(), expected: expected.cloned(), found: found.cloned() })
+}
+
+/// `dropped` are the names that the node was given and the topology no longer states.
+pub(super) fn of_resources(stated: &BTreeMap<String, String>, dropped: &[&str], live: &LiveNode) -> Vec<Difference> {
+    let mut differences = Vec::new();
+    for name in stated.keys().map(String::as_str).chain(dropped.iter().copied()) {
+        let (expected, found) = (stated.get(name), live.status.allocatable.get(name));
+        if expected.and_then(|text| Quantity::parse(text)) != found.and_then(|text| Quantity::parse(text)) {
+            let node = live.metadata.name.clone();
+            differences.push(Difference::Resource {
+                node,
+                name: name.into(),
+                expected: expected.cloned(),
+                found: found.cloned(),
+            });
+        }
+    }
+    differences
 }

@@ -94,8 +94,7 @@ fn run_timed(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
     }
     let is_skipped = match step {
         Step::Create { .. } => session.reuses(),
-        Step::Ready => !session.plan.stated.has_cni,
-        _ => false,
+        other => other.is_idle(session.plan),
     };
     let title = title.filter(|_| !is_skipped);
     if let Some(title) = title {
@@ -107,7 +106,9 @@ fn run_timed(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
         _ => error,
     });
     let took = started.elapsed();
-    *session.timings.entry(name).or_default() += took;
+    if !step.is_idle(session.plan) || matches!(step, Step::Ready) {
+        *session.timings.entry(name).or_default() += took;
+    }
     if let Some(title) = title {
         session.tell(if outcome.is_ok() { Progress::Finished { title, took } } else { Progress::Failed });
     }
@@ -119,9 +120,7 @@ fn run_one(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
     let timeout = match step {
         Step::Setup { step: SetupStep { job: Job::Wait(Awaited { timeout: Some(own), .. }), .. }, .. } => *own,
         // `apply` is brief with the cluster, and has no flag for these.
-        Step::Setup { .. } | Step::Shared { .. } | Step::Admit if session.locate.is_none() => {
-            super::UpOptions::default().timeout
-        }
+        _ if step.takes_time() && session.locate.is_none() => super::UpOptions::default().timeout,
         _ => session.options.timeout,
     };
     // A cluster that is starting, or that would be deleted for failing, gets all the time there is.

@@ -1,6 +1,11 @@
 //! What the steps of one run share: the clients, and what has been seen and done.
 
-use std::{collections::BTreeMap, path::PathBuf, rc::Rc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    rc::Rc,
+    time::Duration,
+};
 
 use indexmap::IndexMap;
 
@@ -80,6 +85,8 @@ pub(super) struct Session<'a> {
     pub setup_done: Vec<String>,
     /// How often the current manifest has named a kind that the cluster does not have.
     pub unknown_kinds: usize,
+    /// The nodes whose change of size has been told.
+    pub sized: BTreeSet<String>,
     /// Finds the line of the topology that a failure points at.
     pub locate: Option<&'a Locate<'a>>,
     on_progress: &'a mut dyn FnMut(Progress<'_>),
@@ -122,6 +129,7 @@ impl<'a> Session<'a> {
             site: super::site::Site::default(),
             setup_done: Vec::new(),
             unknown_kinds: 0,
+            sized: BTreeSet::new(),
             on_progress,
         })
     }
@@ -177,6 +185,7 @@ impl<'a> Session<'a> {
     /// Forgets a cluster that is about to be replaced.
     pub fn forget_cluster(&mut self) {
         self.kubectl.forget_credentials();
+        self.sized.clear();
         (self.stopped, self.resumed, self.seen) = (Vec::new(), Vec::new(), Seen::default());
     }
 }

@@ -1,6 +1,6 @@
 //! From a topology to a cluster that takes pods.
 
-use super::{Progress, Started, UpOptions, kind::Kind, runner, session::Session};
+use super::{Progress, Started, UpOptions, engine::Engine, kind::Kind, runner, session::Session};
 use crate::{api::Topology, error::Error, failure::StartFailure};
 
 /// Checks a topology against the installed kind, creates its cluster, makes the deferred changes, and
@@ -21,6 +21,9 @@ pub fn up(
     // A mistake in the topology is worth knowing of even where there is no kind.
     let (compiled, steps) = topology.steps(installed.as_ref().ok().copied().flatten(), options.existing.may_reuse())?;
     let installed = installed?;
+    if compiled.plan().nodes.iter().any(|node| !node.resources.is_empty()) {
+        topology.check_sizes(&Engine::new(interrupt).capacity(), installed)?;
+    }
     let locate = |failure: &StartFailure| topology.locate(failure, installed);
     on_progress(Progress::Checked(compiled.warnings()));
 

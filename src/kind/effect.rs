@@ -45,6 +45,15 @@ pub(crate) struct NodeEffect<'c> {
 }
 
 impl<'c> Effect<'c> {
+    /// A node's `KubeletConfiguration`, with its own patch.
+    pub fn kubelet_of(&self, node: &NodeEffect<'_>) -> Node {
+        let mut config = self.kubelet.clone();
+        if let Some(patch) = &node.node.kubelet_patch {
+            config.merge_patch(patch);
+        }
+        config
+    }
+
     /// Patches that kind or kubeadm would fail on are reported. Gives `None` past the limits.
     pub fn of(config: &'c Config, findings: &mut Findings) -> Option<Self> {
         let budget = Budget::new("the patches, once for each node that they reach,");

@@ -13,6 +13,7 @@ mod patch;
 mod patching;
 mod registration;
 mod release;
+mod reservations;
 mod settings;
 
 pub(crate) use config::{Config, ConfigNode};
@@ -22,4 +23,5 @@ pub(crate) use lower::{HOSTS_FOLDER, SideFolder, Target, lower};
 pub(crate) use names::{DEFAULT_NAME, Namer, context, is_cluster_name};
 pub(crate) use patch::{Action, Edit, Patch, Written};
 pub(crate) use release::Release;
+pub(crate) use reservations::{KubeletSettings, Quantities, Reservations, Shortfall};
 pub(crate) use settings::{InEffect, Setting, settings};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::{
     diagnostic::Traced,
     k8s::{Taint, Version, control_plane},
-    layout::{LabelValues, NodePool, PoolNode},
+    layout::{Amounts, LabelValues, NodePool, PoolNode},
 };
 
 #[derive(Clone, Debug, Default)]
@@ -19,6 +19,7 @@ pub(crate) struct Intent {
     pub absent_taints: Vec<Taint>,
     pub annotations: BTreeMap<String, String>,
     pub sysctls: BTreeMap<String, String>,
+    pub resources: Amounts,
 }
 
 impl Intent {
@@ -31,6 +32,7 @@ impl Intent {
             absent_taints: Vec::new(),
             annotations: pool.annotations.clone(),
             sysctls: pool.sysctls.clone(),
+            resources: pool.resources.clone(),
         };
         intent.labels.extend(node.labels.iter().cloned());
         let Some(schedulable) = pool.schedulable else { return intent };

@@ -7,6 +7,7 @@ pub(crate) mod harness;
 mod labels;
 mod paths;
 mod pools;
+mod resources;
 mod sysctls;
 
 use indexmap::IndexMap;
@@ -16,6 +17,7 @@ pub(crate) use self::{
     labels::LabelValues,
     paths::{Paths, normalized, resolved},
     pools::{NodePool, PoolNode},
+    resources::Amounts,
 };
 use crate::{
     diagnostic::{Findings, Traced},

@@ -27,6 +27,7 @@ pub(crate) struct NodePool {
     pub taints: Vec<Traced<Taint>>,
     pub annotations: BTreeMap<String, String>,
     pub sysctls: BTreeMap<String, String>,
+    pub resources: super::Amounts,
     /// Whether a control plane goes without kubeadm's taints.
     pub schedulable: Option<Traced<bool>>,
     pub mounts: Vec<Traced<Mount>>,
@@ -76,6 +77,7 @@ pub(super) fn all(
                 role,
                 annotations: annotations(&pool, findings),
                 sysctls: super::sysctls::of(&pool, findings),
+                resources: super::resources::of(&pool, findings),
                 labels,
                 absent_labels: Vec::from_iter(
                     included.map(|stated| stated.convert(|_| EXCLUDE_FROM_LOAD_BALANCERS.into())),

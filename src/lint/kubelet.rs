@@ -10,14 +10,18 @@ use crate::{
 };
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
-    findings.extend(subject.nodes().iter().filter_map(|node| static_policy_without_reservation(node, subject)));
+    for (index, node) in subject.nodes().iter().enumerate() {
+        let is_sized =
+            subject.intents.get(index).is_some_and(|intent| intent.resources.contains_key(crate::k8s::resource::CPU));
+        findings.extend(static_policy_without_reservation(node, is_sized, subject));
+    }
     if let Some(first) = subject.effect.first().filter(|_| !subject.config().is_single_node()) {
         leaking_patches(first, subject, findings);
         findings.extend(leaking_folder(first));
     }
 }
 
-fn static_policy_without_reservation(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Finding> {
+fn static_policy_without_reservation(node: &NodeEffect<'_>, is_sized: bool, subject: &Subject<'_>) -> Option<Finding> {
     let from_config = |path: &[&str]| -> Option<&Node> {
         let own = node
             .node
@@ -41,7 +45,9 @@ fn static_policy_without_reservation(node: &NodeEffect<'_>, subject: &Subject<'_
         .is_some_and(|cpus| !cpus.is_empty())
         || reserves("kube-reserved", "kubeReserved")
         || reserves("system-reserved", "systemReserved");
-    let help = if node.kubelet_arg("cpu-manager-policy").is_some() {
+    let help = if is_sized {
+        "add `kubeReserved: {cpu: 100m}` to `kubelet.config`; it starts before it gets its size"
+    } else if node.kubelet_arg("cpu-manager-policy").is_some() {
         "add `reserved-cpus: \"0\"` beside it"
     } else {
         "add `reservedSystemCPUs: \"0\"` beside it"

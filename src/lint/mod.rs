@@ -16,11 +16,13 @@ mod overridden;
 mod overwrites;
 mod placement;
 mod ports;
+mod resources;
 mod taints;
 mod versions;
 mod volumes;
 
 pub(crate) use names::{check_cluster_name, unusable_cluster_name};
+pub(crate) use resources::past_the_engine;
 
 use crate::{
     diagnostic::Findings,
@@ -46,6 +48,7 @@ const RULES: &[fn(&Subject<'_>, &mut Findings)] = &[
     overwrites::check,
     placement::check,
     ports::check,
+    resources::check,
     taints::check,
     versions::check,
     volumes::check,

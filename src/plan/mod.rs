@@ -79,6 +79,8 @@ pub struct PlannedNode {
     pub annotations: BTreeMap<String, String>,
     /// Its kernel settings.
     pub sysctls: BTreeMap<String, String>,
+    /// What the topology states of its `status.allocatable`.
+    pub resources: BTreeMap<String, String>,
     /// The part of its labels and taints which no kind config can say.
     pub deferred: Deferred,
     /// Its published ports.
@@ -111,7 +113,7 @@ impl Plan {
             .nodes
             .iter()
             .enumerate()
-            .map(|(index, node)| PlannedNode::new(node, intents.get(index), layout))
+            .map(|(index, node)| PlannedNode::new(effect, node, intents.get(index), layout))
             .collect();
         let pool_label = layout.and_then(|layout| layout.pool_label.as_deref());
         let harness = layout.map(|layout| layout.harness.clone()).unwrap_or_default();
@@ -138,7 +140,7 @@ impl Plan {
 }
 
 impl PlannedNode {
-    fn new(effect: &NodeEffect<'_>, intent: Option<&Intent>, layout: Option<&Layout>) -> Self {
+    fn new(cluster: &Effect<'_>, effect: &NodeEffect<'_>, intent: Option<&Intent>, layout: Option<&Layout>) -> Self {
         let deferred = intent.map(|intent| Deferred::new(effect, intent)).unwrap_or_default();
         let mut labels = effect.labels.clone();
         labels.extend(deferred.labels.clone());
@@ -157,12 +159,13 @@ impl PlannedNode {
             deferred,
             annotations: intent.map(|intent| intent.annotations.clone()).unwrap_or_default(),
             sysctls: intent.map(|intent| intent.sysctls.clone()).unwrap_or_default(),
+            resources: intent.map(resources).unwrap_or_default(),
             ports: values(&effect.node.ports),
             mounts: values(&effect.node.mounts),
             kubelet_args: arguments(&effect.registration, Component::Kubelet)
                 .filter(|(name, _)| is_shown(name))
                 .collect(),
-            stated: Stated::new(effect, intent, layout),
+            stated: Stated::new(cluster, effect, intent, layout),
         }
     }
 }
@@ -183,6 +186,10 @@ impl Deferred {
     pub fn is_empty(&self) -> bool {
         self.labels.is_empty() && self.remove_labels.is_empty() && self.taints.is_empty()
     }
+}
+
+fn resources(intent: &Intent) -> BTreeMap<String, String> {
+    intent.resources.iter().map(|(name, amount)| (name.clone(), amount.text.clone())).collect()
 }
 
 fn tuned(effect: &Effect<'_>) -> BTreeMap<String, String> {

@@ -5,7 +5,7 @@ use serde_json::{Value as Json, json};
 use super::values;
 use crate::{
     k8s::{Taint, Version, control_plane},
-    kind::{Effect, NodeEffect},
+    kind::{Effect, KubeletSettings, NodeEffect, Reservations},
     kubeadm::Intent,
     layout::Layout,
     terms::{IpFamily, PortMapping},
@@ -32,6 +32,8 @@ pub(crate) struct Stated {
     pub kubernetes: Option<Version>,
     /// A merge patch for the cluster's kubelet config.
     pub kubelet_patch: Option<Json>,
+    /// Empty unless the node has a size.
+    pub reservations: Reservations,
 }
 
 impl StatedCluster {
@@ -53,9 +55,20 @@ fn stated_part(node: &Node) -> Option<Json> {
 }
 
 impl Stated {
-    pub(super) fn new(effect: &NodeEffect<'_>, intent: Option<&Intent>, layout: Option<&Layout>) -> Self {
+    pub(super) fn new(
+        cluster: &Effect<'_>,
+        effect: &NodeEffect<'_>,
+        intent: Option<&Intent>,
+        layout: Option<&Layout>,
+    ) -> Self {
         let marks = intent.map_or_else(|| Self::of_config(effect), Self::of_topology);
+        let is_sized = intent.is_some_and(|intent| !intent.resources.is_empty());
         Self {
+            reservations: if is_sized {
+                Reservations::of(&KubeletSettings::of(cluster, effect))
+            } else {
+                Reservations::default()
+            },
             kubernetes: release(effect, layout),
             kubelet_patch: effect.node.kubelet_patch.as_ref().map(|patch| patch.to_json()),
             ..marks

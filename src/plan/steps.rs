@@ -9,7 +9,7 @@ use crate::layout::harness::{Harness, Job};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct PlannedStep {
-    /// `network`, `registry`, `sysctls`, `load`, `apply`, `wait`, `exec` or `run`.
+    /// `network`, `registry`, `sysctls`, `resources`, `load`, `apply`, `wait`, `exec` or `run`.
     pub kind: &'static str,
     /// What it does, for people.
     pub description: String,
@@ -26,6 +26,9 @@ pub(super) fn of(harness: &Harness, nodes: &[PlannedNode]) -> Vec<PlannedStep> {
     }
     if nodes.iter().any(|node| !node.sysctls.is_empty()) {
         add("sysctls", "set the nodes' sysctls".into());
+    }
+    if nodes.iter().any(|node| !node.resources.is_empty()) {
+        add("resources", "give the nodes their sizes".into());
     }
     for image in &harness.images {
         let pools = image.pools.as_ref().map(|pools| format!(" (in {})", pools.join(", ")));

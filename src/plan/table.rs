@@ -38,11 +38,12 @@ impl fmt::Display for Plan {
             writeln!(f, "\nfastStart sets, in ClusterConfiguration:")?;
             self.fast_start.iter().try_for_each(|(path, value)| writeln!(f, "  {path}: {value}"))?;
         }
-        if self
-            .nodes
-            .iter()
-            .any(|node| !node.deferred.is_empty() || !node.annotations.is_empty() || !node.sysctls.is_empty())
-        {
+        if self.nodes.iter().any(|node| {
+            !node.deferred.is_empty()
+                || !node.annotations.is_empty()
+                || !node.sysctls.is_empty()
+                || !node.resources.is_empty()
+        }) {
             writeln!(f, "\n* after `kind-config apply` or `kind-config up`")?;
         }
         Ok(())
@@ -78,6 +79,7 @@ fn settings(node: &PlannedNode) -> Vec<String> {
         .chain(taints)
         .chain(node.annotations.iter().map(|(key, value)| format!("annot {key}={value} *")))
         .chain(node.sysctls.iter().map(|(key, value)| format!("sysctl {key}={value} *")))
+        .chain(node.resources.iter().map(|(name, amount)| format!("has   {name}={amount} *")))
         .chain(arguments)
         .chain(ports)
         .chain(mounts);

@@ -9,8 +9,8 @@ use super::{
     adding::Adding,
     harness::{EngineFields, ImageRule, LocalRegistryRule, StepFields},
     scalars::{
-        ArgName, ClusterImage, MirrorUrl, MountRule, NodeName, PoolLabel, PoolName, RegistryHost, SysctlName,
-        TaintRule, TypedVersion,
+        Amount, ArgName, ClusterImage, MirrorUrl, MountRule, NodeName, NodeResource, PoolLabel, PoolName, RegistryHost,
+        SysctlName, TaintRule, TypedVersion,
     },
     schema::{Count, KubeProxyFields, KubeletFields},
 };
@@ -24,6 +24,7 @@ use crate::{
 pub(crate) type Args = IndexMap<Traced<ArgName>, Traced<String>>;
 type Annotations = IndexMap<Traced<LabelKey>, Option<String>>;
 type Sysctls = IndexMap<Traced<SysctlName>, Option<String>>;
+type Resources = IndexMap<Traced<NodeResource>, Option<Traced<Amount>>>;
 type Labels = IndexMap<Traced<LabelKey>, Traced<LabelValue>>;
 
 /// A kind cluster, as pools of nodes.
@@ -131,6 +132,8 @@ pub(crate) struct PoolFields {
     pub annotations: Annotations,
     /// Kernel settings of each node.
     pub sysctls: Sysctls,
+    /// What each node offers to pods, such as `cpu: 700m` or `example.com/gpu: 2`.
+    pub resources: Resources,
     /// The same fields for each node, where placeholders make them differ.
     #[serde(skip)]
     pub per_node: Vec<PoolFields>,
@@ -170,6 +173,9 @@ pub(crate) struct AllNodes {
     /// Kernel settings of every node.
     #[serde(rename = "sysctls")]
     _sysctls: Sysctls,
+    /// What every node offers to pods.
+    #[serde(rename = "resources")]
+    _resources: Resources,
     /// Taints of every node.
     #[serde(rename = "taints")]
     _taints: Adding<TaintRule>,

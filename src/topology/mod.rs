@@ -20,7 +20,7 @@ pub(crate) use self::{
     clusters::names as cluster_names,
     format::{Args, PoolFields, TopologyFile},
     ports::PortRule,
-    scalars::{MountRule, PoolLabel, PoolName, TypedVersion},
+    scalars::{Amount, MountRule, PoolLabel, PoolName, TypedVersion},
     schema::schema,
     variables::{escape, escape_all},
 };

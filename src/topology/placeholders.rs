@@ -65,7 +65,8 @@ pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> HashMap<Strin
         counts[usize::from(is_control_plane)] += count;
         if holds_any(pool) {
             let by_default = |index| numbered(&format!("{cluster}-{}", role.as_str()), before + index);
-            let nodes: Vec<Node> = (0..count.max(1)).map(|index| one_node(pool, index, by_default(index), findings)).collect();
+            let nodes: Vec<Node> =
+                (0..count.max(1)).map(|index| one_node(pool, index, by_default(index), findings)).collect();
             *pool = nodes.first().cloned().unwrap_or_default();
             per_node.insert(name.value.clone(), nodes);
         }

@@ -8,13 +8,23 @@ use serde::{Deserialize, Deserializer};
 use crate::{
     diagnostic::{Allowed, Code, Problem, quoted},
     k8s,
-    k8s::{LabelKey, LabelValue, Taint, TaintEffect, Version, label},
+    k8s::{LabelKey, LabelValue, Quantity, Taint, TaintEffect, Version, label},
     terms::Mount,
     yaml,
     yaml::ShortOrLong,
 };
 
-yaml::deserialize_from_str!(Allowed, LabelKey, LabelValue, PoolLabel, TypedVersion, ArgName, EffectName, TypedDuration);
+yaml::deserialize_from_str!(
+    Allowed,
+    LabelKey,
+    LabelValue,
+    PoolLabel,
+    TypedVersion,
+    ArgName,
+    EffectName,
+    TypedDuration,
+    Amount
+);
 
 /// Declares a string that `$check` accepts.
 macro_rules! checked_text {
@@ -44,6 +54,7 @@ checked_text! {
     ResourceName: |name: &str| check_word(name, "-_./:", "resource", "write it like `deployment/web` or `pods`");
     SysctlName: |name: &str| check_word(name, "-_./", "sysctl", "write it like `net.ipv4.ip_forward`");
     Subnet: |text: &str| require(text.parse::<ipnet::IpNet>().is_ok_and(|net| net == net.trunc()), Code::InvalidValue, text, "subnet", "write it like `172.30.0.0/16`");
+    NodeResource: |name: &str| label::check_key(name, Code::InvalidResource, "resource");
     TaintKey: |key: &str| label::check_key(key, Code::InvalidTaint, "taint");
     TaintValue: |value: &str| label::check_value(value, Code::InvalidTaint, "taint");
 }
@@ -115,6 +126,21 @@ impl FromStr for Switch {
             )
         };
         yaml::parse_bool(text).map(Self).ok_or_else(problem)
+    }
+}
+
+/// A quantity with its text.
+#[derive(Clone, Debug)]
+pub(crate) struct Amount {
+    pub quantity: Quantity,
+    pub text: String,
+}
+
+impl FromStr for Amount {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self, Problem> {
+        Ok(Self { quantity: text.parse()?, text: text.into() })
     }
 }
 

@@ -10,8 +10,9 @@ use serde_json::{Value as Json, json};
 use super::{
     PortRule, TopologyFile,
     scalars::{
-        ArgName, ClusterImage, EffectName, EngineName, LongTaint, MirrorUrl, MountRule, NodeName, PoolLabel, PoolName,
-        RegistryHost, ResourceName, Subnet, Switch, SysctlName, TaintRule, TypedDuration, TypedVersion,
+        Amount, ArgName, ClusterImage, EffectName, EngineName, LongTaint, MirrorUrl, MountRule, NodeName, NodeResource,
+        PoolLabel, PoolName, RegistryHost, ResourceName, Subnet, Switch, SysctlName, TaintRule, TypedDuration,
+        TypedVersion,
     },
 };
 use crate::{
@@ -77,6 +78,8 @@ schemas! {
     SysctlName => text("^[A-Za-z0-9][A-Za-z0-9_./-]*$"),
     Subnet => text("^[0-9A-Fa-f:.]+/[0-9]+$"),
     TypedDuration => text("^[0-9]"),
+    NodeResource => LabelKey::json_schema(generator),
+    Amount => text(r"^\+?[0-9.]+([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$"),
     Switch => json_schema!({"type": "boolean"}),
     Count => json_schema!({"type": "integer", "minimum": 0, "maximum": limits::NODES}),
     KubeletFields => of_fields(fields::of(Document::Kubelet)),

@@ -40,6 +40,7 @@ fn status(error: &anyhow::Error) -> u8 {
                 | Error::InvalidName(_)
                 | Error::Missing { .. }
                 | Error::NameTaken(_)
+                | Error::NoRoom(_)
                 | Error::Differs(_)
                 | Error::ClusterExists(_)
                 | Error::ConfigDiffers(_),

@@ -14,6 +14,7 @@ mod ready;
 mod record;
 mod register;
 mod remember;
+mod resources;
 mod resume;
 pub(super) mod setup;
 mod shared;
@@ -43,6 +44,7 @@ pub(super) fn attempt(step: &Step, session: &mut Session<'_>) -> Attempt {
         Step::Shared { with_own_network } => shared::attempt(*with_own_network, session),
         Step::Attach => attach::attempt(session),
         Step::Sysctls => sysctls::attempt(session),
+        Step::Resources => resources::attempt(session),
         Step::Images => images::attempt(session),
         Step::Recall => setup::recall(session),
         Step::Setup { index, step, .. } => setup::attempt(*index, step, session),

@@ -1,0 +1,142 @@
+//! What a kubelet keeps from pods, and the flags that make it offer just a stated size.
+
+use std::collections::BTreeMap;
+
+use super::{Effect, NodeEffect};
+use crate::{
+    diagnostic::Traced,
+    k8s::{
+        Quantity, key_of, parts,
+        resource::{HUGE_PAGES, MEASURED, MEMORY, PODS, STORAGE},
+    },
+    yaml::{Node, parse_bool},
+};
+
+/// Each flag, with its field. A size takes the first that the user has left free for the resource.
+const LISTS: [(&str, &str); 2] = [("system-reserved", "systemReserved"), ("kube-reserved", "kubeReserved")];
+/// Each resource, with its signal for eviction and the kubelet's default threshold.
+const SIGNALS: [(&str, &str, &str); 2] = [(MEMORY, "memory.available", "100Mi"), (STORAGE, "nodefs.available", "10%")];
+
+pub(crate) type Quantities = BTreeMap<String, Quantity>;
+type Pairs = BTreeMap<String, Traced<String>>;
+
+/// As the user states them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Reservations {
+    /// In the order of [`LISTS`].
+    lists: [Pairs; 2],
+    /// By resource.
+    thresholds: BTreeMap<&'static str, String>,
+    states_enforcement: bool,
+}
+
+/// A size that a machine is too small for.
+pub(crate) struct Shortfall {
+    pub resource: &'static str,
+    pub most: Quantity,
+}
+
+/// A kubelet's settings. A flag takes the place of its field.
+pub(crate) struct KubeletSettings<'a> {
+    node: &'a NodeEffect<'a>,
+    pub config: Node,
+}
+
+impl<'a> KubeletSettings<'a> {
+    pub fn of(effect: &Effect<'_>, node: &'a NodeEffect<'a>) -> Self {
+        Self { node, config: effect.kubelet_of(node) }
+    }
+
+    pub fn get(&self, flag: &str, field: &str) -> Option<&Node> {
+        self.node.kubelet_arg(flag).or(self.config.get(field)).filter(|value| !value.is_null())
+    }
+
+    fn is_on(&self, flag: &str, field: &str) -> bool {
+        self.get(flag, field).and_then(|value| parse_bool(value.as_str()?)) == Some(true)
+    }
+
+    fn pairs(&self, flag: &str, field: &str) -> Option<Pairs> {
+        let stated = self.get(flag, field)?;
+        let Some(text) = stated.as_str() else {
+            let pair = |(key, value): (&Traced<String>, &Node)| {
+                Some((key.value.clone(), Traced::new(value.as_str()?.into(), key.origin)))
+            };
+            return Some(stated.entries().filter_map(pair).collect());
+        };
+        let pairs = parts(text).filter_map(|part| part.split_once(['=', '<']));
+        Some(pairs.map(|(key, value)| (key_of(key).into(), Traced::new(value.trim().into(), stated.origin))).collect())
+    }
+}
+
+impl Reservations {
+    pub fn of(kubelet: &KubeletSettings<'_>) -> Self {
+        let stated = kubelet.pairs("eviction-hard", "evictionHard");
+        let merges =
+            kubelet.is_on("", "mergeDefaultEvictionSettings") && kubelet.node.kubelet_arg("eviction-hard").is_none();
+        let mut thresholds = BTreeMap::new();
+        for (resource, signal, default) in SIGNALS {
+            match stated.as_ref().and_then(|stated| stated.get(signal)) {
+                Some(threshold) => thresholds.insert(resource, threshold.value.clone()),
+                None if stated.is_none() || merges => thresholds.insert(resource, default.into()),
+                None => None,
+            };
+        }
+        if kubelet.is_on("experimental-allocatable-ignore-eviction", "") {
+            thresholds.clear();
+        }
+        Self {
+            lists: LISTS.map(|(flag, field)| kubelet.pairs(flag, field).unwrap_or_default()),
+            thresholds,
+            states_enforcement: kubelet.get("enforce-node-allocatable", "enforceNodeAllocatable").is_some(),
+        }
+    }
+
+    /// The second of two reservations that leave no list free.
+    pub fn in_both_lists(&self, resource: &str) -> Option<&Traced<String>> {
+        self.lists[0].get(resource).and(self.lists[1].get(resource))
+    }
+
+    /// The kubelet's flags for a size. What `capacity` lacks is left out.
+    pub fn flags(&self, size: &Quantities, capacity: &Quantities) -> Result<Vec<String>, Shortfall> {
+        let mut lists = self.lists.clone();
+        for resource in MEASURED {
+            let (Some(wanted), Some(most)) = (size.get(resource), self.most(resource, capacity)) else { continue };
+            if *wanted > most {
+                return Err(Shortfall { resource, most: most.max(Quantity::ZERO) });
+            }
+            if let Some(free) = lists.iter_mut().find(|list| !list.contains_key(resource)) {
+                free.insert(resource.into(), Traced { value: most.minus(*wanted).to_string(), ..Traced::default() });
+            }
+        }
+        let mut flags = Vec::new();
+        for (((flag, _), list), stated) in LISTS.iter().zip(&lists).zip(&self.lists) {
+            if list != stated {
+                let pairs: Vec<String> = list.iter().map(|(key, value)| format!("{key}={}", **value)).collect();
+                flags.push(format!("--{flag}={}", pairs.join(",")));
+            }
+        }
+        // By default the size would also cap the memory of all pods together, the API server among them.
+        if !flags.is_empty() && !self.states_enforcement {
+            flags.push("--enforce-node-allocatable=none".into());
+        }
+        flags.extend(size.get(PODS).map(|pods| format!("--max-pods={}", pods.units())));
+        Ok(flags)
+    }
+
+    /// What is allocatable with no size stated.
+    fn most(&self, resource: &str, capacity: &Quantities) -> Option<Quantity> {
+        let all = *capacity.get(resource)?;
+        let mut kept: Vec<Quantity> =
+            self.lists.iter().filter_map(|list| Quantity::parse(list.get(resource)?)).collect();
+        kept.extend(self.thresholds.get(resource).and_then(|threshold| match threshold.strip_suffix('%') {
+            // This turns the signal off.
+            Some("100") => None,
+            Some(percentage) => Some(all.percent(percentage.parse().ok()?)),
+            None => Quantity::parse(threshold),
+        }));
+        if resource == MEMORY {
+            kept.extend(capacity.iter().filter(|(name, _)| name.starts_with(HUGE_PAGES)).map(|(_, pages)| *pages));
+        }
+        Some(kept.into_iter().fold(all, Quantity::minus))
+    }
+}
