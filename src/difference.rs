@@ -16,12 +16,18 @@ pub enum Difference {
     MissingNode {
         /// The node's name.
         node: String,
+        /// Whether it is one that `apply` makes and removes.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        simulated: bool,
     },
     /// The cluster has a node that the topology lacks.
     #[non_exhaustive]
     ExtraNode {
         /// The node's name.
         node: String,
+        /// Whether it is one that `apply` makes and removes.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        simulated: bool,
     },
     /// A label is missing, has another value, or is there though the topology turns it off.
     #[non_exhaustive]
@@ -101,7 +107,9 @@ impl Difference {
     /// What to do about some differences.
     pub fn advice(differences: &[Self]) -> &'static str {
         let any = |is_sort: fn(&Self) -> bool| differences.iter().any(is_sort);
-        if any(|each| matches!(each, Self::MissingNode { .. } | Self::ExtraNode { .. })) {
+        if any(|each| {
+            matches!(each, Self::MissingNode { simulated: false, .. } | Self::ExtraNode { simulated: false, .. })
+        }) {
             "these are not the topology's nodes, so nothing is written: check --name, or make the cluster again with `kind-config up --recreate`"
         } else if any(|each| matches!(each, Self::Setting { .. })) {
             "a running cluster cannot change this; make it again with `kind-config up --recreate`"
@@ -140,9 +148,9 @@ impl Difference {
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self, self.as_setting()) {
-            (Self::MissingNode { node }, _) => write!(f, "{node}: the node is missing"),
+            (Self::MissingNode { node, .. }, _) => write!(f, "{node}: the node is missing"),
             (Self::Step { description }, _) => write!(f, "not done: {description}"),
-            (Self::ExtraNode { node }, _) => write!(f, "{node}: the node is not in the topology"),
+            (Self::ExtraNode { node, .. }, _) => write!(f, "{node}: the node is not in the topology"),
             (Self::Setting { node, field, expected, found }, _) => {
                 write!(f, "{node}: {field} is {found}, and should be {expected}")
             }

@@ -75,7 +75,7 @@ pub use crate::{
     k8s::{KubeadmApi, Taint, TaintEffect},
     options::{ImportOptions, Options},
     outcome::Outcome,
-    plan::{Deferred, Plan, PlannedNode, PlannedPool, PlannedStep, Toleration},
+    plan::{Deferred, Plan, PlannedNode, PlannedPool, PlannedStep, SimulatedNode, Toleration},
     render::NodePatch,
     terms::{Mount, PortMapping, Propagation, Protocol, Role},
 };

@@ -9,6 +9,7 @@ pub(crate) const DEPTH: usize = 64;
 pub(crate) const EXPANDED_VALUES: usize = 1_000_000;
 pub(crate) const EXPANDED_BYTES: usize = 32 << 20;
 pub(crate) const NODES: usize = 5_000;
+pub(crate) const SIMULATED_NODES: usize = 10_000;
 /// Pools of no nodes count too.
 pub(crate) const POOLS: usize = 2 * NODES;
 pub(crate) const PORT_MAPPINGS: usize = 10_000;

@@ -46,6 +46,12 @@ pub(crate) enum Step {
     /// Gives real nodes their sizes, and takes back those that the topology has dropped.
     Resources,
     Images,
+    /// Keeps kind's own pods off simulated nodes.
+    KeepOff,
+    /// Runs KWOK from this image.
+    Simulator(String),
+    /// Makes the simulated nodes, and removes those of ours that the topology has dropped.
+    Simulate(MarkPolicy),
     /// Learns which steps of `setup` the cluster has had.
     Recall,
     Setup {
@@ -58,7 +64,15 @@ pub(crate) enum Step {
 impl Step {
     /// Whether it waits for more than an answer, and so gets its time in `apply` too.
     pub fn takes_time(&self) -> bool {
-        matches!(self, Self::Setup { .. } | Self::Shared { .. } | Self::Admit | Self::Resources)
+        matches!(
+            self,
+            Self::Setup { .. }
+                | Self::Shared { .. }
+                | Self::Admit
+                | Self::Resources
+                | Self::Simulator(_)
+                | Self::Simulate(_)
+        )
     }
 
     /// Whether the plan asks nothing of it, so that it is not worth a title.
@@ -66,6 +80,7 @@ impl Step {
         match self {
             Self::Ready => !plan.stated.has_cni,
             Self::Resources => plan.nodes.iter().all(|node| node.resources.is_empty()),
+            Self::Simulate(_) => plan.simulator.is_none(),
             _ => false,
         }
     }
@@ -90,6 +105,9 @@ impl Step {
             Self::Attach => ("attach", None),
             Self::Sysctls => ("sysctls", Some("Checking sysctls")),
             Self::Resources => ("resources", Some("Checking the sizes of nodes")),
+            Self::KeepOff => ("simulator", None),
+            Self::Simulator(_) => ("simulator", Some("Starting the simulator")),
+            Self::Simulate(_) => ("simulate", Some("Simulating nodes")),
             Self::Images => ("images", Some("Loading images")),
             Self::Recall => ("setup", None),
             Self::Setup { title, .. } => ("setup", Some(title)),
@@ -129,7 +147,7 @@ pub(crate) fn for_up(blueprint: Blueprint<'_>) -> Vec<Step> {
         Step::Record(record),
     ];
     let end = vec![Step::Ready, Step::Admit, Step::Export];
-    [vec![Step::Find], preparation(plan, true), creation, filling(plan, true), end].concat()
+    [vec![Step::Find], preparation(plan, true), creation, filling(plan, Some(MarkPolicy::default())), end].concat()
 }
 
 pub(crate) fn for_apply(plan: &Plan, policy: MarkPolicy) -> Vec<Step> {
@@ -137,13 +155,13 @@ pub(crate) fn for_apply(plan: &Plan, policy: MarkPolicy) -> Vec<Step> {
     if !policy.is_dry_run {
         marks.push(Step::Remember);
     }
-    [vec![Step::Connect], preparation(plan, false), marks, filling(plan, !policy.is_dry_run)].concat()
+    [vec![Step::Connect], preparation(plan, false), marks, filling(plan, Some(policy))].concat()
 }
 
 /// For a dry run, which tells what is not done.
 pub(crate) fn for_verify(plan: &Plan) -> Vec<Step> {
     let shared = preparation(plan, false).into_iter().filter(|step| !matches!(step, Step::Inputs)).collect();
-    [vec![Step::Connect], shared, filling(plan, false)].concat()
+    [vec![Step::Connect], shared, filling(plan, None)].concat()
 }
 
 fn only_needed<const N: usize>(steps: [(bool, Step); N]) -> Vec<Step> {
@@ -160,13 +178,18 @@ fn preparation(plan: &Plan, creates: bool) -> Vec<Step> {
     ])
 }
 
-fn filling(plan: &Plan, runs: bool) -> Vec<Step> {
+/// With no `policy` it is for `verify`, which compares simulated nodes itself.
+fn filling(plan: &Plan, policy: Option<MarkPolicy>) -> Vec<Step> {
+    let runs = policy.is_some_and(|policy| !policy.is_dry_run);
     let harness = &plan.harness;
     let mut steps = only_needed([
         (harness.registry.is_some() || !harness.extra_networks.is_empty(), Step::Attach),
         (plan.nodes.iter().any(|node| !node.sysctls.is_empty()), Step::Sysctls),
         (true, Step::Resources),
         (!harness.images.is_empty(), Step::Images),
+        (plan.simulator.is_some(), Step::KeepOff),
+        (!plan.simulated.is_empty(), Step::Simulator(plan.simulator.clone().unwrap_or_default())),
+        (policy.is_some(), Step::Simulate(policy.unwrap_or_default())),
         // A manifest may hold a pod.
         (runs && !harness.setup.is_empty(), Step::Admit),
         (!harness.setup.is_empty(), Step::Recall),

@@ -39,7 +39,7 @@ pub fn check(sources: &[Source], options: &Options) -> Report {
         Input::KindConfig(root) => {
             let mut config = run.kind_config(&root, false)?;
             drop(root);
-            run.model(&mut config, &[]).map(drop)
+            run.model(&mut config).map(drop)
         }
     });
     outcome.report
@@ -54,7 +54,7 @@ pub fn plan(sources: &[Source], options: &Options) -> Outcome<Plan> {
         Input::KindConfig(root) => {
             let mut config = run.kind_config(&root, false)?;
             drop(root);
-            let effect = run.model(&mut config, &[])?;
+            let effect = run.model(&mut config)?;
             run.is_complete().then(|| Plan::new(&effect, &[], None))
         }
     })

@@ -30,6 +30,11 @@ impl Pool {
         Self { name: name.into(), fields: json!({"role": Role::ControlPlane, "count": count}) }
     }
 
+    /// `count` KWOK nodes, which have no containers.
+    pub fn simulated(name: &str, count: usize) -> Self {
+        Self { name: name.into(), fields: json!({"role": Role::Worker, "count": count, "simulated": true}) }
+    }
+
     /// Gives each node a label.
     pub fn label(mut self, key: &str, value: &str) -> Self {
         self.fields["labels"][escape(key)] = escape(value).into();
@@ -74,7 +79,7 @@ impl Pool {
         self
     }
 
-    /// Whether control planes go without kubeadm's taints.
+    /// Whether control planes go without kubeadm's taints, or simulated nodes without KWOK's.
     pub fn schedulable(mut self, schedulable: bool) -> Self {
         self.fields["schedulable"] = schedulable.into();
         self

@@ -49,7 +49,7 @@ pub fn verify(plan: &Plan, interrupt: Option<&AtomicBool>) -> Result<Vec<Differe
 ///
 /// As for [`verify`].
 pub fn inspect(plan: &Plan, interrupt: Option<&AtomicBool>) -> Result<Inspection, Error> {
-    let (kind, kubectl) = (Kind { cluster: &plan.name, kubeconfig: None, interrupt }, Kubectl::new(interrupt)?);
+    let (kind, kubectl) = (Kind { cluster: &plan.name, kubeconfig: None, interrupt }, Kubectl::new(plan, interrupt)?);
     let patience = Patience { waiting: runner::BRIEFLY, failing: runner::BRIEFLY };
     let nodes = patience.persist(interrupt, || kubectl.fetch_credentials(kind).and_then(|()| kubectl.nodes()))?;
     let matched = Matched::new(plan, &nodes);
@@ -78,6 +78,17 @@ pub fn inspect(plan: &Plan, interrupt: Option<&AtomicBool>) -> Result<Inspection
             &stated.as_str(),
             &found.as_str(),
         );
+    }
+    let fleet = super::fleet::Fleet::new(plan, &nodes);
+    let unready = fleet.kept.iter().filter(|kept| !kept.live.is_ready()).map(|kept| kept.planned.name.as_str());
+    inspection.notes.extend(
+        Some(crate::diagnostic::listed(unready))
+            .filter(|names| !names.is_empty())
+            .map(|names| format!("not Ready: {names}")),
+    );
+    inspection.differences.extend(fleet.differences());
+    if plan.simulator.is_some() {
+        inspection.compared.push("simulated nodes");
     }
     inspection.compare_kubelets(plan, &pairs, &kubectl)?;
     if plan.nodes.iter().any(|node| !node.annotations.is_empty()) {

@@ -12,7 +12,7 @@ use super::{
     live::{LiveNode, StoredRecord},
     session::{Attempt, Setback},
 };
-use crate::{error::Error, host, host::Program, record::Record};
+use crate::{error::Error, host, host::Program, plan::Plan, record::Record};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const HELP: &str = "check that the cluster's API server is up (`docker ps`), or make the cluster again with `kind-config up --recreate`";
@@ -24,6 +24,7 @@ pub(super) struct Kubectl<'a> {
     /// Holds the kubeconfig and kubectl's cache.
     folder: TempDir,
     interrupt: Option<&'a AtomicBool>,
+    request_timeout: &'static str,
 }
 
 #[derive(Deserialize)]
@@ -32,8 +33,10 @@ pub(super) struct List<T> {
 }
 
 impl<'a> Kubectl<'a> {
-    pub fn new(interrupt: Option<&'a AtomicBool>) -> Result<Self, Error> {
-        Ok(Self { folder: host::private_folder()?, interrupt })
+    pub fn new(plan: &Plan, interrupt: Option<&'a AtomicBool>) -> Result<Self, Error> {
+        // A list of thousands of nodes takes its time.
+        let request_timeout = if plan.simulator.is_some() { "50s" } else { "10s" };
+        Ok(Self { folder: host::private_folder()?, interrupt, request_timeout })
     }
 
     /// Fails if there is no `kubectl`, so that this is known before a cluster is made.
@@ -74,21 +77,37 @@ impl<'a> Kubectl<'a> {
         command.flag("patch", patch.to_string()).run().map(drop).map_err(Setback::may_pass)
     }
 
+    pub fn create_all(&self, objects: &[Json]) -> Attempt {
+        Self::send_list(
+            self.command(&["create"]).flag("validate", "false").flag("field-manager", "kind-config"),
+            objects,
+        )
+    }
+
+    /// Each has its kind and its name, as from [`node_named`].
+    pub fn delete_all(&self, objects: &[Json]) -> Attempt {
+        Self::send_list(self.command(&["delete"]).flag("wait", "false").arg("--ignore-not-found"), objects)
+    }
+
     /// The same patch for the status of each.
     pub fn patch_status(&self, names: &[&str], patch: &Json) -> Attempt {
-        let command = self.command(&["patch", "node"]).flag("subresource", "status").flag("type", "merge");
+        let command = self.command(&["patch"]).flag("subresource", "status").flag("type", "merge");
         let command = command.flag("field-manager", "kind-config").flag("patch", patch.to_string());
-        names.iter().fold(command, Program::arg).timeout(TIMEOUT * 10).run().map(drop).map_err(Setback::may_pass)
+        Self::send_list(command, &names.iter().copied().map(node_named).collect::<Vec<_>>())
+    }
+
+    /// kubectl sends a list's objects at full speed, and those that arguments name at five a second.
+    fn send_list(command: Program<'_>, objects: &[Json]) -> Attempt {
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string();
+        command.flag("filename", "-").input(&list).timeout(TIMEOUT * 10).run().map(drop).map_err(Setback::may_pass)
     }
 
     /// One process for them all. Each write holds only for the version of the node that was read.
     pub fn replace_nodes(&self, nodes: &[LiveNode]) -> Attempt {
         let object =
             |node: &LiveNode| json!({"apiVersion": "v1", "kind": "Node", "metadata": node.metadata, "spec": node.spec});
-        let list = json!({"apiVersion": "v1", "kind": "List", "items": nodes.iter().map(object).collect::<Vec<_>>()});
         let command = self.command(&["replace"]).flag("validate", "false").flag("field-manager", "kind-config");
-        let command = command.flag("filename", "-").input(&list.to_string()).timeout(TIMEOUT * 10);
-        command.run().map(drop).map_err(Setback::may_pass)
+        Self::send_list(command, &nodes.iter().map(object).collect::<Vec<_>>())
     }
 
     pub fn record(&self) -> Attempt<StoredRecord> {
@@ -169,7 +188,7 @@ impl<'a> Kubectl<'a> {
         Program::new("kubectl", subcommand, HELP)
             .flag("kubeconfig", self.kubeconfig())
             .flag("cache-dir", self.folder.path().join("cache"))
-            .flag("request-timeout", "10s")
+            .flag("request-timeout", self.request_timeout)
             // A user's kuberc could give these commands other defaults.
             .env("KUBERC", "off")
             .timeout(TIMEOUT)
@@ -180,4 +199,8 @@ impl<'a> Kubectl<'a> {
 /// kubectl prints the API server's reason in brackets.
 fn has_reason(error: &Error, reason: &str) -> bool {
     matches!(error, Error::Program { output, .. } if output.contains(&format!("({reason})")))
+}
+
+pub(super) fn node_named(name: &str) -> Json {
+    json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}})
 }

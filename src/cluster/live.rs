@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::{k8s::Taint, record::Record};
+use crate::{difference::Difference, k8s::Taint, record::Record};
 
 /// A Node. It serializes with all that an update must hand back as it was.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -35,7 +35,7 @@ pub(super) struct Metadata {
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub(super) struct Spec {
-    #[serde(rename = "providerID")]
+    #[serde(rename = "providerID", skip_serializing_if = "String::is_empty")]
     provider_id: String,
     #[serde(rename = "podCIDRs")]
     pub pod_cidrs: Vec<String>,
@@ -83,6 +83,7 @@ pub(super) struct Address {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct NodeInfo {
     pub kubelet_version: String,
+    pub architecture: String,
 }
 
 /// The taints that outlast a node's trouble by a moment.
@@ -106,6 +107,31 @@ impl LiveNode {
     /// Whether its kubelet has reported in or after this second, which is written as the API writes it.
     pub fn has_reported_since(&self, time: &str) -> bool {
         self.status.conditions.iter().any(|condition| condition.last_heartbeat_time.as_deref() >= Some(time))
+    }
+
+    /// As it is once these labels, annotations and taints are as expected.
+    pub fn mended(&self, differences: &[Difference]) -> Self {
+        let mut node = self.clone();
+        for difference in differences {
+            match difference {
+                Difference::Label { key, expected: Some(value), .. } => {
+                    node.metadata.labels.insert(key.clone(), value.clone());
+                }
+                Difference::Label { key, .. } => drop(node.metadata.labels.remove(key)),
+                Difference::Annotation { key, expected: Some(value), .. } => {
+                    node.metadata.annotations.insert(key.clone(), value.clone());
+                }
+                Difference::Annotation { key, .. } => drop(node.metadata.annotations.remove(key)),
+                Difference::Taint { expected, found, .. } => {
+                    node.spec.taints.retain(|live| Some(&live.taint) != found.as_ref());
+                    node.spec
+                        .taints
+                        .extend(expected.clone().map(|taint| LiveTaint { taint, rest: serde_json::Map::new() }));
+                }
+                _ => {}
+            }
+        }
+        node
     }
 
     pub fn internal_addresses(&self) -> impl Iterator<Item = &String> {

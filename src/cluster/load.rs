@@ -34,6 +34,10 @@ pub fn load(plan: &Plan, options: &LoadOptions) -> Result<Vec<String>, Error> {
             ),
         });
     }
+    if let Some(node) = plan.simulated.iter().find(|node| Some(&node.pool) == options.pool.as_ref()) {
+        let what = format!("the pool {} is simulated, and has no container to load into", quoted(&node.pool));
+        return Err(Error::Missing { place: "--pool".into(), what });
+    }
     let named = |source: &String| ImageLoad {
         is_archive: Path::new(source).extension().is_some_and(|extension| extension == "tar"),
         source: source.clone(),

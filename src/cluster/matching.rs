@@ -6,7 +6,8 @@ use super::live::LiveNode;
 use crate::{
     difference::Difference,
     k8s::{Quantity, Taint},
-    plan::{Plan, PlannedNode},
+    plan::{NodeMarks, Plan, PlannedNode},
+    record::PoolMarks,
 };
 
 /// A plan's nodes with their Node objects, and the nodes that only one side has.
@@ -29,13 +30,14 @@ impl<'a> Matched<'a> {
                 .or(by_name.get(planned.name.as_str()).filter(|node| node.container().is_none()));
             match found.copied().filter(|node| node.metadata.name == planned.name) {
                 Some(node) => pairs.extend(by_name.remove(planned.name.as_str()).map(|_| (planned, node))),
-                None => unmatched.push(Difference::MissingNode { node: planned.name.clone() }),
+                None => unmatched.push(Difference::MissingNode { node: planned.name.clone(), simulated: false }),
             }
         }
         // A Node that kind did not make, such as a simulator's, is not ours to judge.
         let extra =
             live.iter().filter(|node| node.container().is_some() && by_name.contains_key(node.metadata.name.as_str()));
-        unmatched.extend(extra.map(|node| Difference::ExtraNode { node: node.metadata.name.clone() }));
+        unmatched
+            .extend(extra.map(|node| Difference::ExtraNode { node: node.metadata.name.clone(), simulated: false }));
         Self { pairs, unmatched }
     }
 
@@ -50,14 +52,15 @@ impl<'a> Matched<'a> {
 /// Looks only at what the topology states or turns off.
 pub(super) fn of_node(planned: &PlannedNode, live: &LiveNode) -> Vec<Difference> {
     let stated = &planned.stated;
-    let labels = stated.label_keys.iter().chain(&stated.absent_labels).filter_map(|key| of_label(key, planned, live));
+    let labels =
+        stated.label_keys.iter().chain(&stated.absent_labels).filter_map(|key| of_label(key, planned.marks(), live));
     let wanted = stated.taints.iter().filter_map(|taint| of_taint(taint, true, live));
     let unwanted = stated.absent_taints.iter().filter_map(|taint| of_taint(taint, false, live));
-    let annotations = planned.annotations.keys().filter_map(|key| of_annotation(key, planned, live));
+    let annotations = planned.annotations.keys().filter_map(|key| of_annotation(key, planned.marks(), live));
     labels.chain(wanted).chain(unwanted).chain(annotations).collect()
 }
 
-pub(super) fn of_annotation(key: &str, planned: &PlannedNode, live: &LiveNode) -> Option<Difference> {
+pub(super) fn of_annotation(key: &str, planned: NodeMarks<'_>, live: &LiveNode) -> Option<Difference> {
     let (expected, found) = (planned.annotations.get(key).cloned(), live.metadata.annotations.get(key).cloned());
     (expected != found).then(|| Difference::Annotation {
         node: live.metadata.name.clone(),
@@ -67,7 +70,7 @@ pub(super) fn of_annotation(key: &str, planned: &PlannedNode, live: &LiveNode) -
     })
 }
 
-pub(super) fn of_label(key: &str, planned: &PlannedNode, live: &LiveNode) -> Option<Difference> {
+pub(super) fn of_label(key: &str, planned: NodeMarks<'_>, live: &LiveNode) -> Option<Difference> {
     let (expected, found) = (planned.labels.get(key), live.metadata.labels.get(key));
     if expected == found {
         return None;
@@ -103,6 +106,26 @@ pub(super) fn of_resources(stated: &BTreeMap<String, String>, dropped: &[&str], 
                 found: found.cloned(),
             });
         }
+    }
+    differences
+}
+
+/// What the topology has dropped or gained since it last gave the pool its marks.
+pub(super) fn edited_since(earlier: &PoolMarks, planned: NodeMarks<'_>, live: &LiveNode) -> Vec<Difference> {
+    let mut differences = Vec::new();
+    let dropped = earlier.labels.iter().filter(|key| !planned.labels.contains_key(*key));
+    for key in dropped.chain(planned.labels.keys().filter(|key| !earlier.labels.contains(*key))) {
+        differences.extend(of_label(key, planned, live));
+    }
+    for key in earlier.annotations.iter().filter(|key| !planned.annotations.contains_key(*key)) {
+        differences.extend(of_annotation(key, planned, live));
+    }
+    let is_planned = |taint: &Taint| planned.taints.iter().any(|other| other.identity() == taint.identity());
+    for dropped in earlier.taints.iter().filter(|taint| !is_planned(taint)) {
+        differences.extend(of_taint(dropped, false, live));
+    }
+    for gained in planned.taints.iter().filter(|taint| !earlier.taints.contains(taint)) {
+        differences.extend(of_taint(gained, true, live));
     }
     differences
 }

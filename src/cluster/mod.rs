@@ -4,6 +4,7 @@ mod apply;
 mod diagnosis;
 mod down;
 mod engine;
+mod fleet;
 mod harness;
 mod images;
 mod inspect;

@@ -32,4 +32,14 @@ pub enum Progress<'a> {
     Failed,
     /// A step of `setup` printed this line.
     Output(&'a str),
+    /// The step that began last has come this far.
+    #[non_exhaustive]
+    Counted {
+        /// Such as "simulated nodes created".
+        what: &'a str,
+        /// How many so far.
+        done: usize,
+        /// How many in the end.
+        total: usize,
+    },
 }

@@ -71,6 +71,7 @@ fn run_or_replace(steps: &[Step], session: &mut Session<'_>) -> Result<(), Error
 fn a_new_cluster_cures(step: &Step, error: &Error) -> bool {
     match error {
         Error::ConfigDiffers(_) | Error::Differs(_) => true,
+        Error::NoRoom(_) => matches!(step, Step::Simulate(_)),
         Error::Timeout { .. } | Error::Program { .. } => {
             matches!(step, Step::Resume | Step::Connect | Step::Register | Step::Ready)
         }

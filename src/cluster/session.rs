@@ -85,20 +85,23 @@ pub(super) struct Session<'a> {
     pub setup_done: Vec<String>,
     /// How often the current manifest has named a kind that the cluster does not have.
     pub unknown_kinds: usize,
-    /// The nodes whose change of size has been told.
-    pub sized: BTreeSet<String>,
     /// Finds the line of the topology that a failure points at.
     pub locate: Option<&'a Locate<'a>>,
     on_progress: &'a mut dyn FnMut(Progress<'_>),
 }
 
-/// Answers that are kept, since each costs a process.
+/// What is known of the cluster. Answers are kept, since each costs a process.
 #[derive(Default)]
 pub(super) struct Seen {
     /// The runner forgets these before each new attempt.
     pub nodes: Option<Rc<[LiveNode]>>,
     pub record: Option<StoredRecord>,
     pub has_service_account: bool,
+    /// The nodes whose change of size has been told.
+    pub sized: BTreeSet<String>,
+    pub has_started_simulator: bool,
+    /// Whether any Node had a size of ours, or was a simulated one of ours.
+    pub had_sized_or_simulated: bool,
 }
 
 impl<'a> Session<'a> {
@@ -113,7 +116,7 @@ impl<'a> Session<'a> {
             options,
             existing: options.existing,
             kind: Kind { cluster: &plan.name, kubeconfig: options.kubeconfig.as_deref(), interrupt },
-            kubectl: Kubectl::new(interrupt)?,
+            kubectl: Kubectl::new(plan, interrupt)?,
             engine: Engine::new(interrupt),
             kubeconfig: kubeconfig::path(options.kubeconfig.as_deref()),
             was_found: false,
@@ -129,7 +132,7 @@ impl<'a> Session<'a> {
             site: super::site::Site::default(),
             setup_done: Vec::new(),
             unknown_kinds: 0,
-            sized: BTreeSet::new(),
+
             on_progress,
         })
     }
@@ -185,7 +188,7 @@ impl<'a> Session<'a> {
     /// Forgets a cluster that is about to be replaced.
     pub fn forget_cluster(&mut self) {
         self.kubectl.forget_credentials();
-        self.sized.clear();
+
         (self.stopped, self.resumed, self.seen) = (Vec::new(), Vec::new(), Seen::default());
     }
 }

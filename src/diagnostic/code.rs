@@ -68,6 +68,7 @@ codes! {
     MissingInput 55 "missing-input"
     MountSource 32 "mount-source"
     NameTooLong 33 "name-too-long"
+    NeedsAContainer 59 "needs-a-container"
     NeedsApply 34 "needs-apply"
     NeedsUp 56 "needs-up"
     NoControlPlane 35 "no-control-plane"

@@ -18,4 +18,4 @@ pub(crate) use finding::{Finding, Findings, Problem};
 pub(crate) use origin::{Occurrence, Origin, Statement, Traced};
 pub use report::{Diagnostic, Report, Severity};
 pub use source::Source;
-pub(crate) use wording::{did_you_mean, listed, nearest, one_line, quoted};
+pub(crate) use wording::{counted, did_you_mean, listed, nearest, one_line, quoted};

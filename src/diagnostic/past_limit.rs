@@ -1,11 +1,16 @@
 //! The findings for input that is past a limit.
 
 use super::{Code, Finding, Origin};
-use crate::limits::{CONTAINERD_PATCH_BYTES, INPUT_BYTES, NODES, POOLS, PORT_MAPPINGS};
+use crate::limits::{CONTAINERD_PATCH_BYTES, INPUT_BYTES, NODES, POOLS, PORT_MAPPINGS, SIMULATED_NODES};
 
 pub(crate) fn too_many_nodes(origin: Origin) -> Finding {
     Finding::error(Code::LimitExceeded, origin, format!("the cluster is over the limit of {NODES} nodes"))
         .help("use fewer nodes")
+}
+
+pub(crate) fn too_many_simulated_nodes(origin: Origin) -> Finding {
+    let message = format!("the cluster is over the limit of {SIMULATED_NODES} simulated nodes");
+    Finding::error(Code::LimitExceeded, origin, message).help("use fewer nodes")
 }
 
 pub(crate) fn too_many_ports(origin: Origin) -> Finding {

@@ -50,6 +50,11 @@ pub(crate) fn listed(items: impl IntoIterator<Item = impl Into<String>>) -> Stri
     }
 }
 
+/// "1 node", or "2 nodes".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// The candidate that `typed` is most likely a slip for.
 pub(crate) fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     if typed.len() > LONGEST_QUOTE {

@@ -76,7 +76,7 @@ fn without_links(folder: &Path, surroundings: &dyn Surroundings) -> PathBuf {
 }
 
 fn convert(mut config: Config, repair: bool, folders: Option<(PathBuf, PathBuf)>, run: &mut Run<'_>) -> Option<String> {
-    let effect = run.model(&mut config, &[])?;
+    let effect = run.model(&mut config)?;
     run.findings.extend(copies_an_address(effect.config));
     if run.findings.iter().any(|finding| finding.is_error() && !MENDED.contains(&finding.code)) {
         if repair {

@@ -4,6 +4,7 @@ mod component;
 pub(crate) mod control_plane;
 pub(crate) mod fields;
 pub(crate) mod flag_line;
+pub(crate) mod kwok;
 pub(crate) mod label;
 mod milestone;
 mod name;

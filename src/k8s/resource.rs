@@ -6,6 +6,9 @@ pub(crate) const STORAGE: &str = "ephemeral-storage";
 pub(crate) const PODS: &str = "pods";
 pub(crate) const HUGE_PAGES: &str = "hugepages-";
 
+/// The annotation with the names that we gave a real Node, to tell what a topology has dropped.
+pub(crate) const GIVEN: &str = "kind-config/resources";
+
 /// A kubelet measures these, and offers what is not reserved.
 pub(crate) const MEASURED: [&str; 3] = [CPU, MEMORY, STORAGE];
 

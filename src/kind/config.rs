@@ -31,6 +31,8 @@ pub(crate) struct Config {
     pub patches: Vec<Rc<Patch>>,
     pub containerd_patches: Vec<Traced<String>>,
     pub containerd_json_patches: Vec<Traced<String>>,
+    /// What was worked out for simulated nodes, by its path in a topology.
+    pub derived: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, Default)]

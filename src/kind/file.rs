@@ -100,6 +100,7 @@ pub(crate) fn read(
     }
 
     Some(Config {
+        derived: Vec::new(),
         name: overrides.name.clone().or(file.name).unwrap_or(Traced::new(DEFAULT_NAME.into(), Origin::DEFAULT)),
         kind_version: overrides.kind_version,
         needs_kind: None,

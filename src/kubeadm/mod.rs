@@ -4,6 +4,7 @@ mod cluster;
 pub(crate) mod fast_start;
 mod intent;
 mod node;
+pub(crate) mod scale;
 mod taints;
 
 pub(crate) use self::{

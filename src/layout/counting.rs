@@ -22,8 +22,20 @@ pub(super) fn count(pool: &PoolFields) -> usize {
 }
 
 pub(super) fn check(pools: &IndexMap<Traced<PoolName>, PoolFields>) -> Result<(), Box<Finding>> {
-    let (mut nodes, mut ports) = (0_usize, 0_usize);
+    let (mut nodes, mut simulated, mut ports) = (0_usize, 0_usize, 0_usize);
     for (name, pool) in pools {
+        if pool.is_simulated() {
+            simulated = simulated.saturating_add(count(pool));
+            if simulated > limits::SIMULATED_NODES {
+                return Err(past_limit::too_many_simulated_nodes(count_origin(name, pool)).into());
+            }
+            if let Some(stated) = pool.simulated.filter(|_| role(name, pool) == Role::ControlPlane) {
+                let finding =
+                    Finding::error(Code::NeedsAContainer, stated.origin, "a control plane cannot be simulated");
+                return Err(finding.help("remove this, and simulate a pool of workers").into());
+            }
+            continue;
+        }
         nodes = nodes.saturating_add(count(pool));
         if nodes > limits::NODES {
             return Err(past_limit::too_many_nodes(count_origin(name, pool)).into());

@@ -8,6 +8,7 @@ mod labels;
 mod paths;
 mod pools;
 mod resources;
+mod simulated;
 mod sysctls;
 
 use indexmap::IndexMap;
@@ -18,6 +19,7 @@ pub(crate) use self::{
     paths::{Paths, normalized, resolved},
     pools::{NodePool, PoolNode},
     resources::Amounts,
+    simulated::Simulation,
 };
 use crate::{
     diagnostic::{Findings, Traced},
@@ -54,8 +56,9 @@ pub(crate) struct Layout {
     pub containerd_patches: RawPatches<String>,
     /// The key of the label that names each node's pool.
     pub pool_label: Option<String>,
-    /// Those that have nodes. One is of control planes.
+    /// The real ones that have nodes. One is of control planes.
     pub pools: Vec<NodePool>,
+    pub simulation: Option<Simulation>,
 }
 
 /// Patches that pass through as they are written.
@@ -76,7 +79,9 @@ impl Layout {
         let kubelet = documents::kubelet(topology.all_nodes.kubelet.config.as_ref(), findings);
         let kube_proxy = documents::kube_proxy(&topology, findings);
         let pool_label = labels::pool_label(topology.pool_label.as_ref());
+        let simulation = Simulation::new(&topology, findings);
         let pools = pools::all(std::mem::take(&mut topology.pools), pool_label.as_ref(), paths, findings)?;
+        let (simulated, pools) = pools.into_iter().partition(|pool| pool.is_simulated);
 
         let gates = topology.feature_gates.into_iter().filter_map(|(gate, on)| Some((gate, on?)));
         let apis = topology.runtime_config.into_iter().filter_map(|(api, value)| Some((api, switch(value?))));
@@ -103,9 +108,15 @@ impl Layout {
             },
             pool_label: pool_label.map(|key| key.value),
             pools,
+            simulation: simulation.map(|simulation| Simulation { pools: simulated, ..simulation }),
         })
     }
 
+    pub fn simulated_pools(&self) -> &[NodePool] {
+        self.simulation.as_ref().map_or(&[], |simulation| &simulation.pools)
+    }
+
+    /// Real ones.
     pub fn node_count(&self) -> usize {
         self.pools.iter().map(|pool| pool.nodes.len()).sum()
     }

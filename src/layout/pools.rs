@@ -20,6 +20,7 @@ use crate::{
 pub(crate) struct NodePool {
     pub name: Traced<String>,
     pub role: Role,
+    pub is_simulated: bool,
     pub image: Option<Traced<String>>,
     pub labels: LabelValues,
     /// Keys of kubeadm's labels that the pool turns off.
@@ -72,9 +73,10 @@ pub(super) fn all(
             let mut labels = labels::shared(&name, &pool, pool_label, findings);
             let nodes = nodes(&pool, indexes, &Spread::new(&pool, &mut labels, findings), &mut port_turns, findings);
             let included = pool.exclude_from_load_balancers.filter(|excluded| !**excluded);
-            pools.push(NodePool {
+            let mut made = NodePool {
                 name: name.clone(),
                 role,
+                is_simulated: pool.is_simulated(),
                 annotations: annotations(&pool, findings),
                 sysctls: super::sysctls::of(&pool, findings),
                 resources: super::resources::of(&pool, findings),
@@ -90,14 +92,24 @@ pub(super) fn all(
                 image: pool.image.map(|image| image.convert(|image| image.0)),
                 patches: RawPatches { merge: pool.kubeadm_config_patches.0, json: pool.json_patches.0 },
                 nodes,
-            });
+            };
+            if made.is_simulated {
+                super::simulated::complete(&mut made, pool.schedulable, findings);
+            }
+            pools.push(made);
         }
     }
     Some(pools)
 }
 
 fn annotations(pool: &PoolFields, findings: &mut Findings) -> BTreeMap<String, String> {
-    findings.extend(pool.annotations.keys().next().map(|key| super::harness::needs_apply(key.origin, "an annotation")));
+    findings.extend(
+        pool.annotations
+            .keys()
+            .next()
+            .filter(|_| !pool.is_simulated())
+            .map(|key| super::harness::needs_apply(key.origin, "an annotation")),
+    );
     pool.annotations.iter().map(|(key, value)| (key.as_str().into(), value.clone().unwrap_or_default())).collect()
 }
 
@@ -149,7 +161,7 @@ fn taints(pool: &PoolFields, findings: &mut Findings) -> Vec<Traced<Taint>> {
 }
 
 fn schedulable(pool: &PoolFields, role: Role, findings: &mut Findings) -> Option<Traced<bool>> {
-    let stated = pool.schedulable?;
+    let stated = pool.schedulable.filter(|_| !pool.is_simulated())?;
     if role == Role::ControlPlane {
         return Some(stated);
     }

@@ -19,11 +19,11 @@ pub(super) fn of(pool: &PoolFields, findings: &mut Findings) -> Amounts {
     for (name, amount) in &pool.resources {
         let Some(amount) = amount else { continue };
         let name = Traced::new(name.0.as_str(), name.origin);
-        if let Some(finding) = bad_name(name).or_else(|| bad_amount(&name, amount)) {
+        if let Some(finding) = bad_name(name, pool.is_simulated()).or_else(|| bad_amount(&name, amount)) {
             findings.push(finding);
             continue;
         }
-        if amounts.is_empty() {
+        if amounts.is_empty() && !pool.is_simulated() {
             findings.push(needs_apply(name.origin, "a node's size"));
         }
         amounts.insert(name.value.into(), amount.clone());
@@ -31,17 +31,20 @@ pub(super) fn of(pool: &PoolFields, findings: &mut Findings) -> Amounts {
     amounts
 }
 
-fn bad_name(name: Traced<&str>) -> Option<Finding> {
+fn bad_name(name: Traced<&str>, is_simulated: bool) -> Option<Finding> {
     let refuse =
         |message: String, help: String| Some(Finding::error(Code::InvalidResource, name.origin, message).help(help));
-    if name.starts_with(HUGE_PAGES) {
+    let is_of_huge_pages = name.strip_prefix(HUGE_PAGES).and_then(Quantity::parse).is_some();
+    if is_of_huge_pages && !is_simulated {
         return refuse("a kubelet reports the huge pages of the host, whatever is stated".into(), "remove it".into());
     }
-    if MEASURED.contains(&name) || *name == PODS || resource::is_extended(&name) {
+    if is_of_huge_pages || MEASURED.contains(&name) || *name == PODS || resource::is_extended(&name) {
         return None;
     }
     let own = name.rsplit('/').next().unwrap_or_default();
-    let help = did_you_mean(&name, [CPU, MEMORY, STORAGE, PODS]);
+    // `gpu` is no slip for `cpu`.
+    let help = did_you_mean(&name, [CPU, MEMORY, STORAGE, PODS])
+        .filter(|_| !name.ends_with("pu") || name.eq_ignore_ascii_case(CPU));
     refuse(
         format!("{} is no resource of Kubernetes, nor an extended one", quoted(&name)),
         help.unwrap_or_else(|| format!("give it a domain of your own, as in `example.com/{own}`")),

@@ -28,7 +28,7 @@ use crate::{
     diagnostic::Findings,
     kind::{Config, Effect, NodeEffect},
     kubeadm::Intent,
-    layout::Paths,
+    layout::{NodePool, Paths},
 };
 
 const RULES: &[fn(&Subject<'_>, &mut Findings)] = &[
@@ -58,6 +58,7 @@ pub(crate) struct Subject<'a> {
     pub effect: &'a Effect<'a>,
     /// Empty for a hand-written config.
     pub intents: &'a [Intent],
+    pub simulated: &'a [NodePool],
     pub paths: &'a Paths<'a>,
 }
 

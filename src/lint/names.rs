@@ -42,11 +42,17 @@ fn invalid_cluster_name(name: &Traced<String>) -> Finding {
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let mut seen = HashMap::new();
-    for node in subject.nodes() {
-        let name = &node.name;
-        let origin = name.origin.or(node.node.origin);
+    let real = subject.nodes().iter().map(|node| (&node.name, node.name.origin.or(node.node.origin)));
+    let simulated = subject.simulated.iter().flat_map(|pool| &pool.nodes).filter_map(|node| node.name.as_ref());
+    for (name, origin) in real.chain(simulated.map(|name| (name, name.origin))) {
         if !is_dns_subdomain(name) {
-            let help = "write lower-case letters, digits, `-` and `.`, with a letter or digit at each end";
+            let help =
+                "give a `nodeName` of lower-case letters, digits, `-` and `.`, with a letter or digit at each end";
+            let help = if subject.simulated.is_empty() {
+                "write lower-case letters, digits, `-` and `.`, with a letter or digit at each end"
+            } else {
+                help
+            };
             findings.push(
                 Finding::error(Code::InvalidName, origin, format!("{} is not a valid node name", quoted(name)))
                     .help(help),

@@ -108,9 +108,10 @@ fn pod_subnet_size(subnet: &Traced<IpNet>, subject: &Subject<'_>) -> Option<Find
         Some(plain) => plain.as_str()?.parse().ok()?,
         None => mask,
     };
-    let (room, nodes) =
-        (mask.checked_sub(subnet.prefix_len()).map_or(0, |bits| 1_usize << bits.min(16)), subject.nodes());
-    let first_without = nodes.get(room)?;
+    let room = mask.checked_sub(subnet.prefix_len()).map_or(0, |bits| 1_usize << bits.min(16));
+    let simulated = subject.simulated.iter().flat_map(|pool| pool.nodes.iter().map(|_| pool.name.origin));
+    let nodes: Vec<Origin> = subject.nodes().iter().map(|node| node.node.origin).chain(simulated).collect();
+    let first_without = *nodes.get(room)?;
     let message = format!(
         "the pod subnet {} has room for {room} of the {} nodes, since each takes a /{mask}",
         **subnet,
@@ -121,8 +122,8 @@ fn pod_subnet_size(subnet: &Traced<IpNet>, subject: &Subject<'_>) -> Option<Find
     let breaks_promise =
         subject.is_topology() && subnet.origin.is_stated() && subject.config().networking.has_default_cni();
     Some(
-        Finding::error(Code::InvalidSubnet, origin.or(first_without.node.origin), message)
-            .fatal_if(breaks_promise)
+        Finding::error(Code::InvalidSubnet, origin.or(first_without), message)
+            .fatal_if(breaks_promise || !subject.simulated.is_empty())
             .help(format!("set `networking.podSubnet` to a /{prefix} or larger")),
     )
 }

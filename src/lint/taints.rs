@@ -30,21 +30,19 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         findings.extend(dropped_default(node, subject));
         findings.extend(discarded_list(node, subject));
     }
-    for node in subject.nodes() {
-        for taint in &node.taints {
+    let real = subject.nodes().iter().map(|node| (&node.taints, node.release));
+    for (taints, release) in real.chain(subject.simulated.iter().map(|pool| (&pool.taints, subject.effect.release))) {
+        for taint in taints {
             if taint.key == control_plane::LEGACY_ROLE
-                && !control_plane::taint_keys(node.release.kubernetes).contains(&taint.key.as_str())
+                && !control_plane::taint_keys(release.kubernetes).contains(&taint.key.as_str())
             {
-                findings.push(legacy_master("taint", taint.origin, node.release));
+                findings.push(legacy_master("taint", taint.origin, release));
             }
             let is_controlled =
                 taint.key.strip_prefix("node.kubernetes.io/").is_some_and(|name| CONTROLLED.contains(&name));
             if is_controlled && taint.effect != crate::k8s::TaintEffect::PreferNoSchedule {
-                let finding = Finding::warning(
-                    Code::InvalidTaint,
-                    taint.origin,
-                    format!("Kubernetes removes {} from a healthy node", taint.key),
-                );
+                let message = format!("Kubernetes removes {} from a healthy node", taint.key);
+                let finding = Finding::warning(Code::InvalidTaint, taint.origin, message);
                 findings.push(finding.help("use a key of your own"));
             }
         }

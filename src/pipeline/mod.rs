@@ -10,7 +10,7 @@ use crate::{
     kind,
     kind::{Config, Effect, SideFolder, Target},
     kubeadm::Intent,
-    layout::{Layout, Paths},
+    layout::{Layout, NodePool, Paths},
     limits, lint,
     lint::Subject,
     options::Options,
@@ -146,7 +146,7 @@ impl Run<'_> {
 
         let layout = Layout::new(topology, &self.paths, &mut self.findings)?;
         let mut lowered = kind::lower(&layout, target, &self.paths, &mut self.reader, &mut self.findings)?;
-        let effect = self.model(&mut lowered.config, &lowered.intents)?;
+        let effect = self.judge(&mut lowered.config, &lowered.intents, layout.simulated_pools())?;
         let model =
             Model { layout: &layout, effect: &effect, intents: &lowered.intents, side_folders: &lowered.side_folders };
         if self.has_errors() { None } else { finish(&model, &mut self.findings) }
@@ -183,10 +183,14 @@ impl Run<'_> {
     }
 
     /// Works out what a config comes to, and judges it.
-    pub fn model<'c>(&mut self, config: &'c mut Config, intents: &[Intent]) -> Option<Effect<'c>> {
+    pub fn model<'c>(&mut self, config: &'c mut Config) -> Option<Effect<'c>> {
+        self.judge(config, &[], &[])
+    }
+
+    fn judge<'c>(&mut self, config: &'c mut Config, intents: &[Intent], simulated: &[NodePool]) -> Option<Effect<'c>> {
         lint::check_cluster_name(config, &mut self.findings);
         let effect = Effect::of(config, &mut self.findings)?;
-        lint::check(&Subject { effect: &effect, intents, paths: &self.paths }, &mut self.findings);
+        lint::check(&Subject { effect: &effect, intents, simulated, paths: &self.paths }, &mut self.findings);
         Some(effect)
     }
 

@@ -1,8 +1,11 @@
 //! Each node as it will be.
 
+mod marks;
 mod pools;
+mod simulated;
 mod stated;
 mod steps;
+mod summary;
 mod table;
 
 use std::{
@@ -12,9 +15,13 @@ use std::{
 
 use serde::{Serialize, Serializer};
 
-pub(crate) use self::stated::{Stated, StatedCluster};
+pub(crate) use self::{
+    marks::NodeMarks,
+    stated::{Stated, StatedCluster},
+};
 pub use self::{
     pools::{PlannedPool, Toleration},
+    simulated::SimulatedNode,
     steps::PlannedStep,
 };
 use crate::{
@@ -37,8 +44,10 @@ pub struct Plan {
     pub name: String,
     /// Its kubeconfig context.
     pub context: String,
-    /// The nodes, in the order of the config.
+    /// The real nodes, in the order of the config.
     pub nodes: Vec<PlannedNode>,
+    /// The nodes of simulated pools.
+    pub simulated: Vec<SimulatedNode>,
     /// The pools that have nodes. A kind config has none.
     #[serde(serialize_with = "by_name")]
     pub pools: Vec<PlannedPool>,
@@ -46,10 +55,15 @@ pub struct Plan {
     pub component_args: BTreeMap<String, BTreeMap<String, String>>,
     /// What `fastStart` has set, by its path in kubeadm's `ClusterConfiguration`.
     pub fast_start: BTreeMap<String, String>,
+    /// What was worked out for simulated pools, by its path in a topology.
+    pub derived: BTreeMap<String, String>,
     /// What `up` does beside creating the cluster and marking its nodes, in order.
     pub steps: Vec<PlannedStep>,
     #[serde(skip)]
     pub(crate) harness: Harness,
+    /// KWOK's image, if any pool is simulated.
+    #[serde(skip)]
+    pub(crate) simulator: Option<String>,
     #[serde(skip)]
     pub(crate) stated: StatedCluster,
 }
@@ -117,13 +131,20 @@ impl Plan {
             .collect();
         let pool_label = layout.and_then(|layout| layout.pool_label.as_deref());
         let harness = layout.map(|layout| layout.harness.clone()).unwrap_or_default();
+        let simulated = simulated::nodes(layout.map_or(&[], Layout::simulated_pools), effect.release.kubernetes);
+        let simulator = layout.and_then(|layout| Some(layout.simulation.as_ref()?.image.clone()));
+        let marks: Vec<_> =
+            nodes.iter().map(PlannedNode::marks).chain(simulated.iter().map(SimulatedNode::marks)).collect();
         Self {
-            steps: steps::of(&harness, &nodes),
+            steps: steps::of(&harness, &nodes, simulator.as_deref().map(|image| (image, simulated.len()))),
+            simulator,
+            derived: effect.config.derived.iter().cloned().collect(),
             harness,
             name: effect.config.name.value.clone(),
             context: kind::context(&effect.config.name),
-            pools: pools::of(&nodes, pool_label),
+            pools: pools::of(&marks, pool_label),
             nodes,
+            simulated,
             stated: StatedCluster::new(effect),
             fast_start: tuned(effect),
             component_args: Component::CLUSTER

@@ -8,7 +8,7 @@ use std::{
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::PlannedNode;
+use super::NodeMarks;
 use crate::k8s::{Taint, TaintEffect};
 
 /// A pool's nodes, and the parts of a pod's spec that put it on them.
@@ -50,9 +50,9 @@ impl From<&Taint> for Toleration {
 }
 
 type Label<'a> = (&'a String, &'a String);
-type Holders<'a> = HashMap<Label<'a>, Vec<&'a PlannedNode>>;
+type Holders<'a> = HashMap<Label<'a>, Vec<&'a NodeMarks<'a>>>;
 
-pub(super) fn of(nodes: &[PlannedNode], pool_label: Option<&str>) -> Vec<PlannedPool> {
+pub(super) fn of(nodes: &[NodeMarks<'_>], pool_label: Option<&str>) -> Vec<PlannedPool> {
     let holders = LazyCell::new(|| {
         let mut holders = Holders::new();
         for node in nodes {
@@ -61,10 +61,10 @@ pub(super) fn of(nodes: &[PlannedNode], pool_label: Option<&str>) -> Vec<Planned
         holders
     });
     let pools = nodes.chunk_by(|one, next| one.pool == next.pool).filter_map(|members| {
-        let name = members.first()?.pool.clone()?;
-        let taints: IndexSet<&Taint> = members.iter().flat_map(|node| &node.taints).collect();
+        let name = members.first()?.pool?.to_owned();
+        let taints: IndexSet<&Taint> = members.iter().flat_map(|node| node.taints).collect();
         Some(PlannedPool {
-            nodes: members.iter().map(|node| node.name.clone()).collect(),
+            nodes: members.iter().map(|node| node.name.into()).collect(),
             node_selector: match pool_label {
                 Some(key) => Some(BTreeMap::from([(key.into(), name.clone())])),
                 None => selector(members, &holders),
@@ -77,8 +77,8 @@ pub(super) fn of(nodes: &[PlannedNode], pool_label: Option<&str>) -> Vec<Planned
 }
 
 /// The rarest of the labels that the members share if that tells them apart, or else all of them.
-fn selector(members: &[PlannedNode], holders: &Holders<'_>) -> Option<BTreeMap<String, String>> {
-    let has = |node: &PlannedNode, (key, value): &Label<'_>| node.labels.get(*key) == Some(value);
+fn selector(members: &[NodeMarks<'_>], holders: &Holders<'_>) -> Option<BTreeMap<String, String>> {
+    let has = |node: &NodeMarks<'_>, (key, value): &Label<'_>| node.labels.get(*key) == Some(value);
     let first = members.first()?;
     let shared: Vec<Label<'_>> =
         first.labels.iter().filter(|label| members.iter().all(|node| has(node, label))).collect();

@@ -3,19 +3,23 @@
 use serde::Serialize;
 
 use super::PlannedNode;
-use crate::layout::harness::{Harness, Job};
+use crate::{
+    diagnostic::counted,
+    layout::harness::{Harness, Job},
+};
 
 /// Something that `up` does beside creating the cluster and marking its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct PlannedStep {
-    /// `network`, `registry`, `sysctls`, `resources`, `load`, `apply`, `wait`, `exec` or `run`.
+    /// `network`, `registry`, `sysctls`, `resources`, `load`, `simulate`, `apply`, `wait`, `exec` or `run`.
     pub kind: &'static str,
     /// What it does, for people.
     pub description: String,
 }
 
-pub(super) fn of(harness: &Harness, nodes: &[PlannedNode]) -> Vec<PlannedStep> {
+/// `simulation` is KWOK's image and the number of its nodes.
+pub(super) fn of(harness: &Harness, nodes: &[PlannedNode], simulation: Option<(&str, usize)>) -> Vec<PlannedStep> {
     let mut steps = Vec::new();
     let mut add = |kind, description| steps.push(PlannedStep { kind, description });
     for network in harness.network.iter().chain(&harness.extra_networks) {
@@ -33,6 +37,9 @@ pub(super) fn of(harness: &Harness, nodes: &[PlannedNode]) -> Vec<PlannedStep> {
     for image in &harness.images {
         let pools = image.pools.as_ref().map(|pools| format!(" (in {})", pools.join(", ")));
         add("load", format!("load {}{}", image.source, pools.unwrap_or_default()));
+    }
+    if let Some((image, count)) = simulation {
+        add("simulate", format!("simulate {} with {image}", counted(count, "node")));
     }
     for step in &harness.setup {
         let kind = match step.job {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Plan, PlannedNode};
+use super::{Plan, PlannedNode, summary};
 use crate::{diagnostic::one_line, k8s::Document};
 
 const WIDTH: usize = 100;
@@ -11,7 +11,10 @@ const GAP: usize = 2;
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let settings: Vec<Vec<String>> = self.nodes.iter().map(settings).collect();
-        let node_width = widest(self.nodes.iter().map(|node| node.name.as_str()).chain(["NODE"])) + GAP;
+        let simulated: Vec<_> = self.simulated.chunk_by(|one, next| one.pool == next.pool).collect();
+        let ranges: Vec<String> = simulated.iter().map(|nodes| summary::names(nodes)).collect();
+        let names = self.nodes.iter().map(|node| &node.name).chain(&ranges);
+        let node_width = widest(names.map(String::as_str).chain(["NODE"])) + GAP;
         let pool_width = widest(self.pools.iter().map(|pool| pool.name.as_str()).chain(["POOL"])) + GAP;
         let fits = node_width + pool_width + widest(settings.iter().flatten().map(String::as_str)) <= WIDTH;
         // Where its column would not fit, the pool is named beside the role.
@@ -30,6 +33,12 @@ impl fmt::Display for Plan {
             writeln!(f, "{}role  {} (kubeadm {phase}){beside}", lead(&node.name, pool), node.role.as_str())?;
             settings.iter().try_for_each(|setting| writeln!(f, "{blank}{setting}"))?;
         }
+        for (nodes, range) in simulated.iter().zip(&ranges) {
+            let pool = nodes.first().map_or("", |node| &node.pool);
+            let beside = if pool_width == 0 { format!(", pool {pool}") } else { String::new() };
+            writeln!(f, "{}role  worker ({} simulated){beside} *", lead(range, pool), nodes.len())?;
+            summary::settings(nodes).iter().try_for_each(|setting| writeln!(f, "{blank}{setting}"))?;
+        }
         if !self.steps.is_empty() {
             writeln!(f, "\nSTEPS")?;
             self.steps.iter().try_for_each(|step| writeln!(f, "  {}", one_line(&step.description)))?;
@@ -38,16 +47,19 @@ impl fmt::Display for Plan {
             writeln!(f, "\nfastStart sets, in ClusterConfiguration:")?;
             self.fast_start.iter().try_for_each(|(path, value)| writeln!(f, "  {path}: {value}"))?;
         }
-        if self.nodes.iter().any(|node| {
-            !node.deferred.is_empty()
-                || !node.annotations.is_empty()
-                || !node.sysctls.is_empty()
-                || !node.resources.is_empty()
-        }) {
+        if !self.derived.is_empty() {
+            writeln!(f, "\nDerived for simulated nodes:")?;
+            self.derived.iter().try_for_each(|(path, value)| writeln!(f, "  {path}: {value}"))?;
+        }
+        if self.nodes.iter().any(waits_for_apply) || !self.simulated.is_empty() {
             writeln!(f, "\n* after `kind-config apply` or `kind-config up`")?;
         }
         Ok(())
     }
+}
+
+fn waits_for_apply(node: &PlannedNode) -> bool {
+    !node.deferred.is_empty() || !node.annotations.is_empty() || !node.sysctls.is_empty() || !node.resources.is_empty()
 }
 
 /// Capped, so that one absurd name does not pad every row.

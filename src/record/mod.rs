@@ -8,7 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    fingerprint::fingerprint, k8s::Taint, kind::Effect, layout::Layout, plan::Plan, surroundings::Surroundings,
+    fingerprint::fingerprint,
+    k8s::Taint,
+    kind::Effect,
+    layout::Layout,
+    plan::{NodeMarks, Plan},
+    surroundings::Surroundings,
 };
 
 /// A cluster's ConfigMap holds it as JSON. Fields are only ever added, each with a default.
@@ -30,15 +35,20 @@ pub(crate) struct PoolMarks {
     pub annotations: BTreeSet<String>,
 }
 
+impl PoolMarks {
+    pub fn add(&mut self, node: NodeMarks<'_>) {
+        self.labels.extend(node.labels.keys().cloned());
+        self.annotations.extend(node.annotations.keys().cloned());
+        self.taints.extend(node.taints.iter().cloned());
+    }
+}
+
 impl Record {
     pub fn new(layout: &Layout, effect: &Effect<'_>, plan: &Plan, surroundings: &dyn Surroundings) -> Self {
         let values = settings::of(layout, effect).into_iter().chain(files::of(layout, effect, surroundings));
         let mut pools: BTreeMap<String, PoolMarks> = BTreeMap::new();
         for node in &plan.nodes {
-            let marks = pools.entry(node.pool.clone().unwrap_or_default()).or_default();
-            marks.labels.extend(node.labels.keys().cloned());
-            marks.annotations.extend(node.annotations.keys().cloned());
-            marks.taints.extend(node.taints.iter().cloned());
+            pools.entry(node.pool.clone().unwrap_or_default()).or_default().add(node.marks());
         }
         Self { settings: values.map(|(path, value)| (path, fingerprint([value.as_str()]))).collect(), pools }
     }

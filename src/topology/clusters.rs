@@ -16,9 +16,15 @@ use crate::{
 /// The cluster that was picked.
 pub(super) struct Choice {
     name: Traced<String>,
-    position: usize,
+    pub siblings: Siblings,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Siblings {
+    /// That of the cluster that was picked.
+    pub position: usize,
     /// Those that any of the clusters states.
-    subnets: Vec<IpNet>,
+    pub subnets: Vec<IpNet>,
 }
 
 /// Takes `clusters` out of the files, and gives each one's layers.
@@ -93,7 +99,7 @@ pub(super) fn pick(layers: &mut Layers, findings: &mut Findings) -> Result<Optio
     });
     let subnets = stated.flat_map(|text| text.split(',')).filter_map(|subnet| subnet.trim().parse().ok()).collect();
     layers.files.extend_from_slice(own);
-    Ok(Some(Choice { name: name.clone(), position, subnets }))
+    Ok(Some(Choice { name: name.clone(), siblings: Siblings { position, subnets } }))
 }
 
 impl Choice {
@@ -117,9 +123,12 @@ impl Choice {
                 "dual" => format!("10.{number}.0.0/16,fd00:10:{number}::/{v6_bits}"),
                 _ => format!("10.{number}.0.0/16"),
             });
-            let is_taken = |own: IpNet| self.subnets.iter().any(|other| other.contains(&own) || own.contains(other));
+            let is_taken =
+                |own: IpNet| self.siblings.subnets.iter().any(|other| other.contains(&own) || own.contains(other));
             let mut free = candidates.filter(|text| !text.split(',').filter_map(|own| own.parse().ok()).any(is_taken));
-            if let Some(subnet) = free.nth(self.position).filter(|_| root.str_at(&["networking", field]).is_none()) {
+            if let Some(subnet) =
+                free.nth(self.siblings.position).filter(|_| root.str_at(&["networking", field]).is_none())
+            {
                 root.set(&["networking", field], Node::text(subnet, self.name.origin.derived()));
             }
         }

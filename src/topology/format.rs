@@ -78,6 +78,11 @@ pub(crate) struct TopologyFile {
     pub load_images: Adding<Traced<ImageRule>>,
     /// The container engine's networks.
     pub engine: EngineFields,
+    /// The controller of simulated pools.
+    pub simulator: SimulatorFields,
+    /// Where this cluster stands among those of `clusters`.
+    #[serde(skip)]
+    pub siblings: Option<super::Siblings>,
     /// Steps to run in order, after images are loaded and before the wait for Ready.
     pub setup: Adding<Traced<StepFields>>,
     /// Several clusters, by name. Each is a layer over the rest of the topology.
@@ -122,6 +127,8 @@ pub(crate) struct PoolFields {
     /// The number of nodes. Default: 1. 0 leaves the pool out.
     #[schemars(with = "Option<Count>")]
     pub count: Option<Traced<u64>>,
+    /// Makes them KWOK nodes, with no container and no kubelet.
+    pub simulated: Option<Traced<bool>>,
     /// Names the Nodes NAME, NAME2, NAME3. Containers keep kind's names.
     pub node_name: Option<Traced<NodeName>>,
     /// This pool's node image.
@@ -139,7 +146,7 @@ pub(crate) struct PoolFields {
     pub per_node: Vec<PoolFields>,
     /// Taints of each node. On a control plane they add to kubeadm's.
     pub taints: Adding<Traced<TaintRule>>,
-    /// Whether a control plane goes without kubeadm's taints. Default: only a lone node does.
+    /// Whether a control plane goes without kubeadm's taints, as a lone node does, or a simulated pool without KWOK's.
     pub schedulable: Option<Traced<bool>>,
     /// Whether nodes have the label node.kubernetes.io/exclude-from-external-load-balancers.
     pub exclude_from_load_balancers: Option<Traced<bool>>,
@@ -158,6 +165,19 @@ pub(crate) struct PoolFields {
     /// Raw JSON 6902 patches for kubeadm on each node, as in a kind config.
     #[serde(rename = "kubeadmConfigPatchesJSON6902")]
     pub json_patches: Adding<Traced<JsonPatch>>,
+}
+
+impl PoolFields {
+    pub fn is_simulated(&self) -> bool {
+        self.simulated.is_some_and(|simulated| *simulated)
+    }
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct SimulatorFields {
+    /// Default: registry.k8s.io/kwok/kwok:v0.7.0.
+    pub image: Option<ClusterImage>,
 }
 
 // Each pool has its own copy of these by the time they are decoded.

@@ -4,10 +4,10 @@ use super::{
     format::AllNodes,
     layers::{POOL_PATH, merge},
     reset::{drop_tags, untagged},
+    simulated,
 };
 use crate::{
     diagnostic::{Findings, Origin, Traced},
-    limits,
     terms::Role,
     yaml,
     yaml::{Budget, Map, Node, Size},
@@ -36,9 +36,10 @@ pub(super) fn complete_pools(root: &mut Node, findings: &mut Findings) -> Option
             merge(pool, own, POOL_PATH);
         }
         drop_tags(pool);
-        // A count past the limit has a message of its own.
-        let count = pool.str_at(&["count"]).and_then(|count| count.parse().ok());
-        let copies = count.filter(|count| (1..=limits::NODES).contains(count)).unwrap_or(1);
+        if simulated::is_simulated(pool) {
+            simulated::drop_container_fields(pool, findings);
+        }
+        let copies = simulated::count(pool).max(1);
         // Copying `allNodes` costs even a pool that resets it.
         let size = size_of_each_node(pool).times(copies).at_least(Size::of(&inherited));
         findings.accept(budget.spend(size, name.origin))?;

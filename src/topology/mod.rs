@@ -11,13 +11,14 @@ mod ports;
 mod reset;
 mod scalars;
 mod schema;
+mod simulated;
 mod spelling;
 mod variables;
 
 use std::collections::HashMap;
 
 pub(crate) use self::{
-    clusters::names as cluster_names,
+    clusters::{Siblings, names as cluster_names},
     format::{Args, PoolFields, TopologyFile},
     ports::PortRule,
     scalars::{Amount, MountRule, PoolLabel, PoolName, TypedVersion},
@@ -53,13 +54,14 @@ pub(crate) fn read(mut layers: Layers, lookup: Lookup<'_>, findings: &mut Findin
     let choice = clusters::pick(&mut layers, findings);
     let choice = findings.accept(choice)?;
     let (mut root, has_placeholders) = merged(layers, lookup, findings)?;
-    if let Some(choice) = choice {
+    if let Some(choice) = &choice {
         choice.name(&mut root);
         choice.subnets(&mut root);
     }
     inherit::complete_pools(&mut root, findings)?;
-    let per_node = if has_placeholders { placeholders::resolve(&mut root, findings) } else { HashMap::new() };
+    let per_node = if has_placeholders { placeholders::resolve(&mut root, findings)? } else { HashMap::new() };
     let mut topology: TopologyFile = yaml::decode(&root, Dialect::Topology, findings)?;
+    topology.siblings = choice.map(|choice| choice.siblings);
     for (name, pool) in &mut topology.pools {
         let nodes = per_node.get(&name.0).into_iter().flatten();
         pool.per_node = nodes.filter_map(|node| yaml::decode(node, Dialect::Topology, findings)).collect();

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::simulated;
 use crate::{
     diagnostic::{Code, Finding, Findings, Traced, quoted},
-    limits,
     terms::{Role, numbered},
-    yaml::{Node, Value},
+    yaml::{Budget, Node, Size, Value},
 };
 
 const CLUSTER: char = '\u{fdd0}';
@@ -31,7 +31,7 @@ pub(crate) fn on_node(text: &str, pool: &str, node: &str, index: usize) -> Strin
 }
 
 /// Fills them in. Gives the fields of each node, for the pools whose nodes differ.
-pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> HashMap<String, Vec<Node>> {
+pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> Option<HashMap<String, Vec<Node>>> {
     let cluster = root.str_at(&["name"]).unwrap_or("kind").to_owned();
     fill(root, CLUSTER, &cluster, findings);
     // Each pool has its copy by now.
@@ -43,6 +43,7 @@ pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> HashMap<Strin
         }
         take_out(all_nodes, &mut |_| {});
     }
+    let mut budget = Budget::new("the pools with placeholders, once for each node,");
     let (mut per_node, mut counts) = (HashMap::new(), [0, 0]);
     for (name, pool) in root.get_mut("pools").and_then(Node::as_map_mut).into_iter().flatten() {
         fill(pool, POOL, name, findings);
@@ -56,15 +57,23 @@ pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> HashMap<Strin
             None => **name == Role::ControlPlane.as_str(),
         };
         let role = if is_control_plane { Role::ControlPlane } else { Role::Worker };
-        let count = pool
-            .str_at(&["count"])
-            .and_then(|count| count.parse().ok())
-            .filter(|count| *count <= limits::NODES)
-            .unwrap_or(1);
+        let (count, is_simulated) = (simulated::count(pool), simulated::is_simulated(pool));
         let before = counts[usize::from(is_control_plane)];
-        counts[usize::from(is_control_plane)] += count;
+        if !is_simulated {
+            counts[usize::from(is_control_plane)] += count;
+        }
         if holds_any(pool) {
-            let by_default = |index| numbered(&format!("{cluster}-{}", role.as_str()), before + index);
+            findings.accept(budget.spend(Size::of(pool).times(count), name.origin))?;
+            if is_simulated && pool.str_at(&["nodeName"]).is_none_or(str::is_empty) {
+                pool.set(&["nodeName"], Node::text(name.as_str(), name.origin));
+            }
+            let by_default = |index| {
+                if is_simulated {
+                    numbered(name, index)
+                } else {
+                    numbered(&format!("{cluster}-{}", role.as_str()), before + index)
+                }
+            };
             let nodes: Vec<Node> =
                 (0..count.max(1)).map(|index| one_node(pool, index, by_default(index), findings)).collect();
             *pool = nodes.first().cloned().unwrap_or_default();
@@ -72,7 +81,7 @@ pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> HashMap<Strin
         }
     }
     refuse_the_rest(root, findings);
-    per_node
+    Some(per_node)
 }
 
 fn one_node(pool: &Node, index: usize, mut name: String, findings: &mut Findings) -> Node {

@@ -81,7 +81,7 @@ schemas! {
     NodeResource => LabelKey::json_schema(generator),
     Amount => text(r"^\+?[0-9.]+([numkMGTPE]|[KMGTPE]i|[eE][-+]?[0-9]+)?$"),
     Switch => json_schema!({"type": "boolean"}),
-    Count => json_schema!({"type": "integer", "minimum": 0, "maximum": limits::NODES}),
+    Count => json_schema!({"type": "integer", "minimum": 0, "maximum": limits::SIMULATED_NODES}),
     KubeletFields => of_fields(fields::of(Document::Kubelet)),
     KubeProxyFields => of_fields(fields::of(Document::KubeProxy)),
 }

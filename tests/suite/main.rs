@@ -20,5 +20,6 @@ mod placement;
 mod real;
 mod released;
 mod schema;
+mod simulated;
 mod structure;
 mod support;

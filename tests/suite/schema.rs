@@ -72,7 +72,7 @@ fn both_refuse_wrong_files() {
         "pools: {a: many}",
         "pools: {a: -1}",
         "pools: {a: 1.5}",
-        "pools: {a: 5001}",
+        "pools: {a: 10001}",
         "pools: {'a b': 1}",
         "pools: {a: {role: master}}",
         "pools: {a: {lables: {}}}",

@@ -75,6 +75,7 @@ pub fn progress(progress: Progress<'_>) {
         Progress::Checked(warnings) => report(warnings),
         Progress::Step(text) | Progress::Kind(text) | Progress::Output(text) => note(text),
         Progress::Changed(change) => note(change),
+        Progress::Counted { what, done, total, .. } => note(format!("{done} of {total} {what}")),
         Progress::Warning(text) => warning(text),
         Progress::Outdated(fields) => note(format!("The cluster was made with other values of: {}", fields.join(", "))),
         _ => {}

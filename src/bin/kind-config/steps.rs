@@ -40,6 +40,9 @@ impl Steps {
                     output::note(format!(" \x1b[91m✗\x1b[0m {title} ({:.1} s)", began.elapsed().as_secs_f64()));
                 }
             }
+            Progress::Counted { what, done, total, .. } if !self.spinner.is_hidden() => {
+                self.spinner.set_message(format!("{done} of {total} {what}"));
+            }
             // The step's own line follows.
             Progress::Changed(change) if self.open.as_ref().is_some_and(|(title, _)| *title == change.to_string()) => {}
             Progress::Kind(line) if !self.shows_kind && !line.starts_with("WARN") => {}

@@ -1,12 +1,15 @@
 use std::{net::TcpStream, time::Duration};
 
 use super::admit;
-use crate::cluster::{
-    KubeconfigServer,
-    live::StoredRecord,
-    parallel,
-    session::{Attempt, Seen, Session},
-    site::Site,
+use crate::{
+    cluster::{
+        KubeconfigServer,
+        live::StoredRecord,
+        parallel,
+        session::{Attempt, Seen, Session},
+        site::Site,
+    },
+    k8s::{kwok, resource},
 };
 
 /// Gets credentials, and asks at once for what later steps will want. A step asks again for what fails here.
@@ -23,7 +26,16 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let for_up = || was_found && kubectl.has(admit::SERVICE_ACCOUNT).unwrap_or(false);
     let ((record, has_service_account), (site, nodes)) =
         parallel::both(|| parallel::both(record, for_up), || parallel::both(site, || kubectl.nodes()));
-    session.seen = Seen { nodes: Some(nodes?.into()), record: record.ok(), has_service_account };
+    let nodes = nodes?;
+    let mut keys = nodes.iter().flat_map(|node| node.metadata.annotations.keys());
+    let had_sized_or_simulated = keys.any(|key| [resource::GIVEN, kwok::MADE].contains(&key.as_str()));
+    session.seen = Seen {
+        had_sized_or_simulated,
+        nodes: Some(nodes.into()),
+        record: record.ok(),
+        has_service_account,
+        ..Seen::default()
+    };
     session.site = site;
     Ok(())
 }

@@ -8,7 +8,7 @@ use crate::{
     cluster::{
         Progress,
         kubectl::Kubectl,
-        live::{LiveNode, LiveTaint},
+        live::LiveNode,
         matching,
         matching::Matched,
         parallel,
@@ -16,9 +16,7 @@ use crate::{
     },
     difference::{Change, Difference},
     error::Error,
-    k8s::Taint,
     plan::PlannedNode,
-    record::PoolMarks,
     steps::MarkPolicy,
 };
 
@@ -37,7 +35,8 @@ pub(super) fn attempt(policy: MarkPolicy, session: &mut Session<'_>) -> Attempt 
     for (planned, live) in matched.pairs {
         session.addresses.insert(planned.name.clone(), live.internal_addresses().cloned().collect());
         let earlier = earlier.as_ref().and_then(|record| record.pools.get(planned.pool.as_deref()?));
-        let mut differences = earlier.map(|earlier| edited_since(earlier, planned, live)).unwrap_or_default();
+        let mut differences =
+            earlier.map(|earlier| matching::edited_since(earlier, planned.marks(), live)).unwrap_or_default();
         for difference in matching::of_node(planned, live) {
             if differences.contains(&difference) {
                 continue;
@@ -66,26 +65,6 @@ fn may_be_on_purpose(difference: &Difference, planned: &PlannedNode) -> bool {
     }
 }
 
-/// What the topology has dropped or gained since it last gave the pool its marks.
-fn edited_since(earlier: &PoolMarks, planned: &PlannedNode, live: &LiveNode) -> Vec<Difference> {
-    let mut differences = Vec::new();
-    let dropped = earlier.labels.iter().filter(|key| !planned.labels.contains_key(*key));
-    for key in dropped.chain(planned.labels.keys().filter(|key| !earlier.labels.contains(*key))) {
-        differences.extend(matching::of_label(key, planned, live));
-    }
-    for key in earlier.annotations.iter().filter(|key| !planned.annotations.contains_key(*key)) {
-        differences.extend(matching::of_annotation(key, planned, live));
-    }
-    let is_planned = |taint: &Taint| planned.taints.iter().any(|other| other.identity() == taint.identity());
-    for dropped in earlier.taints.iter().filter(|taint| !is_planned(taint)) {
-        differences.extend(matching::of_taint(dropped, false, live));
-    }
-    for gained in planned.taints.iter().filter(|taint| !earlier.taints.contains(taint)) {
-        differences.extend(matching::of_taint(gained, true, live));
-    }
-    differences
-}
-
 fn write(mends: &[Mend<'_>], policy: MarkPolicy, session: &mut Session<'_>) -> Attempt {
     let kubectl = &session.kubectl;
     let mut failure = None;
@@ -103,7 +82,7 @@ fn write(mends: &[Mend<'_>], policy: MarkPolicy, session: &mut Session<'_>) -> A
             }
         }
     } else {
-        let nodes: Vec<LiveNode> = mends.iter().map(|(live, differences)| mended(live, differences)).collect();
+        let nodes: Vec<LiveNode> = mends.iter().map(|(live, differences)| live.mended(differences)).collect();
         failure = kubectl.replace_nodes(&nodes).err();
         written = if failure.is_none() { mends.iter().collect() } else { arrived(mends, &nodes, kubectl) };
     }
@@ -126,30 +105,6 @@ fn arrived<'m, 'a>(mends: &'m [Mend<'a>], sent: &[LiveNode], kubectl: &Kubectl<'
     mends.iter().zip(sent).filter(|(_, sent)| is_there(sent)).map(|(mend, _)| mend).collect()
 }
 
-fn mended(live: &LiveNode, differences: &[Difference]) -> LiveNode {
-    let mut node = live.clone();
-    for difference in differences {
-        match difference {
-            Difference::Label { key, expected: Some(value), .. } => {
-                node.metadata.labels.insert(key.clone(), value.clone());
-            }
-            Difference::Label { key, .. } => drop(node.metadata.labels.remove(key)),
-            Difference::Annotation { key, expected: Some(value), .. } => {
-                node.metadata.annotations.insert(key.clone(), value.clone());
-            }
-            Difference::Annotation { key, .. } => drop(node.metadata.annotations.remove(key)),
-            Difference::Taint { expected, found, .. } => {
-                node.spec.taints.retain(|live| Some(&live.taint) != found.as_ref());
-                node.spec
-                    .taints
-                    .extend(expected.clone().map(|taint| LiveTaint { taint, rest: serde_json::Map::new() }));
-            }
-            _ => {}
-        }
-    }
-    node
-}
-
 /// Labels merge by key. Taints are one list, so a change to them holds only for the version that was read.
 fn patch(live: &LiveNode, differences: &[Difference]) -> Json {
     let mut patch = json!({});
@@ -162,7 +117,7 @@ fn patch(live: &LiveNode, differences: &[Difference]) -> Json {
     }
     if differences.iter().any(|difference| matches!(difference, Difference::Taint { .. })) {
         patch["metadata"]["resourceVersion"] = json!(live.metadata.resource_version);
-        patch["spec"]["taints"] = json!(mended(live, differences).spec.taints);
+        patch["spec"]["taints"] = json!(live.mended(differences).spec.taints);
     }
     patch
 }

@@ -9,6 +9,7 @@ mod export;
 mod find;
 mod images;
 mod inputs;
+mod keep_off;
 mod marks;
 mod ready;
 mod record;
@@ -19,6 +20,8 @@ mod resume;
 pub(super) mod setup;
 mod shared;
 mod side_files;
+mod simulate;
+mod simulator;
 mod sysctls;
 mod verify;
 
@@ -44,7 +47,13 @@ pub(super) fn attempt(step: &Step, session: &mut Session<'_>) -> Attempt {
         Step::Shared { with_own_network } => shared::attempt(*with_own_network, session),
         Step::Attach => attach::attempt(session),
         Step::Sysctls => sysctls::attempt(session),
+        Step::Resources | Step::Simulate(_) if step.is_idle(session.plan) && !session.seen.had_sized_or_simulated => {
+            Ok(())
+        }
         Step::Resources => resources::attempt(session),
+        Step::KeepOff => keep_off::attempt(session),
+        Step::Simulator(image) => simulator::attempt(image, session),
+        Step::Simulate(policy) => simulate::attempt(*policy, session),
         Step::Images => images::attempt(session),
         Step::Recall => setup::recall(session),
         Step::Setup { index, step, .. } => setup::attempt(*index, step, session),

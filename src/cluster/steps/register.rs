@@ -11,7 +11,7 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let Matched { pairs, unmatched } = Matched::new(session.plan, &nodes);
     let mut pending = Vec::new();
     for difference in unmatched {
-        if let Difference::MissingNode { node } = difference {
+        if let Difference::MissingNode { node, .. } = difference {
             pending.push(node);
         }
     }

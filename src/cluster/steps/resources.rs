@@ -17,13 +17,13 @@ use crate::{
     },
     difference::{Change, Difference},
     error::Error,
-    k8s::{Quantity, resource::is_extended},
+    k8s::{
+        Quantity,
+        resource::{GIVEN, is_extended},
+    },
     kind::{Quantities, Shortfall},
     plan::PlannedNode,
 };
-
-/// The annotation with the names that we gave a Node, to tell what a topology has dropped.
-const GIVEN: &str = "kind-config/resources";
 
 /// Puts flags after kubeadm's, on a second line that overrides its own. Prints when the kubelet started,
 /// or nothing if it started it just now. The CPU manager refuses a state that was made with other reservations.
@@ -88,7 +88,7 @@ fn flags(planned: &PlannedNode, live: &LiveNode) -> Result<String, Error> {
 
 /// Each change once, as it was first seen.
 fn tell(planned: &PlannedNode, live: &LiveNode, session: &mut Session<'_>) {
-    if !session.sized.insert(planned.name.clone()) {
+    if !session.seen.sized.insert(planned.name.clone()) {
         return;
     }
     for difference in matching::of_resources(&planned.resources, &dropped(planned, live), live) {

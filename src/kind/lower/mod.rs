@@ -7,6 +7,7 @@ mod nodes;
 mod raw_patches;
 mod registries;
 mod releases;
+mod scale;
 mod side_files;
 
 use std::{collections::BTreeMap, rc::Rc};
@@ -77,6 +78,9 @@ pub(crate) fn lower(
     let intents = lowering.nodes(&mounts, &raw, &mut config)?;
 
     lowering.findings.accept(raw_patches::add(&mut config, raw))?;
+    if let Some(simulation) = &layout.simulation {
+        scale::derive(simulation, &mut config);
+    }
     if layout.fast_start {
         fast_start::add_patches(layout, &mut config);
     }

@@ -195,6 +195,15 @@ impl HarnessReader<'_> {
                     .help(help),
             );
         }
+        for name in names
+            .iter()
+            .flatten()
+            .filter(|name| self.topology.pools.get(*name).is_some_and(crate::topology::PoolFields::is_simulated))
+        {
+            let message = format!("the pool {} is simulated, so its nodes have no containers", quoted(&name.0));
+            self.findings
+                .push(Finding::error(Code::NeedsAContainer, name.origin, message).help("name only real pools"));
+        }
         Some(names.as_ref()?.iter().map(|name| name.0.clone()).collect())
     }
 }

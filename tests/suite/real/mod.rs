@@ -9,6 +9,7 @@ mod kubelet;
 mod live;
 mod recipe;
 mod recording;
+mod scheduling;
 
 use std::path::PathBuf;
 

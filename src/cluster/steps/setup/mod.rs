@@ -7,6 +7,7 @@ mod wait;
 
 use serde_json::json;
 
+pub(super) use self::wait::hindrances;
 use crate::{
     cluster::session::{Attempt, Session},
     diagnostic::one_line,

@@ -104,7 +104,7 @@ fn conditions(object: &Json) -> impl Iterator<Item = &Json> {
 }
 
 /// What the object itself says is in its way.
-fn hindrances(object: &Json) -> String {
+pub(crate) fn hindrances(object: &Json) -> String {
     let containers = ["initContainerStatuses", "containerStatuses"]
         .into_iter()
         .filter_map(|field| object["status"][field].as_array())

@@ -1,0 +1,44 @@
+//! Each new Node's share of the pod subnets. To leave it to the controller manager costs a second write.
+
+use std::collections::HashSet;
+
+use ipnet::IpNet;
+
+use super::ManagerFlags;
+use crate::{cluster::live::LiveNode, error::Error, k8s::parts};
+
+/// kubeadm allows no more shares than this.
+const MOST_SHARES: usize = 1 << 16;
+
+/// For each subnet, `count` shares that no Node has. They are the last ones, since the controller manager
+/// starts from the first.
+pub(super) fn free(count: usize, flags: &ManagerFlags, nodes: &[&LiveNode]) -> Result<Vec<Vec<IpNet>>, Error> {
+    if flags.get("allocate-node-cidrs") != Some("true") {
+        return Ok(Vec::new());
+    }
+    let subnets = |flag| parts(flags.get(flag).unwrap_or_default()).filter_map(|subnet| subnet.parse::<IpNet>().ok());
+    let used: HashSet<IpNet> =
+        nodes.iter().flat_map(|node| &node.spec.pod_cidrs).filter_map(|share| share.parse().ok()).collect();
+    let services: Vec<IpNet> = subnets("service-cluster-ip-range").collect();
+    let is_free = |share: &IpNet| {
+        !used.contains(share) && !services.iter().any(|other| other.contains(share) || share.contains(other))
+    };
+    let waiting = nodes.iter().filter(|node| node.spec.pod_cidrs.is_empty()).count();
+    let mut all = Vec::new();
+    for subnet in subnets("cluster-cidr") {
+        let (flag, default) =
+            if subnet.addr().is_ipv4() { ("node-cidr-mask-size-ipv4", 24) } else { ("node-cidr-mask-size-ipv6", 64) };
+        let mask =
+            flags.get(flag).or(flags.get("node-cidr-mask-size")).and_then(|mask| mask.parse().ok()).unwrap_or(default);
+        let mut shares: Vec<IpNet> =
+            subnet.subnets(mask).into_iter().flatten().take(MOST_SHARES).filter(is_free).collect();
+        let room = shares.len().saturating_sub(waiting);
+        if room < count {
+            return Err(Error::NoRoom(format!(
+                "the cluster's pod subnet {subnet} has room for {room} more nodes, and not {count}; make the cluster again with `kind-config up --recreate`"
+            )));
+        }
+        all.push(shares.split_off(shares.len() - count));
+    }
+    Ok(all)
+}
