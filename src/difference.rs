@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::k8s::Taint;
+use crate::k8s::{Taint, resource::is_extended};
 
 /// One way in which a cluster is not what its topology says. It serializes as in `verify -o json`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -154,6 +154,9 @@ impl fmt::Display for Difference {
             (Self::Setting { node, field, expected, found }, _) => {
                 write!(f, "{node}: {field} is {found}, and should be {expected}")
             }
+            (Self::Resource { node, name, expected: None, .. }, _) if !is_extended(name) => {
+                write!(f, "{node}: {name} has a size that the topology no longer states")
+            }
             (_, Some((node, noun, Some(expected), Some(found)))) => {
                 write!(f, "{node}: the {noun} {found} should be {expected}")
             }
@@ -170,6 +173,11 @@ impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Difference::Step { description } = &self.difference {
             return f.write_str(description);
+        }
+        if let Difference::Resource { node, name, expected: None, .. } = &self.difference
+            && !is_extended(name)
+        {
+            return write!(f, "{node}: give {name} its own size again");
         }
         match self.difference.as_setting() {
             Some((node, noun, Some(expected), Some(found))) => write!(f, "{node}: change {noun} {found} to {expected}"),

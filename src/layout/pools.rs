@@ -95,6 +95,8 @@ pub(super) fn all(
             };
             if made.is_simulated {
                 super::simulated::complete(&mut made, pool.schedulable, findings);
+            } else {
+                findings.extend(super::simulated::label_on_real_pool(&made));
             }
             pools.push(made);
         }

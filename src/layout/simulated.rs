@@ -47,6 +47,14 @@ impl Simulation {
     }
 }
 
+/// kindnet and kube-proxy keep off every node with that label, whatever its value.
+pub(super) fn label_on_real_pool(pool: &NodePool) -> Option<Finding> {
+    let spread = pool.nodes.first()?.labels.iter().find(|(key, _)| key == kwok::LABEL).map(|(_, value)| value);
+    let origin = pool.labels.get(kwok::LABEL).or(spread)?.origin;
+    let message = format!("`{}` marks simulated nodes, and would keep kube-proxy off this real one", kwok::LABEL);
+    Some(Finding::error(Code::ManagedArgument, origin, message).help("use a key of your own"))
+}
+
 /// Adds the names, marks and resources that such nodes have by default.
 pub(super) fn complete(pool: &mut NodePool, schedulable: Option<Traced<bool>>, findings: &mut Findings) {
     for (index, node) in pool.nodes.iter_mut().enumerate() {

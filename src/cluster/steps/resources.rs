@@ -64,8 +64,8 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
         if has_settled && (!is_recorded || differences.iter().any(is_of_extended)) {
             write_extended(planned, live, session)?;
         }
-        if let Some(difference) = differences.iter().find(|_| has_settled) {
-            pending.push(difference.to_string());
+        if let Some(Difference::Resource { name, found, .. }) = differences.first().filter(|_| has_settled) {
+            pending.push(format!("the {name} of {} (now {})", planned.name, found.as_deref().unwrap_or("none")));
         } else if !has_settled || (session.plan.stated.has_cni && !live.is_ready()) {
             pending.push(planned.name.clone());
         }

@@ -49,7 +49,10 @@ pub fn run(args: Args) -> Result<()> {
         let some: Vec<&str> = patches.iter().take(10).map(|patch| patch.node.as_str()).collect();
         ensure!(
             index.is_some(),
-            Failure::Refused(format!("the topology has no node named {name}; its nodes include {}", some.join(", ")))
+            Failure::Refused(format!(
+                "the topology has no node named {name} that runs kubeadm; those that do include {}",
+                some.join(", ")
+            ))
         );
         patches = index.map(|index| patches.swap_remove(index)).into_iter().collect();
     }
