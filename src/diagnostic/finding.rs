@@ -1,23 +1,23 @@
 use std::collections::{HashMap, HashSet};
 
-use super::{Code, Origin, Severity, origin::Span};
+use super::{Code, Cure, Origin, Severity, origin::Span};
 use crate::limits;
 
 /// Why a value is invalid, before it is known where the value stands.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Problem {
     pub code: Code,
     pub message: String,
-    pub help: String,
+    pub cure: Box<Cure>,
 }
 
 impl Problem {
-    pub fn new(code: Code, message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { code, message: message.into(), help: help.into() }
+    pub fn new(code: Code, message: impl Into<String>, cure: impl Into<Cure>) -> Self {
+        Self { code, message: message.into(), cure: Box::new(cure.into()) }
     }
 
     pub fn at(self, origin: Origin) -> Finding {
-        Finding::error(self.code, origin, self.message).help(self.help)
+        Finding::error(self.code, origin, self.message).help(*self.cure)
     }
 }
 
@@ -28,7 +28,8 @@ pub(crate) struct Finding {
     pub severity: Severity,
     pub origin: Origin,
     pub message: String,
-    pub help: String,
+    /// Steps to take together.
+    pub cures: Vec<Cure>,
     /// Said under the marked text.
     pub label: Option<String>,
     /// The part of its text to mark, such as one label of a comma-separated list.
@@ -48,7 +49,7 @@ impl Finding {
             severity: Severity::Error,
             origin,
             message: message.into(),
-            help: String::new(),
+            cures: Vec::new(),
             label: None,
             focus: None,
             related: None,
@@ -66,9 +67,16 @@ impl Finding {
         self
     }
 
-    pub fn help(mut self, help: impl Into<String>) -> Self {
-        self.help = help.into();
-        self
+    pub fn help(self, cure: impl Into<Cure>) -> Self {
+        self.cures(vec![cure.into()])
+    }
+
+    pub fn cures(self, cures: Vec<Cure>) -> Self {
+        Self { cures, ..self }
+    }
+
+    pub fn help_text(&self) -> String {
+        self.cures.iter().map(Cure::to_string).collect::<Vec<_>>().join("; ")
     }
 
     pub fn label(mut self, label: impl Into<String>) -> Self {

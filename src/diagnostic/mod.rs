@@ -4,6 +4,7 @@
 //! what is left of them for the user: filtered, ordered and placed by line and column.
 
 mod code;
+mod cure;
 mod finding;
 mod origin;
 pub(crate) mod past_limit;
@@ -14,6 +15,7 @@ mod wording;
 
 pub(crate) use code::Allowed;
 pub use code::Code;
+pub(crate) use cure::Cure;
 pub(crate) use finding::{Finding, Findings, Problem};
 pub(crate) use origin::{Occurrence, Origin, Statement, Traced};
 pub use report::{Diagnostic, Report, Severity};

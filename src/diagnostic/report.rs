@@ -115,7 +115,7 @@ impl Diagnostic {
             file: place.file.to_string(),
             line: place.line,
             column: place.column(),
-            help: one_line(&finding.help),
+            help: one_line(&finding.help_text()),
             title,
             note,
             place,

@@ -55,12 +55,33 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+fn fold(text: &str) -> String {
+    text.to_lowercase().replace(['-', '_'], "")
+}
+
+/// The one candidate within a letter or two of `typed`. Another number is never a slip.
+pub(super) fn only_slip<'a>(typed: &str, candidates: &[&'a str]) -> Option<&'a str> {
+    let farthest = match typed.len() {
+        0..4 => 0,
+        4..12 => 1,
+        12..=LONGEST_QUOTE => 2,
+        _ => return None,
+    };
+    let digits = |text: &str| text.replace(|character: char| !character.is_ascii_digit(), "");
+    let (folded, number) = (fold(typed), digits(typed));
+    let mut near = candidates.iter().filter(|each| strsim::osa_distance(&folded, &fold(each)) <= farthest);
+    match (near.next(), near.next()) {
+        (Some(only), None) if digits(only) == number => Some(only),
+        _ => None,
+    }
+}
+
 /// The candidate that `typed` is most likely a slip for.
 pub(crate) fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     if typed.len() > LONGEST_QUOTE {
         return None;
     }
-    let fold = |text: &str| text.to_lowercase().replace(['-', '_'], "");
+
     let typed = fold(typed);
     let farthest = typed.len().min(12) / 3;
     let distance = |candidate: &str| {

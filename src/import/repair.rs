@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use crate::{
-    diagnostic::{Code, Finding, Traced, nearest},
+    diagnostic::{Code, Finding, Traced},
     k8s::{Document, Milestone},
     kind::{Action, Config, Edit, Patch, Release, Written},
+    lint::Destination,
     yaml::Node,
 };
 
@@ -18,9 +19,7 @@ pub(super) fn repair(config: &mut Config) {
     let has_init = config.edits().any(|edit| edit.target() == Some(Document::Init));
     let mut top_level = Scope::new(first_release);
     for edit in config.edits() {
-        let target = meant(edit)
-            .map(|target| if target == Document::Join && is_lone && !has_init { Document::Init } else { target });
-        top_level.add(edit, target);
+        top_level.add(edit, Destination::at_top_level(edit, is_lone && !has_init));
     }
 
     for (index, (node, release)) in config.nodes.iter_mut().zip(releases).enumerate() {
@@ -28,17 +27,16 @@ pub(super) fn repair(config: &mut Config) {
         let mut own = Scope::new(release);
         let mut kubelet = Node::default();
         for edit in node.edits() {
-            match (meant(edit), &edit.action) {
-                (Some(target), _) if target.is_registration() => own.add(edit, Some(reads)),
-                (Some(Document::Kubelet), Action::Merge(body))
-                    if reads == Document::Join && release.kubernetes.has(Milestone::PatchesOneKubelet) =>
+            match (Destination::on_node(edit, reads), &edit.action) {
+                (Some(Destination::Here(target)), _) => own.add(edit, Some(target)),
+                (Some(Destination::TopLevel(target)), _) => top_level.revive(edit, target),
+                (Some(Destination::OwnKubelet), Action::Merge(body))
+                    if release.kubernetes.has(Milestone::PatchesOneKubelet) =>
                 {
                     kubelet.merge_patch(body);
                 }
-                (Some(target @ (Document::Cluster | Document::KubeProxy)), _) if reads == Document::Join => {
-                    top_level.revive(edit, target);
-                }
-                (target, _) => own.add(edit, target),
+                (Some(Destination::OwnKubelet), _) => own.add(edit, Some(Document::Kubelet)),
+                (None, _) => own.add(edit, None),
             }
         }
         node.patches = own.into_patches();
@@ -52,10 +50,6 @@ pub(super) fn repair(config: &mut Config) {
 pub(super) fn is_kept_anyway(finding: &Finding) -> bool {
     // A label that kind takes off a lone node is deferred.
     finding.code == Code::LabelsOverwritten
-}
-
-fn meant(edit: &Edit) -> Option<Document> {
-    edit.target().or_else(|| Document::from_kind(nearest(&edit.kind, Document::ALL.map(Document::kind))?))
 }
 
 /// The edits of the top level or of one node.

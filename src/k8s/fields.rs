@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use indexmap::IndexMap;
 
 use super::{Document, KubeadmApi, Version, rows};
+use crate::diagnostic::Cure;
 
 const ONE_OF: &str = "one of ";
 
@@ -107,6 +108,12 @@ impl Type {
     pub fn keyword(&self, text: &str) -> Option<&'static str> {
         let Self::Keyword(choices) = self else { return None };
         choices.trim_start_matches(ONE_OF).split(", ").find(|choice| choice.eq_ignore_ascii_case(text))
+    }
+
+    /// For a value that does not fit.
+    pub fn cure(&self, text: &str) -> Cure {
+        let Self::Keyword(choices) = self else { return "correct the value".into() };
+        Cure::of_slip(text, choices.trim_start_matches(ONE_OF).split(", ")).unwrap_or("correct the value".into())
     }
 
     /// Whether a string of this text has the type.

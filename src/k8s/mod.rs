@@ -7,6 +7,7 @@ pub(crate) mod flag_line;
 pub(crate) mod kwok;
 pub(crate) mod label;
 mod milestone;
+pub(crate) mod misplaced;
 mod name;
 pub(crate) mod overrides;
 mod quantity;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::{Config, ConfigNode, DEFAULT_NAME, Patch};
 use crate::{
     diagnostic::{
-        Code, Finding, Findings, Origin, Traced,
+        Code, Cure, Finding, Findings, Origin, Traced,
         past_limit::{too_many_nodes, too_many_ports},
         quoted,
     },
@@ -127,7 +127,7 @@ fn check_header(file: &ConfigFile, root: Origin, findings: &mut Findings) {
             )
         };
         if **stated != wanted {
-            findings.push(finding.help(format!("write `{field}: {wanted}`")));
+            findings.push(finding.help(Cure::Write { key: field, from: stated.value.clone(), to: wanted.into() }));
         }
     }
 }

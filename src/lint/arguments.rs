@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Traced, did_you_mean, quoted},
+    diagnostic::{Code, Cure, Finding, Findings, Traced, quoted},
     k8s::{
         Component, fields,
         fields::Type,
@@ -82,7 +82,7 @@ fn wrong_type(name: &str, value: &Node, release: Release) -> Option<Finding> {
         return None;
     }
     let message = format!("the kubelet exits: {} must be {}, not {}", quoted(name), of_type.describe(), quoted(&text));
-    let finding = Finding::error(Code::InvalidValue, value.origin, message).help("correct the value");
+    let finding = Finding::error(Code::InvalidValue, value.origin, message).help(of_type.cure(&text));
     Some(finding.assuming(super::fields::choices_assumption(of_type, release)))
 }
 
@@ -90,8 +90,8 @@ fn not_a_string(name: &str, value: &Node) -> Option<Finding> {
     let (sort, help) = match &value.value {
         Value::Plain(text) => match resolve(text) {
             Resolved::String => return None,
-            Resolved::Bool(_) => ("a boolean", format!("put quotes around it: \"{text}\"")),
-            Resolved::Integer(_) | Resolved::Float(_) => ("a number", format!("put quotes around it: \"{text}\"")),
+            Resolved::Bool(_) => ("a boolean", Cure::Quote(text.clone())),
+            Resolved::Integer(_) | Resolved::Float(_) => ("a number", Cure::Quote(text.clone())),
         },
         Value::List(_) | Value::Map(_) => (
             "not one value",
@@ -142,15 +142,15 @@ fn unknown_flag(component: Component, name: &Traced<String>, release: Release) -
             name.origin,
             format!("kubeadm adds the dashes, so {program} exits on {}", quoted(&format!("--{}", **name))),
         );
-        return Some(finding.help(format!("write {}", quoted(name.trim_start_matches('-')))));
+        return Some(finding.help(Cure::write(name, name.trim_start_matches('-'))));
     }
     if component == Component::Etcd {
         return None;
     }
     let minor = release.kubernetes.without_patch();
     let Some(lifetime) = support::flag(component, name) else {
-        let help = did_you_mean(name, support::flag_names(component)).unwrap_or_else(|| {
-            format!("compare it with `{program} --help`; allow this code if the flag is new or hidden")
+        let help = Cure::of_slip(name, support::flag_names(component)).unwrap_or_else(|| {
+            format!("compare it with `{program} --help`; allow this code if the flag is new or hidden").into()
         });
         return Some(
             Finding::warning(

@@ -6,11 +6,11 @@ use indexmap::IndexMap;
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Traced, did_you_mean, quoted},
+    diagnostic::{Code, Cure, Finding, Findings, Traced, quoted},
     k8s::{
         Document, fields,
         fields::{Field, Type},
-        support,
+        misplaced, support,
     },
     kind::Release,
     yaml::{Node, Value},
@@ -93,8 +93,8 @@ impl FieldChecker<'_> {
         let holder = fields
             .iter()
             .find(|(_, field)| matches!(field.of_type, Type::Struct { .. }) && field.of_type.child(key).is_some());
-        let help = (did_you_mean(key, fields.keys().copied()))
-            .or_else(|| holder.map(|(name, _)| format!("is it meant to be indented under `{name}`?")))
+        let help = misplaced::cure(key, &fields.keys().copied().collect::<Vec<_>>())
+            .or_else(|| holder.map(|(name, _)| format!("is it meant to be indented under `{name}`?").into()))
             .unwrap_or_else(|| "check its spelling and indentation; allow this code if the field is new".into());
         let finding = self.ignored(key, parent).help(help);
         // A version of kubeadm's API is closed, but the kubelet and kube-proxy gain fields with each release.
@@ -126,12 +126,10 @@ fn wrong_type(node: &Node, name: &str, of_type: &Type) -> Finding {
     let (wanted, found, help) = match &node.value {
         Value::Plain(text) if of_type.takes(text) => {
             let sort = if node.to_json().is_boolean() { "the boolean " } else { "the number " };
-            (&Type::String, sort, "put quotes around it")
+            (&Type::String, sort, Cure::Quote(text.clone()))
         }
-        Value::Text(text) if fits(&Node::plain(text, node.origin), of_type) => {
-            (of_type, "the string ", "remove the quotes")
-        }
-        _ => (of_type, "", "correct the value"),
+        Value::Text(text) if fits(&Node::plain(text, node.origin), of_type) => (of_type, "the string ", Cure::Unquote),
+        _ => (of_type, "", of_type.cure(node.as_str().unwrap_or_default())),
     };
     let message = format!("{} must be {}, not {found}{}", quoted(name), wanted.describe(), node.describe());
     Finding::error(Code::InvalidValue, node.origin, message).help(help)

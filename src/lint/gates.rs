@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, Statement, Traced, did_you_mean, quoted},
+    diagnostic::{Code, Cure, Finding, Findings, Origin, Statement, Traced, quoted},
     k8s::{Component, Version, key_of, parts, support},
     kind::{Release, images},
     limits,
@@ -107,7 +107,7 @@ fn judge(name: &str, value: Option<bool>, origin: Origin, release: Release) -> O
     };
     let finding = match support::gate(name) {
         None => {
-            let slip = did_you_mean(name, support::gate_names());
+            let slip = Cure::of_slip(name, support::gate_names());
             if slip.is_none() && minor > images::newest_kubernetes() {
                 return None;
             }
@@ -119,10 +119,18 @@ fn judge(name: &str, value: Option<bool>, origin: Origin, release: Release) -> O
                 error(format!("Kubernetes {minor} has no feature gate {name} yet, and its components exit on it"))
                     .help(format!("remove it, or use Kubernetes {first} or later"))
             }
-            (_, Some(last), _) if minor > last => error(format!(
-                "Kubernetes {minor} no longer has the feature gate {name}, and its components exit on it"
-            ))
-            .help(format!("remove it; {last} was the last release to have it")),
+            (_, Some(last), locked) if minor > last => {
+                let reason = format!("{last} was the last release to have it");
+                // Without a gate that was locked to this value, all is as it asks.
+                let cure = match locked {
+                    Some((_, locked)) if locked == value => Cure::Remove { what: "it", reason },
+                    _ => format!("remove it: {reason}").into(),
+                };
+                error(format!(
+                    "Kubernetes {minor} no longer has the feature gate {name}, and its components exit on it"
+                ))
+                .help(cure)
+            }
             (.., Some((from, locked))) if minor >= from && value != locked => {
                 error(format!("the feature gate {name} is locked to {locked} from Kubernetes {from}")).help("remove it")
             }

@@ -22,6 +22,7 @@ mod versions;
 mod volumes;
 
 pub(crate) use names::{check_cluster_name, unusable_cluster_name};
+pub(crate) use placement::Destination;
 pub(crate) use resources::past_the_engine;
 
 use crate::{

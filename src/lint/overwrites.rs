@@ -6,8 +6,8 @@ use indexmap::IndexMap;
 
 use super::{Subject, placement::are_lost};
 use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, Statement},
-    k8s::{Component, Document, NODE_LABELS},
+    diagnostic::{Code, Cure, Finding, Findings, Origin, Statement},
+    k8s::{Component, Document, NODE_LABELS, flag_line::label_pairs},
     kind::{Edit, InEffect, NodeEffect, Setting, defaults, settings},
 };
 
@@ -81,8 +81,27 @@ fn check_document(document: Document, node: &NodeEffect<'_>, subject: &Subject<'
     }
     for ((_, is_fatal), loss) in losses {
         if let Some(finding) = report(loss.culprit, &loss.lost, subject) {
-            findings.push(finding.fatal_if(is_fatal));
+            findings.push(with_labels_kept(finding, &loss.lost, node, subject).fatal_if(is_fatal));
         }
+    }
+}
+
+/// The patch's labels can join those that it discards.
+fn with_labels_kept(finding: Finding, lost: &[&Setting], node: &NodeEffect<'_>, subject: &Subject<'_>) -> Finding {
+    let (Some(first), Some(flag)) = (lost.first(), node.kubelet_arg(NODE_LABELS)) else { return finding };
+    let is_nodes_own = node.node.edits().any(|edit| {
+        !edit.generated && edit.settings().iter().any(|setting| setting.origin.statement() == flag.origin.statement())
+    });
+    if finding.code != Code::LabelsOverwritten || !is_nodes_own {
+        return finding;
+    }
+    let pairs = label_pairs(flag.as_str().unwrap_or_default());
+    let (argument, labels) = (flag.origin, pairs.map(|(key, value)| (key.into(), value.into())).collect());
+    let kind = node.reads.kind();
+    if first.origin.is_derived() {
+        finding.help(Cure::MoveLabels { argument, labels, is_pool: subject.is_topology(), kind })
+    } else {
+        finding.help(Cure::JoinLabels { argument, labels, into: first.origin, kind })
     }
 }
 

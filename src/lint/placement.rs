@@ -1,9 +1,11 @@
 //! Patches that kind drops in silence, or that reach a node which never reads them.
 
 mod cures;
+mod destination;
 
 use std::{cell::LazyCell, collections::HashSet};
 
+pub(crate) use self::destination::Destination;
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Statement, listed, quoted},
@@ -112,8 +114,8 @@ impl<'a> Case<'a> {
             _ if lost.is_empty() => return None,
             _ => are_lost(lost.iter().map(|setting| setting.describe())),
         };
-        let help = self.cure(fault.code, &lost);
-        Some(fault.loses(label).help(help))
+        let cures = self.cure(fault.code, &lost);
+        Some(fault.loses(label).cures(cures))
     }
 
     /// Each API version has its own way to choose keys, so a config for all of them has a patch for each.
@@ -194,8 +196,8 @@ impl<'a> Case<'a> {
             lost.first()?.origin,
             "kind drops these arguments: in a patch that names v1beta4, they must be a list",
         );
-        let help = self.cure(Code::PatchApiVersion, &lost.iter().collect::<Vec<_>>());
-        Some(finding.loses(are_lost(lost.iter().map(Setting::describe))).help(help))
+        let cures = self.cure(Code::PatchApiVersion, &lost.iter().collect::<Vec<_>>());
+        Some(finding.loses(are_lost(lost.iter().map(Setting::describe))).cures(cures))
     }
 
     fn dies_with_next_api(self) -> Option<Finding> {

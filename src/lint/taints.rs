@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, listed},
+    diagnostic::{Code, Cure, Finding, Findings, Origin, listed},
     k8s::{
         REGISTER_WITH_TAINTS, Taint, control_plane,
         flag_line::{Arrival, taint_items},
@@ -103,9 +103,9 @@ fn dropped_default(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Findi
     let missing = listed(missing);
     if subject.config().is_single_node() {
         let help = if list.items().is_empty() {
-            "remove `taints: []`: kind makes a lone node schedulable anyway".into()
+            Cure::Remove { what: "`taints: []`", reason: "kind makes a lone node schedulable anyway".into() }
         } else {
-            format!("add {missing} to this list")
+            format!("add {missing} to this list").into()
         };
         // Every release has some default taint, so only a list with another release's may be right.
         let may_be_older = has(control_plane::LEGACY_ROLE);

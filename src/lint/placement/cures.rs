@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::Case;
+use super::{Case, Destination};
 use crate::{
-    diagnostic::{Code, Finding, Statement, did_you_mean, quoted},
-    k8s::{Component, Document, NODE_LABELS, label},
+    diagnostic::{Code, Cure, Finding, Statement, quoted},
+    k8s::{Component, Document, NODE_LABELS, flag_line::label_pairs, label},
     kind::{Action, Setting, arguments},
     limits,
     lint::arguments::fatal_fault,
@@ -14,12 +14,12 @@ use crate::{
 const FOR_ALL_OR_ONE: &str = "for every node, move it to the top level; for this node alone, use `kubeletExtraArgs` in a JoinConfiguration patch";
 
 impl Case<'_> {
-    pub(super) fn cure(self, code: Code, lost: &[&Setting]) -> String {
+    pub(super) fn cure(self, code: Code, lost: &[&Setting]) -> Vec<Cure> {
         let (labels, others): (Vec<&Setting>, Vec<&Setting>) =
             lost.iter().partition(|setting| setting.is_argument(NODE_LABELS));
-        let for_labels = (!labels.is_empty()).then(|| self.move_labels(&labels, code));
+        let for_labels = self.move_labels(&labels);
         let mut steps = Vec::new();
-        if !others.is_empty() || labels.is_empty() {
+        if !others.is_empty() || for_labels.is_none() {
             steps.push(self.revive(code));
             if code != Code::PatchApiVersion && code != Code::PatchMatchesNothing && !self.matches_api() {
                 steps.push(self.unpin());
@@ -31,8 +31,8 @@ impl Case<'_> {
             }
         }
         steps.extend(for_labels);
-        steps.extend(self.caveat());
-        steps.join("; ")
+        steps.extend(self.caveat().map(Cure::ByHand));
+        steps
     }
 
     /// An anchored patch may work on one node and not on another, and then its text must stay.
@@ -45,7 +45,7 @@ impl Case<'_> {
         if !readers.contains(&(self.edit.text.statement(), works_on)) {
             return finding;
         }
-        let cure = &finding.help;
+        let cure = finding.help_text();
         let Some(alias) = self.edit.text.alias() else {
             let help = format!("an alias needs this patch as it is, so first write it out there; then, here, {cure}");
             return finding.help(help);
@@ -67,32 +67,40 @@ impl Case<'_> {
             let mut arguments = body.at(component.args_path())?.entries().take(limits::DIAGNOSTICS);
             arguments.find_map(|(name, value)| Some((name, fatal_fault(component, name, value, self.node.release)?)))
         });
-        fault.map(|(name, fault)| format!("{} would then stop the cluster, so {}", quoted(name), fault.help))
+        fault.map(|(name, fault)| format!("{} would then stop the cluster, so {}", quoted(name), fault.help_text()))
     }
 
-    fn revive(self, code: Code) -> String {
-        match (code, self.edit.target()) {
-            (Code::InitPatchOnJoiningNode | Code::JoinPatchOnFirstNode, _) => {
-                format!("write `kind: {}`", self.node.reads.kind())
-            }
-            (Code::ClusterPatchOnJoiningNode, Some(Document::Kubelet)) if self.subject.is_topology() => {
+    fn revive(self, code: Code) -> Cure {
+        let (typed, kinds) = (self.edit.kind.as_str(), Document::ALL.map(Document::kind));
+        let write = |document: Document| Cure::Write { key: "kind", from: typed.into(), to: document.kind().into() };
+        match (code, Destination::on_node(self.edit, self.node.reads)) {
+            (Code::InitPatchOnJoiningNode | Code::JoinPatchOnFirstNode, Some(Destination::Here(kind))) => write(kind),
+            (Code::ClusterPatchOnJoiningNode, Some(Destination::TopLevel(_))) => Cure::Lift,
+            (Code::ClusterPatchOnJoiningNode, _) if self.subject.is_topology() => {
                 "use this pool's `kubelet.config`".into()
             }
-            (Code::ClusterPatchOnJoiningNode, Some(Document::Kubelet)) => FOR_ALL_OR_ONE.into(),
-            (Code::ClusterPatchOnJoiningNode, _) => "move it to the top level of the file".into(),
-            (Code::PatchMatchesNothing, None) => {
-                let kinds = Document::ALL.map(Document::kind);
-                did_you_mean(&self.edit.kind, kinds)
-                    .unwrap_or_else(|| format!("write one of these as its `kind`: {}", kinds.join(", ")))
+            (Code::ClusterPatchOnJoiningNode, _) => FOR_ALL_OR_ONE.into(),
+            (Code::PatchMatchesNothing, meant) if self.edit.target().is_none() => {
+                match (Cure::of_slip(typed, kinds), meant) {
+                    (Some(Cure::Respell { to, .. }), Some(Destination::Here(kind)))
+                        if to != kind.kind() && !self.is_top_level =>
+                    {
+                        write(kind)
+                    }
+                    (Some(cure), _) => cure,
+                    (None, _) => format!("write one of these as its `kind`: {}", kinds.join(", ")).into(),
+                }
             }
-            (Code::PatchMatchesNothing, Some(Document::KubeProxy)) if self.subject.effect.kube_proxy.is_null() => {
+            (Code::PatchMatchesNothing, _)
+                if self.edit.target() == Some(Document::KubeProxy) && self.subject.effect.kube_proxy.is_null() =>
+            {
                 "remove it, or choose another `kubeProxyMode`".into()
             }
             _ => self.unpin(),
         }
     }
 
-    pub(super) fn unpin(self) -> String {
+    pub(super) fn unpin(self) -> Cure {
         match &self.edit.action {
             Action::Operations(_) if self.edit.settings().iter().any(|setting| setting.argument().is_some()) => {
                 "say all this in a merge patch with no `apiVersion`, with the arguments as a map".into()
@@ -105,39 +113,37 @@ impl Case<'_> {
             {
                 "remove the `apiVersion` line and write the arguments as a map, which works on every release".into()
             }
-            _ => "remove the `apiVersion` line, so that it matches any version".into(),
+            _ => Cure::Unpin(self.edit.api_version.as_ref().unwrap_or(&self.edit.kind).origin),
         }
     }
 
-    fn move_labels(self, labels: &[&Setting], code: Code) -> String {
-        let mut keys = labels.iter().filter_map(|setting| setting.member.as_deref());
-        let them = if labels.len() == 1 { "the label" } else { "the labels" };
-        let reads = self.node.reads.kind();
-        let is_patched = self.siblings().any(|edit| {
-            !std::ptr::eq(edit, self.edit)
-                && edit.matches(self.node.reads, self.node.release.api())
-                && edit.settings().iter().any(|setting| setting.is_argument(NODE_LABELS))
-        });
-        if self.subject.is_topology() {
-            format!("put {them} under the pool's `labels:`")
-        } else if let Some(reserved) = keys.find(|key| !label::kubelet_may_set(key)) {
-            format!(
+    /// `None` if the labels can stay in the patch, since it would discard no others.
+    fn move_labels(self, lost: &[&Setting]) -> Option<Cure> {
+        let argument = lost.first()?.origin;
+        let pairs = lost.iter().filter_map(|setting| setting.value.as_deref()).flat_map(label_pairs);
+        let labels: Vec<(String, String)> = pairs.map(|(key, value)| (key.into(), value.into())).collect();
+        let (is_pool, kind) = (self.subject.is_topology(), self.node.reads.kind());
+        if let Some((reserved, _)) = labels.iter().find(|(key, _)| !is_pool && !label::kubelet_may_set(key)) {
+            return Some(format!(
                 "set {} with `kubectl label` once the cluster is up, since a kubelet exits on it; other labels go under `labels:`",
                 quoted(reserved)
-            )
-        } else if is_patched {
-            format!("add {them} to `node-labels` in the {reads} patch that this node reads")
-        } else if self.is_top_level {
-            format!("put {them} under each node's `labels:`")
-        } else if self.node.node.labels.is_empty() {
-            format!("put {them} under this node's `labels:`, which works on any node")
-        } else {
-            let patch = if code == Code::PatchApiVersion {
-                "a working patch".into()
-            } else {
-                format!("a {reads} patch").replace("a Init", "an Init")
-            };
-            format!("put {them} under this node's `labels:`; {patch} would discard the labels already there")
+            ).into());
+        }
+        let patched = self
+            .node
+            .kubelet_arg(NODE_LABELS)
+            .map(|flag| flag.origin)
+            .filter(|origin| origin.is_stated() && !origin.is_derived());
+        match patched {
+            Some(into) if !is_pool => Some(Cure::JoinLabels { argument, labels, into, kind }),
+            _ if self.is_top_level && !is_pool => {
+                let any_labelled = self.subject.nodes().iter().any(|node| !node.node.labels.is_empty());
+                any_labelled.then(|| "put the labels under each node's `labels:`".into())
+            }
+            _ if is_pool || !self.node.node.labels.is_empty() => {
+                Some(Cure::MoveLabels { argument, labels, is_pool, kind })
+            }
+            _ => None,
         }
     }
 }

@@ -11,8 +11,8 @@ use super::{
     error::DecodeError,
 };
 use crate::{
-    diagnostic::{Code, Finding, Origin, Problem, Traced, did_you_mean, quoted},
-    k8s::flag_line::repetition_advice,
+    diagnostic::{Code, Cure, Finding, Origin, Problem, Traced, quoted},
+    k8s::{flag_line::repetition_advice, misplaced},
     yaml::{Map, Node, Value, parse_bool},
 };
 
@@ -78,7 +78,7 @@ impl<'a, 'f> Decoder<'a, 'f> {
         })
     }
 
-    fn mismatch(self, expected: &str, help: &str) -> DecodeError {
+    fn mismatch(self, expected: &str, help: impl Into<Cure>) -> DecodeError {
         let message = format!("{} must be {expected}, not {}", quoted(self.name), self.value.describe());
         Problem::new(Code::InvalidValue, message, help).into()
     }
@@ -86,9 +86,7 @@ impl<'a, 'f> Decoder<'a, 'f> {
     /// kind reads a number or `true` only without quotes.
     fn refuse_quotes(self, expected: &str) -> Result<(), DecodeError> {
         match (self.state.dialect, self.value) {
-            (Dialect::Kind, Value::Text(_)) => {
-                Err(self.mismatch(&format!("{expected} without quotes"), "remove the quotes"))
-            }
+            (Dialect::Kind, Value::Text(_)) => Err(self.mismatch(&format!("{expected} without quotes"), Cure::Unquote)),
             _ => Ok(()),
         }
     }
@@ -120,8 +118,8 @@ impl<'a, 'f> Decoder<'a, 'f> {
         let found =
             variants.iter().find(|variant| **variant == typed || (any_case && variant.eq_ignore_ascii_case(typed)));
         found.copied().ok_or_else(|| {
-            let help = did_you_mean(typed, variants.iter().copied()).unwrap_or_else(|| "write one of those".into());
-            self.mismatch(&format!("one of {}", variants.join(", ")), &help)
+            let help = Cure::of_slip(typed, variants.iter().copied()).unwrap_or_else(|| "write one of those".into());
+            self.mismatch(&format!("one of {}", variants.join(", ")), help)
         })
     }
 
@@ -131,8 +129,8 @@ impl<'a, 'f> Decoder<'a, 'f> {
             return;
         }
         let name = key.text.unwrap_or_default();
-        let help = did_you_mean(name, fields.iter().copied())
-            .unwrap_or_else(|| format!("the fields here are {}", fields.join(", ")));
+        let help = misplaced::cure(name, fields)
+            .unwrap_or_else(|| format!("the fields here are {}", fields.join(", ")).into());
         findings
             .push(Finding::error(Code::UnknownField, key.origin, format!("unknown field {}", quoted(name))).help(help));
     }

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::diagnostic::{Code, Origin, Problem};
+use crate::diagnostic::{Code, Cure, Origin, Problem};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}", problem.message)]
@@ -26,18 +26,23 @@ impl From<Problem> for DecodeError {
 
 /// `serde` carries a type's error as one string, which [`DecodeError::custom`] takes apart again.
 pub(in crate::yaml) fn wire_form(problem: &Problem) -> String {
-    format!("{}\n{}\n{}", problem.code, problem.message, problem.help)
+    let slip = match &*problem.cure {
+        Cure::Respell { from, to } => Some((from, to)),
+        _ => None,
+    };
+    serde_json::json!([problem.code, problem.message, problem.cure.to_string(), slip]).to_string()
 }
 
 impl serde::de::Error for DecodeError {
     fn custom<T: fmt::Display>(error: T) -> Self {
         let error = error.to_string();
-        let mut parts = error.splitn(3, '\n');
-        match (parts.next().and_then(Code::from_name), parts.next(), parts.next()) {
-            (Some(code), Some(message), Some(help)) => Problem::new(code, message, help),
-            _ => Problem::new(Code::InvalidValue, error.as_str(), "correct the value"),
-        }
-        .into()
+        let Ok::<(String, String, String, Option<(String, String)>), _>((code, message, help, slip)) =
+            serde_json::from_str(&error)
+        else {
+            return Problem::new(Code::InvalidValue, error, "correct the value").into();
+        };
+        let cure = slip.map_or(Cure::ByHand(help), |(from, to)| Cure::Respell { from, to });
+        Problem::new(Code::from_name(&code).unwrap_or(Code::InvalidValue), message, cure).into()
     }
 
     fn missing_field(field: &'static str) -> Self {
