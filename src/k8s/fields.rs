@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use indexmap::IndexMap;
 
-use super::{Document, KubeadmApi, Version, rows};
+use super::{Document, KubeadmApi, Quantity, Version, rows};
 use crate::diagnostic::Cure;
 
 const ONE_OF: &str = "one of ";
@@ -121,7 +121,7 @@ impl Type {
         match self {
             Self::String => true,
             Self::Duration => seconds(text).is_some(),
-            Self::Quantity => text.is_empty() || is_quantity(text),
+            Self::Quantity => text.is_empty() || Quantity::parse(text).is_some(),
             Self::Keyword(_) => text.is_empty() || self.keyword(text) == Some(text),
             _ => false,
         }
@@ -193,12 +193,6 @@ pub(crate) fn of_kubelet_flag(flag: &str) -> Option<(Vec<&'static str>, &'static
     let folded = flag.replace('-', "");
     let (name, field) = fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(&folded))?;
     Some((vec![name], &field.of_type))
-}
-
-fn is_quantity(text: &str) -> bool {
-    let suffixes = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei", "n", "u", "m", "k", "M", "G", "T", "P", "E"];
-    let number = suffixes.iter().find_map(|suffix| text.strip_suffix(suffix)).unwrap_or(text);
-    number.parse::<f64>().is_ok_and(f64::is_finite)
 }
 
 /// The length of a duration, if Go's `time.ParseDuration` takes it.

@@ -1,4 +1,4 @@
-//! Which releases have which flags and feature gates.
+//! Which releases have which flags, feature gates and words of closed sets.
 
 use std::{collections::HashMap, sync::LazyLock};
 
@@ -7,6 +7,11 @@ use super::{Component, Version, rows};
 /// Whether the tables were checked against this minor's own programs.
 pub(crate) fn is_checked(version: Version) -> bool {
     checked().any(|minor| minor.covers(version))
+}
+
+/// Whether it came out after every checked release.
+pub(crate) fn is_past_checked(version: Version) -> bool {
+    checked().all(|minor| minor < version.without_patch())
 }
 
 /// This minor if it was checked, or else the checked minors on either side of it.
@@ -35,6 +40,18 @@ impl Lifetime {
     fn new(first: &str, last: &str) -> Self {
         let minor = |cell: &str| Some(cell).filter(|cell| !cell.is_empty())?.parse().ok();
         Self { first: minor(first), last: minor(last) }
+    }
+
+    /// From a cell such as `1.22..1.29`, where either end may be left out.
+    pub fn of_range(cell: &str) -> Self {
+        let (first, last) = cell.split_once("..").unwrap_or_default();
+        Self::new(first, last)
+    }
+
+    /// For a table of the checked releases, which cannot tell where between two of them a change came.
+    pub fn may_include(self, version: Version) -> bool {
+        self.includes(version)
+            || (!is_past_checked(version) && checked_around(version).any(|checked| self.includes(checked)))
     }
 
     pub fn includes(self, version: Version) -> bool {
@@ -66,7 +83,7 @@ pub(crate) fn gate(name: &str) -> Option<Gate> {
     })
 }
 
-fn flag_rows() -> impl Iterator<Item = [&'static str; 4]> {
+fn flag_rows() -> impl Iterator<Item = [&'static str; 5]> {
     rows(include_str!("../data/flags.tsv"))
 }
 
@@ -74,17 +91,28 @@ pub(crate) fn flag_names(component: Component) -> impl Iterator<Item = &'static 
     flag_rows().filter(move |[program, ..]| *program == component.program()).map(|[_, name, ..]| name)
 }
 
-pub(crate) fn flag(component: Component, name: &str) -> Option<Lifetime> {
-    static FLAGS: LazyLock<HashMap<[&str; 2], [&str; 2]>> =
-        LazyLock::new(|| flag_rows().map(|[program, name, first, last]| ([program, name], [first, last])).collect());
+pub(crate) struct KnownFlag {
+    pub lifetime: Lifetime,
+    /// Of its value; empty for any text.
+    pub form: &'static str,
+}
+
+pub(crate) fn flag(component: Component, name: &str) -> Option<KnownFlag> {
+    static FLAGS: LazyLock<HashMap<[&str; 2], [&str; 5]>> =
+        LazyLock::new(|| flag_rows().map(|row| ([row[0], row[1]], row)).collect());
     let flags: &HashMap<[&str; 2], _> = &FLAGS;
     // The programs take `_` for `-`.
-    let [first, last] = *flags.get(&[component.program(), &name.replace('_', "-")])?;
-    Some(Lifetime::new(first, last))
+    let [_, _, first, last, form] = *flags.get(&[component.program(), &name.replace('_', "-")])?;
+    Some(KnownFlag { lifetime: Lifetime::new(first, last), form })
 }
 
 /// Whether the program refuses an empty value for the flag.
 pub(crate) fn needs_a_value(component: Component, name: &str) -> bool {
-    let wanted = [component.program(), &name.replace('_', "-")];
-    rows(include_str!("../data/typed-flags.tsv")).any(|row: [&str; 2]| row == wanted)
+    flag(component, name).is_some_and(|flag| !["", "address", "port range"].contains(&flag.form))
+}
+
+/// The words that any checked release has in a closed set, such as `admission plugin`.
+pub(crate) fn choices(set: &str) -> Vec<(&'static str, Lifetime)> {
+    let of_set = rows(include_str!("../data/choices.tsv")).filter(|[name, _, _, _]| *name == set);
+    of_set.map(|[_, word, first, last]| (word, Lifetime::new(first, last))).collect()
 }

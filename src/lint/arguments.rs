@@ -9,7 +9,7 @@ use crate::{
         Component, fields,
         fields::Type,
         flag_line::{Arrival, repetition_advice},
-        support,
+        form, support,
     },
     kind::Release,
     yaml::{Node, Resolved, Value, resolve},
@@ -34,6 +34,8 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             findings.extend(spelt_twice(name, value, document.at(component.args_path()), subject));
             if component == Component::Kubelet {
                 findings.extend(changed_on_the_way(name, value).or_else(|| wrong_type(name, value, release)));
+            } else {
+                findings.extend(value.as_str().and_then(|text| wrong_flag_type(component, name, text, value, release)));
             }
         }
     }
@@ -71,18 +73,39 @@ fn has_a_field(component: Component, name: &Traced<String>) -> Option<Finding> {
     Some(Finding::warning(Code::ManagedArgument, name.origin, message).help(format!("use `networking.{field}`")))
 }
 
+fn wrong_flag_type(component: Component, name: &str, text: &str, value: &Node, release: Release) -> Option<Finding> {
+    // The kubelet expands `$(NAME)` in a pod's command.
+    if text.contains("$(")
+        || (text.is_empty() && !support::needs_a_value(component, name))
+        || not_a_string(name, value).is_some()
+    {
+        return None;
+    }
+    let misfit = form::misfit(support::flag(component, name)?.form, text, release.kubernetes)?;
+    let message =
+        format!("{} exits: {} must be {}, not {}", component.program(), quoted(name), misfit.wanted, quoted(text));
+    Some(Finding::error(misfit.code, value.origin, message).help(misfit.cure))
+}
+
+/// Of a flag of the kubelet, whose field may say more of its type.
 fn wrong_type(name: &str, value: &Node, release: Release) -> Option<Finding> {
-    let (text, (_, of_type)) = (Arrival::of(value.as_str()?).value, fields::of_kubelet_flag(name)?);
+    let text = Arrival::of(value.as_str()?).value;
+    wrong_field_type(name, &text, value, release)
+        .or_else(|| wrong_flag_type(Component::Kubelet, name, &text, value, release))
+}
+
+fn wrong_field_type(name: &str, text: &str, value: &Node, release: Release) -> Option<Finding> {
+    let (_, of_type) = fields::of_kubelet_flag(name)?;
     let fits = match of_type {
-        Type::Integer => matches!(resolve(&text), Resolved::Integer(_)),
-        Type::Duration | Type::Quantity | Type::Keyword(_) => of_type.takes(&text),
+        Type::Integer => matches!(resolve(text), Resolved::Integer(_)),
+        Type::Duration | Type::Quantity | Type::Keyword(_) => of_type.takes(text),
         _ => true,
     };
     if fits || text.is_empty() {
         return None;
     }
-    let message = format!("the kubelet exits: {} must be {}, not {}", quoted(name), of_type.describe(), quoted(&text));
-    let finding = Finding::error(Code::InvalidValue, value.origin, message).help(of_type.cure(&text));
+    let message = format!("the kubelet exits: {} must be {}, not {}", quoted(name), of_type.describe(), quoted(text));
+    let finding = Finding::error(Code::InvalidValue, value.origin, message).help(of_type.cure(text));
     Some(finding.assuming(super::fields::choices_assumption(of_type, release)))
 }
 
@@ -148,7 +171,7 @@ fn unknown_flag(component: Component, name: &Traced<String>, release: Release) -
         return None;
     }
     let minor = release.kubernetes.without_patch();
-    let Some(lifetime) = support::flag(component, name) else {
+    let Some(lifetime) = support::flag(component, name).map(|flag| flag.lifetime) else {
         let help = Cure::of_slip(name, support::flag_names(component)).unwrap_or_else(|| {
             format!("compare it with `{program} --help`; allow this code if the flag is new or hidden").into()
         });
@@ -161,9 +184,7 @@ fn unknown_flag(component: Component, name: &Traced<String>, release: Release) -
             .help(help),
         );
     };
-    if support::checked_around(minor).next().is_none()
-        || support::checked_around(minor).any(|checked| lifetime.includes(checked))
-    {
+    if lifetime.may_include(minor) {
         return None;
     }
     let help = match (lifetime.first, lifetime.last) {

@@ -1,5 +1,7 @@
 //! What an unquoted scalar means to the YAML 1.1 readers in kind and kubeadm.
 
+use crate::k8s::form::go_integer;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Resolved {
     Bool(bool),
@@ -16,7 +18,7 @@ pub(crate) fn resolve(text: &str) -> Resolved {
         return Resolved::String;
     }
     let digits = text.replace('_', "");
-    if let Some(value) = parse_integer(&digits) {
+    if let Some(value) = go_integer(&digits) {
         return Resolved::Integer(value);
     }
     match digits.parse::<f64>() {
@@ -35,17 +37,4 @@ pub(crate) fn parse_bool(text: &str) -> Option<bool> {
 
 pub(super) fn is_null(text: &str) -> bool {
     matches!(text, "" | "~" | "null" | "Null" | "NULL")
-}
-
-fn parse_integer(text: &str) -> Option<i64> {
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-    let (radix, digits) = [("0x", 16), ("0X", 16), ("0b", 2), ("0o", 8), ("0", 8)]
-        .into_iter()
-        .find_map(|(prefix, radix)| Some((radix, unsigned.strip_prefix(prefix).filter(|rest| !rest.is_empty())?)))
-        .unwrap_or((10, unsigned));
-    if digits.starts_with(['+', '-']) {
-        return None;
-    }
-    let value = i64::from_str_radix(digits, radix).ok()?;
-    Some(if text.starts_with('-') { -value } else { value })
 }
