@@ -1,4 +1,4 @@
-//! Feature gates and `runtimeConfig`, which kind passes on unchecked.
+//! Feature gates, which kind passes on unchecked.
 
 use std::collections::HashSet;
 
@@ -7,14 +7,11 @@ use indexmap::IndexMap;
 use super::Subject;
 use crate::{
     diagnostic::{Code, Cure, Finding, Findings, Origin, Statement, Traced, quoted},
-    k8s::{Component, Version, key_of, parts, support},
+    k8s::{Component, Version, form::go_boolean, key_of, parts, support},
     kind::{Release, images},
     limits,
     yaml::Node,
 };
-
-const GO_BOOLEANS: [[&str; 6]; 2] =
-    [["false", "False", "FALSE", "f", "F", "0"], ["true", "True", "TRUE", "t", "T", "1"]];
 
 struct GateChecker<'a, 'f> {
     top_level: &'a IndexMap<Traced<String>, bool>,
@@ -42,22 +39,6 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
     // kind does not wait for kube-proxy.
     checker.map(&effect.kube_proxy, effect.release, false);
-
-    for (api, value) in &subject.config().runtime_config {
-        let is_name = !api.is_empty() && api.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"./-".contains(&byte));
-        if !is_name || (!value.is_empty() && go_boolean(value).is_none()) {
-            let message =
-                format!("the API server exits on the runtime config {}", quoted(&format!("{}={value}", **api)));
-            findings.push(
-                Finding::error(Code::InvalidValue, api.origin, message)
-                    .help("write an API and true or false, such as `resource.k8s.io/v1beta1: true`"),
-            );
-        }
-    }
-}
-
-fn go_boolean(text: &str) -> Option<bool> {
-    GO_BOOLEANS.iter().position(|words| words.contains(&text)).map(|index| index == 1)
 }
 
 impl<'a> GateChecker<'a, '_> {

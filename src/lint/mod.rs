@@ -1,5 +1,6 @@
 //! The rules, a file for each family. They judge compiled topologies and hand-written configs alike.
 
+mod apis;
 mod arguments;
 mod characters;
 mod containerd;
@@ -18,6 +19,7 @@ mod placement;
 mod ports;
 mod resources;
 mod taints;
+mod values;
 mod versions;
 mod volumes;
 
@@ -33,6 +35,7 @@ use crate::{
 };
 
 const RULES: &[fn(&Subject<'_>, &mut Findings)] = &[
+    apis::check,
     arguments::check,
     characters::check,
     containerd::check,
@@ -51,6 +54,8 @@ const RULES: &[fn(&Subject<'_>, &mut Findings)] = &[
     ports::check,
     resources::check,
     taints::check,
+    // After `arguments` and `fields`, whose findings it does not repeat.
+    values::check,
     versions::check,
     volumes::check,
 ];

@@ -23,3 +23,4 @@ mod schema;
 mod simulated;
 mod structure;
 mod support;
+mod values;

@@ -10,6 +10,7 @@ mod live;
 mod recipe;
 mod recording;
 mod scheduling;
+mod values;
 
 use std::path::PathBuf;
 
