@@ -84,7 +84,8 @@ pub enum Error {
 
     /// An argument for kind would make the cluster differ from its plan.
     #[error(
-        "kind's {0} cannot be passed through, since the plan would not know of it; give it to kind-config, before the `--`"
+        "kind's {0} cannot be passed through, since the plan would not know of it; {instead}",
+        instead = instead_of(_0)
     )]
     ReservedArgument(String),
 
@@ -184,5 +185,12 @@ impl Error {
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
+    }
+}
+
+fn instead_of(argument: &str) -> &'static str {
+    match argument {
+        "--config" => "name a topology before the `--`; `kind-config import` makes one of a kind config",
+        _ => "give it to kind-config, before the `--`",
     }
 }

@@ -21,7 +21,7 @@ pub fn up(
     // A mistake in the topology is worth knowing of even where there is no kind.
     let (compiled, steps) = topology.steps(installed.as_ref().ok().copied().flatten(), options.existing.may_reuse())?;
     let installed = installed?;
-    if compiled.plan().nodes.iter().any(|node| !node.resources.is_empty()) {
+    if compiled.plan().nodes.iter().any(|node| !node.resources.is_empty() || node.stated.reservations.is_stated()) {
         topology.check_sizes(&Engine::new(interrupt).capacity(), installed)?;
     }
     let locate = |failure: &StartFailure| topology.locate(failure, installed);

@@ -102,5 +102,5 @@ pub(crate) fn repetition_advice(flag: &str) -> Option<&'static str> {
 }
 
 pub(crate) fn reads_a_file(flag: &str) -> bool {
-    (flag.ends_with("-file") || flag.ends_with("config")) && flag != "log-file"
+    (flag.ends_with("-file") || flag.ends_with("config")) && !["log-file", "runtime-config"].contains(&flag)
 }

@@ -32,6 +32,8 @@ milestones! {
     KeepsFirstPatchToItself,
     ReadsV1beta4,
     HasNftables,
+    /// The kubelet takes its cgroup driver from containerd 2.
+    MayAskForCgroupDriver,
     /// Some image of it has containerd 2.2.0.
     MayHaveContainerd22,
     /// A kind that can write v1beta4 does so for it.
@@ -41,12 +43,16 @@ milestones! {
     KindIncludesLoneNode,
     KindHasNftables,
     KindSkipsPhases,
+    KindHasContainerd2,
+    /// Its images alone have containerd 2.2.0.
     KindHasContainerd22,
     KindWritesV1beta4,
     /// A patch's `certSANs` add to kind's own, and no longer replace them.
     KindAddsCertSans,
     /// kind drops a containerd patch whose `version` is not the node's.
     KindMatchesContainerdVersion,
+    /// kind takes a port with no address for one on every address.
+    KindComparesAllPorts,
     /// The images of each of these have a containerd config on which an earlier `kind load` fails.
     KindBreaksImages,
 }

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     diagnostic::{Findings, Traced},
     k8s::{Component, Document, Taint, control_plane},
+    terms::NodePath,
     yaml::{Budget, Node, Size},
 };
 
@@ -126,12 +127,10 @@ impl<'c> Effect<'c> {
     }
 
     /// Where a path in a component's pod is on its node, if an extra volume puts it there.
-    pub fn on_node(&self, component: Component, in_pod: &Path) -> Option<PathBuf> {
+    pub fn on_node(&self, component: Component, in_pod: &NodePath) -> Option<NodePath> {
         let volumes = self.cluster.at(&[component.field(), "extraVolumes"])?.items().iter();
-        outside(
-            in_pod,
-            volumes.filter_map(|volume| Some((volume.str_at(&["hostPath"])?, volume.str_at(&["mountPath"])?))),
-        )
+        let mounts = volumes.filter_map(|volume| Some((volume.str_at(&["hostPath"])?, volume.str_at(&["mountPath"])?)));
+        outside(in_pod, mounts).map(|(outer, rest)| NodePath::new(&format!("{outer}/{rest}")))
     }
 
     /// The document that decides for `node` what a patch of this kind is about.
@@ -145,17 +144,21 @@ impl<'c> Effect<'c> {
     }
 }
 
-/// Follows a path out through the deepest of some mounts that holds it, each an outer and an inner path.
-fn outside<'a>(path: &Path, mounts: impl Iterator<Item = (&'a str, &'a str)>) -> Option<PathBuf> {
-    let holders = mounts.filter_map(|(outer, inner)| Some((outer, path.strip_prefix(inner).ok()?)));
-    let (outer, rest) = holders.min_by_key(|(_, rest)| rest.components().count())?;
-    Some(Path::new(outer).components().chain(rest.components()).collect())
+/// Of some mounts, each an outer and an inner path, the deepest that holds a path: its outer path, and the rest.
+fn outside<'a>(path: &'a NodePath, mounts: impl Iterator<Item = (&'a str, &'a str)>) -> Option<(&'a str, &'a str)> {
+    mounts.filter_map(|(outer, inner)| Some((outer, path.inside(inner)?))).min_by_key(|(_, rest)| rest.len())
 }
 
 impl NodeEffect<'_> {
     /// Where a path in the node is on the host, if a mount puts it there.
-    pub fn on_host(&self, on_node: &Path) -> Option<PathBuf> {
-        outside(on_node, self.node.mounts.iter().map(|mount| (mount.host_path.as_str(), mount.container_path.as_str())))
+    pub fn on_host(&self, on_node: &NodePath) -> Option<PathBuf> {
+        let mounts = self.node.mounts.iter().map(|mount| (mount.host_path.as_str(), mount.container_path.as_str()));
+        outside(on_node, mounts).map(|(outer, rest)| Path::new(outer).join(rest).components().collect())
+    }
+
+    /// Whether its image is not one of kind's, and so may hold anything.
+    pub fn has_own_image(&self) -> bool {
+        self.node.image.as_ref().is_some_and(|image| super::images::official_tag(image).is_none())
     }
 
     pub fn kubelet_arg(&self, name: &str) -> Option<&Node> {

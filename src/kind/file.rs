@@ -143,7 +143,7 @@ fn read_node(
     ConfigNode {
         origin,
         role: node.role,
-        version: overrides.kubernetes_version.or_else(|| Version::of_image(image.as_ref()?)),
+        version: overrides.kubernetes_version.or_else(|| super::images::kubernetes_in(image.as_ref()?)),
         image,
         labels: node.labels,
         mounts: node.extra_mounts,

@@ -73,17 +73,39 @@ pub(crate) fn likely_publisher(reference: &str) -> Option<Version> {
     if reference.contains('@') {
         return publisher(reference);
     }
-    reference.trim_start_matches("docker.io/").strip_prefix("kindest/node:")?;
+    official_tag(reference)?;
     let version = Version::of_image(reference)?;
     let exact = all().find(|image| image.kubernetes == version);
     let later = || all().find(|image| version.without_patch().covers(image.kubernetes) && image.kubernetes > version);
     exact.or_else(later).map(|image| image.kind)
 }
 
+/// The tag of one of kind's own images, which is empty if it has none.
+pub(crate) fn official_tag(reference: &str) -> Option<&str> {
+    let rest = reference.trim_start_matches("docker.io/").split('@').next()?.strip_prefix("kindest/node")?;
+    if rest.is_empty() { Some(rest) } else { rest.strip_prefix(':') }
+}
+
+pub(crate) fn by_digest(reference: &str) -> Option<Image> {
+    let (_, digest) = reference.split_once("@sha256:")?;
+    all().find(|image| image.digest == digest)
+}
+
 /// The release of kind that published an image, told by its digest.
 pub(crate) fn publisher(reference: &str) -> Option<Version> {
-    let (_, digest) = reference.split_once("@sha256:")?;
-    all().find(|image| image.digest == digest).map(|image| image.kind)
+    by_digest(reference).map(|image| image.kind)
+}
+
+/// The Kubernetes release in an image. The engine heeds a digest, and not the tag beside it.
+pub(crate) fn kubernetes_in(reference: &str) -> Option<Version> {
+    by_digest(reference).map(|image| image.kubernetes).or(Version::of_image(reference))
+}
+
+/// Whether the table should have this release, and does not. It starts late in the older minors.
+pub(crate) fn is_unlisted(kubernetes: Version) -> bool {
+    let of_minor = || all().map(|image| image.kubernetes).filter(|each| kubernetes.without_patch().covers(*each));
+    kubernetes > newest_kubernetes()
+        || (of_minor().any(|each| each < kubernetes) && of_minor().all(|each| each != kubernetes))
 }
 
 /// The first release of kind with an image of this Kubernetes minor.
@@ -102,4 +124,13 @@ pub(crate) fn newest_kind() -> Version {
 
 pub(crate) fn newest_kubernetes() -> Version {
     NEWEST.map(|image| image.kubernetes).unwrap_or_default()
+}
+
+/// Whether nodes of this image, or of this kind's default, are known to have containerd 1.
+pub(crate) fn has_containerd_1(image: Option<&str>, kind: Option<Version>) -> bool {
+    let publisher = match image {
+        Some(image) => likely_publisher(image),
+        None => kind,
+    };
+    publisher.is_some_and(|publisher| !publisher.has(Milestone::KindHasContainerd2))
 }

@@ -91,6 +91,26 @@ impl Reservations {
         }
     }
 
+    /// It copies nothing, unlike [`KubeletSettings::of`].
+    pub fn are_stated(effect: &Effect<'_>, node: &NodeEffect<'_>) -> bool {
+        let configs = || [&effect.kubelet].into_iter().chain(node.node.kubelet_patch.as_deref());
+        LISTS.iter().any(|(flag, field)| {
+            node.kubelet_arg(flag).is_some() || configs().any(|config| config.get(field).is_some())
+        })
+    }
+
+    pub fn is_stated(&self) -> bool {
+        self.lists.iter().any(|list| !list.is_empty())
+    }
+
+    /// A reservation that, with the rest, is more than a machine has. The kubelet exits on it.
+    pub fn past(&self, capacity: &Quantities) -> Option<(&'static str, &Traced<String>)> {
+        let resource = MEASURED
+            .into_iter()
+            .find(|resource| self.most(resource, capacity).is_some_and(|most| most < Quantity::ZERO))?;
+        Some((resource, self.lists.iter().find_map(|list| list.get(resource))?))
+    }
+
     /// The second of two reservations that leave no list free.
     pub fn in_both_lists(&self, resource: &str) -> Option<&Traced<String>> {
         self.lists[0].get(resource).and(self.lists[1].get(resource))

@@ -1,9 +1,9 @@
 //! A pool's labels: its own, and those that its other fields decide.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, Traced, quoted},
+    diagnostic::{Code, Finding, Findings, Origin, Traced, counted, listed, quoted},
     k8s::{LabelValue, control_plane, label},
     topology::{PoolFields, PoolLabel},
 };
@@ -81,6 +81,27 @@ impl<'a> Spread<'a> {
             shared.remove(key.value);
         }
         Self(lists)
+    }
+
+    /// The first key with values that none of `count` nodes gets.
+    pub fn unused(&self, count: usize) -> Option<Finding> {
+        let combinations = self.0.iter().fold(1_usize, |all, (_, values)| all.saturating_mul(values.len()));
+        if combinations <= count {
+            return None;
+        }
+        let given: HashSet<(String, String)> =
+            (0..count).flat_map(|index| self.labels(index, count)).map(|(key, value)| (key, value.value)).collect();
+        self.0.iter().find_map(|(key, values)| {
+            let unused: Vec<String> = values
+                .iter()
+                .filter(|value| !given.contains(&(key.value.into(), value.as_str().into())))
+                .map(|value| quoted(value.as_str()))
+                .collect();
+            let message =
+                format!("with {}, none has {} for {}", counted(count, "node"), listed(unused.clone()), quoted(key));
+            let help = format!("use {combinations} nodes, one for each combination, or list fewer values");
+            (!unused.is_empty()).then(|| Finding::warning(Code::UnusedSpread, key.origin, message).help(help))
+        })
     }
 
     /// The labels of node `index` of `count`: combination ⌊index·C/count⌋, the first key turning

@@ -71,7 +71,11 @@ pub(super) fn all(
         };
         for (pool, indexes) in parts {
             let mut labels = labels::shared(&name, &pool, pool_label, findings);
-            let nodes = nodes(&pool, indexes, &Spread::new(&pool, &mut labels, findings), &mut port_turns, findings);
+            let spread = Spread::new(&pool, &mut labels, findings);
+            if indexes.start == 0 {
+                findings.extend(spread.unused(count));
+            }
+            let nodes = nodes(&pool, indexes, &spread, &mut port_turns, findings);
             let included = pool.exclude_from_load_balancers.filter(|excluded| !**excluded);
             let mut made = NodePool {
                 name: name.clone(),

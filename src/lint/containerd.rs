@@ -1,5 +1,7 @@
 //! Patches for containerd's config.
 
+mod keys;
+
 use toml::Table;
 
 use super::Subject;
@@ -40,7 +42,8 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         tables.push((patch, table));
     }
     let has_twin = tables.iter().any(|(_, table)| table.get("version").and_then(toml::Value::as_integer) == Some(2));
-    let (mut mirrors, mut config_path) = (None, None);
+    let (mut mirrors, mut tls, mut config_path) = (None, None, None);
+    let mut applied = Vec::new();
     for (patch, table) in &tables {
         if let Some(dropped) = other_version(table, patch.origin, subject) {
             if !has_twin {
@@ -48,16 +51,22 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             }
             continue;
         }
+        findings.extend(merged_version(table, patch.origin, subject));
+        applied.push((patch.origin, table));
         let plugins = table.get("plugins").and_then(toml::Value::as_table);
         for registry in plugins.into_iter().flat_map(Table::values).filter_map(|plugin| plugin.get("registry")) {
             if registry.get("config_path").is_some_and(|path| !lists_our_folder(path.as_str())) {
                 findings.extend(undoes_registries(patch.origin, subject));
             }
             mirrors = mirrors.or(registry.get("mirrors").map(|_| patch.origin));
+            let hosts = registry.get("configs").and_then(toml::Value::as_table).into_iter().flat_map(Table::values);
+            tls = tls.or(hosts.filter_map(|host| host.get("tls")).map(|_| patch.origin).next());
             config_path = config_path
                 .or(registry.get("config_path").filter(|path| path.as_str() != Some("")).map(|_| patch.origin));
         }
     }
+    keys::check(&applied, subject, findings);
+    findings.extend(tls.zip(config_path).map(|(tls, config_path)| inline_tls(tls, config_path, subject)));
     findings.extend(mirrors.and_then(|mirrors| inline_mirrors(mirrors, config_path, subject)));
     for patch in &config.containerd_json_patches {
         let operations = serde_json::from_str::<Vec<serde_json::Map<_, _>>>(patch);
@@ -118,15 +127,12 @@ fn inline_mirrors(origin: Origin, config_path: Option<Origin>, subject: &Subject
                 .related(config_path, "this sets `config_path`"),
         );
     }
-    // containerd comes with the image, and the image with a release of kind.
     let (first, release) = (subject.effect.first()?, subject.effect.release);
-    let by_image = first.node.image.as_ref().and_then(|image| {
-        images::publisher(image).or_else(|| Some(images::own_or_newest(Version::of_image(image)?, None)?.kind))
-    });
+    let by_image = publisher(subject);
     let may_stop = match by_image {
-        Some(publisher) => publisher.has(Milestone::KindHasContainerd22),
         None if first.node.image.is_some() && !release.kubernetes.has(Milestone::MayHaveContainerd22) => false,
-        None => release.kind.has(Milestone::KindHasContainerd22),
+        None if !release.kind_is_known => true,
+        publisher => publisher.unwrap_or(release.kind).without_patch() == Milestone::KindHasContainerd22.first(),
     };
     if !may_stop {
         return None;
@@ -135,7 +141,7 @@ fn inline_mirrors(origin: Origin, config_path: Option<Origin>, subject: &Subject
         "inline `registry.mirrors` are deprecated, and are reported to stop the containerd of kind v{}'s images",
         Milestone::KindHasContainerd22.first()
     );
-    Some(finding(&message).assuming(release.kind_assumption().filter(|_| by_image.is_none())))
+    Some(finding(&message))
 }
 
 fn other_version(table: &Table, origin: Origin, subject: &Subject<'_>) -> Option<Finding> {
@@ -156,5 +162,40 @@ fn other_version(table: &Table, origin: Origin, subject: &Subject<'_>) -> Option
             .focus("version")
             .help("remove the `version` line, and use the table names of version 2")
             .assuming(release.kind_assumption()),
+    )
+}
+
+/// containerd comes with the image, and the image with a release of kind.
+fn publisher(subject: &Subject<'_>) -> Option<Version> {
+    let image = subject.effect.first()?.node.image.as_ref()?;
+    images::publisher(image).or_else(|| Some(images::own_or_newest(Version::of_image(image)?, None)?.kind))
+}
+
+fn inline_tls(origin: Origin, config_path: Origin, subject: &Subject<'_>) -> Finding {
+    let first = subject.effect.first().and_then(|first| first.node.image.as_ref());
+    let is_first_major = images::has_containerd_1(first.map(|image| image.as_str()), subject.config().kind_version);
+    let outcome = if is_first_major { "stops containerd's CRI plugin" } else { "is ignored, or stops containerd 1" };
+    let help = if subject.is_topology() {
+        "use `ca` or `skipVerify` under `registries:`"
+    } else {
+        "move the TLS settings to that registry's `hosts.toml`"
+    };
+    Finding::error(Code::ContainerdMirrors, origin, format!("a registry's `tls` beside `config_path` {outcome}"))
+        .fatal_if(is_first_major)
+        .focus("tls")
+        .related(config_path, "this sets `config_path`")
+        .help(help)
+}
+
+fn merged_version(table: &Table, origin: Origin, subject: &Subject<'_>) -> Option<Finding> {
+    let version = table.get("version")?.as_integer().filter(|version| *version != 2)?;
+    let message = format!(
+        "kind {} writes version {version} into the nodes' config of version 2, so the image's own settings are lost",
+        subject.effect.release.kind
+    );
+    Some(
+        Finding::warning(Code::ContainerdConfig, origin, message)
+            .focus("version")
+            .help("remove the `version` line, and use the table names of version 2"),
     )
 }

@@ -2,10 +2,11 @@
 
 use super::Subject;
 use crate::{
-    diagnostic::{Code, Finding, Findings, listed},
+    diagnostic::{Code, Finding, Findings, Origin, listed},
     k8s::{Document, Milestone, key_of, parts},
     kind::{Edit, InEffect, NodeEffect, Setting},
     limits,
+    terms::NodePath,
     yaml::Node,
 };
 
@@ -17,7 +18,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
     if let Some(first) = subject.effect.first().filter(|_| !subject.config().is_single_node()) {
         leaking_patches(first, subject, findings);
-        findings.extend(leaking_folder(first));
+        findings.extend(leaking_folder(first, subject));
     }
 }
 
@@ -94,16 +95,39 @@ fn leaking_patches(first: &NodeEffect<'_>, subject: &Subject<'_>, findings: &mut
     }
 }
 
-fn leaking_folder(first: &NodeEffect<'_>) -> Option<Finding> {
-    let patch = first.node.kubelet_patch.as_ref()?;
+/// Where a hand-written config names a folder of patches that has one for the kubelet.
+fn kubelet_patch_folder(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Origin> {
+    let folder = node.registration.at(&["patches", "directory"])?;
+    for suffix in [
+        ".yaml",
+        "+merge.yaml",
+        "+strategic.yaml",
+        "+json.yaml",
+        ".json",
+        "+merge.json",
+        "+strategic.json",
+        "+json.json",
+    ] {
+        let file = NodePath::new(&format!("{}/kubeletconfiguration{suffix}", folder.as_str()?));
+        if super::files::mounted_text(node, &file, folder.origin, subject).is_some() {
+            return Some(folder.origin);
+        }
+    }
+    None
+}
+
+fn leaking_folder(first: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Finding> {
+    let origin =
+        first.node.kubelet_patch.as_ref().map(|patch| patch.origin).or_else(|| kubelet_patch_folder(first, subject))?;
     let version = first.release.kubernetes;
     let fixed = Milestone::KeepsFirstPatchToItself.releases().iter().copied().find(|fixed| {
         fixed.without_patch() == version.without_patch() && version.patch.is_some() && version < *fixed
     })?;
     let finding = Finding::warning(
         Code::KubeletConfigLeaks,
-        patch.origin,
+        origin,
         format!("on Kubernetes {version}, the first control plane's kubelet config reaches every node"),
     );
-    Some(finding.help(format!("use Kubernetes {fixed} or later, or this pool's `kubelet.args`")))
+    let flags = if subject.is_topology() { "this pool's `kubelet.args`" } else { "this node's `kubeletExtraArgs`" };
+    Some(finding.help(format!("use Kubernetes {fixed} or later, or {flags}")))
 }

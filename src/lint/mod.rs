@@ -1,12 +1,15 @@
 //! The rules, a file for each family. They judge compiled topologies and hand-written configs alike.
 
+mod addresses;
 mod apis;
 mod arguments;
 mod characters;
 mod containerd;
 mod deferred;
 mod fields;
+mod files;
 mod gates;
+mod images;
 mod kubelet;
 mod labels;
 mod mounts;
@@ -35,13 +38,16 @@ use crate::{
 };
 
 const RULES: &[fn(&Subject<'_>, &mut Findings)] = &[
+    addresses::check,
     apis::check,
     arguments::check,
     characters::check,
     containerd::check,
     deferred::check,
     fields::check,
+    files::check,
     gates::check,
+    images::check,
     kubelet::check,
     labels::check,
     mounts::check,

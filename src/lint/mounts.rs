@@ -9,16 +9,16 @@ use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Traced, quoted},
     kind::HOSTS_FOLDER,
-    terms::Mount,
+    terms::{Mount, NodePath},
 };
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let mut seen = HashSet::new();
     for node in subject.nodes() {
-        let mut targets: HashMap<&Path, &Traced<Mount>> = HashMap::new();
+        let mut targets: HashMap<NodePath, &Traced<Mount>> = HashMap::new();
         for mount in &node.node.mounts {
             if let Some(earlier) =
-                targets.insert(Path::new(&mount.container_path), mount).filter(|earlier| *earlier != mount)
+                targets.insert(NodePath::new(&mount.container_path), mount).filter(|earlier| *earlier != mount)
             {
                 let finding = Finding::error(
                     Code::InvalidMount,
@@ -29,8 +29,12 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                     finding.related(earlier.origin, "the other mount").help("give each its own path in the node"),
                 );
             }
-            if seen.insert((mount.origin.statement(), &mount.host_path)) && !findings.is_full(Code::MountSource) {
-                findings.extend(malformed(mount).or_else(|| missing_source(mount, subject)));
+            if seen.insert((mount.origin.statement(), &mount.host_path, &mount.container_path))
+                && !findings.is_full(Code::MountSource)
+            {
+                findings.extend(
+                    malformed(mount).or_else(|| reserved(mount, subject)).or_else(|| missing_source(mount, subject)),
+                );
             }
         }
         for ours in node.node.mounts.iter().filter(|mount| !mount.origin.is_stated()) {
@@ -40,9 +44,9 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 }
 
 /// Docker would make an empty file in the user's folder, to mount ours on.
-fn above_side_file(ours: &Mount, targets: &HashMap<&Path, &Traced<Mount>>) -> Option<Finding> {
-    let folders = Path::new(&ours.container_path).ancestors().skip(1);
-    let above = folders.take_while(|folder| folder.starts_with(HOSTS_FOLDER)).find_map(|folder| targets.get(folder))?;
+fn above_side_file(ours: &Mount, targets: &HashMap<NodePath, &Traced<Mount>>) -> Option<Finding> {
+    let folders = ours.container_path.rmatch_indices('/').map(|(at, _)| NodePath::new(&ours.container_path[..at]));
+    let above = folders.take_while(|folder| folder.is_in(HOSTS_FOLDER)).find_map(|folder| targets.get(&folder))?;
     let message = format!("this mount holds the place of {}, which `registries` writes", ours.container_path);
     let help = "describe this registry in one way: under `registries`, or by mounting its own folder alone";
     Some(Finding::error(Code::InvalidMount, above.origin, message).help(help))
@@ -62,13 +66,41 @@ fn malformed(mount: &Traced<Mount>) -> Option<Finding> {
             "move it, or mount a symbolic link to it",
         );
     }
-    if !mount.container_path.starts_with('/') || Path::new(&mount.container_path) == Path::new("/") {
+    if !mount.container_path.starts_with('/') || NodePath::new(&mount.container_path).as_str() == "/" {
         return error(
             format!("the path in the node must be absolute and below `/`, not {}", quoted(&mount.container_path)),
             "write it like `/data`",
         );
     }
     None
+}
+
+/// A mount over what kind, kubeadm or the node image needs.
+fn reserved(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
+    let (path, config) = (NodePath::new(&mount.container_path), subject.config());
+    let patches_containerd = !config.containerd_patches.is_empty() || !config.containerd_json_patches.is_empty();
+    let (cause, is_fatal) = match path.as_str() {
+        // The engine takes kind's own mount twice.
+        "/lib/modules" if mount.to_string() == "/lib/modules:/lib/modules:ro" && mount.propagation.is_none() => {
+            return None;
+        }
+        "/run" | "/tmp" | "/lib/modules" => {
+            ("kind mounts that path itself, and the engine refuses a second mount", true)
+        }
+        "/kind" => ("it hides the files by which kind sets the node up", true),
+        "/etc/containerd/config.toml" | "/etc/containerd" if patches_containerd => {
+            ("kind rewrites containerd's config.toml, and so would change the file on the host, or fail to", true)
+        }
+        "/etc/kubernetes" | "/etc/kubernetes/manifests" | "/var/lib/kubelet" | "/var/lib/etcd" if mount.read_only => {
+            ("it is read-only, and the cluster must write there", false)
+        }
+        "/bin" | "/etc" | "/lib" | "/sbin" | "/usr" | "/usr/bin" | "/usr/lib" | "/usr/local" | "/usr/local/bin"
+        | "/var" | "/var/lib" | "/var/run" => ("it hides what the node image has there", false),
+        _ => return None,
+    };
+    let finding =
+        Finding::error(Code::ReservedMount, mount.origin, format!("a mount at {path} breaks the node: {cause}"));
+    Some(finding.fatal_if(is_fatal).help("mount it at another path, or mount only the files that you need"))
 }
 
 fn missing_source(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {

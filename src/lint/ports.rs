@@ -5,6 +5,8 @@ use std::{collections::HashMap, net::IpAddr};
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Traced, quoted},
+    k8s::Milestone,
+    kind::{NodeEffect, Release},
     terms::{PortMapping, Protocol},
 };
 
@@ -18,16 +20,19 @@ struct Listener<'a> {
 }
 
 impl Listener<'_> {
-    fn clashes_with(&self, other: &Self) -> bool {
+    fn clashes_with(&self, other: &Self, release: Release) -> bool {
         let any_wildcard = self.address.is_unspecified() || other.address.is_unspecified();
         // Docker keeps the two families apart. Within a node, kind's own check does not.
-        let kind_compares = self.node == other.node && self.is_address_stated && other.is_address_stated;
+        let kind_compares = self.node == other.node
+            && ([self, other].iter().any(|each| each.is_address_stated && each.address.is_unspecified())
+                || (release.kind_is_known && release.kind.has(Milestone::KindComparesAllPorts)));
         self.address == other.address
             || (any_wildcard && (kind_compares || self.address.is_ipv4() == other.address.is_ipv4()))
     }
 }
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    findings.extend(ingress_without_ports(subject));
     let networking = &subject.config().networking;
     let mut listeners: HashMap<(i32, Protocol), Vec<Listener<'_>>> = HashMap::new();
     if let Some(port) = networking.api_server_port {
@@ -67,7 +72,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 origin: port.origin,
             };
             let others = listeners.entry((port.host_port, port.protocol)).or_default();
-            match others.iter().find(|other| other.clashes_with(&listener)) {
+            match others.iter().find(|other| other.clashes_with(&listener, node.release)) {
                 Some(other) => findings.push(conflict(port, &listener, other, subject)),
                 None => others.push(listener),
             }
@@ -104,4 +109,24 @@ fn conflict(
         "choose another host port, or 0 for any free one".into()
     };
     Finding::error(Code::PortConflict, port.origin, message).related(other.origin, "first taken here").help(help)
+}
+
+/// The ingress controllers' manifests for kind run on the node with this label, and listen on its ports.
+fn ingress_without_ports(subject: &Subject<'_>) -> Option<Finding> {
+    const LABEL: &str = "ingress-ready";
+    let web_port = |node: &NodeEffect<'_>| {
+        node.node.ports.iter().find(|port| [80, 443].contains(&port.container_port)).map(|port| port.origin)
+    };
+    let labelled = || subject.nodes().iter().filter(|node| node.labels.get(LABEL).is_some_and(|value| value == "true"));
+    let first = labelled().next().filter(|_| labelled().all(|node| web_port(node).is_none()))?;
+    let (other, port) = subject.nodes().iter().find_map(|node| Some((node, web_port(node)?)))?;
+    let message = format!(
+        "this port leads to {}, but the ingress controller runs on {}, which has the label {LABEL}",
+        other.container, first.container
+    );
+    Some(
+        Finding::warning(Code::IngressWithoutPorts, port, message)
+            .related(first.node.origin, "this node has the label")
+            .help("put the label and the ports on one node"),
+    )
 }

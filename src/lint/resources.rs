@@ -110,10 +110,19 @@ fn too_small(name: &str, amount: &Traced<Amount>, node: &NodeEffect<'_>, subject
     )
 }
 
-/// Sizes that an engine of this capacity cannot give.
+/// Sizes and reservations that an engine of this capacity cannot give.
 pub(crate) fn past_the_engine(effect: &Effect<'_>, intents: &[Intent], capacity: &Quantities, findings: &mut Findings) {
-    for (node, intent) in effect.nodes.iter().zip(intents).filter(|(_, intent)| !intent.resources.is_empty()) {
+    for (node, intent) in effect.nodes.iter().zip(intents) {
         let reservations = Reservations::of(&KubeletSettings::of(effect, node));
+        if let Some((name, reserved)) = reservations.past(capacity)
+            && let Some(all) = capacity.get(name)
+        {
+            let message =
+                format!("the kubelet exits: more {} is reserved than the {all} that the engine has", quoted(name));
+            let help = "a reservation is what pods may not use; to give a node a size, state its `resources`";
+            findings.push(Finding::error(Code::ResourceConflict, reserved.origin, message).help(help));
+            continue;
+        }
         for (name, amount) in &intent.resources {
             let size = Quantities::from([(name.clone(), amount.quantity)]);
             let (Err(Shortfall { most, .. }), Some(all)) = (reservations.flags(&size, capacity), capacity.get(name))

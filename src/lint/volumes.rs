@@ -1,42 +1,60 @@
-//! The volumes of the control plane's pods, and flags that name a file outside them.
+//! The volumes of the control plane's pods.
 
-use std::path::Path;
+use std::collections::HashMap;
 
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, quoted},
-    k8s::{Component, flag_line::reads_a_file, is_dns_subdomain},
-    limits,
+    k8s::{Component, is_dns_subdomain, rows},
+    kind::Effect,
+    terms::NodePath,
     yaml::Node,
 };
 
-/// What kubeadm mounts in the pods, or any container has.
-const VISIBLE: [&str; 9] = [
-    "/etc/kubernetes/pki",
-    "/etc/kubernetes/controller-manager.conf",
-    "/etc/kubernetes/scheduler.conf",
-    "/etc/ssl",
-    "/etc/pki",
-    "/etc/ca-certificates",
-    "/usr",
-    "/dev",
-    "/proc",
-];
+/// A volume that kubeadm gives a pod, at the same path as on the node.
+pub(super) struct OwnVolume<'a> {
+    name: &'a str,
+    pub path: &'a str,
+    is_always_there: bool,
+}
+
+pub(super) fn certificates<'a>(effect: &'a Effect<'_>) -> &'a str {
+    effect.cluster.str_at(&["certificatesDir"]).unwrap_or("/etc/kubernetes/pki")
+}
+
+pub(super) fn kubeadms<'a>(component: Component, effect: &'a Effect<'_>) -> Vec<OwnVolume<'a>> {
+    let mut all = Vec::new();
+    for [programs, name, path, when] in rows(include_str!("../data/pod-mounts.tsv")) {
+        if programs.contains(component.program()) {
+            all.push(OwnVolume { name, path, is_always_there: when == "always" });
+        }
+    }
+    if component != Component::Scheduler {
+        all.push(OwnVolume { name: "k8s-certs", path: certificates(effect), is_always_there: true });
+    }
+    all
+}
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
-    let cluster = &subject.effect.cluster;
-    let certificates = cluster.str_at(&["certificatesDir"]);
-    let is_visible = |path: &Path| VISIBLE.into_iter().chain(certificates).any(|folder| path.starts_with(folder));
     for component in Component::CONTROL_PLANE {
-        let volumes = cluster.at(&[component.field(), "extraVolumes"]).into_iter().flat_map(|volumes| volumes.items());
-        findings.extend(volumes.filter_map(|volume| misnamed(component, volume)));
-        let arguments = cluster.at(component.args_path()).into_iter().flat_map(|arguments| arguments.entries());
-        let files = arguments.filter(|(name, value)| {
-            reads_a_file(name)
-                && value.as_str().is_some_and(|path| path.starts_with('/') && !is_visible(Path::new(path)))
-        });
-        for (name, value) in files.take(limits::DIAGNOSTICS) {
-            findings.extend(unreachable(component, name, value, subject, &is_visible));
+        let Some(volumes) = subject.effect.cluster.at(&[component.field(), "extraVolumes"]) else { continue };
+        let mut own = kubeadms(component, subject.effect);
+        // One of the same name takes the place of kubeadm's.
+        own.retain(|own| volumes.items().iter().all(|volume| volume.str_at(&["name"]) != Some(own.name)));
+        let (mut names, mut paths) = (HashMap::new(), HashMap::new());
+        for volume in volumes.items() {
+            findings.extend(misnamed(component, volume).or_else(|| misplaced(component, volume, &own, subject)));
+            let (Some(name), Some(path)) = (volume.get("name"), volume.get("mountPath")) else { continue };
+            if let Some(earlier) = names.insert(name.as_str(), name.origin) {
+                let finding =
+                    Finding::warning(Code::DuplicateKey, name.origin, "kubeadm keeps only the last volume of a name");
+                findings.push(finding.related(earlier, "this one is lost").help("give each its own name"));
+            } else if let Some(earlier) = paths.insert(path.as_str(), path.origin) {
+                let message = format!("{} never starts with two volumes at {}", component.program(), path.describe());
+                let finding =
+                    Finding::error(Code::InvalidMount, path.origin, message).related(earlier, "the other volume");
+                findings.push(finding.help("give each its own path in the pod"));
+            }
         }
     }
 }
@@ -51,48 +69,28 @@ fn misnamed(component: Component, volume: &Node) -> Option<Finding> {
     })
 }
 
-fn unreachable(
-    component: Component,
-    flag: &str,
-    value: &Node,
-    subject: &Subject<'_>,
-    is_visible: &dyn Fn(&Path) -> bool,
-) -> Option<Finding> {
-    let path = Path::new(value.as_str()?);
-    let in_topology = format!("move it to `{}.files`, with the file's path on the host", component.field());
-
-    let Some(on_node) = subject.effect.on_node(component, path) else {
-        // A patches directory may add volumes that cannot be seen from here.
-        let may_be_patched = subject
-            .effect
-            .first()
-            .is_some_and(|first| first.node.kubelet_patch.is_none() && first.registration.get("patches").is_some());
-        let help = if subject.is_topology() {
-            in_topology
-        } else {
-            format!("add it to `{}.extraVolumes`, and to `extraMounts` on every control plane", component.field())
-        };
-        let finding = Finding::error(
-            Code::FileNotMounted,
-            value.origin,
-            format!("{} cannot read the file of {}: no volume puts it in the pod", component.program(), quoted(flag)),
-        );
-        return Some(finding.fatal_if(!may_be_patched).help(help));
-    };
-    let lacking = subject
-        .nodes()
-        .iter()
-        .filter(|node| node.node.is_control_plane() && !is_visible(&on_node))
-        .find(|node| node.on_host(&on_node).is_none())?;
+fn misplaced(component: Component, volume: &Node, own: &[OwnVolume<'_>], subject: &Subject<'_>) -> Option<Finding> {
+    let program = component.program();
+    for field in ["hostPath", "mountPath"] {
+        let (path, origin) = (volume.str_at(&[field]).unwrap_or_default(), volume.get(field).unwrap_or(volume).origin);
+        if path.is_empty() {
+            let message = format!("{program} never starts with a volume that has no `{field}`");
+            return Some(Finding::error(Code::MissingField, origin, message).help(format!("add `{field}:` here")));
+        }
+        if field == "hostPath" && !path.starts_with('/') {
+            let message = format!("a volume's `hostPath` is a path in the node, and {} is not absolute", quoted(path));
+            let help = "mount it in each control plane with `extraMounts`, and write its `containerPath` here";
+            return Some(Finding::warning(Code::RelativePath, origin, message).help(help));
+        }
+    }
+    let target = volume.get("mountPath")?;
+    let taken = own.iter().find(|own| target.as_str() == Some(own.path))?;
     let help = if subject.is_topology() {
-        in_topology
+        "mount it at another path, or mount single files inside that folder".into()
     } else {
-        "add it to that node's `extraMounts`, unless its image has the file".into()
+        format!("mount it at another path, or name it `{}` to replace kubeadm's", taken.name)
     };
-    let finding = Finding::warning(
-        Code::FileNotMounted,
-        value.origin,
-        format!("no mount puts the file of {} on {}", quoted(flag), lacking.container),
-    );
-    Some(finding.related(lacking.node.origin, "this node lacks it").help(help))
+    let message =
+        format!("kubeadm mounts {} in {program}'s pod too, which makes the pod invalid", NodePath::new(taken.path));
+    Some(Finding::error(Code::ReservedMount, target.origin, message).fatal_if(taken.is_always_there).help(help))
 }

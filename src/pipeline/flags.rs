@@ -1,9 +1,10 @@
 //! Options that override the file. Each is a source of its own, so that a diagnostic can point at it.
 
+use std::collections::BTreeSet;
+
 use crate::{
-    diagnostic::{Findings, Origin, Source},
-    k8s::Version,
-    kind::Overrides,
+    diagnostic::{Code, Finding, Findings, Origin, Source, did_you_mean, quoted},
+    kind::{Overrides, images},
     options::Options,
     topology::{Layers, NAME_VARIABLE},
     yaml,
@@ -14,6 +15,8 @@ pub(super) struct Flags {
     first_source: usize,
     values: Vec<(&'static str, Node)>,
     ambient_name: Option<Node>,
+    /// The names that `--var` sets.
+    variables: Vec<Node>,
 }
 
 impl Flags {
@@ -33,7 +36,26 @@ impl Flags {
             Some(Node::text(value, origin))
         };
         let values = all.into_iter().filter_map(|(flag, field, value)| Some((field, add(flag, value)?))).collect();
-        Self { first_source, values, ambient_name: add(NAME_VARIABLE, &options.ambient_name) }
+        let variables = options.vars.keys().filter_map(|name| add("--var", &Some(name.clone()))).collect();
+        Self { first_source, values, ambient_name: add(NAME_VARIABLE, &options.ambient_name), variables }
+    }
+
+    pub(super) fn unused_variables(&self, sources: &[Source]) -> Vec<Finding> {
+        if self.variables.is_empty() {
+            return Vec::new();
+        }
+        let references = sources.iter().take(self.first_source).flat_map(|source| source.text.split("${").skip(1));
+        let used: BTreeSet<&str> = references.filter_map(|rest| rest.split([':', '}']).next()).collect();
+        let unused = |variable: &Node| {
+            let name = variable.as_str().filter(|name| !used.contains(name))?;
+            let finding = Finding::warning(
+                Code::UnusedVariable,
+                variable.origin,
+                format!("the topology has no variable {}", quoted(name)),
+            );
+            Some(finding.help(did_you_mean(name, used.iter().copied()).unwrap_or("leave it out".into())))
+        };
+        self.variables.iter().filter_map(unused).collect()
     }
 
     /// The number of files, which come before the flags.
@@ -56,7 +78,7 @@ impl Flags {
         let mut overrides: Overrides = yaml::decode(&layer, Dialect::Topology, findings)?;
         if releases_only {
             let image = overrides.image.take();
-            overrides.kubernetes_version = overrides.kubernetes_version.or_else(|| Version::of_image(&image?));
+            overrides.kubernetes_version = overrides.kubernetes_version.or_else(|| images::kubernetes_in(&image?));
             overrides.name = None;
         }
         Some(overrides)

@@ -141,6 +141,7 @@ impl Run<'_> {
         let (options, surroundings) = (self.options, self.paths.surroundings);
         let topology = topology::read(layers, &|name| variable(name, options, surroundings), &mut self.findings);
         self.is_incomplete = self.findings.has_errors();
+        self.findings.extend(self.flags.unused_variables(self.sources));
         let topology = topology?;
         self.allowed.extend(topology.allow.iter().map(|allowed| allowed.0));
 

@@ -64,7 +64,7 @@ impl Stated {
         let marks = intent.map_or_else(|| Self::of_config(effect), Self::of_topology);
         let is_sized = intent.is_some_and(|intent| !intent.resources.is_empty());
         Self {
-            reservations: if is_sized {
+            reservations: if is_sized || Reservations::are_stated(cluster, effect) {
                 Reservations::of(&KubeletSettings::of(cluster, effect))
             } else {
                 Reservations::default()

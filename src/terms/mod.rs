@@ -3,12 +3,14 @@
 mod json_patch;
 mod mount;
 mod networking;
+mod node_path;
 mod port;
 mod role;
 
 pub(crate) use json_patch::JsonPatch;
 pub use mount::{Mount, Propagation};
 pub(crate) use networking::{IpFamily, Networking};
+pub(crate) use node_path::NodePath;
 pub use port::{PortMapping, Protocol};
 pub use role::Role;
 

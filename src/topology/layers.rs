@@ -7,7 +7,9 @@ use super::{
     reset::{drop_tags, is_removal, is_reset, untagged},
 };
 use crate::{
+    diagnostic::{Code, Finding, nearest, quoted},
     k8s::label::ZONE,
+    limits,
     yaml::{Map, Node, Value},
 };
 
@@ -17,6 +19,33 @@ pub(super) const POOL_PATH: &str = "pools.*";
 pub(super) fn merge_layer(merged: &mut Node, layer: Node) {
     drop_alternatives(merged, &layer);
     merge(merged, layer, "");
+}
+
+/// Pools that a layer adds, and probably meant to change. Names such as `zone-a` and `zone-b` are meant to differ.
+pub(super) fn similar_pools(merged: &Node, layer: &Node) -> Vec<Finding> {
+    let (Some(earlier), Some(own)) = (merged.get("pools"), layer.get("pools")) else { return Vec::new() };
+    let mut found = Vec::new();
+    for (name, _) in own.entries().filter(|(name, _)| earlier.get(name).is_none()).take(limits::DIAGNOSTICS) {
+        let others = earlier.entries().map(|(other, _)| other.as_str()).filter(|other| own.get(other).is_none());
+        let is_slip = |other: &&str| {
+            let [one, other] = [name.as_str(), other].map(|name| {
+                let mut letters: Vec<char> =
+                    name.to_lowercase().replace(['-', '_'], "").trim_end_matches('s').chars().collect();
+                letters.sort_unstable();
+                letters.dedup();
+                letters
+            });
+            one == other && !name.contains(|character: char| character.is_ascii_digit())
+        };
+        if let Some(meant) = nearest(name, others).filter(is_slip) {
+            let message = format!("this adds the pool {}, beside an earlier file's {}", quoted(name), quoted(meant));
+            found.push(
+                Finding::warning(Code::SimilarPool, name.origin, message)
+                    .help(format!("write {} to change that pool, or allow this code", quoted(meant))),
+            );
+        }
+    }
+    found
 }
 
 /// Takes out what expanded to nothing, and the maps that held nothing else, so that it adds no pool or

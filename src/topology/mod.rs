@@ -97,6 +97,7 @@ fn merged(layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option
         spelling.unify(&mut layer, findings);
         if index > 0 {
             layers::drop_blanks(&mut layer);
+            findings.extend(layers::similar_pools(&root, &layer));
         }
         layers::merge_layer(&mut root, layer);
         refuse_too_many_pools(&mut root, findings)?;

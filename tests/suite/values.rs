@@ -49,7 +49,9 @@ pub fn trials(kubernetes: &str) -> Vec<Trial> {
                 twins.push(good);
             }
             if program == "containerd" {
-                for twin in twins { add(twin, Verdict::Good); }
+                for twin in twins {
+                    add(twin, Verdict::Good);
+                }
             } else if !twins.is_empty() {
                 add(&twins.join(" ; "), Verdict::Good);
             }

@@ -3,7 +3,11 @@
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{
+    Parser, Subcommand,
+    builder::StyledStr,
+    error::{ContextKind, ContextValue},
+};
 
 use crate::commands::{
     apply, check, completions, down, explain, generate, import, init, load, patches, plan, run, up, verify,
@@ -115,4 +119,31 @@ impl Command {
             Self::Completions(args) => completions::run(&args),
         }
     }
+}
+
+/// Exits on wrong usage. For a word from kind or kubectl, the tip is ours and not the nearest spelling.
+pub fn parse() -> Cli {
+    Cli::try_parse().unwrap_or_else(|mut error| {
+        let typed = error.get(ContextKind::InvalidSubcommand).or(error.get(ContextKind::InvalidArg));
+        if let Some(tip) = typed.and_then(|typed| tip(&typed.to_string())) {
+            for kind in [ContextKind::SuggestedSubcommand, ContextKind::SuggestedArg, ContextKind::Usage] {
+                error.remove(kind);
+            }
+            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![StyledStr::from(tip)]));
+        }
+        error.exit()
+    })
+}
+
+fn tip(typed: &str) -> Option<&'static str> {
+    Some(match typed {
+        "create" | "start" => "`kind-config up` creates a cluster",
+        "delete" | "destroy" | "rm" | "stop" => "`kind-config down` deletes a cluster",
+        "validate" | "lint" => "`kind-config check` finds the problems of a file",
+        "fix" => "`kind-config check --fix` mends files",
+        "--config" | "--file" | "-f" => {
+            "name the file with no flag; `kind-config import` makes a topology of a kind config"
+        }
+        _ => return None,
+    })
 }

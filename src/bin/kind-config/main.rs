@@ -11,7 +11,6 @@ mod steps;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use kind_config::Error;
 
 use crate::output::Failure;
@@ -21,7 +20,7 @@ use crate::output::Failure;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let Err(error) = cli::Cli::parse().command.run() else {
+    let Err(error) = cli::parse().command.run() else {
         return ExitCode::SUCCESS;
     };
     match (error.downcast_ref::<Error>(), error.downcast_ref::<Failure>()) {

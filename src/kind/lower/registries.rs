@@ -7,8 +7,8 @@ use serde_json::json;
 
 use super::{Lowering, side_files::side_mount};
 use crate::{
-    diagnostic::{Origin, Traced},
-    kind::Config,
+    diagnostic::{Code, Finding, Origin, Traced},
+    kind::{Config, images},
     layout::RegistryLayout,
     template,
     template::Syntax,
@@ -29,8 +29,11 @@ impl Lowering<'_, '_> {
         let Some(origin) = self.layout.registries.first().map(|registry| registry.host.origin) else {
             return Vec::new();
         };
+        let image = self.layout.pools.first().and_then(|pool| self.releases.of_pool(pool).0);
+        let has_containerd_1 = images::has_containerd_1(image.as_ref().map(|image| image.as_str()), self.releases.kind);
         let (mut mounts, mut files) = (Vec::new(), BTreeMap::new());
         for registry in &self.layout.registries {
+            self.findings.extend(ignored_settings(registry, has_containerd_1));
             let mut ca_in_node = None;
             if let Some(ca) = &registry.ca {
                 // Docker takes no colon in a mount's path.
@@ -71,6 +74,26 @@ impl Lowering<'_, '_> {
         }
         names.iter().map(|name| side_mount(format!("{folder}/{name}"), format!("{HOSTS_FOLDER}/{name}"))).collect()
     }
+}
+
+fn ignored_settings(registry: &RegistryLayout, has_containerd_1: bool) -> Option<Finding> {
+    let warning = |message: &str| Finding::warning(Code::ContainerdConfig, registry.host.origin, message);
+    if registry.mirrors.iter().any(|url| url.split('/').nth(2).is_some_and(|host| host.contains('@'))) {
+        return Some(warning("containerd ignores a user and a password in a mirror's URL").help(
+            "remove them; put the mirror's `auth` in `containerdConfigPatches`, or give pods `imagePullSecrets`",
+        ));
+    }
+    if has_containerd_1
+        && *registry.host == "_default"
+        && registry.mirrors.is_empty()
+        && (registry.skip_verify || registry.ca.is_some())
+    {
+        return Some(
+            warning("containerd 1 ignores the TLS settings of a `_default` that has no mirror")
+                .help("name each registry, or use a later image"),
+        );
+    }
+    None
 }
 
 fn endpoints(registry: &RegistryLayout) -> Vec<Endpoint> {

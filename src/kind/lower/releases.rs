@@ -25,7 +25,7 @@ impl Releases {
         let stated = layout.kubernetes_version.as_ref().filter(|stated| check_kubernetes(stated, findings));
         let (image, kubernetes) = match (&layout.image, stated) {
             (Some(image), stated) => {
-                let tag = Version::of_image(image);
+                let tag = images::kubernetes_in(image);
                 findings.extend(stated.zip(tag).and_then(|(stated, tag)| disagreement(stated, tag, image)));
                 (Some(image.clone()), stated.map(|stated| stated.version).or(tag))
             }
@@ -47,7 +47,7 @@ impl Releases {
     /// The image and the Kubernetes release of a pool's nodes.
     pub fn of_pool(&self, pool: &NodePool) -> (Option<Traced<String>>, Option<Version>) {
         match &pool.image {
-            Some(image) => (Some(image.clone()), Version::of_image(image).or(self.kubernetes)),
+            Some(image) => (Some(image.clone()), images::kubernetes_in(image).or(self.kubernetes)),
             None => (self.image.clone(), self.kubernetes),
         }
     }
