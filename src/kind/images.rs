@@ -104,8 +104,10 @@ pub(crate) fn kubernetes_in(reference: &str) -> Option<Version> {
 /// Whether the table should have this release, and does not. It starts late in the older minors.
 pub(crate) fn is_unlisted(kubernetes: Version) -> bool {
     let of_minor = || all().map(|image| image.kubernetes).filter(|each| kubernetes.without_patch().covers(*each));
-    kubernetes > newest_kubernetes()
-        || (of_minor().any(|each| each < kubernetes) && of_minor().all(|each| each != kubernetes))
+    if rows(include_str!("../data/unpinned-tags.tsv")).any(|[release]| release == kubernetes.to_string()) {
+        return false;
+    }
+    kubernetes > newest_kubernetes() || (of_minor().any(|each| each < kubernetes) && of_minor().all(|each| each != kubernetes))
 }
 
 /// The first release of kind with an image of this Kubernetes minor.

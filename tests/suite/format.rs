@@ -291,10 +291,10 @@ fn a_pool_built_in_code_is_the_same_as_one_in_text() {
         .zones(["x", "y"])
         .port("80-81:80")
         .mount("/usr:/u")
-        .kubelet_arg("v", "${V}");
+        .kubelet_arg("provider-id", "${V}");
     let in_code =
         Topology::new().pool(kind_config::Pool::control_planes("c", 1).schedulable(true)).pool(pool).compile().unwrap();
-    let in_text = "pools:\n  c: {role: control-plane, schedulable: true}\n  w: {count: 2, labels: {a: on}, taints: ['t:NoSchedule'], zones: [x, y], ports: ['80-81:80'], mounts: ['/usr:/u'], kubelet: {args: {v: '$${V}'}}}";
+    let in_text = "pools:\n  c: {role: control-plane, schedulable: true}\n  w: {count: 2, labels: {a: on}, taints: ['t:NoSchedule'], zones: [x, y], ports: ['80-81:80'], mounts: ['/usr:/u'], kubelet: {args: {provider-id: '$${V}'}}}";
     assert_eq!(in_code.config(), compile(in_text).config());
 }
 

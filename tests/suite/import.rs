@@ -26,7 +26,7 @@ fn like_nodes_become_pools_and_settings_become_fields() {
         "name": "demo",
         "featureGates": {"ImageVolume": true},
         "patches": [
-            {"kind": "ClusterConfiguration", "apiServer": {"certSANs": ["a.test"], "extraArgs": {"oidc-username-prefix": "${USER}:"}}, "imageRepository": "r.test", "networking": {"dnsDomain": "c.test"}},
+            {"kind": "ClusterConfiguration", "apiServer": {"certSANs": ["a.test"], "extraArgs": {"etcd-prefix": "${USER}:"}}, "imageRepository": "r.test", "networking": {"dnsDomain": "c.test"}},
             {"kind": "KubeletConfiguration", "maxPods": 50, "evictionHard": null},
         ],
         "nodes": [

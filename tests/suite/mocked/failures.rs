@@ -23,8 +23,8 @@ scheduler: {args: {v: 2, bogus: 1}}
 etcd: {args: {bogus: 1}}
 allNodes:
   kubelet:
-    args: {eviction-soft: 'nonsense<1Gi'}
-    config: {imageGCLowThresholdPercent: 150, maxPods: 20}
+    args: {system-cgroups: /nonsense}
+    config: {podPidsLimit: 150, maxPods: 20}
 featureGates: {Nope: true}
 containerdConfigPatches:
   - |
@@ -34,8 +34,8 @@ allow: [feature-gate]";
     for (component, error, line) in [
         ("kube-scheduler", "Error: unknown flag: --bogus", Some(3)),
         ("etcd", "flag provided but not defined: -bogus", Some(4)),
-        ("kubelet", "unsupported eviction signal nonsense", Some(7)),
-        ("kubelet", "imageGCLowThresholdPercent (--image-gc-low-threshold) 150 must be between 0 and 100", Some(8)),
+        ("kubelet", "no such cgroup: /nonsense", Some(7)),
+        ("kubelet", "podPidsLimit (--pod-max-pids) 150 is too low", Some(8)),
         ("kube-apiserver", "invalid argument for \"--feature-gates\" flag: unrecognized feature gate: Nope", Some(9)),
         ("containerd", "containerd: not a valid logrus Level: \"loud\"", Some(13)),
         ("kube-apiserver", "Error: unknown flag: --bogus", None),
