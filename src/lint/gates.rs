@@ -100,18 +100,10 @@ fn judge(name: &str, value: Option<bool>, origin: Origin, release: Release) -> O
                 error(format!("Kubernetes {minor} has no feature gate {name} yet, and its components exit on it"))
                     .help(format!("remove it, or use Kubernetes {first} or later"))
             }
-            (_, Some(last), locked) if minor > last => {
-                let reason = format!("{last} was the last release to have it");
-                // Without a gate that was locked to this value, all is as it asks.
-                let cure = match locked {
-                    Some((_, locked)) if locked == value => Cure::Remove { what: "it", reason },
-                    _ => format!("remove it: {reason}").into(),
-                };
-                error(format!(
-                    "Kubernetes {minor} no longer has the feature gate {name}, and its components exit on it"
-                ))
-                .help(cure)
-            }
+            (_, Some(last), _) if minor > last => error(format!(
+                "Kubernetes {minor} no longer has the feature gate {name}, and its components exit on it"
+            ))
+            .help(format!("remove it; {last} was the last release to have it")),
             (.., Some((from, locked))) if minor >= from && value != locked => {
                 error(format!("the feature gate {name} is locked to {locked} from Kubernetes {from}")).help("remove it")
             }

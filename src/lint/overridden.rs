@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Traced, quoted},
-    k8s::{Component, fields, overrides, overrides::Override},
+    k8s::{Component, Document, fields, overrides, overrides::Override},
     kind::{NodeEffect, Release},
     yaml::Node,
 };
@@ -72,9 +72,20 @@ fn shadowed(flag: &Traced<String>, value: &Node, node: &NodeEffect<'_>, cluster:
 
 fn renamed_by_flag(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Finding> {
     let flag = node.kubelet_arg(HOSTNAME_OVERRIDE).filter(|flag| flag.as_str().is_some_and(|name| !name.is_empty()))?;
-    let name = node.registration.at(&["nodeRegistration", "name"]).filter(|name| name.as_str() != flag.as_str())?;
+    let name = node.registration.at(&["nodeRegistration", "name"]);
     let field = if subject.is_topology() { "nodeName" } else { "nodeRegistration.name" };
+    let help = format!("remove the flag, and name it with `{field}`");
+    let certified = name.and_then(|name| name.as_str()).unwrap_or(&node.container);
+    if node.reads == Document::Init && flag.as_str() != Some(certified) {
+        let message = format!(
+            "kubeadm fails: the first node's certificate names it {}, so it cannot register as {}",
+            quoted(certified),
+            flag.describe()
+        );
+        return Some(Finding::error(Code::ManagedArgument, flag.origin, message).help(help));
+    }
+    let name = name.filter(|name| name.as_str() != flag.as_str())?;
     let message = format!("`{HOSTNAME_OVERRIDE}` names the Node {}, not {}", flag.describe(), name.describe());
     let finding = Finding::error(Code::ManagedArgument, flag.origin, message).fatal_if(subject.is_topology());
-    Some(finding.related(name.origin, "this name is lost").help(format!("remove the flag, and name it with `{field}`")))
+    Some(finding.related(name.origin, "this name is lost").help(help))
 }

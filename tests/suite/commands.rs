@@ -101,3 +101,16 @@ fn help_version_and_completions() {
     }
     assert_has(&sandbox.run(&["--version"]).ok(), "kind up to v0.33.0 and Kubernetes up to v1.37.0");
 }
+
+#[test]
+fn words_from_kind_lead_to_our_own() {
+    for (typed, tip) in
+        [("create", "kind-config up"), ("delete", "kind-config down"), ("validate", "kind-config check")]
+    {
+        assert_has(&Sandbox::new().run(&[typed, "cluster"]).fails(2), tip);
+    }
+    for arguments in [&["up", "--config", "k.yaml"][..], &["up", "--", "--config", "k.yaml"]] {
+        let said = Sandbox::with("pools: {}").run(arguments).fails(2);
+        assert!(said.contains("kind-config import") && !said.contains("-- --config"), "{said}");
+    }
+}
