@@ -47,6 +47,7 @@ mod kubeadm;
 mod layout;
 mod limits;
 mod lint;
+mod mend;
 mod options;
 mod outcome;
 mod pipeline;
@@ -62,17 +63,18 @@ mod topology;
 mod yaml;
 
 pub use crate::{
-    api::{Compiled, Pool, STARTER, Topology, check, import, known_releases, plan, schema},
+    api::{Compiled, Pool, STARTER, Topology, check, check_with_fixes, fix, import, known_releases, plan, schema},
     cluster::{
         ApplyOptions, Cluster, DownOptions, Existing, Inspection, KubeconfigServer, LoadOptions, Network, Progress,
         RegistryHosts, Started, UpOptions, apply, apply_with, down, down_with, inspect, load, prune, save_logs, up,
         up_all, verify,
     },
-    diagnostic::{Code, Diagnostic, Report, Severity, Source},
+    diagnostic::{Code, Diagnostic, Replacement, Report, Severity, Source},
     difference::{Change, Difference},
     error::Error,
     failure::{Cause, StartFailure},
     k8s::{KubeadmApi, Taint, TaintEffect},
+    mend::Mended,
     options::{ImportOptions, Options},
     outcome::Outcome,
     plan::{Deferred, Plan, PlannedNode, PlannedPool, PlannedStep, SimulatedNode, Toleration},

@@ -47,6 +47,17 @@ pub fn check(source: &Source) {
     }
 }
 
+/// `--fix` adds no error to a file that has none, and is done after one run.
+pub fn fix(source: &Source) {
+    let (sources, options) = (std::slice::from_ref(source), options("0.31.0", Some("1.34")));
+    let before = kind_config::check_with_fixes(sources, &options);
+    let fixed = kind_config::fix(sources, &options);
+    assert!(before.has_errors() || !fixed.report.has_errors(), "{}", fixed.report);
+    assert_eq!(kind_config::check(&fixed.sources, &options).has_errors(), fixed.report.has_errors());
+    assert_eq!(kind_config::fix(&fixed.sources, &options).sources[0].text(), fixed.sources[0].text());
+    drop((fixed.report.to_string(), source.is_recognized()));
+}
+
 /// `import` keeps the plan of a config with no errors.
 pub fn import(source: &Source) {
     let mut repair = ImportOptions::default();

@@ -11,10 +11,11 @@ use crate::{
     diagnostic::{Report, Source},
     host::Machine,
     kind::{Target, images},
+    mend::{Mended, Mender},
     options::{ImportOptions, Options},
     outcome::Outcome,
     pipeline,
-    pipeline::Input,
+    pipeline::{Input, Run},
     plan::Plan,
 };
 
@@ -34,15 +35,24 @@ pub const STARTER: &str = include_str!("../../templates/starter.yaml");
 /// assert_eq!(report.diagnostics()[0].code, Code::ReservedLabel);
 /// ```
 pub fn check(sources: &[Source], options: &Options) -> Report {
-    let outcome = pipeline::run(sources, options, &Machine, |run| match run.input()? {
-        Input::Topology(layers) => run.every_cluster(layers),
-        Input::KindConfig(root) => {
-            let mut config = run.kind_config(&root, false)?;
-            drop(root);
-            run.model(&mut config).map(drop)
-        }
-    });
-    outcome.report
+    pipeline::run(sources, options, &Machine, |run: &mut Run<'_>| run.check()).report
+}
+
+/// The same as [`check`], and each diagnostic that [`fix`] could mend by itself has its [`replacements`](crate::Diagnostic::replacements).
+pub fn check_with_fixes(sources: &[Source], options: &Options) -> Report {
+    Mender { options, surroundings: &Machine, words_only: false }.propose(sources)
+}
+
+/// Mends what has one certain cure, with the smallest edit. It writes no file.
+///
+/// ```
+/// use kind_config::{Options, Source};
+///
+/// let fixed = kind_config::fix(&[Source::new("topology.yaml", "pools: {w: {lables: {a: b}}} # mine")], &Options::default());
+/// assert_eq!(fixed.sources[0].text(), "pools: {w: {labels: {a: b}}} # mine");
+/// ```
+pub fn fix(sources: &[Source], options: &Options) -> Mended {
+    Mender { options, surroundings: &Machine, words_only: false }.mend(sources)
 }
 
 /// Each node as it will be, for one kind config or for the layers of one topology.

@@ -3,7 +3,7 @@ use std::{fmt, ops::Range, sync::Arc};
 use memchr::{memchr2, memrchr2};
 use serde::Serialize;
 
-use super::{Code, Finding, Source, one_line, origin::Span, snippet, source::line_after};
+use super::{Code, Finding, Replacement, Source, one_line, origin::Span, snippet, source::line_after};
 use crate::limits;
 
 /// How much a [`Diagnostic`] matters.
@@ -35,6 +35,12 @@ pub struct Diagnostic {
     pub column: usize,
     /// What to do about it.
     pub help: String,
+    /// The edits of its file that cure it. Only [`check_with_fixes`](crate::check_with_fixes) works them out.
+    #[serde(skip)]
+    pub replacements: Vec<Replacement>,
+    /// Why `--fix` left it.
+    #[serde(skip)]
+    pub(crate) unmended: Option<&'static str>,
     #[serde(skip)]
     pub(super) title: String,
     #[serde(skip)]
@@ -116,6 +122,8 @@ impl Diagnostic {
             line: place.line,
             column: place.column(),
             help: one_line(&finding.help_text()),
+            replacements: Vec::new(),
+            unmended: None,
             title,
             note,
             place,
@@ -140,12 +148,25 @@ pub struct Report {
 }
 
 impl Report {
-    pub(crate) fn new(mut findings: Vec<Finding>, sources: &[Source]) -> Self {
+    pub(crate) fn new(findings: Vec<Finding>, sources: &[Source]) -> Self {
+        Self::annotated(findings, sources, &|_, _| ())
+    }
+
+    pub(crate) fn annotated(
+        mut findings: Vec<Finding>,
+        sources: &[Source],
+        annotate: &dyn Fn(&Finding, &mut Diagnostic),
+    ) -> Self {
         let truncated = findings.len() > limits::DIAGNOSTICS;
         findings.sort_by_key(|finding| (finding.severity, finding.origin.span()));
         findings.truncate(limits::DIAGNOSTICS);
         findings.sort_by_key(|finding| finding.origin.span());
-        let diagnostics = findings.iter().map(|finding| Diagnostic::new(finding, sources)).collect();
+        let mut diagnostics = Vec::new();
+        for finding in &findings {
+            let mut diagnostic = Diagnostic::new(finding, sources);
+            annotate(finding, &mut diagnostic);
+            diagnostics.push(diagnostic);
+        }
         Self { diagnostics, truncated }
     }
 

@@ -35,7 +35,8 @@ pub(super) fn render(diagnostic: &Diagnostic, color: bool) -> String {
     let help = Some(&diagnostic.help).filter(|help| !help.is_empty());
     let group = group
         .elements(diagnostic.note.as_ref().map(|note| Level::NOTE.message(note)))
-        .elements(help.map(|help| Level::HELP.message(help)));
+        .elements(help.map(|help| Level::HELP.message(help)))
+        .elements(diagnostic.unmended.map(|why| Level::NOTE.message(why)));
     let renderer = if color { Renderer::styled() } else { Renderer::plain() };
     renderer.render(&[group])
 }

@@ -3,6 +3,7 @@ use std::{
     sync::Arc,
 };
 
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use memchr::memchr_iter;
 
 use super::{Code, Finding, Origin};
@@ -17,6 +18,8 @@ pub struct Source {
     pub(crate) size: usize,
     /// What relative paths in the text start from; itself relative to the working folder.
     pub(crate) folder: PathBuf,
+    /// That of the byte order mark, if the file has one.
+    marked: Option<&'static Encoding>,
     /// Why the text is not the file's, if it is not.
     pub(crate) fault: Option<Box<Finding>>,
 }
@@ -37,6 +40,20 @@ impl Source {
     /// The text, which is empty if it could not be read.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The text as its file would hold it: in the same encoding, and with a byte order mark if it had one.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let text = format!("{}{}", if self.marked.is_some() { "\u{feff}" } else { "" }, self.text);
+        match self.marked {
+            Some(encoding) if encoding == UTF_16LE => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            Some(encoding) if encoding == UTF_16BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            _ => text.into_bytes(),
+        }
+    }
+
+    pub(crate) fn with_text(&self, text: &str) -> Self {
+        Self { text: text.into(), size: text.len(), ..self.clone() }
     }
 
     /// The layers of one topology. It takes no more of them once they are past the limit on their
@@ -65,7 +82,7 @@ impl Source {
             Finding::error(Code::UnreadableFile, Origin::stated(0, at..at), "the file is not UTF-8 text")
                 .help("save it as UTF-8")
         });
-        Self::faulty(name, &text, fault)
+        Self { marked: Encoding::for_bom(bytes).map(|(encoding, _)| encoding), ..Self::faulty(name, &text, fault) }
     }
 
     pub(crate) fn line_of(&self, origin: Origin) -> usize {
@@ -78,6 +95,7 @@ impl Source {
             text: text.into(),
             size: text.len(),
             folder: PathBuf::new(),
+            marked: None,
             fault: fault.map(Box::new),
         }
     }

@@ -13,6 +13,7 @@ use crate::{
     diagnostic::{Code, Finding, Origin, Source, one_line},
     kind::{Action, Config, ConfigNode, Effect, Release, Target},
     layout::resolved,
+    mend::Mender,
     options::{ImportOptions, Options},
     outcome::Outcome,
     pipeline,
@@ -45,7 +46,13 @@ pub(crate) fn import(
         .as_ref()
         .zip(surroundings.working_folder())
         .map(|(folder, working)| (working.clone(), without_links(&working.join(folder), surroundings)));
-    let outcome = pipeline::run(std::slice::from_ref(source), options, surroundings, |run| {
+    let mut sources = vec![source.clone()];
+    let mut respelt = Vec::new();
+    if import.repair {
+        let fixed = Mender { options, surroundings, words_only: true }.mend(&sources);
+        (sources, respelt) = (fixed.sources, fixed.mended);
+    }
+    let outcome = pipeline::run(&sources, options, surroundings, |run| {
         let Input::KindConfig(root) = run.input()? else {
             let finding = Finding::error(Code::WrongFileType, Origin::stated(0, 0..0), "this is already a topology");
             return run.refuse(finding.help("`import` takes a kind config; give this one to `kind-config generate`"));
@@ -59,7 +66,9 @@ pub(crate) fn import(
         if import.repair {
             repair::repair(&mut config);
         }
-        convert(config, import.repair, folders, run)
+        let notes =
+            respelt.iter().map(|each| format!("# Mended on line {}: {} ({})\n", each.line, each.message, each.code));
+        Some(convert(config, import.repair, folders, run)? + &notes.collect::<Vec<_>>().concat())
     });
     match &outcome.value {
         Some(text) => check_result(text, options, import, surroundings).unwrap_or(outcome),

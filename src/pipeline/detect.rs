@@ -1,12 +1,16 @@
 //! Tells a topology from a kind config, and both from any other file.
 
 use crate::{
-    diagnostic::{Code, Finding, nearest, quoted},
+    diagnostic::{Code, Finding, Origin, nearest, quoted},
+    kind,
+    kind::images,
     limits,
     topology::TopologyFile,
     yaml,
     yaml::{Node, Value},
 };
+
+const IN_CTLPTL: &str = "kindV1Alpha4Cluster";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sort {
@@ -47,12 +51,7 @@ pub(super) fn sort(root: &Node) -> Result<Sort, Box<Finding>> {
             root.get("apiVersion").unwrap_or(root).origin,
             format!("this is neither a topology nor a kind config: it is a file for {}", quoted(group)),
         );
-        let help = match root.get("kindV1Alpha4Cluster") {
-            Some(_) => {
-                "to check its kind config, copy `kindV1Alpha4Cluster` to a file with `kind: Cluster` and kind's `apiVersion`"
-            }
-            None => "leave it to the program that it is for; `kind-config init` writes a starter topology",
-        };
+        let help = "leave it to the program that it is for; `kind-config init` writes a starter topology";
         Err(finding.help(help).into())
     } else if (is_like(kind, "Cluster") || (kind.is_none() && has("nodes"))) && !has("spec") && !has("metadata") {
         Ok(Sort::KindConfig)
@@ -71,6 +70,38 @@ pub(super) fn sort(root: &Node) -> Result<Sort, Box<Finding>> {
             _ => Ok(Sort::Topology),
         }
     }
+}
+
+fn ctlptl_cluster(documents: &[Node]) -> Option<&Node> {
+    let mut of_ctlptl = documents
+        .iter()
+        .filter(|root| root.str_at(&["apiVersion"]).is_some_and(|version| version.starts_with("ctlptl.dev/")));
+    of_ctlptl.find(|root| root.get(IN_CTLPTL).is_some_and(|config| config.as_map().is_some()))
+}
+
+/// The kind config among the documents of a file for ctlptl.
+pub(crate) fn kind_config_in(documents: &[Node]) -> Option<&Node> {
+    ctlptl_cluster(documents)?.get(IN_CTLPTL)
+}
+
+/// The same, with what ctlptl adds to it: the header, and the image of its `kubernetesVersion`.
+pub(super) fn out_of_ctlptl(documents: &[Node]) -> Option<Node> {
+    let mut config = kind_config_in(documents)?.clone();
+    for (key, value) in [("kind", "Cluster"), ("apiVersion", kind::API_VERSION)] {
+        config.set(&[key], Node::text(value, Origin::DEFAULT));
+    }
+    if let Some(version) = ctlptl_cluster(documents)?.get("kubernetesVersion") {
+        let image = Node::text(images::tagged(version.as_str().unwrap_or_default()), version.origin.derived());
+        if config.get("nodes").is_none_or(|nodes| nodes.is_null()) {
+            config.set(&["nodes"], Node::list([Node::empty_map(config.origin)], config.origin));
+        }
+        if let Some(Value::List(nodes)) = config.get_mut("nodes").map(|nodes| &mut nodes.value) {
+            for node in nodes.iter_mut().filter(|node| node.as_map().is_some()) {
+                node.set(&["image"], image.clone());
+            }
+        }
+    }
+    Some(config)
 }
 
 /// Not a slip for kind's own group, nor one of Kubernetes', which people write out of habit.

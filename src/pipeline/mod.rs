@@ -3,10 +3,16 @@
 mod clusters;
 mod detect;
 mod flags;
+mod recognize;
+mod survey;
 
 use self::{detect::Sort, flags::Flags};
+pub(crate) use self::{
+    detect::kind_config_in,
+    survey::{Survey, survey},
+};
 use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, Report, Severity, Source, past_limit},
+    diagnostic::{Code, Finding, Findings, Origin, Report, Severity, Source, Traced, past_limit},
     kind,
     kind::{Config, Effect, SideFolder, Target},
     kubeadm::Intent,
@@ -47,6 +53,8 @@ pub(crate) struct Run<'a> {
     cluster: Option<String>,
     /// Whether parts of the input were pruned for their errors.
     is_incomplete: bool,
+    /// Kept only for a [`Survey`].
+    facts: Option<Vec<Traced<String>>>,
     pub findings: Findings,
 }
 
@@ -74,6 +82,7 @@ pub(crate) fn run<T>(
         allowed: options.allow.clone(),
         cluster: options.cluster.clone().filter(|name| !name.is_empty()),
         is_incomplete: false,
+        facts: None,
         findings: Findings::default(),
     };
     let value = work(&mut run);
@@ -123,7 +132,11 @@ impl Run<'_> {
             return Ok(None);
         }
         self.findings.extend(found);
-        let mut documents = documents.ok_or(())?.into_iter();
+        let documents = documents.ok_or(())?;
+        if let Some(config) = detect::out_of_ctlptl(&documents) {
+            return Ok(Some((Sort::KindConfig, config)));
+        }
+        let mut documents = documents.into_iter();
         let root = documents.next().ok_or(())?;
         let sort = self.findings.accept(detect::sort(&root)).ok_or(())?;
         self.findings.extend(documents.next().map(|extra| detect::extra_document(sort, &extra)));
@@ -192,6 +205,9 @@ impl Run<'_> {
         lint::check_cluster_name(config, &mut self.findings);
         let effect = Effect::of(config, &mut self.findings)?;
         lint::check(&Subject { effect: &effect, intents, simulated, paths: &self.paths }, &mut self.findings);
+        if let Some(facts) = &mut self.facts {
+            facts.extend(survey::facts(&effect, self.cluster.as_deref().unwrap_or_default()));
+        }
         Some(effect)
     }
 

@@ -18,6 +18,7 @@ const ROWS: &[&[&str]] = &[
     &["lint", "render", "record", "suspects"],
     &["steps"],
     &["pipeline"],
+    &["mend"],
     &["import"],
     &["host"],
     &["api"],

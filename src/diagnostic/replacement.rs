@@ -1,0 +1,25 @@
+use std::ops::Range;
+
+use super::source::line_after;
+
+/// One edit of a cure. Lines, and columns in characters, count from 1.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Replacement {
+    /// The line and column of the first character to go.
+    pub start: (usize, usize),
+    /// Those of the first character to stay.
+    pub end: (usize, usize),
+    /// What takes their place.
+    pub text: String,
+}
+
+impl Replacement {
+    pub(crate) fn new(file: &str, range: Range<usize>, text: String) -> Self {
+        let position = |offset: usize| {
+            let before = file.get(..offset).unwrap_or_default();
+            (line_after(before), before.rsplit(['\n', '\r']).next().unwrap_or_default().chars().count() + 1)
+        };
+        Self { start: position(range.start), end: position(range.end), text }
+    }
+}
