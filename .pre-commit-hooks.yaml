@@ -2,5 +2,5 @@
   name: kind-config check
   description: Checks kind configs and kind-config topologies
   language: rust
-  entry: kind-config check
-  files: (^|/)([^/]*[-_.])?(kind|topology)([-_.][^/]*)?\.ya?ml$
+  entry: kind-config check --skip-others
+  types: [yaml]

@@ -7,11 +7,13 @@ mod docs;
 mod examples;
 mod fast_start;
 mod files;
+mod folders;
 mod format;
 mod harness;
 mod import;
 mod layers;
 mod limits;
+mod mending;
 mod messages;
 #[cfg(unix)]
 mod mocked;

@@ -48,8 +48,10 @@ pub enum Command {
     #[command(after_help = "Example:\n  kind-config patches topology.yaml --kubeadm-api v1beta4 --node kind-worker")]
     Patches(patches::Args),
 
-    /// Report every problem in topologies or hand-written kind configs
-    #[command(after_help = "Example:\n  kind-config check --strict --kind-version 0.31.0 hack/kind-*.yaml")]
+    /// Report every problem in topologies or hand-written kind configs, and mend them
+    #[command(
+        after_help = "Example:\n  kind-config check --strict --kind-version 0.31.0 hack/kind-*.yaml\n  kind-config check --fix ."
+    )]
     Check(check::Args),
 
     /// Turn a kind config into a topology with the same effect

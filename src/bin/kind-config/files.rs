@@ -25,15 +25,17 @@ impl IfExists {
 }
 
 /// Every file is written in full beside its place before any is renamed into it.
-pub fn write_all(files: &[(PathBuf, &str)], if_exists: IfExists) -> Result<()> {
+pub fn write_all(files: &[(PathBuf, impl AsRef<[u8]>)], if_exists: IfExists) -> Result<()> {
     if let (IfExists::Refuse(advice), Some((path, _))) =
         (if_exists, files.iter().find(|(path, _)| path.symlink_metadata().is_ok()))
     {
         bail!(Failure::Refused(format!("{} already exists, and is left alone; {advice}", path.display())));
     }
     let failed = |path: &Path| format!("cannot write {}", path.display());
-    let staged: Vec<Staged> =
-        files.iter().map(|(path, text)| stage(path, text).with_context(|| failed(path))).collect::<Result<_>>()?;
+    let staged: Vec<Staged> = files
+        .iter()
+        .map(|(path, text)| stage(path, text.as_ref()).with_context(|| failed(path)))
+        .collect::<Result<_>>()?;
     for (staged, (path, text)) in staged.into_iter().zip(files) {
         let written = match (staged, if_exists) {
             (Staged::Beside(file, place), IfExists::Refuse(_)) => {
@@ -42,7 +44,7 @@ pub fn write_all(files: &[(PathBuf, &str)], if_exists: IfExists) -> Result<()> {
             (Staged::Beside(file, place), IfExists::Replace) => file.persist(place).map_err(io::Error::from),
             (Staged::Direct, _) => fs::write(path, text),
             (Staged::Stream, _) => {
-                fs::File::options().append(true).open(path).and_then(|mut out| out.write_all(text.as_bytes()))
+                fs::File::options().append(true).open(path).and_then(|mut out| out.write_all(text.as_ref()))
             }
         };
         written.with_context(|| failed(path))?;
@@ -59,7 +61,7 @@ enum Staged {
     Stream,
 }
 
-fn stage(path: &Path, text: &str) -> io::Result<Staged> {
+fn stage(path: &Path, text: &[u8]) -> io::Result<Staged> {
     if path.parent().is_some_and(|folder| folder == Path::new("/dev") || folder == Path::new("/dev/fd")) {
         return Ok(Staged::Stream);
     }
@@ -76,7 +78,7 @@ fn stage(path: &Path, text: &str) -> io::Result<Staged> {
         keep_owner(file.as_file(), &existing);
         file.as_file().set_permissions(existing.permissions())?;
     }
-    file.as_file_mut().write_all(text.as_bytes())?;
+    file.as_file_mut().write_all(text)?;
     Ok(Staged::Beside(file.into_temp_path(), place))
 }
 

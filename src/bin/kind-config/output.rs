@@ -30,6 +30,10 @@ pub fn print(text: impl Display) -> Result<()> {
     write_with(|out| write!(out, "{text}"))
 }
 
+pub fn print_bytes(bytes: &[u8]) -> Result<()> {
+    write_with(|out| out.write_all(bytes))
+}
+
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     write_with(|out| {
         serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out))

@@ -93,13 +93,17 @@ impl Flags {
 }
 
 impl Input {
-    pub fn sources(&self) -> Result<impl Iterator<Item = Source>> {
+    pub fn paths(&self) -> Result<Vec<&Path>> {
         if self.files.iter().filter(|file| is_standard_stream(file)).count() > 1 {
             bail!(Failure::Usage("standard input can be read only once; give `-` once".into()));
         }
         // A script's unset variable is no layer.
         let named = self.files.iter().enumerate().filter(|(index, file)| *index == 0 || !file.as_os_str().is_empty());
-        Ok(named.map(|(_, file)| read(file)))
+        Ok(named.map(|(_, file)| file.as_path()).collect())
+    }
+
+    pub fn sources(&self) -> Result<impl Iterator<Item = Source>> {
+        Ok(self.paths()?.into_iter().map(read))
     }
 
     pub fn topology(self) -> Result<Topology> {

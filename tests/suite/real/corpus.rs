@@ -118,3 +118,69 @@ fn plan_agrees_with_kind_0_32() {
             .assert_agrees_with(&plan(config, &releases("0.32.0", "1.36.1")), config);
     }
 }
+
+/// Each scalar of a document under its path, with each item of a flag's list by itself.
+fn leaves(path: &str, value: &Value) -> Vec<String> {
+    match value {
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(key, value)| leaves(&format!("{path}/{key}"), value)).collect()
+        }
+        Value::Array(items) => items.iter().flat_map(|item| leaves(path, item)).collect(),
+        Value::String(text) => {
+            text.split(',').filter(|item| !item.is_empty()).map(|item| format!("{path} {item}")).collect()
+        }
+        other => vec![format!("{path} {other}")],
+    }
+}
+
+#[test]
+#[ignore = "needs kind, and a folder of kind configs in KIND_CONFIG_CORPUS"]
+fn no_node_loses_anything_to_a_fix() {
+    let all = |recording: &Recording| {
+        let (marks, rest) = effect(recording);
+        let marks: Value = marks.into_iter().map(|(node, marks)| (node, json!([marks.labels, marks.taints]))).collect();
+        leaves("", &json!([marks, rest]))
+    };
+    let mut changed = 0;
+    for (name, config) in corpus() {
+        let (kubernetes, sandbox) = (kubernetes_of(&config), Sandbox::new().file("kind.yaml", &config));
+        let fix = || {
+            sandbox.run(&["check", "--fix", "kind.yaml", "--kind-version", KIND, "--kubernetes-version", &kubernetes])
+        };
+        fix();
+        let mended = sandbox.read("kind.yaml");
+        if mended == config {
+            continue;
+        }
+        changed += 1;
+        fix();
+        assert_eq!(sandbox.read("kind.yaml"), mended, "{name}");
+        let [before, after] = [&config, &mended].map(|text| all(&record(&sandbox, text, KIND, &kubernetes).unwrap()));
+        // A patch that now works may replace one of kind's own values.
+        let kinds_own =
+            all(&record(&sandbox, &format!("{}name: kind", crate::support::HEADER), KIND, &kubernetes).unwrap());
+        let lost: Vec<_> = before.iter().filter(|leaf| !after.contains(leaf)).collect();
+        println!(
+            "{name}: {} settings gained; replaced: {lost:?}",
+            after.iter().filter(|leaf| !before.contains(leaf)).count()
+        );
+        assert!(lost.iter().all(|leaf| kinds_own.contains(leaf)), "{name}");
+    }
+    assert!(changed > 0);
+}
+
+#[test]
+#[ignore = "needs the JSON Schema of SARIF 2.1.0 in KIND_CONFIG_SARIF_SCHEMA"]
+fn sarif_is_valid() {
+    let mut schema: Value =
+        serde_json::from_slice(&std::fs::read(from_variable("KIND_CONFIG_SARIF_SCHEMA")).unwrap()).unwrap();
+    // Two patterns of the published schema are no valid regular expressions. We write neither field.
+    for holder in ["run", "toolComponent"] {
+        schema["definitions"][holder]["properties"]["language"] = json!({});
+    }
+    let validator = jsonschema::validator_for(&schema).unwrap();
+    let mut log = crate::mending::sarif().1;
+    validator.validate(&log).unwrap();
+    log["runs"][0]["results"][0]["level"] = "fatal".into();
+    assert!(!validator.is_valid(&log));
+}

@@ -1,0 +1,84 @@
+mod github;
+mod mending;
+mod sarif;
+mod search;
+
+use anyhow::{Result, bail, ensure};
+use clap::ValueEnum;
+use kind_config::{Code, Report, Source};
+
+use crate::{output, output::Failure, shared, shared::Input};
+
+#[derive(clap::Args)]
+#[command(mut_arg("files", |files| files.help("Topologies or kind configs, each checked alone, or folders to search for them; `-` is standard input")))]
+#[expect(clippy::struct_excessive_bools)]
+pub struct Args {
+    /// Take the files as the layers of one topology
+    #[arg(long)]
+    merge: bool,
+    /// Mend in place what has one certain cure, and report the rest
+    #[arg(long)]
+    fix: bool,
+    /// Print what --fix would change, and write nothing
+    #[arg(long, conflicts_with = "output")]
+    diff: bool,
+    /// Pass over named files that are other YAML or templates, as in a folder
+    #[arg(long)]
+    skip_others: bool,
+    /// Snippets on standard error, or JSON, GitHub annotations or SARIF on standard output
+    #[arg(short, long, value_name = "FORMAT", default_value = "human")]
+    output: Format,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Human,
+    Json,
+    Github,
+    Sarif,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let named = args.input.paths()?;
+    if args.merge && named.iter().any(|path| path.is_dir()) {
+        bail!(Failure::Usage("--merge takes files in their order, and no folder".into()));
+    }
+    if args.fix && args.output != Format::Human && named.iter().any(|path| shared::is_standard_stream(path)) {
+        bail!(Failure::Usage("with `-`, --fix prints the mended file, so leave out --output".into()));
+    }
+    let mut options = args.input.flags.clone().options();
+    if !args.merge && (named.len() > 1 || named.iter().any(|path| path.is_dir())) {
+        // It may be for another of the files.
+        options.allow.push(Code::UnusedVariable);
+    }
+    let check = |files: Vec<search::Found>| -> Result<Report> {
+        let (paths, sources): (Vec<_>, Vec<_>) = files.into_iter().unzip();
+        match args.output {
+            _ if args.diff => mending::show(&paths, &sources, &options),
+            _ if args.fix => mending::make(&paths, &sources, &options),
+            Format::Sarif => Ok(kind_config::check_with_fixes(&sources, &options)),
+            _ => Ok(kind_config::check(&sources, &options)),
+        }
+    };
+    let reports = if args.merge {
+        let sources = Source::layers(named.iter().map(|path| shared::read(path)));
+        vec![check(named.iter().map(|path| (*path).to_owned()).zip(sources).collect())?]
+    } else {
+        let found = named.iter().flat_map(|path| search::at(path, args.skip_others));
+        found.map(|file| check(vec![file])).collect::<Result<_>>()?
+    };
+    let diagnostics: Vec<_> = reports.iter().flat_map(Report::diagnostics).collect();
+    match args.output {
+        Format::Human => output::reports(&reports),
+        Format::Json => output::print_json(&diagnostics)?,
+        Format::Github => output::print(diagnostics.into_iter().map(github::annotation).collect::<String>())?,
+        Format::Sarif => output::print_json(&sarif::log(&diagnostics))?,
+    }
+    if reports.iter().any(Report::is_truncated) && args.output != Format::Human {
+        output::note("note: there are more diagnostics than those shown");
+    }
+    ensure!(!reports.iter().any(Report::has_errors), Failure::Reported);
+    Ok(())
+}

@@ -1,0 +1,52 @@
+//! The files to check at a path.
+
+use std::path::{Path, PathBuf};
+
+use ignore::WalkBuilder;
+use kind_config::Source;
+
+use crate::{output, shared};
+
+pub type Found = (PathBuf, Source);
+
+/// In a folder, only files with one of these endings, or with none, are opened.
+const EXTENSIONS: [&str; 6] = ["yaml", "yml", "json", "conf", "config", "cfg"];
+/// Of a file that may be anything, such as a program.
+const LARGEST_WITHOUT_EXTENSION: u64 = 256 << 10;
+
+pub fn at(path: &Path, skip_others: bool) -> Vec<Found> {
+    if shared::is_standard_stream(path) || !path.is_dir() {
+        let source = shared::read(path);
+        let is_other = skip_others && path.is_file() && !source.is_recognized();
+        return if is_other { Vec::new() } else { vec![(path.into(), source)] };
+    }
+    let mut walk = WalkBuilder::new(path);
+    walk.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
+    let mut found = Vec::new();
+    for entry in walk.build() {
+        match entry {
+            Ok(entry) if may_be_ours(&entry) => {
+                let path = entry.path().strip_prefix(".").unwrap_or(entry.path());
+                let source = Source::read(path);
+                if source.is_recognized() {
+                    found.push((path.to_owned(), source));
+                }
+            }
+            Ok(_) => {}
+            Err(error) => output::warning(&error.to_string()),
+        }
+    }
+    found.sort_by(|(one, _), (other, _)| one.cmp(other));
+    found
+}
+
+/// A link is not followed: it may lead out of the folder, or to a file that is checked anyway.
+fn may_be_ours(entry: &ignore::DirEntry) -> bool {
+    if !entry.file_type().is_some_and(|sort| sort.is_file()) {
+        return false;
+    }
+    match entry.path().extension() {
+        Some(own) => EXTENSIONS.iter().any(|extension| own.eq_ignore_ascii_case(extension)),
+        None => entry.metadata().is_ok_and(|file| file.len() <= LARGEST_WITHOUT_EXTENSION),
+    }
+}

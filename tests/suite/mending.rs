@@ -1,0 +1,139 @@
+//! `check --fix`, `--diff` and `-o sarif`.
+//!
+//! Each case in `tests/fixes.txt` is a diff, and then after `> ` a part of the reason why a finding is left. It is of a
+//! kind config unless its name starts with `topology`.
+
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use serde_json::Value;
+
+use crate::support::{HEADER, Sandbox, assert_has, items};
+
+pub struct Fix {
+    name: &'static str,
+    flags: Vec<&'static str>,
+    pub before: String,
+    after: String,
+    reason: Option<&'static str>,
+}
+
+pub fn fixes() -> Vec<Fix> {
+    let read = |section: &'static str| {
+        let (title, body) = section.split_once('\n').unwrap();
+        let (name, flags) = title.split_once(" | ").unwrap_or((title, ""));
+        let side = |sign: char| {
+            let lines =
+                body.lines().filter_map(|line| line.strip_prefix([' ', sign])).map(|line| line.to_owned() + "\n");
+            format!("{}{}", if name.starts_with("topology") { "" } else { HEADER }, lines.collect::<String>())
+        };
+        let reason = body.lines().find_map(|line| line.strip_prefix("> "));
+        Fix { name, flags: flags.split_whitespace().collect(), before: side('-'), after: side('+'), reason }
+    };
+    include_str!("../fixes.txt").split("=== ").skip(1).map(read).collect()
+}
+
+#[test]
+fn each_file_is_mended_just_so_however_it_is_saved() {
+    let forms: [fn(&str) -> Vec<u8>; 4] = [
+        |text| text.into(),
+        |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        |text| format!("# é\n{text}").into(),
+    ];
+    let mut failures = Vec::new();
+    for (fix, form) in fixes().iter().flat_map(|fix| forms.map(|form| (fix, form))) {
+        let sandbox = Sandbox::new().file("f.yaml", form(&fix.before));
+        let run = |flags: &[&str]| sandbox.run(&[&["check", "f.yaml"], flags, &fix.flags].concat());
+        let (first, content) = (run(&["--fix"]), || std::fs::read(sandbox.path("f.yaml")).unwrap());
+        let is_explained = fix.reason.map_or(!first.stderr.contains("help:"), |reason| first.stderr.contains(reason));
+        if content() != form(&fix.after) || !is_explained {
+            failures.push(format!("{}:\n{}{}", fix.name, String::from_utf8_lossy(&content()), first.stderr));
+            continue;
+        }
+        assert_eq!(first.status, run(&[]).status, "{}", fix.name);
+        assert!(!run(&["--fix"]).stderr.contains(": mended"), "{}", fix.name);
+        assert_eq!(content(), form(&fix.after), "{}", fix.name);
+    }
+    failures.dedup_by_key(|failure| failure.lines().next().map(String::from));
+    assert!(failures.is_empty(), "\n{}", failures.join("\n"));
+}
+
+const SLIP: &str = "pools: {w: {lables: {a: b}}}\n";
+const MENDED: &str = "pools: {w: {labels: {a: b}}}\n";
+
+#[test]
+fn the_mode_and_the_links_stay() {
+    let sandbox = Sandbox::new().file("real/t.yaml", SLIP);
+    std::fs::set_permissions(sandbox.path("real/t.yaml"), PermissionsExt::from_mode(0o640)).unwrap();
+    symlink("real/t.yaml", sandbox.path("link.yaml")).unwrap();
+    sandbox.run(&["check", "--fix", "link.yaml"]).ok();
+    assert_eq!((sandbox.read("real/t.yaml").as_str(), sandbox.list("real").len()), (MENDED, 1));
+    assert!(sandbox.path("link.yaml").is_symlink());
+    assert_eq!(sandbox.path("real/t.yaml").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn a_diff_writes_nothing_and_standard_input_is_mended_to_standard_output() {
+    let sandbox = Sandbox::with(SLIP);
+    let ran = sandbox.run(&["check", "--diff"]);
+    assert_eq!(ran.stdout, format!("--- topology.yaml\n+++ topology.yaml\n@@ -1 +1 @@\n-{SLIP}+{MENDED}"));
+    assert_eq!((ran.status, sandbox.read("topology.yaml").as_str()), (Some(1), SLIP));
+    assert_eq!(sandbox.pipe(&["check", "--fix", "-"], SLIP).ok(), MENDED);
+}
+
+#[test]
+fn each_layer_is_mended_in_its_own_file() {
+    let sandbox = Sandbox::with("pools: {w: 2}\n").file("layer.yaml", SLIP);
+    sandbox.run(&["check", "--fix", "--merge", "topology.yaml", "layer.yaml"]).ok();
+    assert_eq!([sandbox.read("topology.yaml"), sandbox.read("layer.yaml")], ["pools: {w: 2}\n", MENDED]);
+}
+
+#[test]
+fn more_faults_than_a_report_holds_are_mended_in_one_run() {
+    let pools = (0..130).map(|index| format!("  p{index}: {{lables: {{a: b}}}}\n")).collect::<Vec<_>>().concat();
+    let sandbox = Sandbox::with(&format!("pools:\n{pools}"));
+    sandbox.run(&["check", "--fix"]).ok();
+    assert_eq!(sandbox.read("topology.yaml").matches("labels").count(), 130);
+}
+
+#[test]
+fn import_repairs_with_the_same_cures() {
+    let patch = "{kind: ClusterConfiguration, scheduler: {extraargs: {v: \"2\"}}}";
+    let imported =
+        Sandbox::new().pipe(&["import", "--repair", "-"], format!("{HEADER}kubeadmConfigPatches: ['{patch}']")).ok();
+    assert_has(&imported, "scheduler:\n  args:\n    v: '2'");
+    assert_has(&imported, "# Mended on line 3");
+}
+
+/// Of every case at once.
+pub fn sarif() -> (Sandbox, Value) {
+    let files = fixes().into_iter().enumerate();
+    let sandbox =
+        files.fold(Sandbox::new(), |sandbox, (index, fix)| sandbox.file(&format!("a b/{index:02}.yaml"), fix.before));
+    let log = serde_json::from_str(&sandbox.run(&["check", "-o", "sarif", "."]).stdout).unwrap();
+    (sandbox, log)
+}
+
+#[test]
+fn sarif_has_each_rule_and_fixes_that_give_the_mended_file() {
+    let (_, log) = sarif();
+    let results = items(&log["runs"][0]["results"]);
+    for result in results {
+        let rule =
+            &log["runs"][0]["tool"]["driver"]["rules"][usize::try_from(result["ruleIndex"].as_u64().unwrap()).unwrap()];
+        assert_eq!(rule["id"], result["ruleId"]);
+    }
+    let (fix, change) = (&fixes()[1], &results[1]["fixes"][0]["artifactChanges"][0]);
+    assert_eq!(change["artifactLocation"]["uri"], "a%20b/01.yaml");
+    let mut text = fix.before.clone();
+    for replacement in items(&change["replacements"]).iter().rev() {
+        let offset = |end: &str| {
+            let number = |field: &str| {
+                usize::try_from(replacement["deletedRegion"][format!("{end}{field}")].as_u64().unwrap()).unwrap() - 1
+            };
+            fix.before.split_inclusive('\n').take(number("Line")).map(str::len).sum::<usize>() + number("Column")
+        };
+        text.replace_range(offset("start")..offset("end"), replacement["insertedContent"]["text"].as_str().unwrap());
+    }
+    assert_eq!(text, fix.after);
+}
