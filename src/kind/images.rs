@@ -107,7 +107,8 @@ pub(crate) fn is_unlisted(kubernetes: Version) -> bool {
     if rows(include_str!("../data/unpinned-tags.tsv")).any(|[release]| release == kubernetes.to_string()) {
         return false;
     }
-    kubernetes > newest_kubernetes() || (of_minor().any(|each| each < kubernetes) && of_minor().all(|each| each != kubernetes))
+    kubernetes > newest_kubernetes()
+        || (of_minor().any(|each| each < kubernetes) && of_minor().all(|each| each != kubernetes))
 }
 
 /// The first release of kind with an image of this Kubernetes minor.
