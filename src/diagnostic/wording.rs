@@ -59,12 +59,11 @@ fn fold(text: &str) -> String {
     text.to_lowercase().replace(['-', '_'], "")
 }
 
-/// The one candidate within a letter or two of `typed`. Another number is never a slip.
+/// The one candidate within a letter of `typed`. Two letters make `max` of `min`, and another number is never a slip.
 pub(super) fn only_slip<'a>(typed: &str, candidates: &[&'a str]) -> Option<&'a str> {
     let farthest = match typed.len() {
         0..4 => 0,
-        4..12 => 1,
-        12..=LONGEST_QUOTE => 2,
+        4..=LONGEST_QUOTE => 1,
         _ => return None,
     };
     let digits = |text: &str| text.replace(|character: char| !character.is_ascii_digit(), "");

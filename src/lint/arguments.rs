@@ -23,7 +23,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     for (component, document, release) in of_cluster.into_iter().chain(of_nodes) {
         for (name, value) in document.at(component.args_path()).into_iter().flat_map(|arguments| arguments.entries()) {
             findings.extend(not_a_string(name, value));
-            findings.extend(subject.is_topology().then(|| has_a_field(component, name)).flatten());
+            findings.extend(has_a_field(component, name).filter(|_| subject.is_topology() || **name == "secure-port"));
             let is_kinds_own = !name.origin.is_stated() || value.origin.is_derived();
             if is_kinds_own || !seen.insert((component, value.origin.statement(), name.as_str(), release.kubernetes)) {
                 continue;

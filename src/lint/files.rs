@@ -26,6 +26,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             findings.extend(unreachable(component, flag, value, subject));
         }
     }
+    findings.extend(read_only_audit_log(subject));
     findings.extend(scheduler_without_kubeconfig(subject));
     for node in subject.hand_patched_nodes() {
         findings.extend(missing_patches(node));
@@ -89,6 +90,21 @@ pub(super) fn mounted_text(
     // kind starts from its working folder, which may well be the file's.
     let beside_file: Option<PathBuf> = paths.sources.get(origin.layer()).map(|source| source.folder.join(&on_host));
     paths.surroundings.text(&on_host).or_else(|| paths.surroundings.text(&beside_file?))
+}
+
+fn read_only_audit_log(subject: &Subject<'_>) -> Option<Finding> {
+    let cluster = &subject.effect.cluster;
+    let flag = cluster.at(&Component::ApiServer.arg_path("audit-log-path"))?;
+    let path = NodePath::new(flag.as_str().filter(|path| path.starts_with('/'))?);
+    let volumes = cluster.at(&["apiServer", "extraVolumes"])?.items().iter();
+    let holders = volumes.filter_map(|volume| Some((volume, path.inside(volume.str_at(&["mountPath"])?)?.len())));
+    let read_only = holders.min_by_key(|(_, rest)| *rest)?.0.get("readOnly").filter(|value| value.to_json() == true)?;
+    let finding = Finding::warning(
+        Code::ConflictingSettings,
+        flag.origin,
+        "kube-apiserver cannot write its audit log in a read-only volume",
+    );
+    Some(finding.related(read_only.origin, "read-only").help("give the log a writable volume of its own"))
 }
 
 fn scheduler_without_kubeconfig(subject: &Subject<'_>) -> Option<Finding> {

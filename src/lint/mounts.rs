@@ -91,11 +91,17 @@ fn reserved(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
         "/etc/containerd/config.toml" | "/etc/containerd" if patches_containerd => {
             ("kind rewrites containerd's config.toml, and so would change the file on the host, or fail to", true)
         }
-        "/etc/kubernetes" | "/etc/kubernetes/manifests" | "/var/lib/kubelet" | "/var/lib/etcd" if mount.read_only => {
+        "/etc/kubernetes"
+        | "/etc/kubernetes/manifests"
+        | "/etc/kubernetes/pki"
+        | "/var/lib/kubelet"
+        | "/var/lib/etcd"
+            if mount.read_only =>
+        {
             ("it is read-only, and the cluster must write there", false)
         }
-        "/bin" | "/etc" | "/lib" | "/sbin" | "/usr" | "/usr/bin" | "/usr/lib" | "/usr/local" | "/usr/local/bin"
-        | "/var" | "/var/lib" | "/var/run" => ("it hides what the node image has there", false),
+        "/bin" | "/etc" | "/etc/containerd" | "/lib" | "/sbin" | "/usr" | "/usr/bin" | "/usr/lib" | "/usr/local"
+        | "/usr/local/bin" | "/var" | "/var/lib" | "/var/run" => ("it hides what the node image has there", false),
         _ => return None,
     };
     let finding =

@@ -106,14 +106,14 @@ impl<'a> Lines<'a> {
     }
 
     /// Adds entries, each already written as `key: value`, to the map `field` beside `neighbour`.
-    pub fn add(self, neighbour: Link<'_>, field: &str, entries: &[String]) -> Option<Splice> {
+    pub fn add(self, neighbour: Link<'_>, field: &str, as_key: &str, entries: &[String]) -> Option<Splice> {
         let at = |offset: usize, text: String| Some((offset..offset, text));
         let Some(map) = neighbour.parent.get(field) else {
             if self.is_flow(neighbour.parent) {
-                return at(neighbour.start(), format!("{field}: {{{}}}, ", entries.join(", ")));
+                return at(neighbour.start(), format!("{as_key}: {{{}}}, ", entries.join(", ")));
             }
             let lines = entries.iter().map(|entry| format!("  {entry}"));
-            return self.before(neighbour, [format!("{field}:")].into_iter().chain(lines));
+            return self.before(neighbour, [format!("{as_key}:")].into_iter().chain(lines));
         };
         let last = children(map).last();
         if self.is_flow(map) {

@@ -128,6 +128,9 @@ impl Mender<'_> {
         for (range, new) in splices.iter().rev() {
             text.replace_range(range.clone(), new);
         }
+        if splices::is_json(source.text()) && !splices::is_json(&text) {
+            return Err(Obstacle::Layout);
+        }
         let mut sources = sources.to_vec();
         sources[layer] = source.with_text(&text);
         let survey = self.survey(&sources);

@@ -7,19 +7,20 @@ use super::{
 };
 use crate::{
     diagnostic::{Cure, Finding, Origin},
-    yaml::{Node, Value, write_string},
+    yaml::{Node, Value, escaped, write_string},
 };
 
 struct Editor<'a> {
     lines: Lines<'a>,
     outline: &'a Outline,
+    is_json: bool,
     /// The finding's place.
     origin: Origin,
 }
 
 /// In order, and apart from one another.
 pub(super) fn of(finding: &Finding, text: &str, outline: &Outline) -> Result<Vec<Splice>, Obstacle> {
-    let editor = Editor { lines: Lines(text), outline, origin: finding.origin };
+    let editor = Editor { lines: Lines(text), outline, is_json: is_json(text), origin: finding.origin };
     let mut all = Vec::new();
     for cure in &finding.cures {
         let place = match cure {
@@ -31,7 +32,13 @@ pub(super) fn of(finding: &Finding, text: &str, outline: &Outline) -> Result<Vec
         if place.layer() != finding.origin.layer() {
             return Err(Obstacle::Layout);
         }
-        if text.get(place.shown()).is_some_and(|written| written.contains("${")) {
+        // What is added for a key depends on its value.
+        let value = outline
+            .path_to(place.shown().start)
+            .last()
+            .filter(|_| matches!(cure, Cure::Add { .. }))
+            .map(|link| link.value.origin);
+        if text.get(place.to(value.unwrap_or(place)).shown()).is_some_and(|written| written.contains("${")) {
             return Err(Obstacle::Variable);
         }
         if outline.is_shared(place.shown().start) {
@@ -49,6 +56,10 @@ pub(super) fn of(finding: &Finding, text: &str, outline: &Outline) -> Result<Vec
         return Err(Obstacle::Layout);
     }
     Ok(all)
+}
+
+pub(super) fn is_json(text: &str) -> bool {
+    serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
 }
 
 impl Editor<'_> {
@@ -74,10 +85,10 @@ impl Editor<'_> {
                 let held = path[patches].parent.get("labels");
                 let new = labels.iter().filter(|(key, value)| held.and_then(|held| held.str_at(&[key])) != Some(value));
                 let entries: Vec<String> =
-                    new.map(|(key, value)| format!("{}: {}", write_string(key), write_string(value))).collect();
+                    new.map(|(key, value)| format!("{}: {}", self.string(key), self.string(value))).collect();
                 let mut splices = vec![self.remove(&path)?];
                 if !entries.is_empty() {
-                    splices.push(self.lines.add(path[patches], "labels", &entries)?);
+                    splices.push(self.lines.add(path[patches], "labels", &self.string("labels"), &entries)?);
                 }
                 splices
             }
@@ -97,14 +108,27 @@ impl Editor<'_> {
                 vec![self.lines.copy_item(item, self.top_level()?, PATCHES)?, (range, String::new())]
             }
             Cure::Add { field, key, value } => {
-                vec![self.lines.add(self.top_level()?, field, &[format!("{key}: {value}")])?]
+                vec![self.lines.add(
+                    self.top_level()?,
+                    field,
+                    &self.string(field),
+                    &[format!("{}: {value}", self.string(key))],
+                )?]
             }
         })
     }
 
     /// The top-level entry that holds the finding. With `clusters`, the top level is not one cluster's alone.
     fn top_level(&self) -> Option<Link<'_>> {
-        self.outline.path_to(self.origin.shown().start).first().copied().filter(|link| !link.is_under("clusters"))
+        self.outline
+            .path_to(self.origin.shown().start)
+            .first()
+            .copied()
+            .filter(|link| link.parent.get("clusters").is_none())
+    }
+
+    fn string(&self, text: &str) -> String {
+        if self.is_json { escaped(text) } else { write_string(text).into() }
     }
 
     /// The patch that a path leads into.

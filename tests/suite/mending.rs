@@ -38,7 +38,7 @@ fn each_file_is_mended_just_so_however_it_is_saved() {
         |text| text.into(),
         |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(),
         |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        |text| format!("# é\n{text}").into(),
+        |text| format!("\n\n{text}").into(),
     ];
     let mut failures = Vec::new();
     for (fix, form) in fixes().iter().flat_map(|fix| forms.map(|form| (fix, form))) {

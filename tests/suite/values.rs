@@ -34,7 +34,8 @@ pub fn trials(kubernetes: &str) -> Vec<Trial> {
         for paragraph in std::fs::read_to_string(&file).unwrap().split("\n\n") {
             let mut twins = Vec::new();
             for line in paragraph.lines() {
-                let (minors, line) = if line.starts_with(['1', '.']) { line.split_once(' ').unwrap() } else { ("..", line) };
+                let (minors, line) =
+                    if line.starts_with(['1', '.']) { line.split_once(' ').unwrap() } else { ("..", line) };
                 let (first, last) = minors.split_once("..").unwrap();
                 if number(first) > number(kubernetes)
                     || number(last).is_some_and(|last| Some(last) < number(kubernetes))

@@ -36,6 +36,7 @@ pub(super) fn check(patches: &[(Origin, &Table)], subject: &Subject<'_>, finding
             check_table(plugin, "", *origin, &known, findings);
         }
         check_runtimes(&of_cri, subject, findings);
+        findings.extend(of_cri.iter().filter_map(|(origin, plugin)| dockers_snapshotter(plugin, *origin)));
     }
     findings.extend(cgroup_drivers(&of_cri, subject));
 }
@@ -93,6 +94,13 @@ fn check_table(table: &Value, path: &str, origin: Origin, known: &[KnownKey], fi
 
 fn at<'a>(plugin: &'a Value, path: &[&str]) -> Option<&'a Value> {
     path.iter().try_fold(plugin, |table, key| table.get(key))
+}
+
+fn dockers_snapshotter(plugin: &Value, origin: Origin) -> Option<Finding> {
+    let name =
+        at(plugin, &["containerd", "snapshotter"])?.as_str().filter(|name| ["overlay", "overlay2"].contains(name))?;
+    let message = format!("containerd has no snapshotter {}, which is Docker's name for it", quoted(name));
+    Some(Finding::warning(Code::UnknownChoice, origin, message).focus(name).help(Cure::write(name, "overlayfs")))
 }
 
 fn check_runtimes(plugins: &[(Origin, &Value)], subject: &Subject<'_>, findings: &mut Findings) {
