@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use crate::{
     diagnostic::{Code, Finding, Traced},
-    k8s::{Document, Milestone},
-    kind::{Action, Config, Edit, Patch, Release, Written},
+    k8s::{Component, Document, Milestone, NODE_LABELS, key_of, parts},
+    kind::{Action, Config, ConfigNode, Edit, Patch, Release, Written, arguments},
     lint::Destination,
     yaml::Node,
 };
@@ -39,11 +39,22 @@ pub(super) fn repair(config: &mut Config) {
                 (None, _) => own.add(edit, None),
             }
         }
+        own.revived.iter_mut().for_each(|edit| yield_to_labels(edit, node));
         node.patches = own.into_patches();
         node.kubelet_patch = (!kubelet.is_null()).then(|| Rc::new(kubelet));
     }
     config.patches = top_level.into_patches();
     config.any_current_api = true;
+}
+
+/// The node's `labels:` work today, so they win over a revived patch's.
+fn yield_to_labels(edit: &mut Edit, node: &ConfigNode) {
+    let Action::Add(body) = &mut edit.action else { return };
+    arguments::normalize(body);
+    if let Some(flag) = body.at_mut(&Component::Kubelet.arg_path(NODE_LABELS)) {
+        let kept = parts(flag.as_str().unwrap_or_default()).filter(|label| !node.labels.contains_key(key_of(label)));
+        *flag = Node::text(kept.collect::<Vec<_>>().join(","), flag.origin);
+    }
 }
 
 /// Whether a topology keeps a setting that the repaired config still loses.

@@ -34,6 +34,11 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     if gates.is_empty() {
         return;
     }
+    let is_patched = |field: &str| {
+        let flag = if field == "runtimeConfig" { "runtime-config" } else { "feature-gates" };
+        let origin = subject.effect.cluster.at(&Component::ApiServer.arg_path(flag)).map(|list| list.origin);
+        !subject.is_topology() && origin.is_some_and(|origin| origin.is_stated() && !origin.is_derived())
+    };
     for [gate, needs, minors, default, severity] in rows(include_str!("../data/gate-needs.tsv")) {
         let Some((_, Some(true), origin)) = find(&gates, gate) else { continue };
         if !Lifetime::of_range(minors).includes(release.kubernetes) {
@@ -47,6 +52,9 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         };
         let cure = match state {
             Some(false) => format!("turn {first} on, or this gate off").into(),
+            None if default == "off" && is_patched(field) => {
+                format!("add `{first}=true` to the API server's own flag, which replaces `{field}`").into()
+            }
             None if default == "off" => Cure::Add { field, key: first.into(), value: value.into() },
             _ => continue,
         };

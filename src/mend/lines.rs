@@ -82,18 +82,23 @@ impl<'a> Lines<'a> {
         Some(end)
     }
 
+    /// What is left of some lines without their YAML.
+    pub fn comments(self, lines: Range<usize>) -> String {
+        let mut comments = String::new();
+        for line in Self(&self.0[..lines.end]).starting_at(lines.start) {
+            if line.trim_start().starts_with('#') {
+                comments.push_str(line);
+            } else if let Some(at) = line.find(" #") {
+                comments.extend([&line[..indentation(line)], &line[at + 1..]]);
+            }
+        }
+        comments
+    }
+
     /// Its comments stay.
     pub fn remove(self, link: Link<'_>) -> Option<Splice> {
         if let Some(block) = self.block(link) {
-            let mut comments = String::new();
-            for line in Self(&self.0[..block.end]).starting_at(block.start) {
-                if line.trim_start().starts_with('#') {
-                    comments.push_str(line);
-                } else if let Some(at) = line.find(" #") {
-                    comments.extend([&line[..indentation(line)], &line[at + 1..]]);
-                }
-            }
-            return Some((block, comments));
+            return Some((block.clone(), self.comments(block)));
         }
         let sibling = |index: Option<usize>| children(link.parent).nth(index?);
         let range = match (sibling(link.index.checked_sub(1)), sibling(Some(link.index + 1))) {

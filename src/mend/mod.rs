@@ -44,7 +44,7 @@ enum Obstacle {
 impl Obstacle {
     fn note(self) -> &'static str {
         match self {
-            Self::Choice => "not mended: there is more than one possible cure",
+            Self::Choice => "not mended: there is more than one possible cure, or it takes your own hand",
             Self::Assumption => "not mended: the cure depends on the release",
             Self::Variable => "not mended: its text comes from a variable",
             Self::Anchor => "not mended: its text is under an anchor that an alias shares",

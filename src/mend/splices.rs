@@ -41,6 +41,14 @@ pub(super) fn of(finding: &Finding, text: &str, outline: &Outline) -> Result<Vec
         if text.get(place.to(value.unwrap_or(place)).shown()).is_some_and(|written| written.contains("${")) {
             return Err(Obstacle::Variable);
         }
+        // A key of the map's own would hide one that `<<` brings in.
+        if let (Cure::Respell { to, .. } | Cure::Write { to, .. }, Some(link)) =
+            (cure, outline.path_to(place.shown().start).last())
+            && link.start() == place.shown().start
+            && link.parent.get(to).is_some()
+        {
+            return Err(Obstacle::Loss);
+        }
         if outline.is_shared(place.shown().start) {
             return Err(Obstacle::Anchor);
         }
@@ -105,7 +113,8 @@ impl Editor<'_> {
                 let gone = if item.parent.items().len() == 1 { path[patches] } else { item };
                 // The comments in the patch go along with it.
                 let (range, _) = self.lines.remove(gone)?;
-                vec![self.lines.copy_item(item, self.top_level()?, PATCHES)?, (range, String::new())]
+                let above = self.lines.comments(range.start..self.lines.block(item)?.start.max(range.start));
+                vec![self.lines.copy_item(item, self.top_level()?, PATCHES)?, (range, above)]
             }
             Cure::Add { field, key, value } => {
                 vec![self.lines.add(

@@ -105,6 +105,12 @@ fn import_repairs_with_the_same_cures() {
     assert_has(&imported, "# Mended on line 3");
 }
 
+#[test]
+fn a_label_that_works_today_wins_over_a_repaired_one() {
+    let fix = fixes().into_iter().find(|fix| fix.name == "Two values for one label").unwrap();
+    assert_has(&Sandbox::new().pipe(&["import", "--repair", "-"], fix.before).ok(), "a: c");
+}
+
 /// Of every case at once.
 pub fn sarif() -> (Sandbox, Value) {
     let files = fixes().into_iter().enumerate();

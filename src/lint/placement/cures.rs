@@ -32,6 +32,9 @@ impl Case<'_> {
         }
         steps.extend(for_labels);
         steps.extend(self.caveat().map(Cure::ByHand));
+        if self.has_a_rival(lost) {
+            steps.push("first choose between its value and another patch's".into());
+        }
         steps
     }
 
@@ -54,6 +57,25 @@ impl Case<'_> {
             "another node needs the anchored patch as it is, so write it out in place of this alias; then {cure}"
         );
         Finding { origin: alias, ..finding }.related(self.edit.kind.origin, "the anchored patch").help(help)
+    }
+
+    /// Whether a patch that does nothing either has another value for the same setting.
+    fn has_a_rival(self, lost: &[&Setting]) -> bool {
+        let is_for_cluster = self.edit.target().is_some_and(|target| !target.is_registration());
+        let nodes = self.subject.nodes().iter().filter(|node| is_for_cluster || std::ptr::eq(*node, self.node));
+        let own =
+            nodes.flat_map(|node| node.node.edits().map(move |edit| Case { node, edit, is_top_level: false, ..self }));
+        let top_level = self.subject.config().edits().filter(|_| self.is_top_level).map(|edit| Case { edit, ..self });
+        let others = top_level
+            .chain(own)
+            .take(limits::DIAGNOSTICS)
+            .filter(|other| other.edit.target() == self.edit.target() && other.why_dead().is_some());
+        let differs = |one: &Setting, other: &Setting| {
+            one.path == other.path && one.member == other.member && one.value != other.value
+        };
+        others
+            .flat_map(|other| other.edit.settings())
+            .any(|other| lost.iter().take(limits::DIAGNOSTICS).any(|one| differs(one, &other)))
     }
 
     /// What would go wrong once the patch works.
