@@ -2,6 +2,8 @@ use std::path::{Path, PathBuf};
 
 /// All that the pure core may ask of the machine.
 pub(crate) trait Surroundings {
+    /// Which rules the host's paths follow.
+    fn is_windows(&self) -> bool;
     fn variable(&self, name: &str) -> Option<String>;
     fn exists(&self, path: &Path) -> bool;
     /// Where a symbolic link leads in the end; `None` for anything else.

@@ -1,5 +1,8 @@
 //! All input and output but the cluster's: files, the environment and other programs.
 
+#[cfg_attr(unix, path = "group/unix.rs")]
+#[cfg_attr(windows, path = "group/windows.rs")]
+mod group;
 mod lock;
 mod process;
 pub(crate) mod resources;
@@ -19,6 +22,10 @@ use crate::{error::Error, limits, surroundings::Surroundings};
 pub(crate) struct Machine;
 
 impl Surroundings for Machine {
+    fn is_windows(&self) -> bool {
+        cfg!(windows)
+    }
+
     fn variable(&self, name: &str) -> Option<String> {
         std::env::var_os(name).map(|value| value.to_string_lossy().into())
     }

@@ -16,6 +16,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use super::group;
 use crate::error::Error;
 
 const TICK: Duration = Duration::from_millis(50);
@@ -140,7 +141,7 @@ impl<'a> Program<'a> {
                     errors.push_str(&line);
                     None
                 }
-                Err(RecvTimeoutError::Timeout) if self.interrupt.is_some() && waits_for_terminal(&child) => {
+                Err(RecvTimeoutError::Timeout) if self.interrupt.is_some() && group::waits_for_terminal(&child) => {
                     self.stop(&mut child);
                     return Err(Error::Prompted(self.title));
                 }
@@ -178,9 +179,8 @@ impl<'a> Program<'a> {
 
     fn spawn(&mut self, sender: Sender<Line>) -> io::Result<Child> {
         // A caller that handles interrupts decides what dies of them. Otherwise Ctrl-C must reach the child.
-        #[cfg(unix)]
         if self.interrupt.is_some() {
-            std::os::unix::process::CommandExt::process_group(&mut self.command, 0);
+            group::start_apart(&mut self.command);
         }
         let stdin = self.input_file.take().map_or_else(Stdio::piped, Stdio::from);
         let mut child = self.command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
@@ -192,12 +192,8 @@ impl<'a> Program<'a> {
     }
 
     fn stop(&self, child: &mut Child) {
-        #[cfg(unix)]
         if self.interrupt.is_some() {
-            let _ = rustix::process::kill_process_group(
-                rustix::process::Pid::from_child(child),
-                rustix::process::Signal::KILL,
-            );
+            group::kill(child);
         }
         // It may have ended already.
         let _ = child.kill();
@@ -226,21 +222,6 @@ fn renamed(program: &str) -> Option<OsString> {
         _ => return None,
     };
     std::env::var_os(variable).filter(|other| !other.is_empty())
-}
-
-/// A process group in the background is stopped when one of its members turns to the terminal.
-#[cfg(unix)]
-fn waits_for_terminal(child: &Child) -> bool {
-    use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, waitid};
-    let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-    let signal =
-        waitid(WaitId::Pid(Pid::from_child(child)), options).ok().flatten().and_then(|status| status.stopping_signal());
-    signal.is_some_and(|signal| signal == Signal::TTIN.as_raw() || signal == Signal::TTOU.as_raw())
-}
-
-#[cfg(not(unix))]
-fn waits_for_terminal(_: &Child) -> bool {
-    false
 }
 
 fn forward(stream: Option<impl Read + Send + 'static>, wrap: fn(String) -> Line, sender: Sender<Line>) {

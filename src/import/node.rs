@@ -93,7 +93,10 @@ impl Importer<'_> {
             .folders
             .as_ref()
             .and_then(|(working, folder)| pathdiff::diff_paths(normalized(&working.join(typed)), folder));
-        match rebased.as_deref().and_then(Path::to_str).unwrap_or(typed) {
+        // Slashes work on every system.
+        let rebased =
+            rebased.as_deref().and_then(Path::to_str).map(|path| path.replace(std::path::MAIN_SEPARATOR, "/"));
+        match rebased.as_deref().unwrap_or(typed) {
             "" => ".".into(),
             path if path.starts_with('.') => path.into(),
             // This also keeps a `~` from becoming the home folder.

@@ -1,15 +1,12 @@
 //! The patch for `ClusterConfiguration`.
 
-use std::{
-    collections::{HashMap, HashSet},
-    path::Path,
-};
+use std::collections::{HashMap, HashSet};
 
 use super::{set_arg, text};
 use crate::{
     diagnostic::{Origin, Traced},
     layout::{ComponentLayout, Layout},
-    terms::Mount,
+    terms::{Mount, host_path},
     yaml::Node,
 };
 
@@ -57,7 +54,7 @@ impl ClusterPatch {
     fn files(&mut self, stated: &ComponentLayout) -> Vec<Node> {
         let mut volumes = Vec::new();
         for (number, (flag, file)) in (1..).zip(&stated.files) {
-            let name = Path::new(file.as_str()).file_name().and_then(|name| name.to_str()).unwrap_or("file");
+            let name = host_path::file_name(file).unwrap_or("file".into());
             let node_path = format!("/etc/kind-config/{}/{}/{name}", stated.component.program(), **flag);
             set_arg(&mut self.body, stated.component, flag, Node::text(&node_path, file.origin));
             volumes.push(volume(&format!("kind-config-file-{number}"), &node_path, &node_path, true, file.origin));

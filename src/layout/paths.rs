@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Source, Traced, quoted},
     surroundings::Surroundings,
-    terms::Mount,
+    terms::{Mount, host_path},
     topology::MountRule,
 };
 
@@ -46,8 +46,11 @@ impl Paths<'_> {
     /// The absolute path of a folder of side files.
     pub fn side_folder(&self, name: &str, origin: Origin, findings: &mut Findings) -> Option<String> {
         let state = || {
-            let stated =
-                self.surroundings.variable("XDG_STATE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+            let stated = self
+                .surroundings
+                .variable("XDG_STATE_HOME")
+                .filter(|folder| self.is_absolute(folder))
+                .map(PathBuf::from);
             stated.or_else(|| Some(self.surroundings.home_folder()?.join(".local/state")))
         };
         let root = self.files_dir.map(PathBuf::from).or_else(|| Some(state()?.join("kind-config")));
@@ -69,11 +72,12 @@ impl Paths<'_> {
     }
 
     pub(super) fn absolute(&self, typed: &str, origin: Origin, findings: &mut Findings) -> Option<String> {
+        let is_separator = |character: char| character == '/' || (character == '\\' && self.surroundings.is_windows());
         let (path, fault) = match typed.strip_prefix('~') {
             _ if typed.is_empty() => (None, "it is empty"),
-            _ if Path::new(typed).is_absolute() => return Some(typed.into()),
-            Some(rest) if rest.is_empty() || rest.starts_with('/') => (
-                self.surroundings.home_folder().map(|home| home.join(rest.trim_start_matches('/'))),
+            _ if self.is_absolute(typed) || host_path::after_drive(typed).is_some() => return Some(typed.into()),
+            Some(rest) if rest.is_empty() || rest.starts_with(is_separator) => (
+                self.surroundings.home_folder().map(|home| home.join(rest.trim_start_matches(is_separator))),
                 "the home folder is unknown",
             ),
             Some(_) => (None, "`~` stands only for your own home folder, as in `~/data`"),
@@ -90,7 +94,14 @@ impl Paths<'_> {
         path
     }
 
+    pub fn is_absolute(&self, path: &str) -> bool {
+        host_path::is_absolute(path, self.surroundings.is_windows())
+    }
+
     fn under_working_folder(&self, path: &Path) -> Option<String> {
+        if self.surroundings.is_windows() {
+            return Some(host_path::joined_on_windows(self.surroundings.working_folder()?.to_str()?, path.to_str()?));
+        }
         let absolute = if path.is_absolute() { path.into() } else { self.surroundings.working_folder()?.join(path) };
         resolved(&absolute, self.surroundings).into_os_string().into_string().ok()
     }

@@ -9,7 +9,7 @@ use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Traced, quoted},
     kind::HOSTS_FOLDER,
-    terms::{Mount, NodePath},
+    terms::{Mount, NodePath, host_path},
 };
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
@@ -33,7 +33,9 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 && !findings.is_full(Code::MountSource)
             {
                 findings.extend(
-                    malformed(mount).or_else(|| reserved(mount, subject)).or_else(|| missing_source(mount, subject)),
+                    malformed(mount, subject)
+                        .or_else(|| reserved(mount, subject))
+                        .or_else(|| missing_source(mount, subject)),
                 );
             }
         }
@@ -52,13 +54,17 @@ fn above_side_file(ours: &Mount, targets: &HashMap<NodePath, &Traced<Mount>>) ->
     Some(Finding::error(Code::InvalidMount, above.origin, message).help(help))
 }
 
-fn malformed(mount: &Traced<Mount>) -> Option<Finding> {
+fn malformed(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
     let error =
         |message: String, help: &str| Some(Finding::error(Code::InvalidMount, mount.origin, message).help(help));
-    // On Windows, a drive letter has a colon.
-    let with_colon = [&mount.container_path, &mount.host_path]
+    let on_host = host_path::after_drive(&mount.host_path).filter(|_| subject.paths.surroundings.is_windows());
+    if on_host.is_none() && host_path::after_drive(&mount.host_path).is_some() {
+        let message =
+            format!("{} is a path of Windows, and cannot be mounted on this system", quoted(&mount.host_path));
+        return error(message, "write a relative path, which works on any");
+    }
+    let with_colon = [&mount.container_path, on_host.unwrap_or(&mount.host_path)]
         .into_iter()
-        .take(if cfg!(windows) { 1 } else { 2 })
         .find(|path| path.contains([':', '\0']));
     if let Some(path) = with_colon {
         return error(
@@ -117,7 +123,7 @@ fn missing_source(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Findin
     if paths.surroundings.exists(path) || paths.surroundings.exists(&source.folder.join(path)) {
         return None;
     }
-    let help = match path.is_absolute() {
+    let help = match paths.is_absolute(&mount.host_path) {
         false if mount.host_path.starts_with('~') => "kind does not expand `~`: write the full path",
         false => "create it first, or correct the path, which kind takes from its working folder",
         true => "create it first, or correct the path",

@@ -5,6 +5,8 @@ mod detect;
 mod flags;
 mod recognize;
 mod survey;
+#[cfg(test)]
+mod tests;
 
 use self::{detect::Sort, flags::Flags};
 pub(crate) use self::{

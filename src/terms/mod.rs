@@ -1,5 +1,6 @@
 //! Values that a topology, a layout and a kind config all spell alike.
 
+pub(crate) mod host_path;
 mod json_patch;
 mod mount;
 mod networking;

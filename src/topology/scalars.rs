@@ -9,7 +9,7 @@ use crate::{
     diagnostic::{Allowed, Code, Problem, quoted},
     k8s,
     k8s::{LabelKey, LabelValue, Quantity, Taint, TaintEffect, Version, label},
-    terms::Mount,
+    terms::{Mount, host_path},
     yaml,
     yaml::ShortOrLong,
 };
@@ -272,7 +272,10 @@ impl FromStr for MountRule {
     type Err = Problem;
 
     fn from_str(text: &str) -> Result<Self, Problem> {
-        let parts: Vec<&str> = text.splitn(4, ':').collect();
+        // `c:/data` alone is the folder `c`, mounted at `/data`.
+        let rest = host_path::after_drive(text).filter(|rest| rest.contains(":/")).unwrap_or(text);
+        let mut parts: Vec<&str> = rest.splitn(4, ':').collect();
+        parts[0] = &text[..text.len() - rest.len() + parts[0].len()];
         let (host, node, read_only) = match parts[..] {
             [host, node] => (host, node, false),
             [host, node, mode] if mode.eq_ignore_ascii_case("rw") => (host, node, false),

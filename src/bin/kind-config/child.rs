@@ -9,7 +9,7 @@ pub struct Signals(signal_hook::iterator::SignalsInfo<signal_hook::iterator::exf
 impl Signals {
     pub fn listen() -> io::Result<Self> {
         use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-        let hangup = (!crate::shared::ignores_hangup()).then_some(SIGHUP);
+        let hangup = (!crate::interrupt::ignores_hangup()).then_some(SIGHUP);
         signal_hook::iterator::SignalsInfo::new(
             [SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2].into_iter().chain(hangup),
         )
@@ -21,9 +21,11 @@ impl Signals {
         use std::os::unix::process::ExitStatusExt;
 
         use rustix::process::{Pid, Signal, kill_process};
-        /// The code of a signal that the kernel sends for a key.
-        const FROM_TERMINAL: i32 = if cfg!(target_os = "linux") { 0x80 } else { 0 };
-
+        /// The code of a signal that Linux sends for a key. macOS does not tell it from one that a process sent.
+        const FROM_KERNEL: i32 = 0x80;
+        let is_from_terminal = |code: i32| {
+            if cfg!(target_os = "linux") { code == FROM_KERNEL } else { io::IsTerminal::is_terminal(&io::stdin()) }
+        };
         let mut child = command.spawn()?;
         loop {
             if let Some(status) = child.try_wait()? {
@@ -33,7 +35,7 @@ impl Signals {
             for received in self.0.wait() {
                 let Some(signal) = Signal::from_named_raw(received.si_signo) else { continue };
                 // Ctrl-C has reached the command already, and a second would cut its cleanup short.
-                let has_it = received.si_code == FROM_TERMINAL && signal != Signal::HUP;
+                let has_it = [Signal::INT, Signal::QUIT].contains(&signal) && is_from_terminal(received.si_code);
                 if signal != Signal::CHILD && !has_it {
                     // It may have ended already.
                     let _ = kill_process(Pid::from_child(&child), signal);
@@ -43,16 +45,22 @@ impl Signals {
     }
 }
 
-#[cfg(not(unix))]
+/// A console's Ctrl-C reaches the command by itself, and `interrupt::flag` keeps it from ending us.
+#[cfg(windows)]
 pub struct Signals;
 
-#[cfg(not(unix))]
+#[cfg(windows)]
+#[expect(clippy::unnecessary_wraps, clippy::unused_self, reason = "as on Unix")]
 impl Signals {
     pub fn listen() -> io::Result<Self> {
         Ok(Self)
     }
 
     pub fn run(self, command: &mut Command) -> io::Result<u8> {
-        Ok(command.status()?.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
+        const ENDED_BY_CTRL_C: u32 = 0xC000_013A;
+        Ok(match command.status()?.code().map(i32::cast_unsigned) {
+            Some(ENDED_BY_CTRL_C) => 130,
+            code => code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1),
+        })
     }
 }

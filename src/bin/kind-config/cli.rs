@@ -24,7 +24,9 @@ static LONG_VERSION: LazyLock<String> = LazyLock::new(|| {
     name = "kind-config",
     version = LONG_VERSION.as_str(),
     max_term_width = 100,
-    after_help = "Example:\n  kind-config generate topology.yaml | kind create cluster --config -\n\n\
+    after_help = "Example:\n  kind-config generate topology.yaml | kind create cluster --config -\n  \
+        kind-config init && kind-config run -- make e2e    # a cluster for one command\n  \
+        kind-config check --fix .                          # mend a repository's kind configs\n\n\
         Exit status: 0 done, 1 bad input or a cluster that differs, 2 wrong usage,\n\
         3 a missing program, a failure of kind or kubectl, or an unwritable file."
 )]

@@ -4,6 +4,7 @@ mod child;
 mod cli;
 mod commands;
 mod files;
+mod interrupt;
 mod output;
 mod shared;
 mod start;
@@ -15,7 +16,8 @@ use kind_config::Error;
 
 use crate::output::Failure;
 
-/// A large cluster is millions of small allocations, which the system's allocator takes half again as long over.
+/// A large cluster is millions of small allocations, which glibc takes half again as long over.
+#[cfg(target_os = "linux")]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

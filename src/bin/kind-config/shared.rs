@@ -3,7 +3,6 @@
 use std::{
     io::IsTerminal,
     path::{Path, PathBuf},
-    sync::{Arc, atomic::AtomicBool},
 };
 
 use anyhow::{Context, Result, bail};
@@ -147,7 +146,8 @@ pub fn read(file: &Path) -> Source {
         return Source::read(file);
     }
     if std::io::stdin().is_terminal() {
-        output::note("Reading standard input; end it with Ctrl-D.");
+        let keys = if cfg!(windows) { "Ctrl-Z and Enter" } else { "Ctrl-D" };
+        output::note(format!("Reading standard input; end it with {keys}."));
     }
     Source::from_reader("<stdin>", std::io::stdin().lock())
 }
@@ -160,30 +160,4 @@ pub fn code() -> impl TypedValueParser<Value = Code> {
 fn variable(text: &str) -> Result<(String, String)> {
     let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).context("write NAME=VALUE")?;
     Ok((name.into(), value.into()))
-}
-
-/// A flag that Ctrl-C and its kin set, so that a command can clean up before it ends.
-pub fn interrupt_flag() -> Result<Arc<AtomicBool>> {
-    let flag = Arc::new(AtomicBool::new(false));
-    let register = |signal: i32| signal_hook::flag::register(signal, flag.clone()).context("cannot handle signals");
-    for signal in signal_hook::consts::TERM_SIGNALS {
-        register(*signal)?;
-    }
-    #[cfg(unix)]
-    if !ignores_hangup() {
-        register(signal_hook::consts::SIGHUP)?;
-    }
-    Ok(flag)
-}
-
-/// Whether this runs under `nohup`, which a handler would undo.
-#[cfg(unix)]
-pub fn ignores_hangup() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    match mask {
-        Some(ignored) => ignored & 1 == 1,
-        // Only Linux tells. `nohup` takes the output off the terminal, and so does a pipe, which leaves the input.
-        None => !std::io::stdin().is_terminal() && !std::io::stderr().is_terminal(),
-    }
 }

@@ -10,7 +10,7 @@ use anyhow::Result;
 use clap::{ValueEnum, ValueHint};
 use kind_config::{Error, Existing, KubeconfigServer, Started, Topology, UpOptions};
 
-use crate::{output, shared, shared::Format, steps::Steps};
+use crate::{output, shared::Format, steps::Steps};
 
 const LINES_OF_KIND: usize = 6;
 
@@ -77,7 +77,7 @@ impl StartFlags {
         options.create_timeout = self.create_timeout;
         options.retries = self.retries;
         options.logs.clone_from(&self.logs);
-        options.interrupt = Some(shared::interrupt_flag()?);
+        options.interrupt = Some(crate::interrupt::flag()?);
         options.kubeconfig_server = match self.kubeconfig_server {
             Server::Host => KubeconfigServer::Host,
             Server::Container => KubeconfigServer::Container,

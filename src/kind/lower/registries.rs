@@ -34,6 +34,13 @@ impl Lowering<'_, '_> {
         let (mut mounts, mut files) = (Vec::new(), BTreeMap::new());
         for registry in &self.layout.registries {
             self.findings.extend(ignored_settings(registry, has_containerd_1));
+            if self.paths.surroundings.is_windows() && self.folder_name(&registry.host).contains(':') {
+                let message = "containerd reads this registry's settings from a folder with colons in its name, which Windows forbids";
+                self.findings.push(
+                    Finding::error(Code::InvalidMount, registry.host.origin, message)
+                        .help("name the registry by a host name"),
+                );
+            }
             let mut ca_in_node = None;
             if let Some(ca) = &registry.ca {
                 // Docker takes no colon in a mount's path.

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use kind_config::{ApplyOptions, Progress};
 
-use crate::{output, shared, shared::Input};
+use crate::{output, shared::Input};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +22,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut options = ApplyOptions::default();
     options.dry_run = args.dry_run;
     options.taints = args.taints;
-    options.interrupt = Some(shared::interrupt_flag()?);
+    options.interrupt = Some(crate::interrupt::flag()?);
 
     clusters.iter().try_for_each(|(_, compiled)| apply(compiled, &options))
 }

@@ -37,7 +37,7 @@ pub fn run(mut args: Args) -> Result<()> {
     let mut options = LoadOptions::default();
     options.images = args.images;
     options.pool = args.pool;
-    options.interrupt = Some(shared::interrupt_flag()?);
+    options.interrupt = Some(crate::interrupt::flag()?);
     for (_, compiled) in (Input { files: args.files, flags: args.flags }).compile_for_clusters()? {
         let changes = kind_config::load(compiled.plan(), &options)?;
         if changes.is_empty() {

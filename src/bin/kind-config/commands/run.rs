@@ -81,7 +81,9 @@ fn run_command(words: &[OsString], all: &[Started], options: &UpOptions, format:
     if format == Format::Json {
         output::print_json(&json)?;
     }
-    let mut command = Command::new(program);
+    // Windows itself finds only an `.exe`, and not a script such as `npm.cmd`.
+    let script = if cfg!(windows) { which::which(program).ok() } else { None };
+    let mut command = Command::new(script.as_deref().unwrap_or(program.as_ref()));
     command
         .args(arguments)
         .env("KUBECONFIG", &first.kubeconfig)

@@ -4,7 +4,6 @@ use kind_config::{Difference, Inspection};
 use crate::{
     output,
     output::Failure,
-    shared,
     shared::{Format, Input},
 };
 
@@ -19,7 +18,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let interrupt = shared::interrupt_flag()?;
+    let interrupt = crate::interrupt::flag()?;
     let mut all = Vec::new();
     let mut verdicts = Vec::new();
     for (key, compiled) in args.input.compile_for_clusters()? {

@@ -1,0 +1,38 @@
+//! A flag that Ctrl-C and its kin set, so that a command can clean up before it ends.
+
+use std::sync::{Arc, atomic::AtomicBool};
+
+use anyhow::{Context, Result};
+
+#[cfg(unix)]
+pub fn flag() -> Result<Arc<AtomicBool>> {
+    use signal_hook::consts::{SIGHUP, TERM_SIGNALS};
+    let flag = Arc::new(AtomicBool::new(false));
+    for signal in TERM_SIGNALS.iter().copied().chain((!ignores_hangup()).then_some(SIGHUP)) {
+        signal_hook::flag::register(signal, flag.clone()).context("cannot handle signals")?;
+    }
+    Ok(flag)
+}
+
+/// A process can ask once. When its console closes, Windows ends it before any cleanup is done.
+#[cfg(windows)]
+pub fn flag() -> Result<Arc<AtomicBool>> {
+    let flag = Arc::new(AtomicBool::new(false));
+    let in_handler = flag.clone();
+    ctrlc::set_handler(move || in_handler.store(true, std::sync::atomic::Ordering::Relaxed))
+        .context("cannot handle Ctrl-C")?;
+    Ok(flag)
+}
+
+/// Whether this runs under `nohup`, which a handler would undo.
+#[cfg(unix)]
+pub fn ignores_hangup() -> bool {
+    use std::io::IsTerminal;
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    match mask {
+        Some(ignored) => ignored & 1 == 1,
+        // Only Linux tells. `nohup` takes the output off the terminal, and so does a pipe, which leaves the input.
+        None => !std::io::stdin().is_terminal() && !std::io::stderr().is_terminal(),
+    }
+}

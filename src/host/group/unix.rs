@@ -1,0 +1,26 @@
+//! A child together with the programs that it starts.
+
+use std::{
+    os::unix::process::CommandExt,
+    process::{Child, Command},
+};
+
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+
+/// Out of the reach of the terminal's Ctrl-C.
+pub(super) fn start_apart(command: &mut Command) {
+    command.process_group(0);
+}
+
+pub(super) fn kill(child: &Child) {
+    // They may have ended already.
+    let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
+}
+
+/// A process group in the background is stopped when one of its members turns to the terminal.
+pub(super) fn waits_for_terminal(child: &Child) -> bool {
+    let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+    let signal =
+        waitid(WaitId::Pid(Pid::from_child(child)), options).ok().flatten().and_then(|status| status.stopping_signal());
+    signal.is_some_and(|signal| signal == Signal::TTIN.as_raw() || signal == Signal::TTOU.as_raw())
+}

@@ -1,0 +1,23 @@
+//! A child together with the programs that it starts.
+
+use std::{
+    os::windows::process::CommandExt,
+    process::{Child, Command},
+};
+
+/// Out of the reach of the console's Ctrl-C.
+pub(super) fn start_apart(command: &mut Command) {
+    const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
+    command.creation_flags(CREATE_NEW_PROCESS_GROUP);
+}
+
+/// `child` holds the process open, so its number is no other's.
+pub(super) fn kill(child: &Child) {
+    // They may have ended already.
+    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
+}
+
+/// Any process of a console may read from it.
+pub(super) fn waits_for_terminal(_: &Child) -> bool {
+    false
+}
