@@ -40,8 +40,8 @@ fn init_writes_a_starter_that_works_and_never_overwrites() {
     sandbox.run(&["check", "--strict"]).ok();
     let uncommented: String =
         sandbox.read("topology.yaml").lines().skip(2).map(|line| line.replacen("# ", "", 1) + "\n").collect();
-    let sandbox = sandbox.file("topology.yaml", &uncommented).file("data/x", "");
-    sandbox.run(&["check", "--strict"]).ok();
+    let sandbox = sandbox.file("topology.yaml", &uncommented).file("data/x", "").file("deploy/a.yaml", "");
+    sandbox.run(&["check", "--strict", "--allow", "needs-apply,needs-up"]).ok();
     assert_has(&sandbox.run(&["init"]).fails(1), "already exists");
     assert_eq!(sandbox.read("topology.yaml"), uncommented);
 }
