@@ -5,6 +5,8 @@ Usage: make_tables.py ETCD FOLDER...
 Each folder holds one release's kubeadm, kubelet and control plane, and each minor of checked-releases.tsv needs one.
 """
 
+from __future__ import annotations
+
 import re
 import subprocess
 import sys
@@ -41,7 +43,9 @@ Words = dict[str, set[str]]
 
 
 def output(*command: str | Path) -> str:
-    return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=60).stdout
+    return subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=60, check=False
+    ).stdout
 
 
 def find(pattern: str, text: str) -> str:
@@ -76,7 +80,9 @@ def etcd_flags(etcd: Path) -> dict[str, str]:
 
 def phases(kubeadm: Path, command: str) -> set[str]:
     found, parent = set(), ""
-    for child, name in re.findall(r"^(  /)?([a-z][\w-]*)  ", find("```(.*?)```", output(kubeadm, command, "--help")), re.M):
+    for child, name in re.findall(
+        r"^(  /)?([a-z][\w-]*)  ", find("```(.*?)```", output(kubeadm, command, "--help")), re.MULTILINE
+    ):
         parent = parent if child else name
         found.add(f"{parent}/{name}" if child else name)
     return found
@@ -103,7 +109,8 @@ def listed_words(folder: Path) -> Words:
         "kubeadm gate": set(re.findall(r"(\w+)=true\|false", output(folder / "kubeadm", "init", "--help"))),
         "phase of kubeadm init": phases(folder / "kubeadm", "init"),
         "phase of kubeadm join": phases(folder / "kubeadm", "join"),
-        "API": apis | {f"{group}.k8s.io/{v}" for group in ["apiextensions", "apiregistration"] for v in ["v1", "v1beta1"]},
+        "API": apis
+        | {f"{group}.k8s.io/{v}" for group in ["apiextensions", "apiregistration"] for v in ["v1", "v1beta1"]},
     }
 
 
@@ -132,15 +139,21 @@ def registered_apis(folder: Path, candidates: set[str]) -> set[str]:
 def taken_words(folder: Path, own: Words, candidates: Words) -> Words:
     def passes(name: str, refusal: str, command: Callable[[str], str]) -> set[str]:
         others = candidates[name] - own[name]
-        return own[name] | {word for word in others if refusal not in output(folder / "kubeadm", *command(word).split())}
+        return own[name] | {
+            word for word in others if refusal not in output(folder / "kubeadm", *command(word).split())
+        }
 
-    refused = output(folder / "kube-controller-manager", "--controllers=none-such," + ",".join(candidates["controller"]))
+    refused = output(
+        folder / "kube-controller-manager", "--controllers=none-such," + ",".join(candidates["controller"])
+    )
     unknown = set(re.findall(r'([\w-]+)\\?" is not in the list', refused))
     if "none-such" not in unknown:
         sys.exit(f"the controller manager said:\n{refused}")
     taken = own | {"controller": candidates["controller"] - unknown, "API": registered_apis(folder, candidates["API"])}
     taken["kubeadm gate"] = passes(
-        "kubeadm gate", "unrecognized", lambda gate: f"config images list --feature-gates={gate}=true --config=/dev/null"
+        "kubeadm gate",
+        "unrecognized",
+        lambda gate: f"config images list --feature-gates={gate}=true --config=/dev/null",
     )
     # A phase is looked up before the config, at which kubeadm stops.
     for name, command in [("phase of kubeadm init", "init"), ("phase of kubeadm join", "join")]:
@@ -159,7 +172,9 @@ def rows(name: str) -> list[list[str]]:
 
 
 def write(name: str, columns: str, table: Iterable[list[str]]) -> None:
-    header = f"# Made by tests/make_tables.py, from the programs of the releases in checked-releases.tsv.\n# {columns}\n"
+    header = (
+        f"# Made by tests/make_tables.py, from the programs of the releases in checked-releases.tsv.\n# {columns}\n"
+    )
     (DATA / name).write_text(header + "".join("\t".join(row).rstrip() + "\n" for row in sorted(table)))
 
 
@@ -178,7 +193,9 @@ def write_flags(folders: dict[str, Path], etcd: Path) -> None:
     for name, last in ANNOUNCED.items():
         table["kubelet", name][1] = last
     table |= {("etcd", name): ["", "", form] for name, form in etcd_flags(etcd).items()}
-    columns = "program\tflag\tfirst checked minor that has it\tlast minor that has it\tform of its value, unless any text"
+    columns = (
+        "program\tflag\tfirst checked minor that has it\tlast minor that has it\tform of its value, unless any text"
+    )
     write("flags.tsv", columns, ([*key, *cells] for key, cells in table.items()))
 
 

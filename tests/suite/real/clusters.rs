@@ -290,16 +290,14 @@ fn two_tests_start_clusters_at_once_and_both_are_deleted_even_in_a_panic() {
 }
 
 #[test]
-#[ignore = "needs Docker, kind, kubectl, jq and pytest"]
-fn the_shell_and_pytest_recipes_run() {
+#[ignore = "needs Docker, kind, kubectl and jq"]
+fn the_shell_recipe_runs() {
     let page = std::fs::read_to_string(root().join("docs/harnesses.md")).unwrap();
     let block = |language: &str| code_blocks(&page, language).remove(0);
-    let sandbox = Sandbox::with(&format!("kubernetesVersion: {KUBERNETES}\n{}", block("yaml")))
-        .file("e2e.sh", block("bash"))
-        .file("test_e2e.py", block("python"));
+    let sandbox =
+        Sandbox::with(&format!("kubernetesVersion: {KUBERNETES}\n{}", block("yaml"))).file("e2e.sh", block("bash"));
     let run = |script: &str| Ran::of(&mut sandbox.shell(script)).ok();
     let before = run("kind get clusters");
     assert_has(&run("bash e2e.sh"), "a100");
-    assert_has(&run("pytest -q test_e2e.py"), "1 passed");
     assert_eq!(run("kind get clusters"), before);
 }

@@ -7,6 +7,7 @@ mod failures;
 mod harness;
 mod kubelet;
 mod live;
+mod plugin;
 mod recipe;
 mod recording;
 mod scheduling;

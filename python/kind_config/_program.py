@@ -1,0 +1,44 @@
+"""Finds and runs the kind-config program."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import subprocess
+from pathlib import Path
+
+
+class ProgramError(Exception):
+    """Holds what the program said."""
+
+
+def path() -> str:
+    """The program of this wheel, even if its environment is not on the PATH."""
+    files = importlib.metadata.files("kind-config") or []
+    found = [Path(file.locate()) for file in files if file.name in ("kind-config", "kind-config.exe")]
+    return next((str(file) for file in found if file.is_file()), "kind-config")
+
+
+def run(command: list[str], folder: Path) -> tuple[str, str]:
+    """Gives its standard output and its standard error."""
+    try:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+        )
+    except OSError as error:
+        raise ProgramError(f"cannot run {command[0]}: {error}") from None
+    try:
+        output, errors = process.communicate()
+    except BaseException:
+        # After Ctrl-C or a test's timeout, it deletes what it has made. To kill it would leave that.
+        process.terminate()
+        process.communicate()
+        raise
+    if process.returncode != 0:
+        raise ProgramError(errors.strip() or f"{command[0]} exited with {process.returncode}")
+    return output, errors
