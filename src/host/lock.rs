@@ -39,7 +39,11 @@ fn try_take(path: &Path) -> io::Result<Option<Lock>> {
     loop {
         // Another user's file is only read, which is enough to lock it.
         let file = match File::create_new(path) {
-            Ok(file) => shared_with_all(file)?,
+            Ok(file) => {
+                #[cfg(unix)]
+                file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
+                file
+            }
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
             Err(_) => match File::open(path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => continue,
@@ -63,12 +67,6 @@ impl Drop for Lock {
             let _ = fs::remove_file(&self.path);
         }
     }
-}
-
-fn shared_with_all(file: File) -> io::Result<File> {
-    #[cfg(unix)]
-    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
-    Ok(file)
 }
 
 #[cfg(unix)]

@@ -86,7 +86,10 @@ impl Importer<'_> {
 
     /// kind takes a relative path from its working folder, and a topology from its own.
     fn host_path(&self, typed: &str) -> String {
-        if Path::new(typed).is_absolute() || (self.repair && (typed == "~" || typed.starts_with("~/"))) {
+        if typed.starts_with('/')
+            || Path::new(typed).is_absolute()
+            || (self.repair && (typed == "~" || typed.starts_with("~/")))
+        {
             return typed.into();
         }
         let rebased = self

@@ -23,7 +23,13 @@ impl Paths<'_> {
     pub(super) fn mounts(&self, rules: &[Traced<MountRule>], findings: &mut Findings) -> Vec<Traced<Mount>> {
         let mut mounts = IndexSet::new();
         for rule in rules {
-            if let Some(host_path) = self.absolute(&rule.0.host_path, rule.origin, findings) {
+            let typed = &rule.0.host_path;
+            let resolved = if self.is_the_engines(typed) {
+                Some(typed.clone())
+            } else {
+                self.absolute(typed, rule.origin, findings)
+            };
+            if let Some(host_path) = resolved {
                 mounts.insert(Traced::new(Mount { host_path, ..rule.0.clone() }, rule.origin));
             }
         }
@@ -92,6 +98,11 @@ impl Paths<'_> {
             findings.push(Finding::error(Code::InvalidMount, origin, message).help("write an absolute path"));
         }
         path
+    }
+
+    /// On Windows, kind hands a mount such as `/var/run/docker.sock` as it is to the engine's Linux machine.
+    pub fn is_the_engines(&self, path: &str) -> bool {
+        self.surroundings.is_windows() && path.starts_with('/')
     }
 
     pub fn is_absolute(&self, path: &str) -> bool {

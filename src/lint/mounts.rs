@@ -117,7 +117,7 @@ fn reserved(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
 
 fn missing_source(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
     let paths = subject.paths;
-    let source = paths.sources.get(mount.origin.layer())?;
+    let source = paths.sources.get(mount.origin.layer()).filter(|_| !paths.is_the_engines(&mount.host_path))?;
     let path = Path::new(&mount.host_path);
     // kind starts from its working folder, which may well be the file's.
     if paths.surroundings.exists(path) || paths.surroundings.exists(&source.folder.join(path)) {

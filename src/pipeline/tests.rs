@@ -15,8 +15,8 @@ impl Surroundings for Windows {
     fn variable(&self, _: &str) -> Option<String> {
         None
     }
-    fn exists(&self, _: &Path) -> bool {
-        true
+    fn exists(&self, path: &Path) -> bool {
+        !path.starts_with("/")
     }
     fn link_target(&self, _: &Path) -> Option<PathBuf> {
         None
@@ -54,7 +54,7 @@ fn each_form_of_a_path_is_mounted() {
         (r"..\data:/data", r"C:\work\app\data:/data"),
         ("./a/b:/data", r"C:\work\app\hack\a\b:/data"),
         (r"~\data:/data", r"C:\Users\me\data:/data"),
-        ("/data:/data", r"C:\data:/data"),
+        ("/var/run/docker.sock:/data", "/var/run/docker.sock:/data"),
         (r"\\server\share\a:/data", r"\\server\share\a:/data"),
     ] {
         assert_eq!(mounts(&format!("allNodes: {{mounts: ['{typed}']}}")), [meant]);

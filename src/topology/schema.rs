@@ -72,7 +72,7 @@ schemas! {
         &format!(r"^((([0-9.]+|\[[0-9A-Fa-f:.]+\]):)?({PORTS})?:)?{PORTS}(/({}))?$", ["tcp", "udp", "sctp"].map(any_case).join("|")),
         generator,
     ),
-    MountRule => either::<Mount>("^[^:]+:/[^:]+(:[rR][oOwW])?$", generator),
+    MountRule => either::<Mount>("^([A-Za-z]:)?[^:]+:/[^:]+(:[rR][oOwW])?$", generator),
     EngineName => text("^[A-Za-z0-9][A-Za-z0-9_.-]*$"),
     ResourceName => text("^[A-Za-z0-9][A-Za-z0-9_./:-]*$"),
     SysctlName => text("^[A-Za-z0-9][A-Za-z0-9_./-]*$"),
