@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::Pool;
 use crate::{
-    diagnostic::{Code, Diagnostic, Finding, Origin, Report, Source},
+    diagnostic::{Code, Diagnostic, Finding, Findings, Origin, Report, Source},
     error::Error,
     failure::StartFailure,
     fingerprint::fingerprint,
@@ -190,7 +190,7 @@ impl Topology {
     /// The steps that make its cluster with the installed kind, or that reuse one.
     pub(crate) fn steps(&self, installed: Option<Version>, may_reuse: bool) -> Result<(Compiled, Vec<Step>), Error> {
         let options = self.for_up().options;
-        let target = Target { installed, is_first_release: false };
+        let target = Target::installed(installed);
         let (compiled, record) =
             self.compile_for(target, &options, |model, plan| Record::new(model.layout, model.effect, plan, &Machine))?;
         let first_fingerprint = if may_reuse { self.first_fingerprint(installed) } else { None };
@@ -201,33 +201,25 @@ impl Topology {
 
     /// Refuses sizes that are more than the engine has.
     pub(crate) fn check_sizes(&self, capacity: &Quantities, installed: Option<Version>) -> Result<(), Error> {
-        let outcome = pipeline::run(&self.layers, &self.for_up().options, &Machine, |run| {
-            let layers = run.layers()?;
-            run.topology(layers, Target { installed, is_first_release: false }, |model, findings| {
-                crate::lint::past_the_engine(model.effect, model.intents, capacity, findings);
-                Some(())
-            })
+        let outcome = self.with_model(Target::installed(installed), &self.for_up().options, |model, findings| {
+            crate::lint::past_the_engine(model.effect, model.intents, capacity, findings);
+            Some(())
         });
         outcome.into_result().map(drop)
     }
 
     /// The line that a failed start points at.
     pub(crate) fn locate(&self, failure: &StartFailure, installed: Option<Version>) -> Option<Diagnostic> {
-        let options = Options { strict: false, ..self.options.clone() };
-        let outcome = pipeline::run(&self.layers, &options, &Machine, |run| {
-            let layers = run.layers()?;
-            run.topology(layers, Target { installed, is_first_release: false }, |model, findings| {
-                findings.push(crate::suspects::finding(failure, model.effect)?);
-                Some(())
-            })
+        let outcome = self.with_model(Target::installed(installed), &self.lenient_options(), |model, findings| {
+            findings.push(crate::suspects::finding(failure, model.effect)?);
+            Some(())
         });
         outcome.report.diagnostics().iter().find(|diagnostic| diagnostic.code == Code::StartFailed).cloned()
     }
 
     fn first_fingerprint(&self, installed: Option<Version>) -> Option<String> {
-        let options = Options { strict: false, ..self.options.clone() };
-        let (compiled, ()) =
-            self.compile_for(Target { installed, is_first_release: true }, &options, |_, _| ()).ok()?;
+        let target = Target { installed, is_first_release: true };
+        let (compiled, ()) = self.compile_for(target, &self.lenient_options(), |_, _| ()).ok()?;
         Some(fingerprint([compiled.config()]))
     }
 
@@ -237,28 +229,36 @@ impl Topology {
         options: &Options,
         also: impl FnOnce(&Model<'_>, &Plan) -> T,
     ) -> Result<(Compiled, T), Error> {
-        let outcome = pipeline::run(&self.layers, options, &Machine, |run| {
-            let layers = run.layers()?;
-            run.topology(layers, target, |model, findings| {
-                let plan = model.plan();
-                let config = findings.accept(render::config(model.effect.config, &plan))?;
-                let more = also(model, &plan);
-                Some((
-                    Compiled { plan, config, warnings: Report::default(), side_folders: model.side_folders.to_vec() },
-                    more,
-                ))
-            })
+        let outcome = self.with_model(target, options, |model, findings| {
+            let plan = model.plan();
+            let config = findings.accept(render::config(model.effect.config, &plan))?;
+            let (more, side_folders) = (also(model, &plan), model.side_folders.to_vec());
+            Some((Compiled { plan, config, warnings: Report::default(), side_folders }, more))
         });
         outcome.into_result().map(|((compiled, more), warnings)| (Compiled { warnings, ..compiled }, more))
+    }
+
+    fn with_model<T>(
+        &self,
+        target: Target,
+        options: &Options,
+        finish: impl FnOnce(&Model<'_>, &mut Findings) -> Option<T>,
+    ) -> Outcome<T> {
+        pipeline::run(&self.layers, options, &Machine, |run| {
+            let layers = run.layers()?;
+            run.topology(layers, target, finish)
+        })
+    }
+
+    /// For work that a warning must not stop.
+    fn lenient_options(&self) -> Options {
+        Options { strict: false, ..self.options.clone() }
     }
 
     /// Each node's `InitConfiguration` or `JoinConfiguration` patch, in the shape of `api`, or else
     /// in the newest shape that the node's kubeadm reads.
     pub fn patches(&self, api: Option<KubeadmApi>) -> Outcome<Vec<NodePatch>> {
-        pipeline::run(&self.layers, &self.options, &Machine, |run| {
-            let layers = run.layers()?;
-            run.topology(layers, Target::default(), |model, _| Some(render::node_patches(model.effect, api)))
-        })
+        self.with_model(Target::default(), &self.options, |model, _| Some(render::node_patches(model.effect, api)))
     }
 
     /// The cluster's name. A valid stated name does not need the rest of the topology to be right.
@@ -268,8 +268,7 @@ impl Topology {
     /// [`Error::Invalid`] if a layer is not a topology, if the name is invalid, or if there is no
     /// name and the topology has an error.
     pub fn cluster_name(&self) -> Result<String, Error> {
-        let options = Options { strict: false, ..self.options.clone() };
-        let outcome = pipeline::run(&self.layers, &options, &Machine, |run| {
+        let outcome = pipeline::run(&self.layers, &self.lenient_options(), &Machine, |run| {
             let layers = run.layers()?;
             run.name(layers)
         });

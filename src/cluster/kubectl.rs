@@ -16,7 +16,6 @@ use crate::{error::Error, host, host::Program, plan::Plan, record::Record};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const HELP: &str = "check that the cluster's API server is up (`docker ps`), or make the cluster again with `kind-config up --recreate`";
-const CONFIG_MAPS: &str = "/api/v1/namespaces/kube-system/configmaps";
 const KUBECONFIG: &str = "kubeconfig";
 const RECORD: &str = "kind-config";
 
@@ -111,10 +110,10 @@ impl<'a> Kubectl<'a> {
     }
 
     pub fn record(&self) -> Attempt<StoredRecord> {
-        let list: List<Json> = self.get(&format!("{CONFIG_MAPS}?fieldSelector=metadata.name%3D{RECORD}"))?;
-        let field = |name: &str| list.items.first()?["data"][name].as_str();
+        let data = self.config_map("kube-system", RECORD)?;
+        let field = |name: &str| data.as_ref()?[name].as_str();
         Ok(StoredRecord {
-            exists: !list.items.is_empty(),
+            exists: data.is_some(),
             record: field("record").and_then(|text| serde_json::from_str(text).ok()),
             first_fingerprint: field("fingerprint").map(String::from),
         })
@@ -122,39 +121,34 @@ impl<'a> Kubectl<'a> {
 
     pub fn write_record(&self, record: &Record, exists: bool) -> Attempt {
         let data = json!({"record": json!(record).to_string()});
-        let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": RECORD}, "data": data});
-        let command = if exists {
-            self.command(&["replace"]).flag("raw", format!("{CONFIG_MAPS}/{RECORD}"))
-        } else {
-            self.command(&["create"]).flag("raw", CONFIG_MAPS)
-        };
-        match command.flag("filename", "-").input(&object.to_string()).run() {
+        match self.send_config_map("kube-system", RECORD, &data, exists) {
             // An earlier attempt arrived, though its answer did not.
             Err(error) if has_reason(&error, "AlreadyExists") => Ok(()),
-            other => other.map(drop).map_err(Setback::may_pass),
+            other => other.map_err(Setback::may_pass),
         }
     }
 
     /// Creates or replaces a ConfigMap.
     pub fn put_config_map(&self, namespace: &str, name: &str, data: &Json) -> Attempt {
-        let path = format!("/api/v1/namespaces/{namespace}/configmaps");
-        let object =
-            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}).to_string();
-        let send =
-            |verb, path: &str| self.command(&[verb]).flag("raw", path).flag("filename", "-").input(&object).run();
-        match send("replace", &format!("{path}/{name}")) {
-            Err(error) if has_reason(&error, "NotFound") => send("create", &path),
+        let outcome = match self.send_config_map(namespace, name, data, true) {
+            Err(error) if has_reason(&error, "NotFound") => self.send_config_map(namespace, name, data, false),
             other => other,
-        }
-        .map(drop)
-        .map_err(Setback::may_pass)
+        };
+        outcome.map_err(Setback::may_pass)
     }
 
-    /// A ConfigMap's data, or null.
-    pub fn config_map(&self, namespace: &str, name: &str) -> Attempt<Json> {
+    fn send_config_map(&self, namespace: &str, name: &str, data: &Json, exists: bool) -> Result<(), Error> {
+        let all = format!("/api/v1/namespaces/{namespace}/configmaps");
+        let (verb, path) = if exists { ("replace", format!("{all}/{name}")) } else { ("create", all) };
+        let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data});
+        self.command(&[verb]).flag("raw", path).flag("filename", "-").input(&object.to_string()).run().map(drop)
+    }
+
+    /// A ConfigMap's data, if it exists.
+    pub fn config_map(&self, namespace: &str, name: &str) -> Attempt<Option<Json>> {
         let list: List<Json> =
             self.get(&format!("/api/v1/namespaces/{namespace}/configmaps?fieldSelector=metadata.name%3D{name}"))?;
-        Ok(list.items.first().map(|object| object["data"].clone()).unwrap_or_default())
+        Ok(list.items.first().map(|object| object["data"].clone()))
     }
 
     /// Writes a file in the private folder, which only this user can reach.

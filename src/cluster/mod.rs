@@ -5,7 +5,6 @@ mod diagnosis;
 mod down;
 mod engine;
 mod fleet;
-mod harness;
 mod images;
 mod inspect;
 mod kind;
@@ -26,6 +25,7 @@ mod session;
 mod site;
 mod started;
 mod steps;
+mod test_cluster;
 mod up;
 mod up_all;
 mod up_options;
@@ -33,13 +33,13 @@ mod up_options;
 pub use self::{
     apply::{ApplyOptions, apply, apply_with},
     down::{DownOptions, down, down_with, save_logs},
-    harness::Cluster,
     inspect::{Inspection, inspect, verify},
     load::{LoadOptions, load},
     progress::Progress,
     prune::prune,
     site::Network,
     started::{RegistryHosts, Started},
+    test_cluster::Cluster,
     up::up,
     up_all::up_all,
     up_options::{Existing, KubeconfigServer, UpOptions},

@@ -160,7 +160,11 @@ impl<'a> Session<'a> {
 
     pub fn changed(&mut self, description: &str) {
         let description = crate::diagnostic::one_line(description);
-        self.tell(Progress::Changed(&Change { difference: Difference::Step { description } }));
+        self.mended(Difference::Step { description });
+    }
+
+    pub fn mended(&mut self, difference: Difference) {
+        self.tell(Progress::Changed(&Change { difference }));
     }
 
     /// Once, however often its step runs.

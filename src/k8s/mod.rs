@@ -13,6 +13,7 @@ mod name;
 pub(crate) mod overrides;
 mod quantity;
 pub(crate) mod resource;
+pub(crate) mod subnet;
 pub(crate) mod support;
 mod table;
 mod taint;

@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings},
-    k8s::{Component, form::go_integer},
+    k8s::{Component, form::go_integer, subnet},
     kind::NodeEffect,
     terms::IpFamily,
     yaml::Node,
@@ -26,13 +26,13 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 }
 
 fn subnets(stated: &Node) -> Vec<IpNet> {
-    stated.as_str().unwrap_or_default().split(',').filter_map(|subnet| subnet.parse().ok()).collect()
+    subnet::parse_all(stated.as_str().unwrap_or_default())
 }
 
 fn over_the_engines(stated: &Node) -> Option<Finding> {
     let (own, mut engines) =
         (subnets(stated), ENGINE_NETWORKS.iter().filter_map(|subnet| subnet.parse::<IpNet>().ok()));
-    let met = engines.find(|engines| own.iter().any(|own| own.contains(engines) || engines.contains(own)))?;
+    let met = engines.find(|engines| own.iter().any(|own| subnet::overlap(own, engines)))?;
     let message = format!("this overlaps {met}, where Docker usually puts containers, kind's nodes among them");
     Some(
         Finding::warning(Code::SubnetOverlap, stated.origin, message)
@@ -78,11 +78,8 @@ fn too_many_pods(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Finding
     if !networking.has_default_cni() || networking.family() == IpFamily::Ipv6 {
         return None;
     }
-    let mask = ["node-cidr-mask-size-ipv4", "node-cidr-mask-size"]
-        .iter()
-        .find_map(|flag| effect.cluster.str_at(&Component::ControllerManager.arg_path(flag)));
-    let mask: u32 = mask.map_or(Some(24), |mask| mask.parse().ok())?;
-    let (pods, addresses) = (go_integer(stated.as_str()?)?, 1_i64 << 32_u32.checked_sub(mask)?);
+    let mask = subnet::node_mask(true, |flag| effect.cluster.str_at(&Component::ControllerManager.arg_path(flag)));
+    let (pods, addresses) = (go_integer(stated.as_str()?)?, 1_i64 << 32_u8.checked_sub(mask)?);
     if pods <= addresses {
         return None;
     }

@@ -46,13 +46,8 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let simulated = subject.simulated.iter().flat_map(|pool| &pool.nodes).filter_map(|node| node.name.as_ref());
     for (name, origin) in real.chain(simulated.map(|name| (name, name.origin))) {
         if !is_dns_subdomain(name) {
-            let help =
-                "give a `nodeName` of lower-case letters, digits, `-` and `.`, with a letter or digit at each end";
-            let help = if subject.simulated.is_empty() {
-                "write lower-case letters, digits, `-` and `.`, with a letter or digit at each end"
-            } else {
-                help
-            };
+            let lead = if subject.simulated.is_empty() { "write" } else { "give a `nodeName` of" };
+            let help = format!("{lead} lower-case letters, digits, `-` and `.`, with a letter or digit at each end");
             findings.push(
                 Finding::error(Code::InvalidName, origin, format!("{} is not a valid node name", quoted(name)))
                     .help(help),

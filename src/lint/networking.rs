@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use super::Subject;
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Traced, quoted},
-    k8s::{Component, is_dns_subdomain},
+    k8s::{Component, is_dns_subdomain, subnet},
     terms::IpFamily,
 };
 
@@ -17,7 +17,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     findings.extend(pods.iter().filter_map(|subnet| pod_subnet_size(subnet, subject)));
     findings.extend(services.iter().filter_map(service_subnet_size));
     for (pod, service) in pods.iter().flat_map(|pod| services.iter().map(move |service| (pod, service))) {
-        if pod.contains(&service.value) || service.contains(&pod.value) {
+        if subnet::overlap(pod, service) {
             let finding = Finding::warning(
                 Code::InvalidSubnet,
                 service.origin.or(pod.origin),
@@ -82,8 +82,7 @@ fn pod_subnet_size(subnet: &Traced<IpNet>, subject: &Subject<'_>) -> Option<Find
     if argument("allocate-node-cidrs").is_some_and(|value| value.as_str() == Some("false")) {
         return None;
     }
-    let (flag, default) =
-        if subnet.addr().is_ipv4() { ("node-cidr-mask-size-ipv4", 24) } else { ("node-cidr-mask-size-ipv6", 64) };
+    let (flag, default) = subnet::mask_flag(subnet.addr().is_ipv4());
     let stated = argument(flag);
     let mask: u8 = stated.map_or(Some(default), |mask| mask.as_str()?.parse().ok())?;
     let origin = subnet.origin.or(stated.map_or(Origin::DEFAULT, |mask| mask.origin));
@@ -96,7 +95,7 @@ fn pod_subnet_size(subnet: &Traced<IpNet>, subject: &Subject<'_>) -> Option<Find
         );
     }
     // kubeadm overlooks the flag that names no family, but the controller manager heeds it.
-    let mask = match argument("node-cidr-mask-size").filter(|_| stated.is_none()) {
+    let mask = match argument(subnet::ANY_MASK_FLAG).filter(|_| stated.is_none()) {
         Some(plain) if subject.config().networking.family() == IpFamily::Dual => {
             let finding = Finding::warning(
                 Code::InvalidSubnet,

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Traced, listed, quoted},
+    k8s::subnet,
     limits,
     yaml::Node,
 };
@@ -97,7 +98,7 @@ pub(super) fn pick(layers: &mut Layers, findings: &mut Findings) -> Result<Optio
     let stated = all.values().flatten().chain(&layers.files).flat_map(|layer| {
         ["podSubnet", "serviceSubnet"].map(|field| layer.str_at(&["networking", field]).unwrap_or_default())
     });
-    let subnets = stated.flat_map(|text| text.split(',')).filter_map(|subnet| subnet.trim().parse().ok()).collect();
+    let subnets = stated.flat_map(subnet::parse_all).collect();
     layers.files.extend_from_slice(own);
     Ok(Some(Choice { name: name.clone(), siblings: Siblings { position, subnets } }))
 }
@@ -123,9 +124,8 @@ impl Choice {
                 "dual" => format!("10.{number}.0.0/16,fd00:10:{number}::/{v6_bits}"),
                 _ => format!("10.{number}.0.0/16"),
             });
-            let is_taken =
-                |own: IpNet| self.siblings.subnets.iter().any(|other| other.contains(&own) || own.contains(other));
-            let mut free = candidates.filter(|text| !text.split(',').filter_map(|own| own.parse().ok()).any(is_taken));
+            let is_taken = |own: &IpNet| self.siblings.subnets.iter().any(|other| subnet::overlap(own, other));
+            let mut free = candidates.filter(|text| !subnet::parse_all(text).iter().any(is_taken));
             if let Some(subnet) =
                 free.nth(self.siblings.position).filter(|_| root.str_at(&["networking", field]).is_none())
             {

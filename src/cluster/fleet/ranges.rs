@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use ipnet::IpNet;
 
 use super::ManagerFlags;
-use crate::{cluster::live::LiveNode, error::Error, k8s::parts};
+use crate::{cluster::live::LiveNode, error::Error, k8s::subnet};
 
 /// kubeadm allows no more shares than this.
 const MOST_SHARES: usize = 1 << 16;
@@ -16,20 +16,15 @@ pub(super) fn free(count: usize, flags: &ManagerFlags, nodes: &[&LiveNode]) -> R
     if flags.get("allocate-node-cidrs") != Some("true") {
         return Ok(Vec::new());
     }
-    let subnets = |flag| parts(flags.get(flag).unwrap_or_default()).filter_map(|subnet| subnet.parse::<IpNet>().ok());
+    let subnets = |flag| subnet::parse_all(flags.get(flag).unwrap_or_default());
     let used: HashSet<IpNet> =
         nodes.iter().flat_map(|node| &node.spec.pod_cidrs).filter_map(|share| share.parse().ok()).collect();
-    let services: Vec<IpNet> = subnets("service-cluster-ip-range").collect();
-    let is_free = |share: &IpNet| {
-        !used.contains(share) && !services.iter().any(|other| other.contains(share) || share.contains(other))
-    };
+    let services = subnets("service-cluster-ip-range");
+    let is_free = |share: &IpNet| !used.contains(share) && !services.iter().any(|other| subnet::overlap(share, other));
     let waiting = nodes.iter().filter(|node| node.spec.pod_cidrs.is_empty()).count();
     let mut all = Vec::new();
     for subnet in subnets("cluster-cidr") {
-        let (flag, default) =
-            if subnet.addr().is_ipv4() { ("node-cidr-mask-size-ipv4", 24) } else { ("node-cidr-mask-size-ipv6", 64) };
-        let mask =
-            flags.get(flag).or(flags.get("node-cidr-mask-size")).and_then(|mask| mask.parse().ok()).unwrap_or(default);
+        let mask = subnet::node_mask(subnet.addr().is_ipv4(), |name| flags.get(name));
         let mut shares: Vec<IpNet> =
             subnet.subnets(mask).into_iter().flatten().take(MOST_SHARES).filter(is_free).collect();
         let room = shares.len().saturating_sub(waiting);

@@ -20,7 +20,7 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
         "host: \"{host}\"\nhostFromClusterNetwork: \"{inner}\"\nhostFromContainerRuntime: \"{host}\"\nhelp: \"{help}\"\n"
     );
     let data = json!({"localRegistryHosting.v1": text});
-    if session.kubectl.config_map("kube-public", ANNOUNCEMENT)? == data {
+    if session.kubectl.config_map("kube-public", ANNOUNCEMENT)?.as_ref() == Some(&data) {
         return Ok(());
     }
     session.change(&format!("announce the registry at {host}"), |session| {

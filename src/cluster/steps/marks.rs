@@ -6,7 +6,6 @@ use serde_json::{Value as Json, json};
 
 use crate::{
     cluster::{
-        Progress,
         kubectl::Kubectl,
         live::LiveNode,
         matching,
@@ -14,7 +13,7 @@ use crate::{
         parallel,
         session::{Attempt, Session},
     },
-    difference::{Change, Difference},
+    difference::Difference,
     error::Error,
     plan::PlannedNode,
     steps::MarkPolicy,
@@ -88,7 +87,7 @@ fn write(mends: &[Mend<'_>], policy: MarkPolicy, session: &mut Session<'_>) -> A
     }
     // What was written is told even if another write failed.
     for difference in written.iter().flat_map(|(_, differences)| differences) {
-        session.tell(Progress::Changed(&Change { difference: difference.clone() }));
+        session.mended(difference.clone());
         session.seen.nodes = None;
     }
     failure.map_or(Ok(()), Err)

@@ -8,14 +8,13 @@ use serde_json::json;
 
 use crate::{
     cluster::{
-        Progress,
         live::LiveNode,
         matching,
         matching::Matched,
         parallel,
         session::{Attempt, Session, wait_for},
     },
-    difference::{Change, Difference},
+    difference::Difference,
     error::Error,
     k8s::{
         Quantity,
@@ -92,7 +91,7 @@ fn tell(planned: &PlannedNode, live: &LiveNode, session: &mut Session<'_>) {
         return;
     }
     for difference in matching::of_resources(&planned.resources, &dropped(planned, live), live) {
-        session.tell(Progress::Changed(&Change { difference }));
+        session.mended(difference);
     }
 }
 

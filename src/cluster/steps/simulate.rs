@@ -14,7 +14,7 @@ use crate::{
         session::{Attempt, Session, wait_for},
     },
     diagnostic::{counted, listed},
-    difference::{Change, Difference},
+    difference::Difference,
     error::Error,
     steps::MarkPolicy,
 };
@@ -136,6 +136,6 @@ fn resize(kept: &[Kept<'_>], session: &mut Session<'_>) -> Attempt<bool> {
 
 fn tell<'a>(differences: impl Iterator<Item = &'a Difference>, session: &mut Session<'_>) {
     for difference in differences {
-        session.tell(Progress::Changed(&Change { difference: difference.clone() }));
+        session.mended(difference.clone());
     }
 }

@@ -40,6 +40,12 @@ pub(crate) struct Target {
     pub is_first_release: bool,
 }
 
+impl Target {
+    pub fn installed(installed: Option<Version>) -> Self {
+        Self { installed, is_first_release: false }
+    }
+}
+
 /// What the parts of a lowering share.
 struct Lowering<'a, 'r> {
     layout: &'a Layout,

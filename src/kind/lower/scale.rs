@@ -4,7 +4,7 @@ use ipnet::IpNet;
 
 use crate::{
     diagnostic::{Origin, Traced},
-    k8s::{Component, Document},
+    k8s::{Component, Document, subnet},
     kind::{Config, Patch, Release, patched},
     kubeadm::scale,
     layout::Simulation,
@@ -37,15 +37,10 @@ pub(super) fn derive(simulation: &Simulation, config: &mut Config) {
         config.patches.insert(0, Patch::generated(Document::Cluster, body));
     }
 
-    let mask = |family: &str, default: u8| {
-        let stated = argument(Component::ControllerManager, &format!("node-cidr-mask-size-{family}"));
-        stated
-            .or(argument(Component::ControllerManager, "node-cidr-mask-size"))
-            .and_then(|mask| mask.parse().ok())
-            .unwrap_or(default)
-    };
+    let masks =
+        [true, false].map(|is_ipv4| subnet::node_mask(is_ipv4, |name| argument(Component::ControllerManager, name)));
     let nodes = config.nodes.len() + simulation.node_count();
-    if let Some(subnets) = pod_subnets(&cluster, simulation, nodes, [mask("ipv4", 24), mask("ipv6", 64)]) {
+    if let Some(subnets) = pod_subnets(&cluster, simulation, nodes, masks) {
         config.derived.push(("networking.podSubnet".into(), subnets.clone()));
         config.networking.pod_subnet = Some(Traced::new(subnets, Origin::DEFAULT));
     }
@@ -55,16 +50,14 @@ pub(super) fn derive(simulation: &Simulation, config: &mut Config) {
 fn pod_subnets(cluster: &Node, simulation: &Simulation, nodes: usize, [v4_mask, v6_mask]: [u8; 2]) -> Option<String> {
     let current =
         cluster.at(&["networking", "podSubnet"]).filter(|pods| !pods.origin.is_stated() || pods.origin.is_derived())?;
-    let subnets = |text: &str| text.split(',').filter_map(|subnet| subnet.parse().ok()).collect::<Vec<IpNet>>();
-    let services = subnets(cluster.str_at(&["networking", "serviceSubnet"]).unwrap_or_default());
-    let is_free =
-        |own: &IpNet| !services.iter().chain(&simulation.taken).any(|other| other.contains(own) || own.contains(other));
+    let services = subnet::parse_all(cluster.str_at(&["networking", "serviceSubnet"]).unwrap_or_default());
+    let is_free = |own: &IpNet| !services.iter().chain(&simulation.taken).any(|other| subnet::overlap(own, other));
     // Among several clusters, a /10 would reach into another's block.
     let is_double = nodes > 1 << NODE_BITS && simulation.position.is_none();
     let (bits, widest, blocks) =
         if is_double { (NODE_BITS + 1, 10, &BLOCKS[..3]) } else { (NODE_BITS, 11, &BLOCKS[..]) };
     let mut widened = Vec::new();
-    for subnet in subnets(current.as_str()?) {
+    for subnet in subnet::parse_all(current.as_str()?) {
         let wide = if subnet.addr().is_ipv4() {
             let prefix = v4_mask.saturating_sub(bits).max(widest);
             let blocks = blocks.iter().filter_map(|block| IpNet::new(block.parse().ok()?, prefix).ok());
