@@ -58,6 +58,15 @@ fn files_read_the_same_however_they_are_saved() {
 }
 
 #[test]
+fn numbers_in_steps_sizes_and_annotations_keep_their_text() {
+    let text = "\u{feff}setup:\r\n- run: [echo, yes, 010, 1.10] # a\r\npools:\r\n  w:\r\n    simulated: Yes\r\n    annotations: {v: 1.10}\r\n    resources: {cpu: 0.70}\r\n";
+    let compiled = compile(text);
+    let (plan, node) = (compiled.plan(), &compiled.plan().simulated[0]);
+    assert_eq!(plan.steps[1].description, "run echo yes 010 1.10");
+    assert_eq!([&node.annotations["v"], &node.resources["cpu"]], ["1.10", "0.70"]);
+}
+
+#[test]
 fn what_cannot_be_read_gets_its_cause() {
     for (text, cause) in [
         ("name:\u{a0}a\npools: {}", "no-break space"),

@@ -28,7 +28,7 @@ static LONG_VERSION: LazyLock<String> = LazyLock::new(|| {
         kind-config init && kind-config run -- make e2e    # a cluster for one command\n  \
         kind-config check --fix .                          # mend a repository's kind configs\n\n\
         Exit status: 0 done, 1 bad input or a cluster that differs, 2 wrong usage,\n\
-        3 a missing program, a failure of kind or kubectl, or an unwritable file."
+        3 a missing program, a failure of kind or kubectl, or an unwritable file, 130 interrupted."
 )]
 pub struct Cli {
     #[command(subcommand)]
