@@ -40,7 +40,7 @@ class Cluster:
         }
         return cls(json["name"], json["context"], Path(json["kubeconfig"]), pools, json)
 
-    def kubectl(self, *arguments: str, input: str | None = None) -> str:
+    def kubectl(self, *arguments: str | os.PathLike[str], input: str | None = None) -> str:
         """Runs kubectl on this cluster, and gives its output. Raises CalledProcessError if it fails."""
         command = [
             os.environ.get("KUBECTL") or "kubectl",

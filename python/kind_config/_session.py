@@ -1,0 +1,108 @@
+"""The start and the end of a pytest session's clusters. A folder carries the outcome from one to the other."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from . import Cluster, _program
+
+Outcome = dict[str, Any]
+"""Either `up`, which is what that printed, with its `warnings`; or `error`."""
+
+
+def outcome(folder: Path) -> Outcome | None:
+    file = folder / "outcome.json"
+    return json.loads(file.read_text()) if file.exists() else None
+
+
+def clusters(up: dict[str, Any]) -> dict[str, Cluster]:
+    return {key: Cluster.from_json(each) for key, each in (up.get("clusters") or {up["name"]: up}).items()}
+
+
+def start(config: pytest.Config, folder: Path) -> Outcome:
+    # What the other workers find if this one is stopped.
+    result: Outcome = {"error": "the start of the cluster was interrupted"}
+    try:
+        output, said = _program.run(_up_command(config, folder), config.invocation_params.dir)
+        print(said, file=sys.stderr)
+        result = {"up": json.loads(output), "warnings": re.findall(r"^warning.*(?:\n *-->.*)?", said, re.MULTILINE)}
+    except _program.ProgramError as error:
+        # pytest's summary shows the first line.
+        headline = re.search(r"\n(error.*)", str(error))
+        result = {"error": f"{headline[1]}\n\n{error}" if headline else str(error)}
+    finally:
+        (folder / "outcome.json").write_text(json.dumps(result))
+    return result
+
+
+def _up_command(config: pytest.Config, folder: Path) -> list[str]:
+    option = config.option
+    stated = [file for file in option.kind_topology or [] if file]
+    files = stated or config.getini("kind_topology") or [config.rootpath / "topology.yaml"]
+    flags = [f"--kubeconfig={_kubeconfig(config, folder)}"]
+    flags.append("--reuse" if option.kind_reuse else f"--name={_unique_name(folder)}")
+    if option.kind_keep:
+        flags.append("--retain")
+    if option.kind_logs:
+        flags.append(f"--logs={option.kind_logs}")
+    users = {flag.split("=")[0] for flag in option.kind_args}
+    flags = [flag for flag in flags if flag.split("=")[0] not in users]
+    paths = [str(config.invocation_params.dir / file) for file in files]
+    return [_program.path(), "up", "--output=json", *paths, *flags, *option.kind_args]
+
+
+def _unique_name(folder: Path) -> str:
+    return folder.name.removeprefix("kind-config-")
+
+
+def _kubeconfig(config: pytest.Config, folder: Path) -> Path:
+    """A cluster that outlasts the session has one that does too."""
+    cache = getattr(config, "cache", None)
+    return (cache.mkdir("kind-config") if cache and config.option.kind_reuse else folder) / "kubeconfig"
+
+
+def finish(config: pytest.Config, folder: Path, has_failed: bool, notes: list[str]) -> bool:
+    """Says whether all is deleted that was to be."""
+    result, option = outcome(folder) or {}, config.option
+    notes.extend(f"kind-config: {warning}" for warning in result.get("warnings", []))
+    started = clusters(result["up"]) if "up" in result else {}
+    needs_folder = not started and option.kind_keep and (folder / "kubeconfig").exists()
+    if needs_folder:
+        notes.append(f"What was started is left, in {folder / 'kubeconfig'}; `kind get clusters` lists it")
+    is_clean = True
+    for key, cluster in started.items():
+        if option.kind_logs and has_failed:
+            logs = os.path.join(option.kind_logs, key) if len(started) > 1 else option.kind_logs
+            notes.append(_save_logs(cluster, logs, config.invocation_params.dir))
+        if not (option.kind_keep or option.kind_reuse or cluster.json["reused"]):
+            try:
+                # Away from any topology.yaml, whose `clusters` would make a prefix of the name.
+                down = [_program.path(), "down", f"--name={cluster.name}", f"--kubeconfig={cluster.kubeconfig}"]
+                _program.run(down, folder)
+                continue
+            except _program.ProgramError as error:
+                notes.append(str(error))
+                is_clean = False
+        needs_folder = needs_folder or cluster.kubeconfig.parent == folder
+        delete = f"kind-config down --name {cluster.name}"
+        notes.append(f"Cluster {cluster.name} is left, in {cluster.kubeconfig}; delete it with `{delete}`")
+    if not needs_folder:
+        shutil.rmtree(folder, ignore_errors=True)
+    return is_clean
+
+
+def _save_logs(cluster: Cluster, logs: str, folder: Path) -> str:
+    """`down --logs` would not serve a cluster that stays."""
+    try:
+        _program.run([os.environ.get("KIND") or "kind", "export", "logs", f"--name={cluster.name}", "--", logs], folder)
+    except _program.ProgramError as error:
+        return f"The logs of cluster {cluster.name} were not all saved: {error}"
+    return f"The logs of cluster {cluster.name} are in {logs}"
