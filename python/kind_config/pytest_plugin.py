@@ -42,6 +42,8 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
     node.workerinput["kind_config_folder"] = str(node.config.stash[FOLDER])
+    # xdist's controller runs no fixture.
+    _clean_up_on_sigterm(node.config.stash[FOLDER])
 
 
 @pytest.fixture(scope="session")
@@ -50,8 +52,8 @@ def kind_clusters(pytestconfig: pytest.Config) -> dict[str, Cluster]:
     of_run = os.environ.get("KIND_CONFIG_CLUSTER")
     if of_run and not pytestconfig.option.kind_topology:
         return _session.clusters(json.loads(Path(of_run).read_text(encoding="utf-8")))
-    _clean_up_on_sigterm()
     folder = pytestconfig.stash[FOLDER]
+    _clean_up_on_sigterm(folder)
     folder.mkdir(mode=0o700, exist_ok=True)
     # A lock that every system has, and that ends with its process.
     with closing(sqlite3.connect(folder / "lock", timeout=24 * 3600)) as lock:
@@ -70,29 +72,17 @@ def kind_cluster(kind_clusters: dict[str, Cluster]) -> Cluster:
     return next(iter(kind_clusters.values()))
 
 
-def _clean_up_on_sigterm() -> None:
-    """As on Ctrl-C. A session that has no cluster, or has a handler of its own, is left as it is."""
+def _clean_up_on_sigterm(folder: Path) -> None:
+    """As on Ctrl-C. A session that has no cluster, or has a handler of its own, ends as it would have."""
+
+    def handle(number: int, _frame: object) -> None:
+        if folder.exists():
+            raise KeyboardInterrupt
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
     if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_node_collection_finished(node: Any) -> None:
-    if not node.config.pluginmanager.has_plugin(_Controller.NAME):
-        node.config.pluginmanager.register(_Controller(node.config.stash[FOLDER]), _Controller.NAME)
-
-
-class _Controller:
-    """xdist's controller runs no fixture, and learns from the folder that there is a cluster."""
-
-    NAME = "kind-config-controller"
-
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-
-    def pytest_runtest_logreport(self) -> None:
-        if self.folder.exists():
-            _clean_up_on_sigterm()
+        signal.signal(signal.SIGTERM, handle)
 
 
 @pytest.hookimpl(trylast=True)
