@@ -27,8 +27,7 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"
-      - run: .ci/release
-      - run: pip install "maturin>=1.9,<2" && maturin build --release --out target/dist
+      - run: pip install "maturin>=1.9,<2" && .ci/release --wheel
       - name: Try the wheel
         run: |
           pip install --no-index --find-links target/dist kind-config
