@@ -20,18 +20,18 @@ fn fails(kubernetes: &str, topology: &str, component: &str, node: &str, error: &
 fn the_first_kubelet() {
     fails(
         KUBERNETES,
-        "allNodes: {kubelet: {args: {eviction-hard: nonsense<1Gi}}}",
+        "allNodes: {kubelet: {args: {reserved-cpus: 9999}}}",
         "kubelet",
         "control-plane",
-        "unsupported eviction signal",
+        "not a subset of online",
     );
 }
 
 #[test]
 #[ignore = "needs Docker, kind and kubectl"]
 fn a_joining_kubelet() {
-    let topology = "pools:\n  w:\n    kubelet: {config: {imageGCLowThresholdPercent: 150}}";
-    fails(KUBERNETES, topology, "kubelet", "worker", "between 0 and 100");
+    let topology = "pools:\n  w:\n    kubelet: {config: {reservedSystemCPUs: 9999}}";
+    fails(KUBERNETES, topology, "kubelet", "worker", "not a subset of online");
 }
 
 #[test]
@@ -39,10 +39,10 @@ fn a_joining_kubelet() {
 fn a_scheduler_that_an_older_kubeadm_does_not_wait_for() {
     fails(
         "1.24.3",
-        "scheduler: {args: {bind-address: nonsense}}",
+        "scheduler: {args: {bind-address: 192.0.2.1}}",
         "kube-scheduler",
         "control-plane",
-        "failed to parse IP",
+        "cannot assign requested address",
     );
 }
 
