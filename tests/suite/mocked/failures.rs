@@ -131,6 +131,30 @@ fn a_stated_port_that_is_taken_is_found_before_kind_runs() {
 }
 
 #[test]
+fn a_size_or_a_reservation_past_the_engine_is_found_before_kind_runs() {
+    let docker = json!({"NCPU": 2, "MemTotal": 4_u64 << 30});
+    let podman = json!({"host": {"cpus": 2, "memTotal": 4_u64 << 30}});
+    let cases = [
+        ("resources: {cpu: 2001m}", "more `cpu` than a node can have: the engine has 2"),
+        ("resources: {cpu: 2}, kubelet: {args: {kube-reserved: cpu=100m}}", "the kubelet's settings leave 1900m"),
+        ("kubelet: {args: {system-reserved: memory=500Gi}}", "more `memory` is reserved than the 4Gi"),
+        ("kubelet: {config: {kubeReserved: {cpu: 1}, systemReserved: {cpu: 1001m}}}", "more `cpu` is reserved"),
+    ];
+    for engine in [docker, podman] {
+        let mock = Mock::new();
+        let up = |fields| mock.write("topology.yaml", &format!("{TOPOLOGY}\nallNodes: {{{fields}}}")).run(&["up"]);
+        mock.write("info.json", &engine);
+        for (fields, cause) in cases {
+            let said = up(fields).fails(1);
+            assert_has(&said, cause);
+            assert_has(&said, "topology.yaml:3:");
+        }
+        assert_eq!(mock.calls("kind create"), 0);
+        up("kubelet: {args: {system-reserved: memory=1Gi}}").ok();
+    }
+}
+
+#[test]
 fn a_node_that_does_not_boot_tells_of_inotify() {
     let mock = Mock::new();
     mock.write("dump", "ERROR: failed to create cluster: could not find a log line that matches");
