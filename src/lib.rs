@@ -66,8 +66,8 @@ pub use crate::{
     api::{Compiled, Pool, STARTER, Topology, check, check_with_fixes, fix, import, known_releases, plan, schema},
     cluster::{
         ApplyOptions, Cluster, DownOptions, Existing, Inspection, KubeconfigServer, LoadOptions, Network, Progress,
-        RegistryHosts, Started, UpOptions, apply, apply_with, down, down_with, inspect, load, prune, save_logs, up,
-        up_all, verify,
+        RegistryHosts, Started, UpOptions, apply, apply_with, down, down_all, down_with, inspect, load, prune, run,
+        save_logs, up, up_all, verify,
     },
     diagnostic::{Code, Diagnostic, Replacement, Report, Severity, Source},
     difference::{Change, Difference},

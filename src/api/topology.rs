@@ -143,6 +143,38 @@ impl Topology {
         outcome.value.unwrap_or_default()
     }
 
+    /// Each of its clusters, with its key if it is one of `clusters`.
+    pub fn each_cluster(&self) -> Vec<(Option<String>, Self)> {
+        let keys = self.clusters();
+        if keys.is_empty() {
+            return vec![(None, self.clone())];
+        }
+        keys.into_iter().map(|key| (Some(key.clone()), self.clone().cluster(&key))).collect()
+    }
+
+    pub(crate) fn has_name_option(&self) -> bool {
+        self.options.name.as_ref().is_some_and(|name| !name.is_empty())
+    }
+
+    pub(crate) fn has_empty_name_option(&self) -> bool {
+        self.options.name.as_ref().is_some_and(String::is_empty)
+    }
+
+    /// The name that `--name` or `KIND_CLUSTER_NAME` gives, if it needs nothing of the files.
+    pub(crate) fn name_from_outside(&self) -> Option<&str> {
+        if self.options.cluster.is_some() {
+            return None;
+        }
+        if self.has_name_option() {
+            return self.options.name.as_deref();
+        }
+        // The file's name may be built from the variable, or be meant to, and would win.
+        if self.layers.iter().any(|layer| layer.text().contains("KIND_CLUSTER")) {
+            return None;
+        }
+        self.options.ambient_name.as_deref().filter(|name| !name.is_empty())
+    }
+
     /// Every problem of every cluster.
     pub fn check(&self) -> Report {
         super::check(&self.layers, &self.options)

@@ -3,7 +3,13 @@
 use std::sync::{Arc, atomic::AtomicBool};
 
 use super::{Progress, UpOptions, runner, session::Session};
-use crate::{difference::Change, error::Error, plan::Plan, steps::MarkPolicy};
+use crate::{
+    difference::Change,
+    error::Error,
+    host::{Executor, Machine, System},
+    plan::Plan,
+    steps::MarkPolicy,
+};
 
 /// How [`apply`] works.
 #[derive(Clone, Debug, Default)]
@@ -39,9 +45,18 @@ pub fn apply(plan: &Plan, options: &ApplyOptions, mut on_change: impl FnMut(&Cha
 ///
 /// As for [`apply`].
 pub fn apply_with(plan: &Plan, options: &ApplyOptions, mut on_progress: impl FnMut(Progress<'_>)) -> Result<(), Error> {
+    apply_on(&Machine, plan, options, &mut on_progress)
+}
+
+pub(crate) fn apply_on(
+    system: &dyn System,
+    plan: &Plan,
+    options: &ApplyOptions,
+    on_progress: &mut dyn FnMut(Progress<'_>),
+) -> Result<(), Error> {
     let policy = MarkPolicy { restores_taints: options.taints, is_dry_run: options.dry_run };
-    let running = UpOptions { interrupt: options.interrupt.clone(), timeout: runner::BRIEFLY, ..UpOptions::default() };
-    let mut session = Session::new(plan, &running, &mut on_progress)?;
+    let running = UpOptions { timeout: runner::BRIEFLY, ..UpOptions::default() };
+    let mut session = Session::new(Executor::new(system, options.interrupt.as_deref()), plan, &running, on_progress)?;
     session.is_dry_run = options.dry_run;
     runner::run(&crate::steps::for_apply(plan, policy), &mut session)
 }

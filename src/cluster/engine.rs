@@ -1,16 +1,12 @@
 //! The container engine that kind would choose.
 
-use std::{
-    net::IpAddr,
-    sync::{OnceLock, atomic::AtomicBool},
-    time::Duration,
-};
+use std::{net::IpAddr, sync::OnceLock, time::Duration};
 
 use serde_json::Value as Json;
 
 use crate::{
     error::Error,
-    host::Program,
+    host::{Executor, Program},
     k8s::{
         Quantity,
         resource::{CPU, MEMORY},
@@ -37,7 +33,7 @@ const ENGINES: [(&str, &str); 5] = [
 pub(super) struct Engine<'a> {
     name: OnceLock<&'static str>,
     info: OnceLock<Json>,
-    interrupt: Option<&'a AtomicBool>,
+    pub executor: Executor<'a>,
 }
 
 #[derive(Clone, Debug)]
@@ -47,24 +43,24 @@ pub(super) struct Container {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(interrupt: Option<&'a AtomicBool>) -> Self {
-        Self { name: OnceLock::new(), info: OnceLock::new(), interrupt }
+    pub fn new(executor: Executor<'a>) -> Self {
+        Self { name: OnceLock::new(), info: OnceLock::new(), executor }
     }
 
     pub fn name(&self) -> &'static str {
         self.name.get_or_init(|| {
-            let stated = std::env::var("KIND_EXPERIMENTAL_PROVIDER").unwrap_or_default();
+            let stated = self.executor.system.env_var("KIND_EXPERIMENTAL_PROVIDER").unwrap_or_default();
             let is_there = |(name, banner): &&(&'static str, &str)| {
-                let version = || Program::new(name, &["-v"], HELP).timeout(TIMEOUT).interrupt(self.interrupt).run();
+                let version = || Program::new(self.executor, name, &["-v"], HELP).timeout(TIMEOUT).run();
                 !banner.is_empty() && version().is_ok_and(|version| version.starts_with(banner))
             };
-            let chosen = ENGINES.iter().find(|(name, _)| *name == stated).or_else(|| ENGINES.iter().find(is_there));
+            let chosen = ENGINES.iter().find(|(name, _)| stated == *name).or_else(|| ENGINES.iter().find(is_there));
             chosen.map_or("docker", |(name, _)| name)
         })
     }
 
     pub fn command(&self, subcommand: &[&str]) -> Program<'a> {
-        Program::new(self.name(), subcommand, HELP).timeout(TIMEOUT).interrupt(self.interrupt)
+        Program::new(self.executor, self.name(), subcommand, HELP).timeout(TIMEOUT)
     }
 
     /// The cluster's containers that are not running.
@@ -136,7 +132,6 @@ impl<'a> Engine<'a> {
 
     /// A shell script in a container, with arguments that stay text.
     pub fn script(&self, container: &str, script: &str, arguments: &[&str]) -> Program<'a> {
-        let command = self.command(&["exec"]).arg(container).arg("sh").arg("-c").arg(script).arg("sh");
-        arguments.iter().fold(command, Program::arg)
+        self.command(&["exec"]).args([container, "sh", "-c", script, "sh"]).args(arguments)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs::File, path::PathBuf};
 
-use super::{engine::Engine, parallel};
+use super::engine::Engine;
 use crate::{error::Error, fingerprint::fingerprint, host, host::Program, layout::harness::ImageLoad};
 
 /// A line for each argument: its digest, and the other names of that, of which one is its ID. An archive leaves a file.
@@ -33,7 +33,7 @@ pub(super) type Receiver<'a> = (&'a str, Option<&'a str>);
 /// Less those that are optional and absent.
 pub(super) fn find<'a>(loads: &'a [ImageLoad], engine: &Engine<'_>) -> Result<Vec<Loadable<'a>>, Error> {
     let mut all = Vec::new();
-    for (load, found) in loads.iter().zip(parallel::each(loads, |load| identify(load, engine))) {
+    for (load, found) in loads.iter().zip(engine.executor.each(loads, |load| identify(load, engine))) {
         match found? {
             Some((name, id)) => all.push(Loadable { load, name, id }),
             None if load.is_optional => {}
@@ -74,7 +74,7 @@ pub(super) fn load(
     engine: &Engine<'_>,
     is_dry_run: bool,
 ) -> Result<Vec<String>, Error> {
-    let lacking = parallel::each(nodes, |node| lacking(images, *node, engine));
+    let lacking = engine.executor.each(nodes, |node| lacking(images, *node, engine));
     let mut batches: BTreeMap<Vec<usize>, Vec<&str>> = BTreeMap::new();
     let mut changes = Vec::new();
     for ((container, _), lacking) in nodes.iter().zip(lacking) {
@@ -118,7 +118,7 @@ fn import(batch: &[&Loadable<'_>], containers: &[&str], engine: &Engine<'_>) -> 
         let save = if engine.name() == "podman" { save.arg("--multi-image-archive") } else { save };
         batch.iter().map(|image| &image.load.source).fold(save, Program::arg).run()?;
     }
-    let outcomes = parallel::each(containers, |container| {
+    let outcomes = engine.executor.each(containers, |container| {
         let file = File::open(&path)
             .map_err(|cause| Error::Missing { place: path.display().to_string(), what: cause.to_string() })?;
         let exec = engine.command(&["exec"]).arg("--privileged").arg("--interactive").arg(container);

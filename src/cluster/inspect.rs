@@ -11,13 +11,14 @@ use super::{
     kubelet_config,
     live::LiveNode,
     matching::Matched,
-    parallel, runner,
+    runner,
     runner::Patience,
     session::{Session, Setback},
 };
 use crate::{
     difference::Difference,
     error::Error,
+    host::{Executor, Machine},
     plan::{Plan, PlannedNode},
     terms::IpFamily,
 };
@@ -49,9 +50,13 @@ pub fn verify(plan: &Plan, interrupt: Option<&AtomicBool>) -> Result<Vec<Differe
 ///
 /// As for [`verify`].
 pub fn inspect(plan: &Plan, interrupt: Option<&AtomicBool>) -> Result<Inspection, Error> {
-    let (kind, kubectl) = (Kind { cluster: &plan.name, kubeconfig: None, interrupt }, Kubectl::new(plan, interrupt)?);
+    inspect_on(Executor::new(&Machine, interrupt), plan)
+}
+
+pub(crate) fn inspect_on(executor: Executor<'_>, plan: &Plan) -> Result<Inspection, Error> {
+    let (kind, kubectl) = (Kind { cluster: &plan.name, kubeconfig: None, executor }, Kubectl::new(plan, executor)?);
     let patience = Patience { waiting: runner::BRIEFLY, failing: runner::BRIEFLY };
-    let nodes = patience.persist(interrupt, || kubectl.fetch_credentials(kind).and_then(|()| kubectl.nodes()))?;
+    let nodes = patience.persist(executor, || kubectl.fetch_credentials(kind).and_then(|()| kubectl.nodes()))?;
     let matched = Matched::new(plan, &nodes);
     let pairs = matched.pairs.clone();
     let mut inspection = Inspection {
@@ -99,12 +104,12 @@ pub fn inspect(plan: &Plan, interrupt: Option<&AtomicBool>) -> Result<Inspection
     }
     if !plan.steps.is_empty() && pairs.len() == plan.nodes.len() {
         inspection.compared.push("the steps");
-        inspection.differences.extend(steps_not_done(plan, interrupt)?);
+        inspection.differences.extend(steps_not_done(plan, executor)?);
     }
     Ok(inspection)
 }
 
-fn steps_not_done(plan: &Plan, interrupt: Option<&AtomicBool>) -> Result<Vec<Difference>, Error> {
+fn steps_not_done(plan: &Plan, executor: Executor<'_>) -> Result<Vec<Difference>, Error> {
     let mut differences = Vec::new();
     let mut collect = |progress: Progress<'_>| {
         if let Progress::Changed(change) = progress {
@@ -112,8 +117,8 @@ fn steps_not_done(plan: &Plan, interrupt: Option<&AtomicBool>) -> Result<Vec<Dif
         }
     };
     let options = UpOptions { timeout: runner::BRIEFLY, ..UpOptions::default() };
-    let mut session = Session::new(plan, &options, &mut collect)?;
-    (session.is_dry_run, session.kind.interrupt) = (true, interrupt);
+    let mut session = Session::new(executor, plan, &options, &mut collect)?;
+    session.is_dry_run = true;
     runner::run(&crate::steps::for_verify(plan), &mut session)?;
     let found = session.site.network.name.clone();
     drop(session);
@@ -158,7 +163,7 @@ impl Inspection {
     ) -> Result<(), Error> {
         let stated = pairs.iter().map(|(planned, _)| (*planned, kubelet_config::stated(plan, planned)));
         let stated: Vec<_> = stated.filter(|(_, settings)| !settings.is_empty()).collect();
-        let answers = parallel::each(&stated, |(planned, _)| {
+        let answers = kubectl.executor.each(&stated, |(planned, _)| {
             kubectl.get::<Json>(&format!("/api/v1/nodes/{}/proxy/configz", planned.name))
         });
         for ((planned, settings), answer) in stated.iter().zip(answers) {

@@ -1,10 +1,10 @@
 //! The calls that we make to `kind`.
 
-use std::{ffi::OsString, path::Path, sync::atomic::AtomicBool, time::Duration};
+use std::{ffi::OsString, path::Path, time::Duration};
 
 use crate::{
     error::Error,
-    host::{Program, Watcher},
+    host::{Executor, Program, Watcher},
     k8s::Version,
 };
 
@@ -20,21 +20,18 @@ pub(super) struct Kind<'a> {
     pub cluster: &'a str,
     /// `None` leaves the choice to kind.
     pub kubeconfig: Option<&'a Path>,
-    pub interrupt: Option<&'a AtomicBool>,
+    pub executor: Executor<'a>,
 }
 
 impl<'a> Kind<'a> {
     /// `None` for a build that does not say.
-    pub(super) fn version(interrupt: Option<&AtomicBool>) -> Result<Option<Version>, Error> {
-        let output = Program::new("kind", &["version"], "install kind again")
-            .timeout(QUERY_TIMEOUT)
-            .interrupt(interrupt)
-            .run()?;
+    pub(super) fn version(executor: Executor<'_>) -> Result<Option<Version>, Error> {
+        let output = Program::new(executor, "kind", &["version"], "install kind again").timeout(QUERY_TIMEOUT).run()?;
         Ok(output.split_whitespace().find_map(|word| word.parse().ok()))
     }
 
     pub(super) fn exists(self) -> Result<bool, Error> {
-        let clusters = Program::new("kind", &["get", "clusters"], ENGINE_HELP).interrupt(self.interrupt);
+        let clusters = Program::new(self.executor, "kind", &["get", "clusters"], ENGINE_HELP);
         match clusters.timeout(QUERY_TIMEOUT).run() {
             Ok(names) => Ok(names.lines().any(|name| name == self.cluster)),
             // Some releases cannot list podman's clusters, and can list a cluster's nodes.
@@ -78,7 +75,7 @@ impl<'a> Kind<'a> {
         let command = network.into_iter().fold(command, |command, name| {
             command.env("KIND_EXPERIMENTAL_DOCKER_NETWORK", name).env("KIND_EXPERIMENTAL_PODMAN_NETWORK", name)
         });
-        let outcome = extra.iter().fold(command.input(config).arg("--retain"), Program::arg).run_with(watcher);
+        let outcome = command.input(config).arg("--retain").args(extra).run_with(watcher);
         outcome.map(drop).map_err(|error| match error {
             Error::Program { output, .. } if TAKEN.iter().any(|words| output.contains(words)) => {
                 Error::ClusterExists(self.cluster.into())
@@ -105,7 +102,7 @@ impl<'a> Kind<'a> {
     }
 
     fn command(self, subcommand: &[&str], help: &'static str) -> Program<'a> {
-        Program::new("kind", subcommand, help).flag("name", self.cluster).interrupt(self.interrupt)
+        Program::new(self.executor, "kind", subcommand, help).flag("name", self.cluster)
     }
 
     fn with_kubeconfig(self, command: Program<'a>) -> Program<'a> {

@@ -13,6 +13,7 @@ use super::session::{Attempt, Setback};
 use crate::{
     diagnostic::{Findings, Origin, Source},
     error::Error,
+    host::{Executor, Program, System},
     yaml,
     yaml::{Node, Reader},
 };
@@ -29,21 +30,21 @@ struct Sections {
 }
 
 /// The file that kind puts a cluster's context in, by its rules.
-pub(super) fn path(stated: Option<&Path>) -> PathBuf {
-    let variable = std::env::var_os("KUBECONFIG").unwrap_or_default();
+pub(super) fn path(system: &dyn System, stated: Option<&Path>) -> PathBuf {
+    let variable = system.env_var("KUBECONFIG").unwrap_or_default();
     let listed: IndexSet<PathBuf> =
         std::env::split_paths(&variable).filter(|path| !path.as_os_str().is_empty()).collect();
     let from_variable = listed.iter().find(|path| path.exists() && !path.is_dir()).or(listed.last());
     // On Unix kind asks only `HOME`, and without it starts from the working folder.
-    let home = if cfg!(unix) { std::env::var_os("HOME").map(PathBuf::from) } else { std::env::home_dir() };
+    let home = if cfg!(unix) { system.env_var("HOME").map(PathBuf::from) } else { std::env::home_dir() };
     let stated = stated.filter(|path| !path.as_os_str().is_empty()).or(from_variable.map(PathBuf::as_path));
     let path = stated.map_or_else(|| home.unwrap_or_default().join(".kube/config"), PathBuf::from);
     std::path::absolute(&path).unwrap_or(path)
 }
 
 /// A `kubectl config` command on one entry of the file.
-pub(super) fn edit<'a>(file: &Path, verb: &str, entry: &str) -> crate::host::Program<'a> {
-    crate::host::Program::new("kubectl", &["config", verb], "check that the kubeconfig can be written")
+pub(super) fn edit<'a>(system: &'a dyn System, file: &Path, verb: &str, entry: &str) -> Program<'a> {
+    Program::new(Executor::new(system, None), "kubectl", &["config", verb], "check that the kubeconfig can be written")
         .arg(entry)
         .flag("kubeconfig", file)
 }

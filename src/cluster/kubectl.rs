@@ -1,7 +1,7 @@
 //! One cluster's API server, reached with credentials that kind gives for its name, in a private
 //! kubeconfig that has no other context.
 
-use std::{fs, io, path::PathBuf, sync::atomic::AtomicBool, time::Duration};
+use std::{fs, io, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value as Json, json};
@@ -12,7 +12,13 @@ use super::{
     live::{LiveNode, StoredRecord},
     session::{Attempt, Setback},
 };
-use crate::{error::Error, host, host::Program, plan::Plan, record::Record};
+use crate::{
+    error::Error,
+    host,
+    host::{Executor, Program},
+    plan::Plan,
+    record::Record,
+};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const HELP: &str = "check that the cluster's API server is up (`docker ps`), or make the cluster again with `kind-config up --recreate`";
@@ -22,7 +28,7 @@ const RECORD: &str = "kind-config";
 pub(super) struct Kubectl<'a> {
     /// Holds the kubeconfig and kubectl's cache.
     folder: TempDir,
-    interrupt: Option<&'a AtomicBool>,
+    pub executor: Executor<'a>,
     request_timeout: &'static str,
 }
 
@@ -32,16 +38,16 @@ pub(super) struct List<T> {
 }
 
 impl<'a> Kubectl<'a> {
-    pub fn new(plan: &Plan, interrupt: Option<&'a AtomicBool>) -> Result<Self, Error> {
+    pub fn new(plan: &Plan, executor: Executor<'a>) -> Result<Self, Error> {
         // A list of thousands of nodes takes its time.
         let request_timeout = if plan.simulator.is_some() { "50s" } else { "10s" };
-        Ok(Self { folder: host::private_folder()?, interrupt, request_timeout })
+        Ok(Self { folder: host::private_folder()?, executor, request_timeout })
     }
 
     /// Fails if there is no `kubectl`, so that this is known before a cluster is made.
     pub fn check_client(&self) -> Attempt {
-        let version = Program::new("kubectl", &["version"], "install kubectl again").arg("--client");
-        version.timeout(TIMEOUT).interrupt(self.interrupt).run().map(drop).map_err(Setback::may_pass)
+        let version = Program::new(self.executor, "kubectl", &["version"], "install kubectl again").arg("--client");
+        version.timeout(TIMEOUT).run().map(drop).map_err(Setback::may_pass)
     }
 
     pub fn kubeconfig(&self) -> PathBuf {
@@ -179,14 +185,13 @@ impl<'a> Kubectl<'a> {
     }
 
     pub fn command(&self, subcommand: &[&str]) -> Program<'a> {
-        Program::new("kubectl", subcommand, HELP)
+        Program::new(self.executor, "kubectl", subcommand, HELP)
             .flag("kubeconfig", self.kubeconfig())
             .flag("cache-dir", self.folder.path().join("cache"))
             .flag("request-timeout", self.request_timeout)
             // A user's kuberc could give these commands other defaults.
             .env("KUBERC", "off")
             .timeout(TIMEOUT)
-            .interrupt(self.interrupt)
     }
 }
 

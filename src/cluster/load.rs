@@ -4,7 +4,13 @@ use std::{
 };
 
 use super::{engine::Engine, images, kind::Kind};
-use crate::{diagnostic::quoted, error::Error, layout::harness::ImageLoad, plan::Plan};
+use crate::{
+    diagnostic::quoted,
+    error::Error,
+    host::{Executor, Machine, System},
+    layout::harness::ImageLoad,
+    plan::Plan,
+};
 
 /// How [`load`] works.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +30,10 @@ pub struct LoadOptions {
 ///
 /// [`Error::Missing`] for an image, an archive or a pool, [`Error::UnknownCluster`], or [`Error::Program`].
 pub fn load(plan: &Plan, options: &LoadOptions) -> Result<Vec<String>, Error> {
+    load_on(&Machine, plan, options)
+}
+
+pub(crate) fn load_on(system: &dyn System, plan: &Plan, options: &LoadOptions) -> Result<Vec<String>, Error> {
     if let Some(pool) = options.pool.as_ref().filter(|pool| plan.pool(pool).is_none()) {
         return Err(Error::Missing {
             place: "--pool".into(),
@@ -50,9 +60,9 @@ pub fn load(plan: &Plan, options: &LoadOptions) -> Result<Vec<String>, Error> {
     } else {
         options.images.iter().map(named).collect()
     };
-    let (interrupt, pool) = (options.interrupt.as_deref(), options.pool.as_deref());
-    let (engine, kind) = (Engine::new(interrupt), Kind { cluster: &plan.name, kubeconfig: None, interrupt });
-    let (found, containers) = super::parallel::both(|| images::find(&loads, &engine), || kind.containers());
+    let (executor, pool) = (Executor::new(system, options.interrupt.as_deref()), options.pool.as_deref());
+    let (engine, kind) = (Engine::new(executor), Kind { cluster: &plan.name, kubeconfig: None, executor });
+    let (found, containers) = executor.both(|| images::find(&loads, &engine), || kind.containers());
     let (found, containers) = (found?, containers?);
     let pool_of = |container: &str| plan.nodes.iter().find(|node| node.container == container)?.pool.as_deref();
     let mut nodes: Vec<_> = containers.iter().map(|container| (container.as_str(), pool_of(container))).collect();

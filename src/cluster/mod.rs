@@ -14,12 +14,12 @@ mod kubelet_config;
 mod live;
 mod load;
 mod matching;
-mod parallel;
 mod phases;
 mod preflight;
 mod progress;
 mod prune;
 mod rollback;
+mod run;
 mod runner;
 mod session;
 mod site;
@@ -32,11 +32,12 @@ mod up_options;
 
 pub use self::{
     apply::{ApplyOptions, apply, apply_with},
-    down::{DownOptions, down, down_with, save_logs},
+    down::{DownOptions, down, down_all, down_with, save_logs},
     inspect::{Inspection, inspect, verify},
     load::{LoadOptions, load},
     progress::Progress,
     prune::prune,
+    run::run,
     site::Network,
     started::{RegistryHosts, Started},
     test_cluster::Cluster,

@@ -6,7 +6,7 @@ use super::engine::Engine;
 use crate::{
     error::Error,
     failure::{Cause, StartFailure},
-    host::resources,
+    host::System,
     plan::Plan,
     terms::IpFamily,
 };
@@ -16,12 +16,15 @@ const BYTES_FOR_A_NODE: u64 = 20 << 20;
 const INOTIFY_INSTANCES_FOR_A_NODE: usize = 3;
 
 pub(super) fn check(plan: &Plan, engine: &Engine<'_>) -> Result<(), Error> {
-    let taken = taken_port(plan);
-    let lacks_inotify = resources::lacks_inotify_instances(plan.nodes.len() * INOTIFY_INSTANCES_FOR_A_NODE);
+    let system = engine.executor.system;
+    let taken = taken_port(plan, system);
+    let lacks_inotify = system.lacks_inotify_instances(plan.nodes.len() * INOTIFY_INSTANCES_FOR_A_NODE);
     let info = engine.info();
     let is_desktop = info["OperatingSystem"] == "Docker Desktop";
-    let is_remote = std::env::var("DOCKER_HOST").is_ok_and(|host| host.starts_with("tcp:") || host.starts_with("ssh:"));
-    let is_here = info["Name"].as_str().map_or(!is_remote, resources::is_named);
+    let is_remote = system
+        .env_var("DOCKER_HOST")
+        .is_some_and(|host| ["tcp:", "ssh:"].iter().any(|scheme| host.to_string_lossy().starts_with(scheme)));
+    let is_here = info["Name"].as_str().map_or(!is_remote, |name| system.has_host_name(name));
 
     // Docker Desktop has a kernel and a disk of its own, and publishes on this machine's ports.
     if let Some(port) = taken.filter(|_| is_here || is_desktop) {
@@ -34,7 +37,7 @@ pub(super) fn check(plan: &Plan, engine: &Engine<'_>) -> Result<(), Error> {
         return Err(StartFailure::new(Cause::InotifyLimit, "").into());
     }
     let Some(folder) = info["DockerRootDir"].as_str() else { return Ok(()) };
-    match resources::free_bytes(Path::new(folder)) {
+    match system.free_bytes(Path::new(folder)) {
         Some(free) if free < BYTES_FOR_A_NODE * plan.nodes.len() as u64 => {
             Err(StartFailure::new(Cause::DiskFull, &format!("{folder} has {} MiB free", free >> 20)).into())
         }
@@ -42,12 +45,12 @@ pub(super) fn check(plan: &Plan, engine: &Engine<'_>) -> Result<(), Error> {
     }
 }
 
-fn taken_port(plan: &Plan) -> Option<u16> {
+fn taken_port(plan: &Plan, system: &dyn System) -> Option<u16> {
     let mut mappings = plan.nodes.iter().flat_map(|node| &node.ports).chain(&plan.stated.api_port);
     let any_address = if plan.stated.ip_family == IpFamily::Ipv6 { "::" } else { "0.0.0.0" };
     mappings.find_map(|mapping| {
         let port = u16::try_from(mapping.host_port).ok().filter(|port| *port != 0)?;
         let address = mapping.listen_address.as_deref().unwrap_or(any_address);
-        resources::is_port_taken(address, port, mapping.protocol).then_some(port)
+        system.is_port_taken(address, port, mapping.protocol).then_some(port)
     })
 }

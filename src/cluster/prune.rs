@@ -4,7 +4,10 @@ use super::{
     engine::{CLUSTER_LABEL, Engine, MADE_LABEL},
     runner,
 };
-use crate::error::Error;
+use crate::{
+    error::Error,
+    host::{Executor, Machine, System},
+};
 
 /// Held by whoever makes or removes something shared. No cluster can have this name.
 pub(super) const SHARED_LOCK: &str = "_shared";
@@ -16,8 +19,13 @@ pub(super) const SHARED_LOCK: &str = "_shared";
 ///
 /// [`Error::MissingProgram`] or [`Error::Program`].
 pub fn prune() -> Result<Vec<String>, Error> {
-    let _lock = runner::lock(SHARED_LOCK, None, &mut |_| {})?;
-    let engine = Engine::new(None);
+    prune_on(&Machine)
+}
+
+pub(crate) fn prune_on(system: &dyn System) -> Result<Vec<String>, Error> {
+    let executor = Executor::new(system, None);
+    let _lock = runner::lock(SHARED_LOCK, executor, &mut |_| {})?;
+    let engine = Engine::new(executor);
     let containers = |filters: &[String]| -> Result<Vec<String>, Error> {
         let list = engine.command(&["ps"]).arg("--all").flag("format", "{{.Names}}");
         Ok(filters

@@ -1,14 +1,12 @@
 //! What the runner does with a cluster that it made and could not finish.
 
-use std::{path::Path, sync::atomic::AtomicBool, thread, time::Duration};
+use std::{path::Path, time::Duration};
 
 use super::{Progress, kind::Kind, session::Session};
 use crate::{error::Error, failure::Cause};
 
 /// How long the engine may take to finish making a container for a client that is gone.
 const SETTLE: Duration = Duration::from_secs(1);
-/// A flag that is never set keeps a second Ctrl-C from reaching kind.
-pub(super) static NEVER: AtomicBool = AtomicBool::new(false);
 
 pub(super) fn for_good(session: &mut Session<'_>, error: &Error) {
     let options = session.options;
@@ -49,7 +47,7 @@ pub(super) fn save_logs(kind: Kind<'_>, folder: &Path, tell: &mut dyn FnMut(Prog
 }
 
 fn unstoppable<'a>(session: &Session<'a>) -> Kind<'a> {
-    Kind { interrupt: session.kind.interrupt.map(|_| &NEVER), ..session.kind }
+    Kind { executor: session.executor.for_cleanup(), ..session.kind }
 }
 
 fn delete(session: &mut Session<'_>, error: &Error) -> bool {
@@ -64,7 +62,7 @@ fn delete(session: &mut Session<'_>, error: &Error) -> bool {
     };
     let mut outcome = kind.delete();
     if was_cut_short || outcome.is_err() {
-        thread::sleep(SETTLE);
+        session.executor.system.sleep(SETTLE);
         outcome = kind.delete();
     }
     let is_left = outcome.is_err() && kind.exists().unwrap_or(true);

@@ -1,10 +1,6 @@
 //! Carries out steps. It alone owns deadlines, retries, interrupts and rollback.
 
-use std::{
-    sync::atomic::{AtomicBool, Ordering},
-    thread,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use super::{
     Existing, Progress, diagnosis,
@@ -15,7 +11,7 @@ use super::{
 use crate::{
     diagnostic::listed,
     error::Error,
-    host::Lock,
+    host::{Executor, Lock},
     layout::harness::{Awaited, Job, SetupStep},
     steps::Step,
 };
@@ -117,7 +113,7 @@ fn run_timed(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
 }
 
 fn run_one(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
-    let interrupt = session.kind.interrupt;
+    let executor = session.executor;
     let timeout = match step {
         Step::Setup { step: SetupStep { job: Job::Wait(Awaited { timeout: Some(own), .. }), .. }, .. } => *own,
         // `apply` is brief with the cluster, and has no flag for these.
@@ -132,8 +128,8 @@ fn run_one(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
     let patience =
         Patience { waiting: timeout, failing: if may_take_long { timeout } else { timeout.min(WITH_A_STRANGER) } };
     let (mut has_waited, mut failures) = (false, 0);
-    let mut watch = Watch::new(None);
-    patience.persist(interrupt, || {
+    let mut watch = Watch::new(executor.system.now(), None);
+    patience.persist(executor, || {
         let attempt = super::steps::attempt(step, session);
         match &attempt {
             Ok(()) => return attempt,
@@ -165,46 +161,39 @@ pub(super) struct Patience {
 }
 
 impl Patience {
-    pub fn persist<T>(
-        self,
-        interrupt: Option<&AtomicBool>,
-        mut attempt: impl FnMut() -> Attempt<T>,
-    ) -> Result<T, Error> {
-        let started = Instant::now();
+    pub fn persist<T>(self, executor: Executor<'_>, mut attempt: impl FnMut() -> Attempt<T>) -> Result<T, Error> {
+        let system = executor.system;
+        let started = system.now();
         let (mut failures, mut last_answer) = (0, started);
         loop {
-            if interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+            if executor.is_interrupted() {
                 return Err(Error::Interrupted);
             }
             match attempt() {
                 Ok(value) => return Ok(value),
                 Err(Setback::Fatal(error)) => return Err(error),
-                Err(Setback::Waiting(nodes)) if started.elapsed() >= self.waiting => {
+                Err(Setback::Waiting(nodes)) if system.now() - started >= self.waiting => {
                     return Err(Error::Timeout { nodes, timeout: self.waiting });
                 }
-                Err(Setback::Waiting(_)) => (failures, last_answer) = (0, Instant::now()),
+                Err(Setback::Waiting(_)) => (failures, last_answer) = (0, system.now()),
                 Err(Setback::Passing(error)) => {
                     failures += 1;
-                    let is_late = last_answer.elapsed() >= self.failing || started.elapsed() >= self.waiting;
+                    let is_late = system.now() - last_answer >= self.failing || system.now() - started >= self.waiting;
                     if is_late && failures >= FEWEST_ATTEMPTS {
                         return Err(error);
                     }
                 }
             }
-            thread::sleep(POLL);
+            system.sleep(POLL);
         }
     }
 }
 
 /// Waits for any other `up` or `down` of this name: kind lets two creations delete each other's nodes.
-pub(super) fn lock(
-    name: &str,
-    interrupt: Option<&AtomicBool>,
-    tell: &mut dyn FnMut(Progress<'_>),
-) -> Result<Lock, Error> {
+pub(super) fn lock(name: &str, executor: Executor<'_>, tell: &mut dyn FnMut(Progress<'_>)) -> Result<Lock, Error> {
     let mut is_first = true;
-    Patience { waiting: Duration::MAX, failing: Duration::ZERO }.persist(interrupt, || {
-        let lock = Lock::try_take(name)?;
+    Patience { waiting: Duration::MAX, failing: Duration::ZERO }.persist(executor, || {
+        let lock = Lock::try_take(executor.system, name)?;
         if lock.is_none() && std::mem::take(&mut is_first) {
             tell(Progress::Step(&format!("Waiting for another kind-config, which is working on cluster \"{name}\"")));
         }

@@ -22,6 +22,7 @@ use crate::{
     difference::{Change, Difference},
     error::Error,
     failure::StartFailure,
+    host::Executor,
     plan::Plan,
 };
 
@@ -56,6 +57,7 @@ pub(super) fn wait_for(pending: Vec<String>) -> Attempt {
 pub(super) type Locate<'a> = dyn Fn(&StartFailure) -> Option<Diagnostic> + 'a;
 
 pub(super) struct Session<'a> {
+    pub executor: Executor<'a>,
     pub plan: &'a Plan,
     pub options: &'a UpOptions,
     pub existing: Existing,
@@ -106,19 +108,20 @@ pub(super) struct Seen {
 
 impl<'a> Session<'a> {
     pub fn new(
+        executor: Executor<'a>,
         plan: &'a Plan,
         options: &'a UpOptions,
         on_progress: &'a mut dyn FnMut(Progress<'_>),
     ) -> Result<Self, Error> {
-        let interrupt = options.interrupt.as_deref();
         Ok(Self {
+            executor,
             plan,
             options,
             existing: options.existing,
-            kind: Kind { cluster: &plan.name, kubeconfig: options.kubeconfig.as_deref(), interrupt },
-            kubectl: Kubectl::new(plan, interrupt)?,
-            engine: Engine::new(interrupt),
-            kubeconfig: kubeconfig::path(options.kubeconfig.as_deref()),
+            kind: Kind { cluster: &plan.name, kubeconfig: options.kubeconfig.as_deref(), executor },
+            kubectl: Kubectl::new(plan, executor)?,
+            engine: Engine::new(executor),
+            kubeconfig: kubeconfig::path(executor.system, options.kubeconfig.as_deref()),
             was_found: false,
             is_ours: false,
             stopped: Vec::new(),

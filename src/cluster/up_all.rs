@@ -10,8 +10,12 @@ use std::{
     time::Duration,
 };
 
-use super::{DownOptions, Progress, Started, UpOptions, down_with, kubeconfig, up};
-use crate::{api::Topology, error::Error};
+use super::{DownOptions, Progress, Started, UpOptions, down::down_one, kubeconfig, up::up_one};
+use crate::{
+    api::Topology,
+    error::Error,
+    host::{Executor, Machine, System},
+};
 
 const TICK: Duration = Duration::from_millis(50);
 
@@ -26,9 +30,19 @@ pub fn up_all(
     options: &UpOptions,
     on_progress: impl Fn(Option<&str>, Progress<'_>) + Sync,
 ) -> Result<Vec<Started>, Error> {
+    up_on(&Machine, topology, options, &on_progress)
+}
+
+pub(crate) fn up_on(
+    system: &dyn System,
+    topology: &Topology,
+    options: &UpOptions,
+    on_progress: &(dyn Fn(Option<&str>, Progress<'_>) + Sync),
+) -> Result<Vec<Started>, Error> {
+    let executor = Executor::new(system, options.interrupt.as_deref());
     let keys = topology.clusters();
     if keys.is_empty() {
-        return Ok(vec![up(topology, options, |progress| on_progress(None, progress))?]);
+        return Ok(vec![up_one(executor, topology, options, &mut |progress| on_progress(None, progress))?]);
     }
     let report = topology.for_up().check();
     if report.has_errors() {
@@ -39,11 +53,19 @@ pub fn up_all(
     let start = |key: &String| {
         let logs = options.logs.as_ref().map(|folder| folder.join(key));
         let own = UpOptions { interrupt: Some(stop.clone()), logs, ..options.clone() };
-        let outcome = up(&topology.clone().cluster(key), &own, |progress| on_progress(Some(key), progress));
+        let outcome = up_one(
+            Executor::new(system, if system.is_parallel() { Some(&stop) } else { executor.interrupt }),
+            &topology.clone().cluster(key),
+            &own,
+            &mut |progress| on_progress(Some(key), progress),
+        );
         stop.fetch_or(outcome.is_err(), Ordering::Relaxed);
         outcome.map(|started| Started { cluster: Some(key.clone()), ..started })
     };
     let outcomes: Vec<_> = thread::scope(|scope| {
+        if !system.is_parallel() {
+            return keys.iter().map(start).collect();
+        }
         let threads: Vec<_> = keys.iter().map(|key| scope.spawn(|| start(key))).collect();
         while !threads.iter().all(thread::ScopedJoinHandle::is_finished) {
             stop.fetch_or(
@@ -63,7 +85,7 @@ pub fn up_all(
         }
     }
     if let Some(first) = all.first().filter(|_| errors.is_empty()) {
-        errors.extend(kubeconfig::edit(&first.kubeconfig, "use-context", &first.plan.context).run().err());
+        errors.extend(kubeconfig::edit(system, &first.kubeconfig, "use-context", &first.plan.context).run().err());
     }
     // The others were only stopped because of it.
     let Some(error) = errors.into_iter().min_by_key(|error| matches!(error, Error::Interrupted)) else {
@@ -74,7 +96,7 @@ pub fn up_all(
     for started in all.iter().filter(|started| !started.reused && !options.retains()) {
         let tell = |text: String| on_progress(started.cluster.as_deref(), Progress::Step(&text));
         tell(format!("Deleting cluster \"{}\", since another failed", started.plan.name));
-        if let Err(error) = down_with(&started.plan.name, &down, |_| {}) {
+        if let Err(error) = down_one(system, &started.plan.name, &down, &mut |_| {}) {
             tell(format!("It could not be deleted: {}", error.summary()));
         }
     }

@@ -7,6 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::System;
 use crate::error::Error;
 
 const FOLDER_VARIABLE: &str = "KIND_CONFIG_LOCKS";
@@ -20,15 +21,15 @@ pub(crate) struct Lock {
 
 impl Lock {
     /// `None` while another holds it.
-    pub fn try_take(name: &str) -> Result<Option<Self>, Error> {
-        let path = folder().join(format!("kind-config-{name}.lock"));
+    pub fn try_take(system: &dyn System, name: &str) -> Result<Option<Self>, Error> {
+        let path = folder(system).join(format!("kind-config-{name}.lock"));
         try_take(&path).map_err(super::write_error(&path))
     }
 }
 
 /// An engine serves every user and shell of a machine, so this follows neither `HOME` nor `TMPDIR`.
-fn folder() -> PathBuf {
-    match std::env::var_os(FOLDER_VARIABLE) {
+fn folder(system: &dyn System) -> PathBuf {
+    match system.env_var(FOLDER_VARIABLE) {
         Some(folder) if !folder.is_empty() => folder.into(),
         _ if cfg!(unix) && Path::new("/tmp").is_dir() => "/tmp".into(),
         _ => std::env::temp_dir(),

@@ -1,20 +1,25 @@
 //! All input and output but the cluster's: files, the environment and other programs.
 
+mod executor;
 #[cfg_attr(unix, path = "group/unix.rs")]
 #[cfg_attr(windows, path = "group/windows.rs")]
 mod group;
 mod lock;
 mod process;
-pub(crate) mod resources;
+mod program;
+mod resources;
 mod side_files;
 mod sources;
+mod system;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::{
+    executor::{AT_ONCE, Executor},
     lock::Lock,
-    process::{Program, Watcher},
+    program::{Invocation, Program, Watcher},
     side_files::write_side_folder,
+    system::System,
 };
 use crate::{error::Error, limits, surroundings::Surroundings};
 

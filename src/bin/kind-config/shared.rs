@@ -114,22 +114,13 @@ impl Input {
     pub fn compile_for_clusters(mut self) -> Result<Vec<(Option<String>, Compiled)>> {
         self.flags.allow.extend([Code::NeedsApply, Code::MissingInput]);
         let mut all = Vec::new();
-        for (key, topology) in each_cluster(self.topology()?) {
+        for (key, topology) in self.topology()?.each_cluster() {
             let compiled = topology.compile()?;
             output::report(compiled.warnings());
             all.push((key, compiled));
         }
         Ok(all)
     }
-}
-
-/// With its key, if the topology has `clusters`.
-pub fn each_cluster(topology: Topology) -> Vec<(Option<String>, Topology)> {
-    let keys = topology.clusters();
-    if keys.is_empty() {
-        return vec![(None, topology)];
-    }
-    keys.into_iter().map(|key| (Some(key.clone()), topology.clone().cluster(&key))).collect()
 }
 
 pub fn ambient_name() -> Option<String> {

@@ -1,16 +1,12 @@
 //! What `up` and `run` share: their flags, and the start itself.
 
-use std::{
-    path::PathBuf,
-    sync::{Mutex, PoisonError},
-    time::Duration,
-};
+use std::{path::PathBuf, time::Duration};
 
 use anyhow::Result;
 use clap::{ValueEnum, ValueHint};
-use kind_config::{Error, Existing, KubeconfigServer, Started, Topology, UpOptions};
+use kind_config::{Error, Existing, KubeconfigServer, Started, UpOptions};
 
-use crate::{output, shared::Format, steps::Steps};
+use crate::{output, shared::Format, steps::SharedSteps};
 
 const LINES_OF_KIND: usize = 6;
 
@@ -91,21 +87,12 @@ impl StartFlags {
         Ok(options)
     }
 
-    /// Gives the clusters, and the seconds that they took.
-    pub fn start(&self, topology: &Topology, options: &UpOptions) -> Result<(Vec<Started>, f64)> {
+    /// The display for the progress of a start.
+    pub fn steps(&self, options: &UpOptions) -> SharedSteps {
         let mut arguments = options.kind_args.iter().map(|argument| argument.to_string_lossy());
         let is_verbose =
             self.verbose || arguments.any(|argument| argument.starts_with("-v") || argument.starts_with("--verbosity"));
-        let steps = Mutex::new(Steps::new(is_verbose));
-        let outcome = kind_config::up_all(topology, options, |key, progress| {
-            let mut steps = steps.lock().unwrap_or_else(PoisonError::into_inner);
-            match key {
-                Some(key) => steps.show_among_others(key, progress),
-                None => steps.show(progress),
-            }
-        });
-        let took = steps.into_inner().unwrap_or_else(PoisonError::into_inner).end();
-        Ok((outcome.map_err(without_the_dump)?, took))
+        SharedSteps::new(is_verbose)
     }
 }
 
@@ -126,7 +113,7 @@ pub fn announce(all: &[Started], took: f64) {
 }
 
 /// Of all that `kind create cluster` said, its error and the first lines after it are enough.
-fn without_the_dump(mut error: Error) -> Error {
+pub fn without_the_dump(mut error: Error) -> Error {
     if let Error::Program { output, was_shown: true, .. } = &mut error {
         let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
         let start = lines

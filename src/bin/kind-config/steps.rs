@@ -1,6 +1,9 @@
 //! The steps of `up`, each with its time: live on a terminal, and as plain lines elsewhere.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::{Mutex, PoisonError},
+    time::{Duration, Instant},
+};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use kind_config::Progress;
@@ -9,7 +12,32 @@ use crate::output;
 
 const REDRAW: Duration = Duration::from_millis(100);
 
-pub struct Steps {
+/// The display, for clusters that start in threads of their own.
+pub struct SharedSteps(Mutex<Steps>);
+
+impl SharedSteps {
+    pub fn new(shows_kind: bool) -> Self {
+        Self(Mutex::new(Steps { started: Instant::now(), spinner: ProgressBar::hidden(), open: None, shows_kind }))
+    }
+
+    /// `key` is the cluster's, if it is one of `clusters`.
+    pub fn show(&self, key: Option<&str>, progress: Progress<'_>) {
+        let mut steps = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        match key {
+            Some(key) => steps.show_among_others(key, progress),
+            None => steps.show(progress),
+        }
+    }
+
+    /// Clears the spinner, and returns the seconds since the start.
+    pub fn end(&self) -> f64 {
+        let steps = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        steps.spinner.finish_and_clear();
+        steps.started.elapsed().as_secs_f64()
+    }
+}
+
+struct Steps {
     started: Instant,
     /// It draws nothing where standard error is no terminal.
     spinner: ProgressBar,
@@ -19,11 +47,7 @@ pub struct Steps {
 }
 
 impl Steps {
-    pub fn new(shows_kind: bool) -> Self {
-        Self { started: Instant::now(), spinner: ProgressBar::hidden(), open: None, shows_kind }
-    }
-
-    pub fn show(&mut self, progress: Progress<'_>) {
+    fn show(&mut self, progress: Progress<'_>) {
         match progress {
             Progress::Began(title) => {
                 self.open = Some((title.into(), Instant::now()));
@@ -51,7 +75,7 @@ impl Steps {
     }
 
     /// Plain lines, each with its cluster's key.
-    pub fn show_among_others(&self, key: &str, progress: Progress<'_>) {
+    fn show_among_others(&self, key: &str, progress: Progress<'_>) {
         match progress {
             Progress::Finished { title, took, .. } => {
                 output::note(format!(" \x1b[32m✓\x1b[0m {key}: {title} ({:.1} s)", took.as_secs_f64()));
@@ -63,12 +87,6 @@ impl Steps {
             }
             other => output::progress(other),
         }
-    }
-
-    /// Gives the seconds since the start.
-    pub fn end(self) -> f64 {
-        self.spinner.finish_and_clear();
-        self.started.elapsed().as_secs_f64()
     }
 
     fn spin(&mut self, title: &str) {

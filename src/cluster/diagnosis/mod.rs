@@ -6,7 +6,7 @@ mod trouble;
 use std::time::{Duration, Instant};
 
 use self::trouble::Trouble;
-use super::{parallel, session::Session};
+use super::session::Session;
 use crate::{
     error::Error,
     failure::{Cause, StartFailure},
@@ -24,27 +24,27 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    pub fn new(limit: Option<Duration>) -> Self {
-        let started = Instant::now();
+    pub fn new(started: Instant, limit: Option<Duration>) -> Self {
         Self { started, limit, next_look: started + QUIET }
     }
 
-    pub fn saw_progress(&mut self) {
-        self.next_look = Instant::now() + QUIET;
+    pub fn saw_progress(&mut self, now: Instant) {
+        self.next_look = now + QUIET;
     }
 
     /// Fails once there is no use in waiting.
     pub fn tick(&mut self, session: &Session<'_>) -> Result<(), Error> {
-        if let Some(limit) = self.limit.filter(|limit| self.started.elapsed() >= *limit) {
+        let now = session.executor.system.now();
+        if let Some(limit) = self.limit.filter(|limit| now - self.started >= *limit) {
             return Err(StartFailure::new(Cause::CreateTimeout(limit), "").into());
         }
-        let now = Instant::now();
         if now < self.next_look {
             return Ok(());
         }
         let troubles = trouble::all(session.plan, &session.engine);
         // A busy machine, or a large cluster, is asked less often.
-        self.next_look = Instant::now() + BETWEEN_LOOKS.max(now.elapsed() * 2);
+        let after = session.executor.system.now();
+        self.next_look = after + BETWEEN_LOOKS.max((after - now) * 2);
         troubles.iter().find(|trouble| trouble.is_hopeless()).map_or(Ok(()), |trouble| Err(trouble.failure().into()))
     }
 }
@@ -78,7 +78,7 @@ fn after_kind(output: &str, session: &Session<'_>) -> Option<StartFailure> {
     };
     let of_a_boot = || {
         let engine = &session.engine;
-        let logs = parallel::each(&session.plan.nodes, |node| engine.last_output(&node.container));
+        let logs = engine.executor.each(&session.plan.nodes, |node| engine.last_output(&node.container));
         logs.iter().find_map(|log| signs::of_the_host(log))
     };
     of_the_host.or_else(of_a_component).or(of_kubeadm).or_else(of_a_boot)

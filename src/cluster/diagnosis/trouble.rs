@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{signs, signs::has_any};
 use crate::{
-    cluster::{engine::Engine, parallel},
+    cluster::engine::Engine,
     failure::{Cause, StartFailure},
     k8s::Component,
     plan::Plan,
@@ -51,7 +51,7 @@ pub(super) struct Trouble {
 
 /// In the order of the nodes, and in each from the cause to its effects. A node that does not answer has none.
 pub(super) fn all(plan: &Plan, engine: &Engine<'_>) -> Vec<Trouble> {
-    let reports = parallel::each(&plan.nodes, |node| {
+    let reports = engine.executor.each(&plan.nodes, |node| {
         let report = engine.script(&node.container, PROBE, &[]).timeout(PROBE_TIMEOUT).run().unwrap_or_default();
         report.lines().filter_map(|line| Trouble::read(&node.container, line)).collect::<Vec<_>>()
     });

@@ -3,7 +3,6 @@ use serde_json::Value as Json;
 use crate::{
     cluster::{
         kubectl::{Kubectl, List},
-        parallel,
         session::{Attempt, Session, wait_for},
     },
     k8s::{Component, parts},
@@ -17,10 +16,9 @@ const UNPLACED_PODS: &str = "/api/v1/namespaces/kube-system/pods?fieldSelector=s
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let (kubectl, is_ours) = (&session.kubectl, session.is_ours);
     let is_known = session.seen.has_service_account || !makes_service_accounts(session.plan);
-    let (has_account, is_scheduling) = parallel::both(
-        || if is_known { Ok(true) } else { kubectl.has(SERVICE_ACCOUNT) },
-        || !is_ours || is_scheduling(kubectl),
-    );
+    let (has_account, is_scheduling) = session
+        .executor
+        .both(|| if is_known { Ok(true) } else { kubectl.has(SERVICE_ACCOUNT) }, || !is_ours || is_scheduling(kubectl));
     session.seen.has_service_account = has_account?;
     let awaited = [("the default ServiceAccount", session.seen.has_service_account), ("the scheduler", is_scheduling)];
     wait_for(awaited.into_iter().filter(|(_, is_there)| !is_there).map(|(name, _)| name.into()).collect())

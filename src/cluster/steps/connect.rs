@@ -1,11 +1,8 @@
-use std::{net::TcpStream, time::Duration};
-
 use super::admit;
 use crate::{
     cluster::{
         KubeconfigServer,
         live::StoredRecord,
-        parallel,
         session::{Attempt, Seen, Session},
         site::Site,
     },
@@ -25,7 +22,7 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let record = || if is_ours { Ok(StoredRecord::default()) } else { kubectl.record() };
     let for_up = || was_found && kubectl.has(admit::SERVICE_ACCOUNT).unwrap_or(false);
     let ((record, has_service_account), (site, nodes)) =
-        parallel::both(|| parallel::both(record, for_up), || parallel::both(site, || kubectl.nodes()));
+        kind.executor.both(|| kind.executor.both(record, for_up), || kind.executor.both(site, || kubectl.nodes()));
     let nodes = nodes?;
     let mut keys = nodes.iter().flat_map(|node| node.metadata.annotations.keys());
     let had_sized_or_simulated = keys.any(|key| [resource::GIVEN, kwok::MADE].contains(&key.as_str()));
@@ -43,8 +40,7 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
 /// From another container, only that address works. From outside a desktop's VM, only the host's does.
 fn use_the_containers_address(session: &Session<'_>) -> Attempt {
     let address = Site::of(session.plan, &session.engine).api_server;
-    let Some(address) = address.filter(|address| TcpStream::connect_timeout(address, Duration::from_secs(1)).is_ok())
-    else {
+    let Some(address) = address.filter(|address| session.executor.system.can_connect(*address)) else {
         return Ok(());
     };
     let command = session.kubectl.command(&["config", "set-cluster"]).arg(&session.plan.context);

@@ -26,14 +26,15 @@ pub(super) fn attempt(config: &str, side_folders: &[SideFolder], session: &mut S
 
     session.is_ours = true;
     let (private, options) = (session.kubectl.kubeconfig(), session.options);
-    let (mut watch, mut phase) = (Watch::new(options.create_timeout), KindPhase::default());
+    let (mut watch, mut phase) =
+        (Watch::new(session.executor.system.now(), options.create_timeout), KindPhase::default());
     let network = session.plan.harness.network.as_ref().map(|network| network.name.as_str());
     let outcome = kind.create(config, &private, &options.kind_args, network, &mut |line| {
         if let Some(line) = line {
             session.tell(Progress::Kind(line));
             if let Some(progress) = phase.read(line) {
                 session.tell(progress);
-                watch.saw_progress();
+                watch.saw_progress(session.executor.system.now());
             }
         }
         watch.tick(session)

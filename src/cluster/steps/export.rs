@@ -13,7 +13,7 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     }
     let cause = "the engine does not give the control plane's address; leave out --kubeconfig-server".into();
     let address = session.site.api_server.ok_or(Error::Kubeconfig { path: session.kubeconfig.clone(), cause })?;
-    let command = kubeconfig::edit(&session.kubeconfig, "set-cluster", &session.plan.context);
+    let command = kubeconfig::edit(session.executor.system, &session.kubeconfig, "set-cluster", &session.plan.context);
     command.flag("server", format!("https://{address}")).run().map(drop).map_err(Setback::may_pass)
 }
 

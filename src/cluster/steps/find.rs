@@ -1,6 +1,6 @@
 use crate::{
     cluster::{
-        Existing, kubeconfig, parallel,
+        Existing, kubeconfig,
         session::{Attempt, Session, Setback},
     },
     error::Error,
@@ -11,7 +11,7 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     if session.existing.may_reuse() {
         // Credentials show that it exists, and are needed next.
         let (stopped, credentials) =
-            parallel::both(|| engine.stopped(kind.cluster), || kubectl.fetch_credentials(kind));
+            kind.executor.both(|| engine.stopped(kind.cluster), || kubectl.fetch_credentials(kind));
         // Where the engine cannot be asked, the nodes' state will tell.
         session.stopped = stopped.unwrap_or_default();
         session.was_found = match credentials {
@@ -26,7 +26,7 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     } else {
         // The engine keeps its answer for the check of the host.
         let ((client, _), exists) =
-            parallel::both(|| parallel::both(|| kubectl.check_client(), || engine.info()), || kind.exists());
+            kind.executor.both(|| kind.executor.both(|| kubectl.check_client(), || engine.info()), || kind.exists());
         session.was_found = exists?;
         if session.was_found && session.existing == Existing::Refuse {
             return Err(Error::ClusterExists(kind.cluster.into()).into());

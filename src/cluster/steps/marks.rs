@@ -10,11 +10,11 @@ use crate::{
         live::LiveNode,
         matching,
         matching::Matched,
-        parallel,
         session::{Attempt, Session},
     },
     difference::Difference,
     error::Error,
+    host::AT_ONCE,
     plan::PlannedNode,
     steps::MarkPolicy,
 };
@@ -70,10 +70,10 @@ fn write(mends: &[Mend<'_>], policy: MarkPolicy, session: &mut Session<'_>) -> A
     let mut written: Vec<&Mend<'_>> = Vec::new();
     if policy.is_dry_run {
         written.extend(mends);
-    } else if mends.len() <= parallel::AT_ONCE {
-        let outcomes = parallel::each(mends, |(live, differences)| {
-            kubectl.patch_node(&live.metadata.name, &patch(live, differences))
-        });
+    } else if mends.len() <= AT_ONCE {
+        let outcomes = kubectl
+            .executor
+            .each(mends, |(live, differences)| kubectl.patch_node(&live.metadata.name, &patch(live, differences)));
         for (mend, outcome) in mends.iter().zip(outcomes) {
             match outcome {
                 Ok(()) => written.push(mend),

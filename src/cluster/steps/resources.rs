@@ -11,7 +11,6 @@ use crate::{
         live::LiveNode,
         matching,
         matching::Matched,
-        parallel,
         session::{Attempt, Session, wait_for},
     },
     difference::Difference,
@@ -52,7 +51,7 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
         return Ok(());
     }
     let engine = &session.engine;
-    let starts = parallel::each(&flags, |(container, flags)| engine.script(container, SCRIPT, &[flags]).run());
+    let starts = engine.executor.each(&flags, |(container, flags)| engine.script(container, SCRIPT, &[flags]).run());
     let mut pending = Vec::new();
     for ((planned, live), start) in sized.into_iter().zip(starts) {
         let start = start?;

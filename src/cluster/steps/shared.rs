@@ -19,7 +19,8 @@ use crate::{
 
 pub(super) fn attempt(with_own_network: bool, session: &mut Session<'_>) -> Attempt {
     let harness = &session.plan.harness;
-    let _lock = Lock::try_take(SHARED_LOCK)?.ok_or(Setback::Waiting(vec!["another kind-config".into()]))?;
+    let _lock = Lock::try_take(session.executor.system, SHARED_LOCK)?
+        .ok_or(Setback::Waiting(vec!["another kind-config".into()]))?;
     for stated in harness.network.iter().filter(|_| with_own_network).chain(&harness.extra_networks) {
         network(stated, session)?;
     }

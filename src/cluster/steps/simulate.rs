@@ -10,12 +10,12 @@ use crate::{
         fleet::{Fleet, Kept, ManagerFlags, NodeMaker},
         kubectl::{Kubectl, node_named},
         live::LiveNode,
-        parallel,
         session::{Attempt, Session, wait_for},
     },
     diagnostic::{counted, listed},
     difference::Difference,
     error::Error,
+    host::AT_ONCE,
     steps::MarkPolicy,
 };
 
@@ -51,9 +51,9 @@ fn in_batches<T: Sync>(
     send: impl Fn(&[T], &Kubectl<'_>) -> Attempt + Sync,
 ) -> Attempt {
     let mut done = 0;
-    for round in items.chunks(BATCH * parallel::AT_ONCE / 2) {
+    for round in items.chunks(BATCH * AT_ONCE / 2) {
         let (kubectl, batches) = (&session.kubectl, round.chunks(BATCH).collect::<Vec<_>>());
-        parallel::each(&batches, |batch| send(batch, kubectl)).into_iter().collect::<Attempt>()?;
+        kubectl.executor.each(&batches, |batch| send(batch, kubectl)).into_iter().collect::<Attempt>()?;
         done += round.len();
         if items.len() > BATCH {
             session.tell(Progress::Counted { what: &format!("simulated nodes {verb}"), done, total: items.len() });

@@ -8,7 +8,6 @@ use crate::{
         fleet::ManagerFlags,
         images,
         kubectl::{Kubectl, List},
-        parallel,
         session::{Attempt, Session, Setback, wait_for},
     },
     error::Error,
@@ -143,7 +142,7 @@ fn stop(kubectl: &Kubectl<'_>) -> Attempt {
     let lease = |name| json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name, "namespace": "kube-node-lease"}});
     let held: Vec<Json> = held.map(lease).collect();
     let batches: Vec<&[Json]> = held.chunks(super::simulate::BATCH).collect();
-    parallel::each(&batches, |leases| kubectl.delete_all(leases)).into_iter().collect()
+    kubectl.executor.each(&batches, |leases| kubectl.delete_all(leases)).into_iter().collect()
 }
 
 fn wait_until_running(pod: &Json, image: &str) -> Attempt {

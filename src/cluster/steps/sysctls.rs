@@ -1,9 +1,6 @@
 //! Kernel settings. A node loses them when it stops, so they are compared each time.
 
-use crate::cluster::{
-    parallel,
-    session::{Attempt, Session},
-};
+use crate::cluster::session::{Attempt, Session};
 
 /// Prints each `name=value` that differs, and sets it unless the first argument is `look`.
 const SCRIPT: &str = r#"mode=$1; shift; set -f
@@ -16,7 +13,7 @@ done"#;
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let nodes: Vec<_> = session.plan.nodes.iter().filter(|node| !node.sysctls.is_empty()).collect();
     let (engine, mode) = (&session.engine, if session.is_dry_run { "look" } else { "set" });
-    let outcomes = parallel::each(&nodes, |node| {
+    let outcomes = engine.executor.each(&nodes, |node| {
         let pairs = node.sysctls.iter().map(|(name, value)| format!("{name}={value}"));
         let script = engine.script(&node.container, SCRIPT, &[mode]).help("check the names and values in `sysctls`");
         pairs.fold(script, crate::host::Program::arg).run()

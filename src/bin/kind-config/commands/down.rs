@@ -1,13 +1,11 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::ValueHint;
-use kind_config::{Source, Topology};
+use kind_config::{DownOptions, Error};
 
 use crate::{
     output,
-    output::Failure,
-    shared,
     shared::{DEFAULT_FILE, Input},
 };
 
@@ -31,19 +29,16 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let names =
-        names(args.input).inspect_err(|_| output::note("To delete a cluster without its topology, pass --name."))?;
-    let mut options = kind_config::DownOptions::default();
+    let mut options = DownOptions::default();
     options.kubeconfig = args.kubeconfig;
-    for (key, name) in names {
-        options.logs =
-            args.logs.as_ref().map(|folder| key.as_ref().map_or_else(|| folder.clone(), |key| folder.join(key)));
-        let existed = kind_config::down_with(&name, &options, output::progress)?;
-        output::note(if existed {
-            format!("Deleted cluster \"{name}\".")
-        } else {
-            format!("There is no cluster \"{name}\".")
-        });
+    options.logs = args.logs;
+    // `down e2e` must not delete the cluster that the variable names, so a file that is given is read.
+    options.topology_is_optional = args.input.files == [Path::new(DEFAULT_FILE)];
+    if let Err(error) = kind_config::down_all(&args.input.topology()?, &options, output::progress) {
+        if matches!(error, Error::Invalid(_)) {
+            output::note("To delete a cluster without its topology, pass --name.");
+        }
+        return Err(error.into());
     }
     if args.prune {
         for removed in kind_config::prune()? {
@@ -51,42 +46,4 @@ pub fn run(args: Args) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Each with its key, if the topology has `clusters`.
-fn names(input: Input) -> Result<Vec<(Option<String>, String)>> {
-    let flag = input.flags.name.clone();
-    let has_clusters = || !Topology::from_file(DEFAULT_FILE).clusters().is_empty();
-    // `down e2e` must not delete the cluster that the variable names, so a file that is given is read.
-    if input.files == [Path::new(DEFAULT_FILE)] && input.flags.cluster.is_none() {
-        let ambient = || shared::ambient_name().filter(|_| !mentions_the_variable(DEFAULT_FILE));
-        if let Some(name) = flag.clone().filter(|name| !name.is_empty()).or_else(ambient) {
-            // With `clusters`, it is the start of their names, unless it is one of them in whole.
-            let is_whole = || {
-                Topology::from_file(DEFAULT_FILE)
-                    .clusters()
-                    .iter()
-                    .any(|key| name == *key || name.ends_with(&format!("-{key}")))
-            };
-            if !has_clusters() || is_whole() {
-                return Ok(vec![(None, name)]);
-            }
-        }
-    }
-    let mut names = Vec::new();
-    for (key, topology) in shared::each_cluster(input.topology()?) {
-        let name = topology.cluster_name()?;
-        if name == "kind" && flag.as_ref().is_some_and(String::is_empty) {
-            bail!(Failure::Refused(
-                "--name is empty, so nothing is deleted; for the default cluster, pass --name kind".into()
-            ));
-        }
-        names.push((key, name));
-    }
-    Ok(names)
-}
-
-/// If so, the file's name may be built from it, or be meant to, and would win.
-fn mentions_the_variable(file: &str) -> bool {
-    Source::read(file).text().contains("KIND_CLUSTER")
 }

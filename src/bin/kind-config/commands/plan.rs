@@ -40,7 +40,7 @@ fn several(topology: Topology, format: Format) -> Result<()> {
     output::report(&report);
     ensure!(!report.has_errors(), Failure::Reported);
     let mut plans = Vec::new();
-    for (key, topology) in crate::shared::each_cluster(topology) {
+    for (key, topology) in topology.each_cluster() {
         plans.push((key, topology.compile()?.plan().clone()));
     }
     if format == Format::Json {

@@ -1,7 +1,7 @@
 use std::{ffi::OsString, path::Path, process::Command, sync::atomic::Ordering};
 
 use anyhow::{Context, Result, bail};
-use kind_config::{DownOptions, Error, Existing, Started, UpOptions};
+use kind_config::{Error, Started, UpOptions};
 
 use crate::{
     child, output,
@@ -32,19 +32,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let is_named = args.input.flags.name.as_ref().is_some_and(|name| !name.is_empty());
-    let mut topology = args.input.topology()?;
+    let topology = args.input.topology()?;
     let mut options = args.start.options()?;
-    // A cluster to reuse or to replace is one that has a known name.
-    if !is_named && options.existing == Existing::Refuse {
-        topology = topology.uniquely_named();
-    }
     let program = args.command.first().context("name a command after `--`")?;
     let may_be_made = || {
         let runs = |topology: kind_config::Topology| {
             topology.compile().is_ok_and(|compiled| compiled.plan().steps.iter().any(|step| step.kind == "run"))
         };
-        crate::shared::each_cluster(topology.clone()).into_iter().any(|(_, topology)| runs(topology))
+        topology.each_cluster().into_iter().any(|(_, topology)| runs(topology))
     };
     if which::which(program).is_err() && !may_be_made() {
         output::error(&format!(
@@ -57,13 +52,21 @@ pub fn run(args: Args) -> Result<()> {
     let mut folder =
         tempfile::Builder::new().prefix("kind-config-").tempdir().context("cannot make a temporary folder")?;
     options.kubeconfig.get_or_insert_with(|| folder.path().join("kubeconfig"));
-    let outcome = args.start.start(&topology, &options).and_then(|(all, took)| {
-        start::announce(&all, took);
-        let outcome = run_command(&args.command, &all, &options, args.start.output, folder.path());
-        let cleaned = clean_up(&all, &options, outcome.is_err());
-        // The command's status says more than a failure to clean up, which has been told.
-        outcome.and(cleaned)
-    });
+    let steps = args.start.steps(&options);
+    let mut of_command = Ok(());
+    let of_clusters = kind_config::run(
+        &topology,
+        &options,
+        |key, progress| steps.show(key, progress),
+        |all| {
+            start::announce(all, steps.end());
+            of_command = run_command(&args.command, all, &options, args.start.output, folder.path());
+            of_command.is_ok()
+        },
+    );
+    steps.end();
+    // The command's status says more than a failure to clean up, which has been told.
+    let outcome = of_command.and(of_clusters.map_err(|error| start::without_the_dump(error).into()));
     if let Some(kubeconfig) = options
         .kubeconfig
         .filter(|path| outcome.is_err() && options.retain && path.starts_with(&folder) && path.exists())
@@ -101,27 +104,4 @@ fn run_command(words: &[OsString], all: &[Started], options: &UpOptions, format:
             bail!(Failure::Exited(NOT_FOUND))
         }
     }
-}
-
-fn clean_up(all: &[Started], options: &UpOptions, has_failed: bool) -> Result<()> {
-    let mut outcome = Ok(());
-    for started in all {
-        let name = &started.plan.name;
-        let mut down = DownOptions::default();
-        down.kubeconfig = Some(started.kubeconfig.clone());
-        down.ignores_interrupts = true;
-        if let Some(folder) = options.logs.as_ref().filter(|_| has_failed) {
-            let folder = started.cluster.as_ref().map_or_else(|| folder.clone(), |key| folder.join(key));
-            kind_config::save_logs(name, &folder, output::progress);
-        }
-        if started.reused || (has_failed && options.retain) {
-            output::note(format!("Keeping cluster \"{name}\"; delete it with `kind-config down --name {name}`"));
-        } else if let Err(error) = kind_config::down_with(name, &down, output::progress) {
-            output::warning(&format!("cluster \"{name}\" may be left; try `kind-config down --name {name}`"));
-            outcome = Err(error.into());
-        } else {
-            output::note(format!("Deleted cluster \"{name}\"."));
-        }
-    }
-    outcome
 }

@@ -26,7 +26,10 @@ pub fn run(args: Args) -> Result<()> {
     let topology = args.input.topology()?;
     let mut options = args.start.options()?;
     options.kind_args = args.kind_args;
-    let (all, took) = args.start.start(&topology, &options)?;
+    let steps = args.start.steps(&options);
+    let outcome = kind_config::up_all(&topology, &options, |key, progress| steps.show(key, progress));
+    let took = steps.end();
+    let all = outcome.map_err(start::without_the_dump)?;
     if args.start.output == Format::Json
         && let Err(error) = start::json(&all).and_then(|json| output::print_json(&json))
     {

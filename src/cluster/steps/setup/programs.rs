@@ -2,7 +2,7 @@
 
 use crate::{
     cluster::{
-        Progress, Started, parallel,
+        Progress, Started,
         session::{Attempt, Session},
         steps::inputs,
     },
@@ -19,7 +19,7 @@ pub(super) fn in_nodes(command: &[String], pools: Option<&[String]>, session: &m
         .filter(|(_, node)| pools.is_none_or(|pools| node.pool.as_ref().is_some_and(|pool| pools.contains(pool))))
         .collect();
     let (engine, addresses) = (&session.engine, &session.addresses);
-    let outcomes = parallel::each(&nodes, |(index, node)| {
+    let outcomes = engine.executor.each(&nodes, |(index, node)| {
         let address = addresses.get(&node.name).and_then(|all| all.first()).map_or("", String::as_str);
         let exec = engine.command(&["exec"]).arg("--privileged").flag("env", format!("NODE_NAME={}", node.name));
         let exec = exec.flag("env", format!("NODE_IP={address}")).arg(&node.container);
@@ -52,8 +52,7 @@ pub(super) fn on_host(command: &[String], step: &SetupStep, session: &mut Sessio
     let started = Started { kubeconfig: kubeconfig.clone(), ..Started::of(session) };
     let cluster =
         session.kubectl.private_file("cluster.json", &serde_json::to_string_pretty(&started).unwrap_or_default())?;
-    let program =
-        Program::of_user(&inputs::program(command, step)?, step.folder.as_ref()).interrupt(session.kind.interrupt);
+    let program = Program::of_user(session.executor, &inputs::program(command, step)?, step.folder.as_ref());
     let program = program
         .env("KUBECONFIG", kubeconfig)
         .env("KIND_CLUSTER_NAME", &session.plan.name)

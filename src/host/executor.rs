@@ -1,0 +1,75 @@
+//! What a command runs its programs with: a system, and the flag that interrupts them.
+
+use std::{
+    panic::resume_unwind,
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
+};
+
+use super::System;
+
+/// How many programs run at once. Each is mostly waiting.
+pub(crate) const AT_ONCE: usize = 8;
+
+/// A flag that is never set keeps a second Ctrl-C from reaching a program.
+static NEVER: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy)]
+pub(crate) struct Executor<'a> {
+    pub system: &'a dyn System,
+    /// With `None`, the caller handles no signals, and the terminal's Ctrl-C reaches each program.
+    pub interrupt: Option<&'a AtomicBool>,
+}
+
+impl<'a> Executor<'a> {
+    pub fn new(system: &'a dyn System, interrupt: Option<&'a AtomicBool>) -> Self {
+        Self { system, interrupt }
+    }
+
+    /// An executor for cleaning up, whose programs neither a flag nor Ctrl-C stops.
+    pub fn uninterruptible(system: &'a dyn System) -> Self {
+        Self::new(system, Some(&NEVER))
+    }
+
+    /// The executor for cleaning up after this one.
+    pub fn for_cleanup(self) -> Self {
+        if self.interrupt.is_some() { Self::uninterruptible(self.system) } else { self }
+    }
+
+    pub fn is_interrupted(self) -> bool {
+        self.interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed))
+    }
+
+    /// Runs two independent tasks at once.
+    pub fn both<A: Send, B>(self, one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
+        if !self.system.is_parallel() {
+            return (one(), other());
+        }
+        thread::scope(|scope| {
+            let one = scope.spawn(one);
+            let other = other();
+            (one.join().unwrap_or_else(|panic| resume_unwind(panic)), other)
+        })
+    }
+
+    /// Does `work` for each item, a few at a time, and returns the results in order.
+    pub fn each<T: Sync, R: Send>(self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+        items.chunks(AT_ONCE).flat_map(|some| self.all_at_once(some, &work)).collect()
+    }
+
+    /// Does `work` for all items at once, and returns the results in order.
+    pub fn all_at_once<T: Send, R: Send>(
+        self,
+        items: impl IntoIterator<Item = T>,
+        work: impl Fn(T) -> R + Sync,
+    ) -> Vec<R> {
+        let items: Vec<T> = items.into_iter().collect();
+        if items.len() == 1 || !self.system.is_parallel() {
+            return items.into_iter().map(work).collect();
+        }
+        thread::scope(|scope| {
+            let threads: Vec<_> = items.into_iter().map(|item| scope.spawn(|| work(item))).collect();
+            threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+        })
+    }
+}

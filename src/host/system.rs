@@ -1,0 +1,76 @@
+//! The seam between the cluster commands and the machine. `tests/world` puts an in-memory machine behind it.
+
+use std::{
+    ffi::OsString,
+    net::{SocketAddr, TcpStream},
+    path::Path,
+    sync::atomic::AtomicBool,
+    time::{Duration, Instant},
+};
+
+use super::{Invocation, Machine, Watcher, process, resources};
+use crate::{error::Error, terms::Protocol};
+
+/// External programs, the environment, the clock and the host's resources. Files are not behind it.
+pub(crate) trait System: Sync {
+    /// Runs a program to its end and returns its standard output. Setting `interrupt` stops it.
+    fn run(&self, call: Invocation, interrupt: Option<&AtomicBool>, watcher: &mut Watcher<'_>)
+    -> Result<String, Error>;
+    fn env_var(&self, name: &str) -> Option<OsString>;
+    fn now(&self) -> Instant;
+    fn sleep(&self, duration: Duration);
+    /// Whether independent calls may overlap. A seeded test needs them in a fixed order.
+    fn is_parallel(&self) -> bool;
+    fn has_host_name(&self, name: &str) -> bool;
+    fn is_port_taken(&self, address: &str, port: u16, protocol: Protocol) -> bool;
+    fn can_connect(&self, address: SocketAddr) -> bool;
+    fn free_bytes(&self, folder: &Path) -> Option<u64>;
+    fn lacks_inotify_instances(&self, needed: usize) -> bool;
+}
+
+impl System for Machine {
+    fn run(
+        &self,
+        call: Invocation,
+        interrupt: Option<&AtomicBool>,
+        watcher: &mut Watcher<'_>,
+    ) -> Result<String, Error> {
+        process::run(call, interrupt, watcher)
+    }
+
+    fn env_var(&self, name: &str) -> Option<OsString> {
+        std::env::var_os(name)
+    }
+
+    fn now(&self) -> Instant {
+        Instant::now()
+    }
+
+    fn sleep(&self, duration: Duration) {
+        std::thread::sleep(duration);
+    }
+
+    fn is_parallel(&self) -> bool {
+        true
+    }
+
+    fn has_host_name(&self, name: &str) -> bool {
+        resources::is_named(name)
+    }
+
+    fn is_port_taken(&self, address: &str, port: u16, protocol: Protocol) -> bool {
+        resources::is_port_taken(address, port, protocol)
+    }
+
+    fn can_connect(&self, address: SocketAddr) -> bool {
+        TcpStream::connect_timeout(&address, Duration::from_secs(1)).is_ok()
+    }
+
+    fn free_bytes(&self, folder: &Path) -> Option<u64> {
+        resources::free_bytes(folder)
+    }
+
+    fn lacks_inotify_instances(&self, needed: usize) -> bool {
+        resources::lacks_inotify_instances(needed)
+    }
+}
