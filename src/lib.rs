@@ -60,6 +60,9 @@ mod suspects;
 mod template;
 mod terms;
 mod topology;
+#[cfg(all(test, unix))]
+#[path = "../tests/world/mod.rs"]
+mod world;
 mod yaml;
 
 pub use crate::{

@@ -30,6 +30,10 @@ mod up;
 mod up_all;
 mod up_options;
 
+#[cfg(all(test, unix))]
+pub(crate) use self::{
+    apply::apply_on, down::down_on, inspect::inspect_on, load::load_on, prune::prune_on, run::run_on, up_all::up_on,
+};
 pub use self::{
     apply::{ApplyOptions, apply, apply_with},
     down::{DownOptions, down, down_all, down_with, save_logs},

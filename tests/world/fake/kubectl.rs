@@ -1,0 +1,92 @@
+//! The `kubectl` command.
+
+use serde_json::{Value, json};
+
+use super::{
+    Answer, Arguments, Engine, Pid, Subject, Verb,
+    api_server::{ApiServer, path_of},
+    kind,
+};
+
+const REFUSED: &str =
+    "The connection to the server 127.0.0.1:6443 was refused - did you specify the right host or port?";
+
+pub fn run(engine: &mut Engine, pid: Pid, all: &[String], input: &str) -> Answer {
+    let arguments = Arguments::new(all);
+    if arguments.words == ["version"] {
+        return Ok("Client Version: v1.34.0".into());
+    }
+    let file = arguments.get("kubeconfig").expect("kubectl would use the user's current context").as_ref();
+    let mut kubeconfig = kind::read_kubeconfig(file);
+    if let ["config", verb, name] = arguments.words[..] {
+        if verb == "use-context" {
+            kubeconfig["current-context"] = name.into();
+        }
+        std::fs::write(file, kubeconfig.to_string()).unwrap();
+        return Ok(String::new());
+    }
+    let address = &kubeconfig["clusters"][0]["cluster"]["server"];
+    let (cluster, before) = engine.api_servers.iter().find(|(_, server)| *address == server.address).ok_or(REFUSED)?;
+    let (cluster, mut server) = (cluster.clone(), before.clone());
+    let first = engine.container(&format!("{cluster}-control-plane"))?.clone();
+    if !first.is_running {
+        return Err(REFUSED.into());
+    }
+    if let Some((node, _)) =
+        arguments.get("raw").and_then(|url| url.strip_prefix("/api/v1/nodes/")?.split_once("/proxy/"))
+    {
+        let is_up = engine.container(node)?.is_running;
+        return if is_up { Ok("ok".into()) } else { Err("Error from server (ServiceUnavailable)".into()) };
+    }
+    let answer = request(&mut server, &arguments, input);
+    if server != engine.api_servers[&cluster] {
+        engine.note(Some(pid), Verb::Change, Subject::Cluster(cluster.clone()), first.maker);
+        engine.api_servers.insert(cluster, server);
+    }
+    answer
+}
+
+fn request(server: &mut ApiServer, arguments: &Arguments<'_>, input: &str) -> Answer {
+    let sent: Value = serde_json::from_str(input).unwrap_or_default();
+    let patch: Value = serde_json::from_str(arguments.get("patch").unwrap_or("null")).unwrap();
+    let named = |kind: &str, name: &str| {
+        path_of(&json!({"kind": kind, "metadata": {"name": name, "namespace": arguments.get("namespace")}}))
+    };
+    match (&arguments.words[..], arguments.get("raw")) {
+        (["get"], Some(url)) => return server.get(url).map(|found| found.to_string()),
+        (["create"], Some(url)) => {
+            server.create(&format!("{url}/{}", sent["metadata"]["name"].as_str().unwrap()), sent)?
+        }
+        (["replace"], Some(url)) => server.replace(url, sent)?,
+        (["get", resource], None) => {
+            let (kind, name) = resource.split_once('/').unwrap();
+            return Ok(server
+                .get(&named(kind.trim_end_matches('s'), name))
+                .map(|found| found.to_string())
+                .unwrap_or_default());
+        }
+        (["patch", "node", name], None) => server.patch(&named("Node", name), &patch)?,
+        (["patch", "daemonsets", name], None) => server.patch(&named("DaemonSet", name), &patch)?,
+        (["delete", "pod", name], None) => drop(server.objects.remove(&named("Pod", name))),
+        (["apply"], None) => {
+            let text =
+                std::fs::read_to_string(arguments.get("filename").unwrap()).map_err(|error| error.to_string())?;
+            let object: Value = serde_yaml::from_str(&text).unwrap();
+            server.store(&path_of(&object), object);
+        }
+        ([verb], None) => {
+            for object in sent["items"].as_array().unwrap() {
+                let path = path_of(object);
+                match *verb {
+                    "create" => server.create(&path, object.clone())?,
+                    "replace" => server.replace(&path, object.clone())?,
+                    "patch" => server.patch(&path, &patch)?,
+                    "delete" => drop(server.objects.remove(&path)),
+                    _ => panic!("the world does not know: kubectl {verb}"),
+                }
+            }
+        }
+        (words, _) => panic!("the world does not know: kubectl {words:?}"),
+    }
+    Ok(String::new())
+}

@@ -1,0 +1,233 @@
+//! The commands, called as the binary calls them.
+
+use std::{
+    fmt::Write,
+    sync::{Mutex, atomic::Ordering},
+    time::Duration,
+};
+
+use super::fake::{Fault, Pid, Process, Subject, World};
+use crate::{
+    ApplyOptions, DownOptions, Error, Existing, KubeconfigServer, LoadOptions, Options, Progress, Source, Started,
+    Topology, UpOptions,
+    cluster::{apply_on, down_on, inspect_on, load_on, prune_on, run_on, up_on},
+    host::Executor,
+};
+
+/// The value of `TOKEN`, which no progress may show.
+pub const SECRET: &str = "s3cret";
+
+/// What a command is given that says which clusters it is about.
+#[derive(Clone, Debug, Default)]
+pub struct Input {
+    pub topology: String,
+    /// `--name`
+    pub name: Option<String>,
+    /// `KIND_CLUSTER_NAME`
+    pub ambient_name: Option<String>,
+    /// `--cluster`
+    pub cluster: Option<String>,
+    /// `--var N=`
+    pub variable: String,
+    /// Whether the topology's file is on the command line.
+    pub names_the_file: bool,
+    /// Whether `--kubeconfig` names another file than the shell's.
+    pub has_own_kubeconfig: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct StartFlags {
+    pub existing: Existing,
+    pub retain: bool,
+    pub retries: u32,
+    pub logs: bool,
+    pub server: KubeconfigServer,
+    pub kind_args: Vec<&'static str>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Command {
+    Up(StartFlags),
+    Run { flags: StartFlags, succeeds: bool },
+    Apply { dry_run: bool, taints: bool },
+    Verify,
+    Load,
+    Down { logs: bool, prune: bool },
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub pid: Pid,
+    /// `None` if it was killed. For `verify`, a success has the differences.
+    pub outcome: Option<Result<Vec<String>, Error>>,
+    pub progress: String,
+    pub calls: Vec<String>,
+    pub has_met_its_fault: bool,
+}
+
+impl Input {
+    pub fn of(topology: &str) -> Self {
+        Self { topology: topology.into(), ..Self::default() }
+    }
+
+    pub fn kubeconfig(&self) -> &'static str {
+        if self.has_own_kubeconfig { "own-kubeconfig" } else { "kubeconfig" }
+    }
+
+    fn topology(&self, world: &World) -> Topology {
+        let production = world.path("kubeconfig").display().to_string();
+        let variables = [("N", self.variable.as_str()), ("TOKEN", SECRET), ("KUBECONFIG", &production)];
+        let options = Options {
+            name: self.name.clone(),
+            ambient_name: self.ambient_name.clone(),
+            cluster: self.cluster.clone(),
+            vars: variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+            files_dir: Some(world.path("state")),
+            allow: vec![crate::Code::UnusedVariable],
+            ..Options::default()
+        };
+        Topology::new().layer(Source::new("topology.yaml", &self.topology).in_folder(world.path(""))).options(options)
+    }
+}
+
+impl StartFlags {
+    pub fn existing(existing: Existing) -> Self {
+        Self { existing, ..Self::default() }
+    }
+
+    fn options(&self, input: &Input, process: &Process<'_>) -> UpOptions {
+        UpOptions {
+            kubeconfig: input.has_own_kubeconfig.then(|| process.world.path(input.kubeconfig())),
+            timeout: Duration::from_secs(120),
+            existing: self.existing,
+            retain: self.retain,
+            retries: self.retries,
+            logs: self.logs.then(|| process.world.path("logs")),
+            kubeconfig_server: self.server,
+            kind_args: self.kind_args.iter().map(Into::into).collect(),
+            interrupt: Some(process.interrupt.clone()),
+            ..UpOptions::default()
+        }
+    }
+}
+
+impl World {
+    pub fn invoke(&self, command: &Command, input: &Input) -> Ran {
+        self.invoke_all(&[(command, input, None)]).remove(0)
+    }
+
+    /// Runs the commands at once.
+    pub fn invoke_all(&self, commands: &[(&Command, &Input, Option<Fault>)]) -> Vec<Ran> {
+        let processes: Vec<_> = commands.iter().map(|(.., fault)| self.process(*fault)).collect();
+        let progress: Vec<Mutex<String>> = commands.iter().map(|_| Mutex::default()).collect();
+        let outcomes = self.interleave(&processes, |index| {
+            let (command, input, _) = commands[index];
+            call(command, input, &processes[index], &|_, told| show(told, &mut progress[index].lock().unwrap()))
+        });
+        let all = processes.iter().zip(outcomes).zip(progress);
+        all.map(|((process, outcome), progress)| Ran {
+            pid: process.pid,
+            outcome,
+            progress: progress.into_inner().unwrap(),
+            calls: process.calls(),
+            has_met_its_fault: process.has_met_its_fault(),
+        })
+        .collect()
+    }
+}
+
+fn show(progress: Progress<'_>, text: &mut String) {
+    match progress {
+        Progress::Step(line) | Progress::Began(line) => writeln!(text, "{line}"),
+        Progress::Warning(line) => writeln!(text, "warning: {line}"),
+        Progress::Changed(change) => writeln!(text, "{change}"),
+        _ => Ok(()),
+    }
+    .unwrap();
+}
+
+fn call(
+    command: &Command,
+    input: &Input,
+    process: &Process<'_>,
+    tell: &(dyn Fn(Option<&str>, Progress<'_>) + Sync),
+) -> Result<Vec<String>, Error> {
+    let (world, interrupt) = (process.world, Some(process.interrupt.clone()));
+    let topology = input.topology(world);
+    let plans = || {
+        topology
+            .each_cluster()
+            .into_iter()
+            .map(|(_, one)| Ok(one.compile()?.plan().clone()))
+            .collect::<Result<Vec<_>, Error>>()
+    };
+    let mut printed = Vec::new();
+    process.is_starting.store(matches!(command, Command::Up(_) | Command::Run { .. }), Ordering::Relaxed);
+    match command {
+        Command::Up(flags) => drop(up_on(process, &topology, &flags.options(input, process), tell)?),
+        Command::Run { flags, succeeds } => {
+            let mut options = flags.options(input, process);
+            options.kubeconfig.get_or_insert(world.path(&format!("run-kubeconfig-{}", process.pid)));
+            run_on(process, &topology, &options, tell, |all| users_command(process, all) && *succeeds)?;
+        }
+        Command::Apply { dry_run, taints } => {
+            let options = ApplyOptions { dry_run: *dry_run, taints: *taints, interrupt };
+            for plan in plans()? {
+                apply_on(process, &plan, &options, &mut |progress| tell(None, progress))?;
+            }
+        }
+        Command::Verify => {
+            for plan in plans()? {
+                let found = inspect_on(Executor::new(process, interrupt.as_deref()), &plan)?;
+                printed.extend(found.differences.iter().map(ToString::to_string));
+            }
+        }
+        Command::Load => {
+            for plan in plans()? {
+                printed.extend(load_on(
+                    process,
+                    &plan,
+                    &LoadOptions { interrupt: interrupt.clone(), ..LoadOptions::default() },
+                )?);
+            }
+        }
+        Command::Down { logs, prune } => {
+            let options = DownOptions {
+                kubeconfig: input.has_own_kubeconfig.then(|| world.path(input.kubeconfig())),
+                logs: logs.then(|| world.path("logs")),
+                topology_is_optional: !input.names_the_file,
+                ..DownOptions::default()
+            };
+            down_on(process, &topology, &options, &mut |progress| tell(None, progress))?;
+            if *prune {
+                printed = prune_on(process)?;
+            }
+        }
+    }
+    Ok(printed)
+}
+
+/// The command of `run`. It takes a while, and relies on its clusters meanwhile.
+fn users_command(process: &Process<'_>, all: &[Started]) -> bool {
+    let release = || process.world.engine().in_use.retain(|(user, _)| *user != process.pid);
+    process.is_starting.store(false, Ordering::Relaxed);
+    release();
+    process
+        .world
+        .engine()
+        .in_use
+        .extend(all.iter().map(|started| (process.pid, Subject::Cluster(started.plan.name.clone()))));
+    let has_failed = (0..8).any(|_| process.checkpoint("the command").is_some());
+    release();
+    !has_failed && !process.interrupt.load(Ordering::Relaxed)
+}
+
+impl Ran {
+    pub fn is_ok(&self) -> bool {
+        matches!(self.outcome, Some(Ok(_)))
+    }
+
+    pub fn error(&self) -> Option<&Error> {
+        self.outcome.as_ref()?.as_ref().err()
+    }
+}

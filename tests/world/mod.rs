@@ -1,0 +1,7 @@
+//! The cluster commands against an in-memory machine. These are unit tests of the library, since the seam is private.
+
+#![allow(clippy::struct_excessive_bools)]
+
+mod fake;
+mod invoke;
+mod state_machine;

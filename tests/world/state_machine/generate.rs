@@ -1,0 +1,278 @@
+//! Random commands, topologies and bystanders. A sequence draws on few names, so that they meet.
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::model::{NameField, Naming, Typed};
+use crate::{
+    Existing, KubeconfigServer,
+    world::{
+        fake::{Container, Fault, FaultKind, World},
+        invoke::{Command, Input, StartFlags},
+    },
+};
+
+/// Each is alike to another, or the start of one, or what `clusters` makes of one.
+const NAME_FAMILIES: [[&str; 3]; 3] =
+    [["kind", "east", "west"], ["e2e", "e2e-east", "e2e-worker"], ["us", "us-east", "us-east-west"]];
+const PORTS: [u16; 3] = [8080, 8081, 5001];
+const NETWORKS: [&str; 3] = ["kind", "own", "extra"];
+
+pub enum Move {
+    /// Something that was done without kind-config.
+    Bystander(String),
+    /// One command, or two at once.
+    Commands(Vec<Typed>),
+}
+
+pub struct Generator {
+    random: Rng,
+    names: [&'static str; 3],
+    /// The arguments of the last command, which the next often repeats.
+    last: Option<(Naming, Value, bool)>,
+}
+
+impl Generator {
+    pub fn new(seed: u64) -> Self {
+        let mut random = Rng::with_seed(seed);
+        Self { names: random.choice(NAME_FAMILIES).unwrap(), random, last: None }
+    }
+
+    pub fn length(&mut self) -> usize {
+        self.random.usize(4..=10)
+    }
+
+    fn chance(&mut self, percent: u32) -> bool {
+        self.random.u32(..100) < percent
+    }
+
+    fn pick<T: Clone>(&mut self, options: &[T]) -> T {
+        options[self.random.usize(..options.len())].clone()
+    }
+
+    fn name(&mut self) -> &'static str {
+        self.names[self.random.usize(..5).saturating_sub(2)]
+    }
+
+    pub fn next_move(&mut self, world: &World) -> Move {
+        if self.chance(25) {
+            return Move::Bystander(self.bystander(world));
+        }
+        let first = self.typed();
+        let second = match self.random.u32(..20) {
+            0..14 => return Move::Commands(vec![first]),
+            14..17 => self.typed(),
+            // These are the races that users meet most.
+            17 => Typed { fault: None, ..first.clone() },
+            _ => prune_of_another(),
+        };
+        Move::Commands(vec![first, second])
+    }
+
+    fn bystander(&mut self, world: &World) -> String {
+        let (name, port, network) = (self.pick(&self.names.clone()), self.pick(&PORTS), self.pick(&NETWORKS));
+        match self.random.u32(..11) {
+            0..4 => {
+                world.kind_create(name, "nodes: [{role: control-plane}]");
+                format!("kind create cluster --name {name}")
+            }
+            4 => {
+                world.kind_delete(name);
+                world.kind_create(name, "nodes: [{role: control-plane}]");
+                format!("kind delete cluster --name {name}, and create it again")
+            }
+            5 | 6 => {
+                let mut engine = world.engine();
+                let name = self.pick(&[format!("{name}-worker"), "kind-registry".into(), "database".into()]);
+                let networks = Vec::from_iter(engine.networks.contains_key(network).then(|| network.into()));
+                // The name may be taken.
+                let _ = engine.run(Container {
+                    name: name.clone(),
+                    image: "postgres:17".into(),
+                    networks,
+                    ..Container::default()
+                });
+                format!("docker run --name {name} --network {network} postgres:17")
+            }
+            7 => {
+                let mut engine = world.engine();
+                if !engine.networks.contains_key(network) {
+                    engine.create_network(None, network, Vec::new(), Vec::new());
+                }
+                format!("docker network create {network}")
+            }
+            8 => {
+                for node in world.engine().containers.iter_mut().filter(|each| each.cluster() == Some(name)) {
+                    node.is_running = false;
+                    node.sysctls.clear();
+                }
+                format!("docker stop the nodes of {name}")
+            }
+            _ => {
+                let mut engine = world.engine();
+                if !engine.is_port_taken(port) {
+                    engine.host_ports.insert(port);
+                }
+                format!("a program tries to listen on port {port}")
+            }
+        }
+    }
+
+    fn typed(&mut self) -> Typed {
+        let (mut naming, mut fields, mut has_own_kubeconfig) = match self.last.take() {
+            Some(last) => last,
+            None => (self.naming(), self.fields(), false),
+        };
+        match self.random.u32(..20) {
+            0..4 => (naming, has_own_kubeconfig) = (self.naming(), self.chance(20)),
+            4..8 => fields = self.fields(),
+            8..11 => json_patch::merge(&mut fields, &json!({"pools": {"w": self.changeable_in_place()}})),
+            _ => {}
+        }
+        self.last = Some((naming.clone(), fields.clone(), has_own_kubeconfig));
+        if !naming.keys.is_empty() && self.chance(6) {
+            naming.is_misspelt = true;
+        }
+        let input = Input { has_own_kubeconfig, ..input(&naming, fields) };
+        let kinds = [
+            FaultKind::FailsBefore,
+            FaultKind::FailsAfter,
+            FaultKind::KeepsFailing,
+            FaultKind::Interrupt,
+            FaultKind::Kill,
+        ];
+        let most_calls = self.pick(&[6, 25, 70]);
+        let fault =
+            self.chance(35).then(|| Fault { after_calls: self.random.usize(..most_calls), kind: self.pick(&kinds) });
+        Typed { command: self.command(), naming, input, fault }
+    }
+
+    fn command(&mut self) -> Command {
+        match self.random.u32(..20) {
+            0..8 => Command::Up(self.start_flags()),
+            8..12 => Command::Run {
+                flags: StartFlags { kind_args: Vec::new(), ..self.start_flags() },
+                succeeds: self.chance(70),
+            },
+            12 | 13 => Command::Apply { dry_run: self.chance(30), taints: self.chance(50) },
+            14 => self.pick(&[Command::Verify, Command::Verify, Command::Load]),
+            _ => Command::Down { logs: self.chance(10), prune: self.chance(50) },
+        }
+    }
+
+    fn start_flags(&mut self) -> StartFlags {
+        StartFlags {
+            existing: self.pick(&[Existing::Refuse, Existing::Reuse, Existing::Recreate, Existing::ReuseOrRecreate]),
+            retain: self.chance(15),
+            retries: self.pick(&[0, 0, 0, 1]),
+            logs: self.chance(10),
+            server: if self.chance(10) { KubeconfigServer::Container } else { KubeconfigServer::Host },
+            kind_args: if self.chance(10) { vec![self.pick(&["--bogus", "stray", "--wait=1s"])] } else { Vec::new() },
+        }
+    }
+
+    fn naming(&mut self) -> Naming {
+        let name = self.name();
+        let keys = if self.chance(35) { vec!["east", "west"] } else { Vec::new() };
+        Naming {
+            field: self.pick(&[
+                NameField::Absent,
+                NameField::Literal(name),
+                NameField::Literal(name),
+                NameField::Variable(name),
+                NameField::Variable(""),
+            ]),
+            flag: self.chance(35).then(|| if self.chance(25) { "" } else { self.name() }),
+            ambient: self.chance(10).then(|| self.name()),
+            picked: (!keys.is_empty() && self.chance(15)).then_some("west"),
+            keys,
+            is_misspelt: false,
+            names_the_file: self.chance(30),
+        }
+    }
+
+    /// All of a topology but its names. `ports` goes to the last cluster.
+    fn fields(&mut self) -> Value {
+        let mut pool = json!({"count": self.pick(&[0, 1, 1, 2, 2])});
+        json_patch::merge(&mut pool, &self.changeable_in_place());
+        let mut fields = json!({"pools": {"w": pool}});
+        let steps = [
+            json!({"apply": "manifest.yaml"}),
+            json!({"exec": ["echo", "${node.name}"]}),
+            json!({"run": ["/bin/sh", "--kubeconfig", "${KUBECONFIG}", "--token=${TOKEN}"]}),
+            json!({"run": ["/bin/sh", "fail"]}),
+            json!({"run": ["/no/such/program"]}),
+            json!({"apply": "absent.yaml"}),
+        ];
+        let options = [
+            (20, json!({"last": {"pools": {"control-plane": {"ports": [format!("{}:80", self.pick(&PORTS[..2]))]}}}})),
+            (25, json!({"localRegistry": true})),
+            (15, json!({"engine": {"network": {"name": self.pick(&["kind", "own"]), "subnets": ["172.30.0.0/16"]}}})),
+            (15, json!({"engine": {"extraNetworks": {"extra": {}}}})),
+            (15, json!({"loadImages": [self.pick(&["app:dev", "app:dev", "app:dev", "absent:dev"])]})),
+            (15, json!({"setup": [steps[0], {"wait": "configmap/settings"}, self.pick(&steps[1..3])]})),
+            (12, json!({"last": {"setup": [self.pick(&steps)]}})),
+            (10, json!({"allNodes": {"sysctls": {"net.ipv4.ip_unprivileged_port_start": self.pick(&[80, 99])}}})),
+            (8, json!({"pools": {"many": {"simulated": true, "count": self.pick(&[1, 3])}}})),
+            (6, json!({"last": {"image": self.pick(&["mine/node:v1.34.0", "absent/node:v1.34.0"])}})),
+        ];
+        for (percent, patch) in options {
+            if self.chance(percent) {
+                json_patch::merge(&mut fields, &patch);
+            }
+        }
+        fields
+    }
+
+    /// The fields of a pool that a running cluster can take.
+    fn changeable_in_place(&mut self) -> Value {
+        json!({
+            "labels": {
+                "tier": self.pick(&[None, Some("a"), Some("b")]),
+                "id": self.pick(&[None, None, Some("${node.name}")]),
+                "node-role.kubernetes.io/edge": self.pick(&[None, None, Some("")]),
+            },
+            "taints": self.pick(&[None, None, Some(["spot:PreferNoSchedule"]), Some(["spot=yes:PreferNoSchedule"])]),
+            "annotations": {"note": self.pick(&[None, None, Some("${pool.name}")])},
+            "resources": self.chance(10).then(|| json!({"cpu": self.pick(&["500m", "2"]), "example.com/gpu": 1})),
+        })
+    }
+}
+
+fn prune_of_another() -> Typed {
+    let field = NameField::Literal("another");
+    let naming = Naming {
+        field,
+        flag: None,
+        ambient: None,
+        keys: Vec::new(),
+        is_misspelt: false,
+        picked: None,
+        names_the_file: false,
+    };
+    Typed { command: Command::Down { logs: false, prune: true }, input: input(&naming, json!({})), naming, fault: None }
+}
+
+fn input(naming: &Naming, mut fields: Value) -> Input {
+    let of_last = fields.as_object_mut().unwrap().remove("last").unwrap_or(json!({}));
+    if let [first, last] = naming.keys[..] {
+        fields[if naming.is_misspelt { "clustres" } else { "clusters" }] = json!({first: {}, last: of_last});
+    } else {
+        json_patch::merge(&mut fields, &of_last);
+    }
+    let mut variable = "";
+    match naming.field {
+        NameField::Absent => {}
+        NameField::Literal(name) => fields["name"] = name.into(),
+        NameField::Variable(value) => (fields["name"], variable) = ("${N}".into(), value),
+    }
+    Input {
+        topology: fields.to_string(),
+        name: naming.flag.map(String::from),
+        ambient_name: naming.ambient.map(String::from),
+        cluster: naming.picked.map(String::from),
+        variable: variable.into(),
+        names_the_file: naming.names_the_file,
+        has_own_kubeconfig: false,
+    }
+}
