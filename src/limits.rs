@@ -17,3 +17,7 @@ pub(crate) const DIAGNOSTICS: usize = 100;
 pub(crate) const CLUSTERS: usize = 10;
 /// Of `setup`, and of `loadImages`.
 pub(crate) const STEPS: usize = 1_000;
+/// `--fix` reads a file again after each edit, or batch of edits. This is the most that it reads for one file.
+pub(crate) const FIX_BYTES: usize = 2 * FILE_BYTES;
+/// It learns of this many unknown fields at once, and of [`DIAGNOSTICS`] of any other fault.
+pub(crate) const FIXED_FIELDS: usize = POOLS;

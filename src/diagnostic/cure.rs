@@ -62,6 +62,18 @@ impl Cure {
         }
     }
 
+    /// For a number in quotes. Without them, YAML 1.1 would read a leading zero as the mark of an octal number.
+    pub fn unquote(text: &str) -> Self {
+        let digits = text.trim_start_matches(['+', '-']);
+        if digits
+            .strip_prefix('0')
+            .is_some_and(|rest| rest.starts_with(|next: char| next.is_ascii_digit() || next == '_'))
+        {
+            return "remove the quotes and the leading zeros, unless the number is meant to be octal".into();
+        }
+        Self::Unquote
+    }
+
     pub fn write(from: &str, to: &str) -> Self {
         Self::Write { key: "", from: from.into(), to: to.into() }
     }

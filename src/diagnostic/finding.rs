@@ -120,14 +120,26 @@ pub(crate) struct Findings {
     list: Vec<Finding>,
     seen: HashSet<(Code, Severity, Span, Option<String>)>,
     counts: HashMap<(Code, Severity), usize>,
+    /// Whether they are gathered to be fixed, which takes more of them than a report shows.
+    is_for_fixing: bool,
 }
 
 impl Findings {
+    pub fn for_fixing() -> Self {
+        Self { is_for_fixing: true, ..Self::default() }
+    }
+
+    /// How many findings of a code are kept.
+    pub fn limit(&self, code: Code) -> usize {
+        if self.is_for_fixing && code == Code::UnknownField { limits::FIXED_FIELDS } else { limits::DIAGNOSTICS }
+    }
+
     pub fn push(&mut self, finding: Finding) {
+        let limit = self.limit(finding.code);
         let count = self.counts.entry((finding.code, finding.severity)).or_default();
         let identity = (finding.code, finding.severity, finding.origin.span(), finding.focus.clone());
         // One past the limit shows that there are more.
-        if *count <= limits::DIAGNOSTICS && self.seen.insert(identity) {
+        if *count <= limit && self.seen.insert(identity) {
             *count += 1;
             self.list.push(finding);
         }
@@ -146,7 +158,7 @@ impl Findings {
     pub fn is_full(&self, code: Code) -> bool {
         [Severity::Error, Severity::Warning]
             .into_iter()
-            .any(|severity| self.counts.get(&(code, severity)) > Some(&limits::DIAGNOSTICS))
+            .any(|severity| self.counts.get(&(code, severity)) > Some(&self.limit(code)))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Finding> {

@@ -128,7 +128,9 @@ fn wrong_type(node: &Node, name: &str, of_type: &Type) -> Finding {
             let sort = if node.to_json().is_boolean() { "the boolean " } else { "the number " };
             (&Type::String, sort, Cure::Quote(text.clone()))
         }
-        Value::Text(text) if fits(&Node::plain(text, node.origin), of_type) => (of_type, "the string ", Cure::Unquote),
+        Value::Text(text) if fits(&Node::plain(text, node.origin), of_type) => {
+            (of_type, "the string ", Cure::unquote(text))
+        }
         _ => (of_type, "", of_type.cure(node.as_str().unwrap_or_default())),
     };
     let message = format!("{} must be {}, not {found}{}", quoted(name), wanted.describe(), node.describe());

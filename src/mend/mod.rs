@@ -1,14 +1,19 @@
-//! Makes the cures that are certain, one at a time, and keeps each only if the file is the better for it.
+//! Makes the cures that are certain, and keeps each only if the file is the better for it.
 
 mod lines;
 mod outline;
 mod splices;
+mod verdict;
 
-use std::collections::HashSet;
+use std::{
+    cell::{Cell, OnceCell},
+    collections::BTreeMap,
+};
 
 use self::{lines::Splice, outline::Outline};
 use crate::{
-    diagnostic::{Code, Cure, Diagnostic, Finding, Replacement, Report, Source},
+    diagnostic::{Cure, Diagnostic, Finding, Replacement, Report, Source},
+    limits,
     options::Options,
     pipeline,
     pipeline::Survey,
@@ -17,6 +22,10 @@ use crate::{
 
 /// A cure may show the next fault, such as a bad value under a key that was misspelt.
 const MOST_PASSES: usize = 12;
+/// Up to this many findings of one code are tried one at a time, and more in batches.
+const FEW: usize = 16;
+/// What it costs to check the smallest file, in bytes of a large one.
+const LEAST_COST: usize = 16 << 10;
 
 /// What [`fix`](crate::fix) made of some files.
 #[derive(Clone, Debug)]
@@ -39,6 +48,7 @@ enum Obstacle {
     Anchor,
     Layout,
     Loss,
+    Limit,
 }
 
 impl Obstacle {
@@ -50,6 +60,7 @@ impl Obstacle {
             Self::Anchor => "not mended: its text is under an anchor that an alias shares",
             Self::Layout => "not mended: no small edit makes the cure in this layout",
             Self::Loss => "not mended: the cure would lose a setting, or cause another fault",
+            Self::Limit => "not mended: the file has too many faults for one run; run --fix again",
         }
     }
 }
@@ -61,28 +72,39 @@ pub(crate) struct Mender<'a> {
     pub words_only: bool,
 }
 
-/// A cure that was tried and found good.
-struct Attempted {
-    splices: Vec<Splice>,
+/// The files at one stage of being mended.
+struct Draft {
     sources: Vec<Source>,
     survey: Survey,
+    /// For each file, once it is needed: its outline, and whether it is JSON.
+    outlines: Vec<OnceCell<Option<(Outline, bool)>>>,
 }
 
+/// How many more bytes may be checked.
+type Allowance = Cell<usize>;
+
 impl Mender<'_> {
-    fn survey(&self, sources: &[Source]) -> Survey {
-        pipeline::survey(sources, self.options, self.surroundings)
+    fn draft(&self, sources: Vec<Source>) -> Draft {
+        let survey = pipeline::survey(&sources, self.options, self.surroundings);
+        Draft { outlines: sources.iter().map(|_| OnceCell::new()).collect(), sources, survey }
     }
 
     pub fn mend(&self, sources: &[Source]) -> Mended {
-        let (mut survey, mut sources, mut mended) = (self.survey(sources), sources.to_vec(), Vec::new());
+        let (mut draft, mut mended, allowance) =
+            (self.draft(sources.to_vec()), Vec::new(), Cell::new(limits::FIX_BYTES));
         for _ in 0..MOST_PASSES {
-            let (before, mut next) = (mended.len(), 0);
-            while let Some(finding) = survey.findings.get(next) {
-                match self.attempt(finding, &sources, &survey) {
-                    Ok(made) => {
-                        mended.push(Diagnostic::new(finding, &sources));
-                        next += usize::from(made.survey.findings.len() >= survey.findings.len());
-                        (sources, survey) = (made.sources, made.survey);
+            let before = mended.len();
+            while let Some((cured, better)) = self.next_batch(&draft, &allowance) {
+                mended.extend(cured.into_iter().map(|finding| Diagnostic::new(finding, &draft.sources)));
+                draft = better;
+            }
+            let mut next = 0;
+            while let Some(finding) = draft.survey.findings.get(next) {
+                match self.attempt(finding, &draft, &allowance) {
+                    Ok((_, better)) => {
+                        mended.push(Diagnostic::new(finding, &draft.sources));
+                        next += usize::from(better.survey.findings.len() >= draft.survey.findings.len());
+                        draft = better;
                     }
                     Err(_) => next += 1,
                 }
@@ -91,25 +113,77 @@ impl Mender<'_> {
                 break;
             }
         }
-        let report = survey.report(&|finding, diagnostic| {
-            diagnostic.unmended = self.attempt(finding, &sources, &survey).err().map(Obstacle::note);
+        let report = draft.survey.report(&|finding, diagnostic| {
+            diagnostic.unmended = self.attempt(finding, &draft, &allowance).err().map(Obstacle::note);
         });
-        Mended { sources, mended, report }
+        Mended { sources: draft.sources, mended, report }
     }
 
     /// The report, with each cure that could be made by itself.
     pub fn propose(&self, sources: &[Source]) -> Report {
-        let survey = self.survey(sources);
-        survey.report(&|finding, diagnostic| {
-            if let Ok(made) = self.attempt(finding, sources, &survey) {
+        let (draft, allowance) = (self.draft(sources.to_vec()), Cell::new(limits::FIX_BYTES));
+        draft.survey.report(&|finding, diagnostic| {
+            if let Ok((splices, _)) = self.attempt(finding, &draft, &allowance) {
                 let text = sources[finding.origin.layer()].text();
                 diagnostic.replacements =
-                    made.splices.into_iter().map(|(range, new)| Replacement::new(text, range, new)).collect();
+                    splices.into_iter().map(|(range, new)| Replacement::new(text, range, new)).collect();
             }
         })
     }
 
-    fn attempt(&self, finding: &Finding, sources: &[Source], before: &Survey) -> Result<Attempted, Obstacle> {
+    fn attempt(
+        &self,
+        finding: &Finding,
+        draft: &Draft,
+        allowance: &Allowance,
+    ) -> Result<(Vec<Splice>, Draft), Obstacle> {
+        let splices = self.splices(finding, draft)?;
+        let better = self.try_out(&[finding], splices.clone(), draft, allowance)?;
+        Ok((splices, better))
+    }
+
+    /// Cures many findings of one code at once. To check the file after each would take quadratic time.
+    fn next_batch<'d>(&self, draft: &'d Draft, allowance: &Allowance) -> Option<(Vec<&'d Finding>, Draft)> {
+        if draft.survey.findings.len() <= FEW {
+            return None;
+        }
+        let mut batches: BTreeMap<_, Vec<(&Finding, Vec<Splice>)>> = BTreeMap::new();
+        for finding in &draft.survey.findings {
+            if let Ok(splices) = self.splices(finding, draft) {
+                batches.entry((finding.origin.layer(), finding.code)).or_default().push((finding, splices));
+            }
+        }
+        batches.values().find_map(|batch| self.harmless_part(batch, draft, allowance))
+    }
+
+    /// Halves a batch until the cures that do harm are set apart, and makes the rest.
+    fn harmless_part<'d>(
+        &self,
+        batch: &[(&'d Finding, Vec<Splice>)],
+        draft: &Draft,
+        allowance: &Allowance,
+    ) -> Option<(Vec<&'d Finding>, Draft)> {
+        let (mut kept, mut best) = (Vec::new(), None);
+        let mut pending = vec![batch];
+        while let Some(part) = pending.pop() {
+            if part.len() <= FEW || allowance.get() == 0 {
+                continue;
+            }
+            let tried = [&kept, part].concat();
+            let cured: Vec<&Finding> = tried.iter().map(|(finding, _)| *finding).collect();
+            let splices = tried.iter().flat_map(|(_, splices)| splices).cloned().collect();
+            if let Ok(better) = self.try_out(&cured, splices, draft, allowance) {
+                (kept, best) = (tried, Some((cured, better)));
+            } else {
+                let (first, second) = part.split_at(part.len() / 2);
+                pending.extend([second, first]);
+            }
+        }
+        best
+    }
+
+    /// The edits that make a finding's cures, if those are certain.
+    fn splices(&self, finding: &Finding, draft: &Draft) -> Result<Vec<Splice>, Obstacle> {
         let is_word = |cure: &Cure| matches!(cure, Cure::Respell { .. } | Cure::Write { key: "", .. } | Cure::Unquote);
         if finding.cures.is_empty()
             || finding.cures.iter().any(|cure| matches!(cure, Cure::ByHand(_)) || (self.words_only && !is_word(cure)))
@@ -122,65 +196,42 @@ impl Mender<'_> {
             return Err(Obstacle::Assumption);
         }
         let layer = finding.origin.layer();
-        let (source, outline) = sources.get(layer).zip(Outline::new(sources, layer)).ok_or(Obstacle::Variable)?;
-        let splices = splices::of(finding, source.text(), &outline)?;
-        let mut text = source.text().to_owned();
-        for (range, new) in splices.iter().rev() {
-            text.replace_range(range.clone(), new);
+        let (source, outline) = draft.sources.get(layer).zip(draft.outlines.get(layer)).ok_or(Obstacle::Variable)?;
+        let outline =
+            outline.get_or_init(|| Some((Outline::new(&draft.sources, layer)?, splices::is_json(source.text()))));
+        let (outline, is_json) = outline.as_ref().ok_or(Obstacle::Variable)?;
+        splices::of(finding, source.text(), *is_json, outline)
+    }
+
+    /// Makes edits to one file, and returns the result if it is the better for them.
+    fn try_out(
+        &self,
+        cured: &[&Finding],
+        mut splices: Vec<Splice>,
+        draft: &Draft,
+        allowance: &Allowance,
+    ) -> Result<Draft, Obstacle> {
+        if allowance.get() == 0 {
+            return Err(Obstacle::Limit);
         }
-        if splices::is_json(source.text()) && !splices::is_json(&text) {
+        let layer = cured.first().ok_or(Obstacle::Choice)?.origin.layer();
+        let old = draft.sources[layer].text();
+        let (mut text, mut copied) = (String::new(), 0);
+        splices.sort_by_key(|(range, _)| (range.start, range.end));
+        for (range, new) in &splices {
+            // Edits that overlap leave no text between them.
+            text.extend([old.get(copied..range.start).ok_or(Obstacle::Layout)?, new]);
+            copied = range.end;
+        }
+        text.push_str(old.get(copied..).ok_or(Obstacle::Layout)?);
+        if splices::is_json(old) && !splices::is_json(&text) {
             return Err(Obstacle::Layout);
         }
-        let mut sources = sources.to_vec();
-        sources[layer] = source.with_text(&text);
-        let survey = self.survey(&sources);
-        if !is_better(finding, before, &survey) || loses_a_fact(finding, before, &survey) {
-            return Err(Obstacle::Loss);
-        }
-        Ok(Attempted { splices, sources, survey })
+        let mut sources = draft.sources.clone();
+        sources[layer] = sources[layer].with_text(&text);
+        let cost: usize = sources.iter().map(|source| source.text().len()).sum();
+        allowance.set(allowance.get().saturating_sub(cost.max(LEAST_COST)));
+        let better = self.draft(sources);
+        if verdict::is_good(cured, &draft.survey, &better.survey) { Ok(better) } else { Err(Obstacle::Loss) }
     }
-}
-
-fn is_better(cured: &Finding, before: &Survey, after: &Survey) -> bool {
-    let count = |survey: &Survey, is_meant: &dyn Fn(&Finding) -> bool| {
-        survey.findings.iter().filter(|each| is_meant(each)).count()
-    };
-    let grows = |is_meant: &dyn Fn(&Finding) -> bool| count(after, is_meant) > count(before, is_meant);
-    let is_same = |each: &Finding| each.code == cured.code && each.message == cured.message;
-    // Past the limit on findings, the next takes its place.
-    let is_gone = count(after, &is_same) < count(before, &is_same)
-        || count(before, &|each| each.code == cured.code) > crate::limits::DIAGNOSTICS;
-    let breaks_the_file =
-        grows(&|each| matches!(each.code, Code::YamlSyntax | Code::DuplicateKey | Code::InvalidPatch));
-    // An error may have hidden other faults. A file that works must go on working.
-    let brings_a_fault = !cured.is_error()
-        && (grows(&Finding::is_error)
-            || count(after, &|each| each.loses_setting && each.code != cured.code)
-                > count(before, &|each| each.loses_setting && each.code != cured.code));
-    is_gone && !breaks_the_file && !brings_a_fault
-}
-
-/// Whether a node would lose a label, a taint or a setting, other than the faulty one.
-fn loses_a_fact(cured: &Finding, before: &Survey, after: &Survey) -> bool {
-    if !before.is_complete {
-        return false;
-    }
-    let kept: HashSet<&str> = after.facts.iter().map(|fact| fact.as_str()).collect();
-    let place = cured.origin.shown();
-    let is_reworded = cured.cures.iter().any(|cure| {
-        matches!(
-            cure,
-            Cure::Respell { .. } | Cure::Write { key: "", .. } | Cure::Quote(_) | Cure::Unquote | Cure::Remove { .. }
-        )
-    });
-    let line = |origin| before.line_of(origin);
-    before.facts.iter().filter(|fact| !kept.contains(fact.as_str())).any(|fact| {
-        let (own, is_same_file) = (fact.origin.shown(), fact.origin.layer() == cured.origin.layer());
-        // A key's settings stand after it, and a list that kind makes of a map stands around it.
-        let is_faulty = is_same_file
-            && (line(fact.origin) == line(cured.origin)
-                || own.contains(&place.start)
-                || (cured.code == Code::UnknownField && own.start > place.start));
-        !(is_reworded && is_faulty)
-    })
 }

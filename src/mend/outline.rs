@@ -1,6 +1,6 @@
 //! A file's tree together with those of its patches, to find what stands at a place.
 
-use std::ops::Range;
+use std::{cell::RefCell, collections::HashMap, ops::Range};
 
 use crate::{
     diagnostic::{Findings, Source, Traced},
@@ -15,6 +15,8 @@ pub(super) struct Outline {
     root: Node,
     /// The text that aliases repeat.
     shared: Vec<Range<usize>>,
+    /// For each collection that was searched, where each member starts, with its index, in the order of the text.
+    starts: RefCell<HashMap<usize, Vec<(usize, usize)>>>,
 }
 
 /// One step down the tree.
@@ -35,7 +37,7 @@ impl Outline {
         open_patches(&mut root, &mut reader);
         let mut shared = Vec::new();
         collect_shared(&root, &mut shared);
-        Some(Self { root, shared })
+        Some(Self { root, shared, starts: RefCell::default() })
     }
 
     pub fn is_shared(&self, offset: usize) -> bool {
@@ -45,11 +47,25 @@ impl Outline {
     /// The way to the key or the value that holds `offset`.
     pub fn path_to(&self, offset: usize) -> Vec<Link<'_>> {
         let (mut path, mut parent) = (Vec::new(), &self.root);
-        while let Some(link) = children(parent).filter(|link| link.start() <= offset).max_by_key(Link::start) {
+        while let Some(link) = self.last_child_before(parent, offset) {
             path.push(link);
             parent = link.value;
         }
         path
+    }
+
+    fn last_child_before<'n>(&self, parent: &'n Node, offset: usize) -> Option<Link<'n>> {
+        let mut cache = self.starts.borrow_mut();
+        let starts = cache.entry(std::ptr::from_ref(parent).addr()).or_insert_with(|| {
+            let mut starts: Vec<_> = children(parent).map(|link| (link.start(), link.index)).collect();
+            starts.sort_unstable();
+            starts
+        });
+        let (_, index) = *starts[..starts.partition_point(|(start, _)| *start <= offset)].last()?;
+        match parent.as_map() {
+            Some(map) => map.get_index(index).map(|(key, value)| Link { parent, index, key: Some(key), value }),
+            None => parent.items().get(index).map(|value| Link { parent, index, key: None, value }),
+        }
     }
 }
 

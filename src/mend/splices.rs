@@ -19,8 +19,8 @@ struct Editor<'a> {
 }
 
 /// In order, and apart from one another.
-pub(super) fn of(finding: &Finding, text: &str, outline: &Outline) -> Result<Vec<Splice>, Obstacle> {
-    let editor = Editor { lines: Lines(text), outline, is_json: is_json(text), origin: finding.origin };
+pub(super) fn of(finding: &Finding, text: &str, is_json: bool, outline: &Outline) -> Result<Vec<Splice>, Obstacle> {
+    let editor = Editor { lines: Lines(text), outline, is_json, origin: finding.origin };
     let mut all = Vec::new();
     for cure in &finding.cures {
         let place = match cure {

@@ -2,7 +2,7 @@
 
 use super::{Input, Run, run};
 use crate::{
-    diagnostic::{Diagnostic, Finding, Origin, Report, Severity, Source, Traced},
+    diagnostic::{Diagnostic, Finding, Findings, Origin, Report, Severity, Source, Traced},
     k8s::Document,
     kind::{Effect, settings},
     options::Options,
@@ -24,7 +24,7 @@ pub(crate) struct Survey {
 
 pub(crate) fn survey(sources: &[Source], options: &Options, surroundings: &dyn Surroundings) -> Survey {
     let outcome = run(sources, options, surroundings, |run| {
-        run.facts = Some(Vec::new());
+        (run.facts, run.findings) = (Some(Vec::new()), Findings::for_fixing());
         run.check();
         let mut findings: Vec<Finding> =
             run.findings.iter().filter(|finding| run.severity(finding).is_some()).cloned().collect();

@@ -6,7 +6,7 @@ use super::{Case, Destination};
 use crate::{
     diagnostic::{Code, Cure, Finding, Statement, quoted},
     k8s::{Component, Document, NODE_LABELS, flag_line::label_pairs, label},
-    kind::{Action, Setting, arguments},
+    kind::{Action, Edit, Setting, arguments},
     limits,
     lint::arguments::fatal_fault,
 };
@@ -32,7 +32,7 @@ impl Case<'_> {
         }
         steps.extend(for_labels);
         steps.extend(self.caveat().map(Cure::ByHand));
-        if self.has_a_rival(lost) {
+        if self.has_a_rival(lost) || self.has_a_live_rival(&others) {
             steps.push("first choose between its value and another patch's".into());
         }
         steps
@@ -76,6 +76,25 @@ impl Case<'_> {
         others
             .flat_map(|other| other.edit.settings())
             .any(|other| lost.iter().take(limits::DIAGNOSTICS).any(|one| differs(one, &other)))
+    }
+
+    /// Whether a patch that works has another value for the same setting. One of the two would override the other.
+    fn has_a_live_rival(self, lost: &[&Setting]) -> bool {
+        let (config, Some(first)) = (self.subject.config(), self.subject.effect.first()) else { return false };
+        let (document, node) = match Destination::on_node(self.edit, self.node.reads) {
+            Some(Destination::Here(document)) => (document, self.node),
+            Some(Destination::TopLevel(document)) => (document, first),
+            _ => return false,
+        };
+        let is_live = |edit: &&Edit| edit.matches(document, edit.tried_on(node.release.api(), config.any_current_api));
+        // Tunings come first, and are there to be replaced.
+        let live = config.edits_for(node.node).skip(config.tunings().count()).take(limits::DIAGNOSTICS).filter(is_live);
+        let overrides = |other: &Setting, one: &Setting| {
+            let removes_its_map = other.value.is_none() && one.path.starts_with(&format!("{}.", other.path));
+            removes_its_map || (one.path == other.path && one.member == other.member && one.value != other.value)
+        };
+        live.flat_map(Edit::settings)
+            .any(|other| lost.iter().take(limits::DIAGNOSTICS).any(|one| overrides(&other, one)))
     }
 
     /// What would go wrong once the patch works.

@@ -86,7 +86,9 @@ impl<'a, 'f> Decoder<'a, 'f> {
     /// kind reads a number or `true` only without quotes.
     fn refuse_quotes(self, expected: &str) -> Result<(), DecodeError> {
         match (self.state.dialect, self.value) {
-            (Dialect::Kind, Value::Text(_)) => Err(self.mismatch(&format!("{expected} without quotes"), Cure::Unquote)),
+            (Dialect::Kind, Value::Text(text)) => {
+                Err(self.mismatch(&format!("{expected} without quotes"), Cure::unquote(text)))
+            }
             _ => Ok(()),
         }
     }
