@@ -11,8 +11,8 @@ use super::{
     registration,
 };
 use crate::{
-    diagnostic::{Findings, Traced},
-    k8s::{Component, Document, Taint, control_plane},
+    diagnostic::{Findings, Origin, Traced},
+    k8s::{Component, Document, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane},
     terms::NodePath,
     yaml::{Budget, Node, Size},
 };
@@ -77,6 +77,7 @@ impl<'c> Effect<'c> {
         };
 
         let mut namer = Namer::new(&config.name);
+        let mut listed = Budget::new("the labels and taints, once for each node,");
         let mut apis_seen = HashSet::new();
         for (index, node) in config.nodes.iter().enumerate() {
             let reads = phases.document(index);
@@ -84,6 +85,8 @@ impl<'c> Effect<'c> {
             if apis_seen.insert((added.release.api(), node.role.value)) || node.edits().any(super::Edit::is_json) {
                 try_unread_documents(config, &added, &mut patcher)?;
             }
+            let (size, origin) = added.size_of_listed_flags();
+            patcher.findings.accept(listed.spend(size, origin))?;
             effect.nodes.push(added);
         }
         Some(effect)
@@ -150,6 +153,19 @@ fn outside<'a>(path: &'a NodePath, mounts: impl Iterator<Item = (&'a str, &'a st
 }
 
 impl NodeEffect<'_> {
+    /// What the labels and taints in a patch's flags come to, and where they are. Each flag is one value of the patch.
+    fn size_of_listed_flags(&self) -> (Size, Origin) {
+        let (mut size, mut origin) = (Size::default(), self.node.origin);
+        for (flag, each) in [(NODE_LABELS, Size { values: 2, bytes: 0 }), (REGISTER_WITH_TAINTS, Size::LONG_FORM)] {
+            // What comes of a `labels` field has been counted there.
+            if let Some(list) = self.kubelet_arg(flag).filter(|list| !list.origin.is_derived()) {
+                size = size.plus(each.times(list.as_str().unwrap_or_default().split(',').count()));
+                origin = list.origin;
+            }
+        }
+        (size, origin)
+    }
+
     /// Where a path in the node is on the host, if a mount puts it there.
     pub fn on_host(&self, on_node: &NodePath) -> Option<PathBuf> {
         let mounts = self.node.mounts.iter().map(|mount| (mount.host_path.as_str(), mount.container_path.as_str()));
