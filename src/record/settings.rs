@@ -5,16 +5,10 @@ use serde_json::{Value as Json, json};
 use crate::{
     kind::Effect,
     layout::{Layout, RawPatches},
-    terms::Role,
 };
 
-pub(super) const POOL_ORDER: &str = "the order of pools";
-
+/// All but those of pools.
 pub(super) fn of(layout: &Layout, effect: &Effect<'_>) -> Vec<(String, String)> {
-    let patches = |patches: &RawPatches| json!([patches.merge, patches.json]);
-    // Containers are numbered by role.
-    let order_of =
-        |role| layout.pools.iter().filter(|pool| pool.role == role).map(|pool| &pool.name).collect::<Vec<_>>();
     let mut all = json!({
         "fastStart": layout.fast_start.then_some(true),
         "engine": {"network": layout.harness.network},
@@ -25,7 +19,6 @@ pub(super) fn of(layout: &Layout, effect: &Effect<'_>) -> Vec<(String, String)> 
         "allNodes": {"kubelet": {"config": layout.kubelet.as_ref().map(|fields| fields.to_json())}},
         "kubeadmConfigPatches": patches(&layout.patches),
         "containerdConfigPatches": [layout.containerd_patches.merge, layout.containerd_patches.json],
-        POOL_ORDER: [order_of(Role::ControlPlane), order_of(Role::Worker)],
     });
     all["networking"]["dnsDomain"] = json!(layout.networking.dns_domain);
     for stated in &layout.components {
@@ -39,37 +32,23 @@ pub(super) fn of(layout: &Layout, effect: &Effect<'_>) -> Vec<(String, String)> 
     }
 
     let mut first_node = 0;
-    let mut parts = std::collections::HashMap::new();
     for pool in &layout.pools {
-        let node = effect.config.nodes.get(first_node);
-        first_node += pool.nodes.len();
-        let mut fields = json!({
-            "role": pool.role,
-            "count": pool.nodes.len(),
-            "nodeName": pool.nodes.first().map(|node| &node.name),
-            "image": pool.image,
-            "ports": pool.nodes.iter().flat_map(|node| &node.ports).collect::<Vec<_>>(),
-            "mounts": pool.mounts,
-            "kubelet": {"args": pool.kubelet_args},
-            "kubeadmConfigPatches": patches(&pool.patches),
-        });
-        fields["kubelet"]["config"] = json!(node.and_then(|node| Some(node.kubelet_patch.as_ref()?.to_json())));
-        let earlier = parts.entry(pool.name.as_str()).and_modify(|earlier| *earlier += 1).or_insert(0);
-        match earlier {
-            0 => all["pools"][pool.name.as_str()] = fields,
-            index => all["pools"][pool.name.as_str()][format!("node {index}")] = fields,
-        }
         if pool.image.is_none() {
-            all["kubernetesVersion or image"] = json!(node.map(|node| &node.image));
+            all["kubernetesVersion or image"] = json!(effect.config.nodes.get(first_node).map(|node| &node.image));
         }
+        first_node += pool.nodes.len();
     }
     let mut flat = Vec::new();
     flatten("", &all, &mut flat);
     flat
 }
 
+pub(super) fn patches(patches: &RawPatches) -> Json {
+    json!([patches.merge, patches.json])
+}
+
 /// What is empty is left out, so that a later release may add fields.
-fn flatten(path: &str, value: &Json, flat: &mut Vec<(String, String)>) {
+pub(super) fn flatten(path: &str, value: &Json, flat: &mut Vec<(String, String)>) {
     match value {
         Json::Null => {}
         Json::Object(fields) => {
