@@ -42,6 +42,7 @@ codes! {
     DefaultTaintDropped 5 "default-taint-dropped"
     DuplicateKey 6 "duplicate-key"
     DuplicateNodeName 7 "duplicate-node-name"
+    EmptyArgument 81 "empty-argument"
     EmptyFile 8 "empty-file"
     EvenControlPlanes 9 "even-control-planes"
     ExtraDocument 10 "extra-document"

@@ -112,6 +112,11 @@ impl<'a> Program<'a> {
         self
     }
 
+    /// The error that it would give if it failed with this output.
+    pub fn failure(&self, output: &str) -> Error {
+        self.call.failure(output)
+    }
+
     /// Returns its standard output.
     pub fn run(self) -> Result<String, Error> {
         self.run_with(&mut |_| Ok(()))

@@ -48,7 +48,7 @@ pub(super) fn of(harness: &Harness, nodes: &[PlannedNode], simulation: Option<(&
             Job::Exec { .. } => "exec",
             Job::Run(_) => "run",
         };
-        add(kind, step.job.to_string());
+        add(kind, step.title.clone());
     }
     steps
 }

@@ -83,6 +83,8 @@ pub(crate) struct TopologyFile {
     /// Where this cluster stands among those of `clusters`.
     #[serde(skip)]
     pub siblings: Option<super::Siblings>,
+    #[serde(skip)]
+    pub written_steps: super::harness::WrittenSteps,
     /// Steps to run in order, after images are loaded and before the wait for Ready.
     pub setup: Adding<Traced<StepFields>>,
     /// Several clusters, by name. Each is a layer over the rest of the topology.

@@ -5,7 +5,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::scalars::{ClusterImage, EngineName, PoolName, ResourceName, Subnet, Switch, TypedDuration};
-use crate::{diagnostic::Traced, yaml::ShortOrLong};
+use crate::{
+    diagnostic::{Statement, Traced},
+    yaml::{Node, ShortOrLong},
+};
+
+/// Each step of `setup` before its variables were expanded.
+pub(crate) type WrittenSteps = std::collections::HashMap<Statement, Node>;
 
 pub(crate) type PoolNames = Option<Vec<Traced<PoolName>>>;
 
@@ -66,11 +72,11 @@ pub(crate) struct StepFields {
     /// What to wait for, such as deployment/web.
     pub wait: Option<ShortOrLong<ResourceName, WaitFields>>,
     /// A program and its arguments, to run in each node.
-    pub exec: Option<Vec<String>>,
+    pub exec: Option<Vec<Traced<String>>>,
     /// The pools that `exec` runs in. Default: all.
     pub pools: PoolNames,
     /// A program and its arguments, to run on the host from the topology's folder.
-    pub run: Option<Vec<String>>,
+    pub run: Option<Vec<Traced<String>>>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

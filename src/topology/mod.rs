@@ -53,14 +53,16 @@ pub(crate) struct Layers {
 pub(crate) fn read(mut layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option<TopologyFile> {
     let choice = clusters::pick(&mut layers, findings);
     let choice = findings.accept(choice)?;
-    let (mut root, has_placeholders) = merged(layers, lookup, findings)?;
+    let (mut root, variables) = merged(layers, lookup, findings)?;
     if let Some(choice) = &choice {
         choice.name(&mut root);
         choice.subnets(&mut root);
     }
     inherit::complete_pools(&mut root, findings)?;
-    let per_node = if has_placeholders { placeholders::resolve(&mut root, findings)? } else { HashMap::new() };
+    let per_node =
+        if variables.has_placeholders { placeholders::resolve(&mut root, findings)? } else { HashMap::new() };
     let mut topology: TopologyFile = yaml::decode(&root, Dialect::Topology, findings)?;
+    topology.written_steps = variables.written_steps;
     topology.siblings = choice.map(|choice| choice.siblings);
     for (name, pool) in &mut topology.pools {
         let nodes = per_node.get(&name.0).into_iter().flatten();
@@ -83,8 +85,8 @@ pub(crate) fn read_name(mut layers: Layers, lookup: Lookup<'_>, findings: &mut F
     yaml::decode::<TopologyFile>(&root, Dialect::Topology, findings)?.name
 }
 
-/// With whether it has placeholders.
-fn merged(layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option<(Node, bool)> {
+/// With what the expansion of its variables found.
+fn merged<'a>(layers: Layers, lookup: Lookup<'a>, findings: &mut Findings) -> Option<(Node, Variables<'a>)> {
     let (mut variables, mut spelling) = (Variables::new(lookup), Spelling::default());
     let mut root = Node::default();
     for (index, mut layer) in layers.files.into_iter().enumerate() {
@@ -112,7 +114,7 @@ fn merged(layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option
     layers::merge_layer(&mut root, layers.flags);
     layers::finish(&mut root);
     variables.report(&mut root, findings);
-    Some((root, variables.has_placeholders))
+    Some((root, variables))
 }
 
 fn refuse_too_many_pools(root: &mut Node, findings: &mut Findings) -> Option<()> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::simulated;
 use crate::{
-    diagnostic::{Code, Finding, Findings, Traced, quoted},
+    diagnostic::{Code, Finding, Findings, Origin, Traced, quoted},
     terms::{Role, numbered},
     yaml::{Budget, Node, Size, Value},
 };
@@ -16,24 +16,58 @@ const INDEX: char = '\u{fdd3}';
 const ALL: [(&str, char); 4] =
     [("cluster.name", CLUSTER), ("pool.name", POOL), ("node.name", NODE), ("node.index", INDEX)];
 
+const KUBECONFIG: char = '\u{fdd4}';
+const CLUSTER_FILE: char = '\u{fdd5}';
+const NODE_IP: char = '\u{fdd6}';
+/// The variables that we set for a step's program, and whose values are known only when it runs.
+const AT_RUN_TIME: [(&str, char); 3] =
+    [("KUBECONFIG", KUBECONFIG), ("KIND_CONFIG_CLUSTER", CLUSTER_FILE), ("NODE_IP", NODE_IP)];
+
+/// What stands for a variable that we set, in a step's `field`. The caller's value of it would be about another cluster.
+pub(super) fn step_variable(name: &str, field: &str) -> Option<char> {
+    match (name, field) {
+        (super::NAME_VARIABLE, _) => Some(CLUSTER),
+        ("KUBECONFIG", "run") => Some(KUBECONFIG),
+        ("KIND_CONFIG_CLUSTER", "run") => Some(CLUSTER_FILE),
+        ("NODE_NAME", "exec") => Some(NODE),
+        ("NODE_IP", "exec") => Some(NODE_IP),
+        _ => None,
+    }
+}
+
+/// Whether text as it was typed has a variable, and not only placeholders.
+pub(crate) fn has_variable(typed: &str) -> bool {
+    typed.split("${").skip(1).any(|rest| rest.split('}').next().and_then(mark).is_none())
+}
+
 pub(super) fn mark(reference: &str) -> Option<char> {
     ALL.into_iter().find(|(name, _)| *name == reference).map(|(_, mark)| mark)
 }
 
 /// As it was typed.
 pub(crate) fn shown(text: &str) -> String {
-    ALL.into_iter().fold(text.into(), |text: String, (name, mark)| text.replace(mark, &format!("${{{name}}}")))
+    let mut shown = text.to_owned();
+    for (name, mark) in ALL.into_iter().chain(AT_RUN_TIME) {
+        shown = shown.replace(mark, &format!("${{{name}}}"));
+    }
+    shown
 }
 
 /// An argument of an `exec` step, on one node.
-pub(crate) fn on_node(text: &str, pool: &str, node: &str, index: usize) -> String {
-    text.replace(POOL, pool).replace(NODE, node).replace(INDEX, &index.to_string())
+pub(crate) fn on_node(text: &str, pool: &str, node: &str, index: usize, address: &str) -> String {
+    text.replace(POOL, pool).replace(NODE, node).replace(INDEX, &index.to_string()).replace(NODE_IP, address)
+}
+
+/// An argument of a `run` step.
+pub(crate) fn on_host(text: &str, kubeconfig: &str, cluster_file: &str) -> String {
+    text.replace(KUBECONFIG, kubeconfig).replace(CLUSTER_FILE, cluster_file)
 }
 
 /// Fills them in. Gives the fields of each node, for the pools whose nodes differ.
 pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> Option<HashMap<String, Vec<Node>>> {
     let cluster = root.str_at(&["name"]).unwrap_or("kind").to_owned();
-    fill(root, CLUSTER, &cluster, findings);
+    let mut filler = Filler { budget: Budget::new("the placeholders"), findings };
+    filler.fill(root, CLUSTER, &cluster)?;
     // Each pool has its copy by now.
     if let Some(all_nodes) = root.get_mut("allNodes") {
         for field in ["taints", "ports", "mounts"] {
@@ -46,10 +80,10 @@ pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> Option<HashMa
     let mut budget = Budget::new("the pools with placeholders, once for each node,");
     let (mut per_node, mut counts) = (HashMap::new(), [0, 0]);
     for (name, pool) in root.get_mut("pools").and_then(Node::as_map_mut).into_iter().flatten() {
-        fill(pool, POOL, name, findings);
+        filler.fill(pool, POOL, name)?;
         for field in ["count", "role"] {
             if let Some(value) = pool.get_mut(field) {
-                refuse(value, findings);
+                refuse(value, filler.findings);
             }
         }
         let is_control_plane = match pool.str_at(&["role"]) {
@@ -63,7 +97,7 @@ pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> Option<HashMa
             counts[usize::from(is_control_plane)] += count;
         }
         if holds_any(pool) {
-            findings.accept(budget.spend(Size::of(pool).times(count), name.origin))?;
+            filler.findings.accept(budget.spend(Size::of(pool).times(count), name.origin))?;
             if is_simulated && pool.str_at(&["nodeName"]).is_none_or(str::is_empty) {
                 pool.set(&["nodeName"], Node::text(name.as_str(), name.origin));
             }
@@ -74,28 +108,14 @@ pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> Option<HashMa
                     numbered(&format!("{cluster}-{}", role.as_str()), before + index)
                 }
             };
-            let nodes: Vec<Node> =
-                (0..count.max(1)).map(|index| one_node(pool, index, by_default(index), findings)).collect();
+            let nodes = (0..count.max(1)).map(|index| filler.one_node(pool, index, by_default(index)));
+            let nodes: Vec<Node> = nodes.collect::<Option<_>>()?;
             *pool = nodes.first().cloned().unwrap_or_default();
             per_node.insert(name.value.clone(), nodes);
         }
     }
     refuse_the_rest(root, findings);
     Some(per_node)
-}
-
-fn one_node(pool: &Node, index: usize, mut name: String, findings: &mut Findings) -> Node {
-    let mut fields = pool.clone();
-    if let Some(stated) = fields.get_mut("nodeName")
-        && let Some(text) = stated.as_str().map(|text| text.replace(NODE, &name))
-    {
-        let is_numbered = stated.as_str().is_some_and(|text| text.contains([NODE, INDEX]));
-        name = if is_numbered { text.replace(INDEX, &index.to_string()) } else { numbered(&text, index) };
-        *stated = Node::text(&name, stated.origin);
-    }
-    fill(&mut fields, NODE, &name, findings);
-    fill(&mut fields, INDEX, &index.to_string(), findings);
-    fields
 }
 
 /// An `exec` step keeps them until it meets each node.
@@ -151,21 +171,60 @@ fn take_out(node: &mut Node, found: &mut dyn FnMut(&Traced<String>)) -> bool {
     false
 }
 
-fn fill(node: &mut Node, mark: char, value: &str, findings: &mut Findings) {
-    match &mut node.value {
-        Value::Plain(text) | Value::Text(text) if text.contains(mark) => *text = text.replace(mark, value),
-        Value::List(items) => items.iter_mut().for_each(|item| fill(item, mark, value, findings)),
-        Value::Map(map) => {
-            for (key, mut child) in std::mem::take(&mut **map) {
-                fill(&mut child, mark, value, findings);
-                let key = key.convert(|key| key.replace(mark, value));
-                if let Some((earlier, _)) = map.get_key_value(&key) {
-                    findings.extend(same_key(&key, earlier));
-                }
-                map.insert(key, child);
-            }
+/// Fills placeholders in, within the limit on expansion. Past it, each method gives `None`.
+struct Filler<'f> {
+    budget: Budget,
+    findings: &'f mut Findings,
+}
+
+impl Filler<'_> {
+    fn one_node(&mut self, pool: &Node, index: usize, mut name: String) -> Option<Node> {
+        let mut fields = pool.clone();
+        if let Some(stated) = fields.get_mut("nodeName")
+            && let Some(typed) = stated.as_str()
+        {
+            let text = self.replaced(typed, stated.origin, NODE, &name)?;
+            name = if typed.contains([NODE, INDEX]) {
+                text.replace(INDEX, &index.to_string())
+            } else {
+                numbered(&text, index)
+            };
+            *stated = Node::text(&name, stated.origin);
         }
-        _ => {}
+        self.fill(&mut fields, NODE, &name)?;
+        self.fill(&mut fields, INDEX, &index.to_string())?;
+        Some(fields)
+    }
+
+    fn fill(&mut self, node: &mut Node, mark: char, value: &str) -> Option<()> {
+        match &mut node.value {
+            Value::Plain(text) | Value::Text(text) if text.contains(mark) => {
+                *text = self.replaced(text, node.origin, mark, value)?;
+            }
+            Value::List(items) => {
+                for item in items.iter_mut() {
+                    self.fill(item, mark, value)?;
+                }
+            }
+            Value::Map(map) => {
+                for (key, mut child) in std::mem::take(&mut **map) {
+                    self.fill(&mut child, mark, value)?;
+                    let key = Traced::new(self.replaced(&key, key.origin, mark, value)?, key.origin);
+                    if let Some((earlier, _)) = map.get_key_value(&key) {
+                        self.findings.extend(same_key(&key, earlier));
+                    }
+                    map.insert(key, child);
+                }
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn replaced(&mut self, text: &str, origin: Origin, mark: char, value: &str) -> Option<String> {
+        let bytes = text.matches(mark).count().saturating_mul(value.len());
+        self.findings.accept(self.budget.spend(Size { values: 0, bytes }, origin))?;
+        Some(text.replace(mark, value))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value as Json;
 
-use super::{Lookup, NAME_VARIABLE, placeholders};
+use super::{Lookup, NAME_VARIABLE, harness::WrittenSteps, placeholders};
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Statement, Traced, quoted},
     limits,
@@ -45,12 +45,36 @@ pub(super) struct Variables<'a> {
     fault_count: usize,
     built_from_name: HashSet<Statement>,
     pub has_placeholders: bool,
+    pub written_steps: WrittenSteps,
+}
+
+/// The part of a topology that a value is in, as far as that changes how it expands.
+#[derive(Clone, Copy, PartialEq)]
+enum Section<'k> {
+    TopLevel,
+    RawPatch,
+    Setup,
+    /// Under this key of a step.
+    Step(&'k str),
+    Elsewhere,
+}
+
+impl<'k> Section<'k> {
+    fn under(self, key: &'k str) -> Self {
+        match self {
+            Self::TopLevel if key == "setup" => Self::Setup,
+            Self::Setup => Self::Step(key),
+            Self::TopLevel | Self::Elsewhere if RAW_PATCH_FIELDS.contains(&key) => Self::RawPatch,
+            Self::TopLevel => Self::Elsewhere,
+            other => other,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
-struct Spot {
+struct Spot<'k> {
     origin: Origin,
-    in_raw_patch: bool,
+    section: Section<'k>,
 }
 
 impl<'a> Variables<'a> {
@@ -62,12 +86,13 @@ impl<'a> Variables<'a> {
             fault_count: 0,
             built_from_name: HashSet::new(),
             has_placeholders: false,
+            written_steps: WrittenSteps::new(),
         }
     }
 
     /// Gives `None` past the limits.
     pub fn expand(&mut self, layer: &mut Node, findings: &mut Findings) -> Option<()> {
-        self.node(layer, false, findings);
+        self.node(layer, Section::TopLevel, findings);
         if self.fault_count > KEPT_FAULTS {
             let mut faults: Vec<Finding> = self.faults.drain().flat_map(|(_, faults)| faults).collect();
             faults.sort_by_key(|fault| (fault.origin.layer(), fault.origin.shown().start));
@@ -113,8 +138,8 @@ impl<'a> Variables<'a> {
         faults.is_some()
     }
 
-    fn node(&mut self, node: &mut Node, in_raw_patch: bool, findings: &mut Findings) {
-        let site = Spot { origin: node.origin, in_raw_patch };
+    fn node(&mut self, node: &mut Node, section: Section<'_>, findings: &mut Findings) {
+        let site = Spot { origin: node.origin, section };
         match &mut node.value {
             Value::Plain(text) | Value::Text(text) if text.contains("${") => match self.scalar(text, site, findings) {
                 Some(expanded) if expanded.is_empty() => *node = Node::new(Value::Null, node.origin.blank()),
@@ -123,7 +148,10 @@ impl<'a> Variables<'a> {
             },
             Value::List(items) => {
                 for item in &mut *items {
-                    self.node(item, in_raw_patch, findings);
+                    if section == Section::Setup {
+                        self.written_steps.insert(item.origin.statement(), item.clone());
+                    }
+                    self.node(item, section, findings);
                 }
                 let had_blanks = items.iter().any(|item| item.origin.is_blank());
                 items.retain(|item| !item.is_null());
@@ -136,10 +164,10 @@ impl<'a> Variables<'a> {
                     **map = self.keys(std::mem::take(map), findings);
                 }
                 for (key, value) in map.iter_mut() {
-                    self.node(value, in_raw_patch || RAW_PATCH_FIELDS.contains(&key.as_str()), findings);
+                    self.node(value, section.under(key), findings);
                 }
             }
-            Value::Reset(inner) => self.node(inner, in_raw_patch, findings),
+            Value::Reset(inner) => self.node(inner, section, findings),
             _ => {}
         }
     }
@@ -147,7 +175,7 @@ impl<'a> Variables<'a> {
     fn keys(&mut self, map: Map, findings: &mut Findings) -> Map {
         let mut expanded = Map::default();
         for (key, value) in map {
-            let site = Spot { origin: key.origin, in_raw_patch: false };
+            let site = Spot { origin: key.origin, section: Section::Elsewhere };
             let text = self.scalar(&key, site, findings).unwrap_or_else(|| key.value.clone());
             if let Some((first, _)) = expanded.get_key_value(text.as_str()) {
                 let repeated =
@@ -162,7 +190,7 @@ impl<'a> Variables<'a> {
         expanded
     }
 
-    fn scalar(&mut self, text: &str, site: Spot, findings: &mut Findings) -> Option<String> {
+    fn scalar(&mut self, text: &str, site: Spot<'_>, findings: &mut Findings) -> Option<String> {
         if self.is_past_limits() {
             return None;
         }
@@ -172,7 +200,11 @@ impl<'a> Variables<'a> {
             .strip_prefix("${")
             .and_then(split_reference)
             .is_some_and(|(reference, rest)| rest.is_empty() && !reference.contains("${"));
-        let site = Spot { in_raw_patch: site.in_raw_patch && !is_alone, ..site };
+        let site = if is_alone && site.section == Section::RawPatch {
+            Spot { section: Section::Elsewhere, ..site }
+        } else {
+            site
+        };
         let mut out = String::new();
         match self.text(text, site, 0, &mut out) {
             Ok(true) => return Some(out),
@@ -184,7 +216,7 @@ impl<'a> Variables<'a> {
     }
 
     /// Appends the expansion of `text`, and says whether every variable had a usable value.
-    fn text(&mut self, mut text: &str, site: Spot, depth: usize, out: &mut String) -> Result<bool, Box<Finding>> {
+    fn text(&mut self, mut text: &str, site: Spot<'_>, depth: usize, out: &mut String) -> Result<bool, Box<Finding>> {
         let mut complete = true;
         while let Some((before, after)) = text.split_once("${").filter(|_| !self.is_past_limits()) {
             if let Some(before) = before.strip_suffix('$') {
@@ -213,7 +245,7 @@ impl<'a> Variables<'a> {
         &mut self,
         reference: &str,
         rest: &str,
-        site: Spot,
+        site: Spot<'_>,
         depth: usize,
         out: &mut String,
     ) -> Result<bool, Box<Finding>> {
@@ -221,6 +253,16 @@ impl<'a> Variables<'a> {
         let (operator, word) = form.split_at_checked(2).unwrap_or((form, ""));
         if !is_name(name) || !["", ":-", ":+", ":?"].contains(&operator) {
             return Err(malformed(rest, site.origin));
+        }
+        if let Section::Step(field) = site.section
+            && let Some(mark) = placeholders::step_variable(name, field)
+        {
+            if operator == ":+" {
+                return self.text(word, site, depth + 1, out);
+            }
+            self.has_placeholders = true;
+            out.push(mark);
+            return Ok(true);
         }
         if name == NAME_VARIABLE {
             self.built_from_name.insert(site.origin.statement());
@@ -234,9 +276,9 @@ impl<'a> Variables<'a> {
         }
     }
 
-    fn value(&mut self, name: &str, value: &str, site: Spot, out: &mut String) -> Result<bool, Box<Finding>> {
+    fn value(&mut self, name: &str, value: &str, site: Spot<'_>, out: &mut String) -> Result<bool, Box<Finding>> {
         self.budget.spend(Size::text(value), site.origin)?;
-        if site.in_raw_patch && value.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']) {
+        if site.section == Section::RawPatch && value.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']) {
             let message =
                 format!("the value of {name} has a line break, which would change the structure of this raw patch");
             let finding = Finding::error(Code::InvalidVariable, site.origin, message).focus(&format!("${{{name}"));

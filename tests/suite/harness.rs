@@ -106,3 +106,47 @@ fn a_doubtful_step_is_refused() {
         assert_eq!(codes(&format!("allow: [needs-apply]\nsetup: [{step}]")), [Code::InvalidValue], "{step}");
     }
 }
+
+#[test]
+fn an_empty_item_never_makes_a_command_that_nobody_wrote() {
+    let cases = [
+        (r#"run: ["${X:+helm}", install, x]"#, "error"),
+        (r#"exec: ["${X:-}", "${X:-}", reboot]"#, "error"),
+        ("run: [echo, ~, x]", "error"),
+        ("exec: [echo, null]", "error"),
+        (r#"run: [helm, --namespace, "${X:-}", --wait]"#, "warning"),
+        (r#"run: [helm, -n, "${X:+demo}"]"#, "warning"),
+        (r#"run: [cp, "${X:-}", a, b]"#, "warning"),
+        (r#"exec: [reboot], pools: ["${X:-}"]"#, "warning"),
+        (r#"run: ["${SUDO:-}", make, install]"#, ""),
+        (r#"run: ["${X:+sudo}", "${X:+-E}", make]"#, ""),
+        (r#"run: [helm, --wait, "${X:+--debug}", install]"#, ""),
+        (r#"run: [helm, "${X:+--namespace}", "${X:-}", list]"#, ""),
+        (r#"run: [make, e2e, "${X:-}"]"#, ""),
+        (r#"run: [helm, --set=a=b, "${X:-}", --wait]"#, ""),
+        (r#"run: [echo, "", "~", x]"#, ""),
+        (r#"run: ["${X:+helm}", "${X:+list}"]"#, ""),
+    ];
+    for (step, severity) in cases {
+        let found = crate::support::findings(
+            &format!("allow: [needs-apply]\nsetup: [{{{step}}}]"),
+            &kind_config::Options::default(),
+        );
+        assert_eq!(
+            found.concat(),
+            if severity.is_empty() { String::new() } else { format!("{severity} empty-argument") },
+            "{step}"
+        );
+    }
+}
+
+#[test]
+fn the_plan_shows_no_value_of_a_variable_in_a_step() {
+    let steps = r#"setup:
+  - run: [login, "--token=${T}"]
+  - exec: [login, "${T}"]
+  - apply: https://example.com/a.yaml?token=${T}
+  - wait: {resource: "secret/${T}", selector: "t=${T}"}"#;
+    let plan = json!(Topology::from_yaml(steps).var("T", "s3cret").compile().unwrap().plan()).to_string();
+    assert_eq!((plan.matches("${T}").count(), plan.contains("s3cret")), (5, false), "{plan}");
+}

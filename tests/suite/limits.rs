@@ -126,3 +126,40 @@ fn thousands_of_small_operations_are_within_the_limits() {
     });
     Sandbox::new().pipe(&["check", "--strict", "-"], format!("{HEADER}kubeadmConfigPatchesJSON6902:\n{patches}")).ok();
 }
+
+#[test]
+fn nodes_times_the_labels_or_taints_in_a_flag() {
+    for (flag, ending) in [("node-labels", "=v"), ("register-with-taints", ":NoSchedule")] {
+        let list: Vec<String> = (0..400).map(|index| format!("k{index}{ending}")).collect();
+        let patch = format!(
+            "{{kind: JoinConfiguration, nodeRegistration: {{kubeletExtraArgs: {{{flag}: \"{}\"}}}}}}",
+            list.join(",")
+        );
+        assert_refused(
+            format!("{HEADER}kubeadmConfigPatches: ['{patch}']\nnodes: [{{}}, {}]", "{role: worker},".repeat(4900)),
+            "1000000 values",
+        );
+    }
+}
+
+#[test]
+fn placeholders_times_their_values() {
+    let long = "a".repeat(60_000);
+    for field in [
+        format!("setup: [{{run: [echo, '{}']}}]", "${cluster.name}".repeat(10_000)),
+        format!("setup: [{{run: [echo, '{}']}}]", "${KIND_CLUSTER_NAME}".repeat(10_000)),
+        format!("pools: {{w: {{nodeName: '{}'}}}}", "${node.name}".repeat(10_000)),
+        "pools: {w: {count: 4000, annotations: {a: '${node.name}'}}}".into(),
+    ] {
+        assert_refused(format!("name: {long}\n{field}"), "32 MiB");
+    }
+}
+
+#[test]
+fn unknown_pools_are_reported_only_up_to_the_limit() {
+    let names = |start: &str| (0..5000).map(|index| format!("{start}{index}")).collect::<Vec<_>>();
+    let topology =
+        format!("pools: {{{}: 0}}\nsetup: [{{exec: [a], pools: {:?}}}]", names("p").join(": 0, "), names("q"));
+    let errors = Sandbox::new().pipe(&["check", "-o", "json", "-"], topology);
+    assert_eq!(errors.stdout.matches("there is no pool").count(), 100);
+}

@@ -1,6 +1,7 @@
 //! What a topology wants done around its cluster and in it, with every path resolved.
 
 mod read;
+mod written;
 
 use std::{collections::BTreeMap, fmt, time::Duration};
 
@@ -45,6 +46,8 @@ pub(crate) struct ImageLoad {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct SetupStep {
     pub job: Job,
+    /// What is shown of it. Its variables are not expanded, since their values may be secret.
+    pub title: String,
     /// That of the file which states it.
     pub folder: String,
     pub place: String,
@@ -87,6 +90,7 @@ pub(crate) fn is_url(manifest: &str) -> bool {
     manifest.starts_with("https://") || manifest.starts_with("http://")
 }
 
+/// With its variables' values. Clusters keep a hash of this text, so a change to it would run their steps again.
 impl fmt::Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let words = |command: &[String]| {

@@ -1,6 +1,6 @@
 //! Checks the harness's fields, and says which of them the pipe cannot give.
 
-use super::{Awaited, EngineNetwork, Harness, ImageLoad, Job, LocalRegistry, SetupStep, is_url};
+use super::{Awaited, EngineNetwork, Harness, ImageLoad, Job, LocalRegistry, SetupStep, is_url, written};
 use crate::{
     diagnostic::{Code, Finding, Findings, Origin, Traced, did_you_mean, quoted},
     layout::Paths,
@@ -9,7 +9,7 @@ use crate::{
         TopologyFile,
         harness::{ImageRule, LocalRegistryRule, NetworkFields, PoolNames, StepFields},
     },
-    yaml::ShortOrLong,
+    yaml::{Node, ShortOrLong},
 };
 
 pub(crate) fn needs_apply(origin: Origin, what: &str) -> Finding {
@@ -21,6 +21,8 @@ struct HarnessReader<'a> {
     topology: &'a TopologyFile,
     paths: &'a Paths<'a>,
     findings: &'a mut Findings,
+    /// Whether values were taken out for their errors, and so are missing without being empty.
+    is_incomplete: bool,
 }
 
 pub(crate) fn read(topology: &TopologyFile, paths: &Paths<'_>, findings: &mut Findings) -> Option<Harness> {
@@ -31,7 +33,7 @@ pub(crate) fn read(topology: &TopologyFile, paths: &Paths<'_>, findings: &mut Fi
             .push(Finding::error(Code::LimitExceeded, origin, message).help("put the work in a script or an archive"));
         return None;
     }
-    let mut reader = HarnessReader { topology, paths, findings };
+    let mut reader = HarnessReader { topology, paths, is_incomplete: findings.has_errors(), findings };
     let mut harness = Harness {
         registry: topology.local_registry.as_ref().and_then(|rule| reader.registry(rule)),
         images: topology.load_images.iter().filter_map(|rule| reader.image(rule)).collect(),
@@ -139,9 +141,12 @@ impl HarnessReader<'_> {
         if fields.pools.is_some() && fields.exec.is_none() && count == 1 {
             return self.refuse(origin, "only an `exec` step has `pools`", "remove `pools`");
         }
-        if fields.exec.iter().chain(&fields.run).any(|command| command.first().is_none_or(String::is_empty)) {
+        if fields.exec.iter().chain(&fields.run).any(|command| command.first().is_none_or(|program| program.is_empty()))
+        {
             return self.refuse(origin, "this step names no program", "write a list such as `[helm, version]`");
         }
+        let nothing = Node::default();
+        let as_written = self.topology.written_steps.get(&origin.statement()).unwrap_or(&nothing);
         let job = match (&fields.apply, &fields.wait, &fields.exec) {
             (Some(url), ..) if is_url(url) => Job::Apply(url.value.clone()),
             (Some(path), ..) => Job::Apply(self.file(path, may_be_made)?),
@@ -165,11 +170,33 @@ impl HarnessReader<'_> {
                     timeout: wait.timeout.as_ref().map(|timeout| timeout.0),
                 })
             }
-            (.., Some(command)) => Job::Exec { command: command.clone(), pools: self.pools(&fields.pools) },
-            _ => Job::Run(fields.run.clone()?),
+            (.., Some(command)) => Job::Exec {
+                command: self.command(command, as_written.get("exec")),
+                pools: self.pools_to_run_in(&fields.pools, as_written),
+            },
+            _ => Job::Run(self.command(fields.run.as_ref()?, as_written.get("run"))),
         };
         let folder = self.paths.absolute(".", origin, self.findings)?;
-        Some(SetupStep { job, folder, place: self.paths.place(origin) })
+        Some(SetupStep { title: written::title(&job, as_written), job, folder, place: self.paths.place(origin) })
+    }
+
+    fn command(&mut self, words: &[Traced<String>], as_written: Option<&Node>) -> Vec<String> {
+        if !self.is_incomplete {
+            written::check_dropped(as_written.map(|list| list.items()).unwrap_or_default(), words, self.findings);
+        }
+        words.iter().map(|word| word.value.clone()).collect()
+    }
+
+    /// Pools that expand to nothing are no pools, and not the default of all.
+    fn pools_to_run_in(&mut self, names: &PoolNames, step: &Node) -> Option<Vec<String>> {
+        let Some(blank) = step.get("pools").filter(|pools| names.is_none() && !pools.is_null() && !self.is_incomplete)
+        else {
+            return self.pools(names);
+        };
+        let finding =
+            Finding::warning(Code::EmptyArgument, blank.origin, "`pools` is empty, so this step runs on no node");
+        self.findings.push(finding.help("give the variable a value; for every node, leave out `pools`"));
+        Some(Vec::new())
     }
 
     fn file(&mut self, typed: &Traced<String>, may_be_absent: bool) -> Option<String> {
@@ -189,6 +216,10 @@ impl HarnessReader<'_> {
     fn pools(&mut self, names: &PoolNames) -> Option<Vec<String>> {
         let known = || self.topology.pools.keys().map(|name| name.0.as_str());
         for name in names.iter().flatten().filter(|name| !self.topology.pools.contains_key(*name)) {
+            // Each search for a near name reads every pool.
+            if self.findings.is_full(Code::InvalidValue) {
+                break;
+            }
             let help = did_you_mean(&name.0, known()).unwrap_or("name one of `pools`".into());
             self.findings.push(
                 Finding::error(Code::InvalidValue, name.origin, format!("there is no pool {}", quoted(&name.0)))

@@ -38,7 +38,7 @@ pub(super) fn attempt(index: usize, step: &SetupStep, session: &mut Session<'_>)
         if had_more {
             remember(session)?;
         }
-        session.change(&step.job.to_string(), |session| match &step.job {
+        session.change(&step.title, |session| match &step.job {
             Job::Apply(manifest) => manifest::apply(manifest, step, session),
             Job::Wait(awaited) => wait::look(awaited, &session.kubectl),
             Job::Exec { command, pools } => programs::in_nodes(command, pools.as_deref(), session),
@@ -79,5 +79,5 @@ pub(in crate::cluster) fn failure(step: &SetupStep, error: Error, session: &Sess
     };
     let last: Vec<String> =
         lines.iter().skip(lines.len().saturating_sub(LAST_LINES)).map(|line| format!("  {}", one_line(line))).collect();
-    Error::Setup { place: step.place.clone(), step: one_line(&step.job.to_string()), output: last.join("\n") }
+    Error::Setup { place: step.place.clone(), step: one_line(&step.title), output: last.join("\n") }
 }

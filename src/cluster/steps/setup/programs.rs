@@ -23,9 +23,9 @@ pub(super) fn in_nodes(command: &[String], pools: Option<&[String]>, session: &m
         let address = addresses.get(&node.name).and_then(|all| all.first()).map_or("", String::as_str);
         let exec = engine.command(&["exec"]).arg("--privileged").flag("env", format!("NODE_NAME={}", node.name));
         let exec = exec.flag("env", format!("NODE_IP={address}")).arg(&node.container);
-        let words = command
-            .iter()
-            .map(|word| placeholders::on_node(word, node.pool.as_deref().unwrap_or_default(), &node.name, *index));
+        let words = command.iter().map(|word| {
+            placeholders::on_node(word, node.pool.as_deref().unwrap_or_default(), &node.name, *index, address)
+        });
         let mut lines = Vec::new();
         let outcome = words.fold(exec, Program::arg).merging_output().without_timeout().run_with(&mut |line| {
             lines.extend(line.map(|line| format!("{}: {line}", node.name)));
@@ -52,12 +52,13 @@ pub(super) fn on_host(command: &[String], step: &SetupStep, session: &mut Sessio
     let started = Started { kubeconfig: kubeconfig.clone(), ..Started::of(session) };
     let cluster =
         session.kubectl.private_file("cluster.json", &serde_json::to_string_pretty(&started).unwrap_or_default())?;
-    let program = Program::of_user(session.executor, &inputs::program(command, step)?, step.folder.as_ref());
-    let program = program
-        .env("KUBECONFIG", kubeconfig)
+    let (kubeconfig_path, cluster_path) = (kubeconfig.to_string_lossy(), cluster.to_string_lossy());
+    let program = Program::of_user(session.executor, &inputs::program(command, step)?, step.folder.as_ref())
+        .args(command.iter().skip(1).map(|word| placeholders::on_host(word, &kubeconfig_path, &cluster_path)))
+        .env("KUBECONFIG", &kubeconfig)
         .env("KIND_CLUSTER_NAME", &session.plan.name)
-        .env("KIND_CONFIG_CLUSTER", cluster);
-    command.iter().skip(1).fold(program, Program::arg).run_with(&mut |line| {
+        .env("KIND_CONFIG_CLUSTER", &cluster);
+    program.run_with(&mut |line| {
         if let Some(line) = line {
             session.tell(Progress::Output(line));
         }
