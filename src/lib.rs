@@ -65,6 +65,9 @@ mod topology;
 mod world;
 mod yaml;
 
+// For the binary, which writes its files as the library writes a kubeconfig. They are no part of the API.
+#[doc(hidden)]
+pub use crate::host::{IfExists, is_stream, write_files};
 pub use crate::{
     api::{Compiled, Pool, STARTER, Topology, check, check_with_fixes, fix, import, known_releases, plan, schema},
     cluster::{

@@ -13,7 +13,7 @@ use super::session::{Attempt, Setback};
 use crate::{
     diagnostic::{Findings, Origin, Source},
     error::Error,
-    host::{Executor, Program, System},
+    host::{Executor, IfExists, Program, System, write_files},
     yaml,
     yaml::{Node, Reader},
 };
@@ -83,28 +83,7 @@ pub(super) fn merge(credentials: &str, file: &Path) -> Option<()> {
     if file.symlink_metadata().is_ok() {
         all = merged(read(&fs::read_to_string(file).ok()?)?, &all)?;
     }
-    let place = file.canonicalize().unwrap_or(file.into());
-    let mut staged = tempfile::NamedTempFile::new_in(place.parent()?).ok()?;
-    if let Ok(old) = place.metadata() {
-        if !is_replaceable(&old, &staged.as_file().metadata().ok()?) {
-            return None;
-        }
-        fs::set_permissions(&staged, old.permissions()).ok()?;
-    }
-    io::Write::write_all(&mut staged, yaml::write(&all).as_bytes()).ok()?;
-    staged.persist(place).ok().map(drop)
-}
-
-/// Whether a new file can take the old one's place with nothing but its content changed.
-fn is_replaceable(old: &fs::Metadata, new: &fs::Metadata) -> bool {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::MetadataExt;
-        if (old.nlink(), old.uid(), old.gid()) != (1, new.uid(), new.gid()) {
-            return false;
-        }
-    }
-    old.is_file() && new.is_file()
+    write_files(&[(file.into(), yaml::write(&all).into_bytes())], IfExists::ReplaceSecret).ok()
 }
 
 /// With our reader and writer, which keep a quoted `"no"` from becoming a boolean.

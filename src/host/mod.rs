@@ -11,9 +11,11 @@ mod resources;
 mod side_files;
 mod sources;
 mod system;
+mod user_files;
 
 use std::path::{Path, PathBuf};
 
+pub use self::user_files::{IfExists, is_stream, write_files};
 pub(crate) use self::{
     executor::{AT_ONCE, Executor},
     lock::Lock,

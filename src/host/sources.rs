@@ -13,9 +13,9 @@ impl Source {
         let source =
             File::open(path).map_or_else(|error| unreadable(&name, &error), |file| Self::from_reader(&name, file));
         // A pipe, such as a shell's `<(...)`, has no folder of its own.
-        match path.parent().filter(|folder| path.is_file() && !holds_descriptors(folder)) {
-            Some(folder) => source.in_folder(folder),
-            None => source,
+        match path.parent() {
+            Some(folder) if path.is_file() && !super::is_stream(path) => source.in_folder(folder),
+            _ => source,
         }
     }
 
@@ -27,12 +27,6 @@ impl Source {
             Err(error) => unreadable(name, &error),
         }
     }
-}
-
-/// As for `/dev/stdin`, `/dev/fd/3` and `/proc/self/fd/3`.
-fn holds_descriptors(folder: &Path) -> bool {
-    folder == Path::new("/dev")
-        || (folder.ends_with("fd") && (folder.starts_with("/dev/fd") || folder.starts_with("/proc")))
 }
 
 fn unreadable(name: &str, error: &io::Error) -> Source {

@@ -24,7 +24,7 @@ impl Source {
         };
         let Some(root) = kind_config_in(&documents).or(documents.first()) else { return false };
         let api_version = root.str_at(&["apiVersion"]);
-        let has_header = api_version.is_some_and(|version| HEADERS.iter().any(|header| version.starts_with(header)));
+        let has_header = has_our_header(root);
         let is_like_a_config =
             root.str_at(&["kind"]) == Some("Cluster") && api_version.is_none() && root.get("nodes").is_some();
         match sort(root) {
@@ -33,6 +33,13 @@ impl Source {
             Ok(Sort::Topology) => (has_header || is_like_a_topology(root)) && !is_template(root, false),
             Err(_) => false,
         }
+    }
+
+    /// Whether its `apiVersion` says that it is one of those. A file that is recognized without one may be
+    /// another tool's.
+    pub fn declares_its_format(&self) -> bool {
+        let documents = Reader::new(std::slice::from_ref(self)).file(0, &mut Findings::default()).unwrap_or_default();
+        kind_config_in(&documents).is_some() || documents.first().is_some_and(has_our_header)
     }
 
     fn is_ours_but_broken(&self) -> bool {
@@ -46,6 +53,10 @@ impl Source {
             && self.text.lines().any(is_header)
             && !["{{", "{%", "%{", "#@", "<%", "\n$", " $"].iter().any(|mark| self.text.contains(mark))
     }
+}
+
+fn has_our_header(root: &Node) -> bool {
+    root.str_at(&["apiVersion"]).is_some_and(|version| HEADERS.iter().any(|header| version.starts_with(header)))
 }
 
 fn is_like_a_topology(root: &Node) -> bool {

@@ -58,7 +58,7 @@ fn a_full_disk_leaves_nothing_half_written() {
         ["generate --files-dir out", "patches --out-dir out", "import kind.yaml --out out/t.yaml", "init out/t.yaml"]
     {
         assert_has(
-            &Ran::of(&mut sandbox.shell(&format!("trap '' XFSZ; ulimit -f 0; kind-config {command}"))).fails(3),
+            &Ran::of(&mut sandbox.shell(&format!("ulimit -f 0; kind-config {command}"))).fails(3),
             "cannot write",
         );
         assert_eq!(sandbox.list("out"), [""; 0]);

@@ -7,7 +7,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::Value;
 
-use crate::support::{HEADER, Sandbox, assert_has, items};
+use crate::support::{HEADER, Ran, Sandbox, assert_has, items};
 
 pub struct Fix {
     name: &'static str,
@@ -94,6 +94,86 @@ fn more_faults_than_a_report_holds_are_mended_in_one_run() {
     let sandbox = Sandbox::with(&format!("pools:\n{pools}"));
     sandbox.run(&["check", "--fix"]).ok();
     assert_eq!(sandbox.read("topology.yaml").matches("labels").count(), 130);
+}
+
+#[test]
+fn a_batch_of_cures_leaves_out_the_one_that_would_do_harm() {
+    let pools = (0..200).map(|index| format!("  p{index}: {{cuont: 0}}\n")).collect::<Vec<_>>().concat();
+    let sandbox = Sandbox::with(&format!("pools:\n  twice: {{cuont: 0, conut: 0}}\n{pools}"));
+    assert_has(&sandbox.run(&["check", "--fix"]).fails(1), "would lose a setting");
+    let text = sandbox.read("topology.yaml");
+    assert_eq!((text.matches("count").count(), text.matches("{count: 0}").count()), (201, 200));
+}
+
+#[test]
+fn many_misplaced_patches_are_mended_in_one_run() {
+    let worker = "- {role: worker, kubeadmConfigPatches: ['{kind: InitConfiguration, nodeRegistration: {taints: [{key: a, effect: NoSchedule}]}}']}\n";
+    let sandbox =
+        Sandbox::new().file("kind.yaml", format!("{HEADER}nodes:\n- {{role: control-plane}}\n{}", worker.repeat(250)));
+    sandbox.run(&["check", "--fix", "kind.yaml"]).ok();
+    assert_eq!(sandbox.read("kind.yaml").matches("JoinConfiguration").count(), 250);
+}
+
+#[test]
+fn a_file_that_only_looks_like_ours_is_written_only_if_it_is_named() {
+    const VALUES: &str = "pools: {small: {replicas: 2}, large: {}}\n";
+    const UNHEADED: &str = "kind: Cluster\nnodes: [{role: control-plane, lables: {a: b}}]\n";
+    let declared = format!("apiVersion: kind-config/v1\n{SLIP}");
+    let sandbox = Sandbox::with(SLIP)
+        .file("chart/values.yaml", VALUES)
+        .file("other.yaml", UNHEADED)
+        .file("declared.yaml", &declared);
+    assert!(!sandbox.run(&["check", "--diff", "."]).stdout.contains("values.yaml"));
+    assert!(!sandbox.run(&["check", "-o", "sarif", "chart"]).stdout.contains("artifactChanges"));
+    for arguments in [&["."][..], &["--skip-others", "chart/values.yaml", "other.yaml"]] {
+        assert_has(&sandbox.run(&[&["check", "--fix"], arguments].concat()).stderr, "chart/values.yaml is left alone");
+        assert_eq!([sandbox.read("chart/values.yaml"), sandbox.read("other.yaml")], [VALUES, UNHEADED]);
+    }
+    assert_eq!(
+        [sandbox.read("topology.yaml"), sandbox.read("declared.yaml")],
+        [MENDED, &declared.replace(SLIP, MENDED)]
+    );
+    sandbox.run(&["check", "--fix", "chart/values.yaml"]).ok();
+    assert_has(&sandbox.read("chart/values.yaml"), "count: 2");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_descriptor_or_a_pipe_is_mended_to_standard_output() {
+    let sandbox = Sandbox::with(SLIP);
+    symlink("/dev/stdin", sandbox.path("link")).unwrap();
+    for input in ["/dev/stdin", "/dev/fd/0", "/proc/self/fd/0", "link", "<(cat)"] {
+        assert_eq!(
+            Ran::of(&mut sandbox.shell(&format!("exec <topology.yaml; kind-config check --fix {input}"))).ok(),
+            MENDED
+        );
+        assert_eq!(sandbox.read("topology.yaml"), SLIP, "{input}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_write_that_fails_leaves_the_old_content_under_every_name() {
+    // The limit is in blocks of 1,024 bytes, so the second stops the write in its middle.
+    let text = format!("pools: {{w: {{replicas: 2}}}}\n#{}\n", "x".repeat(3000));
+    for (blocks, link) in
+        [(0, "ln topology.yaml second"), (1, "ln topology.yaml second"), (1, "cp topology.yaml second")]
+    {
+        let sandbox = Sandbox::with(&text);
+        let ran = Ran::of(&mut sandbox.shell(&format!("{link}; ulimit -f {blocks}; kind-config check --fix")));
+        assert_has(&ran.fails(3), "cannot write topology.yaml");
+        assert_eq!([sandbox.read("topology.yaml"), sandbox.read("second")], [text.as_str(); 2]);
+        assert_eq!(sandbox.list(""), ["second", "topology.yaml"]);
+    }
+}
+
+#[test]
+fn a_read_only_file_is_left_alone() {
+    let sandbox = Sandbox::with(SLIP).file("later/topology.yaml", SLIP).file("kind.yaml", HEADER);
+    std::fs::set_permissions(sandbox.path("topology.yaml"), PermissionsExt::from_mode(0o444)).unwrap();
+    assert_has(&sandbox.run(&["check", "--fix", "topology.yaml", "later"]).fails(1), "it is read-only");
+    assert_has(&sandbox.run(&["import", "kind.yaml", "--force", "--out", "topology.yaml"]).fails(3), "it is read-only");
+    assert_eq!([sandbox.read("topology.yaml"), sandbox.read("later/topology.yaml")], [SLIP, MENDED]);
 }
 
 #[test]

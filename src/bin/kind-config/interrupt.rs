@@ -36,3 +36,9 @@ pub fn ignores_hangup() -> bool {
         None => !std::io::stdin().is_terminal() && !std::io::stderr().is_terminal(),
     }
 }
+
+/// Makes a write past `ulimit -f` fail with an error, which is cleaned up after, and not end the program.
+pub fn survive_file_size_limit() {
+    #[cfg(unix)]
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
+}

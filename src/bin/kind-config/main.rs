@@ -22,6 +22,7 @@ use crate::output::Failure;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    interrupt::survive_file_size_limit();
     let Err(error) = cli::parse().command.run() else {
         return ExitCode::SUCCESS;
     };

@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::ValueHint;
 use kind_config::ImportOptions;
 
-use crate::{files, files::IfExists, output, shared, shared::Flags};
+use crate::{files, output, shared, shared::Flags};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +37,7 @@ pub fn run(args: Args) -> Result<()> {
         kind_config::import(&shared::read(&args.file), &args.flags.options(), &import).into_result()?;
     output::report(&warnings);
     match out {
-        Some(out) => files::write_all(&[(out, &topology)], IfExists::unless_forced(args.force)),
+        Some(out) => files::write(&[(out, topology.into_bytes())], args.force),
         None => output::print(topology),
     }
 }

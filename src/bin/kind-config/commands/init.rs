@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::ValueHint;
 
-use crate::{files, files::IfExists, output, shared};
+use crate::{files, output, shared};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,9 +16,9 @@ pub fn run(args: &Args) -> Result<()> {
     if shared::is_standard_stream(&args.file) {
         return output::print(kind_config::STARTER);
     }
-    files::write_all(
-        &[(args.file.clone(), kind_config::STARTER)],
-        IfExists::Refuse("name another file, or print the starter with `kind-config init -`"),
+    files::create(
+        &[(args.file.clone(), kind_config::STARTER.into())],
+        "name another file, or print the starter with `kind-config init -`",
     )?;
     output::note(format!("Wrote {}.", args.file.display()));
     Ok(())

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use clap::{ValueEnum, ValueHint};
 use kind_config::{KubeadmApi, NodePatch};
 
-use crate::{files, files::IfExists, output, output::Failure, shared::Input};
+use crate::{files, output, output::Failure, shared::Input};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -64,9 +64,10 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn write(patches: &[NodePatch], folder: &Path, force: bool) -> Result<()> {
-    let files = patches.iter().map(|patch| (folder.join(format!("{}.yaml", patch.node)), patch.yaml.as_str()));
+    let files =
+        patches.iter().map(|patch| (folder.join(format!("{}.yaml", patch.node)), patch.yaml.clone().into_bytes()));
     let changed: Vec<_> = files
-        .filter(|(path, text)| !(path.is_file() && std::fs::read(path).is_ok_and(|found| found == text.as_bytes())))
+        .filter(|(path, text)| !(path.is_file() && std::fs::read(path).is_ok_and(|found| found == *text)))
         .collect();
-    files::write_all(&changed, IfExists::unless_forced(force))
+    files::write(&changed, force)
 }

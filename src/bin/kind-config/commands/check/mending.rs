@@ -1,40 +1,70 @@
 //! `--fix` and `--diff`.
 
-use std::path::PathBuf;
+use std::{path::Path, time::Duration};
 
 use anyhow::Result;
-use kind_config::{Options, Report, Source};
+use kind_config::{IfExists, Options, Report, Source};
 use similar::TextDiff;
 
-use crate::{files, files::IfExists, output, shared};
+use super::search::Found;
+use crate::{output, shared};
 
-/// Gives what is left. Standard input is mended to standard output.
-pub fn make(paths: &[PathBuf], sources: &[Source], options: &Options) -> Result<Report> {
+/// The search for the smallest diff is quadratic. After this time it settles for a larger one.
+const DIFF_TIME: Duration = Duration::from_millis(200);
+
+/// Whether the mended text of an input goes to standard output, since there is no file to write.
+pub fn is_printed(path: &Path) -> bool {
+    shared::is_standard_stream(path) || kind_config::is_stream(path)
+}
+
+/// Returns what is left.
+pub fn make(files: &[Found], sources: &[Source], options: &Options) -> Result<Report> {
     let fixed = kind_config::fix(sources, options);
     let mut changed = Vec::new();
-    for ((path, before), after) in paths.iter().zip(sources).zip(&fixed.sources) {
-        if shared::is_standard_stream(path) {
-            output::print_bytes(&after.to_bytes())?;
-        } else if before.text() != after.text() {
-            changed.push((path.clone(), after.to_bytes()));
+    for (file, after) in files.iter().zip(&fixed.sources) {
+        if !is_printed(&file.path) && file.source.text() != after.text() {
+            if is_left_alone(file) {
+                return Ok(kind_config::check(sources, options));
+            }
+            changed.push((file.path.clone(), after.to_bytes()));
         }
     }
-    files::write_all(&changed, IfExists::Replace)?;
+    kind_config::write_files(&changed, IfExists::Replace)?;
+    for (_, after) in files.iter().zip(&fixed.sources).filter(|(file, _)| is_printed(&file.path)) {
+        output::print_bytes(&after.to_bytes())?;
+    }
     for each in &fixed.mended {
         output::note(format!("{}:{}: mended {}: {}", each.file, each.line, each.code, each.message));
     }
     Ok(fixed.report)
 }
 
-/// Gives what the files have now, since they stay as they are.
-pub fn show(paths: &[PathBuf], sources: &[Source], options: &Options) -> Result<Report> {
+/// Returns what the files have now, since they stay as they are.
+pub fn show(files: &[Found], sources: &[Source], options: &Options) -> Result<Report> {
     let fixed = kind_config::fix(sources, options);
-    for ((path, before), after) in paths.iter().zip(sources).zip(&fixed.sources) {
-        let name = path.display().to_string();
+    for (file, after) in files.iter().zip(&fixed.sources) {
+        if file.source.text() == after.text() || (file.is_a_guess() && is_left_alone(file)) {
+            continue;
+        }
+        let name = file.path.display().to_string();
         // With the byte order mark, so that `patch` finds the first line.
         let [before, after] =
-            [before, after].map(|source| String::from_utf8(source.to_bytes()).unwrap_or(source.text().into()));
-        output::print(TextDiff::from_lines(&before, &after).unified_diff().header(&name, &name))?;
+            [&file.source, after].map(|source| String::from_utf8(source.to_bytes()).unwrap_or(source.text().into()));
+        let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&before, &after);
+        output::print(diff.unified_diff().header(&name, &name))?;
     }
     Ok(kind_config::check(sources, options))
+}
+
+/// Whether a file must not be written. If so, it says why.
+fn is_left_alone(file: &Found) -> bool {
+    let reason = if file.is_a_guess() {
+        "it has no `apiVersion`, so it may be another tool's; name it by itself to mend it"
+    } else if file.path.metadata().is_ok_and(|found| found.permissions().readonly()) {
+        "it is read-only"
+    } else {
+        return false;
+    };
+    output::note(format!("note: {} is left alone, since {reason}", file.path.display()));
+    true
 }

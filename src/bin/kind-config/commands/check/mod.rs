@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 use kind_config::{Code, Report, Source};
 
+use self::search::Found;
 use crate::{output, output::Failure, shared, shared::Input};
 
 #[derive(clap::Args)]
@@ -45,26 +46,28 @@ pub fn run(args: &Args) -> Result<()> {
     if args.merge && named.iter().any(|path| path.is_dir()) {
         bail!(Failure::Usage("--merge takes files in their order, and no folder".into()));
     }
-    if args.fix && args.output != Format::Human && named.iter().any(|path| shared::is_standard_stream(path)) {
-        bail!(Failure::Usage("with `-`, --fix prints the mended file, so leave out --output".into()));
+    if args.fix && args.output != Format::Human && named.iter().any(|path| mending::is_printed(path)) {
+        bail!(Failure::Usage("with `-` or a pipe, --fix prints the mended file, so leave out --output".into()));
     }
     let mut options = args.input.flags.clone().options();
     if !args.merge && (named.len() > 1 || named.iter().any(|path| path.is_dir())) {
         // It may be for another of the files.
         options.allow.push(Code::UnusedVariable);
     }
-    let check = |files: Vec<search::Found>| -> Result<Report> {
-        let (paths, sources): (Vec<_>, Vec<_>) = files.into_iter().unzip();
+    let check = |files: Vec<Found>| -> Result<Report> {
+        let sources: Vec<Source> = files.iter().map(|file| file.source.clone()).collect();
         match args.output {
-            _ if args.diff => mending::show(&paths, &sources, &options),
-            _ if args.fix => mending::make(&paths, &sources, &options),
-            Format::Sarif => Ok(kind_config::check_with_fixes(&sources, &options)),
+            _ if args.diff => mending::show(&files, &sources, &options),
+            _ if args.fix => mending::make(&files, &sources, &options),
+            Format::Sarif if !files.iter().any(Found::is_a_guess) => {
+                Ok(kind_config::check_with_fixes(&sources, &options))
+            }
             _ => Ok(kind_config::check(&sources, &options)),
         }
     };
     let reports = if args.merge {
         let sources = Source::layers(named.iter().map(|path| shared::read(path)));
-        vec![check(named.iter().map(|path| (*path).to_owned()).zip(sources).collect())?]
+        vec![check(named.iter().zip(sources).map(|(path, source)| Found::named(path, source)).collect())?]
     } else {
         let found = named.iter().flat_map(|path| search::at(path, args.skip_others));
         found.map(|file| check(vec![file])).collect::<Result<_>>()?

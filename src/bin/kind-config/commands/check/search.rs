@@ -7,7 +7,23 @@ use kind_config::Source;
 
 use crate::{output, shared};
 
-pub type Found = (PathBuf, Source);
+pub struct Found {
+    pub path: PathBuf,
+    pub source: Source,
+    /// Whether we picked it by its content, and the user did not say that it is ours.
+    pub was_picked: bool,
+}
+
+impl Found {
+    pub fn named(path: &Path, source: Source) -> Self {
+        Self { path: path.into(), source, was_picked: false }
+    }
+
+    /// Whether it only looks like ours. Every command takes the default file for a topology, so that is no guess.
+    pub fn is_a_guess(&self) -> bool {
+        self.was_picked && !self.path.ends_with(shared::DEFAULT_FILE) && !self.source.declares_its_format()
+    }
+}
 
 /// In a folder, only files with one of these endings, or with none, are opened.
 const EXTENSIONS: [&str; 6] = ["yaml", "yml", "json", "conf", "config", "cfg"];
@@ -17,8 +33,11 @@ const LARGEST_WITHOUT_EXTENSION: u64 = 256 << 10;
 pub fn at(path: &Path, skip_others: bool) -> Vec<Found> {
     if shared::is_standard_stream(path) || !path.is_dir() {
         let source = shared::read(path);
-        let is_other = skip_others && path.is_file() && !source.is_recognized();
-        return if is_other { Vec::new() } else { vec![(path.into(), source)] };
+        let was_picked = skip_others && path.is_file();
+        if was_picked && !source.is_recognized() {
+            return Vec::new();
+        }
+        return vec![Found { path: path.into(), source, was_picked }];
     }
     let mut walk = WalkBuilder::new(path);
     walk.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
@@ -29,14 +48,14 @@ pub fn at(path: &Path, skip_others: bool) -> Vec<Found> {
                 let path = entry.path().strip_prefix(".").unwrap_or(entry.path());
                 let source = Source::read(path);
                 if source.is_recognized() {
-                    found.push((path.to_owned(), source));
+                    found.push(Found { path: path.into(), source, was_picked: true });
                 }
             }
             Ok(_) => {}
             Err(error) => output::warning(&error.to_string()),
         }
     }
-    found.sort_by(|(one, _), (other, _)| one.cmp(other));
+    found.sort_by(|one, other| one.path.cmp(&other.path));
     found
 }
 
