@@ -153,13 +153,29 @@ pub enum Error {
         output: String,
     },
 
-    /// The engine has a container or a network of a stated name that is not as stated. It was left alone.
+    /// The engine has a container or a network that is in the way: it has a name that the topology needs. It was left alone.
     #[error("{0}; it is left alone: choose another name in the topology, or remove it yourself")]
     NameTaken(String),
 
     /// The running cluster cannot hold a stated size, or so many simulated nodes. The text has the cure.
     #[error("{0}")]
     NoRoom(String),
+
+    /// A `run` is using the cluster of this name, so it was not replaced.
+    #[error(
+        "a `kind-config run` is using the cluster {0}, so it is not replaced; wait for that to end, or choose another --name"
+    )]
+    InUse(String),
+
+    /// A name can mean more than one thing, so nothing was deleted. The text has the cure.
+    #[error("{0}")]
+    AmbiguousName(String),
+
+    /// [`UpOptions::owner`](crate::UpOptions::owner) is no running process.
+    #[error(
+        "there is no process {0} to own the cluster; give --owner the ID of a running process, such as `$$` in a shell"
+    )]
+    NoSuchOwner(u32),
 }
 
 impl From<StartFailure> for Error {

@@ -71,9 +71,9 @@ pub use crate::host::{IfExists, is_stream, write_files};
 pub use crate::{
     api::{Compiled, Pool, STARTER, Topology, check, check_with_fixes, fix, import, known_releases, plan, schema},
     cluster::{
-        ApplyOptions, Cluster, DownOptions, Existing, Inspection, KubeconfigServer, LoadOptions, Network, Progress,
-        RegistryHosts, Started, UpOptions, apply, apply_with, down, down_all, down_with, inspect, load, prune, run,
-        save_logs, up, up_all, verify,
+        ApplyOptions, Cluster, ClusterState, DownOptions, Existing, Inspection, KubeconfigServer, ListedCluster,
+        LoadOptions, Network, Progress, RegistryHosts, Started, UpOptions, apply, apply_with, down, down_all,
+        down_orphans, down_with, inspect, list, load, prune, run, save_logs, up, up_all, verify,
     },
     diagnostic::{Code, Diagnostic, Replacement, Report, Severity, Source},
     difference::{Change, Difference},

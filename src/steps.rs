@@ -7,10 +7,10 @@ use crate::{kind::SideFolder, layout::harness::SetupStep, plan::Plan, record::Re
 pub(crate) enum Step {
     /// Learns whether the cluster exists, and that nothing at hand would fail it later.
     Find,
-    Create {
-        config: String,
-        side_folders: Vec<SideFolder>,
-    },
+    /// A cluster that is reused may have lost them, and needs them when a node starts again.
+    WriteSideFiles(Vec<SideFolder>),
+    /// Has kind make the cluster from this config.
+    Create(String),
     /// Starts the stopped containers of a cluster that was there.
     Resume,
     Connect,
@@ -89,7 +89,8 @@ impl Step {
     pub fn names(&self) -> (&'static str, Option<&str>) {
         match self {
             Self::Find => ("find", Some("Looking for the cluster")),
-            Self::Create { .. } => ("create", Some("Creating the cluster")),
+            Self::WriteSideFiles(_) => ("create", None),
+            Self::Create(_) => ("create", Some("Creating the cluster")),
             Self::Resume => ("resume", None),
             Self::Connect => ("connect", Some("Connecting")),
             Self::Compare { .. } => ("compare", None),
@@ -133,10 +134,19 @@ pub(crate) struct Blueprint<'a> {
     pub first_fingerprint: Option<String>,
 }
 
-pub(crate) fn for_up(blueprint: Blueprint<'_>) -> Vec<Step> {
+/// The steps of `up`. A cluster that is to be replaced is deleted between `prepare` and `create`.
+pub(crate) struct UpSteps {
+    /// They need no cluster, and delete nothing.
+    pub prepare: Vec<Step>,
+    pub create: Step,
+    /// They show whether a cluster, new or found, is the topology's.
+    pub adopt: Vec<Step>,
+    pub finish: Vec<Step>,
+}
+
+pub(crate) fn for_up(blueprint: Blueprint<'_>) -> UpSteps {
     let Blueprint { plan, config, side_folders, record, first_fingerprint } = blueprint;
-    let creation = vec![
-        Step::Create { config: config.into(), side_folders: side_folders.to_vec() },
+    let adopt = vec![
         Step::Resume,
         Step::Connect,
         Step::Compare { record: record.clone(), first_fingerprint },
@@ -147,7 +157,13 @@ pub(crate) fn for_up(blueprint: Blueprint<'_>) -> Vec<Step> {
         Step::Record(record),
     ];
     let end = vec![Step::Ready, Step::Admit, Step::Export];
-    [vec![Step::Find], preparation(plan, true), creation, filling(plan, Some(MarkPolicy::default())), end].concat()
+    UpSteps {
+        prepare: [vec![Step::Find], preparation(plan, true), vec![Step::WriteSideFiles(side_folders.to_vec())]]
+            .concat(),
+        create: Step::Create(config.into()),
+        adopt,
+        finish: [filling(plan, Some(MarkPolicy::default())), end].concat(),
+    }
 }
 
 pub(crate) fn for_apply(plan: &Plan, policy: MarkPolicy) -> Vec<Step> {
@@ -195,11 +211,7 @@ fn filling(plan: &Plan, policy: Option<MarkPolicy>) -> Vec<Step> {
         (!harness.setup.is_empty(), Step::Recall),
     ]);
     for (index, step) in harness.setup.iter().enumerate() {
-        steps.push(Step::Setup {
-            index,
-            step: step.clone(),
-            title: crate::diagnostic::one_line(&step.job.to_string()),
-        });
+        steps.push(Step::Setup { index, step: step.clone(), title: crate::diagnostic::one_line(&step.title) });
     }
     steps
 }

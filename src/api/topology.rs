@@ -22,7 +22,7 @@ use crate::{
     render,
     render::NodePatch,
     steps,
-    steps::{Blueprint, Step},
+    steps::{Blueprint, UpSteps},
     topology::escape_all,
     yaml,
     yaml::Node,
@@ -46,6 +46,8 @@ use crate::{
 pub struct Topology {
     layers: Vec<Source>,
     options: Options,
+    /// The name that [`Topology::uniquely_named`] made up.
+    unique_name: Option<String>,
 }
 
 impl Topology {
@@ -156,10 +158,6 @@ impl Topology {
         self.options.name.as_ref().is_some_and(|name| !name.is_empty())
     }
 
-    pub(crate) fn has_empty_name_option(&self) -> bool {
-        self.options.name.as_ref().is_some_and(String::is_empty)
-    }
-
     /// The name that `--name` or `KIND_CLUSTER_NAME` gives, if it needs nothing of the files.
     pub(crate) fn name_from_outside(&self) -> Option<&str> {
         if self.options.cluster.is_some() {
@@ -194,7 +192,12 @@ impl Topology {
         };
         let prefix: String = shared.chars().take(LONGEST_PREFIX.saturating_sub(key.len()).max(1)).collect();
         let random = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()) & 0xff_ffff;
-        self.name(&format!("{}-{random:06x}", prefix.trim_end_matches('.')))
+        let name = format!("{}-{random:06x}", prefix.trim_end_matches('.'));
+        Self { unique_name: Some(name.clone()), ..self }.name(&name)
+    }
+
+    pub(crate) fn has_unique_name(&self) -> bool {
+        self.unique_name.is_some() && self.unique_name == self.options.name
     }
 
     /// The same, without the warnings of what `up` does itself.
@@ -220,7 +223,7 @@ impl Topology {
     }
 
     /// The steps that make its cluster with the installed kind, or that reuse one.
-    pub(crate) fn steps(&self, installed: Option<Version>, may_reuse: bool) -> Result<(Compiled, Vec<Step>), Error> {
+    pub(crate) fn steps(&self, installed: Option<Version>, may_reuse: bool) -> Result<(Compiled, UpSteps), Error> {
         let options = self.for_up().options;
         let target = Target::installed(installed);
         let (compiled, record) =
@@ -303,6 +306,15 @@ impl Topology {
         let outcome = pipeline::run(&self.layers, &self.lenient_options(), &Machine, |run| {
             let layers = run.layers()?;
             run.name(layers)
+        });
+        outcome.into_result().map(|(name, _)| name)
+    }
+
+    /// The same, but a name that was meant and came out empty is an error, and does not give the default.
+    pub(crate) fn explicit_name(&self) -> Result<String, Error> {
+        let outcome = pipeline::run(&self.layers, &self.lenient_options(), &Machine, |run| {
+            let layers = run.layers()?;
+            run.explicit_name(layers)
         });
         outcome.into_result().map(|(name, _)| name)
     }

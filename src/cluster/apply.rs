@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, atomic::AtomicBool};
 
-use super::{Progress, UpOptions, runner, session::Session};
+use super::{Progress, UpOptions, locks, runner, session::Session};
 use crate::{
     difference::Change,
     error::Error,
@@ -56,7 +56,10 @@ pub(crate) fn apply_on(
 ) -> Result<(), Error> {
     let policy = MarkPolicy { restores_taints: options.taints, is_dry_run: options.dry_run };
     let running = UpOptions { timeout: runner::BRIEFLY, ..UpOptions::default() };
-    let mut session = Session::new(Executor::new(system, options.interrupt.as_deref()), plan, &running, on_progress)?;
+    let executor = Executor::new(system, options.interrupt.as_deref());
+    let shares = plan.harness.registry.is_some() || !plan.harness.extra_networks.is_empty();
+    let _needed = if shares && !options.dry_run { locks::mark_needed(plan, executor)? } else { Vec::new() };
+    let mut session = Session::new(executor, plan, &running, on_progress)?;
     session.is_dry_run = options.dry_run;
     runner::run(&crate::steps::for_apply(plan, policy), &mut session)
 }

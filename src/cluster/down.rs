@@ -1,13 +1,25 @@
+//! Deletes the clusters that the user names.
+
 use std::path::{Path, PathBuf};
 
-use super::{Progress, kind::Kind, rollback, runner};
+use super::{
+    Progress,
+    deletion::{Deletable, ExplicitName, delete},
+    kind::Kind,
+    locks::ClusterLocks,
+    preflight,
+    preflight::Passed,
+    rollback,
+};
 use crate::{
     api::Topology,
+    diagnostic::listed,
     error::Error,
-    host,
     host::{Executor, Machine, System},
-    kind::is_cluster_name,
 };
+
+/// A cluster's name, with its key if it is one of `clusters`.
+type Keyed = (Option<String>, ExplicitName);
 
 /// How [`down_with`] works.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +34,12 @@ pub struct DownOptions {
     /// For [`down_all`]: whether the topology is only a default, which the user did not choose. A name in its
     /// [`Options`](crate::Options) is then enough, and may be the whole name of a cluster.
     pub topology_is_optional: bool,
+}
+
+impl DownOptions {
+    pub(super) fn executor<'a>(&self, system: &'a dyn System) -> Executor<'a> {
+        if self.ignores_interrupts { Executor::uninterruptible(system) } else { Executor::new(system, None) }
+    }
 }
 
 /// Deletes a cluster and its context, and says whether there was one. It waits for an
@@ -40,14 +58,18 @@ pub fn down(name: &str, kubeconfig: Option<&Path>) -> Result<bool, Error> {
 ///
 /// Those of [`down`], and [`Error::Write`] if the folder for logs cannot be written. Nothing is deleted then.
 pub fn down_with(name: &str, options: &DownOptions, mut on_progress: impl FnMut(Progress<'_>)) -> Result<bool, Error> {
-    down_one(&Machine, name, options, &mut on_progress)
+    let (name, executor) = (ExplicitName::typed(name)?, options.executor(&Machine));
+    let passed = preflight::for_down(options)?;
+    let locks = ClusterLocks::take([name.as_str()], executor, &mut on_progress)?;
+    down_one(&(None, name), &passed, &locks, options, executor, &mut on_progress)
 }
 
-/// Deletes the clusters that [`up_all`](crate::up_all) makes of a topology.
+/// Deletes the clusters that [`up_all`](crate::up_all) makes of a topology. If one fails, it goes on to the rest.
 ///
 /// # Errors
 ///
-/// Those of [`down_with`], and [`Error::Invalid`] if the topology does not name its clusters.
+/// Those of [`down_with`], and two with which nothing is deleted: [`Error::Invalid`] if the topology does not name
+/// its clusters for certain, and [`Error::AmbiguousName`].
 pub fn down_all(
     topology: &Topology,
     options: &DownOptions,
@@ -60,64 +82,104 @@ pub(crate) fn down_on(
     system: &dyn System,
     topology: &Topology,
     options: &DownOptions,
-    on_progress: &mut dyn FnMut(Progress<'_>),
+    tell: &mut dyn FnMut(Progress<'_>),
 ) -> Result<(), Error> {
-    for (key, name) in names(topology, options)? {
-        let logs =
-            options.logs.as_ref().map(|folder| key.as_ref().map_or_else(|| folder.clone(), |key| folder.join(key)));
-        let existed = down_one(system, &name, &DownOptions { logs, ..options.clone() }, on_progress)?;
-        let outcome = if existed { "Deleted cluster" } else { "There is no cluster" };
-        on_progress(Progress::Step(&format!("{outcome} \"{name}\".")));
+    let executor = options.executor(system);
+    let (mut clusters, whole_name) = readings(topology, options)?;
+    let passed = preflight::for_down(options)?;
+    let names = clusters.iter().map(|(_, name)| name).chain(&whole_name).map(ExplicitName::as_str);
+    let locks = ClusterLocks::take(names, executor, tell)?;
+    if let Some(whole_name) = whole_name
+        && means_the_whole_name(&whole_name, &clusters, executor)?
+    {
+        clusters = vec![(None, whole_name)];
     }
-    Ok(())
-}
 
-/// Each with its key, if the topology has `clusters`.
-fn names(topology: &Topology, options: &DownOptions) -> Result<Vec<(Option<String>, String)>, Error> {
-    let keys = topology.clusters();
-    if let Some(name) = topology.name_from_outside().filter(|_| options.topology_is_optional) {
-        // With `clusters`, it is the start of their names, unless it is one of them in whole.
-        if keys.is_empty() || keys.iter().any(|key| name == key || name.ends_with(&format!("-{key}"))) {
-            return Ok(vec![(None, name.into())]);
+    let mut outcome = Ok(());
+    for cluster in &clusters {
+        let name = cluster.1.as_str();
+        match down_one(cluster, &passed, &locks, options, executor, tell) {
+            Ok(true) => tell(Progress::Step(&format!("Deleted cluster \"{name}\"."))),
+            Ok(false) => tell(Progress::Step(&format!("There is no cluster \"{name}\"."))),
+            Err(error) => {
+                if clusters.len() > 1 {
+                    tell(Progress::Warning(&format!("cluster \"{name}\" may be left: {}", error.summary())));
+                }
+                outcome = outcome.and(Err(error));
+            }
         }
     }
-    let mut names = Vec::new();
+    outcome
+}
+
+/// The clusters that `up` would make. With `clusters`, a name from outside the topology is the start of their
+/// names, and may also be meant as one cluster's whole name, which is returned second.
+fn readings(topology: &Topology, options: &DownOptions) -> Result<(Vec<Keyed>, Option<ExplicitName>), Error> {
+    let mut whole_name = None;
+    if options.topology_is_optional
+        && let Some(name) = topology.name_from_outside()
+    {
+        let keys = topology.clusters();
+        if keys.is_empty() {
+            return Ok((vec![(None, ExplicitName::typed(name)?)], None));
+        }
+        // `run` sets the variable to the whole name of one of `clusters`.
+        if topology.has_name_option() || keys.iter().any(|key| name == key || name.ends_with(&format!("-{key}"))) {
+            whole_name = Some(ExplicitName::typed(name)?);
+        }
+    }
+    let mut clusters = Vec::new();
     for (key, topology) in topology.each_cluster() {
-        let name = topology.cluster_name()?;
-        if name == "kind" && topology.has_empty_name_option() {
-            return Err(Error::InvalidName(String::new()));
+        match ExplicitName::of(&topology) {
+            Ok(name) => clusters.push((key, name)),
+            // `up` could make nothing of this topology.
+            Err(_) if whole_name.is_some() => return Ok((Vec::from_iter(whole_name.map(|name| (None, name))), None)),
+            Err(error) => return Err(error),
         }
-        names.push((key, name));
     }
-    Ok(names)
+    Ok((clusters, whole_name))
 }
 
-pub(super) fn down_one(
-    system: &dyn System,
-    name: &str,
-    options: &DownOptions,
-    on_progress: &mut dyn FnMut(Progress<'_>),
-) -> Result<bool, Error> {
-    if !is_cluster_name(name) {
-        return Err(Error::InvalidName(name.into()));
+/// Settles it by which of them exist, and refuses if both do.
+fn means_the_whole_name(whole_name: &ExplicitName, clusters: &[Keyed], executor: Executor<'_>) -> Result<bool, Error> {
+    let exists = |name: &ExplicitName| Kind { cluster: name.as_str(), kubeconfig: None, executor }.exists();
+    if !exists(whole_name)? {
+        return Ok(false);
     }
-    let kind = Kind {
-        cluster: name,
-        kubeconfig: options.kubeconfig.as_deref(),
-        executor: if options.ignores_interrupts {
-            Executor::uninterruptible(system)
-        } else {
-            Executor::new(system, None)
-        },
-    };
-    let _lock = runner::lock(name, kind.executor, on_progress)?;
+    let mut others = Vec::new();
+    for (_, name) in clusters {
+        if exists(name)? {
+            others.push(name.as_str());
+        }
+    }
+    if others.is_empty() {
+        return Ok(true);
+    }
+    let (name, others) = (whole_name.as_str(), listed(others));
+    Err(Error::AmbiguousName(format!(
+        "the name {name} can mean the cluster {name}, or the topology's {others}, so nothing is deleted; add `./topology.yaml` for the topology's, or run `kind delete cluster --name {name}`"
+    )))
+}
+
+/// Returns whether there was such a cluster.
+fn down_one(
+    (key, name): &Keyed,
+    passed: &Passed,
+    locks: &ClusterLocks,
+    options: &DownOptions,
+    executor: Executor<'_>,
+    tell: &mut dyn FnMut(Progress<'_>),
+) -> Result<bool, Error> {
+    let kind = Kind { cluster: name.as_str(), kubeconfig: options.kubeconfig.as_deref(), executor };
     // Even with no containers there may be a context to remove, and a kind that cannot list may still delete.
     let existed = kind.exists().unwrap_or(true);
-    if let Some(folder) = &options.logs {
-        host::check_folder(folder)?;
-        rollback::save_logs(kind, folder, on_progress);
+    if existed && locks.is_in_use(kind.cluster, executor.system)? {
+        tell(Progress::Warning(&format!("a `kind-config run` is still using cluster \"{}\"", kind.cluster)));
     }
-    kind.delete().map(|()| existed)
+    if let Some(folder) = &options.logs {
+        rollback::save_logs(kind, &rollback::logs_folder(folder, key.as_deref()), tell);
+    }
+    delete(Deletable::named(name, passed), locks, kind.kubeconfig, executor).map(|()| existed)
 }
 
 /// Saves `kind export logs` of a cluster, if it exists. A failure comes as a [`Progress::Warning`].

@@ -63,6 +63,11 @@ impl<'a> Engine<'a> {
         Program::new(self.executor, self.name(), subcommand, HELP).timeout(TIMEOUT)
     }
 
+    pub fn unreadable(&self, error: &serde_json::Error) -> Error {
+        let (command, output) = (format!("{} inspect", self.name()), format!("its answer cannot be read: {error}"));
+        Error::Program { command, output, help: HELP, was_shown: false }
+    }
+
     /// The cluster's containers that are not running.
     pub fn stopped(&self, cluster: &str) -> Result<Vec<Container>, Error> {
         let list = self.command(&["ps"]).arg("--all").flag("filter", format!("label={CLUSTER_LABEL}={cluster}"));

@@ -57,7 +57,7 @@ fn identify(load: &ImageLoad, engine: &Engine<'_>) -> Result<Option<(String, Str
 }
 
 /// As containerd names it.
-fn full_name(image: &str) -> String {
+pub(super) fn full_name(image: &str) -> String {
     let has_tag = image.rsplit('/').next().is_some_and(|last| last.contains([':', '@']));
     let tagged = if has_tag { image.into() } else { format!("{image}:latest") };
     match tagged.split_once('/') {

@@ -3,14 +3,15 @@
 use std::{ffi::OsString, path::Path, time::Duration};
 
 use crate::{
+    diagnostic::quoted,
     error::Error,
     host::{Executor, Program, Watcher},
     k8s::Version,
 };
 
 const QUERY_TIMEOUT: Duration = Duration::from_secs(20);
-const DELETE_TIMEOUT: Duration = Duration::from_secs(300);
-const ENGINE_HELP: &str = "check that Docker (or podman) is running and that you may use it: `docker ps`";
+const LOGS_TIMEOUT: Duration = Duration::from_secs(300);
+pub(super) const ENGINE_HELP: &str = "check that Docker (or podman) is running and that you may use it: `docker ps`";
 
 /// What kind and the engine say when the name is someone else's.
 const TAKEN: [&str; 2] = ["already exist for a cluster", "is already in use by"];
@@ -85,10 +86,30 @@ impl<'a> Kind<'a> {
         })
     }
 
+    /// Has kind read the user's arguments for `create cluster`, and create nothing.
+    pub(super) fn check_arguments(self, extra: &[OsString]) -> Result<(), Error> {
+        let help = "correct the arguments after the `--`; `kind create cluster --help` lists them";
+        let command = Program::new(self.executor, "kind", &["create", "cluster"], help);
+        // With `--help`, kind judges its flags and overlooks any other word.
+        let mut takes_value = false;
+        for argument in extra.iter().map(|argument| argument.to_string_lossy()) {
+            if takes_value || argument == "--" {
+                takes_value = false;
+            } else if argument.starts_with("--") {
+                takes_value = !argument.contains('=') && argument != "--retain" && argument != "--quiet";
+            } else if argument.starts_with('-') {
+                takes_value = argument.ends_with('v');
+            } else {
+                return Err(command.failure(&format!("unknown argument {}", quoted(&argument))));
+            }
+        }
+        command.arg("--help").args(extra).timeout(QUERY_TIMEOUT).run().map(drop)
+    }
+
     pub(super) fn export_logs(self, folder: &Path) -> Result<(), Error> {
         // A name that starts with a dash must not pass for a flag.
         let folder = Path::new(".").join(folder);
-        self.command(&["export", "logs"], ENGINE_HELP).arg(folder).timeout(DELETE_TIMEOUT).run().map(drop)
+        self.command(&["export", "logs"], ENGINE_HELP).arg(folder).timeout(LOGS_TIMEOUT).run().map(drop)
     }
 
     pub(super) fn export_kubeconfig(self) -> Result<(), Error> {
@@ -96,16 +117,11 @@ impl<'a> Kind<'a> {
         self.with_kubeconfig(command).timeout(QUERY_TIMEOUT).run().map(drop)
     }
 
-    /// Succeeds if there is no such cluster.
-    pub(super) fn delete(self) -> Result<(), Error> {
-        self.with_kubeconfig(self.command(&["delete", "cluster"], ENGINE_HELP)).timeout(DELETE_TIMEOUT).run().map(drop)
-    }
-
-    fn command(self, subcommand: &[&str], help: &'static str) -> Program<'a> {
+    pub(super) fn command(self, subcommand: &[&str], help: &'static str) -> Program<'a> {
         Program::new(self.executor, "kind", subcommand, help).flag("name", self.cluster)
     }
 
-    fn with_kubeconfig(self, command: Program<'a>) -> Program<'a> {
+    pub(super) fn with_kubeconfig(self, command: Program<'a>) -> Program<'a> {
         self.kubeconfig.into_iter().fold(command, |command, path| command.flag("kubeconfig", path))
     }
 }

@@ -1,13 +1,16 @@
 //! Clusters that last as long as one command.
 
-use super::{DownOptions, Existing, Progress, Started, UpOptions, down::down_one, kind::Kind, rollback, up_all::up_on};
+use super::{
+    Existing, Progress, Started, UpOptions, kind::Kind, release::release, rollback, up_all, up_all::OnProgress,
+};
 use crate::{
     api::Topology,
     error::Error,
     host::{Executor, Machine, System},
 };
 
-/// Starts a topology's clusters, calls `command`, and deletes the clusters that it made.
+/// Starts a topology's clusters, calls `command`, and deletes the clusters that it made. One that another `run` has
+/// reused meanwhile is left for that to delete.
 ///
 /// The name is unique, unless [`Options::name`](crate::Options::name) is set or [`UpOptions::existing`] takes an
 /// existing cluster. `command` returns whether it succeeded. If it did not, [`UpOptions::logs`] and
@@ -29,41 +32,35 @@ pub(crate) fn run_on(
     system: &dyn System,
     topology: &Topology,
     options: &UpOptions,
-    on_progress: &(dyn Fn(Option<&str>, Progress<'_>) + Sync),
+    on_progress: &OnProgress<'_>,
     command: impl FnOnce(&[Started]) -> bool,
 ) -> Result<(), Error> {
     let mut topology = topology.clone();
     if !topology.has_name_option() && options.existing == Existing::Refuse {
         topology = topology.uniquely_named();
     }
-    let all = up_on(system, &topology, options, on_progress)?;
+    let options = UpOptions { owner: Some(system.own_pid()), ..options.clone() };
+    let executor = Executor::new(system, options.interrupt.as_deref());
+    let cleanup = executor.for_cleanup();
+
+    let (targets, locks) = up_all::compile_and_lock(&topology, &options, executor, on_progress)?;
+    let all = up_all::start(&targets, &locks, executor, on_progress)?;
+    // Its owners protect a temporary cluster even where this lock cannot be had.
+    let in_use: Vec<_> = targets.iter().map(|target| locks.mark_in_use(target.name(), cleanup).ok()).collect();
+    drop(locks);
+
     let has_failed = !command(&all);
-    let mut outcome = Ok(());
+
     let tell = &mut |progress: Progress<'_>| on_progress(None, progress);
-    for started in &all {
-        let name = &started.plan.name;
-        let down = DownOptions {
-            kubeconfig: Some(started.kubeconfig.clone()),
-            ignores_interrupts: true,
-            ..DownOptions::default()
-        };
-        if let Some(folder) = options.logs.as_ref().filter(|_| has_failed) {
-            let folder = started.cluster.as_ref().map_or_else(|| folder.clone(), |key| folder.join(key));
-            rollback::save_logs(
-                Kind { cluster: name, kubeconfig: None, executor: Executor::new(system, None) },
-                &folder,
-                tell,
-            );
+    let mut outcome = Ok(());
+    for ((started, target), in_use) in all.iter().zip(&targets).zip(in_use) {
+        if has_failed && let Some(folder) = &target.options.logs {
+            let kind = Kind { cluster: target.name(), kubeconfig: None, executor: Executor::new(system, None) };
+            rollback::save_logs(kind, folder, tell);
         }
-        if started.reused || (has_failed && options.retain) {
-            tell(Progress::Step(&format!(
-                "Keeping cluster \"{name}\"; delete it with `kind-config down --name {name}`"
-            )));
-        } else if let Err(error) = down_one(system, name, &down, tell) {
-            tell(Progress::Warning(&format!("cluster \"{name}\" may be left; try `kind-config down --name {name}`")));
+        if let Err(error) = release(started, in_use, has_failed && options.retain, cleanup, tell) {
+            tell(Progress::Warning(&rollback::could_not_delete(target.name())));
             outcome = Err(error);
-        } else {
-            tell(Progress::Step(&format!("Deleted cluster \"{name}\".")));
         }
     }
     outcome

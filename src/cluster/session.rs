@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::PathBuf,
-    rc::Rc,
+    sync::Arc,
     time::Duration,
 };
 
@@ -16,12 +16,13 @@ use super::{
     kubeconfig,
     kubectl::Kubectl,
     live::{LiveNode, StoredRecord},
+    ownership::Claim,
+    steps::create::Created,
+    up_target::UpTarget,
 };
 use crate::{
-    diagnostic::Diagnostic,
     difference::{Change, Difference},
     error::Error,
-    failure::StartFailure,
     host::Executor,
     plan::Plan,
 };
@@ -54,9 +55,8 @@ pub(super) fn wait_for(pending: Vec<String>) -> Attempt {
     if pending.is_empty() { Ok(()) } else { Err(Setback::Waiting(pending)) }
 }
 
-pub(super) type Locate<'a> = dyn Fn(&StartFailure) -> Option<Diagnostic> + 'a;
-
-pub(super) struct Session<'a> {
+/// Steps see the callback for progress as a trait object. With its own type, a session can go to another thread.
+pub(super) struct Session<'a, P: ?Sized = dyn FnMut(Progress<'_>) + 'a> {
     pub executor: Executor<'a>,
     pub plan: &'a Plan,
     pub options: &'a UpOptions,
@@ -68,8 +68,9 @@ pub(super) struct Session<'a> {
     pub kubeconfig: PathBuf,
     /// Whether a cluster of the name was there before.
     pub was_found: bool,
-    /// Whether this run began to create the cluster. Only then is it ours to roll back.
-    pub is_ours: bool,
+    /// Set once this run has begun to create the cluster. Only then is it ours to roll back.
+    pub created: Option<Created>,
+    pub claim: Option<Claim>,
     /// Containers that are not running.
     pub stopped: Vec<Container>,
     /// Containers that this run started again.
@@ -87,16 +88,16 @@ pub(super) struct Session<'a> {
     pub setup_done: Vec<String>,
     /// How often the current manifest has named a kind that the cluster does not have.
     pub unknown_kinds: usize,
-    /// Finds the line of the topology that a failure points at.
-    pub locate: Option<&'a Locate<'a>>,
-    on_progress: &'a mut dyn FnMut(Progress<'_>),
+    /// Only `up` has one.
+    pub target: Option<&'a UpTarget>,
+    on_progress: P,
 }
 
 /// What is known of the cluster. Answers are kept, since each costs a process.
 #[derive(Default)]
 pub(super) struct Seen {
     /// The runner forgets these before each new attempt.
-    pub nodes: Option<Rc<[LiveNode]>>,
+    pub nodes: Option<Arc<[LiveNode]>>,
     pub record: Option<StoredRecord>,
     pub has_service_account: bool,
     /// The nodes whose change of size has been told.
@@ -106,13 +107,8 @@ pub(super) struct Seen {
     pub had_sized_or_simulated: bool,
 }
 
-impl<'a> Session<'a> {
-    pub fn new(
-        executor: Executor<'a>,
-        plan: &'a Plan,
-        options: &'a UpOptions,
-        on_progress: &'a mut dyn FnMut(Progress<'_>),
-    ) -> Result<Self, Error> {
+impl<'a, P: FnMut(Progress<'_>)> Session<'a, P> {
+    pub fn new(executor: Executor<'a>, plan: &'a Plan, options: &'a UpOptions, on_progress: P) -> Result<Self, Error> {
         Ok(Self {
             executor,
             plan,
@@ -123,13 +119,14 @@ impl<'a> Session<'a> {
             engine: Engine::new(executor),
             kubeconfig: kubeconfig::path(executor.system, options.kubeconfig.as_deref()),
             was_found: false,
-            is_ours: false,
+            created: None,
+            claim: None,
             stopped: Vec::new(),
             resumed: Vec::new(),
             seen: Seen::default(),
             notes: Vec::new(),
             timings: IndexMap::new(),
-            locate: None,
+            target: None,
             is_dry_run: false,
             addresses: BTreeMap::new(),
             site: super::site::Site::default(),
@@ -138,6 +135,16 @@ impl<'a> Session<'a> {
 
             on_progress,
         })
+    }
+
+    pub fn for_up(executor: Executor<'a>, target: &'a UpTarget, on_progress: P) -> Result<Self, Error> {
+        Ok(Self { target: Some(target), ..Self::new(executor, target.compiled.plan(), &target.options, on_progress)? })
+    }
+}
+
+impl Session<'_> {
+    pub fn is_ours(&self) -> bool {
+        self.created.is_some()
     }
 
     pub fn reuses(&self) -> bool {
@@ -178,7 +185,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    pub fn nodes(&mut self) -> Attempt<Rc<[LiveNode]>> {
+    pub fn nodes(&mut self) -> Attempt<Arc<[LiveNode]>> {
         if let Some(nodes) = &self.seen.nodes {
             return Ok(nodes.clone());
         }
@@ -195,7 +202,7 @@ impl<'a> Session<'a> {
     /// Forgets a cluster that is about to be replaced.
     pub fn forget_cluster(&mut self) {
         self.kubectl.forget_credentials();
-
+        (self.created, self.claim) = (None, None);
         (self.stopped, self.resumed, self.seen) = (Vec::new(), Vec::new(), Seen::default());
     }
 }

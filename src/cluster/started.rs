@@ -3,7 +3,7 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 use serde::{Serialize, Serializer, ser::Error as _};
 use serde_json::json;
 
-use super::{Network, session::Session};
+use super::{Network, ownership::Claim, session::Session, steps::create::Created};
 use crate::{diagnostic::Report, plan::Plan};
 
 /// A cluster that is up. It serializes as `up -o json`.
@@ -30,6 +30,8 @@ pub struct Started {
     pub registry: Option<RegistryHosts>,
     /// Its key in `clusters`, if [`up_all`](crate::up_all) started it as one of those.
     pub cluster: Option<String>,
+    pub(super) created: Option<Created>,
+    pub(super) claim: Option<Claim>,
 }
 
 /// Where a local registry is reached.
@@ -49,8 +51,8 @@ impl Started {
         Self {
             plan: session.plan.clone(),
             kubeconfig: session.kubeconfig.clone(),
-            reused: !session.is_ours,
-            warnings: Report::default(),
+            reused: !session.is_ours(),
+            warnings: session.target.map(|target| target.compiled.warnings().clone()).unwrap_or_default(),
             notes: session.notes.clone(),
             timings: session.timings.iter().map(|(step, took)| ((*step).into(), *took)).collect(),
             addresses: session.addresses.clone(),
@@ -59,7 +61,9 @@ impl Started {
                 host: registry.host(),
                 host_from_cluster: registry.host_from_cluster(),
             }),
-            cluster: None,
+            cluster: session.target.and_then(|target| target.key.clone()),
+            created: session.created.clone(),
+            claim: session.claim.clone(),
         }
     }
 }

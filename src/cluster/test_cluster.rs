@@ -2,12 +2,13 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use super::{Started, UpOptions, down, up};
+use super::{Started, UpOptions, release::release, up::up_one};
 use crate::{
     api::Topology,
     diagnostic::Report,
     error::Error,
     host,
+    host::{Executor, Machine, System},
     plan::{Plan, PlannedPool},
 };
 
@@ -36,11 +37,12 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// Does what [`up`] does, under the topology's name with a random ending.
+    /// Does what [`up`](crate::up) does, under the topology's name with a random ending.
     ///
     /// # Errors
     ///
-    /// Any [`Error`]. No half-made cluster remains.
+    /// Any [`Error`]. No half-made cluster remains, unless it is to be kept. Its kubeconfig then stays too, in a
+    /// temporary folder that is named after it.
     pub fn start(topology: &Topology) -> Result<Self, Error> {
         Self::start_with(topology, UpOptions::default())
     }
@@ -50,13 +52,8 @@ impl Cluster {
     /// # Errors
     ///
     /// Any [`Error`].
-    pub fn start_with(topology: &Topology, mut options: UpOptions) -> Result<Self, Error> {
-        let is_kept =
-            std::env::var_os(KEEP_VARIABLE).is_some_and(|value| !value.is_empty() && value != "0" && value != "false");
-        let folder = host::private_folder()?;
-        options.kubeconfig = Some(folder.path().join("kubeconfig"));
-        options.retain |= is_kept;
-        let started = up(&topology.clone().uniquely_named(), &options, |_| {})?;
+    pub fn start_with(topology: &Topology, options: UpOptions) -> Result<Self, Error> {
+        let (started, folder, is_kept) = start_on(&Machine, topology, options)?;
         Ok(Self { started, folder, is_kept })
     }
 
@@ -80,7 +77,7 @@ impl Cluster {
         &self.started.warnings
     }
 
-    /// All that [`up`] gave.
+    /// All that [`up`](crate::up) gave.
     pub fn started(&self) -> &Started {
         &self.started
     }
@@ -91,13 +88,34 @@ impl Cluster {
     }
 }
 
+/// Returns the cluster, the folder of its kubeconfig, and whether it is to be kept.
+pub(crate) fn start_on(
+    system: &dyn System,
+    topology: &Topology,
+    mut options: UpOptions,
+) -> Result<(Started, TempDir, bool), Error> {
+    let is_kept =
+        system.env_var(KEEP_VARIABLE).is_some_and(|value| !value.is_empty() && value != "0" && value != "false");
+    let topology = topology.clone().uniquely_named();
+    // A failure cannot return the folder, so it is found by the cluster's name.
+    let mut folder =
+        host::private_folder_named(&format!("kind-config-{}-", topology.cluster_name().unwrap_or_default()))?;
+    let kubeconfig = folder.path().join("kubeconfig");
+    options.kubeconfig = Some(kubeconfig.clone());
+    options.retain |= is_kept;
+    options.owner = if is_kept { None } else { Some(system.own_pid()) };
+    let outcome = up_one(system, &topology, &options, &mut |_| {});
+    folder.disable_cleanup(outcome.is_err() && options.retains() && kubeconfig.exists());
+    Ok((outcome?, folder, is_kept))
+}
+
 impl Drop for Cluster {
     fn drop(&mut self) {
         if self.is_kept {
             self.folder.disable_cleanup(true);
         } else {
             // There is no one to tell of a failure, and a panic here could abort the tests.
-            let _ = down(self.name(), Some(self.kubeconfig()));
+            let _ = release(&self.started, None, false, Executor::new(&Machine, None), &mut |_| {});
         }
     }
 }

@@ -1,26 +1,23 @@
 //! A topology's `clusters`, started at once.
 
-use std::{
-    panic::resume_unwind,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    thread,
-    time::Duration,
-};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{DownOptions, Progress, Started, UpOptions, down::down_one, kubeconfig, up::up_one};
+use super::{
+    Progress, Started, UpOptions, kubeconfig, locks, locks::ClusterLocks, rollback, session::Session, stages,
+    up_target::UpTarget,
+};
 use crate::{
     api::Topology,
     error::Error,
     host::{Executor, Machine, System},
 };
 
-const TICK: Duration = Duration::from_millis(50);
+/// Gets the progress of several clusters, each with its key if it has one.
+pub(super) type OnProgress<'a> = dyn Fn(Option<&str>, Progress<'_>) + Sync + 'a;
 
-/// [`up`] for each of `clusters` in parallel, or for the one cluster of a topology that has none. Progress
-/// comes with the cluster's key. If one fails, none that this made is left. The first has the current context.
+/// [`up`](crate::up) for each of `clusters` in parallel, or for the one cluster of a topology that has none. Progress
+/// comes with the cluster's key. None is replaced until all have passed their checks, and if one fails, none that
+/// this made is left. The first has the current context.
 ///
 /// # Errors
 ///
@@ -37,68 +34,83 @@ pub(crate) fn up_on(
     system: &dyn System,
     topology: &Topology,
     options: &UpOptions,
-    on_progress: &(dyn Fn(Option<&str>, Progress<'_>) + Sync),
+    on_progress: &OnProgress<'_>,
 ) -> Result<Vec<Started>, Error> {
     let executor = Executor::new(system, options.interrupt.as_deref());
-    let keys = topology.clusters();
-    if keys.is_empty() {
-        return Ok(vec![up_one(executor, topology, options, &mut |progress| on_progress(None, progress))?]);
-    }
-    let report = topology.for_up().check();
-    if report.has_errors() {
-        return Err(Error::Invalid(report));
-    }
+    let (targets, locks) = compile_and_lock(topology, options, executor, on_progress)?;
+    start(&targets, &locks, executor, on_progress)
+}
 
-    let stop = Arc::new(AtomicBool::new(false));
-    let start = |key: &String| {
-        let logs = options.logs.as_ref().map(|folder| folder.join(key));
-        let own = UpOptions { interrupt: Some(stop.clone()), logs, ..options.clone() };
-        let outcome = up_one(
-            Executor::new(system, if system.is_parallel() { Some(&stop) } else { executor.interrupt }),
-            &topology.clone().cluster(key),
-            &own,
-            &mut |progress| on_progress(Some(key), progress),
-        );
-        stop.fetch_or(outcome.is_err(), Ordering::Relaxed);
-        outcome.map(|started| Started { cluster: Some(key.clone()), ..started })
-    };
-    let outcomes: Vec<_> = thread::scope(|scope| {
-        if !system.is_parallel() {
-            return keys.iter().map(start).collect();
+pub(super) fn compile_and_lock(
+    topology: &Topology,
+    options: &UpOptions,
+    executor: Executor<'_>,
+    on_progress: &OnProgress<'_>,
+) -> Result<(Vec<UpTarget>, ClusterLocks), Error> {
+    let clusters = topology.each_cluster();
+    if clusters.iter().any(|(key, _)| key.is_some()) {
+        let report = topology.for_up().check();
+        if report.has_errors() {
+            return Err(Error::Invalid(report));
         }
-        let threads: Vec<_> = keys.iter().map(|key| scope.spawn(|| start(key))).collect();
-        while !threads.iter().all(thread::ScopedJoinHandle::is_finished) {
-            stop.fetch_or(
-                options.interrupt.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)),
-                Ordering::Relaxed,
-            );
-            thread::sleep(TICK);
-        }
-        threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+    }
+    let mut targets = Vec::new();
+    for (key, topology) in clusters {
+        let target = UpTarget::new(key, topology, options, executor)?;
+        on_progress(target.key.as_deref(), Progress::Checked(target.compiled.warnings()));
+        targets.push(target);
+    }
+    let locks =
+        ClusterLocks::take(targets.iter().map(UpTarget::name), executor, &mut |progress| on_progress(None, progress))?;
+    Ok((targets, locks))
+}
+
+pub(super) fn start(
+    targets: &[UpTarget],
+    locks: &ClusterLocks,
+    executor: Executor<'_>,
+    on_progress: &OnProgress<'_>,
+) -> Result<Vec<Started>, Error> {
+    let one_has_failed = AtomicBool::new(false);
+    let (mut sessions, mut needed) = (Vec::new(), Vec::new());
+    for target in targets {
+        needed.push(locks::mark_needed(target.compiled.plan(), executor)?);
+        let tell = move |progress: Progress<'_>| on_progress(target.key.as_deref(), progress);
+        sessions.push(Session::for_up(executor.also_stopped_by(&one_has_failed), target, tell)?);
+    }
+    let stop_on_failure =
+        |outcome: Result<(), Error>| outcome.inspect_err(|_| one_has_failed.store(true, Ordering::Relaxed));
+
+    first_cause(executor.all_at_once(targets.iter().zip(&mut sessions), |(target, session)| {
+        stop_on_failure(stages::prepare(target, session))
+    }))?;
+    stages::make_room(sessions.iter_mut().map(|session| -> &mut Session<'_> { session }), locks)?;
+    let outcomes = executor.all_at_once(targets.iter().zip(&mut sessions), |(target, session)| {
+        stop_on_failure(stages::finish(target, session, locks))
     });
 
-    let (mut all, mut errors) = (Vec::new(), Vec::new());
-    for outcome in outcomes {
-        match outcome {
-            Ok(started) => all.push(started),
-            Err(error) => errors.push(error),
+    let mut whole: Vec<&mut Session<'_>> = Vec::new();
+    for (session, outcome) in sessions.iter_mut().zip(&outcomes) {
+        if outcome.is_ok() {
+            whole.push(session);
         }
     }
-    if let Some(first) = all.first().filter(|_| errors.is_empty()) {
-        errors.extend(kubeconfig::edit(system, &first.kubeconfig, "use-context", &first.plan.context).run().err());
+    let mut outcome = first_cause(outcomes);
+    if let (Ok(()), [first, _, ..]) = (&outcome, &whole[..]) {
+        outcome =
+            kubeconfig::edit(executor.system, &first.kubeconfig, "use-context", &first.plan.context).run().map(drop);
     }
-    // The others were only stopped because of it.
-    let Some(error) = errors.into_iter().min_by_key(|error| matches!(error, Error::Interrupted)) else {
-        return Ok(all);
-    };
-    let down =
-        DownOptions { kubeconfig: options.kubeconfig.clone(), ignores_interrupts: true, ..DownOptions::default() };
-    for started in all.iter().filter(|started| !started.reused && !options.retains()) {
-        let tell = |text: String| on_progress(started.cluster.as_deref(), Progress::Step(&text));
-        tell(format!("Deleting cluster \"{}\", since another failed", started.plan.name));
-        if let Err(error) = down_one(system, &started.plan.name, &down, &mut |_| {}) {
-            tell(format!("It could not be deleted: {}", error.summary()));
+    if let Err(error) = outcome {
+        for session in whole {
+            rollback::for_a_sibling(session, locks);
         }
+        return Err(error);
     }
-    Err(error)
+    Ok(whole.into_iter().map(|session| Started::of(session)).collect())
+}
+
+/// Clusters that were only stopped because another failed do not give the error.
+fn first_cause(outcomes: Vec<Result<(), Error>>) -> Result<(), Error> {
+    let errors = outcomes.into_iter().filter_map(Result::err);
+    errors.min_by_key(|error| matches!(error, Error::Interrupted)).map_or(Ok(()), Err)
 }

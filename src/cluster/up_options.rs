@@ -57,6 +57,9 @@ pub struct UpOptions {
     pub retries: u32,
     /// Which address the kubeconfig gets.
     pub kubeconfig_server: KubeconfigServer,
+    /// The ID of the process that a new cluster is for. Once that has ended, [`down_orphans`](crate::down_orphans)
+    /// deletes the cluster. [`run`](crate::run) and [`Cluster`](crate::Cluster) use their own process.
+    pub owner: Option<u32>,
 }
 
 impl Default for UpOptions {
@@ -72,6 +75,7 @@ impl Default for UpOptions {
             create_timeout: None,
             retries: 0,
             kubeconfig_server: KubeconfigServer::Host,
+            owner: None,
         }
     }
 }

@@ -17,13 +17,36 @@ static NEVER: AtomicBool = AtomicBool::new(false);
 #[derive(Clone, Copy)]
 pub(crate) struct Executor<'a> {
     pub system: &'a dyn System,
-    /// With `None`, the caller handles no signals, and the terminal's Ctrl-C reaches each program.
-    pub interrupt: Option<&'a AtomicBool>,
+    pub interrupt: Interrupt<'a>,
+}
+
+/// The flags that stop a command's programs.
+#[derive(Clone, Copy)]
+pub(crate) struct Interrupt<'a> {
+    by_caller: Option<&'a AtomicBool>,
+    /// Set when another of the topology's clusters has failed.
+    by_sibling: Option<&'a AtomicBool>,
+}
+
+impl Interrupt<'_> {
+    pub fn is_set(self) -> bool {
+        [self.by_caller, self.by_sibling].into_iter().flatten().any(|flag| flag.load(Ordering::Relaxed))
+    }
+
+    /// If the caller handles no signals, the terminal's Ctrl-C must reach each program.
+    pub fn is_handled(self) -> bool {
+        self.by_caller.is_some()
+    }
 }
 
 impl<'a> Executor<'a> {
     pub fn new(system: &'a dyn System, interrupt: Option<&'a AtomicBool>) -> Self {
-        Self { system, interrupt }
+        Self { system, interrupt: Interrupt { by_caller: interrupt, by_sibling: None } }
+    }
+
+    /// The same executor, which `flag` stops too.
+    pub fn also_stopped_by(self, flag: &'a AtomicBool) -> Self {
+        Self { interrupt: Interrupt { by_sibling: Some(flag), ..self.interrupt }, ..self }
     }
 
     /// An executor for cleaning up, whose programs neither a flag nor Ctrl-C stops.
@@ -33,11 +56,7 @@ impl<'a> Executor<'a> {
 
     /// The executor for cleaning up after this one.
     pub fn for_cleanup(self) -> Self {
-        if self.interrupt.is_some() { Self::uninterruptible(self.system) } else { self }
-    }
-
-    pub fn is_interrupted(self) -> bool {
-        self.interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed))
+        if self.interrupt.is_handled() { Self::uninterruptible(self.system) } else { Self::new(self.system, None) }
     }
 
     /// Runs two independent tasks at once.

@@ -1,4 +1,4 @@
-//! One lock for each cluster's name, which the system releases however its holder ends.
+//! Named locks between processes. The system releases one however its holder ends.
 
 use std::{
     fs,
@@ -10,33 +10,44 @@ use std::{
 use super::System;
 use crate::error::Error;
 
-const FOLDER_VARIABLE: &str = "KIND_CONFIG_LOCKS";
+pub(crate) const LOCKS_VARIABLE: &str = "KIND_CONFIG_LOCKS";
+
+type TryLock = fn(&File) -> Result<(), TryLockError>;
 
 #[derive(Debug)]
 pub(crate) struct Lock {
     path: PathBuf,
     /// Closing it releases the lock.
-    _file: File,
+    file: File,
 }
 
 impl Lock {
     /// `None` while another holds it.
     pub fn try_take(system: &dyn System, name: &str) -> Result<Option<Self>, Error> {
+        Self::try_with(system, name, File::try_lock)
+    }
+
+    /// Takes it beside others who share it. `None` while one holds it alone.
+    pub fn try_share(system: &dyn System, name: &str) -> Result<Option<Self>, Error> {
+        Self::try_with(system, name, File::try_lock_shared)
+    }
+
+    fn try_with(system: &dyn System, name: &str, lock: TryLock) -> Result<Option<Self>, Error> {
         let path = folder(system).join(format!("kind-config-{name}.lock"));
-        try_take(&path).map_err(super::write_error(&path))
+        try_take(&path, lock).map_err(super::write_error(&path))
     }
 }
 
 /// An engine serves every user and shell of a machine, so this follows neither `HOME` nor `TMPDIR`.
 fn folder(system: &dyn System) -> PathBuf {
-    match system.env_var(FOLDER_VARIABLE) {
+    match system.env_var(LOCKS_VARIABLE) {
         Some(folder) if !folder.is_empty() => folder.into(),
         _ if cfg!(unix) && Path::new("/tmp").is_dir() => "/tmp".into(),
         _ => std::env::temp_dir(),
     }
 }
 
-fn try_take(path: &Path) -> io::Result<Option<Lock>> {
+fn try_take(path: &Path, lock: TryLock) -> io::Result<Option<Lock>> {
     loop {
         // Another user's file is only read, which is enough to lock it.
         let file = match File::create_new(path) {
@@ -51,11 +62,11 @@ fn try_take(path: &Path) -> io::Result<Option<Lock>> {
                 other => other?,
             },
         };
-        match file.try_lock() {
+        match lock(&file) {
             Err(TryLockError::WouldBlock) => return Ok(None),
             Err(TryLockError::Error(error)) => return Err(error),
             // Its last holder may have removed it between our opening and our locking it.
-            Ok(()) if is_at(&file, path) => return Ok(Some(Lock { path: path.into(), _file: file })),
+            Ok(()) if is_at(&file, path) => return Ok(Some(Lock { path: path.into(), file })),
             Ok(()) => {}
         }
     }
@@ -63,8 +74,9 @@ fn try_take(path: &Path) -> io::Result<Option<Lock>> {
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // A file that is left behind locks nothing.
-        if cfg!(unix) {
+        // The last holder removes the file. One that is left behind locks nothing.
+        let is_last = self.file.unlock().is_ok() && self.file.try_lock().is_ok();
+        if cfg!(unix) && is_last && is_at(&self.file, &self.path) {
             let _ = fs::remove_file(&self.path);
         }
     }

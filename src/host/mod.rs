@@ -6,6 +6,7 @@ mod executor;
 mod group;
 mod lock;
 mod process;
+mod processes;
 mod program;
 mod resources;
 mod side_files;
@@ -17,8 +18,8 @@ use std::path::{Path, PathBuf};
 
 pub use self::user_files::{IfExists, is_stream, write_files};
 pub(crate) use self::{
-    executor::{AT_ONCE, Executor},
-    lock::Lock,
+    executor::{AT_ONCE, Executor, Interrupt},
+    lock::{LOCKS_VARIABLE, Lock},
     program::{Invocation, Program, Watcher},
     side_files::write_side_folder,
     system::System,
@@ -66,10 +67,15 @@ pub(crate) fn write_error(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Erro
 
 /// A folder that only this user can enter, and that is removed when dropped.
 pub(crate) fn private_folder() -> Result<tempfile::TempDir, Error> {
+    private_folder_named("kind-config-")
+}
+
+/// The same, with a name that starts with `prefix`.
+pub(crate) fn private_folder_named(prefix: &str) -> Result<tempfile::TempDir, Error> {
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix("kind-config-").tempdir().map_err(write_error(std::env::temp_dir()))
+    builder.prefix(prefix).tempdir().map_err(write_error(std::env::temp_dir()))
 }
 
 /// Whether the folder can be made and filled, without making it.

@@ -6,7 +6,6 @@ use std::{
     io::{BufRead, BufReader, Read, Write},
     process::{Child, Command, Stdio},
     sync::{
-        atomic::{AtomicBool, Ordering},
         mpsc,
         mpsc::{RecvTimeoutError, Sender},
     },
@@ -14,7 +13,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Invocation, Watcher, group};
+use super::{Interrupt, Invocation, Watcher, group};
 use crate::error::Error;
 
 const TICK: Duration = Duration::from_millis(50);
@@ -25,13 +24,9 @@ enum Line {
 }
 
 /// Setting `interrupt` stops the program, and those that it started.
-pub(super) fn run(
-    mut call: Invocation,
-    interrupt: Option<&AtomicBool>,
-    watcher: &mut Watcher<'_>,
-) -> Result<String, Error> {
+pub(super) fn run(mut call: Invocation, interrupt: Interrupt<'_>, watcher: &mut Watcher<'_>) -> Result<String, Error> {
     let (sender, lines) = mpsc::channel();
-    let mut child = spawn(&mut call, interrupt.is_some(), sender).map_err(|cause| missing(call.name, cause))?;
+    let mut child = spawn(&mut call, interrupt.is_handled(), sender).map_err(|cause| missing(call.name, cause))?;
     let (mut output, mut errors) = (String::new(), String::new());
     let started = Instant::now();
     loop {
@@ -46,8 +41,8 @@ pub(super) fn run(
                 errors.push_str(&line);
                 None
             }
-            Err(RecvTimeoutError::Timeout) if interrupt.is_some() && group::waits_for_terminal(&child) => {
-                stop(&mut child, interrupt.is_some());
+            Err(RecvTimeoutError::Timeout) if interrupt.is_handled() && group::waits_for_terminal(&child) => {
+                stop(&mut child, interrupt.is_handled());
                 return Err(Error::Prompted(call.title));
             }
             Err(RecvTimeoutError::Timeout) => {
@@ -60,11 +55,11 @@ pub(super) fn run(
                 child.try_wait().transpose()
             }
         };
-        if interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+        if interrupt.is_set() {
             verdict = Err(Error::Interrupted);
         }
         if let Err(error) = verdict {
-            stop(&mut child, interrupt.is_some());
+            stop(&mut child, interrupt.is_handled());
             return Err(error);
         }
         match (exit, call.timeout.filter(|timeout| started.elapsed() > *timeout)) {
@@ -74,7 +69,7 @@ pub(super) fn run(
             (Some(Ok(_)), _) => return Err(call.failure(&errors)),
             (Some(Err(error)), _) => return Err(call.failure(&error.to_string())),
             (None, Some(timeout)) => {
-                stop(&mut child, interrupt.is_some());
+                stop(&mut child, interrupt.is_handled());
                 return Err(call.failure(&format!("{errors}it gave no answer in {timeout:?}")));
             }
             (None, None) => {}

@@ -8,13 +8,13 @@ use std::{
 
 use crate::terms::Protocol;
 
-pub(crate) fn is_port_taken(address: &str, port: u16, protocol: Protocol) -> bool {
+pub(crate) fn bind_error(address: &str, port: u16, protocol: Protocol) -> Option<ErrorKind> {
     let error = match protocol {
         Protocol::Tcp => TcpListener::bind((address, port)).err(),
         Protocol::Udp => UdpSocket::bind((address, port)).err(),
         Protocol::Sctp => None,
     };
-    error.is_some_and(|error| error.kind() == ErrorKind::AddrInUse)
+    error.map(|error| error.kind())
 }
 
 #[cfg(unix)]

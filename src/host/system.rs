@@ -2,39 +2,39 @@
 
 use std::{
     ffi::OsString,
+    io::ErrorKind,
     net::{SocketAddr, TcpStream},
     path::Path,
-    sync::atomic::AtomicBool,
     time::{Duration, Instant},
 };
 
-use super::{Invocation, Machine, Watcher, process, resources};
+use super::{Interrupt, Invocation, Machine, Watcher, process, processes, resources};
 use crate::{error::Error, terms::Protocol};
 
 /// External programs, the environment, the clock and the host's resources. Files are not behind it.
 pub(crate) trait System: Sync {
     /// Runs a program to its end and returns its standard output. Setting `interrupt` stops it.
-    fn run(&self, call: Invocation, interrupt: Option<&AtomicBool>, watcher: &mut Watcher<'_>)
-    -> Result<String, Error>;
+    fn run(&self, call: Invocation, interrupt: Interrupt<'_>, watcher: &mut Watcher<'_>) -> Result<String, Error>;
     fn env_var(&self, name: &str) -> Option<OsString>;
     fn now(&self) -> Instant;
     fn sleep(&self, duration: Duration);
     /// Whether independent calls may overlap. A seeded test needs them in a fixed order.
     fn is_parallel(&self) -> bool;
     fn has_host_name(&self, name: &str) -> bool;
-    fn is_port_taken(&self, address: &str, port: u16, protocol: Protocol) -> bool;
+    /// Why a port of the host cannot be listened on, if it cannot.
+    fn bind_error(&self, address: &str, port: u16, protocol: Protocol) -> Option<ErrorKind>;
     fn can_connect(&self, address: SocketAddr) -> bool;
     fn free_bytes(&self, folder: &Path) -> Option<u64>;
     fn lacks_inotify_instances(&self, needed: usize) -> bool;
+    fn own_pid(&self) -> u32;
+    /// Tells apart machines and containers, in which one PID means different processes.
+    fn pid_scope(&self) -> String;
+    /// `None` if no such process runs. It is empty where the system does not say.
+    fn start_time(&self, pid: u32) -> Option<String>;
 }
 
 impl System for Machine {
-    fn run(
-        &self,
-        call: Invocation,
-        interrupt: Option<&AtomicBool>,
-        watcher: &mut Watcher<'_>,
-    ) -> Result<String, Error> {
+    fn run(&self, call: Invocation, interrupt: Interrupt<'_>, watcher: &mut Watcher<'_>) -> Result<String, Error> {
         process::run(call, interrupt, watcher)
     }
 
@@ -58,8 +58,8 @@ impl System for Machine {
         resources::is_named(name)
     }
 
-    fn is_port_taken(&self, address: &str, port: u16, protocol: Protocol) -> bool {
-        resources::is_port_taken(address, port, protocol)
+    fn bind_error(&self, address: &str, port: u16, protocol: Protocol) -> Option<ErrorKind> {
+        resources::bind_error(address, port, protocol)
     }
 
     fn can_connect(&self, address: SocketAddr) -> bool {
@@ -72,5 +72,17 @@ impl System for Machine {
 
     fn lacks_inotify_instances(&self, needed: usize) -> bool {
         resources::lacks_inotify_instances(needed)
+    }
+
+    fn own_pid(&self) -> u32 {
+        std::process::id()
+    }
+
+    fn pid_scope(&self) -> String {
+        processes::pid_scope()
+    }
+
+    fn start_time(&self, pid: u32) -> Option<String> {
+        processes::start_time(pid)
     }
 }

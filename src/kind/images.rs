@@ -118,7 +118,12 @@ pub(crate) fn first_kind_for(kubernetes: Version) -> Option<Version> {
 
 /// The Kubernetes release of a node that names no image.
 pub(crate) fn default_kubernetes(kind: Version) -> Option<Version> {
-    all().find(|image| image.is_default && is_of(image, kind)).map(|image| image.kubernetes)
+    default_of(kind).map(|image| image.kubernetes)
+}
+
+/// The image of a node that names none.
+pub(crate) fn default_of(kind: Version) -> Option<Image> {
+    all().find(|image| image.is_default && is_of(image, kind))
 }
 
 pub(crate) fn newest_kind() -> Version {

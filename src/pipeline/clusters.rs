@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::Run;
 use crate::{
-    diagnostic::{Code, Finding, Traced},
+    diagnostic::{Code, Finding, Traced, quoted},
     kind::Target,
     terms::{PortMapping, Protocol},
     yaml::Node,
@@ -14,21 +14,31 @@ use crate::{
 type Taker = (String, Traced<PortMapping>);
 
 impl Run<'_> {
-    /// Checks the one cluster that is meant, or else each, and their host ports against one another.
+    /// Checks the one cluster that is meant, or else each, and their names and host ports against one another.
     pub fn every_cluster(&mut self, layers: Vec<Node>) -> Option<()> {
         let names = crate::topology::cluster_names(&layers);
         if names.is_empty() || self.cluster.is_some() {
             return self.topology(layers, Target::default(), |_, _| Some(()));
         }
         let mut taken: HashMap<(i32, Protocol), Vec<Taker>> = HashMap::new();
+        let mut keys_by_name = HashMap::new();
         for name in names {
             self.cluster = Some(name.clone());
-            let ports =
-                self.topology(layers.clone(), Target::default(), |model, _| Some(model.effect.config.host_ports()));
-            for port in ports.into_iter().flatten().filter(|port| port.host_port > 0) {
+            let found = self.topology(layers.clone(), Target::default(), |model, _| {
+                Some((model.effect.config.name.clone(), model.effect.config.host_ports()))
+            });
+            let Some((whole_name, ports)) = found else { continue };
+            if let Some(other) = keys_by_name.insert(whole_name.value.clone(), name.clone()) {
+                let message = format!("the clusters {other} and {name} are both named {}", quoted(&whole_name));
+                self.findings.push(
+                    Finding::error(Code::InvalidName, whole_name.origin, message)
+                        .help("change one's `name` or its key"),
+                );
+            }
+            for port in ports.into_iter().filter(|port| port.host_port > 0) {
                 let others = taken.entry((port.host_port, port.protocol)).or_default();
                 if let Some((other, first)) =
-                    others.iter().find(|(other, first)| *other != name && overlap(first, &port))
+                    others.iter().find(|(other, first)| *other != name && first.conflicts_with(&port))
                 {
                     let message =
                         format!("host port {} is taken by both the clusters {other} and {name}", port.host_port);
@@ -41,9 +51,4 @@ impl Run<'_> {
         }
         Some(())
     }
-}
-
-fn overlap(one: &PortMapping, other: &PortMapping) -> bool {
-    let is_any = |port: &PortMapping| matches!(port.listen_address.as_deref(), None | Some("0.0.0.0" | "::"));
-    is_any(one) || is_any(other) || one.listen_address == other.listen_address
 }

@@ -109,24 +109,6 @@ fn is_another_programs(group: &str) -> bool {
     group.contains('.') && !group.contains("kind") && !group.ends_with("k8s.io")
 }
 
-/// A key that was probably meant to give the name, after the last layer that does.
-pub(super) fn misspelt_name(layers: &[Node]) -> Option<Finding> {
-    let last_named = layers.iter().rposition(|layer| layer.get("name").is_some());
-    let mut keys =
-        layers.iter().skip(last_named.map_or(0, |last| last + 1)).flat_map(|layer| layer.entries()).map(|(key, _)| key);
-    let key = keys.find(|key| !key.starts_with("x-") && nearest(key, ["name", "clusterName"]).is_some())?;
-    let finding = Finding::error(Code::UnknownField, key.origin, format!("unknown field {}", quoted(key)));
-    Some(finding.help("did you mean `name`?"))
-}
-
-/// For a topology with no name: a variable that was to give it, with no default to say that it may be empty.
-pub(super) fn empty_name(layers: &[Node]) -> Option<Finding> {
-    let name = layers.iter().rev().find_map(|layer| layer.get("name"))?;
-    name.as_str().filter(|text| !text.contains(":-"))?;
-    let finding = Finding::error(Code::InvalidName, name.origin, "the name expands to nothing");
-    Some(finding.help("set the variable, or give it a default, as in `${NAME:-kind}`"))
-}
-
 pub(super) fn not_a_topology(root: &Node) -> Finding {
     Finding::error(
         Code::WrongFileType,

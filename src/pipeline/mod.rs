@@ -3,6 +3,7 @@
 mod clusters;
 mod detect;
 mod flags;
+mod names;
 mod recognize;
 mod survey;
 #[cfg(test)]
@@ -166,28 +167,6 @@ impl Run<'_> {
         let model =
             Model { layout: &layout, effect: &effect, intents: &lowered.intents, side_folders: &lowered.side_folders };
         if self.has_errors() { None } else { finish(&model, &mut self.findings) }
-    }
-
-    /// The name of the cluster. A valid one that is stated is enough, whatever else is wrong. The
-    /// default is given only for a valid topology, since a mistake may have hidden the name.
-    pub fn name(&mut self, files: Vec<Node>) -> Option<String> {
-        let (options, surroundings) = (self.options, self.paths.surroundings);
-        if options.name.as_ref().is_none_or(String::is_empty) {
-            self.findings.extend(detect::misspelt_name(&files));
-        }
-        let layers = self.flags.over(files.clone(), self.cluster.clone());
-        let stated = topology::read_name(layers, &|name| variable(name, options, surroundings), &mut self.findings);
-        if !self.findings.has_errors() {
-            self.findings
-                .extend(stated.as_ref().map_or_else(|| detect::empty_name(&files), lint::unusable_cluster_name));
-        }
-        if self.findings.has_errors() {
-            return None;
-        }
-        match stated {
-            Some(name) => Some(name.value),
-            None => self.topology(files, Target::default(), |_, _| Some(kind::DEFAULT_NAME.into())),
-        }
     }
 
     /// Reads a kind config as kind does. `releases_only` keeps its own name and images.

@@ -89,7 +89,7 @@ fn help_version_and_completions() {
     let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
     let commands: Vec<&str> =
         listed.filter_map(|line| line.split_whitespace().next()).filter(|command| *command != "help").collect();
-    assert_eq!(commands.len(), 15);
+    assert_eq!(commands.len(), 16);
     for command in commands {
         assert_has(
             sandbox.run(&[command, "--help"]).ok().split("Example:").nth(1).unwrap(),

@@ -6,11 +6,11 @@ use std::{
     time::Duration,
 };
 
-use super::fake::{Fault, Pid, Process, Subject, World};
+use super::fake::{Fault, HARNESS, Pid, Process, Subject, World};
 use crate::{
     ApplyOptions, DownOptions, Error, Existing, KubeconfigServer, LoadOptions, Options, Progress, Source, Started,
     Topology, UpOptions,
-    cluster::{apply_on, down_on, inspect_on, load_on, prune_on, run_on, up_on},
+    cluster::{apply_on, down_on, down_orphans_on, inspect_on, list_on, load_on, prune_on, run_on, up_on},
     host::Executor,
 };
 
@@ -41,6 +41,8 @@ pub struct StartFlags {
     pub retain: bool,
     pub retries: u32,
     pub logs: bool,
+    /// Whether `--owner` names the harness.
+    pub has_owner: bool,
     pub server: KubeconfigServer,
     pub kind_args: Vec<&'static str>,
 }
@@ -53,6 +55,8 @@ pub enum Command {
     Verify,
     Load,
     Down { logs: bool, prune: bool },
+    DownOrphans { logs: bool, prune: bool },
+    List,
 }
 
 #[derive(Debug)]
@@ -74,7 +78,7 @@ impl Input {
         if self.has_own_kubeconfig { "own-kubeconfig" } else { "kubeconfig" }
     }
 
-    fn topology(&self, world: &World) -> Topology {
+    pub fn topology(&self, world: &World) -> Topology {
         let production = world.path("kubeconfig").display().to_string();
         let variables = [("N", self.variable.as_str()), ("TOKEN", SECRET), ("KUBECONFIG", &production)];
         let options = Options {
@@ -95,7 +99,7 @@ impl StartFlags {
         Self { existing, ..Self::default() }
     }
 
-    fn options(&self, input: &Input, process: &Process<'_>) -> UpOptions {
+    pub fn options(&self, input: &Input, process: &Process<'_>) -> UpOptions {
         UpOptions {
             kubeconfig: input.has_own_kubeconfig.then(|| process.world.path(input.kubeconfig())),
             timeout: Duration::from_secs(120),
@@ -106,6 +110,7 @@ impl StartFlags {
             kubeconfig_server: self.server,
             kind_args: self.kind_args.iter().map(Into::into).collect(),
             interrupt: Some(process.interrupt.clone()),
+            owner: self.has_owner.then_some(HARNESS),
             ..UpOptions::default()
         }
     }
@@ -203,6 +208,14 @@ fn call(
                 printed = prune_on(process)?;
             }
         }
+        Command::DownOrphans { logs, prune } => {
+            let options = DownOptions { logs: logs.then(|| world.path("logs")), ..DownOptions::default() };
+            printed = down_orphans_on(process, &options, &mut |progress| tell(None, progress))?;
+            if *prune {
+                printed.extend(prune_on(process)?);
+            }
+        }
+        Command::List => printed.extend(list_on(process)?.iter().map(|cluster| serde_json::json!(cluster).to_string())),
     }
     Ok(printed)
 }
@@ -225,6 +238,18 @@ fn users_command(process: &Process<'_>, all: &[Started]) -> bool {
 impl Ran {
     pub fn is_ok(&self) -> bool {
         matches!(self.outcome, Some(Ok(_)))
+    }
+
+    /// What it printed. It must have succeeded.
+    #[track_caller]
+    pub fn ok(self) -> Vec<String> {
+        self.outcome.expect("it was killed").unwrap_or_else(|error| panic!("{}{error}", self.progress))
+    }
+
+    /// The message of its error. It must have failed.
+    #[track_caller]
+    pub fn fails(&self) -> String {
+        self.error().unwrap_or_else(|| panic!("it did not fail:\n{}", self.progress)).to_string()
     }
 
     pub fn error(&self) -> Option<&Error> {

@@ -10,7 +10,7 @@ use clap::{
 };
 
 use crate::commands::{
-    apply, check, completions, down, explain, generate, import, init, load, patches, plan, run, up, verify,
+    apply, check, completions, down, explain, generate, import, init, list, load, patches, plan, run, up, verify,
 };
 
 static LONG_VERSION: LazyLock<String> = LazyLock::new(|| {
@@ -75,8 +75,12 @@ pub enum Command {
     Load(load::Args),
 
     /// Delete a cluster, if it exists
-    #[command(after_help = "Example:\n  kind-config down --name e2e")]
+    #[command(after_help = "Example:\n  kind-config down --name e2e\n  kind-config down --orphans --prune")]
     Down(down::Args),
+
+    /// Show every kind cluster on the engine, and which are orphaned
+    #[command(after_help = "Example:\n  kind-config list -o json")]
+    List(list::Args),
 
     /// Give a running cluster its labels, deferred changes, images and steps
     #[command(after_help = "Example:\n  kind-config apply topology.yaml --dry-run")]
@@ -115,6 +119,7 @@ impl Command {
             Self::Run(args) => run::run(args),
             Self::Load(args) => load::run(args),
             Self::Down(args) => down::run(args),
+            Self::List(args) => list::run(&args),
             Self::Apply(args) => apply::run(args),
             Self::Verify(args) => verify::run(args),
             Self::Init(args) => init::run(&args),
@@ -143,6 +148,7 @@ fn tip(typed: &str) -> Option<&'static str> {
     Some(match typed {
         "create" | "start" => "`kind-config up` creates a cluster",
         "delete" | "destroy" | "rm" | "stop" => "`kind-config down` deletes a cluster",
+        "get" | "ls" | "ps" => "`kind-config list` shows the clusters",
         "validate" | "lint" => "`kind-config check` finds the problems of a file",
         "fix" => "`kind-config check --fix` mends files",
         "--config" | "--file" | "-f" => {

@@ -43,6 +43,8 @@ fn status(error: &anyhow::Error) -> u8 {
                 | Error::Missing { .. }
                 | Error::NameTaken(_)
                 | Error::NoRoom(_)
+                | Error::InUse(_)
+                | Error::AmbiguousName(_)
                 | Error::Differs(_)
                 | Error::ClusterExists(_)
                 | Error::ConfigDiffers(_),
@@ -50,7 +52,7 @@ fn status(error: &anyhow::Error) -> u8 {
             _,
         )
         | (_, Some(Failure::Reported | Failure::Refused(_))) => 1,
-        (Some(Error::ReservedArgument(_)), _) | (_, Some(Failure::Usage(_))) => 2,
+        (Some(Error::ReservedArgument(_) | Error::NoSuchOwner(_)), _) | (_, Some(Failure::Usage(_))) => 2,
         (Some(Error::Interrupted), _) => 130,
         (_, Some(Failure::Exited(status))) => *status,
         _ => 3,

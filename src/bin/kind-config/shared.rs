@@ -75,6 +75,10 @@ pub enum Format {
 }
 
 impl Flags {
+    pub fn names_a_cluster(&self) -> bool {
+        [self.name.clone(), ambient_name()].into_iter().flatten().any(|name| !name.is_empty())
+    }
+
     pub fn options(self) -> Options {
         let mut options = Options::default();
         options.name = self.name;
@@ -123,9 +127,9 @@ impl Input {
     }
 }
 
+/// It may be empty, which names no cluster.
 pub fn ambient_name() -> Option<String> {
-    let name = std::env::var_os(NAME_VARIABLE)?;
-    (!name.is_empty()).then(|| name.to_string_lossy().into())
+    Some(std::env::var_os(NAME_VARIABLE)?.to_string_lossy().into())
 }
 
 pub fn is_standard_stream(file: &Path) -> bool {

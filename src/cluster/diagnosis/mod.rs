@@ -54,17 +54,21 @@ pub(super) fn explain(error: Error, session: &mut Session<'_>) -> Error {
     let failure = match &error {
         Error::Start(failure) => Some((**failure).clone()),
         Error::Program { output, was_shown: true, .. } => after_kind(output, session),
-        Error::Program { output, .. } if !session.is_ours => signs::of_the_host(output),
+        Error::Program { output, .. } if !session.is_ours() => signs::of_the_host(output),
         _ => None,
     };
     let is_timeout = |failure: &StartFailure| matches!(failure.cause, Cause::CreateTimeout(_));
-    if session.is_ours && (matches!(error, Error::Timeout { .. }) || failure.as_ref().is_some_and(is_timeout)) {
+    if session.is_ours() && (matches!(error, Error::Timeout { .. }) || failure.as_ref().is_some_and(is_timeout)) {
         for trouble in trouble::all(session.plan, &session.engine).iter().take(3).map(Trouble::failure) {
             session.warn(format!("{}: {}", trouble.cause, trouble.said));
         }
     }
     let Some(failure) = failure else { return error };
-    StartFailure { diagnostic: session.locate.and_then(|locate| locate(&failure)), ..failure }.into()
+    StartFailure {
+        diagnostic: session.target.and_then(|target| target.topology.locate(&failure, target.installed)),
+        ..failure
+    }
+    .into()
 }
 
 fn after_kind(output: &str, session: &Session<'_>) -> Option<StartFailure> {

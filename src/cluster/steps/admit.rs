@@ -14,7 +14,7 @@ pub(super) const SERVICE_ACCOUNT: &str = "/api/v1/namespaces/default/serviceacco
 const UNPLACED_PODS: &str = "/api/v1/namespaces/kube-system/pods?fieldSelector=spec.nodeName%3D";
 
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
-    let (kubectl, is_ours) = (&session.kubectl, session.is_ours);
+    let (kubectl, is_ours) = (&session.kubectl, session.is_ours());
     let is_known = session.seen.has_service_account || !makes_service_accounts(session.plan);
     let (has_account, is_scheduling) = session
         .executor

@@ -8,7 +8,7 @@ use crate::{
 };
 
 pub(super) fn attempt(wanted: &Record, first_fingerprint: Option<&str>, session: &mut Session<'_>) -> Attempt {
-    if session.is_ours {
+    if session.is_ours() {
         return Ok(());
     }
     let stored = session.record()?;

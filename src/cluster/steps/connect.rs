@@ -11,7 +11,7 @@ use crate::{
 
 /// Gets credentials, and asks at once for what later steps will want. A step asks again for what fails here.
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
-    let (kind, kubectl, is_ours) = (session.kind, &session.kubectl, session.is_ours);
+    let (kind, kubectl, is_ours) = (session.kind, &session.kubectl, session.is_ours());
     let (plan, engine, was_found) = (session.plan, &session.engine, session.was_found);
     kubectl.fetch_credentials(kind)?;
     if session.options.kubeconfig_server == KubeconfigServer::Container {

@@ -42,7 +42,7 @@ pub(super) fn attempt(policy: MarkPolicy, session: &mut Session<'_>) -> Attempt 
             }
             if policy.restores_taints || !may_be_on_purpose(&difference, planned) {
                 differences.push(difference);
-            } else if !session.is_ours {
+            } else if !session.is_ours() {
                 session.warn(format!(
                     "{difference}, and is left so, in case that is on purpose; `kind-config apply --taints` mends it"
                 ));

@@ -4,7 +4,7 @@ mod admit;
 mod attach;
 mod compare;
 mod connect;
-mod create;
+pub(super) mod create;
 mod export;
 mod find;
 mod images;
@@ -26,12 +26,13 @@ mod sysctls;
 mod verify;
 
 use super::session::{Attempt, Session};
-use crate::steps::Step;
+use crate::{host, steps::Step};
 
 pub(super) fn attempt(step: &Step, session: &mut Session<'_>) -> Attempt {
     match step {
         Step::Find => find::attempt(session),
-        Step::Create { config, side_folders } => create::attempt(config, side_folders, session),
+        Step::WriteSideFiles(folders) => Ok(folders.iter().try_for_each(host::write_side_folder)?),
+        Step::Create(config) => create::attempt(config, session),
         Step::Resume => resume::attempt(session),
         Step::Connect => connect::attempt(session),
         Step::Compare { record, first_fingerprint } => compare::attempt(record, first_fingerprint.as_deref(), session),

@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use crate::{
     cluster::{
         engine::MADE_LABEL,
-        prune::SHARED_LOCK,
+        locks::SHARED_LOCK,
         session::{Attempt, Session, Setback},
         site,
     },

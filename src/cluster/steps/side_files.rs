@@ -4,7 +4,7 @@ use crate::{
 };
 
 pub(super) fn attempt(sample: Option<&(String, String)>, session: &mut Session<'_>) -> Attempt {
-    let Some((container, path)) = sample.filter(|_| session.is_ours) else { return Ok(()) };
+    let Some((container, path)) = sample.filter(|_| session.is_ours()) else { return Ok(()) };
     match session.engine.script(container, r#"test -f "$1" || echo missing"#, &[path]).run() {
         Ok(answer) if answer.trim() == "missing" => {
             Err(Error::FilesNotShared { container: container.clone(), path: path.clone() }.into())

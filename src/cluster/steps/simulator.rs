@@ -53,7 +53,7 @@ pub(super) fn attempt(image: &str, session: &mut Session<'_>) -> Attempt {
     }
     session.change(&format!("start the simulator {image}"), |session| {
         load(image, host, session)?;
-        if !session.is_ours {
+        if !session.is_ours() {
             stop(&session.kubectl)?;
         }
         session.kubectl.create_all(&[wanted])

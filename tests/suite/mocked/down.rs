@@ -59,3 +59,25 @@ fn down_takes_the_name_that_up_would() {
         assert_eq!(down(slip), None, "{slip}");
     }
 }
+
+#[test]
+fn prune_needs_no_topology_and_orphans_reads_none() {
+    let mock = Mock::piped();
+    assert_has(
+        &Ran::of(mock.command(&["down", "--orphans"]).env("KIND_CLUSTER_NAME", "t")).stderr,
+        "No orphaned cluster",
+    );
+    for more in [&["--name", "t"][..], &["topology.yaml"], &["--cluster", "a"]] {
+        assert_has(&mock.run(&[&["down", "--orphans"], more].concat()).fails(2), "cannot be used with");
+    }
+    assert_has(&mock.remove("topology.yaml").run(&["down", "--prune"]).stderr, "no unused registry");
+    mock.run(&["down", "--prune", "absent.yaml"]).fails(1);
+    assert_eq!(mock.calls("kind delete"), 0);
+}
+
+#[test]
+fn an_owner_must_be_running() {
+    let mock = Mock::new();
+    assert_has(&mock.run(&["up", "--owner", "0"]).fails(2), "there is no process 0");
+    assert_eq!(mock.calls("kind create"), 0);
+}

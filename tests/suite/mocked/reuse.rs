@@ -13,8 +13,8 @@ fn with_nothing_to_change_nothing_is_written() {
 #[test]
 fn a_cluster_with_the_first_record_is_reused_and_its_record_brought_up_to_date() {
     for name in ["recorded", "recorded-registries"] {
-        let (mock, topology) = (Mock::piped(), fixture(&format!("{name}.yaml")));
-        mock.write("record.json", &std::fs::read_to_string(fixture(&format!("{name}.json"))).unwrap());
+        let (mock, topology) = (Mock::piped(), fixture(&format!("7bba580/{name}.yaml")));
+        mock.write("record.json", &std::fs::read_to_string(fixture(&format!("7bba580/{name}.json"))).unwrap());
         // The hash covers the path of side files, which here must be the same on every machine.
         let reuse = ["up", "--reuse", "--files-dir", "/tmp/kind-config-first-record", topology.to_str().unwrap()];
         assert_has(&mock.run(&[&reuse[..], &["--kubernetes-version", "1.33"]].concat()).fails(1), "differs");

@@ -45,3 +45,30 @@ fn a_container_that_is_no_registry_is_left_alone() {
     assert_has(&mock.run(&["up"]).fails(1), "is no registry");
     assert_eq!(mock.calls("docker rm") + mock.calls("docker run") + mock.calls("kind create"), 0);
 }
+
+#[test]
+fn a_killed_run_is_found_and_a_live_one_is_left_alone() {
+    let script = r#"
+        kind-config run --name t -- sh -c 'touch began; until [ -e go ]; do sleep 0.05; done' 2>log & run=$!
+        until [ -e began ]; do sleep 0.05; done
+        kind-config list | grep -q "^t  .*process $run$"
+        kind-config down --orphans; test -e cluster
+        kind-config up --recreate 2>refusal || echo refused $?
+        kill -KILL $run; wait $run || true; touch go
+        kind-config list
+        kind-config down --orphans --prune
+        kind-config list -o json"#;
+    let mock = Mock::new();
+    let table = "NAME  STATE     NODES  AGE   OWNER\nt     running   1      -     gone (orphaned)";
+    assert_eq!(mock.shell(&format!("export TMPDIR=$PWD/tmp\n{script}")).ok(), format!("refused 1\n{table}\n[]\n"));
+    assert_has(&mock.0.read("refusal"), "is using the cluster t");
+}
+
+#[test]
+fn the_command_of_a_run_may_replace_or_delete_its_own_cluster() {
+    for inner in ["up --reuse", "up --recreate && kind-config down", "down"] {
+        let mock = Mock::new();
+        mock.shell(&format!("kind-config run --name t -- sh -c 'kind-config {inner}'")).ok();
+        assert!(!mock.has("cluster"), "{inner}");
+    }
+}

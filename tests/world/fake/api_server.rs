@@ -116,7 +116,8 @@ impl ApiServer {
             Some(millis) => millis.parse().unwrap(),
             None => reserved.parse::<u64>().unwrap() * 1000,
         };
-        let patch = json!({"status": {"allocatable": {"cpu": format!("{}m", 8000 - millis)}}});
-        self.patch(&format!("/api/v1/nodes/{node}"), &patch).unwrap();
+        let path = format!("/api/v1/nodes/{node}");
+        let cpus: u64 = self.objects[&path]["status"]["capacity"]["cpu"].as_str().unwrap().parse().unwrap();
+        self.patch(&path, &json!({"status": {"allocatable": {"cpu": format!("{}m", cpus * 1000 - millis)}}})).unwrap();
     }
 }

@@ -8,6 +8,9 @@ pub const CLUSTER_LABEL: &str = "io.x-k8s.kind.cluster";
 
 pub type Pid = u32;
 
+/// The process that `--owner` names, such as pytest.
+pub const HARNESS: Pid = 1_000;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Container {
     pub id: String,
@@ -72,7 +75,12 @@ pub struct Engine {
     pub journal: Vec<Event>,
     /// What each process relies on at this moment.
     pub in_use: BTreeSet<(Pid, Subject)>,
-    pub live_processes: BTreeSet<Pid>,
+    /// Each with its start time.
+    pub live_processes: BTreeMap<Pid, u32>,
+    /// The machine that the next commands run on.
+    pub pid_scope: &'static str,
+    /// More of their environment.
+    pub variables: BTreeMap<&'static str, String>,
     /// The command line of each `run` and `exec` step.
     pub steps: Vec<Vec<String>>,
     serial: u32,
@@ -93,7 +101,13 @@ impl Engine {
         let mut engine = Self::default();
         engine.networks.insert("bridge".into(), Network::default());
         engine.images.insert("app:dev".into(), "sha256:a11".into());
+        engine.live_processes.insert(HARNESS, 0);
         engine
+    }
+
+    /// The harness ends, and another process gets its PID.
+    pub fn end_harness(&mut self) {
+        *self.live_processes.entry(HARNESS).or_default() += 1;
     }
 
     pub fn next_number(&mut self) -> u32 {
@@ -172,6 +186,7 @@ impl Engine {
         self.containers.retain(|each| each.id != container.id);
         if let Some(cluster) = container.cluster() {
             self.api_servers.remove(cluster);
+            self.in_use.retain(|(_, used)| *used != container.subject());
         }
         Ok(())
     }

@@ -101,6 +101,7 @@ impl Creation {
             let labels = [(CLUSTER_LABEL, self.name.as_str()), ("io.x-k8s.kind.role", node["role"].as_str().unwrap())];
             let container = Container {
                 name,
+                image: node["image"].as_str().unwrap_or("kindest/node").into(),
                 labels: labels.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
                 networks: vec![self.network.clone()],
                 ports: mappings.map(|mapping| (port(mapping, "hostPort"), port(mapping, "containerPort"))).collect(),
@@ -125,7 +126,8 @@ impl Creation {
     }
 
     fn register(&self, index: usize, container: &str, node: &Value) -> Value {
-        let mut document = json!({"kind": if index == 0 { "InitConfiguration" } else { "JoinConfiguration" }});
+        let runs_init = container == format!("{}-control-plane", self.name);
+        let mut document = json!({"kind": if runs_init { "InitConfiguration" } else { "JoinConfiguration" }});
         for text in [&self.config, node].iter().filter_map(|scope| scope["kubeadmConfigPatches"].as_array()).flatten() {
             let patch: Value = serde_yaml::from_str(text.as_str().unwrap()).unwrap();
             if patch["kind"] == document["kind"] {
@@ -190,7 +192,7 @@ impl World {
 }
 
 fn credentials(engine: &Engine, name: &str) -> Result<Value, String> {
-    let is_up = engine.nodes(name).first().is_some_and(|node| node.is_running);
+    let is_up = engine.nodes(name).iter().any(|node| node.is_running && node.name == format!("{name}-control-plane"));
     let server =
         engine.api_servers.get(name).filter(|_| is_up).ok_or("ERROR: could not locate any control plane nodes")?;
     let context = format!("kind-{name}");

@@ -55,7 +55,7 @@ fn request(server: &mut ApiServer, arguments: &Arguments<'_>, input: &str) -> An
     match (&arguments.words[..], arguments.get("raw")) {
         (["get"], Some(url)) => return server.get(url).map(|found| found.to_string()),
         (["create"], Some(url)) => {
-            server.create(&format!("{url}/{}", sent["metadata"]["name"].as_str().unwrap()), sent)?
+            server.create(&format!("{url}/{}", sent["metadata"]["name"].as_str().unwrap()), sent)?;
         }
         (["replace"], Some(url)) => server.replace(url, sent)?,
         (["get", resource], None) => {

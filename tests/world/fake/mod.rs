@@ -2,7 +2,7 @@
 //!
 //! It knows nothing of the library's model of kind. A call that it does not know panics.
 
-mod api_server;
+pub mod api_server;
 mod docker;
 mod engine;
 mod kind;
@@ -18,7 +18,7 @@ use std::{
 use tempfile::TempDir;
 
 pub use self::{
-    engine::{CLUSTER_LABEL, Container, Engine, Event, Pid, Subject, Verb},
+    engine::{CLUSTER_LABEL, Container, Engine, Event, HARNESS, Pid, Subject, Verb},
     process::{Fault, FaultKind, Process},
 };
 

@@ -2,6 +2,7 @@
 
 use std::{
     ffi::OsString,
+    io::ErrorKind,
     net::SocketAddr,
     panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
     path::Path,
@@ -15,7 +16,7 @@ use std::{
 use super::{Arguments, Pid, Subject, World, docker, kind, kubectl, node};
 use crate::{
     error::Error,
-    host::{Invocation, System, Watcher},
+    host::{Interrupt, Invocation, System, Watcher},
     terms::Protocol,
 };
 
@@ -104,7 +105,7 @@ impl World {
         let mut turns = self.turns.state.lock().unwrap();
         turns.last_pid += 1;
         let state = Mutex::new(ProcessState { calls: Vec::new(), now: Instant::now(), sleeps: 0 });
-        self.engine().live_processes.insert(turns.last_pid);
+        self.engine().live_processes.insert(turns.last_pid, 0);
         Process { world: self, pid: turns.last_pid, interrupt: Arc::default(), is_starting: false.into(), fault, state }
     }
 
@@ -165,7 +166,7 @@ impl Process<'_> {
     fn step<T>(
         &self,
         call: &Invocation,
-        interrupt: Option<&AtomicBool>,
+        interrupt: Interrupt<'_>,
         work: impl FnOnce() -> Result<T, String>,
     ) -> Result<T, Error> {
         let fault = self.checkpoint(&call.title);
@@ -173,7 +174,7 @@ impl Process<'_> {
             return Err(call.failure("ERROR: no luck"));
         }
         let answer = work();
-        if interrupt.is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+        if interrupt.is_set() {
             return Err(Error::Interrupted);
         }
         match answer {
@@ -186,7 +187,7 @@ impl Process<'_> {
         &self,
         call: &Invocation,
         all: &[String],
-        interrupt: Option<&AtomicBool>,
+        interrupt: Interrupt<'_>,
         watcher: &mut Watcher<'_>,
     ) -> Result<String, Error> {
         let variable =
@@ -226,12 +227,7 @@ impl Process<'_> {
 }
 
 impl System for Process<'_> {
-    fn run(
-        &self,
-        call: Invocation,
-        interrupt: Option<&AtomicBool>,
-        watcher: &mut Watcher<'_>,
-    ) -> Result<String, Error> {
+    fn run(&self, call: Invocation, interrupt: Interrupt<'_>, watcher: &mut Watcher<'_>) -> Result<String, Error> {
         let all: Vec<String> = call.arguments.iter().map(|argument| argument.to_str().unwrap().into()).collect();
         if call.title == "kind create cluster" && !all.iter().any(|argument| argument == "--help") {
             return self.create_cluster(&call, &all, interrupt, watcher);
@@ -250,7 +246,7 @@ impl System for Process<'_> {
             "HOME" => Some(self.world.path("").into()),
             "KUBECONFIG" => Some(self.world.path("kubeconfig").into()),
             "KIND_CONFIG_LOCKS" => Some(self.world.path("locks").into()),
-            _ => None,
+            _ => self.world.engine().variables.get(name).map(Into::into),
         }
     }
 
@@ -277,8 +273,11 @@ impl System for Process<'_> {
         name == "here"
     }
 
-    fn is_port_taken(&self, _: &str, port: u16, _: Protocol) -> bool {
-        self.world.engine().is_port_taken(port)
+    fn bind_error(&self, address: &str, port: u16, _: Protocol) -> Option<ErrorKind> {
+        if address.starts_with("192.0.2.") {
+            return Some(ErrorKind::AddrNotAvailable);
+        }
+        self.world.engine().is_port_taken(port).then_some(ErrorKind::AddrInUse)
     }
 
     fn can_connect(&self, _: SocketAddr) -> bool {
@@ -291,5 +290,17 @@ impl System for Process<'_> {
 
     fn lacks_inotify_instances(&self, _: usize) -> bool {
         false
+    }
+
+    fn own_pid(&self) -> u32 {
+        self.pid
+    }
+
+    fn pid_scope(&self) -> String {
+        self.world.engine().pid_scope.into()
+    }
+
+    fn start_time(&self, pid: u32) -> Option<String> {
+        self.world.engine().live_processes.get(&pid).map(u32::to_string)
     }
 }

@@ -30,12 +30,14 @@ pub struct Generator {
     names: [&'static str; 3],
     /// The arguments of the last command, which the next often repeats.
     last: Option<(Naming, Value, bool)>,
+    /// Whether a `run` was to be killed, so that there may be an orphan to look for.
+    has_killed: bool,
 }
 
 impl Generator {
     pub fn new(seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
-        Self { names: random.choice(NAME_FAMILIES).unwrap(), random, last: None }
+        Self { names: random.choice(NAME_FAMILIES).unwrap(), random, last: None, has_killed: false }
     }
 
     pub fn length(&mut self) -> usize {
@@ -64,14 +66,14 @@ impl Generator {
             14..17 => self.typed(),
             // These are the races that users meet most.
             17 => Typed { fault: None, ..first.clone() },
-            _ => prune_of_another(),
+            _ => cleanup_by_another(self.chance(30)),
         };
         Move::Commands(vec![first, second])
     }
 
     fn bystander(&mut self, world: &World) -> String {
         let (name, port, network) = (self.pick(&self.names.clone()), self.pick(&PORTS), self.pick(&NETWORKS));
-        match self.random.u32(..11) {
+        match self.random.u32(..12) {
             0..4 => {
                 world.kind_create(name, "nodes: [{role: control-plane}]");
                 format!("kind create cluster --name {name}")
@@ -100,6 +102,10 @@ impl Generator {
                     engine.create_network(None, network, Vec::new(), Vec::new());
                 }
                 format!("docker network create {network}")
+            }
+            11 => {
+                world.engine().end_harness();
+                "the harness ends".into()
             }
             8 => {
                 for node in world.engine().containers.iter_mut().filter(|each| each.cluster() == Some(name)) {
@@ -142,20 +148,28 @@ impl Generator {
             FaultKind::Kill,
         ];
         let most_calls = self.pick(&[6, 25, 70]);
-        let fault =
+        let mut fault =
             self.chance(35).then(|| Fault { after_calls: self.random.usize(..most_calls), kind: self.pick(&kinds) });
-        Typed { command: self.command(), naming, input, fault }
+        let command = self.command();
+        if matches!(command, Command::Run { .. }) && self.chance(25) {
+            fault = Some(Fault { after_calls: self.random.usize(8..30), kind: FaultKind::Kill });
+            self.has_killed = true;
+        }
+        Typed { command, naming, input, fault }
     }
 
     fn command(&mut self) -> Command {
-        match self.random.u32(..20) {
+        let number = if self.has_killed && self.chance(30) { self.random.u32(15..18) } else { self.random.u32(..23) };
+        match number {
             0..8 => Command::Up(self.start_flags()),
             8..12 => Command::Run {
-                flags: StartFlags { kind_args: Vec::new(), ..self.start_flags() },
+                flags: StartFlags { kind_args: Vec::new(), has_owner: false, ..self.start_flags() },
                 succeeds: self.chance(70),
             },
             12 | 13 => Command::Apply { dry_run: self.chance(30), taints: self.chance(50) },
             14 => self.pick(&[Command::Verify, Command::Verify, Command::Load]),
+            15 => Command::List,
+            16 | 17 => Command::DownOrphans { logs: self.chance(10), prune: self.chance(30) },
             _ => Command::Down { logs: self.chance(10), prune: self.chance(50) },
         }
     }
@@ -166,6 +180,7 @@ impl Generator {
             retain: self.chance(15),
             retries: self.pick(&[0, 0, 0, 1]),
             logs: self.chance(10),
+            has_owner: self.chance(15),
             server: if self.chance(10) { KubeconfigServer::Container } else { KubeconfigServer::Host },
             kind_args: if self.chance(10) { vec![self.pick(&["--bogus", "stray", "--wait=1s"])] } else { Vec::new() },
         }
@@ -239,7 +254,12 @@ impl Generator {
     }
 }
 
-fn prune_of_another() -> Typed {
+fn cleanup_by_another(of_orphans: bool) -> Typed {
+    let command = if of_orphans {
+        Command::DownOrphans { logs: false, prune: true }
+    } else {
+        Command::Down { logs: false, prune: true }
+    };
     let field = NameField::Literal("another");
     let naming = Naming {
         field,
@@ -250,7 +270,7 @@ fn prune_of_another() -> Typed {
         picked: None,
         names_the_file: false,
     };
-    Typed { command: Command::Down { logs: false, prune: true }, input: input(&naming, json!({})), naming, fault: None }
+    Typed { command, input: input(&naming, json!({})), naming, fault: None }
 }
 
 fn input(naming: &Naming, mut fields: Value) -> Input {

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Tally, model::Typed};
+use super::{Tally, model::Typed, ownership::Owners};
 use crate::{
     Error, Existing,
     world::{
@@ -23,15 +23,18 @@ const IN_PLACE: &str = "a cluster that can be changed in place is not replaced";
 const DOWN_UNDOES: &str = "down undoes the up that had the same arguments";
 const VERIFY_AGREES: &str = "after up succeeds, verify agrees";
 const NOTHING_LEFT: &str = "a run, or an up that fails, leaves no cluster of its own";
+const ORPHANS: &str = "list and down --orphans find what a killed run left";
 const STEPS_ARE_SAFE: &str = "a step gets our kubeconfig, and its variables are not shown";
 
 /// The quick run must reach each of these.
-pub const MILESTONES: [&str; 8] = [
+pub const MILESTONES: [&str; 10] = [
     "verified an up",
     "replaced a cluster",
     "kept a cluster that it was to replace",
     "deleted a cluster with down",
     "refused a down",
+    "deleted an orphan",
+    "left a cluster to another run",
     "pruned something",
     "met a fault",
     "was killed",
@@ -56,6 +59,7 @@ pub struct Judge<'w> {
     commands: BTreeMap<Pid, Typed>,
     /// The commands that succeeded.
     successes: BTreeSet<Pid>,
+    owners: Owners,
 }
 
 /// One command that has ended.
@@ -71,7 +75,7 @@ struct Case<'a> {
 impl<'w> Judge<'w> {
     pub fn new(world: &'w World) -> Self {
         std::fs::write(world.path("manifest.yaml"), MANIFEST).unwrap();
-        Self { world, commands: BTreeMap::new(), successes: BTreeSet::new() }
+        Self { world, commands: BTreeMap::new(), successes: BTreeSet::new(), owners: Owners::default() }
     }
 
     pub fn run(&mut self, commands: &[Typed], history: &mut String, tally: &mut Tally) -> Verdict {
@@ -81,6 +85,7 @@ impl<'w> Judge<'w> {
         let journal = std::mem::take(&mut self.world.engine().journal);
         for (typed, ran) in commands.iter().zip(&all) {
             self.commands.insert(ran.pid, typed.clone());
+            self.owners.begin(typed, ran.pid, &self.world.engine());
             self.successes.extend(ran.is_ok().then_some(ran.pid));
             let at = typed.fault.and_then(|fault| ran.calls.get(fault.after_calls));
             let mark = if commands.len() > 1 { "&" } else { "$" };
@@ -97,21 +102,28 @@ impl<'w> Judge<'w> {
             if case.is_alone {
                 self.down_undoes_up(&case)?;
                 self.leaves_nothing(&case)?;
+                self.finds_orphans(&case)?;
                 self.verify_agrees(&case, tally)?;
             }
+        }
+        for (typed, ran) in commands.iter().zip(&all) {
+            self.owners.end(typed, ran, commands.len() == 1, &self.world.engine());
         }
         Ok(())
     }
 
     fn touches_only_what_it_may(&self, case: &Case<'_>) -> Verdict {
-        let prunes = matches!(case.typed.command, Command::Down { prune: true, .. });
+        let prunes =
+            matches!(case.typed.command, Command::Down { prune: true, .. } | Command::DownOrphans { prune: true, .. });
         for event in &case.events {
             let is_allowed = match (&event.subject, event.verb) {
                 _ if case.only_looks() => false,
                 (Subject::Cluster(name), Verb::Create) => case.has_unique_name() || case.targets().contains(name),
                 _ if event.maker == Some(event.by) => true,
                 (Subject::Cluster(name), Verb::Change) => case.targets().contains(name),
-                (Subject::Cluster(name), Verb::Delete) => case.may_delete().contains(name),
+                (Subject::Cluster(name), Verb::Delete) => {
+                    case.may_delete().contains(name) || self.inherits(case, name, event.maker)
+                }
                 // A registry or a network of ours, which a topology shares and `--prune` removes.
                 (_, verb) => event.maker.is_some() && (prunes || verb == Verb::Change),
             };
@@ -127,6 +139,39 @@ impl<'w> Judge<'w> {
         let stranded =
             engine.containers.iter().find(|each| each.networks.iter().any(|name| !engine.networks.contains_key(name)));
         require(stranded.is_none(), IN_USE, || format!("{stranded:?} has lost a network"))
+    }
+
+    /// Whether it falls to this command to delete a temporary cluster that another made.
+    fn inherits(&self, case: &Case<'_>, name: &str, maker: Option<Pid>) -> bool {
+        match case.typed.command {
+            Command::DownOrphans { .. } => self.owners.may_be_an_orphan(name, maker, &self.world.engine()),
+            Command::Run { .. } => !case.is_alone && !case.before.contains(name) && self.owners.is_made_by_a_run(maker),
+            _ => false,
+        }
+    }
+
+    fn finds_orphans(&self, case: &Case<'_>) -> Verdict {
+        let (Some(Ok(printed)), engine) = (&case.ran.outcome, self.world.engine()) else { return Ok(()) };
+        let orphans = self.owners.certain_orphans(&engine);
+        if matches!(case.typed.command, Command::DownOrphans { .. }) {
+            return require(orphans.is_empty(), ORPHANS, || format!("{orphans:?} are left"));
+        }
+        if !matches!(case.typed.command, Command::List) {
+            return Ok(());
+        }
+        let listed: Vec<Value> = printed.iter().map(|line| serde_json::from_str(line).unwrap()).collect();
+        let names = listed.iter().map(|cluster| cluster["name"].as_str().unwrap());
+        require(names.clone().eq(engine.clusters()), ORPHANS, || format!("{listed:?}"))?;
+        for (name, cluster) in names.zip(&listed) {
+            let (nodes, is_orphaned) = (engine.nodes(name), cluster["orphaned"] == true);
+            let is_right = if is_orphaned {
+                self.owners.may_be_an_orphan(name, nodes[0].maker, &engine)
+            } else {
+                !orphans.iter().any(|orphan| orphan == name)
+            };
+            require(is_right && cluster["nodes"] == nodes.len(), ORPHANS, || cluster.to_string())?;
+        }
+        Ok(())
     }
 
     fn files_are_untouched(&self, commands: &[Typed], contexts: &[String], journal: &[Event]) -> Verdict {
@@ -236,7 +281,7 @@ impl Case<'_> {
     }
 
     fn only_looks(&self) -> bool {
-        matches!(self.typed.command, Command::Verify | Command::Apply { dry_run: true, .. })
+        matches!(self.typed.command, Command::Verify | Command::List | Command::Apply { dry_run: true, .. })
     }
 
     /// The clusters that the command was told to delete, without ambiguity.
@@ -279,7 +324,9 @@ impl Case<'_> {
         let seen = [
             ("ran a command", true),
             ("ran beside another", !self.is_alone),
-            ("replaced a cluster", has_deleted && !is_down),
+            ("replaced a cluster", has_deleted && was_to_replace),
+            ("deleted an orphan", has_deleted && matches!(self.typed.command, Command::DownOrphans { .. })),
+            ("left a cluster to another run", self.ran.progress.contains("since another command is using it")),
             ("kept a cluster that it was to replace", was_to_replace && !has_deleted && !self.ran.is_ok()),
             ("deleted a cluster with down", has_deleted && is_down),
             ("refused a down", is_down && self.ran.error().is_some() && !self.ran.has_met_its_fault),

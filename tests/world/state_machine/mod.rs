@@ -5,6 +5,7 @@
 mod generate;
 mod invariants;
 mod model;
+mod ownership;
 
 use std::{collections::BTreeMap, fmt::Write, ops::Range};
 
@@ -38,7 +39,6 @@ fn sequence(seed: u64, tally: &mut Tally) -> Result<(), (Violation, String)> {
 }
 
 #[test]
-#[ignore = "it finds faults that are not fixed yet"]
 fn no_sequence_of_commands_breaks_an_invariant() {
     let seeds = std::env::var("KIND_CONFIG_SEEDS").map_or(QUICK, |range| {
         let (first, end) = range.split_once("..").expect("write FIRST..END");

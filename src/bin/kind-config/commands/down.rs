@@ -10,7 +10,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-#[command(mut_arg("files", |files| files.help("The topology that names the cluster; not needed with --name")))]
+#[command(mut_arg("files", |files| files.help("The topology that names the cluster; not needed with --name or --prune")))]
 pub struct Args {
     /// The kubeconfig that loses the cluster's context [default: as kind chooses]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
@@ -24,6 +24,10 @@ pub struct Args {
     #[arg(long)]
     prune: bool,
 
+    /// Delete only the clusters whose `run` or test process has ended; `list` shows them
+    #[arg(long, conflicts_with_all = ["files", "name", "cluster", "kubeconfig"])]
+    orphans: bool,
+
     #[command(flatten)]
     input: Input,
 }
@@ -34,14 +38,26 @@ pub fn run(args: Args) -> Result<()> {
     options.logs = args.logs;
     // `down e2e` must not delete the cluster that the variable names, so a file that is given is read.
     options.topology_is_optional = args.input.files == [Path::new(DEFAULT_FILE)];
-    if let Err(error) = kind_config::down_all(&args.input.topology()?, &options, output::progress) {
+    let names_nothing =
+        options.topology_is_optional && !Path::new(DEFAULT_FILE).exists() && !args.input.flags.names_a_cluster();
+    if args.orphans {
+        if kind_config::down_orphans(&options, output::progress)?.is_empty() {
+            output::note("No orphaned cluster was deleted.");
+        }
+    } else if !(args.prune && names_nothing)
+        && let Err(error) = kind_config::down_all(&args.input.topology()?, &options, output::progress)
+    {
         if matches!(error, Error::Invalid(_)) {
             output::note("To delete a cluster without its topology, pass --name.");
         }
         return Err(error.into());
     }
     if args.prune {
-        for removed in kind_config::prune()? {
+        let all = kind_config::prune()?;
+        if all.is_empty() {
+            output::note("There is no unused registry or network to remove.");
+        }
+        for removed in all {
             output::note(format!("Removed {removed}."));
         }
     }

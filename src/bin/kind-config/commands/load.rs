@@ -5,7 +5,7 @@ use clap::ValueHint;
 use kind_config::LoadOptions;
 
 use crate::{
-    output, shared,
+    output,
     shared::{DEFAULT_FILE, Flags, Input},
 };
 
@@ -29,8 +29,7 @@ pub struct Args {
 
 pub fn run(mut args: Args) -> Result<()> {
     // A named cluster needs no topology for named images.
-    let is_named = args.flags.name.as_ref().is_some_and(|name| !name.is_empty()) || shared::ambient_name().is_some();
-    let needs_topology = args.images.is_empty() || args.pool.is_some() || !is_named;
+    let needs_topology = args.images.is_empty() || args.pool.is_some() || !args.flags.names_a_cluster();
     if args.files.is_empty() && (needs_topology || Path::new(DEFAULT_FILE).exists()) {
         args.files.push(DEFAULT_FILE.into());
     }

@@ -22,7 +22,7 @@ pub fn run(args: Args) -> Result<()> {
     let options = args.input.flags.options();
     let topology = sources.iter().cloned().fold(Topology::new(), Topology::layer).options(options.clone());
     if !topology.clusters().is_empty() {
-        return several(topology, args.output);
+        return several(&topology, args.output);
     }
     let outcome = kind_config::plan(&sources, &options);
     output::report(&outcome.report);
@@ -35,7 +35,7 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-fn several(topology: Topology, format: Format) -> Result<()> {
+fn several(topology: &Topology, format: Format) -> Result<()> {
     let report = topology.check();
     output::report(&report);
     ensure!(!report.has_errors(), Failure::Reported);

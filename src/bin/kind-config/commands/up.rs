@@ -14,6 +14,10 @@ pub struct Args {
     #[command(flatten)]
     start: StartFlags,
 
+    /// The process that the cluster is for; once that has ended, `down --orphans` deletes it
+    #[arg(long, value_name = "PID")]
+    owner: Option<u32>,
+
     #[command(flatten)]
     input: Input,
 
@@ -26,6 +30,7 @@ pub fn run(args: Args) -> Result<()> {
     let topology = args.input.topology()?;
     let mut options = args.start.options()?;
     options.kind_args = args.kind_args;
+    options.owner = args.owner;
     let steps = args.start.steps(&options);
     let outcome = kind_config::up_all(&topology, &options, |key, progress| steps.show(key, progress));
     let took = steps.end();
@@ -34,9 +39,13 @@ pub fn run(args: Args) -> Result<()> {
         && let Err(error) = start::json(&all).and_then(|json| output::print_json(&json))
     {
         // A caller who gets no answer does not know that there is a cluster to delete.
-        for started in all.iter().filter(|started| !started.reused && !options.retains()) {
-            output::note(format!("Deleting the unreported cluster \"{}\"", started.plan.name));
-            kind_config::down(&started.plan.name, options.kubeconfig.as_deref())?;
+        for started in if options.retains() { &[] } else { &all[..] } {
+            let name = &started.plan.name;
+            match started.roll_back() {
+                Ok(true) => output::note(format!("Deleted the unreported cluster \"{name}\".")),
+                Ok(false) => {}
+                Err(error) => output::warning(&format!("cluster \"{name}\" may be left: {error}")),
+            }
         }
         return Err(error);
     }

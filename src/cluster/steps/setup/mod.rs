@@ -20,7 +20,7 @@ const CONFIG_MAP: &str = "kind-config-setup";
 const LAST_LINES: usize = 10;
 
 pub(super) fn recall(session: &mut Session<'_>) -> Attempt {
-    let data = if session.is_ours { None } else { session.kubectl.config_map("kube-system", CONFIG_MAP)? };
+    let data = if session.is_ours() { None } else { session.kubectl.config_map("kube-system", CONFIG_MAP)? };
     let data = data.unwrap_or_default();
     session.setup_done = data["done"].as_str().unwrap_or_default().lines().map(String::from).collect();
     Ok(())

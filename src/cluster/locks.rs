@@ -1,0 +1,96 @@
+//! The locks by which commands keep out of each other's way. No cluster's name starts with `_`.
+
+use std::time::Duration;
+
+use super::{Progress, runner::Patience, session::Setback};
+use crate::{
+    error::Error,
+    fingerprint::fingerprint,
+    host::{Executor, Lock, System},
+    plan::Plan,
+};
+
+/// Held by whoever makes or removes a network or a registry.
+pub(super) const SHARED_LOCK: &str = "_shared";
+
+const NETWORK_VARIABLES: [&str; 2] = ["KIND_EXPERIMENTAL_DOCKER_NETWORK", "KIND_EXPERIMENTAL_PODMAN_NETWORK"];
+const FOR_EVER: Patience = Patience { waiting: Duration::MAX, failing: Duration::ZERO };
+
+/// The sole right to create or delete the clusters of some names. kind lets two creations delete each other's nodes.
+pub(super) struct ClusterLocks {
+    _held: Vec<Lock>,
+}
+
+impl ClusterLocks {
+    /// Waits for each, in an order that all commands share, so that none waits for another in a circle.
+    pub fn take<'n>(
+        names: impl IntoIterator<Item = &'n str>,
+        executor: Executor<'_>,
+        tell: &mut dyn FnMut(Progress<'_>),
+    ) -> Result<Self, Error> {
+        let mut held = Vec::new();
+        for name in std::collections::BTreeSet::from_iter(names) {
+            let waiting = format!("Waiting for another kind-config, which is working on cluster \"{name}\"");
+            held.push(wait(executor, || Lock::try_take(executor.system, name), || tell(Progress::Step(&waiting)))?);
+        }
+        Ok(Self { _held: held })
+    }
+
+    /// Marks a cluster as in use by a `run`, until the lock is dropped.
+    #[expect(clippy::unused_self, reason = "the caller must hold the locks")]
+    pub fn mark_in_use(&self, name: &str, executor: Executor<'_>) -> Result<Lock, Error> {
+        wait(executor, || Lock::try_share(executor.system, &format!("_use-{name}")), || {})
+    }
+
+    /// Whether a `run` is using a cluster. None can begin to while these locks are held.
+    #[expect(clippy::unused_self, reason = "the caller must hold the locks")]
+    pub fn is_in_use(&self, name: &str, system: &dyn System) -> Result<bool, Error> {
+        Ok(Lock::try_take(system, &format!("_use-{name}"))?.is_none())
+    }
+}
+
+pub(super) fn take_shared(executor: Executor<'_>) -> Result<Lock, Error> {
+    wait(executor, || Lock::try_take(executor.system, SHARED_LOCK), || {})
+}
+
+/// Keeps `down --prune` from the networks and the registry of a plan, to which no node may be attached yet.
+pub(super) fn mark_needed(plan: &Plan, executor: Executor<'_>) -> Result<Vec<Lock>, Error> {
+    let harness = &plan.harness;
+    let mut names: Vec<String> =
+        harness.network.iter().chain(&harness.extra_networks).map(|network| network.name.clone()).collect();
+    names.extend(harness.registry.as_ref().map(|registry| registry.name.clone()));
+    if harness.network.is_none() {
+        names.push("kind".into());
+        names.extend(
+            NETWORK_VARIABLES.iter().filter_map(|variable| executor.system.env_var(variable)?.into_string().ok()),
+        );
+    }
+    names.iter().map(|name| wait(executor, || Lock::try_share(executor.system, &of_resource(name)), || {})).collect()
+}
+
+/// The right to remove a network or a registry. `None` while a command needs it.
+pub(super) fn take_unneeded(name: &str, system: &dyn System) -> Result<Option<Lock>, Error> {
+    Lock::try_take(system, &of_resource(name))
+}
+
+/// An engine's name may hold what a file's name cannot.
+fn of_resource(name: &str) -> String {
+    format!("_need-{}", fingerprint([name]))
+}
+
+fn wait(
+    executor: Executor<'_>,
+    attempt: impl Fn() -> Result<Option<Lock>, Error>,
+    on_first_wait: impl FnOnce(),
+) -> Result<Lock, Error> {
+    let mut on_first_wait = Some(on_first_wait);
+    FOR_EVER.persist(executor, || {
+        if let Some(lock) = attempt()? {
+            return Ok(lock);
+        }
+        if let Some(tell) = on_first_wait.take() {
+            tell();
+        }
+        Err(Setback::Waiting(Vec::new()))
+    })
+}
