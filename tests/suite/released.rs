@@ -2,45 +2,31 @@
 
 use std::path::PathBuf;
 
+#[path = "../released/compare.rs"]
+mod compare;
+
+pub use compare::assert_only_grew;
 use kind_config::Code;
 use serde_json::Value;
 
-use crate::support::{Sandbox, files_in, root};
+use crate::support::{Sandbox, files_in, items, root};
 
-pub fn fixture(name: &str) -> PathBuf {
-    root().join("tests/released/7bba580").join(name)
+const RELEASES: [&str; 2] = ["7bba580", "22dc9c4"];
+
+/// `path` starts with the release.
+pub fn fixture(path: &str) -> PathBuf {
+    root().join("tests/released").join(path)
 }
 
-fn lines(name: &str) -> Vec<String> {
-    let lines: Vec<String> = std::fs::read_to_string(fixture(name)).unwrap().lines().map(String::from).collect();
-    assert!(!lines.is_empty());
-    lines
-}
-
-/// Asserts that `now` has all that `then` has. A null stands for any value.
-#[track_caller]
-pub fn assert_only_grew(then: &Value, now: &Value, path: &str) {
-    match then {
-        Value::Null => {}
-        Value::Object(fields) => {
-            for (key, value) in fields {
-                let found = now.get(key).unwrap_or_else(|| panic!("{path}.{key} is gone"));
-                assert_only_grew(value, found, &format!("{path}.{key}"));
-            }
-        }
-        Value::Array(items) => {
-            assert_eq!(Some(items.len()), now.as_array().map(Vec::len), "{path}");
-            for (index, item) in items.iter().enumerate() {
-                assert_only_grew(item, &now[index], &format!("{path}[{index}]"));
-            }
-        }
-        scalar => assert_eq!(scalar, now, "{path}"),
-    }
+fn lines(release: &str, name: &str) -> Vec<String> {
+    let text = std::fs::read_to_string(fixture(release).join(name)).unwrap();
+    assert!(!text.is_empty());
+    text.lines().map(String::from).collect()
 }
 
 #[test]
 fn each_command_has_its_flags() {
-    for line in lines("commands.txt") {
+    for line in RELEASES.iter().flat_map(|release| lines(release, "commands.txt")) {
         let (command, flags) = line.split_once(' ').unwrap();
         let help = Sandbox::new().run(&[command, "-h"]).ok();
         let options = help.lines().map(str::trim).filter(|line| line.starts_with('-'));
@@ -53,19 +39,23 @@ fn each_command_has_its_flags() {
 
 #[test]
 fn each_code_has_its_name_and_number() {
-    for (number, name) in lines("codes.txt").iter().enumerate() {
-        assert_eq!(Code::from_name(name).map(|code| code as usize), Some(number), "{name}");
+    for (number, name) in RELEASES.iter().flat_map(|release| lines(release, "codes.txt").into_iter().enumerate()) {
+        assert_eq!(Code::from_name(&name).map(|code| code as usize), Some(number), "{name}");
     }
 }
 
 #[test]
 fn each_topology_has_the_plan_that_it_had() {
-    for topology in files_in(&fixture("topologies"), "yaml") {
+    let of =
+        |release| files_in(&fixture(release).join("topologies"), "yaml").into_iter().map(move |file| (release, file));
+    for (release, topology) in RELEASES.into_iter().flat_map(of) {
         let name = topology.file_stem().unwrap().to_str().unwrap();
-        let mut then: Value = serde_json::from_str(&lines(&format!("plans/{name}.json"))[0]).unwrap();
+        let mut then: Value = serde_json::from_str(&lines(release, &format!("plans/{name}.json"))[0]).unwrap();
         // Its one read-only mount of `certs.d` was a fault.
-        for node in then["nodes"].as_array_mut().unwrap().iter_mut().filter(|_| name == "registry-mirror") {
-            node["mounts"] = Value::Null;
+        if (release, name) == (RELEASES[0], "registry-mirror") {
+            for node in then["nodes"].as_array_mut().unwrap() {
+                node["mounts"] = Value::Null;
+            }
         }
         let arguments = ["plan", "-o", "json", "--kind-version", "0.31.0", topology.to_str().unwrap()];
         assert_only_grew(&then, &Sandbox::new().run(&arguments).json(), name);
@@ -79,4 +69,21 @@ fn a_diagnostic_has_its_fields() {
         "code": "invalid-name", "severity": "error", "file": "<stdin>", "line": 1, "column": 7, "message": null, "help": null,
     }]);
     assert_only_grew(&then, &serde_json::from_str(&found).unwrap(), "check");
+}
+
+#[test]
+fn a_topology_has_every_field_that_it_had() {
+    let schema: Value = serde_json::from_str(&kind_config::schema()).unwrap();
+    for path in lines(RELEASES[1], "fields.txt") {
+        assert!(has_field(&schema, &schema, &path.split('.').collect::<Vec<_>>()), "{path} is gone");
+    }
+}
+
+/// A path leaves out the keys that users choose, and the places in lists.
+fn has_field(schema: &Value, part: &Value, path: &[&str]) -> bool {
+    let ([key, rest @ ..], true) = (path, part.is_object()) else { return path.is_empty() && !part.is_null() };
+    let referred = part["$ref"].as_str().and_then(|place| schema.pointer(&place[1..]));
+    let alternatives = ["anyOf", "oneOf", "allOf"].into_iter().flat_map(|word| items(&part[word]));
+    let mut inner = referred.into_iter().chain(alternatives).chain([&part["items"], &part["additionalProperties"]]);
+    has_field(schema, &part["properties"][key], rest) || inner.any(|inner| has_field(schema, inner, path))
 }

@@ -3,6 +3,7 @@
 mod names;
 mod orphans;
 mod prune;
+mod released;
 mod replacing;
 mod steps;
 
