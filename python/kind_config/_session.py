@@ -27,11 +27,11 @@ def clusters(up: dict[str, Any]) -> dict[str, Cluster]:
     return {key: Cluster.from_json(each) for key, each in (up.get("clusters") or {up["name"]: up}).items()}
 
 
-def start(config: pytest.Config, folder: Path) -> Outcome:
+def start(config: pytest.Config, folder: Path, owner: int) -> Outcome:
     # What the other workers find if this one is stopped.
     result: Outcome = {"error": "the start of the cluster was interrupted"}
     try:
-        output, said = _program.run(_up_command(config, folder), config.invocation_params.dir)
+        output, said = _program.run(_up_command(config, folder, owner), config.invocation_params.dir)
         print(said, file=sys.stderr)
         result = {"up": json.loads(output), "warnings": re.findall(r"^warning.*(?:\n *-->.*)?", said, re.MULTILINE)}
     except _program.ProgramError as error:
@@ -43,7 +43,7 @@ def start(config: pytest.Config, folder: Path) -> Outcome:
     return result
 
 
-def _up_command(config: pytest.Config, folder: Path) -> list[str]:
+def _up_command(config: pytest.Config, folder: Path, owner: int) -> list[str]:
     option = config.option
     stated = [file for file in option.kind_topology or [] if file]
     files = stated or config.getini("kind_topology") or [config.rootpath / "topology.yaml"]
@@ -51,6 +51,9 @@ def _up_command(config: pytest.Config, folder: Path) -> list[str]:
     flags.append("--reuse" if option.kind_reuse else f"--name={_unique_name(folder)}")
     if option.kind_keep:
         flags.append("--retain")
+    elif not option.kind_reuse:
+        # So that `down --orphans` finds the cluster if the session is killed.
+        flags.append(f"--owner={owner}")
     if option.kind_logs:
         flags.append(f"--logs={option.kind_logs}")
     users = {flag.split("=")[0] for flag in option.kind_args}

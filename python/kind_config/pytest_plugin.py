@@ -20,6 +20,8 @@ from . import Cluster, _session
 
 FOLDER = pytest.StashKey[Path]()
 """Where the session's processes keep the kubeconfig and the outcome of the start. It is made only if a test asks."""
+OWNER = pytest.StashKey[int]()
+"""The process that deletes the cluster in the end: under xdist, the controller."""
 NOTES = pytest.StashKey[list[str]]()
 
 
@@ -35,15 +37,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     own = Path(tempfile.gettempdir(), f"kind-config-pytest-{uuid.uuid4().hex[:8]}")
-    config.stash[FOLDER] = Path(getattr(config, "workerinput", {}).get("kind_config_folder", own))
+    of_controller = getattr(config, "workerinput", {})
+    config.stash[FOLDER] = Path(of_controller.get("kind_config_folder", own))
+    config.stash[OWNER] = of_controller.get("kind_config_owner", os.getpid())
     config.stash[NOTES] = []
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
     node.workerinput["kind_config_folder"] = str(node.config.stash[FOLDER])
+    node.workerinput["kind_config_owner"] = node.config.stash[OWNER]
     # xdist's controller runs no fixture.
-    _clean_up_on_sigterm(node.config.stash[FOLDER])
+    _clean_up_on_signals(node.config.stash[FOLDER])
 
 
 @pytest.fixture(scope="session")
@@ -53,12 +58,12 @@ def kind_clusters(pytestconfig: pytest.Config) -> dict[str, Cluster]:
     if of_run and not pytestconfig.option.kind_topology:
         return _session.clusters(json.loads(Path(of_run).read_text(encoding="utf-8")))
     folder = pytestconfig.stash[FOLDER]
-    _clean_up_on_sigterm(folder)
+    _clean_up_on_signals(folder)
     folder.mkdir(mode=0o700, exist_ok=True)
     # A lock that every system has, and that ends with its process.
     with closing(sqlite3.connect(folder / "lock", timeout=24 * 3600)) as lock:
         lock.execute("BEGIN EXCLUSIVE")
-        outcome = _session.outcome(folder) or _session.start(pytestconfig, folder)
+        outcome = _session.outcome(folder) or _session.start(pytestconfig, folder, pytestconfig.stash[OWNER])
     if "error" in outcome:
         pytest.fail(outcome["error"], pytrace=False)
     return _session.clusters(outcome["up"])
@@ -72,17 +77,30 @@ def kind_cluster(kind_clusters: dict[str, Cluster]) -> Cluster:
     return next(iter(kind_clusters.values()))
 
 
-def _clean_up_on_sigterm(folder: Path) -> None:
-    """As on Ctrl-C. A session that has no cluster, or has a handler of its own, ends as it would have."""
+def _clean_up_on_signals(folder: Path) -> None:
+    """Ends on SIGTERM or SIGHUP as on Ctrl-C.
+
+    A session that has no cluster, or has a handler of its own, ends as it would have.
+    """
+
+    has_begun_to_end = False
 
     def handle(number: int, _frame: object) -> None:
-        if folder.exists():
+        nonlocal has_begun_to_end
+        if not folder.exists():
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
+        # A terminal that closes sends SIGHUP more than once, and a second must not cut the cleanup short.
+        elif not has_begun_to_end:
+            has_begun_to_end = True
             raise KeyboardInterrupt
-        signal.signal(number, signal.SIG_DFL)
-        signal.raise_signal(number)
 
-    if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) is signal.SIG_DFL:
-        signal.signal(signal.SIGTERM, handle)
+    if threading.current_thread() is threading.main_thread():
+        for name in ("SIGTERM", "SIGHUP"):
+            # Windows has no SIGHUP.
+            number = getattr(signal, name, None)
+            if number and signal.getsignal(number) is signal.SIG_DFL:
+                signal.signal(number, handle)
 
 
 @pytest.hookimpl(trylast=True)

@@ -4,6 +4,7 @@ mod apply;
 mod down;
 mod failures;
 mod faults;
+mod plugin;
 mod reuse;
 mod run;
 mod up;

@@ -8,7 +8,6 @@ fn project(name: &str) -> Live {
     let page = std::fs::read_to_string(root().join("docs/harnesses.md")).unwrap();
     let live = Live::new(name, KUBERNETES, &format!("fastStart: true\n{}", code_blocks(&page, "yaml")[0]));
     let more = "
-import os, signal, time
 import pytest
 
 @pytest.mark.parametrize('number', range(4))
@@ -18,10 +17,6 @@ def test_shared(kind_cluster, worker_id, number):
 
 def test_fails(kind_cluster):
     assert not kind_cluster.pools
-
-def test_terminates(kind_cluster):
-    os.kill(int(os.environ['SESSION']), signal.SIGTERM)
-    time.sleep(3)
 
 def test_needs_none(tmp_path):
     assert tmp_path.is_dir()
@@ -37,7 +32,7 @@ fn workers_share_one_cluster_that_goes_once_its_logs_are_saved() {
     let before = live.sh("kind get clusters");
     assert_has(&live.sh("KIND=/no/such/kind pytest -q -k needs_none"), "1 passed");
 
-    let ran = live.run("pytest -q -n 2 --kind-logs=logs -k 'not terminates'");
+    let ran = live.run("pytest -q -n 2 --kind-logs=logs");
     assert_has(&ran.stdout, "1 failed, 6 passed");
     assert_eq!(live.sh("cut -d ' ' -f 1 seen | sort -u | wc -l; cut -d ' ' -f 2 seen | sort -u").trim(), "1\ngw0\ngw1");
     live.sh("ls logs/*-worker/kubelet.log");
@@ -60,18 +55,4 @@ fn a_cluster_is_reused_or_kept_and_a_bad_topology_is_shown() {
 
     let ran = live.run("echo 'pools: {gpu: {lables: {}}}' >layer.yaml; pytest -q -k gpu --kind-topology topology.yaml --kind-topology layer.yaml");
     assert_has(&ran.stdout, "did you mean `labels`?");
-}
-
-#[test]
-#[ignore = "needs Docker, kind, kubectl, and pytest with xdist and the wheel"]
-fn a_terminated_session_shows_its_warnings_and_deletes_its_cluster() {
-    let live = project("terminated");
-    let before = live.sh("kind get clusters");
-    live.sh("echo 'pools: {gpu: 0, control-plane: {zones: [a, b]}}' >layer.yaml");
-    for workers in [0, 1] {
-        let pytest =
-            format!("pytest -q -n {workers} -k terminates --kind-topology=topology.yaml --kind-topology=layer.yaml");
-        assert_has(&live.run(&format!("SESSION=$$ exec {pytest}")).stdout, "kind-config: warning[unused-spread]");
-        assert_eq!(live.sh("kind get clusters"), before);
-    }
 }
