@@ -11,10 +11,8 @@ use std::{
 use kind_config::{Cluster, Options, Pool, Topology};
 use serde_json::{Value, json};
 
-use super::live::{KUBERNETES, Live, eventually};
-use crate::support::{HEADER, Ran, Sandbox, assert_has, code_blocks, items, plan, root};
-
-const PIPE: &str = "kind-config generate topology.yaml | kind create cluster --config -";
+use super::live::{KUBERNETES, Live, PIPE, eventually, free_port};
+use crate::support::{HEADER, Ran, Sandbox, assert_has, code_blocks, plan, root};
 
 #[test]
 #[ignore = "needs Docker, kind and kubectl"]
@@ -61,19 +59,8 @@ fn one_node_with_a_taint_of_its_own() {
 
 #[test]
 #[ignore = "needs Docker, kind and kubectl"]
-fn kubernetes_1_24_keeps_both_default_taints() {
-    let live = Live::new("old", "1.24.3", "pools: {control-plane: {taints: ['own:NoSchedule']}, w: {labels: {a: b}}}");
-    live.sh(PIPE);
-    live.wait_until_ready();
-    live.assert_is_as_planned();
-    assert_eq!(items(&live.nodes()[0]["spec"]["taints"]).len(), 3);
-    assert_eq!(live.schedule("control-plane"), format!("{}-control-plane", live.name));
-}
-
-#[test]
-#[ignore = "needs Docker, kind and kubectl"]
 fn features_and_the_life_cycle() {
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = free_port();
     let mirror = TcpListener::bind("0.0.0.0:0").unwrap();
     let topology = format!(
         "
@@ -231,19 +218,6 @@ fn an_existing_cluster_is_refused_or_reused(live: &Live) {
     live.sh("kind-config down && kind-config down --name $NAME");
     assert!(!live.exists());
     assert_has(&live.run("kind-config apply").fails(3), "no cluster named");
-}
-
-#[test]
-#[ignore = "needs Docker with IPv6, kind and kubectl"]
-fn dual_stack_starts_without_a_cni_and_can_be_recreated() {
-    let live = Live::new("dual", KUBERNETES, "networking: {ipFamily: dual, disableDefaultCNI: true}");
-    assert_eq!(live.run("kind-config up --reuse -o json").json()["reused"], false);
-    let first = live.nodes()[0]["metadata"]["uid"].clone();
-    live.sh("kind-config up --recreate");
-    assert_ne!(live.nodes()[0]["metadata"]["uid"], first);
-    eventually("both pod subnets", || {
-        live.nodes()[0]["spec"]["podCIDRs"] == json!(["10.244.0.0/24", "fd00:10:244::/64"])
-    });
 }
 
 #[test]

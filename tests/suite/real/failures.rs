@@ -4,7 +4,7 @@ use super::live::{KUBERNETES, Live};
 use crate::support::assert_has;
 
 /// The mistake is in the topology's last line.
-fn fails(kubernetes: &str, topology: &str, component: &str, node: &str, error: &str) {
+pub(super) fn fails(kubernetes: &str, topology: &str, component: &str, node: &str, error: &str) {
     let live = Live::new("fails", kubernetes, &format!("fastStart: true\n{topology}"));
     live.sh("kind-config check --strict --allow unlisted-version");
     let said = live.run("kind-config up --retries 1 --logs logs").fails(3);
@@ -36,18 +36,6 @@ fn a_joining_kubelet() {
 
 #[test]
 #[ignore = "needs Docker, kind and kubectl"]
-fn a_scheduler_that_an_older_kubeadm_does_not_wait_for() {
-    fails(
-        "1.24.3",
-        "scheduler: {args: {bind-address: 192.0.2.1}}",
-        "kube-scheduler",
-        "control-plane",
-        "cannot assign requested address",
-    );
-}
-
-#[test]
-#[ignore = "needs Docker, kind and kubectl"]
 fn etcd() {
     fails(KUBERNETES, "etcd: {args: {heartbeat-interval: 9000}}", "etcd", "control-plane", "at least as 5 times");
 }
@@ -57,15 +45,4 @@ fn etcd() {
 fn containerd() {
     let topology = "containerdConfigPatches:\n  - |\n    [debug]\n    level = \"loud\"";
     fails(KUBERNETES, topology, "containerd", "control-plane", "loud");
-}
-
-#[test]
-#[ignore = "needs Docker, kind and kubectl"]
-fn a_fast_start_takes_pods() {
-    let live = Live::new("fast", KUBERNETES, "fastStart: true\npools: {w: 1}");
-    live.sh("kind-config up");
-    live.assert_is_as_planned();
-    assert_eq!(live.schedule("w"), format!("{}-worker", live.name));
-    assert_has(&live.sh("docker exec $NAME-control-plane cat /etc/kubernetes/pki/ca.key"), "BEGIN EC PRIVATE KEY");
-    assert_has(&live.sh("docker exec $NAME-control-plane pgrep -af kube-controller-manager"), "--leader-elect=false");
 }

@@ -1,8 +1,6 @@
 //! All that a harness needs, on real clusters. The registry and the networks have names of this process's own.
 
-use std::net::TcpListener;
-
-use super::live::{KUBERNETES, Live};
+use super::live::{KUBERNETES, Live, free_port};
 use crate::support::assert_has;
 
 const MANIFEST: &str = "
@@ -66,7 +64,7 @@ struct Harnessed {
 impl Harnessed {
     fn new(name: &str, topology: &str) -> Self {
         let live = Live::new(name, KUBERNETES, topology);
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = free_port();
         let surroundings = format!("export OWN=$NAME PORT={port} ODD='a \"b\" $(c)'");
         std::fs::write(live.sandbox.path("widget.yaml"), MANIFEST).unwrap();
         std::fs::write(live.sandbox.path("checks.sh"), CHECKS).unwrap();

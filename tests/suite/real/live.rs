@@ -10,22 +10,29 @@ use serde_json::{Value, json};
 use crate::support::{Marks, Ran, Sandbox, items};
 
 pub const KUBERNETES: &str = "1.34.0";
+pub const PIPE: &str = "kind-config generate topology.yaml | kind create cluster --config -";
 
 /// Deletes its cluster when dropped.
 pub struct Live {
     pub sandbox: Sandbox,
     pub name: String,
+    /// `docker` or `podman`.
+    pub engine: &'static str,
 }
 
 impl Live {
     /// Writes `topology.yaml`, with a name that no one's own cluster has. It starts nothing.
     pub fn new(name: &str, kubernetes: &str, topology: &str) -> Self {
         let name = format!("kind-config-test-{name}-{}", std::process::id());
-        Self { sandbox: Sandbox::with(&format!("name: {name}\nkubernetesVersion: {kubernetes}\n{topology}")), name }
+        Self {
+            sandbox: Sandbox::with(&format!("name: {name}\nkubernetesVersion: {kubernetes}\n{topology}")),
+            name,
+            engine: "docker",
+        }
     }
 
     pub fn run(&self, script: &str) -> Ran {
-        Ran::of(self.sandbox.shell(script).env("NAME", &self.name))
+        Ran::of(self.sandbox.shell(script).env("NAME", &self.name).env("KIND_EXPERIMENTAL_PROVIDER", self.engine))
     }
 
     #[track_caller]
@@ -38,7 +45,24 @@ impl Live {
     }
 
     pub fn exists(&self) -> bool {
-        !self.sh("docker ps --all --quiet --filter label=io.x-k8s.kind.cluster=$NAME").is_empty()
+        !self.containers().is_empty()
+    }
+
+    /// The IDs of its containers.
+    pub fn containers(&self) -> String {
+        self.sh(&format!("{} ps --all --quiet --filter label=io.x-k8s.kind.cluster=$NAME | sort", self.engine))
+    }
+
+    /// Fails unless `down --prune` can remove only what the test makes.
+    pub fn require_nothing_to_prune(&self) {
+        let found = self.sh(&format!(
+            "{0} ps -aq -f label=kind-config.made; {0} network ls -q -f label=kind-config.made",
+            self.engine
+        ));
+        assert_eq!(
+            found, "",
+            "this test would prune a registry or a network of yours; run `kind-config down --prune` first"
+        );
     }
 
     /// Asserts that `kubectl get nodes` is `plan`, but for the labels that a kubelet takes from its machine.
@@ -86,6 +110,17 @@ impl Drop for Live {
     fn drop(&mut self) {
         self.run("kind delete cluster --name $NAME");
     }
+}
+
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// An image that has busybox, and the program's path in it.
+pub fn busybox() -> (String, String) {
+    let stated = std::env::var("KIND_CONFIG_BUSYBOX").unwrap_or("busybox:1.37 /bin/busybox".into());
+    let (image, program) = stated.split_once(' ').expect("write KIND_CONFIG_BUSYBOX as IMAGE PATH");
+    (image.into(), program.into())
 }
 
 #[track_caller]

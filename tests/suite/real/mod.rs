@@ -3,11 +3,15 @@
 mod clusters;
 mod conformance;
 mod corpus;
+mod deletions;
 mod failures;
 mod harness;
 mod kubelet;
 mod live;
+mod networking;
+mod old_release;
 mod plugin;
+mod podman;
 mod recipe;
 mod recording;
 mod scheduling;
