@@ -112,13 +112,20 @@ fn an_empty_item_never_makes_a_command_that_nobody_wrote() {
     let cases = [
         (r#"run: ["${X:+helm}", install, x]"#, "error"),
         (r#"exec: ["${X:-}", "${X:-}", reboot]"#, "error"),
+        (r#"run: ["${SUDO:-}", "${HELM:-}", install, x]"#, "error"),
+        (r#"run: ["${X:+sudo}", "${Y:+helm}", install, x]"#, "error"),
+        (r#"run: ["${USE_SUDO:+helm}", install, x]"#, "error"),
         ("run: [echo, ~, x]", "error"),
         ("exec: [echo, null]", "error"),
         (r#"run: [helm, --namespace, "${X:-}", --wait]"#, "warning"),
         (r#"run: [helm, -n, "${X:+demo}"]"#, "warning"),
         (r#"run: [cp, "${X:-}", a, b]"#, "warning"),
         (r#"exec: [reboot], pools: ["${X:-}"]"#, "warning"),
+        ("exec: [reboot], pools: []", "warning"),
+        ("exec: [reboot], pools: ~", "warning"),
         (r#"run: ["${SUDO:-}", make, install]"#, ""),
+        (r#"run: ["${X:+/usr/bin/time}", make]"#, ""),
+        (r#"run: ["${X:+timeout}", "${X:-}", make]"#, ""),
         (r#"run: ["${X:+sudo}", "${X:+-E}", make]"#, ""),
         (r#"run: [helm, --wait, "${X:+--debug}", install]"#, ""),
         (r#"run: [helm, "${X:+--namespace}", "${X:-}", list]"#, ""),
@@ -141,7 +148,7 @@ fn an_empty_item_never_makes_a_command_that_nobody_wrote() {
 }
 
 #[test]
-fn the_plan_shows_no_value_of_a_variable_in_a_step() {
+fn the_value_of_a_variable_in_a_step_is_not_shown() {
     let steps = r#"setup:
   - run: [login, "--token=${T}"]
   - exec: [login, "${T}"]
@@ -149,4 +156,7 @@ fn the_plan_shows_no_value_of_a_variable_in_a_step() {
   - wait: {resource: "secret/${T}", selector: "t=${T}"}"#;
     let plan = json!(Topology::from_yaml(steps).var("T", "s3cret").compile().unwrap().plan()).to_string();
     assert_eq!((plan.matches("${T}").count(), plan.contains("s3cret")), (5, false), "{plan}");
+
+    let report = Topology::from_yaml("setup: [{run: 'login ${T}'}]").var("T", "s3cret").check().to_string();
+    assert!(report.contains("must be a list") && !report.contains("s3cret"), "{report}");
 }

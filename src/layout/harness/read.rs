@@ -187,15 +187,15 @@ impl HarnessReader<'_> {
         words.iter().map(|word| word.value.clone()).collect()
     }
 
-    /// Pools that expand to nothing are no pools, and not the default of all.
+    /// Pools that are empty or expand to nothing are no pools, and not the default of all.
     fn pools_to_run_in(&mut self, names: &PoolNames, step: &Node) -> Option<Vec<String>> {
-        let Some(blank) = step.get("pools").filter(|pools| names.is_none() && !pools.is_null() && !self.is_incomplete)
-        else {
+        let is_empty = names.as_ref().is_none_or(Vec::is_empty) && !self.is_incomplete;
+        let Some(blank) = step.get("pools").filter(|_| is_empty) else {
             return self.pools(names);
         };
         let finding =
             Finding::warning(Code::EmptyArgument, blank.origin, "`pools` is empty, so this step runs on no node");
-        self.findings.push(finding.help("give the variable a value; for every node, leave out `pools`"));
+        self.findings.push(finding.help("name a pool; for every node, leave out `pools`"));
         Some(Vec::new())
     }
 

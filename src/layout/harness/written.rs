@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// A command means the same without one of these in front, so a variable may leave it out.
-const OPTIONAL_PROGRAMS: [&str; 2] = ["sudo", "doas"];
+const WRAPPERS: [&str; 6] = ["sudo", "doas", "time", "timeout", "nice", "nohup"];
 
 pub(super) fn title(job: &Job, written: &Node) -> String {
     if !holds_a_variable(written) {
@@ -45,6 +45,9 @@ fn holds_a_variable(node: &Node) -> bool {
 
 /// Reports the items of a command that were dropped for being empty, where that changes what the others mean.
 pub(super) fn check_dropped(written: &[Node], kept: &[Traced<String>], findings: &mut Findings) {
+    if written.len() == kept.len() {
+        return;
+    }
     let values: HashMap<_, _> = kept.iter().map(|word| (word.origin.statement(), word.as_str())).collect();
     let value = |item: &Node| values.get(&item.origin.statement()).copied();
     let mut count_kept = 0;
@@ -59,7 +62,7 @@ pub(super) fn check_dropped(written: &[Node], kept: &[Traced<String>], findings:
             let message = "YAML reads this as null, so the command would run without it";
             Some(Finding::error(Code::EmptyArgument, item.origin, message).help("put quotes around it, or remove it"))
         } else if count_kept == 0 {
-            of_program(&written[0])
+            of_program(item, previous)
         } else {
             of_argument(item, previous, previous.and_then(value), next)
         };
@@ -67,14 +70,37 @@ pub(super) fn check_dropped(written: &[Node], kept: &[Traced<String>], findings:
     }
 }
 
-fn of_program(first: &Node) -> Option<Finding> {
-    let typed = first.as_str().unwrap_or_default().to_lowercase();
-    if typed.split(|letter: char| !letter.is_ascii_alphabetic()).any(|word| OPTIONAL_PROGRAMS.contains(&word)) {
+/// As `${DEBUG:+--debug}` is.
+fn is_optional_flag(item: &Node) -> bool {
+    item.as_str().is_some_and(|typed| typed.contains(":+-"))
+}
+
+/// The name of the variable that an item starts with, and the text after that.
+fn first_variable(item: &Node) -> Option<(&str, &str)> {
+    let reference = item.as_str()?.strip_prefix("${")?;
+    reference.split_at_checked(reference.find([':', '}'])?)
+}
+
+/// As `${SUDO:-}` and `${SLOW:+nice}` are.
+fn is_optional_wrapper(item: &Node) -> bool {
+    let Some((name, rest)) = first_variable(item) else { return false };
+    let program = match rest.strip_prefix(":+") {
+        Some(text) => text.trim_end_matches('}').rsplit('/').next(),
+        None => name.split('_').find(|word| ["sudo", "doas"].contains(&word.to_lowercase().as_str())),
+    };
+    program.is_some_and(|program| WRAPPERS.contains(&program.to_lowercase().as_str()))
+}
+
+/// For an empty item with nothing but empty ones before it. Only a wrapper and its arguments may be so.
+fn of_program(item: &Node, previous: Option<&Node>) -> Option<Finding> {
+    let variable = |item| first_variable(item).map(|(name, _)| name);
+    let goes_with = |previous| is_optional_flag(item) || variable(item) == variable(previous);
+    if is_optional_wrapper(item) || previous.is_some_and(goes_with) {
         return None;
     }
     let message = "the program's name is empty, so its first argument would run in its place";
     let help = "give the variable a value; to make the step optional, put it in a layer of its own";
-    Some(Finding::error(Code::EmptyArgument, first.origin, message).help(help))
+    Some(Finding::error(Code::EmptyArgument, item.origin, message).help(help))
 }
 
 /// `previous` is the item before as it was written, and `previous_value` its value if that was kept.
@@ -84,8 +110,7 @@ fn of_argument(
     previous_value: Option<&str>,
     next: Option<&str>,
 ) -> Option<Finding> {
-    // `${DEBUG:+--debug}` is plainly optional, and so is the value that goes with such a flag.
-    let is_optional_flag = |item: &Node| item.as_str().is_some_and(|typed| typed.contains(":+-"));
+    // The value that goes with an optional flag is optional too.
     if is_optional_flag(item) || (previous_value.is_none() && previous.is_some_and(is_optional_flag)) {
         return None;
     }

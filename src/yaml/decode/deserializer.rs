@@ -239,7 +239,11 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         if self.value.as_list().is_none() {
-            return Err(self.mismatch("a list", "write `[a, b]`, or each item on its own line after `- `"));
+            // Text is not quoted: a command that was written as one line may have a secret from a variable.
+            let found = if self.text.is_some() { "a single value".into() } else { self.value.describe() };
+            let message = format!("{} must be a list, not {found}", quoted(self.name));
+            let help = "write `[a, b]`, or each item on its own line after `- `";
+            return Err(Problem::new(Code::InvalidValue, message, help).into());
         }
         let items = self.resumed(self.value.items().iter()).map(|item| Self::new(item, self.name, self.state));
         visitor.visit_seq(Items(items.filter(|item| !item.value.is_null() && !item.is_pruned())))
