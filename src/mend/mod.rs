@@ -48,6 +48,7 @@ enum Obstacle {
     Anchor,
     Layout,
     Loss,
+    Foreign,
     Limit,
 }
 
@@ -60,6 +61,7 @@ impl Obstacle {
             Self::Anchor => "not mended: its text is under an anchor that an alias shares",
             Self::Layout => "not mended: no small edit makes the cure in this layout",
             Self::Loss => "not mended: the cure would lose a setting, or cause another fault",
+            Self::Foreign => "not mended: by its `apiVersion`, the file may be another tool's",
             Self::Limit => "not mended: the file has too many faults for one run; run --fix again",
         }
     }
@@ -77,7 +79,7 @@ struct Draft {
     sources: Vec<Source>,
     survey: Survey,
     /// For each file, once it is needed: its outline, and whether it is JSON.
-    outlines: Vec<OnceCell<Option<(Outline, bool)>>>,
+    outlines: Vec<OnceCell<Result<(Outline, bool), Obstacle>>>,
 }
 
 /// How many more bytes may be checked.
@@ -197,9 +199,13 @@ impl Mender<'_> {
         }
         let layer = finding.origin.layer();
         let (source, outline) = draft.sources.get(layer).zip(draft.outlines.get(layer)).ok_or(Obstacle::Variable)?;
-        let outline =
-            outline.get_or_init(|| Some((Outline::new(&draft.sources, layer)?, splices::is_json(source.text()))));
-        let (outline, is_json) = outline.as_ref().ok_or(Obstacle::Variable)?;
+        let outline = outline.get_or_init(|| {
+            if source.has_foreign_header() {
+                return Err(Obstacle::Foreign);
+            }
+            Ok((Outline::new(&draft.sources, layer).ok_or(Obstacle::Variable)?, splices::is_json(source.text())))
+        });
+        let (outline, is_json) = outline.as_ref().map_err(|obstacle| *obstacle)?;
         splices::of(finding, source.text(), *is_json, outline)
     }
 

@@ -109,6 +109,15 @@ fn is_another_programs(group: &str) -> bool {
     group.contains('.') && !group.contains("kind") && !group.ends_with("k8s.io")
 }
 
+/// For a file that was taken for a topology: an `apiVersion` that is no slip for ours, so that it may be another tool's.
+pub(super) fn foreign_header(root: &Node) -> Option<Finding> {
+    let header = root.get("apiVersion")?;
+    let version =
+        header.as_str().filter(|version| !version.contains("${") && !version.to_lowercase().contains("kind"))?;
+    let message = format!("this may be another tool's file, since its `apiVersion` is {}", quoted(version));
+    Some(Finding::error(Code::WrongFileType, header.origin, message).help("in a topology, write `kind-config/v1`"))
+}
+
 pub(super) fn not_a_topology(root: &Node) -> Finding {
     Finding::error(
         Code::WrongFileType,

@@ -1,6 +1,6 @@
 //! A cluster's name, read without the rest of its topology, so that a mistake elsewhere cannot stop a `down`.
 
-use super::{Run, variable};
+use super::{Run, detect, variable};
 use crate::{
     diagnostic::{Code, Finding, Origin, nearest, quoted},
     kind,
@@ -16,6 +16,7 @@ impl Run<'_> {
         if options.name.as_ref().is_none_or(String::is_empty) {
             self.findings.extend(misspelt_name(&files));
         }
+        self.findings.extend(files.iter().filter_map(detect::foreign_header));
         let layers = self.flags.over(files.clone(), self.cluster.clone());
         let stated = topology::read_name(layers, &|name| variable(name, options, surroundings), &mut self.findings);
         if !self.findings.has_errors() {

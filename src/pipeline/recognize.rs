@@ -1,6 +1,6 @@
 //! Picks our files out from among a repository's. It asks more than `detect`, which is given one that the user named.
 
-use super::detect::{Sort, kind_config_in, sort};
+use super::detect::{Sort, foreign_header, kind_config_in, sort};
 use crate::{
     diagnostic::{Findings, Source},
     topology::{PoolFields, TopologyFile},
@@ -40,6 +40,13 @@ impl Source {
     pub fn declares_its_format(&self) -> bool {
         let documents = Reader::new(std::slice::from_ref(self)).file(0, &mut Findings::default()).unwrap_or_default();
         kind_config_in(&documents).is_some() || documents.first().is_some_and(has_our_header)
+    }
+
+    /// Whether it is read as a topology, though its `apiVersion` is not ours.
+    pub(crate) fn has_foreign_header(&self) -> bool {
+        let documents = Reader::new(std::slice::from_ref(self)).file(0, &mut Findings::default()).unwrap_or_default();
+        let is_foreign = |root: &Node| matches!(sort(root), Ok(Sort::Topology)) && foreign_header(root).is_some();
+        kind_config_in(&documents).is_none() && documents.first().is_some_and(is_foreign)
     }
 
     fn is_ours_but_broken(&self) -> bool {
