@@ -15,6 +15,16 @@ fn down_needs_only_a_name() {
 }
 
 #[test]
+fn a_file_that_is_named_settles_what_a_name_means() {
+    let mock = Mock::piped();
+    mock.write("topology.yaml", "clusters: {east: {}}").run(&["down", "topology.yaml", "--name", "t"]).ok();
+    assert_eq!((mock.calls("kind delete"), mock.calls("kind delete cluster --name=t-east")), (1, 1));
+    mock.write("topology.yaml", "clustres: {east: {}}").run(&["down", "topology.yaml", "--name", "t"]).fails(1);
+    mock.remove("topology.yaml").run(&["down", "topology.yaml", "--name", "t"]).ok();
+    assert_eq!((mock.calls("kind delete"), mock.calls("kind delete cluster --name=t\n")), (2, 1));
+}
+
+#[test]
 fn a_kind_that_cannot_list_still_deletes() {
     let mock = Mock::piped();
     assert_has(&mock.fault("kind get clusters", "always").run(&["up"]).fails(1), "already exists");
@@ -24,7 +34,7 @@ fn a_kind_that_cannot_list_still_deletes() {
 
 #[test]
 fn no_mistaken_down_reaches_kind() {
-    let mistakes: [(&str, &[&str]); 10] = [
+    let mistakes: [(&str, &[&str]); 11] = [
         ("name: ''", &[]),
         ("nmae: e2e", &[]),
         ("name: E2E", &[]),
@@ -35,6 +45,7 @@ fn no_mistaken_down_reaches_kind() {
         ("name: base", &["topology.yaml", "typo.yaml"]),
         ("pools: {w: 1}", &["--name", ""]),
         ("name: e2e", &["--name", " "]),
+        ("{apiVersion: v2, name: chart}", &[]),
     ];
     for (topology, arguments) in mistakes {
         let mock = Mock::new();

@@ -10,7 +10,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-#[command(mut_arg("files", |files| files.help("The topology that names the cluster; not needed with --name or --prune")))]
+#[command(mut_arg("files", |files| files.default_value(None).help("The topology that names the cluster; not needed with --name or --prune [default: topology.yaml]")))]
 pub struct Args {
     /// The kubeconfig that loses the cluster's context [default: as kind chooses]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
@@ -32,14 +32,18 @@ pub struct Args {
     input: Input,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub fn run(mut args: Args) -> Result<()> {
     let mut options = DownOptions::default();
     options.kubeconfig = args.kubeconfig;
     options.logs = args.logs;
     // `down e2e` must not delete the cluster that the variable names, so a file that is given is read.
-    options.topology_is_optional = args.input.files == [Path::new(DEFAULT_FILE)];
-    let names_nothing =
-        options.topology_is_optional && !Path::new(DEFAULT_FILE).exists() && !args.input.flags.names_a_cluster();
+    let has_default_file = Path::new(DEFAULT_FILE).exists();
+    options.topology_is_optional =
+        args.input.files.is_empty() || (args.input.files == [Path::new(DEFAULT_FILE)] && !has_default_file);
+    if args.input.files.is_empty() {
+        args.input.files.push(DEFAULT_FILE.into());
+    }
+    let names_nothing = options.topology_is_optional && !has_default_file && !args.input.flags.names_a_cluster();
     if args.orphans {
         if kind_config::down_orphans(&options, output::progress)?.is_empty() {
             output::note("No orphaned cluster was deleted.");
@@ -48,7 +52,7 @@ pub fn run(args: Args) -> Result<()> {
         && let Err(error) = kind_config::down_all(&args.input.topology()?, &options, output::progress)
     {
         if matches!(error, Error::Invalid(_)) {
-            output::note("To delete a cluster without its topology, pass --name.");
+            output::note("To delete a cluster without its topology, pass --name and no file.");
         }
         return Err(error.into());
     }
