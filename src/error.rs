@@ -167,6 +167,16 @@ pub enum Error {
     )]
     InUse(String),
 
+    /// Something that the topology names is there, and cannot be used. Nothing was deleted.
+    #[error("{place}: {what}")]
+    #[non_exhaustive]
+    Unusable {
+        /// Where the topology names it.
+        place: String,
+        /// What is wrong, and the cure.
+        what: String,
+    },
+
     /// A name can mean more than one thing, so nothing was deleted. The text has the cure.
     #[error("{0}")]
     AmbiguousName(String),

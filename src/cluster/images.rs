@@ -1,6 +1,6 @@
 //! Loads images: one save for the nodes that lack the same ones, and imports in parallel.
 
-use std::{collections::BTreeMap, fs::File, path::PathBuf};
+use std::{collections::BTreeMap, fs::File, io::Read, path::PathBuf};
 
 use super::engine::Engine;
 use crate::{error::Error, fingerprint::fingerprint, host, host::Program, layout::harness::ImageLoad};
@@ -54,6 +54,21 @@ fn identify(load: &ImageLoad, engine: &Engine<'_>) -> Result<Option<(String, Str
     }
     let image = engine.inspect("image", &load.source)?;
     Ok(image.and_then(|image| Some((full_name(&load.source), image["Id"].as_str()?.into()))))
+}
+
+/// Refuses a file that starts neither as a tar archive nor as a compressed one.
+pub(super) fn check_archive(load: &ImageLoad) -> Result<(), Error> {
+    const SIGNATURES: [(usize, &[u8]); 3] = [(257, b"ustar"), (0, b"\x1f\x8b"), (0, b"\x28\xb5\x2f\xfd")];
+    let mut start = Vec::new();
+    // One that is missing has been refused already, or is optional.
+    if File::open(&load.source).and_then(|file| file.take(512).read_to_end(&mut start)).is_err() {
+        return Ok(());
+    }
+    if SIGNATURES.iter().any(|(offset, bytes)| start.get(*offset..).is_some_and(|rest| rest.starts_with(bytes))) {
+        return Ok(());
+    }
+    let what = format!("{} is no tar archive; make it with `docker save`", load.source);
+    Err(Error::Unusable { place: load.place.clone(), what })
 }
 
 /// As containerd names it.

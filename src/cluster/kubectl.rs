@@ -184,6 +184,12 @@ impl<'a> Kubectl<'a> {
         })
     }
 
+    /// A command that works on files alone, and has no cluster in its kubeconfig.
+    pub fn local_command(&self, subcommand: &[&str]) -> Result<Program<'a>, Error> {
+        let command = Program::new(self.executor, "kubectl", subcommand, HELP).arg("--local");
+        Ok(command.flag("kubeconfig", self.private_file("empty", "")?).env("KUBERC", "off").timeout(TIMEOUT))
+    }
+
     pub fn command(&self, subcommand: &[&str]) -> Program<'a> {
         Program::new(self.executor, "kubectl", subcommand, HELP)
             .flag("kubeconfig", self.kubeconfig())

@@ -4,7 +4,10 @@ use std::{io::ErrorKind, path::Path};
 
 use serde_json::Value as Json;
 
-use super::{DownOptions, containers::ContainerInfo, diagnosis, engine::Engine, locks::ClusterLocks, session::Session};
+use super::{
+    DownOptions, containers::ContainerInfo, diagnosis, engine::Engine, locks::ClusterLocks, session::Session,
+    steps::inputs,
+};
 use crate::{
     error::Error,
     failure::{Cause, StartFailure},
@@ -99,9 +102,10 @@ impl Checks<'_, '_> {
             if !session.options.kind_args.is_empty() {
                 session.kind.check_arguments(&session.options.kind_args)?;
             }
-            if is_here && cfg!(target_os = "linux") && session.engine.name() == "podman" {
-                check_mounts(session.plan)?;
+            if is_here && cfg!(target_os = "linux") {
+                check_mounts(session.plan, session.engine.name())?;
             }
+            inputs::check_contents(session)?;
             self.pull_node_images()?;
         }
         Ok(())
@@ -126,9 +130,9 @@ impl Checks<'_, '_> {
                 return Err(StartFailure::new(Cause::PortInUse(Some(port)), "").into());
             }
             if error == Some(ErrorKind::AddrNotAvailable) && self.deletes && mapping.listen_address.is_some() {
-                return Err(Error::Missing {
+                return Err(Error::Unusable {
                     place: format!("the port {mapping}"),
-                    what: format!("this machine has no address {address}"),
+                    what: format!("this machine has no address {address}; choose one that it has"),
                 });
             }
         }
@@ -172,10 +176,14 @@ fn is_under_its_run(name: &str, system: &dyn System) -> bool {
         || started["clusters"].as_object().into_iter().flatten().any(|(_, each)| each["name"] == name)
 }
 
-/// Docker makes a missing source, and podman refuses it.
-fn check_mounts(plan: &Plan) -> Result<(), Error> {
+/// Docker makes a missing source, unless a file is in the way. podman refuses it.
+fn check_mounts(plan: &Plan, engine: &str) -> Result<(), Error> {
+    let is_refused = |source: &Path| match source.try_exists() {
+        Ok(exists) => !exists && engine == "podman",
+        Err(error) => error.kind() == ErrorKind::NotADirectory,
+    };
     let mut mounts = plan.nodes.iter().flat_map(|node| &node.mounts);
-    match mounts.find(|mount| Path::new(&mount.host_path).try_exists().is_ok_and(|exists| !exists)) {
+    match mounts.find(|mount| is_refused(mount.host_path.as_ref())) {
         Some(mount) => Err(Error::Missing {
             place: format!("the mount at {}", mount.container_path),
             what: format!("there is no {}", mount.host_path),

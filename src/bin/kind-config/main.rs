@@ -44,6 +44,7 @@ fn status(error: &anyhow::Error) -> u8 {
                 | Error::NameTaken(_)
                 | Error::NoRoom(_)
                 | Error::InUse(_)
+                | Error::Unusable { .. }
                 | Error::AmbiguousName(_)
                 | Error::Differs(_)
                 | Error::ClusterExists(_)

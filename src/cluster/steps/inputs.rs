@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::setup::manifest;
 use crate::{
     cluster::{
         images,
@@ -30,6 +31,19 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
         return Ok(());
     }
     Ok(images::find(&harness.images, &session.engine).map(drop)?)
+}
+
+/// Refuses a manifest or an archive that cannot be read. It takes some time, which is worth it before a deletion.
+pub(in crate::cluster) fn check_contents(session: &Session<'_>) -> Result<(), Error> {
+    let harness = &session.plan.harness;
+    for step in harness.setup.iter().take_while(|step| !matches!(step.job, Job::Run(_))) {
+        if let Job::Apply(path) = &step.job
+            && !is_url(path)
+        {
+            manifest::check_syntax(path, step, session)?;
+        }
+    }
+    harness.images.iter().filter(|load| load.is_archive).try_for_each(images::check_archive)
 }
 
 pub(super) fn check_manifest(manifest: &str, step: &SetupStep) -> Result<(), Error> {

@@ -8,7 +8,7 @@ pub(super) mod create;
 mod export;
 mod find;
 mod images;
-mod inputs;
+pub(super) mod inputs;
 mod keep_off;
 mod marks;
 mod ready;

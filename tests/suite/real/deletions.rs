@@ -56,11 +56,15 @@ fn failed_checks_leave_it_running(live: &Live) {
     let busy = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = busy.local_addr().unwrap().port();
     live.sh(&format!("docker create --name $NAME-worker {}", "$(docker inspect -f '{{.Image}}' $NAME-registry)"));
+    live.sh("echo 'not: [yaml' >junk; mkdir overlay; echo 'resources: [absent.yaml]' >overlay/kustomization.yaml");
     for (layer, more, status, cause) in [
         (format!("allNodes: {{ports: [127.0.0.1:{port}:81]}}"), "", 3, format!("port {port} of the host is in use")),
         ("{}".into(), "-- --bogus", 3, "unknown flag: --bogus".into()),
         ("{}".into(), "-- --wait 1m stray", 3, "unknown argument `stray`".into()),
         ("image: localhost:1/absent:v1.34.0".into(), "", 3, "cannot be pulled".into()),
+        ("setup: [{apply: junk}]".into(), "", 1, "error parsing".into()),
+        ("setup: [{apply: overlay}]".into(), "", 1, "accumulating resources".into()),
+        ("loadImages: [{archive: junk}]".into(), "", 1, "no tar archive".into()),
         ("pools: {w: 1}".into(), "", 1, "needs the name of the container".into()),
     ] {
         assert_has(

@@ -21,6 +21,10 @@ fn every_check_comes_before_the_deletion_of_any_cluster() {
         ("image: absent/node:v1.34.0", "cannot be pulled"),
         ("loadImages: [absent:dev], fastStart: true", "the engine has no image"),
         ("setup: [{run: [/no/such/program]}]", "there is no program"),
+        ("setup: [{apply: junk}], fastStart: true", "error parsing"),
+        ("loadImages: [{archive: junk}], fastStart: true", "no tar archive"),
+        #[cfg(target_os = "linux")]
+        ("allNodes: {mounts: [./junk/below:/x]}", "the mount at /x"),
         ("localRegistry: {name: west-worker}", "is no registry"),
         ("allNodes: {resources: {cpu: 9}}", "more `cpu` than a node can have"),
     ];
@@ -28,6 +32,7 @@ fn every_check_comes_before_the_deletion_of_any_cluster() {
         for existing in [Existing::Recreate, Existing::ReuseOrRecreate] {
             let world = World::with("clusters: {east: {}, west: {}}");
             world.engine().host_ports.insert(8080);
+            std::fs::write(world.path("junk"), "not: [yaml").unwrap();
             stranger(&world, "west-worker");
             let before = world.container_ids();
             let input = Input::of(&format!("clusters: {{east: {{fastStart: true}}, west: {{{fields}}}}}"));

@@ -16,6 +16,9 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String], input: &str) -> Answer
     if arguments.words == ["version"] {
         return Ok("Client Version: v1.34.0".into());
     }
+    if all.iter().any(|argument| argument == "--local") {
+        return manifest(&arguments).map(|_| String::new());
+    }
     let file = arguments.get("kubeconfig").expect("kubectl would use the user's current context").as_ref();
     let mut kubeconfig = kind::read_kubeconfig(file);
     if let ["config", verb, name] = arguments.words[..] {
@@ -46,6 +49,11 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String], input: &str) -> Answer
     answer
 }
 
+fn manifest(arguments: &Arguments<'_>) -> Result<Value, String> {
+    let text = std::fs::read_to_string(arguments.get("filename").unwrap()).map_err(|error| error.to_string())?;
+    serde_yaml::from_str(&text).map_err(|error| format!("error parsing the manifest: {error}"))
+}
+
 fn request(server: &mut ApiServer, arguments: &Arguments<'_>, input: &str) -> Answer {
     let sent: Value = serde_json::from_str(input).unwrap_or_default();
     let patch: Value = serde_json::from_str(arguments.get("patch").unwrap_or("null")).unwrap();
@@ -69,9 +77,7 @@ fn request(server: &mut ApiServer, arguments: &Arguments<'_>, input: &str) -> An
         (["patch", "daemonsets", name], None) => server.patch(&named("DaemonSet", name), &patch)?,
         (["delete", "pod", name], None) => drop(server.objects.remove(&named("Pod", name))),
         (["apply"], None) => {
-            let text =
-                std::fs::read_to_string(arguments.get("filename").unwrap()).map_err(|error| error.to_string())?;
-            let object: Value = serde_yaml::from_str(&text).unwrap();
+            let object = manifest(arguments)?;
             server.store(&path_of(&object), object);
         }
         ([verb], None) => {

@@ -218,6 +218,7 @@ impl Generator {
             json!({"run": ["/bin/sh", "fail"]}),
             json!({"run": ["/no/such/program"]}),
             json!({"apply": "absent.yaml"}),
+            json!({"apply": "broken.yaml"}),
         ];
         let options = [
             (20, json!({"last": {"pools": {"control-plane": {"ports": [format!("{}:80", self.pick(&PORTS[..2]))]}}}})),

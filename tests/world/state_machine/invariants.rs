@@ -75,6 +75,7 @@ struct Case<'a> {
 impl<'w> Judge<'w> {
     pub fn new(world: &'w World) -> Self {
         std::fs::write(world.path("manifest.yaml"), MANIFEST).unwrap();
+        std::fs::write(world.path("broken.yaml"), "not: [yaml").unwrap();
         Self { world, commands: BTreeMap::new(), successes: BTreeSet::new(), owners: Owners::default() }
     }
 
@@ -197,7 +198,7 @@ impl<'w> Judge<'w> {
         let Some(replaced) = case.deleted_others().next() else { return Ok(()) };
         // In this world, only a step or an injected fault fails a cluster that has passed the checks.
         let needs_a_cluster = |error: &Error| match error {
-            Error::Setup { .. } => true,
+            Error::Setup { output, .. } => !output.contains("error parsing") || case.ran.has_met_its_fault,
             Error::Program { output, .. } if output.contains("unknown") => false,
             Error::Program { .. } | Error::Timeout { .. } | Error::Interrupted | Error::Kubeconfig { .. } => {
                 case.ran.has_met_its_fault

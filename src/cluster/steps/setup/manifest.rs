@@ -8,8 +8,10 @@ use crate::{
         session::{Attempt, Session, Setback},
         steps::inputs,
     },
+    diagnostic::one_line,
     error::Error,
     fingerprint::fingerprint,
+    host::Program,
     layout::harness::SetupStep,
 };
 
@@ -18,6 +20,7 @@ const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "K
 const NOT_YET: [&str; 4] =
     ["no matches for kind", "ensure CRDs are installed", "could not find the requested resource", "(NotFound)"];
 const ATTEMPTS_FOR_A_KIND: usize = 10;
+const UNREADABLE: [&str; 4] = ["error parsing", "unable to decode", "accumulating resources", "invalid Kustomization"];
 const PASSING: [&str; 5] = [
     "failed calling webhook",
     "Unable to connect to the server",
@@ -30,15 +33,7 @@ pub(super) fn apply(manifest: &str, step: &SetupStep, session: &mut Session<'_>)
     inputs::check_manifest(manifest, step)?;
     // On the server, since a large CRD does not fit the annotation that kubectl would keep.
     let command = session.kubectl.command(&["apply"]).arg("--server-side").arg("--force-conflicts").without_timeout();
-    let command = match kustomization(manifest.as_ref()) {
-        Some(folder) => command.flag("kustomize", folder),
-        // kubectl reads this flag as CSV.
-        None if manifest.contains([',', '"']) => {
-            command.flag("filename", format!("\"{}\"", manifest.replace('"', "\"\"")))
-        }
-        None => command.flag("filename", manifest),
-    };
-    let error = match command.run() {
+    let error = match with_manifest(command, manifest).run() {
         Ok(output) => {
             output.lines().for_each(|line| session.tell(Progress::Output(line)));
             return Ok(());
@@ -49,6 +44,31 @@ pub(super) fn apply(manifest: &str, step: &SetupStep, session: &mut Session<'_>)
     session.unknown_kinds += usize::from(says(&NOT_YET));
     let may_pass = says(&PASSING) || (says(&NOT_YET) && session.unknown_kinds < ATTEMPTS_FOR_A_KIND);
     Err(if may_pass { Setback::Passing(error) } else { Setback::Fatal(error) })
+}
+
+/// Has kubectl read a manifest, with no cluster.
+pub(in crate::cluster) fn check_syntax(manifest: &str, step: &SetupStep, session: &Session<'_>) -> Result<(), Error> {
+    let command = session.kubectl.local_command(&["label"])?.args(["--overwrite", "--output=name", "read=yes"]);
+    match with_manifest(command, manifest).run() {
+        Err(Error::Program { output, .. }) if UNREADABLE.iter().any(|sign| output.contains(sign)) => {
+            let what = format!("kubectl cannot read this manifest; correct it\n  {}", one_line(output.trim()));
+            Err(Error::Unusable { place: step.place.clone(), what })
+        }
+        Err(Error::Interrupted) => Err(Error::Interrupted),
+        // Any other failure may be this command's, and not the manifest's.
+        _ => Ok(()),
+    }
+}
+
+fn with_manifest<'a>(command: Program<'a>, manifest: &str) -> Program<'a> {
+    match kustomization(manifest.as_ref()) {
+        Some(folder) => command.flag("kustomize", folder),
+        // kubectl reads this flag as CSV.
+        None if manifest.contains([',', '"']) => {
+            command.flag("filename", format!("\"{}\"", manifest.replace('"', "\"\"")))
+        }
+        None => command.flag("filename", manifest),
+    }
 }
 
 fn kustomization(path: &Path) -> Option<&Path> {

@@ -1,7 +1,7 @@
 //! The steps of `setup`. The cluster keeps a hash of each that it has had, so that they resume at the first
 //! that changed or did not finish.
 
-mod manifest;
+pub(super) mod manifest;
 mod programs;
 mod wait;
 
