@@ -30,7 +30,7 @@ fn a_cluster_outlives_prune_and_failed_checks_and_goes_once_it_is_an_orphan() {
     let topology = format!(
         r#"
 fastStart: true
-allNodes: {{ports: ["127.0.0.1:{}:80"]}}
+pools: {{control-plane: {{ports: ["127.0.0.1:{}:80"]}}}}
 localRegistry: {{name: "${{NAME}}-registry", port: {}}}
 engine:
   network: {{name: "${{NAME}}-own", subnets: [10.213.7.0/24]}}
