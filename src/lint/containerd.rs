@@ -171,9 +171,13 @@ fn publisher(subject: &Subject<'_>) -> Option<Version> {
     images::publisher(image).or_else(|| Some(images::own_or_newest(Version::of_image(image)?, None)?.kind))
 }
 
-fn inline_tls(origin: Origin, config_path: Origin, subject: &Subject<'_>) -> Finding {
+fn has_containerd_1(subject: &Subject<'_>) -> bool {
     let first = subject.effect.first().and_then(|first| first.node.image.as_ref());
-    let is_first_major = images::has_containerd_1(first.map(|image| image.as_str()), subject.config().kind_version);
+    images::has_containerd_1(first.map(|image| image.as_str()), subject.config().kind_version)
+}
+
+fn inline_tls(origin: Origin, config_path: Origin, subject: &Subject<'_>) -> Finding {
+    let is_first_major = has_containerd_1(subject);
     let outcome = if is_first_major { "stops containerd's CRI plugin" } else { "is ignored, or stops containerd 1" };
     let help = if subject.is_topology() {
         "use `ca` or `skipVerify` under `registries:`"

@@ -24,7 +24,7 @@ pub(super) fn check(patches: &[(Origin, &Table)], subject: &Subject<'_>, finding
             if name == CRI {
                 of_cri.push((*origin, plugin));
             } else {
-                findings.extend(misnamed_plugin(name, *origin));
+                findings.extend(misnamed_plugin(name, *origin, subject));
             }
         }
     }
@@ -41,7 +41,7 @@ pub(super) fn check(patches: &[(Origin, &Table)], subject: &Subject<'_>, finding
     findings.extend(cgroup_drivers(&of_cri, subject));
 }
 
-fn misnamed_plugin(name: &str, origin: Origin) -> Option<Finding> {
+fn misnamed_plugin(name: &str, origin: Origin, subject: &Subject<'_>) -> Option<Finding> {
     if name.matches('.').count() >= 3 {
         let cure = Cure::of_slip(name, [CRI]).filter(|cure| matches!(cure, Cure::Respell { .. }))?;
         let message = format!("containerd has no plugin {}, so its settings are ignored", quoted(name));
@@ -51,8 +51,11 @@ fn misnamed_plugin(name: &str, origin: Origin) -> Option<Finding> {
         "cri" => Cure::write("plugins.cri", &format!("plugins.\"{CRI}\"")),
         _ => format!("write the plugin's full name in quotes, such as `plugins.\"{CRI}\"`").into(),
     };
-    let message = format!("containerd exits: version 2 of its config has no plugin {}", quoted(name));
-    Some(Finding::error(Code::ContainerdConfig, origin, message).focus(&format!("plugins.{name}")).help(cure))
+    let exits = super::has_containerd_1(subject);
+    let outcome = if exits { "containerd exits" } else { "containerd 2 ignores this, and containerd 1 exits" };
+    let message = format!("{outcome}: version 2 of its config has no plugin {}", quoted(name));
+    let finding = Finding::error(Code::ContainerdConfig, origin, message).fatal_if(exits || subject.is_topology());
+    Some(finding.focus(&format!("plugins.{name}")).help(cure))
 }
 
 /// `path` is as the table of keys has it.
