@@ -70,6 +70,8 @@ struct Case<'a> {
     /// The clusters that were there when it began.
     before: &'a BTreeSet<String>,
     is_alone: bool,
+    /// The command that ran at the same time.
+    beside: Option<Pid>,
 }
 
 impl<'w> Judge<'w> {
@@ -95,7 +97,8 @@ impl<'w> Judge<'w> {
         self.files_are_untouched(commands, &contexts, &journal)?;
         for (typed, ran) in commands.iter().zip(&all) {
             let events = journal.iter().filter(|event| event.by == ran.pid).cloned().collect();
-            let case = Case { typed, ran, events, before: &before, is_alone: commands.len() == 1 };
+            let beside = all.iter().map(|other| other.pid).find(|pid| *pid != ran.pid);
+            let case = Case { typed, ran, events, before: &before, is_alone: beside.is_none(), beside };
             case.count(tally);
             self.touches_only_what_it_may(&case)?;
             self.deletes_only_after_its_checks(&case)?;
@@ -146,7 +149,7 @@ impl<'w> Judge<'w> {
     fn inherits(&self, case: &Case<'_>, name: &str, maker: Option<Pid>) -> bool {
         match case.typed.command {
             Command::DownOrphans { .. } => self.owners.may_be_an_orphan(name, maker, &self.world.engine()),
-            Command::Run { .. } => !case.is_alone && !case.before.contains(name) && self.owners.is_made_by_a_run(maker),
+            Command::Run { .. } => maker == case.beside && self.owners.is_made_by_a_run(maker),
             _ => false,
         }
     }
