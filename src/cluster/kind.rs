@@ -13,6 +13,10 @@ const QUERY_TIMEOUT: Duration = Duration::from_secs(20);
 const LOGS_TIMEOUT: Duration = Duration::from_secs(300);
 pub(super) const ENGINE_HELP: &str = "check that Docker (or podman) is running and that you may use it: `docker ps`";
 
+/// They name the network that kind puts the nodes on.
+pub(super) const NETWORK_VARIABLES: [&str; 2] =
+    ["KIND_EXPERIMENTAL_DOCKER_NETWORK", "KIND_EXPERIMENTAL_PODMAN_NETWORK"];
+
 /// What kind and the engine say when the name is someone else's.
 const TAKEN: [&str; 2] = ["already exist for a cluster", "is already in use by"];
 
@@ -72,10 +76,12 @@ impl<'a> Kind<'a> {
         watcher: &mut Watcher<'_>,
     ) -> Result<(), Error> {
         let help = "--verbose shows all that it says, and --logs DIR saves the nodes' logs";
-        let command = self.command(&["create", "cluster"], help).env("KUBECONFIG", private).flag("config", "-");
-        let command = network.into_iter().fold(command, |command, name| {
-            command.env("KIND_EXPERIMENTAL_DOCKER_NETWORK", name).env("KIND_EXPERIMENTAL_PODMAN_NETWORK", name)
-        });
+        let mut command = self.command(&["create", "cluster"], help).env("KUBECONFIG", private).flag("config", "-");
+        if let Some(name) = network {
+            for variable in NETWORK_VARIABLES {
+                command = command.env(variable, name);
+            }
+        }
         let outcome = command.input(config).arg("--retain").args(extra).run_with(watcher);
         outcome.map(drop).map_err(|error| match error {
             Error::Program { output, .. } if TAKEN.iter().any(|words| output.contains(words)) => {

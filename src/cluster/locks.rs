@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Progress, runner::Patience, session::Setback};
+use super::{Progress, kind::NETWORK_VARIABLES, runner::Patience, session::Setback};
 use crate::{
     error::Error,
     fingerprint::fingerprint,
@@ -13,7 +13,6 @@ use crate::{
 /// Held by whoever makes or removes a network or a registry.
 pub(super) const SHARED_LOCK: &str = "_shared";
 
-const NETWORK_VARIABLES: [&str; 2] = ["KIND_EXPERIMENTAL_DOCKER_NETWORK", "KIND_EXPERIMENTAL_PODMAN_NETWORK"];
 const FOR_EVER: Patience = Patience { waiting: Duration::MAX, failing: Duration::ZERO };
 
 /// The sole right to create or delete the clusters of some names. kind lets two creations delete each other's nodes.

@@ -85,8 +85,7 @@ impl Ownership {
 
     /// Whether these containers are known to be those of a cluster that someone else made.
     pub fn was_replaced_by(&self, container_ids: &[String]) -> bool {
-        let is_known = !self.container_ids.is_empty() && !container_ids.is_empty();
-        is_known && !self.has_unique_name && !self.is_about(container_ids)
+        !self.has_unique_name && are_other_containers(&self.container_ids, container_ids)
     }
 
     pub fn has_unique_name(&self) -> bool {
@@ -115,6 +114,11 @@ impl Ownership {
         }
         Ok(Some(Abandoned { name: self.name.clone() }))
     }
+}
+
+/// Whether two lists of container IDs are known to be of different clusters. An empty list proves nothing.
+pub(super) fn are_other_containers(before: &[String], now: &[String]) -> bool {
+    !before.is_empty() && !now.is_empty() && !now.iter().any(|id| before.contains(id))
 }
 
 /// What a process holds of a temporary cluster.

@@ -29,8 +29,8 @@ impl Started {
 pub(crate) fn roll_back(started: &Started, executor: Executor<'_>) -> Result<bool, Error> {
     let Some(created) = &started.created else { return Ok(false) };
     let locks = ClusterLocks::take([created.name()], executor, &mut |_| {})?;
-    let (own, now) = (created.container_ids(), Engine::new(executor).container_ids(created.name()).unwrap_or_default());
-    let was_replaced = !own.is_empty() && !now.is_empty() && !now.iter().any(|id| own.contains(id));
+    let now = Engine::new(executor).container_ids(created.name()).unwrap_or_default();
+    let was_replaced = ownership::are_other_containers(created.container_ids(), &now);
     if was_replaced || locks.is_in_use(created.name(), executor.system)? {
         return Ok(false);
     }

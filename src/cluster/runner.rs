@@ -23,7 +23,7 @@ pub(super) const BRIEFLY: Duration = Duration::from_secs(3);
 /// The same for `up`, with a cluster that it neither made nor started.
 const WITH_A_STRANGER: Duration = Duration::from_secs(20);
 
-/// Carries out the steps of a command that makes no cluster.
+/// Carries out steps, and explains a failure.
 pub(super) fn run(steps: &[Step], session: &mut Session<'_>) -> Result<(), Error> {
     run_all(steps, session).map_err(|(_, error)| diagnosis::explain(error, session))
 }

@@ -12,6 +12,11 @@ use crate::{
 impl Run<'_> {
     /// The name of the cluster. A valid one that is stated is enough, unless a mistake may have hidden a part of it.
     pub fn name(&mut self, files: Vec<Node>) -> Option<String> {
+        self.read_name(files).map(|(name, _)| name)
+    }
+
+    /// Returns the name, and whether it is a default: `kind`, or the bare key of one of `clusters`.
+    fn read_name(&mut self, files: Vec<Node>) -> Option<(String, bool)> {
         let (options, surroundings) = (self.options, self.paths.surroundings);
         if options.name.as_ref().is_none_or(String::is_empty) {
             self.findings.extend(misspelt_name(&files));
@@ -26,23 +31,22 @@ impl Run<'_> {
             return None;
         }
         let needs_a_valid_topology = stated.is_none() || files.iter().any(has_stray_clusters);
+        let is_default = stated.as_ref().is_none_or(|name| Some(&name.value) == self.cluster.as_ref());
         let name = stated.map_or(kind::DEFAULT_NAME.into(), |name| name.value);
         if needs_a_valid_topology {
             self.topology(files, Target::default(), |_, _| Some(()))?;
         }
-        Some(name)
+        Some((name, is_default))
     }
 
     /// The name of a cluster that may be deleted. Where a name was meant and came out empty, the default that
     /// takes its place is someone else's cluster.
     pub fn explicit_name(&mut self, mut files: Vec<Node>) -> Option<String> {
-        let name = self.name(files.clone())?;
-        let (options, surroundings) = (self.options, self.paths.surroundings);
-        let layers = self.flags.over(files.clone(), self.cluster.clone());
-        let stated = topology::read_name(layers, &|name| variable(name, options, surroundings), &mut self.findings);
-        if stated.is_some_and(|stated| Some(&stated.value) != self.cluster.as_ref()) {
+        let (name, is_default) = self.read_name(files.clone())?;
+        if !is_default {
             return Some(name);
         }
+        let options = self.options;
         if let Some(key) = &self.cluster {
             let own: Vec<Node> = files.iter().filter_map(|file| file.at(&["clusters", key])).cloned().collect();
             files.extend(own);

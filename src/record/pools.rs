@@ -14,7 +14,7 @@ use crate::{
 
 pub(super) const POOL_ORDER: &str = "the order of pools";
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(super) struct PoolSettings {
     name: String,
     role: Role,
@@ -22,7 +22,7 @@ pub(super) struct PoolSettings {
     nodes: Vec<NodeSettings>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 struct NodeSettings {
     name: Option<String>,
     ports: Vec<Json>,
