@@ -157,7 +157,7 @@ fn means_the_whole_name(whole_name: &ExplicitName, clusters: &[Keyed], executor:
     }
     let (name, others) = (whole_name.as_str(), listed(others));
     Err(Error::AmbiguousName(format!(
-        "the name {name} can mean the cluster {name}, or the topology's {others}, so nothing is deleted; add `topology.yaml` for the topology's, or run `kind delete cluster --name {name}`"
+        "the name {name} can mean the cluster {name}, or the topology's {others}, so nothing is deleted; run `kind-config down topology.yaml --name {name}` to delete {others}, or `kind delete cluster --name {name}` to delete {name}"
     )))
 }
 

@@ -160,8 +160,10 @@ pub(super) fn record_reuse(session: &mut Session<'_>) {
         ownership.owners.push(owner.clone());
         store(owner, ownership, session);
     } else {
-        session
-            .say(&format!("Cluster \"{name}\" was made for process {}, and is deleted when that is done", first.pid));
+        session.say(&format!(
+            "Cluster \"{name}\" was made for process {}, and is deleted when that process is done with it",
+            first.pid
+        ));
     }
 }
 

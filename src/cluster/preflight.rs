@@ -65,7 +65,7 @@ pub(super) fn check_names(plan: &Plan, containers: &[ContainerInfo]) -> Result<(
             || (has_balancer && container.name == balancer)
         {
             let what = format!(
-                "the cluster {} needs the name of the container {}, which is no node of it",
+                "the cluster {} needs the name of the container {}, which is not one of its nodes",
                 plan.name, container.name
             );
             return Err(Error::NameTaken(what));

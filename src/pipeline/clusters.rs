@@ -32,7 +32,7 @@ impl Run<'_> {
                 let message = format!("the clusters {other} and {name} are both named {}", quoted(&whole_name));
                 self.findings.push(
                     Finding::error(Code::InvalidName, whole_name.origin, message)
-                        .help("change one's `name` or its key"),
+                        .help("give one of the two clusters another `name` or another key"),
                 );
             }
             for port in ports.into_iter().filter(|port| port.host_port > 0) {

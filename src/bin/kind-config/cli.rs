@@ -78,7 +78,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  kind-config down --name e2e\n  kind-config down --orphans --prune")]
     Down(down::Args),
 
-    /// Show every kind cluster on the engine, and which are orphaned
+    /// Show every kind cluster, and which ones a killed test left behind
     #[command(after_help = "Example:\n  kind-config list -o json")]
     List(list::Args),
 

@@ -14,7 +14,7 @@ pub struct Args {
     #[command(flatten)]
     start: StartFlags,
 
-    /// The process that the cluster is for; once that has ended, `down --orphans` deletes it
+    /// Mark a new cluster as temporary: once this process has ended, `down --orphans` deletes the cluster
     #[arg(long, value_name = "PID")]
     owner: Option<u32>,
 

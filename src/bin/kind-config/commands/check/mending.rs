@@ -59,7 +59,7 @@ pub fn show(files: &[Found], sources: &[Source], options: &Options) -> Result<Re
 /// Whether a file must not be written. If so, it says why.
 fn is_left_alone(file: &Found) -> bool {
     let reason = if file.is_a_guess() {
-        "it has no `apiVersion`, so it may be another tool's; name it by itself to mend it"
+        "it has no `apiVersion`, so it may be another tool's; to mend it, pass the file to `check --fix` without --skip-others"
     } else if file.path.metadata().is_ok_and(|found| found.permissions().readonly()) {
         "it is read-only"
     } else {
