@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::k8s::{Taint, resource::is_extended};
+use crate::k8s::Taint;
+use crate::k8s::resource::is_extended;
 
 /// One way in which a cluster is not what its topology says. It serializes as in `verify -o json`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -108,7 +109,16 @@ impl Difference {
     pub fn advice(differences: &[Self]) -> &'static str {
         let any = |is_sort: fn(&Self) -> bool| differences.iter().any(is_sort);
         if any(|each| {
-            matches!(each, Self::MissingNode { simulated: false, .. } | Self::ExtraNode { simulated: false, .. })
+            matches!(
+                each,
+                Self::MissingNode {
+                    simulated: false,
+                    ..
+                } | Self::ExtraNode {
+                    simulated: false,
+                    ..
+                }
+            )
         }) {
             "these are not the topology's nodes, so nothing is written: check --name, or make the cluster again with `kind-config up --recreate`"
         } else if any(|each| matches!(each, Self::Setting { .. })) {
@@ -123,24 +133,54 @@ impl Difference {
     /// The node, "label" or "taint", what is expected and what is found.
     fn as_setting(&self) -> Option<(&str, &str, Option<String>, Option<String>)> {
         match self {
-            Self::MissingNode { .. } | Self::ExtraNode { .. } | Self::Setting { .. } | Self::Step { .. } => None,
-            Self::Annotation { node, key, expected, found } => {
+            Self::MissingNode { .. }
+            | Self::ExtraNode { .. }
+            | Self::Setting { .. }
+            | Self::Step { .. } => None,
+            Self::Annotation {
+                node,
+                key,
+                expected,
+                found,
+            } => {
                 let pair = |value: &Option<String>| {
-                    value.as_ref().map(|value| crate::diagnostic::one_line(&format!("{key}={value}")))
+                    value
+                        .as_ref()
+                        .map(|value| crate::diagnostic::one_line(&format!("{key}={value}")))
                 };
                 Some((node, "annotation", pair(expected), pair(found)))
             }
-            Self::Resource { node, name, expected, found } => {
-                let pair = |amount: &Option<String>| amount.as_ref().map(|amount| format!("{name}={amount}"));
+            Self::Resource {
+                node,
+                name,
+                expected,
+                found,
+            } => {
+                let pair = |amount: &Option<String>| {
+                    amount.as_ref().map(|amount| format!("{name}={amount}"))
+                };
                 Some((node, "resource", pair(expected), pair(found)))
             }
-            Self::Label { node, key, expected, found } => {
-                let pair = |value: &Option<String>| value.as_ref().map(|value| format!("{key}={value}"));
+            Self::Label {
+                node,
+                key,
+                expected,
+                found,
+            } => {
+                let pair =
+                    |value: &Option<String>| value.as_ref().map(|value| format!("{key}={value}"));
                 Some((node, "label", pair(expected), pair(found)))
             }
-            Self::Taint { node, expected, found } => {
-                Some((node, "taint", expected.as_ref().map(Taint::to_string), found.as_ref().map(Taint::to_string)))
-            }
+            Self::Taint {
+                node,
+                expected,
+                found,
+            } => Some((
+                node,
+                "taint",
+                expected.as_ref().map(Taint::to_string),
+                found.as_ref().map(Taint::to_string),
+            )),
         }
     }
 }
@@ -150,19 +190,46 @@ impl fmt::Display for Difference {
         match (self, self.as_setting()) {
             (Self::MissingNode { node, .. }, _) => write!(f, "{node}: the node is missing"),
             (Self::Step { description }, _) => write!(f, "not done: {description}"),
-            (Self::ExtraNode { node, .. }, _) => write!(f, "{node}: the node is not in the topology"),
-            (Self::Setting { node, field, expected, found }, _) => {
+            (Self::ExtraNode { node, .. }, _) => {
+                write!(f, "{node}: the node is not in the topology")
+            }
+            (
+                Self::Setting {
+                    node,
+                    field,
+                    expected,
+                    found,
+                },
+                _,
+            ) => {
                 write!(f, "{node}: {field} is {found}, and should be {expected}")
             }
-            (Self::Resource { node, name, expected: None, .. }, _) if !is_extended(name) => {
-                write!(f, "{node}: {name} has a size that the topology no longer states")
+            (
+                Self::Resource {
+                    node,
+                    name,
+                    expected: None,
+                    ..
+                },
+                _,
+            ) if !is_extended(name) => {
+                write!(
+                    f,
+                    "{node}: {name} has a size that the topology no longer states"
+                )
             }
             (_, Some((node, noun, Some(expected), Some(found)))) => {
                 write!(f, "{node}: the {noun} {found} should be {expected}")
             }
-            (_, Some((node, noun, Some(expected), None))) => write!(f, "{node}: the {noun} {expected} is missing"),
+            (_, Some((node, noun, Some(expected), None))) => {
+                write!(f, "{node}: the {noun} {expected} is missing")
+            }
             (_, Some((node, noun, None, found))) => {
-                write!(f, "{node}: the {noun} {} should be absent", found.unwrap_or_default())
+                write!(
+                    f,
+                    "{node}: the {noun} {} should be absent",
+                    found.unwrap_or_default()
+                )
             }
             (_, None) => Ok(()),
         }
@@ -174,15 +241,24 @@ impl fmt::Display for Change {
         if let Difference::Step { description } = &self.difference {
             return f.write_str(description);
         }
-        if let Difference::Resource { node, name, expected: None, .. } = &self.difference
+        if let Difference::Resource {
+            node,
+            name,
+            expected: None,
+            ..
+        } = &self.difference
             && !is_extended(name)
         {
             return write!(f, "{node}: give {name} its own size again");
         }
         match self.difference.as_setting() {
-            Some((node, noun, Some(expected), Some(found))) => write!(f, "{node}: change {noun} {found} to {expected}"),
+            Some((node, noun, Some(expected), Some(found))) => {
+                write!(f, "{node}: change {noun} {found} to {expected}")
+            }
             Some((node, noun, Some(expected), None)) => write!(f, "{node}: add {noun} {expected}"),
-            Some((node, noun, None, found)) => write!(f, "{node}: remove {noun} {}", found.unwrap_or_default()),
+            Some((node, noun, None, found)) => {
+                write!(f, "{node}: remove {noun} {}", found.unwrap_or_default())
+            }
             None => self.difference.fmt(f),
         }
     }

@@ -1,10 +1,10 @@
-use std::{fmt, io, path::PathBuf, time::Duration};
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fmt, io};
 
-use crate::{
-    diagnostic::{Report, listed, one_line},
-    difference::Difference,
-    failure::StartFailure,
-};
+use crate::diagnostic::{Report, listed, one_line};
+use crate::difference::Difference;
+use crate::failure::StartFailure;
 
 /// Why something could not be done. Each message says what to do next.
 #[derive(thiserror::Error)]
@@ -49,7 +49,9 @@ pub enum Error {
     },
 
     /// kind has no cluster of this name.
-    #[error("kind has no cluster named {0}; create it with `kind-config up`, or name another with --name")]
+    #[error(
+        "kind has no cluster named {0}; create it with `kind-config up`, or name another with --name"
+    )]
     UnknownCluster(String),
 
     /// A cluster of this name exists, and was left alone.
@@ -198,8 +200,13 @@ impl Error {
     /// The cause on one line, without its cure.
     pub(crate) fn summary(&self) -> String {
         match self {
-            Self::Program { command, output, .. } => {
-                format!("`{command}` says: {}", one_line(output.lines().last().unwrap_or_default()))
+            Self::Program {
+                command, output, ..
+            } => {
+                format!(
+                    "`{command}` says: {}",
+                    one_line(output.lines().last().unwrap_or_default())
+                )
             }
             Self::Start(failure) => failure.cause.to_string(),
             other => one_line(other.to_string().split("; ").next().unwrap_or_default()),
@@ -216,7 +223,9 @@ impl fmt::Debug for Error {
 
 fn instead_of(argument: &str) -> &'static str {
     match argument {
-        "--config" => "name a topology before the `--`; `kind-config import` makes one of a kind config",
+        "--config" => {
+            "name a topology before the `--`; `kind-config import` makes one of a kind config"
+        }
         _ => "give it to kind-config, before the `--`",
     }
 }

@@ -1,6 +1,7 @@
 //! Why a cluster did not start.
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
 use crate::diagnostic::{Diagnostic, one_line};
 
@@ -44,7 +45,11 @@ pub enum Cause {
 
 impl StartFailure {
     pub(crate) fn new(cause: Cause, said: &str) -> Self {
-        Self { cause, said: one_line(said.trim()), diagnostic: None }
+        Self {
+            cause,
+            said: one_line(said.trim()),
+            diagnostic: None,
+        }
     }
 }
 
@@ -61,7 +66,9 @@ impl Cause {
                 "delete other clusters, or run `sudo sysctl fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=524288`"
             }
             Self::DiskFull => "free some space; `docker system df` shows what takes it",
-            Self::EngineDown => "start Docker (or podman), and check that you may use it: `docker ps`",
+            Self::EngineDown => {
+                "start Docker (or podman), and check that you may use it: `docker ps`"
+            }
             Self::ImagePull(_) => {
                 "check the image's name, the network and `docker login`, or load it with `docker load`"
             }
@@ -78,7 +85,9 @@ impl fmt::Display for Cause {
             Self::PortInUse(None) => f.write_str("a port of the host is in use"),
             Self::InotifyLimit => f.write_str("the host's inotify limits are exhausted"),
             Self::DiskFull => f.write_str("the container engine's disk is full"),
-            Self::EngineDown => f.write_str("the container engine is not running, or does not let you in"),
+            Self::EngineDown => {
+                f.write_str("the container engine is not running, or does not let you in")
+            }
             Self::ImagePull(image) => write!(f, "the image {} cannot be pulled", one_line(image)),
             Self::CreateTimeout(limit) => write!(f, "kind did not create the cluster in {limit:?}"),
         }
@@ -92,6 +101,8 @@ impl fmt::Display for StartFailure {
             writeln!(f, "  {}", self.said)?;
         }
         write!(f, "help: {}", self.cause.cure())?;
-        self.diagnostic.iter().try_for_each(|diagnostic| write!(f, "\n\n{diagnostic}"))
+        self.diagnostic
+            .iter()
+            .try_for_each(|diagnostic| write!(f, "\n\n{diagnostic}"))
     }
 }

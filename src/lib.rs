@@ -30,7 +30,10 @@
 //! With `default-features = false`, the library builds without the command line's dependencies.
 
 #![warn(missing_docs, clippy::print_stdout, clippy::print_stderr, clippy::exit)]
-#![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
+#![cfg_attr(
+    not(test),
+    warn(clippy::unwrap_used, clippy::expect_used, clippy::panic)
+)]
 
 mod api;
 mod cluster;
@@ -66,24 +69,28 @@ mod world;
 mod yaml;
 
 // For the binary, which writes its files as the library writes a kubeconfig. They are no part of the API.
+pub use crate::api::{
+    Compiled, Pool, STARTER, Topology, check, check_with_fixes, fix, import, known_releases, plan,
+    schema,
+};
+pub use crate::cluster::{
+    ApplyOptions, Cluster, ClusterState, DownOptions, Existing, Inspection, KubeconfigServer,
+    ListedCluster, LoadOptions, Network, Progress, RegistryHosts, Started, UpOptions, apply,
+    apply_with, down, down_all, down_orphans, down_with, inspect, list, load, prune, run,
+    save_logs, up, up_all, verify,
+};
+pub use crate::diagnostic::{Code, Diagnostic, Replacement, Report, Severity, Source};
+pub use crate::difference::{Change, Difference};
+pub use crate::error::Error;
+pub use crate::failure::{Cause, StartFailure};
 #[doc(hidden)]
 pub use crate::host::{IfExists, is_stream, write_files};
-pub use crate::{
-    api::{Compiled, Pool, STARTER, Topology, check, check_with_fixes, fix, import, known_releases, plan, schema},
-    cluster::{
-        ApplyOptions, Cluster, ClusterState, DownOptions, Existing, Inspection, KubeconfigServer, ListedCluster,
-        LoadOptions, Network, Progress, RegistryHosts, Started, UpOptions, apply, apply_with, down, down_all,
-        down_orphans, down_with, inspect, list, load, prune, run, save_logs, up, up_all, verify,
-    },
-    diagnostic::{Code, Diagnostic, Replacement, Report, Severity, Source},
-    difference::{Change, Difference},
-    error::Error,
-    failure::{Cause, StartFailure},
-    k8s::{KubeadmApi, Taint, TaintEffect},
-    mend::Mended,
-    options::{ImportOptions, Options},
-    outcome::Outcome,
-    plan::{Deferred, Plan, PlannedNode, PlannedPool, PlannedStep, SimulatedNode, Toleration},
-    render::NodePatch,
-    terms::{Mount, PortMapping, Propagation, Protocol, Role},
+pub use crate::k8s::{KubeadmApi, Taint, TaintEffect};
+pub use crate::mend::Mended;
+pub use crate::options::{ImportOptions, Options};
+pub use crate::outcome::Outcome;
+pub use crate::plan::{
+    Deferred, Plan, PlannedNode, PlannedPool, PlannedStep, SimulatedNode, Toleration,
 };
+pub use crate::render::NodePatch;
+pub use crate::terms::{Mount, PortMapping, Propagation, Protocol, Role};

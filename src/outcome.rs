@@ -1,4 +1,5 @@
-use crate::{diagnostic::Report, error::Error};
+use crate::diagnostic::Report;
+use crate::error::Error;
 
 /// A result, if the input allowed one, and what there is to say about the input.
 #[derive(Clone, Debug)]

@@ -1,7 +1,10 @@
 //! What is done to a cluster, in order, as data. `cluster::runner` carries it out. Each step looks
 //! before it acts, so that one list serves a new cluster and one that is reused.
 
-use crate::{kind::SideFolder, layout::harness::SetupStep, plan::Plan, record::Record};
+use crate::kind::SideFolder;
+use crate::layout::harness::SetupStep;
+use crate::plan::Plan;
+use crate::record::Record;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Step {
@@ -145,11 +148,20 @@ pub(crate) struct UpSteps {
 }
 
 pub(crate) fn for_up(blueprint: Blueprint<'_>) -> UpSteps {
-    let Blueprint { plan, config, side_folders, record, first_fingerprint } = blueprint;
+    let Blueprint {
+        plan,
+        config,
+        side_folders,
+        record,
+        first_fingerprint,
+    } = blueprint;
     let adopt = vec![
         Step::Resume,
         Step::Connect,
-        Step::Compare { record: record.clone(), first_fingerprint },
+        Step::Compare {
+            record: record.clone(),
+            first_fingerprint,
+        },
         Step::Register,
         Step::SideFiles(side_file(plan, side_folders)),
         Step::Marks(MarkPolicy::default()),
@@ -158,8 +170,12 @@ pub(crate) fn for_up(blueprint: Blueprint<'_>) -> UpSteps {
     ];
     let end = vec![Step::Ready, Step::Admit, Step::Export];
     UpSteps {
-        prepare: [vec![Step::Find], preparation(plan, true), vec![Step::WriteSideFiles(side_folders.to_vec())]]
-            .concat(),
+        prepare: [
+            vec![Step::Find],
+            preparation(plan, true),
+            vec![Step::WriteSideFiles(side_folders.to_vec())],
+        ]
+        .concat(),
         create: Step::Create(config.into()),
         adopt,
         finish: [filling(plan, Some(MarkPolicy::default())), end].concat(),
@@ -171,26 +187,48 @@ pub(crate) fn for_apply(plan: &Plan, policy: MarkPolicy) -> Vec<Step> {
     if !policy.is_dry_run {
         marks.push(Step::Remember);
     }
-    [vec![Step::Connect], preparation(plan, false), marks, filling(plan, Some(policy))].concat()
+    [
+        vec![Step::Connect],
+        preparation(plan, false),
+        marks,
+        filling(plan, Some(policy)),
+    ]
+    .concat()
 }
 
 /// For a dry run, which tells what is not done.
 pub(crate) fn for_verify(plan: &Plan) -> Vec<Step> {
-    let shared = preparation(plan, false).into_iter().filter(|step| !matches!(step, Step::Inputs)).collect();
+    let shared = preparation(plan, false)
+        .into_iter()
+        .filter(|step| !matches!(step, Step::Inputs))
+        .collect();
     [vec![Step::Connect], shared, filling(plan, None)].concat()
 }
 
 fn only_needed<const N: usize>(steps: [(bool, Step); N]) -> Vec<Step> {
-    steps.into_iter().filter(|(is_needed, _)| *is_needed).map(|(_, step)| step).collect()
+    steps
+        .into_iter()
+        .filter(|(is_needed, _)| *is_needed)
+        .map(|(_, step)| step)
+        .collect()
 }
 
 fn preparation(plan: &Plan, creates: bool) -> Vec<Step> {
     let harness = &plan.harness;
-    let shares =
-        harness.registry.is_some() || !harness.extra_networks.is_empty() || (creates && harness.network.is_some());
+    let shares = harness.registry.is_some()
+        || !harness.extra_networks.is_empty()
+        || (creates && harness.network.is_some());
     only_needed([
-        (!harness.images.is_empty() || !harness.setup.is_empty(), Step::Inputs),
-        (shares, Step::Shared { with_own_network: creates }),
+        (
+            !harness.images.is_empty() || !harness.setup.is_empty(),
+            Step::Inputs,
+        ),
+        (
+            shares,
+            Step::Shared {
+                with_own_network: creates,
+            },
+        ),
     ])
 }
 
@@ -199,19 +237,32 @@ fn filling(plan: &Plan, policy: Option<MarkPolicy>) -> Vec<Step> {
     let runs = policy.is_some_and(|policy| !policy.is_dry_run);
     let harness = &plan.harness;
     let mut steps = only_needed([
-        (harness.registry.is_some() || !harness.extra_networks.is_empty(), Step::Attach),
-        (plan.nodes.iter().any(|node| !node.sysctls.is_empty()), Step::Sysctls),
+        (
+            harness.registry.is_some() || !harness.extra_networks.is_empty(),
+            Step::Attach,
+        ),
+        (
+            plan.nodes.iter().any(|node| !node.sysctls.is_empty()),
+            Step::Sysctls,
+        ),
         (true, Step::Resources),
         (!harness.images.is_empty(), Step::Images),
         (plan.simulator.is_some(), Step::KeepOff),
-        (!plan.simulated.is_empty(), Step::Simulator(plan.simulator.clone().unwrap_or_default())),
+        (
+            !plan.simulated.is_empty(),
+            Step::Simulator(plan.simulator.clone().unwrap_or_default()),
+        ),
         (policy.is_some(), Step::Simulate(policy.unwrap_or_default())),
         // A manifest may hold a pod.
         (runs && !harness.setup.is_empty(), Step::Admit),
         (!harness.setup.is_empty(), Step::Recall),
     ]);
     for (index, step) in harness.setup.iter().enumerate() {
-        steps.push(Step::Setup { index, step: step.clone(), title: crate::diagnostic::one_line(&step.title) });
+        steps.push(Step::Setup {
+            index,
+            step: step.clone(),
+            title: crate::diagnostic::one_line(&step.title),
+        });
     }
     steps
 }
@@ -221,7 +272,17 @@ fn side_file(plan: &Plan, side_folders: &[SideFolder]) -> Option<(String, String
     let folder = side_folders.first()?;
     let on_host = format!("{}/{}", folder.path, folder.files.keys().next()?);
     plan.nodes.iter().find_map(|node| {
-        let mount = node.mounts.iter().find(|mount| mount.host_path == folder.path || mount.host_path == on_host)?;
-        Some((node.container.clone(), format!("{}{}", mount.container_path, on_host.strip_prefix(&mount.host_path)?)))
+        let mount = node
+            .mounts
+            .iter()
+            .find(|mount| mount.host_path == folder.path || mount.host_path == on_host)?;
+        Some((
+            node.container.clone(),
+            format!(
+                "{}{}",
+                mount.container_path,
+                on_host.strip_prefix(&mount.host_path)?
+            ),
+        ))
     })
 }

@@ -1,20 +1,19 @@
 //! minijinja, set up so that no value can break out of its place.
 
-use minijinja::{
-    Environment, Error, Output, UndefinedBehavior, Value,
-    syntax::SyntaxConfig,
-    value::{Serde, ValueKind},
-};
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::{Serde, ValueKind};
+use minijinja::{Environment, Error, Output, UndefinedBehavior, Value};
 use serde::Serialize;
 
-use crate::{
-    diagnostic::{Code, Finding, Origin},
-    yaml,
-};
+use crate::diagnostic::{Code, Finding, Origin};
+use crate::yaml;
 
 /// Parts of the config that most runs do not need, and so do not compile.
 const PARTS: [(&str, &str); 4] = [
-    ("json-patches", include_str!("../templates/json-patches.yaml.j2")),
+    (
+        "json-patches",
+        include_str!("../templates/json-patches.yaml.j2"),
+    ),
     ("mounts", include_str!("../templates/mounts.yaml.j2")),
     ("ports", include_str!("../templates/ports.yaml.j2")),
     ("settings", include_str!("../templates/settings.yaml.j2")),
@@ -26,25 +25,50 @@ pub(crate) enum Syntax {
     Toml,
 }
 
-pub(crate) fn render(template: &str, syntax: Syntax, context: impl Serialize) -> Result<String, Box<Finding>> {
-    let rendered = environment(syntax).and_then(|environment| environment.render_str(template, Serde(context)));
+pub(crate) fn render(
+    template: &str,
+    syntax: Syntax,
+    context: impl Serialize,
+) -> Result<String, Box<Finding>> {
+    let rendered = environment(syntax)
+        .and_then(|environment| environment.render_str(template, Serde(context)));
     rendered.map_err(|error| {
-        let finding = Finding::error(Code::InvalidValue, Origin::DEFAULT, format!("cannot write the config: {error}"));
-        finding.help("this is a bug in kind-config; please report it with this file").into()
+        let finding = Finding::error(
+            Code::InvalidValue,
+            Origin::DEFAULT,
+            format!("cannot write the config: {error}"),
+        );
+        finding
+            .help("this is a bug in kind-config; please report it with this file")
+            .into()
     })
 }
 
 fn environment(syntax: Syntax) -> Result<Environment<'static>, Error> {
     let mut environment = Environment::empty();
-    environment
-        .set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?);
+    environment.set_syntax(
+        SyntaxConfig::builder()
+            .trim_blocks(true)
+            .lstrip_blocks(true)
+            .keep_trailing_newline(true)
+            .build()?,
+    );
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_formatter(move |out, _, value| write_value(out, value, syntax));
-    environment.set_loader(|name| Ok(PARTS.iter().find(|(part, _)| *part == name).map(|(_, text)| *text)));
-    environment.add_filter("spaces", |count: usize| Value::from_safe_string(" ".repeat(count)));
+    environment.set_loader(|name| {
+        Ok(PARTS
+            .iter()
+            .find(|(part, _)| *part == name)
+            .map(|(_, text)| *text))
+    });
+    environment.add_filter("spaces", |count: usize| {
+        Value::from_safe_string(" ".repeat(count))
+    });
     environment.add_test("defined", |value: &Value| !value.is_undefined());
     environment.add_filter("block", block);
-    environment.add_filter("comment", |text: &str| Value::from_safe_string(format!("# {text}").trim_end().into()));
+    environment.add_filter("comment", |text: &str| {
+        Value::from_safe_string(format!("# {text}").trim_end().into())
+    });
     Ok(environment)
 }
 
@@ -72,8 +96,12 @@ fn block(text: &str, indent: usize) -> Value {
     if !yaml::is_literal(text) {
         return text.into();
     }
-    let (body, header) = text.strip_suffix('\n').map_or((text, "|-"), |body| (body, "|"));
+    let (body, header) = text
+        .strip_suffix('\n')
+        .map_or((text, "|-"), |body| (body, "|"));
     let padding = " ".repeat(indent);
-    let lines = body.split('\n').flat_map(|line| ["\n", if line.is_empty() { "" } else { &padding }, line]);
+    let lines = body
+        .split('\n')
+        .flat_map(|line| ["\n", if line.is_empty() { "" } else { &padding }, line]);
     Value::from_safe_string([header].into_iter().chain(lines).collect())
 }

@@ -3,21 +3,17 @@
 mod pool;
 mod topology;
 
-pub use self::{
-    pool::Pool,
-    topology::{Compiled, Topology},
-};
-use crate::{
-    diagnostic::{Report, Source},
-    host::Machine,
-    kind::{Target, images},
-    mend::{Mended, Mender},
-    options::{ImportOptions, Options},
-    outcome::Outcome,
-    pipeline,
-    pipeline::{Input, Run},
-    plan::Plan,
-};
+pub use self::pool::Pool;
+pub use self::topology::{Compiled, Topology};
+use crate::diagnostic::{Report, Source};
+use crate::host::Machine;
+use crate::kind::{Target, images};
+use crate::mend::{Mended, Mender};
+use crate::options::{ImportOptions, Options};
+use crate::outcome::Outcome;
+use crate::pipeline;
+use crate::pipeline::{Input, Run};
+use crate::plan::Plan;
 
 /// A short, commented topology to start from.
 pub const STARTER: &str = include_str!("../../templates/starter.yaml");
@@ -40,7 +36,12 @@ pub fn check(sources: &[Source], options: &Options) -> Report {
 
 /// The same as [`check`], and each diagnostic that [`fix`] could mend by itself has its [`replacements`](crate::Diagnostic::replacements).
 pub fn check_with_fixes(sources: &[Source], options: &Options) -> Report {
-    Mender { options, surroundings: &Machine, words_only: false }.propose(sources)
+    Mender {
+        options,
+        surroundings: &Machine,
+        words_only: false,
+    }
+    .propose(sources)
 }
 
 /// Mends what has one certain cure, with the smallest edit. It writes no file.
@@ -52,7 +53,12 @@ pub fn check_with_fixes(sources: &[Source], options: &Options) -> Report {
 /// assert_eq!(fixed.sources[0].text(), "pools: {w: {labels: {a: b}}} # mine");
 /// ```
 pub fn fix(sources: &[Source], options: &Options) -> Mended {
-    Mender { options, surroundings: &Machine, words_only: false }.mend(sources)
+    Mender {
+        options,
+        surroundings: &Machine,
+        words_only: false,
+    }
+    .mend(sources)
 }
 
 /// Each node as it will be, for one kind config or for the layers of one topology.
@@ -60,7 +66,9 @@ pub fn fix(sources: &[Source], options: &Options) -> Mended {
 /// A kind config that kind can read has a plan even if its cluster would fail to start.
 pub fn plan(sources: &[Source], options: &Options) -> Outcome<Plan> {
     pipeline::run(sources, options, &Machine, |run| match run.input()? {
-        Input::Topology(layers) => run.topology(layers, Target::default(), |model, _| Some(model.plan())),
+        Input::Topology(layers) => {
+            run.topology(layers, Target::default(), |model, _| Some(model.plan()))
+        }
         Input::KindConfig(root) => {
             let mut config = run.kind_config(&root, false)?;
             drop(root);
@@ -84,5 +92,8 @@ pub fn schema() -> String {
 
 /// The newest releases in the built-in tables: of kind, and of Kubernetes.
 pub fn known_releases() -> (String, String) {
-    (images::newest_kind().to_string(), images::newest_kubernetes().to_string())
+    (
+        images::newest_kind().to_string(),
+        images::newest_kubernetes().to_string(),
+    )
 }

@@ -1,6 +1,9 @@
 use serde_json::{Value as Json, json};
 
-use crate::{diagnostic::Source, terms::Role, topology::escape, yaml};
+use crate::diagnostic::Source;
+use crate::terms::Role;
+use crate::topology::escape;
+use crate::yaml;
 
 /// A pool, built in code. Its values are checked by [`Topology::compile`](crate::Topology::compile).
 ///
@@ -22,17 +25,26 @@ pub struct Pool {
 impl Pool {
     /// `count` workers.
     pub fn workers(name: &str, count: usize) -> Self {
-        Self { name: name.into(), fields: json!({"role": Role::Worker, "count": count}) }
+        Self {
+            name: name.into(),
+            fields: json!({"role": Role::Worker, "count": count}),
+        }
     }
 
     /// `count` control planes.
     pub fn control_planes(name: &str, count: usize) -> Self {
-        Self { name: name.into(), fields: json!({"role": Role::ControlPlane, "count": count}) }
+        Self {
+            name: name.into(),
+            fields: json!({"role": Role::ControlPlane, "count": count}),
+        }
     }
 
     /// `count` KWOK nodes, which have no containers.
     pub fn simulated(name: &str, count: usize) -> Self {
-        Self { name: name.into(), fields: json!({"role": Role::Worker, "count": count, "simulated": true}) }
+        Self {
+            name: name.into(),
+            fields: json!({"role": Role::Worker, "count": count, "simulated": true}),
+        }
     }
 
     /// Gives each node a label.
@@ -60,7 +72,9 @@ impl Pool {
 
     /// Spreads the nodes over zones.
     pub fn zones(self, zones: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        zones.into_iter().fold(self, |pool, zone| pool.push("zones", zone.as_ref()))
+        zones
+            .into_iter()
+            .fold(self, |pool, zone| pool.push("zones", zone.as_ref()))
     }
 
     /// Publishes a port, written `[ADDRESS:]HOST:NODE[/PROTOCOL]`.

@@ -4,29 +4,23 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Pool;
-use crate::{
-    diagnostic::{Code, Diagnostic, Finding, Findings, Origin, Report, Source},
-    error::Error,
-    failure::StartFailure,
-    fingerprint::fingerprint,
-    host,
-    host::Machine,
-    k8s::{KubeadmApi, Version},
-    kind::{Quantities, SideFolder, Target},
-    options::Options,
-    outcome::Outcome,
-    pipeline,
-    pipeline::Model,
-    plan::Plan,
-    record::Record,
-    render,
-    render::NodePatch,
-    steps,
-    steps::{Blueprint, UpSteps},
-    topology::escape_all,
-    yaml,
-    yaml::Node,
-};
+use crate::diagnostic::{Code, Diagnostic, Finding, Findings, Origin, Report, Source};
+use crate::error::Error;
+use crate::failure::StartFailure;
+use crate::fingerprint::fingerprint;
+use crate::host::Machine;
+use crate::k8s::{KubeadmApi, Version};
+use crate::kind::{Quantities, SideFolder, Target};
+use crate::options::Options;
+use crate::outcome::Outcome;
+use crate::pipeline::Model;
+use crate::plan::Plan;
+use crate::record::Record;
+use crate::render::NodePatch;
+use crate::steps::{Blueprint, UpSteps};
+use crate::topology::escape_all;
+use crate::yaml::Node;
+use crate::{host, pipeline, render, steps, yaml};
 
 /// A description of a cluster: layers that merge in order, and options. Building one never fails;
 /// [`Topology::compile`] reports every problem at once.
@@ -89,18 +83,35 @@ impl Topology {
     /// assert_eq!(topology.compile()?.plan().nodes[1].kubelet_args["max-pods"], "200");
     /// # Ok::<(), kind_config::Error>(())
     /// ```
-    pub fn set(self, path: impl IntoIterator<Item = impl Into<String>>, value: impl Serialize) -> Self {
+    pub fn set(
+        self,
+        path: impl IntoIterator<Item = impl Into<String>>,
+        value: impl Serialize,
+    ) -> Self {
         let path: Vec<String> = path.into_iter().map(Into::into).collect();
         let name = format!("<{}>", path.join("."));
         self.layer(match serde_json::to_value(value) {
             Ok(value) => {
-                let layer = path.into_iter().rev().fold(value, |value, key| json!({key: value}));
-                Source::new(&name, &yaml::write(&Node::from_json(escape_all(layer), Origin::DEFAULT)))
+                let layer = path
+                    .into_iter()
+                    .rev()
+                    .fold(value, |value, key| json!({key: value}));
+                Source::new(
+                    &name,
+                    &yaml::write(&Node::from_json(escape_all(layer), Origin::DEFAULT)),
+                )
             }
             Err(error) => {
-                let fault =
-                    Finding::error(Code::InvalidValue, Origin::DEFAULT, format!("cannot set this field: {error}"));
-                Source::faulty(&name, "", Some(fault.help("give a value that JSON can hold")))
+                let fault = Finding::error(
+                    Code::InvalidValue,
+                    Origin::DEFAULT,
+                    format!("cannot set this field: {error}"),
+                );
+                Source::faulty(
+                    &name,
+                    "",
+                    Some(fault.help("give a value that JSON can hold")),
+                )
             }
         })
     }
@@ -109,7 +120,10 @@ impl Topology {
     pub fn options(mut self, options: Options) -> Self {
         let earlier = std::mem::replace(&mut self.options, options);
         self.options.name = self.options.name.or(earlier.name);
-        self.options.kubernetes_version = self.options.kubernetes_version.or(earlier.kubernetes_version);
+        self.options.kubernetes_version = self
+            .options
+            .kubernetes_version
+            .or(earlier.kubernetes_version);
         self.options.cluster = self.options.cluster.or(earlier.cluster);
         self.options.vars = earlier.vars.into_iter().chain(self.options.vars).collect();
         self
@@ -135,8 +149,17 @@ impl Topology {
 
     /// The keys of `clusters`. There are none if one has been picked, or if the layers cannot be read.
     pub fn clusters(&self) -> Vec<String> {
-        let is_picked = self.options.cluster.as_ref().is_some_and(|name| !name.is_empty());
-        if is_picked || !self.layers.iter().any(|layer| layer.text().contains("clusters")) {
+        let is_picked = self
+            .options
+            .cluster
+            .as_ref()
+            .is_some_and(|name| !name.is_empty());
+        if is_picked
+            || !self
+                .layers
+                .iter()
+                .any(|layer| layer.text().contains("clusters"))
+        {
             return Vec::new();
         }
         let outcome = pipeline::run(&self.layers, &self.options, &Machine, |run| {
@@ -151,11 +174,16 @@ impl Topology {
         if keys.is_empty() {
             return vec![(None, self.clone())];
         }
-        keys.into_iter().map(|key| (Some(key.clone()), self.clone().cluster(&key))).collect()
+        keys.into_iter()
+            .map(|key| (Some(key.clone()), self.clone().cluster(&key)))
+            .collect()
     }
 
     pub(crate) fn has_name_option(&self) -> bool {
-        self.options.name.as_ref().is_some_and(|name| !name.is_empty())
+        self.options
+            .name
+            .as_ref()
+            .is_some_and(|name| !name.is_empty())
     }
 
     /// The name that `--name` or `KIND_CLUSTER_NAME` gives, if it needs nothing of the files.
@@ -167,10 +195,17 @@ impl Topology {
             return self.options.name.as_deref();
         }
         // The file's name may be built from the variable, or be meant to, and would win.
-        if self.layers.iter().any(|layer| layer.text().contains("KIND_CLUSTER")) {
+        if self
+            .layers
+            .iter()
+            .any(|layer| layer.text().contains("KIND_CLUSTER"))
+        {
             return None;
         }
-        self.options.ambient_name.as_deref().filter(|name| !name.is_empty())
+        self.options
+            .ambient_name
+            .as_deref()
+            .filter(|name| !name.is_empty())
     }
 
     /// Every problem of every cluster.
@@ -182,18 +217,37 @@ impl Topology {
     pub fn uniquely_named(self) -> Self {
         /// With a dash and six random characters, it fits the 40 that any cluster's name may have.
         const LONGEST_PREFIX: usize = 33;
-        let key = self.clusters().into_iter().next().or(self.options.cluster.clone()).unwrap_or_default();
+        let key = self
+            .clusters()
+            .into_iter()
+            .next()
+            .or(self.options.cluster.clone())
+            .unwrap_or_default();
         // `up` finds any fault but that of the name, which a unique one replaces.
-        let stated = self.clone().cluster(&key).cluster_name().unwrap_or_else(|_| crate::kind::DEFAULT_NAME.into());
+        let stated = self
+            .clone()
+            .cluster(&key)
+            .cluster_name()
+            .unwrap_or_else(|_| crate::kind::DEFAULT_NAME.into());
         let shared = if key.is_empty() {
             &stated
         } else {
-            stated.strip_suffix(&format!("-{key}")).unwrap_or(crate::kind::DEFAULT_NAME)
+            stated
+                .strip_suffix(&format!("-{key}"))
+                .unwrap_or(crate::kind::DEFAULT_NAME)
         };
-        let prefix: String = shared.chars().take(LONGEST_PREFIX.saturating_sub(key.len()).max(1)).collect();
-        let random = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()) & 0xff_ffff;
+        let prefix: String = shared
+            .chars()
+            .take(LONGEST_PREFIX.saturating_sub(key.len()).max(1))
+            .collect();
+        let random =
+            std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()) & 0xff_ffff;
         let name = format!("{}-{random:06x}", prefix.trim_end_matches('.'));
-        Self { unique_name: Some(name.clone()), ..self }.name(&name)
+        Self {
+            unique_name: Some(name.clone()),
+            ..self
+        }
+        .name(&name)
     }
 
     pub(crate) fn has_unique_name(&self) -> bool {
@@ -203,7 +257,10 @@ impl Topology {
     /// The same, without the warnings of what `up` does itself.
     pub(crate) fn for_up(&self) -> Self {
         let mut topology = self.clone();
-        topology.options.allow.extend([Code::NeedsApply, Code::NeedsUp, Code::MissingInput]);
+        topology
+            .options
+            .allow
+            .extend([Code::NeedsApply, Code::NeedsUp, Code::MissingInput]);
         topology
     }
 
@@ -219,42 +276,89 @@ impl Topology {
     ///
     /// [`Error::Invalid`], with every problem found.
     pub fn compile(&self) -> Result<Compiled, Error> {
-        self.compile_for(Target::default(), &self.options, |_, _| ()).map(|(compiled, ())| compiled)
+        self.compile_for(Target::default(), &self.options, |_, _| ())
+            .map(|(compiled, ())| compiled)
     }
 
     /// The steps that make its cluster with the installed kind, or that reuse one.
-    pub(crate) fn steps(&self, installed: Option<Version>, may_reuse: bool) -> Result<(Compiled, UpSteps), Error> {
+    pub(crate) fn steps(
+        &self,
+        installed: Option<Version>,
+        may_reuse: bool,
+    ) -> Result<(Compiled, UpSteps), Error> {
         let options = self.for_up().options;
         let target = Target::installed(installed);
-        let (compiled, record) =
-            self.compile_for(target, &options, |model, plan| Record::new(model.layout, model.effect, plan, &Machine))?;
-        let first_fingerprint = if may_reuse { self.first_fingerprint(installed) } else { None };
-        let Compiled { plan, config, side_folders, .. } = &compiled;
-        let steps = steps::for_up(Blueprint { plan, config, side_folders, record, first_fingerprint });
+        let (compiled, record) = self.compile_for(target, &options, |model, plan| {
+            Record::new(model.layout, model.effect, plan, &Machine)
+        })?;
+        let first_fingerprint = if may_reuse {
+            self.first_fingerprint(installed)
+        } else {
+            None
+        };
+        let Compiled {
+            plan,
+            config,
+            side_folders,
+            ..
+        } = &compiled;
+        let steps = steps::for_up(Blueprint {
+            plan,
+            config,
+            side_folders,
+            record,
+            first_fingerprint,
+        });
         Ok((compiled, steps))
     }
 
     /// Refuses sizes that are more than the engine has.
-    pub(crate) fn check_sizes(&self, capacity: &Quantities, installed: Option<Version>) -> Result<(), Error> {
-        let outcome = self.with_model(Target::installed(installed), &self.for_up().options, |model, findings| {
-            crate::lint::past_the_engine(model.effect, model.intents, capacity, findings);
-            Some(())
-        });
+    pub(crate) fn check_sizes(
+        &self,
+        capacity: &Quantities,
+        installed: Option<Version>,
+    ) -> Result<(), Error> {
+        let outcome = self.with_model(
+            Target::installed(installed),
+            &self.for_up().options,
+            |model, findings| {
+                crate::lint::past_the_engine(model.effect, model.intents, capacity, findings);
+                Some(())
+            },
+        );
         outcome.into_result().map(drop)
     }
 
     /// The line that a failed start points at.
-    pub(crate) fn locate(&self, failure: &StartFailure, installed: Option<Version>) -> Option<Diagnostic> {
-        let outcome = self.with_model(Target::installed(installed), &self.lenient_options(), |model, findings| {
-            findings.push(crate::suspects::finding(failure, model.effect)?);
-            Some(())
-        });
-        outcome.report.diagnostics().iter().find(|diagnostic| diagnostic.code == Code::StartFailed).cloned()
+    pub(crate) fn locate(
+        &self,
+        failure: &StartFailure,
+        installed: Option<Version>,
+    ) -> Option<Diagnostic> {
+        let outcome = self.with_model(
+            Target::installed(installed),
+            &self.lenient_options(),
+            |model, findings| {
+                findings.push(crate::suspects::finding(failure, model.effect)?);
+                Some(())
+            },
+        );
+        outcome
+            .report
+            .diagnostics()
+            .iter()
+            .find(|diagnostic| diagnostic.code == Code::StartFailed)
+            .cloned()
     }
 
     fn first_fingerprint(&self, installed: Option<Version>) -> Option<String> {
-        let target = Target { installed, is_first_release: true };
-        let (compiled, ()) = self.compile_for(target, &self.lenient_options(), |_, _| ()).ok()?;
+        let target = Target {
+            installed,
+            is_first_release: true,
+        };
+        let (compiled, ()) = self
+            .compile_for(target, &self.lenient_options(), |_, _| ())
+            .ok()?;
         Some(fingerprint([compiled.config()]))
     }
 
@@ -268,9 +372,25 @@ impl Topology {
             let plan = model.plan();
             let config = findings.accept(render::config(model.effect.config, &plan))?;
             let (more, side_folders) = (also(model, &plan), model.side_folders.to_vec());
-            Some((Compiled { plan, config, warnings: Report::default(), side_folders }, more))
+            Some((
+                Compiled {
+                    plan,
+                    config,
+                    warnings: Report::default(),
+                    side_folders,
+                },
+                more,
+            ))
         });
-        outcome.into_result().map(|((compiled, more), warnings)| (Compiled { warnings, ..compiled }, more))
+        outcome.into_result().map(|((compiled, more), warnings)| {
+            (
+                Compiled {
+                    warnings,
+                    ..compiled
+                },
+                more,
+            )
+        })
     }
 
     fn with_model<T>(
@@ -287,13 +407,18 @@ impl Topology {
 
     /// For work that a warning must not stop.
     fn lenient_options(&self) -> Options {
-        Options { strict: false, ..self.options.clone() }
+        Options {
+            strict: false,
+            ..self.options.clone()
+        }
     }
 
     /// Each node's `InitConfiguration` or `JoinConfiguration` patch, in the shape of `api`, or else
     /// in the newest shape that the node's kubeadm reads.
     pub fn patches(&self, api: Option<KubeadmApi>) -> Outcome<Vec<NodePatch>> {
-        self.with_model(Target::default(), &self.options, |model, _| Some(render::node_patches(model.effect, api)))
+        self.with_model(Target::default(), &self.options, |model, _| {
+            Some(render::node_patches(model.effect, api))
+        })
     }
 
     /// The cluster's name. A valid stated name does not need the rest of the topology to be right.
@@ -351,6 +476,8 @@ impl Compiled {
     ///
     /// [`Error::Write`], with nothing left half-written.
     pub fn write_side_files(&self) -> Result<(), Error> {
-        self.side_folders.iter().try_for_each(host::write_side_folder)
+        self.side_folders
+            .iter()
+            .try_for_each(host::write_side_folder)
     }
 }

@@ -1,15 +1,15 @@
 //! Gives a running cluster what its topology states, with at most one write to each node.
 
-use std::sync::{Arc, atomic::AtomicBool};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
-use super::{Progress, UpOptions, locks, runner, session::Session};
-use crate::{
-    difference::Change,
-    error::Error,
-    host::{Executor, Machine, System},
-    plan::Plan,
-    steps::MarkPolicy,
-};
+use super::session::Session;
+use super::{Progress, UpOptions, locks, runner};
+use crate::difference::Change;
+use crate::error::Error;
+use crate::host::{Executor, Machine, System};
+use crate::plan::Plan;
+use crate::steps::MarkPolicy;
 
 /// How [`apply`] works.
 #[derive(Clone, Debug, Default)]
@@ -31,7 +31,11 @@ pub struct ApplyOptions {
 ///
 /// [`Error::Differs`], before any write, if the cluster's nodes are not the plan's.
 /// [`Error::UnknownCluster`], [`Error::MissingProgram`] or [`Error::Program`] if it cannot be reached.
-pub fn apply(plan: &Plan, options: &ApplyOptions, mut on_change: impl FnMut(&Change)) -> Result<(), Error> {
+pub fn apply(
+    plan: &Plan,
+    options: &ApplyOptions,
+    mut on_change: impl FnMut(&Change),
+) -> Result<(), Error> {
     apply_with(plan, options, |progress| {
         if let Progress::Changed(change) = progress {
             on_change(change);
@@ -44,7 +48,11 @@ pub fn apply(plan: &Plan, options: &ApplyOptions, mut on_change: impl FnMut(&Cha
 /// # Errors
 ///
 /// As for [`apply`].
-pub fn apply_with(plan: &Plan, options: &ApplyOptions, mut on_progress: impl FnMut(Progress<'_>)) -> Result<(), Error> {
+pub fn apply_with(
+    plan: &Plan,
+    options: &ApplyOptions,
+    mut on_progress: impl FnMut(Progress<'_>),
+) -> Result<(), Error> {
     apply_on(&Machine, plan, options, &mut on_progress)
 }
 
@@ -54,11 +62,21 @@ pub(crate) fn apply_on(
     options: &ApplyOptions,
     on_progress: &mut dyn FnMut(Progress<'_>),
 ) -> Result<(), Error> {
-    let policy = MarkPolicy { restores_taints: options.taints, is_dry_run: options.dry_run };
-    let running = UpOptions { timeout: runner::BRIEFLY, ..UpOptions::default() };
+    let policy = MarkPolicy {
+        restores_taints: options.taints,
+        is_dry_run: options.dry_run,
+    };
+    let running = UpOptions {
+        timeout: runner::BRIEFLY,
+        ..UpOptions::default()
+    };
     let executor = Executor::new(system, options.interrupt.as_deref());
     let shares = plan.harness.registry.is_some() || !plan.harness.extra_networks.is_empty();
-    let _needed = if shares && !options.dry_run { locks::mark_needed(plan, executor)? } else { Vec::new() };
+    let _needed = if shares && !options.dry_run {
+        locks::mark_needed(plan, executor)?
+    } else {
+        Vec::new()
+    };
     let mut session = Session::new(executor, plan, &running, on_progress)?;
     session.is_dry_run = options.dry_run;
     runner::run(&crate::steps::for_apply(plan, policy), &mut session)

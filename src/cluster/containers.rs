@@ -1,21 +1,15 @@
 //! The engine's containers, as typed data. Docker and podman describe them alike.
 
-use std::{
-    collections::BTreeMap,
-    time::{Duration, SystemTime},
-};
+use std::collections::BTreeMap;
+use std::time::{Duration, SystemTime};
 
 use serde_json::Value as Json;
 
-use super::{
-    engine::{CLUSTER_LABEL, Engine},
-    runner::{BRIEFLY, Patience},
-    session::Setback,
-};
-use crate::{
-    error::Error,
-    terms::{PortMapping, Protocol},
-};
+use super::engine::{CLUSTER_LABEL, Engine};
+use super::runner::{BRIEFLY, Patience};
+use super::session::Setback;
+use crate::error::Error;
+use crate::terms::{PortMapping, Protocol};
 
 /// So many IDs fit on a command line of any system.
 const IDS_AT_ONCE: usize = 200;
@@ -43,7 +37,8 @@ impl Engine<'_> {
             let mut all = Vec::new();
             for ids in self.ids(None)?.chunks(IDS_AT_ONCE) {
                 let described = self.command(&["container", "inspect"]).args(ids).run()?;
-                let described: Vec<Json> = serde_json::from_str(&described).map_err(|error| self.unreadable(&error))?;
+                let described: Vec<Json> =
+                    serde_json::from_str(&described).map_err(|error| self.unreadable(&error))?;
                 all.extend(described.iter().map(ContainerInfo::read));
             }
             Ok(all)
@@ -56,7 +51,9 @@ impl Engine<'_> {
     }
 
     fn ids(&self, cluster: Option<&str>) -> Result<Vec<String>, Error> {
-        let mut list = self.command(&["ps"]).args(["--all", "--quiet", "--no-trunc"]);
+        let mut list = self
+            .command(&["ps"])
+            .args(["--all", "--quiet", "--no-trunc"]);
         if let Some(cluster) = cluster {
             list = list.flag("filter", format!("label={CLUSTER_LABEL}={cluster}"));
         }
@@ -64,8 +61,11 @@ impl Engine<'_> {
     }
 
     fn with_retries<T>(&self, ask: impl Fn() -> Result<T, Error>) -> Result<T, Error> {
-        Patience { waiting: BRIEFLY, failing: Duration::ZERO }
-            .persist(self.executor, || ask().map_err(Setback::may_pass))
+        Patience {
+            waiting: BRIEFLY,
+            failing: Duration::ZERO,
+        }
+        .persist(self.executor, || ask().map_err(Setback::may_pass))
     }
 }
 
@@ -79,13 +79,23 @@ impl ContainerInfo {
             id: text(&container["Id"]),
             name: text(&container["Name"]).trim_start_matches('/').into(),
             image: text(&container["Config"]["Image"]),
-            labels: serde_json::from_value(container["Config"]["Labels"].clone()).unwrap_or_default(),
+            labels: serde_json::from_value(container["Config"]["Labels"].clone())
+                .unwrap_or_default(),
             created: container["Created"].as_str().and_then(timestamp),
             is_running,
             is_paused,
-            networks: network["Networks"].as_object().into_iter().flatten().map(|(name, _)| name.clone()).collect(),
+            networks: network["Networks"]
+                .as_object()
+                .into_iter()
+                .flatten()
+                .map(|(name, _)| name.clone())
+                .collect(),
             // podman lists the ports of a stopped container too.
-            ports: if is_running { ports(&network["Ports"]) } else { Vec::new() },
+            ports: if is_running {
+                ports(&network["Ports"])
+            } else {
+                Vec::new()
+            },
         }
     }
 
@@ -107,8 +117,14 @@ fn ports(by_own_port: &Json) -> Vec<PortMapping> {
         for binding in bindings.as_array().into_iter().flatten() {
             all.push(PortMapping {
                 container_port: own_port.parse().unwrap_or_default(),
-                host_port: binding["HostPort"].as_str().and_then(|port| port.parse().ok()).unwrap_or_default(),
-                listen_address: binding["HostIp"].as_str().filter(|address| !address.is_empty()).map(String::from),
+                host_port: binding["HostPort"]
+                    .as_str()
+                    .and_then(|port| port.parse().ok())
+                    .unwrap_or_default(),
+                listen_address: binding["HostIp"]
+                    .as_str()
+                    .filter(|address| !address.is_empty())
+                    .map(String::from),
                 protocol,
             });
         }
@@ -124,14 +140,25 @@ fn timestamp(text: &str) -> Option<SystemTime> {
     let (local, offset) = text.split_at_checked(text.rfind(['+', '-'])?)?;
     let local = humantime::parse_rfc3339_weak(local).ok()?;
     let (hours, minutes) = offset[1..].split_once(':')?;
-    let shift =
-        Duration::from_secs(60 * (u64::from(hours.parse::<u8>().ok()?) * 60 + u64::from(minutes.parse::<u8>().ok()?)));
-    if offset.starts_with('+') { local.checked_sub(shift) } else { local.checked_add(shift) }
+    let shift = Duration::from_secs(
+        60 * (u64::from(hours.parse::<u8>().ok()?) * 60 + u64::from(minutes.parse::<u8>().ok()?)),
+    );
+    if offset.starts_with('+') {
+        local.checked_sub(shift)
+    } else {
+        local.checked_add(shift)
+    }
 }
 
 #[test]
 fn a_time_with_an_offset_is_the_same_moment() {
     let utc = timestamp("2026-03-01T10:00:00.5Z");
     assert!(utc.is_some());
-    assert_eq!([timestamp("2026-03-01T15:30:00.5+05:30"), timestamp("2026-03-01T02:00:00.5-08:00")], [utc; 2]);
+    assert_eq!(
+        [
+            timestamp("2026-03-01T15:30:00.5+05:30"),
+            timestamp("2026-03-01T02:00:00.5-08:00")
+        ],
+        [utc; 2]
+    );
 }

@@ -1,16 +1,18 @@
 //! The one place that deletes a cluster. It takes a [`Deletable`], which each of the few good reasons can make.
 
-use std::{path::Path, time::Duration};
+use std::path::Path;
+use std::time::Duration;
 
-use super::{
-    kind::{ENGINE_HELP, Kind},
-    locks::ClusterLocks,
-    ownership,
-    ownership::Abandoned,
-    preflight::Passed,
-    steps::create::Created,
-};
-use crate::{api::Topology, error::Error, host::Executor, kind::is_cluster_name};
+use super::kind::{ENGINE_HELP, Kind};
+use super::locks::ClusterLocks;
+use super::ownership;
+use super::ownership::Abandoned;
+use super::preflight::Passed;
+use super::steps::create::Created;
+use crate::api::Topology;
+use crate::error::Error;
+use crate::host::Executor;
+use crate::kind::is_cluster_name;
 
 const TIMEOUT: Duration = Duration::from_secs(300);
 
@@ -20,7 +22,11 @@ pub(super) struct ExplicitName(String);
 
 impl ExplicitName {
     pub fn typed(name: &str) -> Result<Self, Error> {
-        if is_cluster_name(name) { Ok(Self(name.into())) } else { Err(Error::InvalidName(name.into())) }
+        if is_cluster_name(name) {
+            Ok(Self(name.into()))
+        } else {
+            Err(Error::InvalidName(name.into()))
+        }
     }
 
     pub fn of(topology: &Topology) -> Result<Self, Error> {
@@ -64,8 +70,14 @@ pub(super) fn delete(
     if executor.interrupt.is_set() {
         return Err(Error::Interrupted);
     }
-    let kind = Kind { cluster, kubeconfig, executor };
-    kind.with_kubeconfig(kind.command(&["delete", "cluster"], ENGINE_HELP)).timeout(TIMEOUT).run()?;
+    let kind = Kind {
+        cluster,
+        kubeconfig,
+        executor,
+    };
+    kind.with_kubeconfig(kind.command(&["delete", "cluster"], ENGINE_HELP))
+        .timeout(TIMEOUT)
+        .run()?;
     ownership::forget(executor.system, cluster);
     Ok(())
 }

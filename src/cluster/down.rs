@@ -2,21 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{
-    Progress,
-    deletion::{Deletable, ExplicitName, delete},
-    kind::Kind,
-    locks::ClusterLocks,
-    preflight,
-    preflight::Passed,
-    rollback,
-};
-use crate::{
-    api::Topology,
-    diagnostic::listed,
-    error::Error,
-    host::{Executor, Machine, System},
-};
+use super::deletion::{Deletable, ExplicitName, delete};
+use super::kind::Kind;
+use super::locks::ClusterLocks;
+use super::preflight::Passed;
+use super::{Progress, preflight, rollback};
+use crate::api::Topology;
+use crate::diagnostic::listed;
+use crate::error::Error;
+use crate::host::{Executor, Machine, System};
 
 /// A cluster's name, with its key if it is one of `clusters`.
 type Keyed = (Option<String>, ExplicitName);
@@ -38,7 +32,11 @@ pub struct DownOptions {
 
 impl DownOptions {
     pub(super) fn executor<'a>(&self, system: &'a dyn System) -> Executor<'a> {
-        if self.ignores_interrupts { Executor::uninterruptible(system) } else { Executor::new(system, None) }
+        if self.ignores_interrupts {
+            Executor::uninterruptible(system)
+        } else {
+            Executor::new(system, None)
+        }
     }
 }
 
@@ -49,7 +47,14 @@ impl DownOptions {
 ///
 /// [`Error::InvalidName`], [`Error::MissingProgram`] or [`Error::Program`].
 pub fn down(name: &str, kubeconfig: Option<&Path>) -> Result<bool, Error> {
-    down_with(name, &DownOptions { kubeconfig: kubeconfig.map(Into::into), ..DownOptions::default() }, |_| {})
+    down_with(
+        name,
+        &DownOptions {
+            kubeconfig: kubeconfig.map(Into::into),
+            ..DownOptions::default()
+        },
+        |_| {},
+    )
 }
 
 /// [`down`], with more options and with word of its progress.
@@ -57,11 +62,22 @@ pub fn down(name: &str, kubeconfig: Option<&Path>) -> Result<bool, Error> {
 /// # Errors
 ///
 /// Those of [`down`], and [`Error::Write`] if the folder for logs cannot be written. Nothing is deleted then.
-pub fn down_with(name: &str, options: &DownOptions, mut on_progress: impl FnMut(Progress<'_>)) -> Result<bool, Error> {
+pub fn down_with(
+    name: &str,
+    options: &DownOptions,
+    mut on_progress: impl FnMut(Progress<'_>),
+) -> Result<bool, Error> {
     let (name, executor) = (ExplicitName::typed(name)?, options.executor(&Machine));
     let passed = preflight::for_down(options)?;
     let locks = ClusterLocks::take([name.as_str()], executor, &mut on_progress)?;
-    down_one(&(None, name), &passed, &locks, options, executor, &mut on_progress)
+    down_one(
+        &(None, name),
+        &passed,
+        &locks,
+        options,
+        executor,
+        &mut on_progress,
+    )
 }
 
 /// Deletes the clusters that [`up_all`](crate::up_all) makes of a topology. If one fails, it goes on to the rest.
@@ -87,7 +103,11 @@ pub(crate) fn down_on(
     let executor = options.executor(system);
     let (mut clusters, whole_name) = readings(topology, options)?;
     let passed = preflight::for_down(options)?;
-    let names = clusters.iter().map(|(_, name)| name).chain(&whole_name).map(ExplicitName::as_str);
+    let names = clusters
+        .iter()
+        .map(|(_, name)| name)
+        .chain(&whole_name)
+        .map(ExplicitName::as_str);
     let locks = ClusterLocks::take(names, executor, tell)?;
     if let Some(whole_name) = whole_name
         && means_the_whole_name(&whole_name, &clusters, executor)?
@@ -103,7 +123,10 @@ pub(crate) fn down_on(
             Ok(false) => tell(Progress::Step(&format!("There is no cluster \"{name}\"."))),
             Err(error) => {
                 if clusters.len() > 1 {
-                    tell(Progress::Warning(&format!("cluster \"{name}\" may be left: {}", error.summary())));
+                    tell(Progress::Warning(&format!(
+                        "cluster \"{name}\" may be left: {}",
+                        error.summary()
+                    )));
                 }
                 outcome = outcome.and(Err(error));
             }
@@ -114,7 +137,10 @@ pub(crate) fn down_on(
 
 /// The clusters that `up` would make. With `clusters`, a name from outside the topology is the start of their
 /// names, and may also be meant as one cluster's whole name, which is returned second.
-fn readings(topology: &Topology, options: &DownOptions) -> Result<(Vec<Keyed>, Option<ExplicitName>), Error> {
+fn readings(
+    topology: &Topology,
+    options: &DownOptions,
+) -> Result<(Vec<Keyed>, Option<ExplicitName>), Error> {
     let mut whole_name = None;
     if options.topology_is_optional
         && let Some(name) = topology.name_from_outside()
@@ -124,7 +150,11 @@ fn readings(topology: &Topology, options: &DownOptions) -> Result<(Vec<Keyed>, O
             return Ok((vec![(None, ExplicitName::typed(name)?)], None));
         }
         // `run` sets the variable to the whole name of one of `clusters`.
-        if topology.has_name_option() || keys.iter().any(|key| name == key || name.ends_with(&format!("-{key}"))) {
+        if topology.has_name_option()
+            || keys
+                .iter()
+                .any(|key| name == key || name.ends_with(&format!("-{key}")))
+        {
             whole_name = Some(ExplicitName::typed(name)?);
         }
     }
@@ -133,7 +163,9 @@ fn readings(topology: &Topology, options: &DownOptions) -> Result<(Vec<Keyed>, O
         match ExplicitName::of(&topology) {
             Ok(name) => clusters.push((key, name)),
             // `up` could make nothing of this topology.
-            Err(_) if whole_name.is_some() => return Ok((Vec::from_iter(whole_name.map(|name| (None, name))), None)),
+            Err(_) if whole_name.is_some() => {
+                return Ok((Vec::from_iter(whole_name.map(|name| (None, name))), None));
+            }
             Err(error) => return Err(error),
         }
     }
@@ -141,8 +173,19 @@ fn readings(topology: &Topology, options: &DownOptions) -> Result<(Vec<Keyed>, O
 }
 
 /// Settles it by which of them exist, and refuses if both do.
-fn means_the_whole_name(whole_name: &ExplicitName, clusters: &[Keyed], executor: Executor<'_>) -> Result<bool, Error> {
-    let exists = |name: &ExplicitName| Kind { cluster: name.as_str(), kubeconfig: None, executor }.exists();
+fn means_the_whole_name(
+    whole_name: &ExplicitName,
+    clusters: &[Keyed],
+    executor: Executor<'_>,
+) -> Result<bool, Error> {
+    let exists = |name: &ExplicitName| {
+        Kind {
+            cluster: name.as_str(),
+            kubeconfig: None,
+            executor,
+        }
+        .exists()
+    };
     if !exists(whole_name)? {
         return Ok(false);
     }
@@ -170,22 +213,39 @@ fn down_one(
     executor: Executor<'_>,
     tell: &mut dyn FnMut(Progress<'_>),
 ) -> Result<bool, Error> {
-    let kind = Kind { cluster: name.as_str(), kubeconfig: options.kubeconfig.as_deref(), executor };
+    let kind = Kind {
+        cluster: name.as_str(),
+        kubeconfig: options.kubeconfig.as_deref(),
+        executor,
+    };
     // Even with no containers there may be a context to remove, and a kind that cannot list may still delete.
     let existed = kind.exists().unwrap_or(true);
     if existed && locks.is_in_use(kind.cluster, executor.system)? {
-        tell(Progress::Warning(&format!("a `kind-config run` is still using cluster \"{}\"", kind.cluster)));
+        tell(Progress::Warning(&format!(
+            "a `kind-config run` is still using cluster \"{}\"",
+            kind.cluster
+        )));
     }
     if let Some(folder) = &options.logs {
         rollback::save_logs(kind, &rollback::logs_folder(folder, key.as_deref()), tell);
     }
-    delete(Deletable::named(name, passed), locks, kind.kubeconfig, executor).map(|()| existed)
+    delete(
+        Deletable::named(name, passed),
+        locks,
+        kind.kubeconfig,
+        executor,
+    )
+    .map(|()| existed)
 }
 
 /// Saves `kind export logs` of a cluster, if it exists. A failure comes as a [`Progress::Warning`].
 pub fn save_logs(name: &str, folder: &Path, mut on_progress: impl FnMut(Progress<'_>)) {
     rollback::save_logs(
-        Kind { cluster: name, kubeconfig: None, executor: Executor::new(&Machine, None) },
+        Kind {
+            cluster: name,
+            kubeconfig: None,
+            executor: Executor::new(&Machine, None),
+        },
         folder,
         &mut on_progress,
     );

@@ -1,27 +1,22 @@
 //! Compares a running cluster with a plan, in all that can be seen of it.
 
-use std::{fmt, sync::atomic::AtomicBool};
+use std::fmt;
+use std::sync::atomic::AtomicBool;
 
 use serde_json::Value as Json;
 
-use super::{
-    Progress, UpOptions,
-    kind::Kind,
-    kubectl::Kubectl,
-    kubelet_config,
-    live::LiveNode,
-    matching::Matched,
-    runner,
-    runner::Patience,
-    session::{Session, Setback},
-};
-use crate::{
-    difference::Difference,
-    error::Error,
-    host::{Executor, Machine},
-    plan::{Plan, PlannedNode},
-    terms::IpFamily,
-};
+use super::kind::Kind;
+use super::kubectl::Kubectl;
+use super::live::LiveNode;
+use super::matching::Matched;
+use super::runner::Patience;
+use super::session::{Session, Setback};
+use super::{Progress, UpOptions, kubelet_config, runner};
+use crate::difference::Difference;
+use crate::error::Error;
+use crate::host::{Executor, Machine};
+use crate::plan::{Plan, PlannedNode};
+use crate::terms::IpFamily;
 
 /// What [`inspect`] found.
 #[derive(Clone, Debug, Default)]
@@ -54,9 +49,23 @@ pub fn inspect(plan: &Plan, interrupt: Option<&AtomicBool>) -> Result<Inspection
 }
 
 pub(crate) fn inspect_on(executor: Executor<'_>, plan: &Plan) -> Result<Inspection, Error> {
-    let (kind, kubectl) = (Kind { cluster: &plan.name, kubeconfig: None, executor }, Kubectl::new(plan, executor)?);
-    let patience = Patience { waiting: runner::BRIEFLY, failing: runner::BRIEFLY };
-    let nodes = patience.persist(executor, || kubectl.fetch_credentials(kind).and_then(|()| kubectl.nodes()))?;
+    let (kind, kubectl) = (
+        Kind {
+            cluster: &plan.name,
+            kubeconfig: None,
+            executor,
+        },
+        Kubectl::new(plan, executor)?,
+    );
+    let patience = Patience {
+        waiting: runner::BRIEFLY,
+        failing: runner::BRIEFLY,
+    };
+    let nodes = patience.persist(executor, || {
+        kubectl
+            .fetch_credentials(kind)
+            .and_then(|()| kubectl.nodes())
+    })?;
     let matched = Matched::new(plan, &nodes);
     let pairs = matched.pairs.clone();
     let mut inspection = Inspection {
@@ -66,14 +75,29 @@ pub(crate) fn inspect_on(executor: Executor<'_>, plan: &Plan) -> Result<Inspecti
     };
 
     for (planned, live) in &pairs {
-        if let (Some(stated), Ok(found)) = (planned.stated.kubernetes, live.status.node_info.kubelet_version.parse()) {
-            inspection.compare("the release", planned, "kubernetesVersion", stated.covers(found), &stated, &found);
+        if let (Some(stated), Ok(found)) = (
+            planned.stated.kubernetes,
+            live.status.node_info.kubelet_version.parse(),
+        ) {
+            inspection.compare(
+                "the release",
+                planned,
+                "kubernetesVersion",
+                stated.covers(found),
+                &stated,
+                &found,
+            );
         }
         if !live.is_ready() {
-            inspection.notes.push(format!("{} is not Ready", planned.name));
+            inspection
+                .notes
+                .push(format!("{} is not Ready", planned.name));
         }
     }
-    if let Some((planned, found)) = pairs.iter().find_map(|(planned, live)| Some((planned, ip_family(live)?))) {
+    if let Some((planned, found)) = pairs
+        .iter()
+        .find_map(|(planned, live)| Some((planned, ip_family(live)?)))
+    {
         let stated = plan.stated.ip_family;
         inspection.compare(
             "the IP family",
@@ -85,7 +109,11 @@ pub(crate) fn inspect_on(executor: Executor<'_>, plan: &Plan) -> Result<Inspecti
         );
     }
     let fleet = super::fleet::Fleet::new(plan, &nodes);
-    let unready = fleet.kept.iter().filter(|kept| !kept.live.is_ready()).map(|kept| kept.planned.name.as_str());
+    let unready = fleet
+        .kept
+        .iter()
+        .filter(|kept| !kept.live.is_ready())
+        .map(|kept| kept.planned.name.as_str());
     inspection.notes.extend(
         Some(crate::diagnostic::listed(unready))
             .filter(|names| !names.is_empty())
@@ -104,7 +132,9 @@ pub(crate) fn inspect_on(executor: Executor<'_>, plan: &Plan) -> Result<Inspecti
     }
     if !plan.steps.is_empty() && pairs.len() == plan.nodes.len() {
         inspection.compared.push("the steps");
-        inspection.differences.extend(steps_not_done(plan, executor)?);
+        inspection
+            .differences
+            .extend(steps_not_done(plan, executor)?);
     }
     Ok(inspection)
 }
@@ -116,17 +146,29 @@ fn steps_not_done(plan: &Plan, executor: Executor<'_>) -> Result<Vec<Difference>
             differences.push(change.difference.clone());
         }
     };
-    let options = UpOptions { timeout: runner::BRIEFLY, ..UpOptions::default() };
+    let options = UpOptions {
+        timeout: runner::BRIEFLY,
+        ..UpOptions::default()
+    };
     let mut session = Session::new(executor, plan, &options, &mut collect)?;
     session.is_dry_run = true;
     runner::run(&crate::steps::for_verify(plan), &mut session)?;
     let found = session.site.network.name.clone();
     drop(session);
-    if let Some((stated, node)) =
-        plan.harness.network.as_ref().filter(|stated| stated.name != found).zip(plan.nodes.first())
+    if let Some((stated, node)) = plan
+        .harness
+        .network
+        .as_ref()
+        .filter(|stated| stated.name != found)
+        .zip(plan.nodes.first())
     {
         let (node, field) = (node.name.clone(), "engine.network.name".into());
-        differences.push(Difference::Setting { node, field, expected: stated.name.clone(), found });
+        differences.push(Difference::Setting {
+            node,
+            field,
+            expected: stated.name.clone(),
+            found,
+        });
     }
     Ok(differences)
 }
@@ -161,14 +203,20 @@ impl Inspection {
         pairs: &[(&PlannedNode, &LiveNode)],
         kubectl: &Kubectl<'_>,
     ) -> Result<(), Error> {
-        let stated = pairs.iter().map(|(planned, _)| (*planned, kubelet_config::stated(plan, planned)));
-        let stated: Vec<_> = stated.filter(|(_, settings)| !settings.is_empty()).collect();
+        let stated = pairs
+            .iter()
+            .map(|(planned, _)| (*planned, kubelet_config::stated(plan, planned)));
+        let stated: Vec<_> = stated
+            .filter(|(_, settings)| !settings.is_empty())
+            .collect();
         let answers = kubectl.executor.each(&stated, |(planned, _)| {
             kubectl.get::<Json>(&format!("/api/v1/nodes/{}/proxy/configz", planned.name))
         });
         for ((planned, settings), answer) in stated.iter().zip(answers) {
             let config = match answer {
-                Ok(answer) if answer["kubeletconfig"].is_object() => answer["kubeletconfig"].clone(),
+                Ok(answer) if answer["kubeletconfig"].is_object() => {
+                    answer["kubeletconfig"].clone()
+                }
                 Err(Setback::Fatal(error)) => return Err(error),
                 _ => {
                     self.notes.push(format!(
@@ -180,7 +228,14 @@ impl Inspection {
             };
             for setting in settings {
                 let (is_same, found) = setting.compare(&config);
-                self.compare("the kubelet's settings", planned, &setting.field, is_same, &setting.value, &found);
+                self.compare(
+                    "the kubelet's settings",
+                    planned,
+                    &setting.field,
+                    is_same,
+                    &setting.value,
+                    &found,
+                );
             }
         }
         Ok(())
@@ -190,9 +245,15 @@ impl Inspection {
 /// By the node's share of the pod subnet, or else by its own addresses.
 fn ip_family(node: &LiveNode) -> Option<IpFamily> {
     let ranges = &node.spec.pod_cidrs;
-    let addresses: Vec<&String> =
-        if ranges.is_empty() { node.internal_addresses().collect() } else { ranges.iter().collect() };
-    match (addresses.iter().any(|each| !each.contains(':')), addresses.iter().any(|each| each.contains(':'))) {
+    let addresses: Vec<&String> = if ranges.is_empty() {
+        node.internal_addresses().collect()
+    } else {
+        ranges.iter().collect()
+    };
+    match (
+        addresses.iter().any(|each| !each.contains(':')),
+        addresses.iter().any(|each| each.contains(':')),
+    ) {
         (true, true) => Some(IpFamily::Dual),
         (true, false) => Some(IpFamily::Ipv4),
         (false, true) => Some(IpFamily::Ipv6),

@@ -1,21 +1,24 @@
 //! The calls that we make to `kind`.
 
-use std::{ffi::OsString, path::Path, time::Duration};
+use std::ffi::OsString;
+use std::path::Path;
+use std::time::Duration;
 
-use crate::{
-    diagnostic::quoted,
-    error::Error,
-    host::{Executor, Program, Watcher},
-    k8s::Version,
-};
+use crate::diagnostic::quoted;
+use crate::error::Error;
+use crate::host::{Executor, Program, Watcher};
+use crate::k8s::Version;
 
 const QUERY_TIMEOUT: Duration = Duration::from_secs(20);
 const LOGS_TIMEOUT: Duration = Duration::from_secs(300);
-pub(super) const ENGINE_HELP: &str = "check that Docker (or podman) is running and that you may use it: `docker ps`";
+pub(super) const ENGINE_HELP: &str =
+    "check that Docker (or podman) is running and that you may use it: `docker ps`";
 
 /// They name the network that kind puts the nodes on.
-pub(super) const NETWORK_VARIABLES: [&str; 2] =
-    ["KIND_EXPERIMENTAL_DOCKER_NETWORK", "KIND_EXPERIMENTAL_PODMAN_NETWORK"];
+pub(super) const NETWORK_VARIABLES: [&str; 2] = [
+    "KIND_EXPERIMENTAL_DOCKER_NETWORK",
+    "KIND_EXPERIMENTAL_PODMAN_NETWORK",
+];
 
 /// What kind and the engine say when the name is someone else's.
 const TAKEN: [&str; 2] = ["already exist for a cluster", "is already in use by"];
@@ -31,7 +34,9 @@ pub(super) struct Kind<'a> {
 impl<'a> Kind<'a> {
     /// `None` for a build that does not say.
     pub(super) fn version(executor: Executor<'_>) -> Result<Option<Version>, Error> {
-        let output = Program::new(executor, "kind", &["version"], "install kind again").timeout(QUERY_TIMEOUT).run()?;
+        let output = Program::new(executor, "kind", &["version"], "install kind again")
+            .timeout(QUERY_TIMEOUT)
+            .run()?;
         Ok(output.split_whitespace().find_map(|word| word.parse().ok()))
     }
 
@@ -41,7 +46,10 @@ impl<'a> Kind<'a> {
             Ok(names) => Ok(names.lines().any(|name| name == self.cluster)),
             // Some releases cannot list podman's clusters, and can list a cluster's nodes.
             Err(Error::Program { .. }) => {
-                let nodes = self.command(&["get", "nodes"], ENGINE_HELP).timeout(QUERY_TIMEOUT).run()?;
+                let nodes = self
+                    .command(&["get", "nodes"], ENGINE_HELP)
+                    .timeout(QUERY_TIMEOUT)
+                    .run()?;
                 Ok(!nodes.trim().is_empty())
             }
             Err(other) => Err(other),
@@ -50,19 +58,34 @@ impl<'a> Kind<'a> {
 
     /// Its nodes' containers, without the load balancer.
     pub(super) fn containers(self) -> Result<Vec<String>, Error> {
-        let names = self.command(&["get", "nodes"], ENGINE_HELP).timeout(QUERY_TIMEOUT).run()?;
-        let names: Vec<String> =
-            names.lines().filter(|name| !name.ends_with("-external-load-balancer")).map(String::from).collect();
-        if names.is_empty() { Err(Error::UnknownCluster(self.cluster.into())) } else { Ok(names) }
+        let names = self
+            .command(&["get", "nodes"], ENGINE_HELP)
+            .timeout(QUERY_TIMEOUT)
+            .run()?;
+        let names: Vec<String> = names
+            .lines()
+            .filter(|name| !name.ends_with("-external-load-balancer"))
+            .map(String::from)
+            .collect();
+        if names.is_empty() {
+            Err(Error::UnknownCluster(self.cluster.into()))
+        } else {
+            Ok(names)
+        }
     }
 
     /// The text of a kubeconfig for this cluster alone.
     pub(super) fn credentials(self) -> Result<String, Error> {
         let help = "check that the cluster's containers are running: `docker ps --all`";
-        self.command(&["get", "kubeconfig"], help).timeout(QUERY_TIMEOUT).run().or_else(|error| match error {
-            Error::Program { .. } if !self.exists()? => Err(Error::UnknownCluster(self.cluster.into())),
-            other => Err(other),
-        })
+        self.command(&["get", "kubeconfig"], help)
+            .timeout(QUERY_TIMEOUT)
+            .run()
+            .or_else(|error| match error {
+                Error::Program { .. } if !self.exists()? => {
+                    Err(Error::UnknownCluster(self.cluster.into()))
+                }
+                other => Err(other),
+            })
     }
 
     /// It writes its credentials to `private`, so that the user's kubeconfig cannot fail it. It always
@@ -76,18 +99,35 @@ impl<'a> Kind<'a> {
         watcher: &mut Watcher<'_>,
     ) -> Result<(), Error> {
         let help = "--verbose shows all that it says, and --logs DIR saves the nodes' logs";
-        let mut command = self.command(&["create", "cluster"], help).env("KUBECONFIG", private).flag("config", "-");
+        let mut command = self
+            .command(&["create", "cluster"], help)
+            .env("KUBECONFIG", private)
+            .flag("config", "-");
         if let Some(name) = network {
             for variable in NETWORK_VARIABLES {
                 command = command.env(variable, name);
             }
         }
-        let outcome = command.input(config).arg("--retain").args(extra).run_with(watcher);
+        let outcome = command
+            .input(config)
+            .arg("--retain")
+            .args(extra)
+            .run_with(watcher);
         outcome.map(drop).map_err(|error| match error {
             Error::Program { output, .. } if TAKEN.iter().any(|words| output.contains(words)) => {
                 Error::ClusterExists(self.cluster.into())
             }
-            Error::Program { command, output, help, .. } => Error::Program { command, output, help, was_shown: true },
+            Error::Program {
+                command,
+                output,
+                help,
+                ..
+            } => Error::Program {
+                command,
+                output,
+                help,
+                was_shown: true,
+            },
             other => other,
         })
     }
@@ -102,25 +142,41 @@ impl<'a> Kind<'a> {
             if takes_value || argument == "--" {
                 takes_value = false;
             } else if argument.starts_with("--") {
-                takes_value = !argument.contains('=') && argument != "--retain" && argument != "--quiet";
+                takes_value =
+                    !argument.contains('=') && argument != "--retain" && argument != "--quiet";
             } else if argument.starts_with('-') {
                 takes_value = argument.ends_with('v');
             } else {
                 return Err(command.failure(&format!("unknown argument {}", quoted(&argument))));
             }
         }
-        command.arg("--help").args(extra).timeout(QUERY_TIMEOUT).run().map(drop)
+        command
+            .arg("--help")
+            .args(extra)
+            .timeout(QUERY_TIMEOUT)
+            .run()
+            .map(drop)
     }
 
     pub(super) fn export_logs(self, folder: &Path) -> Result<(), Error> {
         // A name that starts with a dash must not pass for a flag.
         let folder = Path::new(".").join(folder);
-        self.command(&["export", "logs"], ENGINE_HELP).arg(folder).timeout(LOGS_TIMEOUT).run().map(drop)
+        self.command(&["export", "logs"], ENGINE_HELP)
+            .arg(folder)
+            .timeout(LOGS_TIMEOUT)
+            .run()
+            .map(drop)
     }
 
     pub(super) fn export_kubeconfig(self) -> Result<(), Error> {
-        let command = self.command(&["export", "kubeconfig"], "check that the kubeconfig can be written");
-        self.with_kubeconfig(command).timeout(QUERY_TIMEOUT).run().map(drop)
+        let command = self.command(
+            &["export", "kubeconfig"],
+            "check that the kubeconfig can be written",
+        );
+        self.with_kubeconfig(command)
+            .timeout(QUERY_TIMEOUT)
+            .run()
+            .map(drop)
     }
 
     pub(super) fn command(self, subcommand: &[&str], help: &'static str) -> Program<'a> {
@@ -128,6 +184,8 @@ impl<'a> Kind<'a> {
     }
 
     pub(super) fn with_kubeconfig(self, command: Program<'a>) -> Program<'a> {
-        self.kubeconfig.into_iter().fold(command, |command, path| command.flag("kubeconfig", path))
+        self.kubeconfig
+            .into_iter()
+            .fold(command, |command, path| command.flag("kubeconfig", path))
     }
 }

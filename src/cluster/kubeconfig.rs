@@ -1,22 +1,18 @@
 //! The user's kubeconfig. Its credentials are never used: they may be another cluster's.
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use indexmap::IndexSet;
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::session::{Attempt, Setback};
-use crate::{
-    diagnostic::{Findings, Origin, Source},
-    error::Error,
-    host::{Executor, IfExists, Program, System, write_files},
-    yaml,
-    yaml::{Node, Reader},
-};
+use crate::diagnostic::{Findings, Origin, Source};
+use crate::error::Error;
+use crate::host::{Executor, IfExists, Program, System, write_files};
+use crate::yaml;
+use crate::yaml::{Node, Reader};
 
 const SECTIONS: [&str; 3] = ["clusters", "contexts", "users"];
 
@@ -32,30 +28,61 @@ struct Sections {
 /// The file that kind puts a cluster's context in, by its rules.
 pub(super) fn path(system: &dyn System, stated: Option<&Path>) -> PathBuf {
     let variable = system.env_var("KUBECONFIG").unwrap_or_default();
-    let listed: IndexSet<PathBuf> =
-        std::env::split_paths(&variable).filter(|path| !path.as_os_str().is_empty()).collect();
-    let from_variable = listed.iter().find(|path| path.exists() && !path.is_dir()).or(listed.last());
+    let listed: IndexSet<PathBuf> = std::env::split_paths(&variable)
+        .filter(|path| !path.as_os_str().is_empty())
+        .collect();
+    let from_variable = listed
+        .iter()
+        .find(|path| path.exists() && !path.is_dir())
+        .or(listed.last());
     // On Unix kind asks only `HOME`, and without it starts from the working folder.
-    let home = if cfg!(unix) { system.env_var("HOME").map(PathBuf::from) } else { std::env::home_dir() };
-    let stated = stated.filter(|path| !path.as_os_str().is_empty()).or(from_variable.map(PathBuf::as_path));
-    let path = stated.map_or_else(|| home.unwrap_or_default().join(".kube/config"), PathBuf::from);
+    let home = if cfg!(unix) {
+        system.env_var("HOME").map(PathBuf::from)
+    } else {
+        std::env::home_dir()
+    };
+    let stated = stated
+        .filter(|path| !path.as_os_str().is_empty())
+        .or(from_variable.map(PathBuf::as_path));
+    let path = stated.map_or_else(
+        || home.unwrap_or_default().join(".kube/config"),
+        PathBuf::from,
+    );
     std::path::absolute(&path).unwrap_or(path)
 }
 
 /// A `kubectl config` command on one entry of the file.
-pub(super) fn edit<'a>(system: &'a dyn System, file: &Path, verb: &str, entry: &str) -> Program<'a> {
-    Program::new(Executor::new(system, None), "kubectl", &["config", verb], "check that the kubeconfig can be written")
-        .arg(entry)
-        .flag("kubeconfig", file)
+pub(super) fn edit<'a>(
+    system: &'a dyn System,
+    file: &Path,
+    verb: &str,
+    entry: &str,
+) -> Program<'a> {
+    Program::new(
+        Executor::new(system, None),
+        "kubectl",
+        &["config", verb],
+        "check that the kubeconfig can be written",
+    )
+    .arg(entry)
+    .flag("kubeconfig", file)
 }
 
 /// Finds out, before there is a cluster, whether kind will be able to add its context.
 pub(super) fn check_writable(file: &Path) -> Attempt {
-    let failed = |cause: io::Error| Error::Write { path: file.into(), cause };
+    let failed = |cause: io::Error| Error::Write {
+        path: file.into(),
+        cause,
+    };
     let folder = file.parent().unwrap_or(file);
-    fs::create_dir_all(folder).and_then(|()| tempfile::tempfile_in(folder)).map_err(failed)?;
+    fs::create_dir_all(folder)
+        .and_then(|()| tempfile::tempfile_in(folder))
+        .map_err(failed)?;
     if file.exists() {
-        fs::File::options().append(true).open(file).map_err(failed)?;
+        fs::File::options()
+            .append(true)
+            .open(file)
+            .map_err(failed)?;
         let text = fs::read_to_string(file).map_err(failed)?;
         if let Err(error) = serde_yaml::from_str::<Option<Sections>>(&text) {
             return Err(Error::Kubeconfig {
@@ -68,7 +95,10 @@ pub(super) fn check_writable(file: &Path) -> Attempt {
     let lock = format!("{}.lock", file.display());
     if Path::new(&lock).exists() {
         let cause = format!("it is locked; if no other program is writing to it, remove {lock}");
-        return Err(Setback::Passing(Error::Kubeconfig { path: file.into(), cause }));
+        return Err(Setback::Passing(Error::Kubeconfig {
+            path: file.into(),
+            cause,
+        }));
     }
     Ok(())
 }
@@ -83,21 +113,34 @@ pub(super) fn merge(credentials: &str, file: &Path) -> Option<()> {
     if file.symlink_metadata().is_ok() {
         all = merged(read(&fs::read_to_string(file).ok()?)?, &all)?;
     }
-    write_files(&[(file.into(), yaml::write(&all).into_bytes())], IfExists::ReplaceSecret).ok()
+    write_files(
+        &[(file.into(), yaml::write(&all).into_bytes())],
+        IfExists::ReplaceSecret,
+    )
+    .ok()
 }
 
 /// With our reader and writer, which keep a quoted `"no"` from becoming a boolean.
 fn read(text: &str) -> Option<Node> {
     let (sources, mut findings) = ([Source::new("", text)], Findings::default());
-    let [document] = Reader::new(&sources).file(0, &mut findings)?.try_into().ok()?;
+    let [document] = Reader::new(&sources)
+        .file(0, &mut findings)?
+        .try_into()
+        .ok()?;
     Some(document).filter(|document: &Node| document.as_map().is_some() && !findings.has_errors())
 }
 
 fn merged(mut all: Node, own: &Node) -> Option<Node> {
     for section in SECTIONS {
         let entry = own.get(section)?.items().first()?;
-        let mut entries = all.get(section).map(|entries| entries.items().to_vec()).unwrap_or_default();
-        match entries.iter_mut().find(|other| other.str_at(&["name"]) == entry.str_at(&["name"])) {
+        let mut entries = all
+            .get(section)
+            .map(|entries| entries.items().to_vec())
+            .unwrap_or_default();
+        match entries
+            .iter_mut()
+            .find(|other| other.str_at(&["name"]) == entry.str_at(&["name"]))
+        {
             Some(old) => *old = entry.clone(),
             None => entries.push(entry.clone()),
         }
@@ -126,7 +169,10 @@ fn extract_from(text: &str, context: &str) -> Option<Json> {
     let mut own = json!({"apiVersion": "v1", "kind": "Config", "current-context": context});
     // kind gives the cluster, the context and the user one name.
     for section in SECTIONS {
-        own[section] = json!([all[section].as_array()?.iter().find(|entry| entry["name"] == context)?]);
+        own[section] = json!([all[section]
+            .as_array()?
+            .iter()
+            .find(|entry| entry["name"] == context)?]);
     }
     (all["current-context"] == context).then_some(own)
 }

@@ -1,24 +1,23 @@
 //! One cluster's API server, reached with credentials that kind gives for its name, in a private
 //! kubeconfig that has no other context.
 
-use std::{fs, io, path::PathBuf, time::Duration};
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fs, io};
 
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
-use super::{
-    kind::Kind,
-    live::{LiveNode, StoredRecord},
-    session::{Attempt, Setback},
-};
-use crate::{
-    error::Error,
-    host,
-    host::{Executor, Program},
-    plan::Plan,
-    record::Record,
-};
+use super::kind::Kind;
+use super::live::{LiveNode, StoredRecord};
+use super::session::{Attempt, Setback};
+use crate::error::Error;
+use crate::host;
+use crate::host::{Executor, Program};
+use crate::plan::Plan;
+use crate::record::Record;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const HELP: &str = "check that the cluster's API server is up (`docker ps`), or make the cluster again with `kind-config up --recreate`";
@@ -40,14 +39,32 @@ pub(super) struct List<T> {
 impl<'a> Kubectl<'a> {
     pub fn new(plan: &Plan, executor: Executor<'a>) -> Result<Self, Error> {
         // A list of thousands of nodes takes its time.
-        let request_timeout = if plan.simulator.is_some() { "50s" } else { "10s" };
-        Ok(Self { folder: host::private_folder()?, executor, request_timeout })
+        let request_timeout = if plan.simulator.is_some() {
+            "50s"
+        } else {
+            "10s"
+        };
+        Ok(Self {
+            folder: host::private_folder()?,
+            executor,
+            request_timeout,
+        })
     }
 
     /// Fails if there is no `kubectl`, so that this is known before a cluster is made.
     pub fn check_client(&self) -> Attempt {
-        let version = Program::new(self.executor, "kubectl", &["version"], "install kubectl again").arg("--client");
-        version.timeout(TIMEOUT).run().map(drop).map_err(Setback::may_pass)
+        let version = Program::new(
+            self.executor,
+            "kubectl",
+            &["version"],
+            "install kubectl again",
+        )
+        .arg("--client");
+        version
+            .timeout(TIMEOUT)
+            .run()
+            .map(drop)
+            .map_err(Setback::may_pass)
     }
 
     pub fn kubeconfig(&self) -> PathBuf {
@@ -73,45 +90,76 @@ impl<'a> Kubectl<'a> {
     }
 
     pub fn nodes(&self) -> Attempt<Vec<LiveNode>> {
-        self.get("/api/v1/nodes").map(|list: List<LiveNode>| list.items)
+        self.get("/api/v1/nodes")
+            .map(|list: List<LiveNode>| list.items)
     }
 
     pub fn patch_node(&self, name: &str, patch: &Json) -> Attempt {
-        let command =
-            self.command(&["patch", "node"]).arg(name).flag("type", "merge").flag("field-manager", "kind-config");
-        command.flag("patch", patch.to_string()).run().map(drop).map_err(Setback::may_pass)
+        let command = self
+            .command(&["patch", "node"])
+            .arg(name)
+            .flag("type", "merge")
+            .flag("field-manager", "kind-config");
+        command
+            .flag("patch", patch.to_string())
+            .run()
+            .map(drop)
+            .map_err(Setback::may_pass)
     }
 
     pub fn create_all(&self, objects: &[Json]) -> Attempt {
         Self::send_list(
-            self.command(&["create"]).flag("validate", "false").flag("field-manager", "kind-config"),
+            self.command(&["create"])
+                .flag("validate", "false")
+                .flag("field-manager", "kind-config"),
             objects,
         )
     }
 
     /// Each has its kind and its name, as from [`node_named`].
     pub fn delete_all(&self, objects: &[Json]) -> Attempt {
-        Self::send_list(self.command(&["delete"]).flag("wait", "false").arg("--ignore-not-found"), objects)
+        Self::send_list(
+            self.command(&["delete"])
+                .flag("wait", "false")
+                .arg("--ignore-not-found"),
+            objects,
+        )
     }
 
     /// The same patch for the status of each.
     pub fn patch_status(&self, names: &[&str], patch: &Json) -> Attempt {
-        let command = self.command(&["patch"]).flag("subresource", "status").flag("type", "merge");
-        let command = command.flag("field-manager", "kind-config").flag("patch", patch.to_string());
-        Self::send_list(command, &names.iter().copied().map(node_named).collect::<Vec<_>>())
+        let command = self
+            .command(&["patch"])
+            .flag("subresource", "status")
+            .flag("type", "merge");
+        let command = command
+            .flag("field-manager", "kind-config")
+            .flag("patch", patch.to_string());
+        Self::send_list(
+            command,
+            &names.iter().copied().map(node_named).collect::<Vec<_>>(),
+        )
     }
 
     /// kubectl sends a list's objects at full speed, and those that arguments name at five a second.
     fn send_list(command: Program<'_>, objects: &[Json]) -> Attempt {
         let list = json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string();
-        command.flag("filename", "-").input(&list).timeout(TIMEOUT * 10).run().map(drop).map_err(Setback::may_pass)
+        command
+            .flag("filename", "-")
+            .input(&list)
+            .timeout(TIMEOUT * 10)
+            .run()
+            .map(drop)
+            .map_err(Setback::may_pass)
     }
 
     /// One process for them all. Each write holds only for the version of the node that was read.
     pub fn replace_nodes(&self, nodes: &[LiveNode]) -> Attempt {
-        let object =
-            |node: &LiveNode| json!({"apiVersion": "v1", "kind": "Node", "metadata": node.metadata, "spec": node.spec});
-        let command = self.command(&["replace"]).flag("validate", "false").flag("field-manager", "kind-config");
+        let object = |node: &LiveNode| json!({"apiVersion": "v1", "kind": "Node", "metadata": node.metadata, "spec": node.spec});
+        let command = self
+            .command(&["replace"])
+            .flag("validate", "false")
+            .flag("field-manager", "kind-config");
         Self::send_list(command, &nodes.iter().map(object).collect::<Vec<_>>())
     }
 
@@ -137,30 +185,49 @@ impl<'a> Kubectl<'a> {
     /// Creates or replaces a ConfigMap.
     pub fn put_config_map(&self, namespace: &str, name: &str, data: &Json) -> Attempt {
         let outcome = match self.send_config_map(namespace, name, data, true) {
-            Err(error) if has_reason(&error, "NotFound") => self.send_config_map(namespace, name, data, false),
+            Err(error) if has_reason(&error, "NotFound") => {
+                self.send_config_map(namespace, name, data, false)
+            }
             other => other,
         };
         outcome.map_err(Setback::may_pass)
     }
 
-    fn send_config_map(&self, namespace: &str, name: &str, data: &Json, exists: bool) -> Result<(), Error> {
+    fn send_config_map(
+        &self,
+        namespace: &str,
+        name: &str,
+        data: &Json,
+        exists: bool,
+    ) -> Result<(), Error> {
         let all = format!("/api/v1/namespaces/{namespace}/configmaps");
-        let (verb, path) = if exists { ("replace", format!("{all}/{name}")) } else { ("create", all) };
+        let (verb, path) = if exists {
+            ("replace", format!("{all}/{name}"))
+        } else {
+            ("create", all)
+        };
         let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data});
-        self.command(&[verb]).flag("raw", path).flag("filename", "-").input(&object.to_string()).run().map(drop)
+        self.command(&[verb])
+            .flag("raw", path)
+            .flag("filename", "-")
+            .input(&object.to_string())
+            .run()
+            .map(drop)
     }
 
     /// A ConfigMap's data, if it exists.
     pub fn config_map(&self, namespace: &str, name: &str) -> Attempt<Option<Json>> {
-        let list: List<Json> =
-            self.get(&format!("/api/v1/namespaces/{namespace}/configmaps?fieldSelector=metadata.name%3D{name}"))?;
+        let list: List<Json> = self.get(&format!(
+            "/api/v1/namespaces/{namespace}/configmaps?fieldSelector=metadata.name%3D{name}"
+        ))?;
         Ok(list.items.first().map(|object| object["data"].clone()))
     }
 
     /// Writes a file in the private folder, which only this user can reach.
     pub fn private_file(&self, name: &str, text: &str) -> Result<PathBuf, Error> {
         let path = self.folder.path().join(name);
-        let mut staged = tempfile::NamedTempFile::new_in(self.folder.path()).map_err(host::write_error(&path))?;
+        let mut staged = tempfile::NamedTempFile::new_in(self.folder.path())
+            .map_err(host::write_error(&path))?;
         io::Write::write_all(&mut staged, text.as_bytes())
             .and_then(|()| Ok(staged.persist(&path)?))
             .map_err(host::write_error(&path))?;
@@ -177,17 +244,29 @@ impl<'a> Kubectl<'a> {
 
     /// `--raw` spares kubectl the discovery of every API.
     pub fn get<T: DeserializeOwned>(&self, path: &str) -> Attempt<T> {
-        let output = self.command(&["get"]).flag("raw", path).run().map_err(Setback::may_pass)?;
+        let output = self
+            .command(&["get"])
+            .flag("raw", path)
+            .run()
+            .map_err(Setback::may_pass)?;
         serde_json::from_str(&output).map_err(|error| {
             let output = format!("its answer cannot be read: {error}");
-            Setback::Passing(Error::Program { command: "kubectl get".into(), output, help: HELP, was_shown: false })
+            Setback::Passing(Error::Program {
+                command: "kubectl get".into(),
+                output,
+                help: HELP,
+                was_shown: false,
+            })
         })
     }
 
     /// A command that works on files alone, and has no cluster in its kubeconfig.
     pub fn local_command(&self, subcommand: &[&str]) -> Result<Program<'a>, Error> {
         let command = Program::new(self.executor, "kubectl", subcommand, HELP).arg("--local");
-        Ok(command.flag("kubeconfig", self.private_file("empty", "")?).env("KUBERC", "off").timeout(TIMEOUT))
+        Ok(command
+            .flag("kubeconfig", self.private_file("empty", "")?)
+            .env("KUBERC", "off")
+            .timeout(TIMEOUT))
     }
 
     pub fn command(&self, subcommand: &[&str]) -> Program<'a> {

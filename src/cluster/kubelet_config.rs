@@ -2,12 +2,12 @@
 
 use serde_json::Value as Json;
 
-use crate::{
-    diagnostic::Origin,
-    k8s::{fields, fields::Type, flag_line::Arrival},
-    plan::{Plan, PlannedNode},
-    yaml::Node,
-};
+use crate::diagnostic::Origin;
+use crate::k8s::fields;
+use crate::k8s::fields::Type;
+use crate::k8s::flag_line::Arrival;
+use crate::plan::{Plan, PlannedNode};
+use crate::yaml::Node;
 
 pub(super) struct KubeletSetting {
     /// Its path in a topology.
@@ -25,7 +25,9 @@ pub(super) fn stated(plan: &Plan, node: &PlannedNode) -> Vec<KubeletSetting> {
     }
     let mut settings = Vec::new();
     for (flag, value) in &node.kubelet_args {
-        let Some((path, of_type)) = fields::of_kubelet_flag(flag) else { continue };
+        let Some((path, of_type)) = fields::of_kubelet_flag(flag) else {
+            continue;
+        };
         config.take(&path);
         let value = Arrival::of(value).value;
         let value = match of_type {
@@ -40,7 +42,8 @@ pub(super) fn stated(plan: &Plan, node: &PlannedNode) -> Vec<KubeletSetting> {
         });
     }
     // The kubelet works these out again from the CPUs that are reserved.
-    if config.get("reservedSystemCPUs").is_some() || node.kubelet_args.contains_key("reserved-cpus") {
+    if config.get("reservedSystemCPUs").is_some() || node.kubelet_args.contains_key("reserved-cpus")
+    {
         config.take(&["systemReserved", "cpu"]);
         config.take(&["kubeReserved", "cpu"]);
     }
@@ -69,17 +72,32 @@ fn collect(value: &Json, path: &[String], settings: &mut Vec<KubeletSetting>) {
 }
 
 fn text(value: &Json) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), String::from)
 }
 
 impl KubeletSetting {
     /// Whether the config has it, and what it has.
     pub fn compare(&self, config: &Json) -> (bool, String) {
-        let Some(found) = self.path.iter().try_fold(config, |value, key| value.get(key)).map(text) else {
+        let Some(found) = self
+            .path
+            .iter()
+            .try_fold(config, |value, key| value.get(key))
+            .map(text)
+        else {
             // The kubelet leaves out a zero.
-            return (["", "0", "false", "[]"].contains(&self.value.as_str()), "unset".into());
+            return (
+                ["", "0", "false", "[]"].contains(&self.value.as_str()),
+                "unset".into(),
+            );
         };
         let same_number = |read: fn(&str) -> Option<f64>| matches!((read(&found), read(&self.value)), (Some(one), Some(other)) if (one - other).abs() < 1e-9);
-        (found == self.value || same_number(fields::seconds) || same_number(|text| text.parse().ok()), found)
+        (
+            found == self.value
+                || same_number(fields::seconds)
+                || same_number(|text| text.parse().ok()),
+            found,
+        )
     }
 }

@@ -1,14 +1,15 @@
 //! Every kind cluster on the engine, whoever made it.
 
-use std::{collections::BTreeMap, time::SystemTime};
+use std::collections::BTreeMap;
+use std::time::SystemTime;
 
 use serde::{Serialize, Serializer};
 
-use super::{containers::ContainerInfo, engine::Engine, ownership::Ownership};
-use crate::{
-    error::Error,
-    host::{Executor, Machine, System},
-};
+use super::containers::ContainerInfo;
+use super::engine::Engine;
+use super::ownership::Ownership;
+use crate::error::Error;
+use crate::host::{Executor, Machine, System};
 
 const ROLE_LABEL: &str = "io.x-k8s.kind.role";
 
@@ -75,11 +76,17 @@ pub(crate) fn list_on(system: &dyn System) -> Result<Vec<ListedCluster>, Error> 
             by_cluster.entry(cluster).or_default().push(container);
         }
     }
-    Ok(by_cluster.into_iter().map(|(name, containers)| describe(name, &containers, system)).collect())
+    Ok(by_cluster
+        .into_iter()
+        .map(|(name, containers)| describe(name, &containers, system))
+        .collect())
 }
 
 fn describe(name: &str, containers: &[&ContainerInfo], system: &dyn System) -> ListedCluster {
-    let running = containers.iter().filter(|container| container.is_running && !container.is_paused).count();
+    let running = containers
+        .iter()
+        .filter(|container| container.is_running && !container.is_paused)
+        .count();
     let state = if running == containers.len() {
         ClusterState::Running
     } else if running > 0 {
@@ -90,16 +97,31 @@ fn describe(name: &str, containers: &[&ContainerInfo], system: &dyn System) -> L
         ClusterState::Stopped
     };
     let is_node = |container: &ContainerInfo| {
-        container.labels.get(ROLE_LABEL).is_none_or(|role| role != "external-load-balancer")
+        container
+            .labels
+            .get(ROLE_LABEL)
+            .is_none_or(|role| role != "external-load-balancer")
     };
-    let ids: Vec<String> = containers.iter().map(|container| container.id.clone()).collect();
+    let ids: Vec<String> = containers
+        .iter()
+        .map(|container| container.id.clone())
+        .collect();
     let ownership = Ownership::read(system, name).filter(|ownership| ownership.is_about(&ids));
-    let owner_pid = ownership.as_ref().and_then(|ownership| ownership.live_owner(system)).map(|owner| owner.pid);
+    let owner_pid = ownership
+        .as_ref()
+        .and_then(|ownership| ownership.live_owner(system))
+        .map(|owner| owner.pid);
     ListedCluster {
         name: name.into(),
         state,
-        nodes: containers.iter().filter(|container| is_node(container)).count(),
-        created: containers.iter().filter_map(|container| container.created).min(),
+        nodes: containers
+            .iter()
+            .filter(|container| is_node(container))
+            .count(),
+        created: containers
+            .iter()
+            .filter_map(|container| container.created)
+            .min(),
         owner_pid,
         orphaned: ownership.is_some() && owner_pid.is_none(),
     }
@@ -107,5 +129,6 @@ fn describe(name: &str, containers: &[&ContainerInfo], system: &dyn System) -> L
 
 #[expect(clippy::ref_option, reason = "serde passes the field so")]
 fn rfc3339<S: Serializer>(time: &Option<SystemTime>, serializer: S) -> Result<S::Ok, S::Error> {
-    time.map(|time| humantime::format_rfc3339_seconds(time).to_string()).serialize(serializer)
+    time.map(|time| humantime::format_rfc3339_seconds(time).to_string())
+        .serialize(serializer)
 }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::{difference::Difference, k8s::Taint, record::Record};
+use crate::difference::Difference;
+use crate::k8s::Taint;
+use crate::record::Record;
 
 /// A Node. It serializes with all that an update must hand back as it was.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
@@ -87,12 +89,19 @@ pub(super) struct NodeInfo {
 }
 
 /// The taints that outlast a node's trouble by a moment.
-pub(super) const UNREADY_TAINTS: [&str; 2] = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+pub(super) const UNREADY_TAINTS: [&str; 2] = [
+    "node.kubernetes.io/not-ready",
+    "node.kubernetes.io/unreachable",
+];
 
 impl LiveNode {
     /// From `kind://PROVIDER/CLUSTER/CONTAINER`, which renaming the Node does not change.
     pub fn container(&self) -> Option<&str> {
-        self.spec.provider_id.strip_prefix("kind://")?.rsplit('/').next()
+        self.spec
+            .provider_id
+            .strip_prefix("kind://")?
+            .rsplit('/')
+            .next()
     }
 
     pub fn taints(&self) -> impl Iterator<Item = &Taint> {
@@ -100,13 +109,21 @@ impl LiveNode {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.status.conditions.iter().any(|condition| condition.r#type == "Ready" && condition.status == "True")
-            && self.taints().all(|taint| !UNREADY_TAINTS.contains(&taint.key.as_str()))
+        self.status
+            .conditions
+            .iter()
+            .any(|condition| condition.r#type == "Ready" && condition.status == "True")
+            && self
+                .taints()
+                .all(|taint| !UNREADY_TAINTS.contains(&taint.key.as_str()))
     }
 
     /// Whether its kubelet has reported in or after this second, which is written as the API writes it.
     pub fn has_reported_since(&self, time: &str) -> bool {
-        self.status.conditions.iter().any(|condition| condition.last_heartbeat_time.as_deref() >= Some(time))
+        self.status
+            .conditions
+            .iter()
+            .any(|condition| condition.last_heartbeat_time.as_deref() >= Some(time))
     }
 
     /// As it is once these labels, annotations and taints are as expected.
@@ -114,19 +131,34 @@ impl LiveNode {
         let mut node = self.clone();
         for difference in differences {
             match difference {
-                Difference::Label { key, expected: Some(value), .. } => {
+                Difference::Label {
+                    key,
+                    expected: Some(value),
+                    ..
+                } => {
                     node.metadata.labels.insert(key.clone(), value.clone());
                 }
                 Difference::Label { key, .. } => drop(node.metadata.labels.remove(key)),
-                Difference::Annotation { key, expected: Some(value), .. } => {
+                Difference::Annotation {
+                    key,
+                    expected: Some(value),
+                    ..
+                } => {
                     node.metadata.annotations.insert(key.clone(), value.clone());
                 }
                 Difference::Annotation { key, .. } => drop(node.metadata.annotations.remove(key)),
-                Difference::Taint { expected, found, .. } => {
-                    node.spec.taints.retain(|live| Some(&live.taint) != found.as_ref());
+                Difference::Taint {
+                    expected, found, ..
+                } => {
                     node.spec
                         .taints
-                        .extend(expected.clone().map(|taint| LiveTaint { taint, rest: serde_json::Map::new() }));
+                        .retain(|live| Some(&live.taint) != found.as_ref());
+                    node.spec
+                        .taints
+                        .extend(expected.clone().map(|taint| LiveTaint {
+                            taint,
+                            rest: serde_json::Map::new(),
+                        }));
                 }
                 _ => {}
             }
@@ -135,7 +167,11 @@ impl LiveNode {
     }
 
     pub fn internal_addresses(&self) -> impl Iterator<Item = &String> {
-        self.status.addresses.iter().filter(|each| each.r#type == "InternalIP").map(|each| &each.address)
+        self.status
+            .addresses
+            .iter()
+            .filter(|each| each.r#type == "InternalIP")
+            .map(|each| &each.address)
     }
 }
 

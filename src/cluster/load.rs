@@ -1,16 +1,15 @@
-use std::{
-    path::Path,
-    sync::{Arc, atomic::AtomicBool},
-};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
-use super::{engine::Engine, images, kind::Kind};
-use crate::{
-    diagnostic::quoted,
-    error::Error,
-    host::{Executor, Machine, System},
-    layout::harness::ImageLoad,
-    plan::Plan,
-};
+use super::engine::Engine;
+use super::images;
+use super::kind::Kind;
+use crate::diagnostic::quoted;
+use crate::error::Error;
+use crate::host::{Executor, Machine, System};
+use crate::layout::harness::ImageLoad;
+use crate::plan::Plan;
 
 /// How [`load`] works.
 #[derive(Clone, Debug, Default)]
@@ -33,8 +32,16 @@ pub fn load(plan: &Plan, options: &LoadOptions) -> Result<Vec<String>, Error> {
     load_on(&Machine, plan, options)
 }
 
-pub(crate) fn load_on(system: &dyn System, plan: &Plan, options: &LoadOptions) -> Result<Vec<String>, Error> {
-    if let Some(pool) = options.pool.as_ref().filter(|pool| plan.pool(pool).is_none()) {
+pub(crate) fn load_on(
+    system: &dyn System,
+    plan: &Plan,
+    options: &LoadOptions,
+) -> Result<Vec<String>, Error> {
+    if let Some(pool) = options
+        .pool
+        .as_ref()
+        .filter(|pool| plan.pool(pool).is_none())
+    {
         return Err(Error::Missing {
             place: "--pool".into(),
             what: format!(
@@ -44,12 +51,24 @@ pub(crate) fn load_on(system: &dyn System, plan: &Plan, options: &LoadOptions) -
             ),
         });
     }
-    if let Some(node) = plan.simulated.iter().find(|node| Some(&node.pool) == options.pool.as_ref()) {
-        let what = format!("the pool {} is simulated, and has no container to load into", quoted(&node.pool));
-        return Err(Error::Missing { place: "--pool".into(), what });
+    if let Some(node) = plan
+        .simulated
+        .iter()
+        .find(|node| Some(&node.pool) == options.pool.as_ref())
+    {
+        let what = format!(
+            "the pool {} is simulated, and has no container to load into",
+            quoted(&node.pool)
+        );
+        return Err(Error::Missing {
+            place: "--pool".into(),
+            what,
+        });
     }
     let named = |source: &String| ImageLoad {
-        is_archive: Path::new(source).extension().is_some_and(|extension| extension == "tar"),
+        is_archive: Path::new(source)
+            .extension()
+            .is_some_and(|extension| extension == "tar"),
         source: source.clone(),
         pools: None,
         is_optional: false,
@@ -60,12 +79,31 @@ pub(crate) fn load_on(system: &dyn System, plan: &Plan, options: &LoadOptions) -
     } else {
         options.images.iter().map(named).collect()
     };
-    let (executor, pool) = (Executor::new(system, options.interrupt.as_deref()), options.pool.as_deref());
-    let (engine, kind) = (Engine::new(executor), Kind { cluster: &plan.name, kubeconfig: None, executor });
+    let (executor, pool) = (
+        Executor::new(system, options.interrupt.as_deref()),
+        options.pool.as_deref(),
+    );
+    let (engine, kind) = (
+        Engine::new(executor),
+        Kind {
+            cluster: &plan.name,
+            kubeconfig: None,
+            executor,
+        },
+    );
     let (found, containers) = executor.both(|| images::find(&loads, &engine), || kind.containers());
     let (found, containers) = (found?, containers?);
-    let pool_of = |container: &str| plan.nodes.iter().find(|node| node.container == container)?.pool.as_deref();
-    let mut nodes: Vec<_> = containers.iter().map(|container| (container.as_str(), pool_of(container))).collect();
+    let pool_of = |container: &str| {
+        plan.nodes
+            .iter()
+            .find(|node| node.container == container)?
+            .pool
+            .as_deref()
+    };
+    let mut nodes: Vec<_> = containers
+        .iter()
+        .map(|container| (container.as_str(), pool_of(container)))
+        .collect();
     nodes.retain(|(_, own)| pool.is_none() || *own == pool);
     images::load(&found, &nodes, &engine, false)
 }

@@ -2,18 +2,22 @@
 
 use std::time::Duration;
 
-use super::{Progress, kind::NETWORK_VARIABLES, runner::Patience, session::Setback};
-use crate::{
-    error::Error,
-    fingerprint::fingerprint,
-    host::{Executor, Lock, System},
-    plan::Plan,
-};
+use super::Progress;
+use super::kind::NETWORK_VARIABLES;
+use super::runner::Patience;
+use super::session::Setback;
+use crate::error::Error;
+use crate::fingerprint::fingerprint;
+use crate::host::{Executor, Lock, System};
+use crate::plan::Plan;
 
 /// Held by whoever makes or removes a network or a registry.
 pub(super) const SHARED_LOCK: &str = "_shared";
 
-const FOR_EVER: Patience = Patience { waiting: Duration::MAX, failing: Duration::ZERO };
+const FOR_EVER: Patience = Patience {
+    waiting: Duration::MAX,
+    failing: Duration::ZERO,
+};
 
 /// The sole right to create or delete the clusters of some names. kind lets two creations delete each other's nodes.
 pub(super) struct ClusterLocks {
@@ -29,8 +33,13 @@ impl ClusterLocks {
     ) -> Result<Self, Error> {
         let mut held = Vec::new();
         for name in std::collections::BTreeSet::from_iter(names) {
-            let waiting = format!("Waiting for another kind-config, which is working on cluster \"{name}\"");
-            held.push(wait(executor, || Lock::try_take(executor.system, name), || tell(Progress::Step(&waiting)))?);
+            let waiting =
+                format!("Waiting for another kind-config, which is working on cluster \"{name}\"");
+            held.push(wait(
+                executor,
+                || Lock::try_take(executor.system, name),
+                || tell(Progress::Step(&waiting)),
+            )?);
         }
         Ok(Self { _held: held })
     }
@@ -38,7 +47,11 @@ impl ClusterLocks {
     /// Marks a cluster as in use by a `run`, until the lock is dropped.
     #[expect(clippy::unused_self, reason = "the caller must hold the locks")]
     pub fn mark_in_use(&self, name: &str, executor: Executor<'_>) -> Result<Lock, Error> {
-        wait(executor, || Lock::try_share(executor.system, &format!("_use-{name}")), || {})
+        wait(
+            executor,
+            || Lock::try_share(executor.system, &format!("_use-{name}")),
+            || {},
+        )
     }
 
     /// Whether a `run` is using a cluster. None can begin to while these locks are held.
@@ -49,22 +62,46 @@ impl ClusterLocks {
 }
 
 pub(super) fn take_shared(executor: Executor<'_>) -> Result<Lock, Error> {
-    wait(executor, || Lock::try_take(executor.system, SHARED_LOCK), || {})
+    wait(
+        executor,
+        || Lock::try_take(executor.system, SHARED_LOCK),
+        || {},
+    )
 }
 
 /// Keeps `down --prune` from the networks and the registry of a plan, to which no node may be attached yet.
 pub(super) fn mark_needed(plan: &Plan, executor: Executor<'_>) -> Result<Vec<Lock>, Error> {
     let harness = &plan.harness;
-    let mut names: Vec<String> =
-        harness.network.iter().chain(&harness.extra_networks).map(|network| network.name.clone()).collect();
-    names.extend(harness.registry.as_ref().map(|registry| registry.name.clone()));
+    let mut names: Vec<String> = harness
+        .network
+        .iter()
+        .chain(&harness.extra_networks)
+        .map(|network| network.name.clone())
+        .collect();
+    names.extend(
+        harness
+            .registry
+            .as_ref()
+            .map(|registry| registry.name.clone()),
+    );
     if harness.network.is_none() {
         names.push("kind".into());
         names.extend(
-            NETWORK_VARIABLES.iter().filter_map(|variable| executor.system.env_var(variable)?.into_string().ok()),
+            NETWORK_VARIABLES
+                .iter()
+                .filter_map(|variable| executor.system.env_var(variable)?.into_string().ok()),
         );
     }
-    names.iter().map(|name| wait(executor, || Lock::try_share(executor.system, &of_resource(name)), || {})).collect()
+    names
+        .iter()
+        .map(|name| {
+            wait(
+                executor,
+                || Lock::try_share(executor.system, &of_resource(name)),
+                || {},
+            )
+        })
+        .collect()
 }
 
 /// The right to remove a network or a registry. `None` while a command needs it.

@@ -39,25 +39,24 @@ mod up_all;
 mod up_options;
 mod up_target;
 
+pub use self::apply::{ApplyOptions, apply, apply_with};
+pub use self::down::{DownOptions, down, down_all, down_with, save_logs};
+pub use self::inspect::{Inspection, inspect, verify};
+pub use self::list::{ClusterState, ListedCluster, list};
+pub use self::load::{LoadOptions, load};
+pub use self::orphans::down_orphans;
+pub use self::progress::Progress;
+pub use self::prune::prune;
+pub use self::run::run;
+pub use self::site::Network;
+pub use self::started::{RegistryHosts, Started};
+pub use self::test_cluster::Cluster;
+pub use self::up::up;
+pub use self::up_all::up_all;
+pub use self::up_options::{Existing, KubeconfigServer, UpOptions};
 #[cfg(all(test, unix))]
 pub(crate) use self::{
-    apply::apply_on, down::down_on, inspect::inspect_on, list::list_on, load::load_on, orphans::down_orphans_on,
-    prune::prune_on, release::roll_back, run::run_on, test_cluster::start_on, up_all::up_on,
-};
-pub use self::{
-    apply::{ApplyOptions, apply, apply_with},
-    down::{DownOptions, down, down_all, down_with, save_logs},
-    inspect::{Inspection, inspect, verify},
-    list::{ClusterState, ListedCluster, list},
-    load::{LoadOptions, load},
-    orphans::down_orphans,
-    progress::Progress,
-    prune::prune,
-    run::run,
-    site::Network,
-    started::{RegistryHosts, Started},
-    test_cluster::Cluster,
-    up::up,
-    up_all::up_all,
-    up_options::{Existing, KubeconfigServer, UpOptions},
+    apply::apply_on, down::down_on, inspect::inspect_on, list::list_on, load::load_on,
+    orphans::down_orphans_on, prune::prune_on, release::roll_back, run::run_on,
+    test_cluster::start_on, up_all::up_on,
 };

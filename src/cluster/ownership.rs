@@ -7,11 +7,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{locks::ClusterLocks, session::Session};
-use crate::{
-    error::Error,
-    host::{IfExists, LOCKS_VARIABLE, System, write_files},
-};
+use super::locks::ClusterLocks;
+use super::session::Session;
+use crate::error::Error;
+use crate::host::{IfExists, LOCKS_VARIABLE, System, write_files};
 
 /// A process. Its start time tells it from a later one with its PID.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,12 +26,17 @@ impl Owner {
         let Some(start_time) = system.start_time(pid) else {
             return Err(Error::NoSuchOwner(pid));
         };
-        Ok(Self { pid, start_time, scope: system.pid_scope() })
+        Ok(Self {
+            pid,
+            start_time,
+            scope: system.pid_scope(),
+        })
     }
 
     /// Whether it is known to have ended. One that we cannot see has not.
     fn is_gone(&self, system: &dyn System) -> bool {
-        let is_another = |now: String| now != self.start_time && !now.is_empty() && !self.start_time.is_empty();
+        let is_another =
+            |now: String| now != self.start_time && !now.is_empty() && !self.start_time.is_empty();
         self.scope == system.pid_scope() && system.start_time(self.pid).is_none_or(is_another)
     }
 }
@@ -64,15 +68,21 @@ impl Abandoned {
 
 impl Ownership {
     pub fn read(system: &dyn System, name: &str) -> Option<Self> {
-        let stored: Self = serde_json::from_slice(&std::fs::read(file(system, name)?).ok()?).ok()?;
+        let stored: Self =
+            serde_json::from_slice(&std::fs::read(file(system, name)?).ok()?).ok()?;
         (stored.name == name).then_some(stored)
     }
 
     pub fn write(&self, system: &dyn System) -> Result<(), Error> {
-        let no_home =
-            || Error::Write { path: "~/.local/state".into(), cause: std::io::Error::other("there is no home folder") };
+        let no_home = || Error::Write {
+            path: "~/.local/state".into(),
+            cause: std::io::Error::other("there is no home folder"),
+        };
         let content = serde_json::to_vec(self).unwrap_or_default();
-        write_files(&[(file(system, &self.name).ok_or_else(no_home)?, content)], IfExists::Replace)
+        write_files(
+            &[(file(system, &self.name).ok_or_else(no_home)?, content)],
+            IfExists::Replace,
+        )
     }
 
     /// Whether it is about the cluster that has these containers, and not an earlier one of that name.
@@ -80,7 +90,9 @@ impl Ownership {
         if self.container_ids.is_empty() {
             return self.has_unique_name;
         }
-        container_ids.iter().any(|id| self.container_ids.contains(id))
+        container_ids
+            .iter()
+            .any(|id| self.container_ids.contains(id))
     }
 
     /// Whether these containers are known to be those of a cluster that someone else made.
@@ -108,11 +120,17 @@ impl Ownership {
     }
 
     /// `None` while an owner lives, or any `run` is using the cluster.
-    pub fn abandoned(&self, locks: &ClusterLocks, system: &dyn System) -> Result<Option<Abandoned>, Error> {
+    pub fn abandoned(
+        &self,
+        locks: &ClusterLocks,
+        system: &dyn System,
+    ) -> Result<Option<Abandoned>, Error> {
         if self.live_owner(system).is_some() || locks.is_in_use(&self.name, system)? {
             return Ok(None);
         }
-        Ok(Some(Abandoned { name: self.name.clone() }))
+        Ok(Some(Abandoned {
+            name: self.name.clone(),
+        }))
     }
 }
 
@@ -134,7 +152,9 @@ pub(super) struct Claim {
 /// Records the owner of the cluster that is being created, or that it has none.
 pub(super) fn record_new(session: &mut Session<'_>) {
     let (system, name) = (session.executor.system, session.kind.cluster);
-    let (Some(target), Some(created)) = (session.target, &session.created) else { return };
+    let (Some(target), Some(created)) = (session.target, &session.created) else {
+        return;
+    };
     let Some(owner) = target.owner.clone() else {
         return forget(system, name);
     };
@@ -151,8 +171,15 @@ pub(super) fn record_new(session: &mut Session<'_>) {
 /// Settles who owns a cluster that was reused. A temporary one stays so, and an orphan is kept from now on.
 pub(super) fn record_reuse(session: &mut Session<'_>) {
     let (system, name) = (session.executor.system, session.kind.cluster);
-    let Some(mut ownership) = Ownership::read(system, name) else { return };
-    let is_current = || session.engine.container_ids(name).is_ok_and(|ids| !ownership.was_replaced_by(&ids));
+    let Some(mut ownership) = Ownership::read(system, name) else {
+        return;
+    };
+    let is_current = || {
+        session
+            .engine
+            .container_ids(name)
+            .is_ok_and(|ids| !ownership.was_replaced_by(&ids))
+    };
     let Some(first) = ownership.live_owner(system).filter(|_| is_current()) else {
         return forget(system, name);
     };
@@ -170,9 +197,16 @@ pub(super) fn record_reuse(session: &mut Session<'_>) {
 fn store(owner: Owner, ownership: Ownership, session: &mut Session<'_>) {
     let outcome = ownership.write(session.executor.system);
     if let Err(error) = &outcome {
-        session.warn(format!("`down --orphans` will not find this cluster: {}", error.summary()));
+        session.warn(format!(
+            "`down --orphans` will not find this cluster: {}",
+            error.summary()
+        ));
     }
-    session.claim = Some(Claim { owner, ownership, is_stored: outcome.is_ok() });
+    session.claim = Some(Claim {
+        owner,
+        ownership,
+        is_stored: outcome.is_ok(),
+    });
 }
 
 /// The cluster is gone, or is to stay until its user deletes it.
@@ -185,11 +219,20 @@ pub(super) fn forget(system: &dyn System, name: &str) {
 
 /// It must outlast a restart of the machine, as the cluster's containers do, so it is not with the locks in `/tmp`.
 fn file(system: &dyn System, name: &str) -> Option<PathBuf> {
-    let variable = |name| system.env_var(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let variable = |name| {
+        system
+            .env_var(name)
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from)
+    };
     if let Some(folder) = variable(LOCKS_VARIABLE) {
         return Some(folder.join(format!("kind-config-{name}.owner")));
     }
     let state = variable("XDG_STATE_HOME").filter(|folder| folder.is_absolute());
     let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?;
-    Some(state.join("kind-config/owners").join(format!("{name}.json")))
+    Some(
+        state
+            .join("kind-config/owners")
+            .join(format!("{name}.json")),
+    )
 }

@@ -17,7 +17,10 @@ impl KindPhase {
             return Some(Progress::Began(title(rest)));
         }
         let title = title(line.strip_prefix(" ✓ ")?);
-        Some(Progress::Finished { title, took: self.began.take()?.elapsed() })
+        Some(Progress::Finished {
+            title,
+            took: self.began.take()?.elapsed(),
+        })
     }
 }
 

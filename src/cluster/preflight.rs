@@ -1,22 +1,23 @@
 //! The checks that come before a cluster is created, and so before the one that it replaces is deleted.
 
-use std::{io::ErrorKind, path::Path};
+use std::io::ErrorKind;
+use std::path::Path;
 
 use serde_json::Value as Json;
 
-use super::{
-    DownOptions, containers::ContainerInfo, diagnosis, engine::Engine, locks::ClusterLocks, session::Session,
-    steps::inputs,
-};
-use crate::{
-    error::Error,
-    failure::{Cause, StartFailure},
-    host,
-    host::System,
-    kind::images,
-    plan::Plan,
-    terms::{IpFamily, Role},
-};
+use super::containers::ContainerInfo;
+use super::engine::Engine;
+use super::locks::ClusterLocks;
+use super::session::Session;
+use super::steps::inputs;
+use super::{DownOptions, diagnosis};
+use crate::error::Error;
+use crate::failure::{Cause, StartFailure};
+use crate::host;
+use crate::host::System;
+use crate::kind::images;
+use crate::plan::Plan;
+use crate::terms::{IpFamily, Role};
 
 /// Both are well below what a node takes, so that no cluster that could start is refused.
 const BYTES_FOR_A_NODE: u64 = 20 << 20;
@@ -26,17 +27,31 @@ const INOTIFY_INSTANCES_FOR_A_NODE: usize = 3;
 pub(super) struct Passed(());
 
 pub(super) fn for_down(options: &DownOptions) -> Result<Passed, Error> {
-    options.logs.as_deref().map(host::check_folder).transpose()?;
+    options
+        .logs
+        .as_deref()
+        .map(host::check_folder)
+        .transpose()?;
     Ok(Passed(()))
 }
 
 /// Checks that the clusters can be created, once those that they replace are gone.
-pub(super) fn for_up(sessions: &mut [&mut Session<'_>], locks: &ClusterLocks) -> Result<Passed, Error> {
-    let Some(first) = sessions.first() else { return Ok(Passed(())) };
-    let replaced: Vec<&str> =
-        sessions.iter().filter(|session| session.was_found).map(|session| session.kind.cluster).collect();
+pub(super) fn for_up(
+    sessions: &mut [&mut Session<'_>],
+    locks: &ClusterLocks,
+) -> Result<Passed, Error> {
+    let Some(first) = sessions.first() else {
+        return Ok(Passed(()));
+    };
+    let replaced: Vec<&str> = sessions
+        .iter()
+        .filter(|session| session.was_found)
+        .map(|session| session.kind.cluster)
+        .collect();
     for name in &replaced {
-        if locks.is_in_use(name, first.executor.system)? && !is_under_its_run(name, first.executor.system) {
+        if locks.is_in_use(name, first.executor.system)?
+            && !is_under_its_run(name, first.executor.system)
+        {
             return Err(Error::InUse((*name).into()));
         }
     }
@@ -46,22 +61,46 @@ pub(super) fn for_up(sessions: &mut [&mut Session<'_>], locks: &ClusterLocks) ->
         Err(Error::MissingProgram { .. }) => Vec::new(),
         other => other?,
     };
-    let (old, others): (Vec<_>, Vec<_>) =
-        containers.into_iter().partition(|container| container.cluster().is_some_and(|name| replaced.contains(&name)));
-    let new_nodes = sessions.iter().map(|session| session.plan.nodes.len()).sum();
+    let (old, others): (Vec<_>, Vec<_>) = containers.into_iter().partition(|container| {
+        container
+            .cluster()
+            .is_some_and(|name| replaced.contains(&name))
+    });
+    let new_nodes = sessions
+        .iter()
+        .map(|session| session.plan.nodes.len())
+        .sum();
     for session in sessions {
-        let checks = Checks { session, old: &old, others: &others, deletes: !replaced.is_empty() };
-        checks.all(new_nodes).map_err(|error| diagnosis::explain(error, session))?;
+        let checks = Checks {
+            session,
+            old: &old,
+            others: &others,
+            deletes: !replaced.is_empty(),
+        };
+        checks
+            .all(new_nodes)
+            .map_err(|error| diagnosis::explain(error, session))?;
     }
     Ok(Passed(()))
 }
 
 /// Refuses a plan if a container outside its cluster has the name of one of its nodes.
 pub(super) fn check_names(plan: &Plan, containers: &[ContainerInfo]) -> Result<(), Error> {
-    let has_balancer = plan.nodes.iter().filter(|node| node.role == Role::ControlPlane).count() > 1;
+    let has_balancer = plan
+        .nodes
+        .iter()
+        .filter(|node| node.role == Role::ControlPlane)
+        .count()
+        > 1;
     let balancer = format!("{}-external-load-balancer", plan.name);
-    for container in containers.iter().filter(|container| container.cluster() != Some(&plan.name)) {
-        if plan.nodes.iter().any(|node| node.container == container.name)
+    for container in containers
+        .iter()
+        .filter(|container| container.cluster() != Some(&plan.name))
+    {
+        if plan
+            .nodes
+            .iter()
+            .any(|node| node.container == container.name)
             || (has_balancer && container.name == balancer)
         {
             let what = format!(
@@ -87,9 +126,16 @@ impl Checks<'_, '_> {
     fn all(&self, new_nodes: usize) -> Result<(), Error> {
         let (session, system) = (self.session, self.session.executor.system);
         let info = session.engine.info();
-        let address = system.env_var("DOCKER_HOST").or(system.env_var("CONTAINER_HOST")).unwrap_or_default();
-        let is_remote = ["tcp:", "ssh:"].iter().any(|scheme| address.to_string_lossy().starts_with(scheme));
-        let is_here = info["Name"].as_str().map_or(!is_remote, |name| system.has_host_name(name));
+        let address = system
+            .env_var("DOCKER_HOST")
+            .or(system.env_var("CONTAINER_HOST"))
+            .unwrap_or_default();
+        let is_remote = ["tcp:", "ssh:"]
+            .iter()
+            .any(|scheme| address.to_string_lossy().starts_with(scheme));
+        let is_here = info["Name"]
+            .as_str()
+            .map_or(!is_remote, |name| system.has_host_name(name));
 
         check_names(session.plan, self.others)?;
         // Docker Desktop has a kernel and a disk of its own, and publishes on this machine's ports.
@@ -113,23 +159,43 @@ impl Checks<'_, '_> {
 
     fn check_ports(&self, publishes_here: bool) -> Result<(), Error> {
         let plan = self.session.plan;
-        let any_address = if plan.stated.ip_family == IpFamily::Ipv6 { "::" } else { "0.0.0.0" };
-        for mapping in plan.nodes.iter().flat_map(|node| &node.ports).chain(&plan.stated.api_port) {
+        let any_address = if plan.stated.ip_family == IpFamily::Ipv6 {
+            "::"
+        } else {
+            "0.0.0.0"
+        };
+        for mapping in plan
+            .nodes
+            .iter()
+            .flat_map(|node| &node.ports)
+            .chain(&plan.stated.api_port)
+        {
             let port = u16::try_from(mapping.host_port).unwrap_or_default();
             let is_held_by = |containers: &[ContainerInfo]| {
                 port != 0
-                    && containers.iter().flat_map(|container| &container.ports).any(|held| held.conflicts_with(mapping))
+                    && containers
+                        .iter()
+                        .flat_map(|container| &container.ports)
+                        .any(|held| held.conflicts_with(mapping))
             };
             let address = mapping.listen_address.as_deref().unwrap_or(any_address);
             let error = if publishes_here {
-                self.session.executor.system.bind_error(address, port, mapping.protocol)
+                self.session
+                    .executor
+                    .system
+                    .bind_error(address, port, mapping.protocol)
             } else {
                 None
             };
-            if is_held_by(self.others) || (error == Some(ErrorKind::AddrInUse) && !is_held_by(self.old)) {
+            if is_held_by(self.others)
+                || (error == Some(ErrorKind::AddrInUse) && !is_held_by(self.old))
+            {
                 return Err(StartFailure::new(Cause::PortInUse(Some(port)), "").into());
             }
-            if error == Some(ErrorKind::AddrNotAvailable) && self.deletes && mapping.listen_address.is_some() {
+            if error == Some(ErrorKind::AddrNotAvailable)
+                && self.deletes
+                && mapping.listen_address.is_some()
+            {
                 return Err(Error::Unusable {
                     place: format!("the port {mapping}"),
                     what: format!("this machine has no address {address}; choose one that it has"),
@@ -141,14 +207,27 @@ impl Checks<'_, '_> {
 
     fn check_room(&self, new_nodes: usize) -> Result<(), Error> {
         let system = self.session.executor.system;
-        let more_running = new_nodes.saturating_sub(self.old.iter().filter(|container| container.is_running).count());
+        let more_running = new_nodes.saturating_sub(
+            self.old
+                .iter()
+                .filter(|container| container.is_running)
+                .count(),
+        );
         if system.lacks_inotify_instances(more_running * INOTIFY_INSTANCES_FOR_A_NODE) {
             return Err(StartFailure::new(Cause::InotifyLimit, "").into());
         }
-        let Some(folder) = self.session.engine.info()["DockerRootDir"].as_str() else { return Ok(()) };
+        let Some(folder) = self.session.engine.info()["DockerRootDir"].as_str() else {
+            return Ok(());
+        };
         match system.free_bytes(Path::new(folder)) {
-            Some(free) if free < BYTES_FOR_A_NODE * new_nodes.saturating_sub(self.old.len()) as u64 => {
-                Err(StartFailure::new(Cause::DiskFull, &format!("{folder} has {} MiB free", free >> 20)).into())
+            Some(free)
+                if free < BYTES_FOR_A_NODE * new_nodes.saturating_sub(self.old.len()) as u64 =>
+            {
+                Err(StartFailure::new(
+                    Cause::DiskFull,
+                    &format!("{folder} has {} MiB free", free >> 20),
+                )
+                .into())
             }
             _ => Ok(()),
         }
@@ -159,21 +238,37 @@ impl Checks<'_, '_> {
         if self.old.is_empty() {
             return Ok(());
         }
-        let default =
-            self.session.target.and_then(|target| images::default_of(target.installed?)).map(|image| image.reference());
-        let mut wanted: std::collections::BTreeSet<&String> =
-            self.session.plan.nodes.iter().filter_map(|node| node.image.as_ref().or(default.as_ref())).collect();
+        let default = self
+            .session
+            .target
+            .and_then(|target| images::default_of(target.installed?))
+            .map(|image| image.reference());
+        let mut wanted: std::collections::BTreeSet<&String> = self
+            .session
+            .plan
+            .nodes
+            .iter()
+            .filter_map(|node| node.image.as_ref().or(default.as_ref()))
+            .collect();
         wanted.retain(|image| self.old.iter().all(|container| container.image != **image));
-        wanted.into_iter().try_for_each(|image| pull(image, &self.session.engine))
+        wanted
+            .into_iter()
+            .try_for_each(|image| pull(image, &self.session.engine))
     }
 }
 
 /// Whether this process is the command of the `run` that uses the cluster, and so may do as it likes with it.
 fn is_under_its_run(name: &str, system: &dyn System) -> bool {
-    let content = system.env_var("KIND_CONFIG_CLUSTER").and_then(|file| std::fs::read(file).ok());
+    let content = system
+        .env_var("KIND_CONFIG_CLUSTER")
+        .and_then(|file| std::fs::read(file).ok());
     let started: Json = serde_json::from_slice(&content.unwrap_or_default()).unwrap_or_default();
     started["name"] == name
-        || started["clusters"].as_object().into_iter().flatten().any(|(_, each)| each["name"] == name)
+        || started["clusters"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .any(|(_, each)| each["name"] == name)
 }
 
 /// Docker makes a missing source, unless a file is in the way. podman refuses it.
@@ -193,14 +288,26 @@ fn check_mounts(plan: &Plan, engine: &str) -> Result<(), Error> {
 }
 
 fn pull(image: &str, engine: &Engine<'_>) -> Result<(), Error> {
-    let reference = if engine.name() == "podman" { for_podman(image) } else { image.into() };
+    let reference = if engine.name() == "podman" {
+        for_podman(image)
+    } else {
+        image.into()
+    };
     if engine.inspect("image", &reference)?.is_some() {
         return Ok(());
     }
-    match engine.command(&["pull"]).arg("--").arg(&reference).without_timeout().run() {
-        Err(Error::Program { output, .. }) => {
-            Err(StartFailure::new(Cause::ImagePull(image.into()), output.lines().last().unwrap_or_default()).into())
-        }
+    match engine
+        .command(&["pull"])
+        .arg("--")
+        .arg(&reference)
+        .without_timeout()
+        .run()
+    {
+        Err(Error::Program { output, .. }) => Err(StartFailure::new(
+            Cause::ImagePull(image.into()),
+            output.lines().last().unwrap_or_default(),
+        )
+        .into()),
         other => other.map(drop),
     }
 }
@@ -208,8 +315,12 @@ fn pull(image: &str, engine: &Engine<'_>) -> Result<(), Error> {
 /// The reference that kind gives podman: with a registry, and with no tag beside a digest.
 fn for_podman(image: &str) -> String {
     let full = super::images::full_name(image);
-    let Some((name, digest)) = full.split_once('@') else { return full };
-    let untagged =
-        name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).map_or(name, |(repository, _)| repository);
+    let Some((name, digest)) = full.split_once('@') else {
+        return full;
+    };
+    let untagged = name
+        .rsplit_once(':')
+        .filter(|(_, tag)| !tag.contains('/'))
+        .map_or(name, |(repository, _)| repository);
     format!("{untagged}@{digest}")
 }

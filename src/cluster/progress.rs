@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use crate::{diagnostic::Report, difference::Change};
+use crate::diagnostic::Report;
+use crate::difference::Change;
 
 /// What [`up`](crate::up) has to tell as it goes.
 #[derive(Clone, Copy, Debug)]

@@ -1,18 +1,13 @@
 //! The end of a cluster that a program made for itself, some time after `up`. By then the name may be another cluster's.
 
-use super::{
-    Progress, Started,
-    deletion::{Deletable, delete},
-    engine::Engine,
-    locks::ClusterLocks,
-    ownership,
-    ownership::Ownership,
-    rollback::keeping,
-};
-use crate::{
-    error::Error,
-    host::{Executor, Lock, Machine},
-};
+use super::deletion::{Deletable, delete};
+use super::engine::Engine;
+use super::locks::ClusterLocks;
+use super::ownership::Ownership;
+use super::rollback::keeping;
+use super::{Progress, Started, ownership};
+use crate::error::Error;
+use crate::host::{Executor, Lock, Machine};
 
 impl Started {
     /// Deletes the cluster if the call that returned this made it, and returns whether it did. A cluster that was
@@ -27,14 +22,24 @@ impl Started {
 }
 
 pub(crate) fn roll_back(started: &Started, executor: Executor<'_>) -> Result<bool, Error> {
-    let Some(created) = &started.created else { return Ok(false) };
+    let Some(created) = &started.created else {
+        return Ok(false);
+    };
     let locks = ClusterLocks::take([created.name()], executor, &mut |_| {})?;
-    let now = Engine::new(executor).container_ids(created.name()).unwrap_or_default();
+    let now = Engine::new(executor)
+        .container_ids(created.name())
+        .unwrap_or_default();
     let was_replaced = ownership::are_other_containers(created.container_ids(), &now);
     if was_replaced || locks.is_in_use(created.name(), executor.system)? {
         return Ok(false);
     }
-    delete(Deletable::created(created), &locks, Some(&started.kubeconfig), executor).map(|()| true)
+    delete(
+        Deletable::created(created),
+        &locks,
+        Some(&started.kubeconfig),
+        executor,
+    )
+    .map(|()| true)
 }
 
 /// Gives up this process's claim on a cluster. The last owner to do so deletes it, unless `keeps` is set.
@@ -58,11 +63,15 @@ pub(super) fn release(
     if ownership.is_none() && (!claim.is_stored || claim.ownership.has_unique_name()) {
         ownership = Some(claim.ownership.clone());
     }
-    let Some(mut ownership) =
-        ownership.filter(|ownership| !ownership.was_replaced_by(now.as_deref().unwrap_or_default()))
+    let Some(mut ownership) = ownership
+        .filter(|ownership| !ownership.was_replaced_by(now.as_deref().unwrap_or_default()))
     else {
         let is_gone = now.is_some_and(|ids| ids.is_empty());
-        tell(Progress::Step(&if is_gone { format!("There is no cluster \"{name}\".") } else { keeping(name) }));
+        tell(Progress::Step(&if is_gone {
+            format!("There is no cluster \"{name}\".")
+        } else {
+            keeping(name)
+        }));
         return Ok(());
     };
     ownership.remove(&claim.owner);
@@ -70,12 +79,19 @@ pub(super) fn release(
         ownership::forget(system, name);
         tell(Progress::Step(&keeping(name)));
     } else if let Some(abandoned) = ownership.abandoned(&locks, system)? {
-        delete(Deletable::abandoned(&abandoned), &locks, Some(&started.kubeconfig), executor)?;
+        delete(
+            Deletable::abandoned(&abandoned),
+            &locks,
+            Some(&started.kubeconfig),
+            executor,
+        )?;
         tell(Progress::Step(&format!("Deleted cluster \"{name}\".")));
     } else {
         // Even if this fails, we count as gone once we have ended.
         let _ = ownership.write(system);
-        tell(Progress::Step(&format!("Keeping cluster \"{name}\", since another command is using it")));
+        tell(Progress::Step(&format!(
+            "Keeping cluster \"{name}\", since another command is using it"
+        )));
     }
     Ok(())
 }

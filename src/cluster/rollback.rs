@@ -1,19 +1,15 @@
 //! What the runner does with a cluster that it made and could not finish.
 
-use std::{
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use super::{
-    Progress,
-    deletion::{Deletable, delete},
-    kind::Kind,
-    locks::ClusterLocks,
-    ownership,
-    session::Session,
-};
-use crate::{error::Error, failure::Cause};
+use super::deletion::{Deletable, delete};
+use super::kind::Kind;
+use super::locks::ClusterLocks;
+use super::session::Session;
+use super::{Progress, ownership};
+use crate::error::Error;
+use crate::failure::Cause;
 
 /// How long the engine may take to finish making a container for a client that is gone.
 const SETTLE: Duration = Duration::from_secs(1);
@@ -21,7 +17,9 @@ const SETTLE: Duration = Duration::from_secs(1);
 pub(super) fn for_good(session: &mut Session<'_>, error: &Error, locks: &ClusterLocks) {
     let options = session.options;
     if let Some(folder) = &options.logs {
-        save_logs(unstoppable(session), folder, &mut |progress| session.tell(progress));
+        save_logs(unstoppable(session), folder, &mut |progress| {
+            session.tell(progress)
+        });
     }
     if !options.retains() {
         delete_unfinished(session, error, locks);
@@ -38,13 +36,24 @@ pub(super) fn for_good(session: &mut Session<'_>, error: &Error, locks: &Cluster
 
 /// Undoes a cluster that is whole, since another of its topology has failed.
 pub(super) fn for_a_sibling(session: &mut Session<'_>, locks: &ClusterLocks) {
-    let (Some(created), name) = (session.created.clone(), session.kind.cluster) else { return };
+    let (Some(created), name) = (session.created.clone(), session.kind.cluster) else {
+        return;
+    };
     if session.options.retains() {
         ownership::forget(session.executor.system, name);
         return session.say(&keeping(name));
     }
-    session.say(&format!("Deleting cluster \"{name}\", since another failed"));
-    if delete(Deletable::created(&created), locks, session.kind.kubeconfig, session.executor.for_cleanup()).is_err() {
+    session.say(&format!(
+        "Deleting cluster \"{name}\", since another failed"
+    ));
+    if delete(
+        Deletable::created(&created),
+        locks,
+        session.kind.kubeconfig,
+        session.executor.for_cleanup(),
+    )
+    .is_err()
+    {
         session.say(&could_not_delete(name));
     }
 }
@@ -70,7 +79,11 @@ pub(super) fn for_another_attempt(
     locks: &ClusterLocks,
 ) -> bool {
     if let Some(folder) = &session.options.logs {
-        save_logs(session.kind, &folder.join(format!("attempt-{attempt}")), &mut |progress| session.tell(progress));
+        save_logs(
+            session.kind,
+            &folder.join(format!("attempt-{attempt}")),
+            &mut |progress| session.tell(progress),
+        );
     }
     delete_unfinished(session, error, locks)
 }
@@ -81,19 +94,31 @@ pub(super) fn save_logs(kind: Kind<'_>, folder: &Path, tell: &mut dyn FnMut(Prog
         return;
     }
     match kind.export_logs(folder) {
-        Ok(()) => tell(Progress::Step(&format!("Saved the logs in {}", folder.display()))),
+        Ok(()) => tell(Progress::Step(&format!(
+            "Saved the logs in {}",
+            folder.display()
+        ))),
         Err(error) => {
-            tell(Progress::Warning(&format!("{} lacks some or all logs: {}", folder.display(), error.summary())));
+            tell(Progress::Warning(&format!(
+                "{} lacks some or all logs: {}",
+                folder.display(),
+                error.summary()
+            )));
         }
     }
 }
 
 fn unstoppable<'a>(session: &Session<'a>) -> Kind<'a> {
-    Kind { executor: session.executor.for_cleanup(), ..session.kind }
+    Kind {
+        executor: session.executor.for_cleanup(),
+        ..session.kind
+    }
 }
 
 fn delete_unfinished(session: &mut Session<'_>, error: &Error, locks: &ClusterLocks) -> bool {
-    let Some(created) = session.created.clone() else { return true };
+    let Some(created) = session.created.clone() else {
+        return true;
+    };
     let (kind, name) = (unstoppable(session), session.kind.cluster);
     // A pull comes before any container.
     if !matches!(error, Error::Start(failure) if matches!(failure.cause, Cause::ImagePull(_))) {
@@ -101,10 +126,19 @@ fn delete_unfinished(session: &mut Session<'_>, error: &Error, locks: &ClusterLo
     }
     // kind also gives up at the first container that fails, while the engine is still making the others.
     let was_cut_short = match error {
-        Error::Start(failure) => matches!(failure.cause, Cause::CreateTimeout(_) | Cause::PortInUse(_)),
+        Error::Start(failure) => {
+            matches!(failure.cause, Cause::CreateTimeout(_) | Cause::PortInUse(_))
+        }
         other => matches!(other, Error::Interrupted | Error::NameTaken(_)),
     };
-    let attempt = || delete(Deletable::created(&created), locks, kind.kubeconfig, kind.executor);
+    let attempt = || {
+        delete(
+            Deletable::created(&created),
+            locks,
+            kind.kubeconfig,
+            kind.executor,
+        )
+    };
     let mut outcome = attempt();
     if was_cut_short || outcome.is_err() {
         session.executor.system.sleep(SETTLE);

@@ -1,13 +1,12 @@
 //! Clusters that last as long as one command.
 
-use super::{
-    Existing, Progress, Started, UpOptions, kind::Kind, release::release, rollback, up_all, up_all::OnProgress,
-};
-use crate::{
-    api::Topology,
-    error::Error,
-    host::{Executor, Machine, System},
-};
+use super::kind::Kind;
+use super::release::release;
+use super::up_all::OnProgress;
+use super::{Existing, Progress, Started, UpOptions, rollback, up_all};
+use crate::api::Topology;
+use crate::error::Error;
+use crate::host::{Executor, Machine, System};
 
 /// Starts a topology's clusters, calls `command`, and deletes the clusters that it made. One that another `run` has
 /// reused meanwhile is left for that to delete.
@@ -39,14 +38,20 @@ pub(crate) fn run_on(
     if !topology.has_name_option() && options.existing == Existing::Refuse {
         topology = topology.uniquely_named();
     }
-    let options = UpOptions { owner: Some(system.own_pid()), ..options.clone() };
+    let options = UpOptions {
+        owner: Some(system.own_pid()),
+        ..options.clone()
+    };
     let executor = Executor::new(system, options.interrupt.as_deref());
     let cleanup = executor.for_cleanup();
 
     let (targets, locks) = up_all::compile_and_lock(&topology, &options, executor, on_progress)?;
     let all = up_all::start(&targets, &locks, executor, on_progress)?;
     // Its owners protect a temporary cluster even where this lock cannot be had.
-    let in_use: Vec<_> = targets.iter().map(|target| locks.mark_in_use(target.name(), cleanup).ok()).collect();
+    let in_use: Vec<_> = targets
+        .iter()
+        .map(|target| locks.mark_in_use(target.name(), cleanup).ok())
+        .collect();
     drop(locks);
 
     let has_failed = !command(&all);
@@ -55,11 +60,17 @@ pub(crate) fn run_on(
     let mut outcome = Ok(());
     for ((started, target), in_use) in all.iter().zip(&targets).zip(in_use) {
         if has_failed && let Some(folder) = &target.options.logs {
-            let kind = Kind { cluster: target.name(), kubeconfig: None, executor: Executor::new(system, None) };
+            let kind = Kind {
+                cluster: target.name(),
+                kubeconfig: None,
+                executor: Executor::new(system, None),
+            };
             rollback::save_logs(kind, folder, tell);
         }
         if let Err(error) = release(started, in_use, has_failed && options.retain, cleanup, tell) {
-            tell(Progress::Warning(&rollback::could_not_delete(target.name())));
+            tell(Progress::Warning(&rollback::could_not_delete(
+                target.name(),
+            )));
             outcome = Err(error);
         }
     }

@@ -2,18 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use super::{
-    Existing, Progress, diagnosis,
-    diagnosis::Watch,
-    session::{Attempt, Session, Setback},
-};
-use crate::{
-    diagnostic::listed,
-    error::Error,
-    host::Executor,
-    layout::harness::{Awaited, Job, SetupStep},
-    steps::Step,
-};
+use super::diagnosis::Watch;
+use super::session::{Attempt, Session, Setback};
+use super::{Existing, Progress, diagnosis};
+use crate::diagnostic::listed;
+use crate::error::Error;
+use crate::host::Executor;
+use crate::layout::harness::{Awaited, Job, SetupStep};
+use crate::steps::Step;
 
 const POLL: Duration = Duration::from_millis(200);
 /// However short the time, a failure that may pass gets this many attempts.
@@ -29,8 +25,13 @@ pub(super) fn run(steps: &[Step], session: &mut Session<'_>) -> Result<(), Error
 }
 
 /// A failure comes with its step.
-pub(super) fn run_all<'s>(steps: &'s [Step], session: &mut Session<'_>) -> Result<(), (&'s Step, Error)> {
-    steps.iter().try_for_each(|step| run_timed(step, session).map_err(|error| (step, error)))
+pub(super) fn run_all<'s>(
+    steps: &'s [Step],
+    session: &mut Session<'_>,
+) -> Result<(), (&'s Step, Error)> {
+    steps
+        .iter()
+        .try_for_each(|step| run_timed(step, session).map_err(|error| (step, error)))
 }
 
 fn run_timed(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
@@ -43,7 +44,11 @@ fn run_timed(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
         }
         return Ok(());
     }
-    let title = if step.is_idle(session.plan) { None } else { title };
+    let title = if step.is_idle(session.plan) {
+        None
+    } else {
+        title
+    };
     if let Some(title) = title {
         session.tell(Progress::Began(title));
     }
@@ -57,7 +62,11 @@ fn run_timed(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
         *session.timings.entry(name).or_default() += took;
     }
     if let Some(title) = title {
-        session.tell(if outcome.is_ok() { Progress::Finished { title, took } } else { Progress::Failed });
+        session.tell(if outcome.is_ok() {
+            Progress::Finished { title, took }
+        } else {
+            Progress::Failed
+        });
     }
     outcome
 }
@@ -65,7 +74,17 @@ fn run_timed(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
 fn run_one(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
     let executor = session.executor;
     let timeout = match step {
-        Step::Setup { step: SetupStep { job: Job::Wait(Awaited { timeout: Some(own), .. }), .. }, .. } => *own,
+        Step::Setup {
+            step:
+                SetupStep {
+                    job:
+                        Job::Wait(Awaited {
+                            timeout: Some(own), ..
+                        }),
+                    ..
+                },
+            ..
+        } => *own,
         // `apply` is brief with the cluster, and has no flag for these.
         _ if step.takes_time() && session.target.is_none() => super::UpOptions::default().timeout,
         _ => session.options.timeout,
@@ -75,8 +94,14 @@ fn run_one(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
         || session.is_ours()
         || !session.resumed.is_empty()
         || session.existing == Existing::ReuseOrRecreate;
-    let patience =
-        Patience { waiting: timeout, failing: if may_take_long { timeout } else { timeout.min(WITH_A_STRANGER) } };
+    let patience = Patience {
+        waiting: timeout,
+        failing: if may_take_long {
+            timeout
+        } else {
+            timeout.min(WITH_A_STRANGER)
+        },
+    };
     let (mut has_waited, mut failures) = (false, 0);
     let mut watch = Watch::new(executor.system.now(), None);
     patience.persist(executor, || {
@@ -95,7 +120,10 @@ fn run_one(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
             Err(_) => {}
         }
         // An older kubeadm ends without a look at the scheduler.
-        if session.is_ours() && !matches!(step, Step::Setup { .. }) && !matches!(attempt, Err(Setback::Fatal(_))) {
+        if session.is_ours()
+            && !matches!(step, Step::Setup { .. })
+            && !matches!(attempt, Err(Setback::Fatal(_)))
+        {
             watch.tick(session)?;
         }
         session.seen.nodes = None;
@@ -111,7 +139,11 @@ pub(super) struct Patience {
 }
 
 impl Patience {
-    pub fn persist<T>(self, executor: Executor<'_>, mut attempt: impl FnMut() -> Attempt<T>) -> Result<T, Error> {
+    pub fn persist<T>(
+        self,
+        executor: Executor<'_>,
+        mut attempt: impl FnMut() -> Attempt<T>,
+    ) -> Result<T, Error> {
         let system = executor.system;
         let started = system.now();
         let (mut failures, mut last_answer) = (0, started);
@@ -123,12 +155,16 @@ impl Patience {
                 Ok(value) => return Ok(value),
                 Err(Setback::Fatal(error)) => return Err(error),
                 Err(Setback::Waiting(nodes)) if system.now() - started >= self.waiting => {
-                    return Err(Error::Timeout { nodes, timeout: self.waiting });
+                    return Err(Error::Timeout {
+                        nodes,
+                        timeout: self.waiting,
+                    });
                 }
                 Err(Setback::Waiting(_)) => (failures, last_answer) = (0, system.now()),
                 Err(Setback::Passing(error)) => {
                     failures += 1;
-                    let is_late = system.now() - last_answer >= self.failing || system.now() - started >= self.waiting;
+                    let is_late = system.now() - last_answer >= self.failing
+                        || system.now() - started >= self.waiting;
                     if is_late && failures >= FEWEST_ATTEMPTS {
                         return Err(error);
                     }

@@ -1,31 +1,24 @@
 //! What the steps of one run share: the clients, and what has been seen and done.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
-    sync::Arc,
-    time::Duration,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::{
-    Existing, Progress, UpOptions,
-    engine::{Container, Engine},
-    kind::Kind,
-    kubeconfig,
-    kubectl::Kubectl,
-    live::{LiveNode, StoredRecord},
-    ownership::Claim,
-    steps::create::Created,
-    up_target::UpTarget,
-};
-use crate::{
-    difference::{Change, Difference},
-    error::Error,
-    host::Executor,
-    plan::Plan,
-};
+use super::engine::{Container, Engine};
+use super::kind::Kind;
+use super::kubectl::Kubectl;
+use super::live::{LiveNode, StoredRecord};
+use super::ownership::Claim;
+use super::steps::create::Created;
+use super::up_target::UpTarget;
+use super::{Existing, Progress, UpOptions, kubeconfig};
+use crate::difference::{Change, Difference};
+use crate::error::Error;
+use crate::host::Executor;
+use crate::plan::Plan;
 
 /// Why a step is not done. The runner decides what follows.
 pub(super) enum Setback {
@@ -45,14 +38,22 @@ impl From<Error> for Setback {
 impl Setback {
     /// A program that ran and failed may do better next time.
     pub fn may_pass(error: Error) -> Self {
-        if matches!(error, Error::Program { .. }) { Self::Passing(error) } else { Self::Fatal(error) }
+        if matches!(error, Error::Program { .. }) {
+            Self::Passing(error)
+        } else {
+            Self::Fatal(error)
+        }
     }
 }
 
 pub(super) type Attempt<T = ()> = Result<T, Setback>;
 
 pub(super) fn wait_for(pending: Vec<String>) -> Attempt {
-    if pending.is_empty() { Ok(()) } else { Err(Setback::Waiting(pending)) }
+    if pending.is_empty() {
+        Ok(())
+    } else {
+        Err(Setback::Waiting(pending))
+    }
 }
 
 /// Steps see the callback for progress as a trait object. With its own type, a session can go to another thread.
@@ -108,13 +109,22 @@ pub(super) struct Seen {
 }
 
 impl<'a, P: FnMut(Progress<'_>)> Session<'a, P> {
-    pub fn new(executor: Executor<'a>, plan: &'a Plan, options: &'a UpOptions, on_progress: P) -> Result<Self, Error> {
+    pub fn new(
+        executor: Executor<'a>,
+        plan: &'a Plan,
+        options: &'a UpOptions,
+        on_progress: P,
+    ) -> Result<Self, Error> {
         Ok(Self {
             executor,
             plan,
             options,
             existing: options.existing,
-            kind: Kind { cluster: &plan.name, kubeconfig: options.kubeconfig.as_deref(), executor },
+            kind: Kind {
+                cluster: &plan.name,
+                kubeconfig: options.kubeconfig.as_deref(),
+                executor,
+            },
             kubectl: Kubectl::new(plan, executor)?,
             engine: Engine::new(executor),
             kubeconfig: kubeconfig::path(executor.system, options.kubeconfig.as_deref()),
@@ -137,8 +147,20 @@ impl<'a, P: FnMut(Progress<'_>)> Session<'a, P> {
         })
     }
 
-    pub fn for_up(executor: Executor<'a>, target: &'a UpTarget, on_progress: P) -> Result<Self, Error> {
-        Ok(Self { target: Some(target), ..Self::new(executor, target.compiled.plan(), &target.options, on_progress)? })
+    pub fn for_up(
+        executor: Executor<'a>,
+        target: &'a UpTarget,
+        on_progress: P,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            target: Some(target),
+            ..Self::new(
+                executor,
+                target.compiled.plan(),
+                &target.options,
+                on_progress,
+            )?
+        })
     }
 }
 
@@ -160,7 +182,11 @@ impl Session<'_> {
     }
 
     /// Makes a change and tells of it, or in a dry run only tells.
-    pub fn change(&mut self, description: &str, make: impl FnOnce(&mut Self) -> Attempt) -> Attempt {
+    pub fn change(
+        &mut self,
+        description: &str,
+        make: impl FnOnce(&mut Self) -> Attempt,
+    ) -> Attempt {
         if !self.is_dry_run {
             make(self)?;
         }

@@ -6,10 +6,8 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::engine::Engine;
-use crate::{
-    plan::Plan,
-    terms::{IpFamily, Role},
-};
+use crate::plan::Plan;
+use crate::terms::{IpFamily, Role};
 
 const API_PORT: u16 = 6443;
 
@@ -32,17 +30,45 @@ pub(super) struct Site {
 
 impl Site {
     pub fn of(plan: &Plan, engine: &Engine<'_>) -> Self {
-        let inspect = |sort, name: &str| engine.inspect(sort, name).ok().flatten().unwrap_or_default();
-        let first = plan.nodes.iter().find(|node| node.role == Role::ControlPlane);
-        let node = first.map(|node| inspect("container", &node.container)).unwrap_or_default();
+        let inspect = |sort, name: &str| {
+            engine
+                .inspect(sort, name)
+                .ok()
+                .flatten()
+                .unwrap_or_default()
+        };
+        let first = plan
+            .nodes
+            .iter()
+            .find(|node| node.role == Role::ControlPlane);
+        let node = first
+            .map(|node| inspect("container", &node.container))
+            .unwrap_or_default();
         let networks = &node["NetworkSettings"]["Networks"];
         // podman says `bridge` for any network.
-        let own = node["HostConfig"]["NetworkMode"].as_str().filter(|name| networks.get(name).is_some());
-        let name = own.or(plan.harness.network.as_ref().map(|network| network.name.as_str())).unwrap_or("kind");
-        let field = if plan.stated.ip_family == IpFamily::Ipv6 { "GlobalIPv6Address" } else { "IPAddress" };
-        let address = networks[name][field].as_str().and_then(|address| address.parse::<IpAddr>().ok());
+        let own = node["HostConfig"]["NetworkMode"]
+            .as_str()
+            .filter(|name| networks.get(name).is_some());
+        let name = own
+            .or(plan
+                .harness
+                .network
+                .as_ref()
+                .map(|network| network.name.as_str()))
+            .unwrap_or("kind");
+        let field = if plan.stated.ip_family == IpFamily::Ipv6 {
+            "GlobalIPv6Address"
+        } else {
+            "IPAddress"
+        };
+        let address = networks[name][field]
+            .as_str()
+            .and_then(|address| address.parse::<IpAddr>().ok());
         Self {
-            network: Network { name: name.into(), subnets: subnets(&inspect("network", name)) },
+            network: Network {
+                name: name.into(),
+                subnets: subnets(&inspect("network", name)),
+            },
             api_server: address.map(|address| SocketAddr::new(address, API_PORT)),
         }
     }
@@ -51,7 +77,15 @@ impl Site {
 /// As Docker has them, or as podman does.
 pub(super) fn subnets(network: &Json) -> Vec<String> {
     let of = |list: &Json, key: &str| -> Vec<String> {
-        list.as_array().into_iter().flatten().filter_map(|each| Some(each[key].as_str()?.into())).collect()
+        list.as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|each| Some(each[key].as_str()?.into()))
+            .collect()
     };
-    [of(&network["IPAM"]["Config"], "Subnet"), of(&network["subnets"], "subnet")].concat()
+    [
+        of(&network["IPAM"]["Config"], "Subnet"),
+        of(&network["subnets"], "subnet"),
+    ]
+    .concat()
 }

@@ -1,16 +1,13 @@
 //! The three stages of `up`. Every cluster of a topology ends one stage before any begins the next, so that
 //! nothing is deleted until all have passed their checks.
 
-use super::{
-    Existing,
-    deletion::{Deletable, ExplicitName, delete},
-    diagnosis,
-    locks::ClusterLocks,
-    ownership, preflight, rollback, runner,
-    session::Session,
-    up_target::UpTarget,
-};
-use crate::{error::Error, steps::Step};
+use super::deletion::{Deletable, ExplicitName, delete};
+use super::locks::ClusterLocks;
+use super::session::Session;
+use super::up_target::UpTarget;
+use super::{Existing, diagnosis, ownership, preflight, rollback, runner};
+use crate::error::Error;
+use crate::steps::Step;
 
 /// Learns whether the cluster is to be created, reused or replaced. It deletes nothing.
 pub(super) fn prepare(target: &UpTarget, session: &mut Session<'_>) -> Result<(), Error> {
@@ -29,7 +26,10 @@ pub(super) fn make_room<'s, 'a: 's>(
     sessions: impl IntoIterator<Item = &'s mut Session<'a>>,
     locks: &ClusterLocks,
 ) -> Result<(), Error> {
-    let mut new: Vec<_> = sessions.into_iter().filter(|session| !session.reuses()).collect();
+    let mut new: Vec<_> = sessions
+        .into_iter()
+        .filter(|session| !session.reuses())
+        .collect();
     let mut names = Vec::new();
     for session in &new {
         names.push(match session.target {
@@ -40,15 +40,27 @@ pub(super) fn make_room<'s, 'a: 's>(
     let passed = preflight::for_up(&mut new, locks)?;
     for (session, name) in new.into_iter().zip(names) {
         let Some(name) = name else { continue };
-        session.say(&format!("Deleting the existing cluster \"{}\"", name.as_str()));
-        let outcome = delete(Deletable::named(&name, &passed), locks, session.kind.kubeconfig, session.executor);
+        session.say(&format!(
+            "Deleting the existing cluster \"{}\"",
+            name.as_str()
+        ));
+        let outcome = delete(
+            Deletable::named(&name, &passed),
+            locks,
+            session.kind.kubeconfig,
+            session.executor,
+        );
         outcome.map_err(|error| diagnosis::explain(error, session))?;
     }
     Ok(())
 }
 
 /// Creates the cluster unless it is reused, and fills it. Afterwards it is whole, or gone, or one that was there before.
-pub(super) fn finish(target: &UpTarget, session: &mut Session<'_>, locks: &ClusterLocks) -> Result<(), Error> {
+pub(super) fn finish(
+    target: &UpTarget,
+    session: &mut Session<'_>,
+    locks: &ClusterLocks,
+) -> Result<(), Error> {
     if session.reuses() {
         let Err((step, error)) = runner::run_all(&target.steps.finish, session) else {
             ownership::record_reuse(session);
@@ -60,8 +72,17 @@ pub(super) fn finish(target: &UpTarget, session: &mut Session<'_>, locks: &Clust
     let (steps, retries) = (&target.steps, session.options.retries);
     let mut attempt = 1;
     loop {
-        let all = [std::slice::from_ref(&steps.create), &steps.adopt, &steps.finish];
-        let Err(error) = all.into_iter().try_for_each(|steps| runner::run(steps, session)) else { return Ok(()) };
+        let all = [
+            std::slice::from_ref(&steps.create),
+            &steps.adopt,
+            &steps.finish,
+        ];
+        let Err(error) = all
+            .into_iter()
+            .try_for_each(|steps| runner::run(steps, session))
+        else {
+            return Ok(());
+        };
         if !session.is_ours() {
             return Err(error);
         }
@@ -69,7 +90,11 @@ pub(super) fn finish(target: &UpTarget, session: &mut Session<'_>, locks: &Clust
             rollback::for_good(session, &error, locks);
             return Err(error);
         }
-        session.say(&format!("Attempt {attempt} of {} failed: {}", retries.saturating_add(1), error.summary()));
+        session.say(&format!(
+            "Attempt {attempt} of {} failed: {}",
+            retries.saturating_add(1),
+            error.summary()
+        ));
         if !rollback::for_another_attempt(session, &error, attempt, locks) {
             return Err(error);
         }
@@ -81,7 +106,11 @@ pub(super) fn finish(target: &UpTarget, session: &mut Session<'_>, locks: &Clust
     }
 }
 
-fn start_over(target: &UpTarget, session: &mut Session<'_>, locks: &ClusterLocks) -> Result<(), Error> {
+fn start_over(
+    target: &UpTarget,
+    session: &mut Session<'_>,
+    locks: &ClusterLocks,
+) -> Result<(), Error> {
     runner::run(&target.steps.prepare, session)?;
     make_room([session], locks)
 }
@@ -91,7 +120,11 @@ fn give_up_reuse(step: &Step, error: Error, session: &mut Session<'_>) -> Result
     if session.existing != Existing::ReuseOrRecreate || !a_new_cluster_cures(step, &error) {
         return Err(diagnosis::explain(error, session));
     }
-    session.say(&format!("Cluster \"{}\" cannot be reused: {}", session.plan.name, error.summary()));
+    session.say(&format!(
+        "Cluster \"{}\" cannot be reused: {}",
+        session.plan.name,
+        error.summary()
+    ));
     session.existing = Existing::Recreate;
     session.forget_cluster();
     Ok(())
@@ -103,7 +136,10 @@ fn a_new_cluster_cures(step: &Step, error: &Error) -> bool {
         Error::ConfigDiffers(_) | Error::Differs(_) => true,
         Error::NoRoom(_) => matches!(step, Step::Simulate(_)),
         Error::Timeout { .. } | Error::Program { .. } => {
-            matches!(step, Step::Resume | Step::Connect | Step::Register | Step::Ready)
+            matches!(
+                step,
+                Step::Resume | Step::Connect | Step::Register | Step::Ready
+            )
         }
         _ => false,
     }

@@ -1,10 +1,17 @@
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
 
-use serde::{Serialize, Serializer, ser::Error as _};
+use serde::ser::Error as _;
+use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::{Network, ownership::Claim, session::Session, steps::create::Created};
-use crate::{diagnostic::Report, plan::Plan};
+use super::Network;
+use super::ownership::Claim;
+use super::session::Session;
+use super::steps::create::Created;
+use crate::diagnostic::Report;
+use crate::plan::Plan;
 
 /// A cluster that is up. It serializes as `up -o json`.
 #[derive(Clone, Debug)]
@@ -52,9 +59,16 @@ impl Started {
             plan: session.plan.clone(),
             kubeconfig: session.kubeconfig.clone(),
             reused: !session.is_ours(),
-            warnings: session.target.map(|target| target.compiled.warnings().clone()).unwrap_or_default(),
+            warnings: session
+                .target
+                .map(|target| target.compiled.warnings().clone())
+                .unwrap_or_default(),
             notes: session.notes.clone(),
-            timings: session.timings.iter().map(|(step, took)| ((*step).into(), *took)).collect(),
+            timings: session
+                .timings
+                .iter()
+                .map(|(step, took)| ((*step).into(), *took))
+                .collect(),
             addresses: session.addresses.clone(),
             network: session.site.network.clone(),
             registry: registry.map(|registry| RegistryHosts {
@@ -72,14 +86,19 @@ impl Serialize for Started {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut all = json!(self.plan);
         for (index, node) in self.plan.nodes.iter().enumerate() {
-            all["nodes"][index]["addresses"] = json!(self.addresses.get(&node.name).cloned().unwrap_or_default());
+            all["nodes"][index]["addresses"] =
+                json!(self.addresses.get(&node.name).cloned().unwrap_or_default());
         }
         all["kubeconfig"] = serde_json::to_value(&self.kubeconfig).map_err(S::Error::custom)?;
         all["reused"] = self.reused.into();
         all["network"] = json!(self.network);
         all["registry"] = json!(self.registry);
         let seconds = |took: &Duration| (took.as_secs_f64() * 1000.0).round() / 1000.0;
-        all["timings"] = self.timings.iter().map(|(step, took)| (step.clone(), seconds(took))).collect();
+        all["timings"] = self
+            .timings
+            .iter()
+            .map(|(step, took)| (step.clone(), seconds(took)))
+            .collect();
         all.serialize(serializer)
     }
 }

@@ -2,15 +2,15 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use super::{Started, UpOptions, release::release, up::up_one};
-use crate::{
-    api::Topology,
-    diagnostic::Report,
-    error::Error,
-    host,
-    host::{Executor, Machine, System},
-    plan::{Plan, PlannedPool},
-};
+use super::release::release;
+use super::up::up_one;
+use super::{Started, UpOptions};
+use crate::api::Topology;
+use crate::diagnostic::Report;
+use crate::error::Error;
+use crate::host;
+use crate::host::{Executor, Machine, System};
+use crate::plan::{Plan, PlannedPool};
 
 const KEEP_VARIABLE: &str = "KIND_CONFIG_KEEP";
 
@@ -54,7 +54,11 @@ impl Cluster {
     /// Any [`Error`].
     pub fn start_with(topology: &Topology, options: UpOptions) -> Result<Self, Error> {
         let (started, folder, is_kept) = start_on(&Machine, topology, options)?;
-        Ok(Self { started, folder, is_kept })
+        Ok(Self {
+            started,
+            folder,
+            is_kept,
+        })
     }
 
     /// The cluster's name.
@@ -94,16 +98,23 @@ pub(crate) fn start_on(
     topology: &Topology,
     mut options: UpOptions,
 ) -> Result<(Started, TempDir, bool), Error> {
-    let is_kept =
-        system.env_var(KEEP_VARIABLE).is_some_and(|value| !value.is_empty() && value != "0" && value != "false");
+    let is_kept = system
+        .env_var(KEEP_VARIABLE)
+        .is_some_and(|value| !value.is_empty() && value != "0" && value != "false");
     let topology = topology.clone().uniquely_named();
     // A failure cannot return the folder, so it is found by the cluster's name.
-    let mut folder =
-        host::private_folder_named(&format!("kind-config-{}-", topology.cluster_name().unwrap_or_default()))?;
+    let mut folder = host::private_folder_named(&format!(
+        "kind-config-{}-",
+        topology.cluster_name().unwrap_or_default()
+    ))?;
     let kubeconfig = folder.path().join("kubeconfig");
     options.kubeconfig = Some(kubeconfig.clone());
     options.retain |= is_kept;
-    options.owner = if is_kept { None } else { Some(system.own_pid()) };
+    options.owner = if is_kept {
+        None
+    } else {
+        Some(system.own_pid())
+    };
     let outcome = up_one(system, &topology, &options, &mut |_| {});
     folder.disable_cleanup(outcome.is_err() && options.retains() && kubeconfig.exists());
     Ok((outcome?, folder, is_kept))
@@ -115,7 +126,13 @@ impl Drop for Cluster {
             self.folder.disable_cleanup(true);
         } else {
             // There is no one to tell of a failure, and a panic here could abort the tests.
-            let _ = release(&self.started, None, false, Executor::new(&Machine, None), &mut |_| {});
+            let _ = release(
+                &self.started,
+                None,
+                false,
+                Executor::new(&Machine, None),
+                &mut |_| {},
+            );
         }
     }
 }

@@ -1,11 +1,12 @@
 //! From a topology to a cluster that takes pods.
 
-use super::{Progress, Started, UpOptions, locks, locks::ClusterLocks, session::Session, stages, up_target::UpTarget};
-use crate::{
-    api::Topology,
-    error::Error,
-    host::{Executor, Machine, System},
-};
+use super::locks::ClusterLocks;
+use super::session::Session;
+use super::up_target::UpTarget;
+use super::{Progress, Started, UpOptions, locks, stages};
+use crate::api::Topology;
+use crate::error::Error;
+use crate::host::{Executor, Machine, System};
 
 /// Checks a topology against the installed kind, creates its cluster, makes the deferred changes, and
 /// waits until every node takes pods. A cluster that it fails to finish is deleted.

@@ -2,15 +2,13 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use super::{
-    Progress, Started, UpOptions, kubeconfig, locks, locks::ClusterLocks, rollback, session::Session, stages,
-    up_target::UpTarget,
-};
-use crate::{
-    api::Topology,
-    error::Error,
-    host::{Executor, Machine, System},
-};
+use super::locks::ClusterLocks;
+use super::session::Session;
+use super::up_target::UpTarget;
+use super::{Progress, Started, UpOptions, kubeconfig, locks, rollback, stages};
+use crate::api::Topology;
+use crate::error::Error;
+use crate::host::{Executor, Machine, System};
 
 /// Gets the progress of several clusters, each with its key if it has one.
 pub(super) type OnProgress<'a> = dyn Fn(Option<&str>, Progress<'_>) + Sync + 'a;
@@ -57,11 +55,17 @@ pub(super) fn compile_and_lock(
     let mut targets = Vec::new();
     for (key, topology) in clusters {
         let target = UpTarget::new(key, topology, options, executor)?;
-        on_progress(target.key.as_deref(), Progress::Checked(target.compiled.warnings()));
+        on_progress(
+            target.key.as_deref(),
+            Progress::Checked(target.compiled.warnings()),
+        );
         targets.push(target);
     }
-    let locks =
-        ClusterLocks::take(targets.iter().map(UpTarget::name), executor, &mut |progress| on_progress(None, progress))?;
+    let locks = ClusterLocks::take(
+        targets.iter().map(UpTarget::name),
+        executor,
+        &mut |progress| on_progress(None, progress),
+    )?;
     Ok((targets, locks))
 }
 
@@ -76,15 +80,27 @@ pub(super) fn start(
     for target in targets {
         needed.push(locks::mark_needed(target.compiled.plan(), executor)?);
         let tell = move |progress: Progress<'_>| on_progress(target.key.as_deref(), progress);
-        sessions.push(Session::for_up(executor.also_stopped_by(&one_has_failed), target, tell)?);
+        sessions.push(Session::for_up(
+            executor.also_stopped_by(&one_has_failed),
+            target,
+            tell,
+        )?);
     }
-    let stop_on_failure =
-        |outcome: Result<(), Error>| outcome.inspect_err(|_| one_has_failed.store(true, Ordering::Relaxed));
+    let stop_on_failure = |outcome: Result<(), Error>| {
+        outcome.inspect_err(|_| one_has_failed.store(true, Ordering::Relaxed))
+    };
 
-    first_cause(executor.all_at_once(targets.iter().zip(&mut sessions), |(target, session)| {
-        stop_on_failure(stages::prepare(target, session))
-    }))?;
-    stages::make_room(sessions.iter_mut().map(|session| -> &mut Session<'_> { session }), locks)?;
+    first_cause(
+        executor.all_at_once(targets.iter().zip(&mut sessions), |(target, session)| {
+            stop_on_failure(stages::prepare(target, session))
+        }),
+    )?;
+    stages::make_room(
+        sessions
+            .iter_mut()
+            .map(|session| -> &mut Session<'_> { session }),
+        locks,
+    )?;
     let outcomes = executor.all_at_once(targets.iter().zip(&mut sessions), |(target, session)| {
         stop_on_failure(stages::finish(target, session, locks))
     });
@@ -97,8 +113,14 @@ pub(super) fn start(
     }
     let mut outcome = first_cause(outcomes);
     if let (Ok(()), [first, _, ..]) = (&outcome, &whole[..]) {
-        outcome =
-            kubeconfig::edit(executor.system, &first.kubeconfig, "use-context", &first.plan.context).run().map(drop);
+        outcome = kubeconfig::edit(
+            executor.system,
+            &first.kubeconfig,
+            "use-context",
+            &first.plan.context,
+        )
+        .run()
+        .map(drop);
     }
     if let Err(error) = outcome {
         for session in whole {
@@ -106,11 +128,16 @@ pub(super) fn start(
         }
         return Err(error);
     }
-    Ok(whole.into_iter().map(|session| Started::of(session)).collect())
+    Ok(whole
+        .into_iter()
+        .map(|session| Started::of(session))
+        .collect())
 }
 
 /// Clusters that were only stopped because another failed do not give the error.
 fn first_cause(outcomes: Vec<Result<(), Error>>) -> Result<(), Error> {
     let errors = outcomes.into_iter().filter_map(Result::err);
-    errors.min_by_key(|error| matches!(error, Error::Interrupted)).map_or(Ok(()), Err)
+    errors
+        .min_by_key(|error| matches!(error, Error::Interrupted))
+        .map_or(Ok(()), Err)
 }

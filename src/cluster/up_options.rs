@@ -1,9 +1,8 @@
-use std::{
-    ffi::OsString,
-    path::PathBuf,
-    sync::{Arc, atomic::AtomicBool},
-    time::Duration,
-};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use crate::error::Error;
 
@@ -83,16 +82,29 @@ impl Default for UpOptions {
 impl UpOptions {
     /// Whether a cluster that failed is kept, for [`UpOptions::retain`] or for kind's own `--retain`.
     pub fn retains(&self) -> bool {
-        let stated = self.kind_args.iter().rev().find_map(|argument| argument.to_str()?.strip_prefix("--retain"));
-        self.retain || stated.is_some_and(|value| ["", "=1", "=t", "=T", "=true", "=True", "=TRUE"].contains(&value))
+        let stated = self
+            .kind_args
+            .iter()
+            .rev()
+            .find_map(|argument| argument.to_str()?.strip_prefix("--retain"));
+        self.retain
+            || stated.is_some_and(|value| {
+                ["", "=1", "=t", "=T", "=true", "=True", "=TRUE"].contains(&value)
+            })
     }
 
     /// Refuses arguments with which kind would not make the cluster of the plan.
     pub(super) fn check_kind_args(&self) -> Result<(), Error> {
-        for argument in self.kind_args.iter().map(|argument| argument.to_string_lossy()) {
+        for argument in self
+            .kind_args
+            .iter()
+            .map(|argument| argument.to_string_lossy())
+        {
             let flag = argument.split('=').next().unwrap_or_default();
             // Short flags may be run together, as in `-qn`.
-            let letter = flag.strip_prefix('-').and_then(|letters| letters.trim_start_matches('q').chars().next());
+            let letter = flag
+                .strip_prefix('-')
+                .and_then(|letters| letters.trim_start_matches('q').chars().next());
             let reserved = match (flag, letter) {
                 (_, Some('n')) => "--name",
                 (_, Some('h')) => "--help",

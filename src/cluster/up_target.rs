@@ -1,14 +1,15 @@
 //! One cluster of an `up`, compiled and checked as far as its topology and the installed kind allow.
 
-use super::{UpOptions, engine::Engine, kind::Kind, ownership::Owner};
-use crate::{
-    api::{Compiled, Topology},
-    error::Error,
-    host,
-    host::Executor,
-    k8s::Version,
-    steps::UpSteps,
-};
+use super::UpOptions;
+use super::engine::Engine;
+use super::kind::Kind;
+use super::ownership::Owner;
+use crate::api::{Compiled, Topology};
+use crate::error::Error;
+use crate::host;
+use crate::host::Executor;
+use crate::k8s::Version;
+use crate::steps::UpSteps;
 
 pub(super) struct UpTarget {
     /// Its key, if it is one of `clusters`.
@@ -32,18 +33,42 @@ impl UpTarget {
         executor: Executor<'_>,
     ) -> Result<Self, Error> {
         options.check_kind_args()?;
-        let owner = options.owner.map(|pid| Owner::new(executor.system, pid)).transpose()?;
-        let logs = options.logs.as_ref().map(|folder| super::rollback::logs_folder(folder, key.as_deref()));
+        let owner = options
+            .owner
+            .map(|pid| Owner::new(executor.system, pid))
+            .transpose()?;
+        let logs = options
+            .logs
+            .as_ref()
+            .map(|folder| super::rollback::logs_folder(folder, key.as_deref()));
         logs.as_deref().map(host::check_folder).transpose()?;
         let installed = Kind::version(executor);
         // A mistake in the topology is worth knowing of even where there is no kind.
-        let (compiled, steps) =
-            topology.steps(installed.as_ref().ok().copied().flatten(), options.existing.may_reuse())?;
+        let (compiled, steps) = topology.steps(
+            installed.as_ref().ok().copied().flatten(),
+            options.existing.may_reuse(),
+        )?;
         let installed = installed?;
-        if compiled.plan().nodes.iter().any(|node| !node.resources.is_empty() || node.stated.reservations.is_stated()) {
+        if compiled
+            .plan()
+            .nodes
+            .iter()
+            .any(|node| !node.resources.is_empty() || node.stated.reservations.is_stated())
+        {
             topology.check_sizes(&Engine::new(executor).capacity(), installed)?;
         }
-        Ok(Self { key, topology, options: UpOptions { logs, ..options.clone() }, installed, compiled, steps, owner })
+        Ok(Self {
+            key,
+            topology,
+            options: UpOptions {
+                logs,
+                ..options.clone()
+            },
+            installed,
+            compiled,
+            steps,
+            owner,
+        })
     }
 
     pub fn name(&self) -> &str {

@@ -1,4 +1,5 @@
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
 
@@ -118,7 +119,10 @@ codes! {
 impl Code {
     /// The cause, the cure, and a wrong and a right example, in Markdown.
     pub fn explanation(self) -> &'static str {
-        REFERENCE.split("\n## ").find(|section| section.lines().next() == Some(self.as_str())).map_or("", str::trim_end)
+        REFERENCE
+            .split("\n## ")
+            .find(|section| section.lines().next() == Some(self.as_str()))
+            .map_or("", str::trim_end)
     }
 
     /// The code that users write as `name`.

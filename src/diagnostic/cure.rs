@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Origin, did_you_mean, wording::only_slip};
+use super::wording::only_slip;
+use super::{Origin, did_you_mean};
 
 /// One step. It is taken at the finding's own place, unless it names another.
 #[derive(Clone, Debug)]
@@ -57,7 +58,10 @@ impl Cure {
     pub fn of_slip<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<Self> {
         let candidates: Vec<&str> = candidates.into_iter().collect();
         match only_slip(typed, &candidates) {
-            Some(meant) => Some(Self::Respell { from: typed.into(), to: meant.into() }),
+            Some(meant) => Some(Self::Respell {
+                from: typed.into(),
+                to: meant.into(),
+            }),
             None => did_you_mean(typed, candidates).map(Self::ByHand),
         }
     }
@@ -75,7 +79,11 @@ impl Cure {
     }
 
     pub fn write(from: &str, to: &str) -> Self {
-        Self::Write { key: "", from: from.into(), to: to.into() }
+        Self::Write {
+            key: "",
+            from: from.into(),
+            to: to.into(),
+        }
     }
 }
 
@@ -87,7 +95,13 @@ impl<T: Into<String>> From<T> for Cure {
 
 impl fmt::Display for Cure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let them = |labels: &[_]| if labels.len() == 1 { "the label" } else { "the labels" };
+        let them = |labels: &[_]| {
+            if labels.len() == 1 {
+                "the label"
+            } else {
+                "the labels"
+            }
+        };
         match self {
             Self::ByHand(advice) => f.write_str(advice),
             Self::Respell { to, .. } => write!(f, "did you mean `{to}`?"),
@@ -96,8 +110,14 @@ impl fmt::Display for Cure {
             Self::Quote(text) => write!(f, "put quotes around it: \"{text}\""),
             Self::Unquote => f.write_str("remove the quotes"),
             Self::Remove { what, reason } => write!(f, "remove {what}: {reason}"),
-            Self::Unpin(_) => f.write_str("remove the `apiVersion` line, so that it matches any version"),
-            Self::MoveLabels { labels, is_pool: true, .. } => {
+            Self::Unpin(_) => {
+                f.write_str("remove the `apiVersion` line, so that it matches any version")
+            }
+            Self::MoveLabels {
+                labels,
+                is_pool: true,
+                ..
+            } => {
                 write!(f, "put {} under the pool's `labels:`", them(labels))
             }
             Self::MoveLabels { labels, kind, .. } => {
@@ -108,10 +128,16 @@ impl fmt::Display for Cure {
                 )
             }
             Self::JoinLabels { labels, kind, .. } => {
-                write!(f, "add {} to `node-labels` in the {kind} patch that this node reads", them(labels))
+                write!(
+                    f,
+                    "add {} to `node-labels` in the {kind} patch that this node reads",
+                    them(labels)
+                )
             }
             Self::Lift => f.write_str("move it to the top level of the file"),
-            Self::Add { field, key, value } => write!(f, "add `{key}: {value}` to the top-level `{field}`"),
+            Self::Add { field, key, value } => {
+                write!(f, "add `{key}: {value}` to the top-level `{field}`")
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 use std::collections::{HashMap, HashSet};
 
-use super::{Code, Cure, Origin, Severity, origin::Span};
+use super::origin::Span;
+use super::{Code, Cure, Origin, Severity};
 use crate::limits;
 
 /// Why a value is invalid, before it is known where the value stands.
@@ -13,7 +14,11 @@ pub(crate) struct Problem {
 
 impl Problem {
     pub fn new(code: Code, message: impl Into<String>, cure: impl Into<Cure>) -> Self {
-        Self { code, message: message.into(), cure: Box::new(cure.into()) }
+        Self {
+            code,
+            message: message.into(),
+            cure: Box::new(cure.into()),
+        }
     }
 
     pub fn at(self, origin: Origin) -> Finding {
@@ -63,7 +68,11 @@ impl Finding {
     }
 
     pub fn fatal_if(mut self, fatal: bool) -> Self {
-        self.severity = if fatal { Severity::Error } else { Severity::Warning };
+        self.severity = if fatal {
+            Severity::Error
+        } else {
+            Severity::Warning
+        };
         self
     }
 
@@ -76,7 +85,11 @@ impl Finding {
     }
 
     pub fn help_text(&self) -> String {
-        self.cures.iter().map(Cure::to_string).collect::<Vec<_>>().join("; ")
+        self.cures
+            .iter()
+            .map(Cure::to_string)
+            .collect::<Vec<_>>()
+            .join("; ")
     }
 
     pub fn label(mut self, label: impl Into<String>) -> Self {
@@ -126,18 +139,33 @@ pub(crate) struct Findings {
 
 impl Findings {
     pub fn for_fixing() -> Self {
-        Self { is_for_fixing: true, ..Self::default() }
+        Self {
+            is_for_fixing: true,
+            ..Self::default()
+        }
     }
 
     /// How many findings of a code are kept.
     pub fn limit(&self, code: Code) -> usize {
-        if self.is_for_fixing && code == Code::UnknownField { limits::FIXED_FIELDS } else { limits::DIAGNOSTICS }
+        if self.is_for_fixing && code == Code::UnknownField {
+            limits::FIXED_FIELDS
+        } else {
+            limits::DIAGNOSTICS
+        }
     }
 
     pub fn push(&mut self, finding: Finding) {
         let limit = self.limit(finding.code);
-        let count = self.counts.entry((finding.code, finding.severity)).or_default();
-        let identity = (finding.code, finding.severity, finding.origin.span(), finding.focus.clone());
+        let count = self
+            .counts
+            .entry((finding.code, finding.severity))
+            .or_default();
+        let identity = (
+            finding.code,
+            finding.severity,
+            finding.origin.span(),
+            finding.focus.clone(),
+        );
         // One past the limit shows that there are more.
         if *count <= limit && self.seen.insert(identity) {
             *count += 1;
@@ -151,7 +179,9 @@ impl Findings {
     }
 
     pub fn has_errors(&self) -> bool {
-        self.counts.keys().any(|(_, severity)| *severity == Severity::Error)
+        self.counts
+            .keys()
+            .any(|(_, severity)| *severity == Severity::Error)
     }
 
     /// Whether more findings of this code would go unseen, so that a costly rule can stop.

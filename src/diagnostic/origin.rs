@@ -1,10 +1,8 @@
 //! Where a value came from. Decisions ask its [`Origin`]; only this module's reports see a [`Span`].
 
-use std::{
-    borrow::Borrow,
-    hash::{Hash, Hasher},
-    ops::{Deref, Range},
-};
+use std::borrow::Borrow;
+use std::hash::{Hash, Hasher};
+use std::ops::{Deref, Range};
 
 /// How a value came to be where it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +57,10 @@ fn narrow(number: usize) -> u32 {
 impl Origin {
     pub const DEFAULT: Self = Self {
         provenance: Provenance::Default,
-        statement: Statement { layer: NONE, serial: NONE },
+        statement: Statement {
+            layer: NONE,
+            serial: NONE,
+        },
         start: 0,
         end: 0,
         alias: NONE,
@@ -67,17 +68,35 @@ impl Origin {
 
     /// Text in one of a run's sources.
     pub fn stated(layer: usize, range: Range<usize>) -> Self {
-        let statement = Statement { layer: narrow(layer), serial: NONE };
-        Self { provenance: Provenance::Stated, statement, ..Self::DEFAULT }.shown_at(range)
+        let statement = Statement {
+            layer: narrow(layer),
+            serial: NONE,
+        };
+        Self {
+            provenance: Provenance::Stated,
+            statement,
+            ..Self::DEFAULT
+        }
+        .shown_at(range)
     }
 
     /// Tells it from the other values of its layer.
     pub fn numbered(self, serial: u32) -> Self {
-        Self { statement: Statement { serial, ..self.statement }, ..self }
+        Self {
+            statement: Statement {
+                serial,
+                ..self.statement
+            },
+            ..self
+        }
     }
 
     pub fn inherited(self) -> Self {
-        if self.is_blank() { self } else { self.becomes(Provenance::Inherited) }
+        if self.is_blank() {
+            self
+        } else {
+            self.becomes(Provenance::Inherited)
+        }
     }
 
     pub fn derived(self) -> Self {
@@ -89,12 +108,19 @@ impl Origin {
     }
 
     fn becomes(self, provenance: Provenance) -> Self {
-        if self.is_stated() { Self { provenance, ..self } } else { self }
+        if self.is_stated() {
+            Self { provenance, ..self }
+        } else {
+            self
+        }
     }
 
     /// The same value, reached through `alias`.
     pub fn through(self, alias: Self) -> Self {
-        Self { alias: alias.start, ..self }
+        Self {
+            alias: alias.start,
+            ..self
+        }
     }
 
     /// Whether it goes back to something that a user wrote.
@@ -129,7 +155,11 @@ impl Origin {
 
     /// The alias that brought it, if one did.
     pub fn alias(self) -> Option<Self> {
-        (self.alias != NONE).then(|| Self { start: self.alias, end: self.alias + 1, ..self })
+        (self.alias != NONE).then(|| Self {
+            start: self.alias,
+            end: self.alias + 1,
+            ..self
+        })
     }
 
     /// This origin, or `other` if this is a default.
@@ -139,12 +169,23 @@ impl Origin {
 
     /// The same value, shown up to the end of `other` if that follows in the same source.
     pub fn to(self, other: Self) -> Self {
-        if other.layer() == self.layer() { Self { end: self.end.max(other.end), ..self } } else { self }
+        if other.layer() == self.layer() {
+            Self {
+                end: self.end.max(other.end),
+                ..self
+            }
+        } else {
+            self
+        }
     }
 
     /// The same value, shown at other bytes of its source.
     pub fn shown_at(self, range: Range<usize>) -> Self {
-        Self { start: narrow(range.start), end: narrow(range.end), ..self }
+        Self {
+            start: narrow(range.start),
+            end: narrow(range.end),
+            ..self
+        }
     }
 
     /// The bytes at which it is shown.
@@ -153,20 +194,42 @@ impl Origin {
     }
 
     pub(super) fn span(self) -> Span {
-        Span { source: self.layer(), start: self.start as usize, end: self.end as usize }
+        Span {
+            source: self.layer(),
+            start: self.start as usize,
+            end: self.end as usize,
+        }
     }
 
     /// A form that `serde` can carry.
     pub fn to_parts(self) -> [u32; 6] {
-        [self.provenance as u32, self.statement.layer, self.statement.serial, self.start, self.end, self.alias]
+        [
+            self.provenance as u32,
+            self.statement.layer,
+            self.statement.serial,
+            self.start,
+            self.end,
+            self.alias,
+        ]
     }
 
     pub fn from_parts([provenance, layer, serial, start, end, alias]: [u32; 6]) -> Self {
-        let provenance = [Provenance::Stated, Provenance::Inherited, Provenance::Derived, Provenance::Blank]
-            .into_iter()
-            .find(|each| *each as u32 == provenance)
-            .unwrap_or(Provenance::Default);
-        Self { provenance, statement: Statement { layer, serial }, start, end, alias }
+        let provenance = [
+            Provenance::Stated,
+            Provenance::Inherited,
+            Provenance::Derived,
+            Provenance::Blank,
+        ]
+        .into_iter()
+        .find(|each| *each as u32 == provenance)
+        .unwrap_or(Provenance::Default);
+        Self {
+            provenance,
+            statement: Statement { layer, serial },
+            start,
+            end,
+            alias,
+        }
     }
 }
 

@@ -18,8 +18,21 @@ impl Replacement {
     pub(crate) fn new(file: &str, range: Range<usize>, text: String) -> Self {
         let position = |offset: usize| {
             let before = file.get(..offset).unwrap_or_default();
-            (line_after(before), before.rsplit(['\n', '\r']).next().unwrap_or_default().chars().count() + 1)
+            (
+                line_after(before),
+                before
+                    .rsplit(['\n', '\r'])
+                    .next()
+                    .unwrap_or_default()
+                    .chars()
+                    .count()
+                    + 1,
+            )
         };
-        Self { start: position(range.start), end: position(range.end), text }
+        Self {
+            start: position(range.start),
+            end: position(range.end),
+            text,
+        }
     }
 }

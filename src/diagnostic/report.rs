@@ -1,9 +1,13 @@
-use std::{fmt, ops::Range, sync::Arc};
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
 
 use memchr::{memchr2, memrchr2};
 use serde::Serialize;
 
-use super::{Code, Finding, Replacement, Source, one_line, origin::Span, snippet, source::line_after};
+use super::origin::Span;
+use super::source::line_after;
+use super::{Code, Finding, Replacement, Source, one_line, snippet};
 use crate::limits;
 
 /// How much a [`Diagnostic`] matters.
@@ -69,14 +73,20 @@ impl Place {
             .or(sources.first())
             .map(|source| (source.name.clone(), source.text.clone()))
             .unwrap_or_default();
-        let mut marked = if text.get(span.start..span.end).is_some() { span.start..span.end } else { 0..0 };
-        if let Some((at, focus)) = focus.and_then(|focus| Some((find_word(&text[marked.clone()], focus)?, focus))) {
+        let mut marked = if text.get(span.start..span.end).is_some() {
+            span.start..span.end
+        } else {
+            0..0
+        };
+        if let Some((at, focus)) =
+            focus.and_then(|focus| Some((find_word(&text[marked.clone()], focus)?, focus)))
+        {
             marked = marked.start + at..marked.start + at + focus.len();
         }
         let before = &text[..marked.start];
         let line_start = memrchr2(b'\n', b'\r', before.as_bytes()).map_or(0, |at| at + 1);
-        let line_end =
-            memchr2(b'\n', b'\r', text[marked.start..].as_bytes()).map_or(text.len(), |at| marked.start + at);
+        let line_end = memchr2(b'\n', b'\r', text[marked.start..].as_bytes())
+            .map_or(text.len(), |at| marked.start + at);
         Self {
             line: line_after(before),
             line_range: line_start..line_end,
@@ -88,7 +98,10 @@ impl Place {
     }
 
     pub fn column(&self) -> usize {
-        self.text[self.line_range.start..self.marked.start].chars().count() + 1
+        self.text[self.line_range.start..self.marked.start]
+            .chars()
+            .count()
+            + 1
     }
 }
 
@@ -96,7 +109,9 @@ impl Place {
 fn find_word(text: &str, word: &str) -> Option<usize> {
     let joins = |character: char| character.is_ascii_alphanumeric() || "-_./".contains(character);
     let mut places = text.match_indices(word).map(|(at, _)| at);
-    places.find(|at| !text[..*at].ends_with(joins) && !text[at + word.len()..].starts_with(joins)).or(text.find(word))
+    places
+        .find(|at| !text[..*at].ends_with(joins) && !text[at + word.len()..].starts_with(joins))
+        .or(text.find(word))
 }
 
 impl fmt::Debug for Place {
@@ -110,10 +125,18 @@ impl Diagnostic {
         let title = one_line(&finding.message);
         let label = finding.label.as_deref().map(one_line);
         let note = finding.assumption.as_deref().map(one_line);
-        let parts: Vec<&str> =
-            [Some(&title), label.as_ref(), note.as_ref()].into_iter().flatten().map(String::as_str).collect();
+        let parts: Vec<&str> = [Some(&title), label.as_ref(), note.as_ref()]
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
+            .collect();
         let message = parts.join("; ");
-        let place = Place::new(sources, finding.origin.span(), finding.focus.as_deref(), label);
+        let place = Place::new(
+            sources,
+            finding.origin.span(),
+            finding.focus.as_deref(),
+            label,
+        );
         Self {
             code: finding.code,
             severity: finding.severity,
@@ -127,8 +150,9 @@ impl Diagnostic {
             title,
             note,
             place,
-            related: (finding.related.as_ref())
-                .map(|(origin, label)| Place::new(sources, origin.span(), None, Some(one_line(label)))),
+            related: (finding.related.as_ref()).map(|(origin, label)| {
+                Place::new(sources, origin.span(), None, Some(one_line(label)))
+            }),
         }
     }
 }
@@ -167,7 +191,10 @@ impl Report {
             annotate(finding, &mut diagnostic);
             diagnostics.push(diagnostic);
         }
-        Self { diagnostics, truncated }
+        Self {
+            diagnostics,
+            truncated,
+        }
     }
 
     /// The diagnostics.
@@ -177,7 +204,9 @@ impl Report {
 
     /// Whether any diagnostic is an error.
     pub fn has_errors(&self) -> bool {
-        self.diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+        self.diagnostics
+            .iter()
+            .any(|diagnostic| diagnostic.severity == Severity::Error)
     }
 
     /// Whether there were more diagnostics than a report holds.
@@ -191,9 +220,16 @@ impl Report {
     }
 
     fn render(&self, color: bool) -> String {
-        let mut blocks: Vec<String> = self.diagnostics.iter().map(|each| snippet::render(each, color) + "\n").collect();
+        let mut blocks: Vec<String> = self
+            .diagnostics
+            .iter()
+            .map(|each| snippet::render(each, color) + "\n")
+            .collect();
         if self.truncated {
-            blocks.push(format!("note: there are more diagnostics than the {} shown\n", limits::DIAGNOSTICS));
+            blocks.push(format!(
+                "note: there are more diagnostics than the {} shown\n",
+                limits::DIAGNOSTICS
+            ));
         }
         blocks.join("\n")
     }

@@ -2,7 +2,8 @@
 
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
-use super::{Diagnostic, Severity, report::Place};
+use super::report::Place;
+use super::{Diagnostic, Severity};
 
 /// Drawing takes time in proportion to the text, so a longer stretch is not drawn.
 const LONGEST_EXCERPT: usize = 8 << 10;
@@ -12,13 +13,19 @@ pub(super) fn render(diagnostic: &Diagnostic, color: bool) -> String {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
     };
-    let title = level.primary_title(&diagnostic.title).id(diagnostic.code.as_str());
+    let title = level
+        .primary_title(&diagnostic.title)
+        .id(diagnostic.code.as_str());
     let mut group = Group::with_title(title);
 
     let primary = (&diagnostic.place, AnnotationKind::Primary);
-    let related = diagnostic.related.as_ref().map(|place| (place, AnnotationKind::Context));
-    let together =
-        related.filter(|(place, _)| place.file == primary.0.file).and_then(|related| excerpt(&[primary, related]));
+    let related = diagnostic
+        .related
+        .as_ref()
+        .map(|place| (place, AnnotationKind::Context));
+    let together = related
+        .filter(|(place, _)| place.file == primary.0.file)
+        .and_then(|related| excerpt(&[primary, related]));
     if let Some(both) = together {
         group = group.element(both);
     } else {
@@ -26,7 +33,11 @@ pub(super) fn render(diagnostic: &Diagnostic, color: bool) -> String {
             group = match excerpt(&[(place, kind)]) {
                 Some(snippet) => group.element(snippet),
                 None => group
-                    .element(Origin::path(&*place.file).line(place.line).char_column(place.column()))
+                    .element(
+                        Origin::path(&*place.file)
+                            .line(place.line)
+                            .char_column(place.column()),
+                    )
                     .elements(place.label.as_ref().map(|label| Level::NOTE.message(label))),
             };
         }
@@ -34,21 +45,42 @@ pub(super) fn render(diagnostic: &Diagnostic, color: bool) -> String {
 
     let help = Some(&diagnostic.help).filter(|help| !help.is_empty());
     let group = group
-        .elements(diagnostic.note.as_ref().map(|note| Level::NOTE.message(note)))
+        .elements(
+            diagnostic
+                .note
+                .as_ref()
+                .map(|note| Level::NOTE.message(note)),
+        )
         .elements(help.map(|help| Level::HELP.message(help)))
         .elements(diagnostic.unmended.map(|why| Level::NOTE.message(why)));
-    let renderer = if color { Renderer::styled() } else { Renderer::plain() };
+    let renderer = if color {
+        Renderer::styled()
+    } else {
+        Renderer::plain()
+    };
     renderer.render(&[group])
 }
 
 /// The lines of one source that hold `places`.
 fn excerpt<'a>(places: &[(&'a Place, AnnotationKind)]) -> Option<Element<'a>> {
-    let (first, _) = places.iter().min_by_key(|(place, _)| place.line_range.start)?;
+    let (first, _) = places
+        .iter()
+        .min_by_key(|(place, _)| place.line_range.start)?;
     let start = first.line_range.start;
     let end = places.iter().map(|(place, _)| place.line_range.end).max()?;
-    let text = first.text.get(start..end).filter(|text| (1..=LONGEST_EXCERPT).contains(&text.len()))?;
+    let text = first
+        .text
+        .get(start..end)
+        .filter(|text| (1..=LONGEST_EXCERPT).contains(&text.len()))?;
     let annotations = places.iter().map(|(place, kind)| {
-        kind.span(place.marked.start - start..place.marked.end - start).label(place.label.as_deref())
+        kind.span(place.marked.start - start..place.marked.end - start)
+            .label(place.label.as_deref())
     });
-    Some(Snippet::source(text).path(&*first.file).line_start(first.line).annotations(annotations).into())
+    Some(
+        Snippet::source(text)
+            .path(&*first.file)
+            .line_start(first.line)
+            .annotations(annotations)
+            .into(),
+    )
 }

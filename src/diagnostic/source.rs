@@ -1,7 +1,5 @@
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use memchr::memchr_iter;
@@ -44,16 +42,32 @@ impl Source {
 
     /// The text as its file would hold it: in the same encoding, and with a byte order mark if it had one.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let text = format!("{}{}", if self.marked.is_some() { "\u{feff}" } else { "" }, self.text);
+        let text = format!(
+            "{}{}",
+            if self.marked.is_some() {
+                "\u{feff}"
+            } else {
+                ""
+            },
+            self.text
+        );
         match self.marked {
-            Some(encoding) if encoding == UTF_16LE => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            Some(encoding) if encoding == UTF_16BE => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            Some(encoding) if encoding == UTF_16LE => {
+                text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+            }
+            Some(encoding) if encoding == UTF_16BE => {
+                text.encode_utf16().flat_map(u16::to_be_bytes).collect()
+            }
             _ => text.into_bytes(),
         }
     }
 
     pub(crate) fn with_text(&self, text: &str) -> Self {
-        Self { text: text.into(), size: text.len(), ..self.clone() }
+        Self {
+            text: text.into(),
+            size: text.len(),
+            ..self.clone()
+        }
     }
 
     /// The layers of one topology. It takes no more of them once they are past the limit on their
@@ -72,17 +86,34 @@ impl Source {
 
     pub(crate) fn from_bytes(name: &str, bytes: &[u8]) -> Self {
         if bytes.len() > limits::FILE_BYTES {
-            let message = format!("the file is over the limit of {} MiB", limits::FILE_BYTES >> 20);
-            let fault = Finding::error(Code::LimitExceeded, Origin::DEFAULT, message)
-                .help("check that this is the right file; pools and `allNodes` keep a topology short");
-            return Self { size: bytes.len(), ..Self::faulty(name, "", Some(fault)) };
+            let message = format!(
+                "the file is over the limit of {} MiB",
+                limits::FILE_BYTES >> 20
+            );
+            let fault = Finding::error(Code::LimitExceeded, Origin::DEFAULT, message).help(
+                "check that this is the right file; pools and `allNodes` keep a topology short",
+            );
+            return Self {
+                size: bytes.len(),
+                ..Self::faulty(name, "", Some(fault))
+            };
         }
         let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-        let fault = text.find(['\0', '\u{fffd}']).filter(|_| malformed || text.contains('\0')).map(|at| {
-            Finding::error(Code::UnreadableFile, Origin::stated(0, at..at), "the file is not UTF-8 text")
+        let fault = text
+            .find(['\0', '\u{fffd}'])
+            .filter(|_| malformed || text.contains('\0'))
+            .map(|at| {
+                Finding::error(
+                    Code::UnreadableFile,
+                    Origin::stated(0, at..at),
+                    "the file is not UTF-8 text",
+                )
                 .help("save it as UTF-8")
-        });
-        Self { marked: Encoding::for_bom(bytes).map(|(encoding, _)| encoding), ..Self::faulty(name, &text, fault) }
+            });
+        Self {
+            marked: Encoding::for_bom(bytes).map(|(encoding, _)| encoding),
+            ..Self::faulty(name, &text, fault)
+        }
     }
 
     pub(crate) fn line_of(&self, origin: Origin) -> usize {

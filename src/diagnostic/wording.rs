@@ -23,7 +23,10 @@ fn printable(text: &str, longest: usize) -> String {
         if count == longest {
             return shown + "...";
         }
-        if character.is_control() || (character.is_whitespace() && character != ' ') || !is_visible(character) {
+        if character.is_control()
+            || (character.is_whitespace() && character != ' ')
+            || !is_visible(character)
+        {
             shown.extend(character.escape_default());
         } else {
             shown.push(character);
@@ -68,7 +71,9 @@ pub(super) fn only_slip<'a>(typed: &str, candidates: &[&'a str]) -> Option<&'a s
     };
     let digits = |text: &str| text.replace(|character: char| !character.is_ascii_digit(), "");
     let (folded, number) = (fold(typed), digits(typed));
-    let mut near = candidates.iter().filter(|each| strsim::osa_distance(&folded, &fold(each)) <= farthest);
+    let mut near = candidates
+        .iter()
+        .filter(|each| strsim::osa_distance(&folded, &fold(each)) <= farthest);
     match (near.next(), near.next()) {
         (Some(only), None) if digits(only) == number => Some(only),
         _ => None,
@@ -76,7 +81,10 @@ pub(super) fn only_slip<'a>(typed: &str, candidates: &[&'a str]) -> Option<&'a s
 }
 
 /// The candidate that `typed` is most likely a slip for.
-pub(crate) fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(
+    typed: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     if typed.len() > LONGEST_QUOTE {
         return None;
     }
@@ -85,7 +93,11 @@ pub(crate) fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a 
     let farthest = typed.len().min(12) / 3;
     let distance = |candidate: &str| {
         let is_cut_short = typed.len() >= 10 && candidate.starts_with(&typed);
-        strsim::osa_distance(&typed, candidate).min(if is_cut_short { farthest } else { usize::MAX })
+        strsim::osa_distance(&typed, candidate).min(if is_cut_short {
+            farthest
+        } else {
+            usize::MAX
+        })
     };
     candidates
         .into_iter()
@@ -95,6 +107,9 @@ pub(crate) fn nearest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a 
         .map(|(_, candidate)| candidate)
 }
 
-pub(crate) fn did_you_mean<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+pub(crate) fn did_you_mean<'a>(
+    typed: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
     nearest(typed, candidates).map(|candidate| format!("did you mean `{candidate}`?"))
 }

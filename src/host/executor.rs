@@ -1,10 +1,8 @@
 //! What a command runs its programs with: a system, and the flag that interrupts them.
 
-use std::{
-    panic::resume_unwind,
-    sync::atomic::{AtomicBool, Ordering},
-    thread,
-};
+use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 
 use super::System;
 
@@ -30,7 +28,10 @@ pub(crate) struct Interrupt<'a> {
 
 impl Interrupt<'_> {
     pub fn is_set(self) -> bool {
-        [self.by_caller, self.by_sibling].into_iter().flatten().any(|flag| flag.load(Ordering::Relaxed))
+        [self.by_caller, self.by_sibling]
+            .into_iter()
+            .flatten()
+            .any(|flag| flag.load(Ordering::Relaxed))
     }
 
     /// If the caller handles no signals, the terminal's Ctrl-C must reach each program.
@@ -41,12 +42,24 @@ impl Interrupt<'_> {
 
 impl<'a> Executor<'a> {
     pub fn new(system: &'a dyn System, interrupt: Option<&'a AtomicBool>) -> Self {
-        Self { system, interrupt: Interrupt { by_caller: interrupt, by_sibling: None } }
+        Self {
+            system,
+            interrupt: Interrupt {
+                by_caller: interrupt,
+                by_sibling: None,
+            },
+        }
     }
 
     /// The same executor, which `flag` stops too.
     pub fn also_stopped_by(self, flag: &'a AtomicBool) -> Self {
-        Self { interrupt: Interrupt { by_sibling: Some(flag), ..self.interrupt }, ..self }
+        Self {
+            interrupt: Interrupt {
+                by_sibling: Some(flag),
+                ..self.interrupt
+            },
+            ..self
+        }
     }
 
     /// An executor for cleaning up, whose programs neither a flag nor Ctrl-C stops.
@@ -56,24 +69,38 @@ impl<'a> Executor<'a> {
 
     /// The executor for cleaning up after this one.
     pub fn for_cleanup(self) -> Self {
-        if self.interrupt.is_handled() { Self::uninterruptible(self.system) } else { Self::new(self.system, None) }
+        if self.interrupt.is_handled() {
+            Self::uninterruptible(self.system)
+        } else {
+            Self::new(self.system, None)
+        }
     }
 
     /// Runs two independent tasks at once.
-    pub fn both<A: Send, B>(self, one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B) -> (A, B) {
+    pub fn both<A: Send, B>(
+        self,
+        one: impl FnOnce() -> A + Send,
+        other: impl FnOnce() -> B,
+    ) -> (A, B) {
         if !self.system.is_parallel() {
             return (one(), other());
         }
         thread::scope(|scope| {
             let one = scope.spawn(one);
             let other = other();
-            (one.join().unwrap_or_else(|panic| resume_unwind(panic)), other)
+            (
+                one.join().unwrap_or_else(|panic| resume_unwind(panic)),
+                other,
+            )
         })
     }
 
     /// Does `work` for each item, a few at a time, and returns the results in order.
     pub fn each<T: Sync, R: Send>(self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-        items.chunks(AT_ONCE).flat_map(|some| self.all_at_once(some, &work)).collect()
+        items
+            .chunks(AT_ONCE)
+            .flat_map(|some| self.all_at_once(some, &work))
+            .collect()
     }
 
     /// Does `work` for all items at once, and returns the results in order.
@@ -87,8 +114,14 @@ impl<'a> Executor<'a> {
             return items.into_iter().map(work).collect();
         }
         thread::scope(|scope| {
-            let threads: Vec<_> = items.into_iter().map(|item| scope.spawn(|| work(item))).collect();
-            threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+            let threads: Vec<_> = items
+                .into_iter()
+                .map(|item| scope.spawn(|| work(item)))
+                .collect();
+            threads
+                .into_iter()
+                .map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+                .collect()
         })
     }
 }

@@ -1,11 +1,8 @@
 //! Named locks between processes. The system releases one however its holder ends.
 
-use std::{
-    fs,
-    fs::{File, TryLockError},
-    io,
-    path::{Path, PathBuf},
-};
+use std::fs::{File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use super::System;
 use crate::error::Error;
@@ -58,7 +55,9 @@ fn try_take(path: &Path, lock: TryLock) -> io::Result<Option<Lock>> {
             }
             Err(error) if error.kind() != io::ErrorKind::AlreadyExists => return Err(error),
             Err(_) => match File::open(path) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => continue,
+                Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => {
+                    continue;
+                }
                 other => other?,
             },
         };
@@ -66,7 +65,12 @@ fn try_take(path: &Path, lock: TryLock) -> io::Result<Option<Lock>> {
             Err(TryLockError::WouldBlock) => return Ok(None),
             Err(TryLockError::Error(error)) => return Err(error),
             // Its last holder may have removed it between our opening and our locking it.
-            Ok(()) if is_at(&file, path) => return Ok(Some(Lock { path: path.into(), file })),
+            Ok(()) if is_at(&file, path) => {
+                return Ok(Some(Lock {
+                    path: path.into(),
+                    file,
+                }));
+            }
             Ok(()) => {}
         }
     }

@@ -16,15 +16,15 @@ mod user_files;
 
 use std::path::{Path, PathBuf};
 
+pub(crate) use self::executor::{AT_ONCE, Executor, Interrupt};
+pub(crate) use self::lock::{LOCKS_VARIABLE, Lock};
+pub(crate) use self::program::{Invocation, Program, Watcher};
+pub(crate) use self::side_files::write_side_folder;
+pub(crate) use self::system::System;
 pub use self::user_files::{IfExists, is_stream, write_files};
-pub(crate) use self::{
-    executor::{AT_ONCE, Executor, Interrupt},
-    lock::{LOCKS_VARIABLE, Lock},
-    program::{Invocation, Program, Watcher},
-    side_files::write_side_folder,
-    system::System,
-};
-use crate::{error::Error, limits, surroundings::Surroundings};
+use crate::error::Error;
+use crate::limits;
+use crate::surroundings::Surroundings;
 
 /// The machine that we run on.
 pub(crate) struct Machine;
@@ -40,16 +40,25 @@ impl Surroundings for Machine {
 
     fn exists(&self, path: &Path) -> bool {
         // What we may not look at, Docker may.
-        path.try_exists().unwrap_or_else(|error| error.kind() == std::io::ErrorKind::PermissionDenied)
+        path.try_exists()
+            .unwrap_or_else(|error| error.kind() == std::io::ErrorKind::PermissionDenied)
     }
 
     fn link_target(&self, path: &Path) -> Option<PathBuf> {
-        if path.is_symlink() { path.canonicalize().ok() } else { None }
+        if path.is_symlink() {
+            path.canonicalize().ok()
+        } else {
+            None
+        }
     }
 
     fn text(&self, path: &Path) -> Option<String> {
-        path.metadata().ok().filter(|file| file.is_file() && file.len() <= limits::FILE_BYTES as u64)?;
-        std::fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).into())
+        path.metadata()
+            .ok()
+            .filter(|file| file.is_file() && file.len() <= limits::FILE_BYTES as u64)?;
+        std::fs::read(path)
+            .ok()
+            .map(|bytes| String::from_utf8_lossy(&bytes).into())
     }
 
     fn working_folder(&self) -> Option<PathBuf> {
@@ -62,7 +71,10 @@ impl Surroundings for Machine {
 }
 
 pub(crate) fn write_error(path: impl Into<PathBuf>) -> impl FnOnce(std::io::Error) -> Error {
-    move |cause| Error::Write { path: path.into(), cause }
+    move |cause| Error::Write {
+        path: path.into(),
+        cause,
+    }
 }
 
 /// A folder that only this user can enter, and that is removed when dropped.
@@ -75,13 +87,19 @@ pub(crate) fn private_folder_named(prefix: &str) -> Result<tempfile::TempDir, Er
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-    builder.prefix(prefix).tempdir().map_err(write_error(std::env::temp_dir()))
+    builder
+        .prefix(prefix)
+        .tempdir()
+        .map_err(write_error(std::env::temp_dir()))
 }
 
 /// Whether the folder can be made and filled, without making it.
 pub(crate) fn check_folder(folder: &Path) -> Result<(), Error> {
     let absolute = std::path::absolute(folder).map_err(write_error(folder))?;
-    let nearest = absolute.ancestors().find(|path| path.exists()).unwrap_or(&absolute);
+    let nearest = absolute
+        .ancestors()
+        .find(|path| path.exists())
+        .unwrap_or(&absolute);
     if nearest.is_file() {
         let cause = std::io::Error::new(
             std::io::ErrorKind::NotADirectory,
@@ -89,5 +107,7 @@ pub(crate) fn check_folder(folder: &Path) -> Result<(), Error> {
         );
         return Err(write_error(folder)(cause));
     }
-    tempfile::tempfile_in(nearest).map(drop).map_err(write_error(folder))
+    tempfile::tempfile_in(nearest)
+        .map(drop)
+        .map_err(write_error(folder))
 }

@@ -1,17 +1,12 @@
 //! Runs a program from `PATH` as a child process, for a bounded time.
 
-use std::{
-    ffi::OsString,
-    io,
-    io::{BufRead, BufReader, Read, Write},
-    process::{Child, Command, Stdio},
-    sync::{
-        mpsc,
-        mpsc::{RecvTimeoutError, Sender},
-    },
-    thread,
-    time::{Duration, Instant},
-};
+use std::ffi::OsString;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::sync::mpsc::{RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use super::{Interrupt, Invocation, Watcher, group};
 use crate::error::Error;
@@ -24,9 +19,14 @@ enum Line {
 }
 
 /// Setting `interrupt` stops the program, and those that it started.
-pub(super) fn run(mut call: Invocation, interrupt: Interrupt<'_>, watcher: &mut Watcher<'_>) -> Result<String, Error> {
+pub(super) fn run(
+    mut call: Invocation,
+    interrupt: Interrupt<'_>,
+    watcher: &mut Watcher<'_>,
+) -> Result<String, Error> {
     let (sender, lines) = mpsc::channel();
-    let mut child = spawn(&mut call, interrupt.is_handled(), sender).map_err(|cause| missing(call.name, cause))?;
+    let mut child = spawn(&mut call, interrupt.is_handled(), sender)
+        .map_err(|cause| missing(call.name, cause))?;
     let (mut output, mut errors) = (String::new(), String::new());
     let started = Instant::now();
     loop {
@@ -41,14 +41,20 @@ pub(super) fn run(mut call: Invocation, interrupt: Interrupt<'_>, watcher: &mut 
                 errors.push_str(&line);
                 None
             }
-            Err(RecvTimeoutError::Timeout) if interrupt.is_handled() && group::waits_for_terminal(&child) => {
+            Err(RecvTimeoutError::Timeout)
+                if interrupt.is_handled() && group::waits_for_terminal(&child) =>
+            {
                 stop(&mut child, interrupt.is_handled());
                 return Err(Error::Prompted(call.title));
             }
             Err(RecvTimeoutError::Timeout) => {
                 verdict = watcher(None);
                 // A program that it left running may hold the pipes open.
-                if call.is_a_step { child.try_wait().transpose() } else { None }
+                if call.is_a_step {
+                    child.try_wait().transpose()
+                } else {
+                    None
+                }
             }
             Err(RecvTimeoutError::Disconnected) => {
                 thread::sleep(Duration::from_millis(1));
@@ -62,10 +68,17 @@ pub(super) fn run(mut call: Invocation, interrupt: Interrupt<'_>, watcher: &mut 
             stop(&mut child, interrupt.is_handled());
             return Err(error);
         }
-        match (exit, call.timeout.filter(|timeout| started.elapsed() > *timeout)) {
+        match (
+            exit,
+            call.timeout.filter(|timeout| started.elapsed() > *timeout),
+        ) {
             (Some(Ok(status)), _) if status.success() => return Ok(output),
-            (Some(Ok(status)), _) if errors.trim().is_empty() => return Err(call.failure(&status.to_string())),
-            (Some(Ok(status)), _) if call.is_a_step => return Err(call.failure(&format!("{errors}{status}"))),
+            (Some(Ok(status)), _) if errors.trim().is_empty() => {
+                return Err(call.failure(&status.to_string()));
+            }
+            (Some(Ok(status)), _) if call.is_a_step => {
+                return Err(call.failure(&format!("{errors}{status}")));
+            }
             (Some(Ok(_)), _) => return Err(call.failure(&errors)),
             (Some(Err(error)), _) => return Err(call.failure(&error.to_string())),
             (None, Some(timeout)) => {
@@ -88,11 +101,26 @@ fn spawn(call: &mut Invocation, has_own_group: bool, sender: Sender<Line>) -> io
     if has_own_group {
         group::start_apart(&mut command);
     }
-    let stdin = call.input_file.take().map_or_else(Stdio::piped, Stdio::from);
-    let mut child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let stdin = call
+        .input_file
+        .take()
+        .map_or_else(Stdio::piped, Stdio::from);
+    let mut child = command
+        .stdin(stdin)
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
     let (stdin, input) = (child.stdin.take(), std::mem::take(&mut call.input));
     thread::spawn(move || stdin.map(|mut stdin| stdin.write_all(input.as_bytes())));
-    forward(child.stdout.take(), if call.is_a_step { Line::Error } else { Line::Output }, sender.clone());
+    forward(
+        child.stdout.take(),
+        if call.is_a_step {
+            Line::Error
+        } else {
+            Line::Output
+        },
+        sender.clone(),
+    );
     forward(child.stderr.take(), Line::Error, sender);
     Ok(child)
 }
@@ -108,9 +136,14 @@ fn stop(child: &mut Child, has_own_group: bool) {
 
 fn missing(program: &'static str, cause: io::Error) -> Error {
     let cause = match renamed(program) {
-        Some(other) => {
-            io::Error::new(cause.kind(), format!("{} names {}: {cause}", program.to_uppercase(), other.display()))
-        }
+        Some(other) => io::Error::new(
+            cause.kind(),
+            format!(
+                "{} names {}: {cause}",
+                program.to_uppercase(),
+                other.display()
+            ),
+        ),
         None => cause,
     };
     Error::MissingProgram { program, cause }
@@ -126,10 +159,21 @@ fn renamed(program: &str) -> Option<OsString> {
     std::env::var_os(variable).filter(|other| !other.is_empty())
 }
 
-fn forward(stream: Option<impl Read + Send + 'static>, wrap: fn(String) -> Line, sender: Sender<Line>) {
+fn forward(
+    stream: Option<impl Read + Send + 'static>,
+    wrap: fn(String) -> Line,
+    sender: Sender<Line>,
+) {
     thread::spawn(move || {
-        for line in stream.into_iter().flat_map(|stream| BufReader::new(stream).split(b'\n')).map_while(Result::ok) {
-            if sender.send(wrap(String::from_utf8_lossy(&line).into_owned() + "\n")).is_err() {
+        for line in stream
+            .into_iter()
+            .flat_map(|stream| BufReader::new(stream).split(b'\n'))
+            .map_while(Result::ok)
+        {
+            if sender
+                .send(wrap(String::from_utf8_lossy(&line).into_owned() + "\n"))
+                .is_err()
+            {
                 break;
             }
         }

@@ -4,7 +4,11 @@
 #[cfg(unix)]
 pub(super) fn pid_scope() -> String {
     let namespace = std::fs::read_link("/proc/self/ns/pid").unwrap_or_default();
-    format!("{} {}", rustix::system::uname().nodename().to_string_lossy(), namespace.display())
+    format!(
+        "{} {}",
+        rustix::system::uname().nodename().to_string_lossy(),
+        namespace.display()
+    )
 }
 
 #[cfg(windows)]
@@ -15,10 +19,8 @@ pub(super) fn pid_scope() -> String {
 /// `None` if the process has ended. Only Linux gives the time, which is empty elsewhere.
 #[cfg(unix)]
 pub(super) fn start_time(pid: u32) -> Option<String> {
-    use rustix::{
-        io::Errno,
-        process::{Pid, test_kill_process},
-    };
+    use rustix::io::Errno;
+    use rustix::process::{Pid, test_kill_process};
     /// Its place among the fields of `stat` that follow the program's name.
     const START_TIME: usize = 19;
 
@@ -26,7 +28,12 @@ pub(super) fn start_time(pid: u32) -> Option<String> {
         return None;
     }
     let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
-    let fields: Vec<&str> = stat.rsplit(')').next().unwrap_or_default().split_whitespace().collect();
+    let fields: Vec<&str> = stat
+        .rsplit(')')
+        .next()
+        .unwrap_or_default()
+        .split_whitespace()
+        .collect();
     // A zombie has ended, and in a container nothing may ever reap it.
     if fields.first() == Some(&"Z") {
         return None;
@@ -36,10 +43,14 @@ pub(super) fn start_time(pid: u32) -> Option<String> {
 
 #[cfg(windows)]
 pub(super) fn start_time(pid: u32) -> Option<String> {
-    let list =
-        std::process::Command::new("tasklist").args(["/NH", "/FO", "CSV", "/FI", &format!("PID eq {pid}")]).output();
+    let list = std::process::Command::new("tasklist")
+        .args(["/NH", "/FO", "CSV", "/FI", &format!("PID eq {pid}")])
+        .output();
     match list {
-        Ok(list) if list.status.success() && !String::from_utf8_lossy(&list.stdout).contains(&format!("\"{pid}\"")) => {
+        Ok(list)
+            if list.status.success()
+                && !String::from_utf8_lossy(&list.stdout).contains(&format!("\"{pid}\"")) =>
+        {
             None
         }
         _ => Some(String::new()),

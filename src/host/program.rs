@@ -1,11 +1,9 @@
 //! Builds a call to an external program. There is no shell, so each argument stays one.
 
-use std::{
-    ffi::{OsStr, OsString},
-    fs::File,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::Executor;
 use crate::error::Error;
@@ -36,7 +34,12 @@ pub(crate) struct Invocation {
 impl Invocation {
     /// The error for a call that failed with this output.
     pub fn failure(&self, output: &str) -> Error {
-        Error::Program { command: self.title.clone(), output: output.trim().into(), help: self.help, was_shown: false }
+        Error::Program {
+            command: self.title.clone(),
+            output: output.trim().into(),
+            help: self.help,
+            was_shown: false,
+        }
     }
 }
 
@@ -47,9 +50,23 @@ pub(crate) struct Program<'a> {
 
 impl<'a> Program<'a> {
     /// `help` says what to try if it fails.
-    pub fn new(executor: Executor<'a>, name: &'static str, subcommand: &[&str], help: &'static str) -> Self {
+    pub fn new(
+        executor: Executor<'a>,
+        name: &'static str,
+        subcommand: &[&str],
+        help: &'static str,
+    ) -> Self {
         let title = [&[name], subcommand].concat().join(" ");
-        Self { executor, call: Invocation { name, title, help, ..Invocation::default() } }.args(subcommand)
+        Self {
+            executor,
+            call: Invocation {
+                name,
+                title,
+                help,
+                ..Invocation::default()
+            },
+        }
+        .args(subcommand)
     }
 
     /// The program of a `run` step.
@@ -76,7 +93,11 @@ impl<'a> Program<'a> {
     }
 
     pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
-        self.call.arguments.extend(arguments.into_iter().map(|argument| argument.as_ref().into()));
+        self.call.arguments.extend(
+            arguments
+                .into_iter()
+                .map(|argument| argument.as_ref().into()),
+        );
         self
     }
 
@@ -88,7 +109,9 @@ impl<'a> Program<'a> {
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
-        self.call.variables.push((name.into(), value.as_ref().into()));
+        self.call
+            .variables
+            .push((name.into(), value.as_ref().into()));
         self
     }
 
@@ -123,6 +146,8 @@ impl<'a> Program<'a> {
     }
 
     pub fn run_with(self, watcher: &mut Watcher<'_>) -> Result<String, Error> {
-        self.executor.system.run(self.call, self.executor.interrupt, watcher)
+        self.executor
+            .system
+            .run(self.call, self.executor.interrupt, watcher)
     }
 }

@@ -1,10 +1,8 @@
 //! What this machine has left. Where it cannot be asked, nothing is found lacking.
 
-use std::{
-    io::ErrorKind,
-    net::{TcpListener, UdpSocket},
-    path::Path,
-};
+use std::io::ErrorKind;
+use std::net::{TcpListener, UdpSocket};
+use std::path::Path;
 
 use crate::terms::Protocol;
 
@@ -30,7 +28,9 @@ pub(crate) fn is_named(_: &str) -> bool {
 /// With what is reserved for root, as whom an engine writes.
 #[cfg(unix)]
 pub(crate) fn free_bytes(folder: &Path) -> Option<u64> {
-    let disk = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0)?;
+    let disk = rustix::fs::statvfs(folder)
+        .ok()
+        .filter(|disk| disk.f_blocks > 0)?;
     Some(disk.f_bfree.saturating_mul(disk.f_frsize))
 }
 
@@ -42,16 +42,24 @@ pub(crate) fn free_bytes(_: &Path) -> Option<u64> {
 /// The limit is for each user, and nodes run as root. So only root can try what is left of it.
 #[cfg(target_os = "linux")]
 pub(crate) fn lacks_inotify_instances(needed: usize) -> bool {
-    use rustix::{fs::inotify, io::Errno};
+    use rustix::fs::inotify;
+    use rustix::io::Errno;
     /// Far below the limit on open files, which gives the same error.
     const MOST_TRIED: usize = 32;
 
-    let limit = std::fs::read_to_string("/proc/sys/fs/inotify/max_user_instances").unwrap_or_default();
-    if limit.trim().parse().is_ok_and(|limit: usize| limit < needed) {
+    let limit =
+        std::fs::read_to_string("/proc/sys/fs/inotify/max_user_instances").unwrap_or_default();
+    if limit
+        .trim()
+        .parse()
+        .is_ok_and(|limit: usize| limit < needed)
+    {
         return true;
     }
     let open_all = || {
-        (0..needed.min(MOST_TRIED)).map(|_| inotify::init(inotify::CreateFlags::CLOEXEC)).collect::<Result<Vec<_>, _>>()
+        (0..needed.min(MOST_TRIED))
+            .map(|_| inotify::init(inotify::CreateFlags::CLOEXEC))
+            .collect::<Result<Vec<_>, _>>()
     };
     rustix::process::geteuid().is_root() && open_all().err() == Some(Errno::MFILE)
 }

@@ -1,8 +1,11 @@
 //! Writes a folder of side files so that no one ever sees a part of it.
 
-use std::{fs, io, io::Write, path::Path};
+use std::io::Write;
+use std::path::Path;
+use std::{fs, io};
 
-use crate::{error::Error, kind::SideFolder};
+use crate::error::Error;
+use crate::kind::SideFolder;
 
 pub(crate) fn write_side_folder(folder: &SideFolder) -> Result<(), Error> {
     let path = Path::new(&folder.path);
@@ -11,14 +14,18 @@ pub(crate) fn write_side_folder(folder: &SideFolder) -> Result<(), Error> {
 
 fn write(folder: &SideFolder, path: &Path) -> io::Result<()> {
     let is_complete = || {
-        folder.files.iter().all(|(name, text)| fs::read(path.join(name)).is_ok_and(|found| found == text.as_bytes()))
+        folder.files.iter().all(|(name, text)| {
+            fs::read(path.join(name)).is_ok_and(|found| found == text.as_bytes())
+        })
     };
     if is_complete() {
         return Ok(());
     }
     let parent = path.parent().unwrap_or(path);
     fs::create_dir_all(parent)?;
-    let staging = tempfile::Builder::new().prefix(".staging-").tempdir_in(parent)?;
+    let staging = tempfile::Builder::new()
+        .prefix(".staging-")
+        .tempdir_in(parent)?;
     for (name, text) in &folder.files {
         let file = staging.path().join(name);
         fs::create_dir_all(file.parent().unwrap_or(&file))?;

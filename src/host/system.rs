@@ -1,20 +1,24 @@
 //! The seam between the cluster commands and the machine. `tests/world` puts an in-memory machine behind it.
 
-use std::{
-    ffi::OsString,
-    io::ErrorKind,
-    net::{SocketAddr, TcpStream},
-    path::Path,
-    time::{Duration, Instant},
-};
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::net::{SocketAddr, TcpStream};
+use std::path::Path;
+use std::time::{Duration, Instant};
 
 use super::{Interrupt, Invocation, Machine, Watcher, process, processes, resources};
-use crate::{error::Error, terms::Protocol};
+use crate::error::Error;
+use crate::terms::Protocol;
 
 /// External programs, the environment, the clock and the host's resources. Files are not behind it.
 pub(crate) trait System: Sync {
     /// Runs a program to its end and returns its standard output. Setting `interrupt` stops it.
-    fn run(&self, call: Invocation, interrupt: Interrupt<'_>, watcher: &mut Watcher<'_>) -> Result<String, Error>;
+    fn run(
+        &self,
+        call: Invocation,
+        interrupt: Interrupt<'_>,
+        watcher: &mut Watcher<'_>,
+    ) -> Result<String, Error>;
     fn env_var(&self, name: &str) -> Option<OsString>;
     fn now(&self) -> Instant;
     fn sleep(&self, duration: Duration);
@@ -34,7 +38,12 @@ pub(crate) trait System: Sync {
 }
 
 impl System for Machine {
-    fn run(&self, call: Invocation, interrupt: Interrupt<'_>, watcher: &mut Watcher<'_>) -> Result<String, Error> {
+    fn run(
+        &self,
+        call: Invocation,
+        interrupt: Interrupt<'_>,
+        watcher: &mut Watcher<'_>,
+    ) -> Result<String, Error> {
         process::run(call, interrupt, watcher)
     }
 

@@ -1,10 +1,8 @@
 //! The one place that writes a user's files: whole or not at all, and over an existing one only when asked.
 
-use std::{
-    fs, io,
-    io::{Seek, Write},
-    path::{Path, PathBuf},
-};
+use std::io::{Seek, Write};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use tempfile::TempPath;
 
@@ -30,13 +28,19 @@ pub enum IfExists {
 /// [`Error::Write`].
 pub fn write_files(files: &[(PathBuf, Vec<u8>)], if_exists: IfExists) -> Result<(), Error> {
     if if_exists == IfExists::Refuse
-        && let Some((path, _)) = files.iter().find(|(path, _)| path.symlink_metadata().is_ok())
+        && let Some((path, _)) = files
+            .iter()
+            .find(|(path, _)| path.symlink_metadata().is_ok())
     {
         return Err(write_error(path)(io::ErrorKind::AlreadyExists.into()));
     }
     let mut all = Vec::new();
     for (path, content) in files {
-        all.push((stage(path, content, if_exists).map_err(write_error(path))?, path, content));
+        all.push((
+            stage(path, content, if_exists).map_err(write_error(path))?,
+            path,
+            content,
+        ));
     }
     // A rename seldom fails, so the renames come last.
     all.sort_by_key(|(staged, ..)| matches!(staged, Staged::Beside(..)));
@@ -47,7 +51,10 @@ pub fn write_files(files: &[(PathBuf, Vec<u8>)], if_exists: IfExists) -> Result<
             }
             Staged::Beside(file, place) => file.persist(place).map_err(io::Error::from),
             Staged::InPlace => overwrite(path, content),
-            Staged::Stream => fs::File::options().append(true).open(path).and_then(|mut out| out.write_all(content)),
+            Staged::Stream => fs::File::options()
+                .append(true)
+                .open(path)
+                .and_then(|mut out| out.write_all(content)),
         };
         written.map_err(write_error(path))?;
     }
@@ -59,10 +66,13 @@ pub fn is_stream(path: &Path) -> bool {
     let holds_descriptors = |folder: &Path| {
         let folder = folder.canonicalize().unwrap_or(folder.into());
         folder == Path::new("/dev")
-            || (folder.ends_with("fd") && (folder.starts_with("/dev") || folder.starts_with("/proc")))
+            || (folder.ends_with("fd")
+                && (folder.starts_with("/dev") || folder.starts_with("/proc")))
     };
     links(path).any(|link| link.parent().is_some_and(holds_descriptors))
-        || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+        || path
+            .metadata()
+            .is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
 enum Staged {
@@ -81,16 +91,24 @@ fn stage(path: &Path, content: &[u8], if_exists: IfExists) -> io::Result<Staged>
     if let Some(existing) = &existing {
         // Root could write it, and anyone could rename over it.
         if existing.permissions().readonly() {
-            return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only"));
+            return Err(io::Error::new(
+                io::ErrorKind::PermissionDenied,
+                "it is read-only",
+            ));
         }
         fs::File::options().write(true).open(path)?;
         if has_other_names(existing) {
             return Ok(Staged::InPlace);
         }
     }
-    let place =
-        links(path).last().filter(|last| !last.is_symlink()).ok_or(io::Error::other("its links lead in a circle"))?;
-    let folder = place.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let place = links(path)
+        .last()
+        .filter(|last| !last.is_symlink())
+        .ok_or(io::Error::other("its links lead in a circle"))?;
+    let folder = place
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
     let mut file = if existing.is_some() || if_exists == IfExists::ReplaceSecret {
         tempfile::NamedTempFile::new_in(folder)?
@@ -113,7 +131,9 @@ fn stage(path: &Path, content: &[u8], if_exists: IfExists) -> io::Result<Staged>
 fn overwrite(path: &Path, content: &[u8]) -> io::Result<()> {
     let old = fs::read(path)?;
     let mut file = fs::File::options().write(true).open(path)?;
-    let outcome = file.write_all(content).and_then(|()| file.set_len(content.len() as u64));
+    let outcome = file
+        .write_all(content)
+        .and_then(|()| file.set_len(content.len() as u64));
     if outcome.is_err() {
         // Whatever stopped the write stops this one no sooner, so all that was changed is restored.
         let _ = file.rewind().and_then(|()| file.write_all(&old));
@@ -125,7 +145,13 @@ fn overwrite(path: &Path, content: &[u8]) -> io::Result<()> {
 /// The path, and then each that its symbolic links lead to. The last need not exist.
 fn links(path: &Path) -> impl Iterator<Item = PathBuf> {
     const MOST_LINKS: usize = 40;
-    let target = |link: &PathBuf| Some(link.parent().unwrap_or(Path::new("")).join(fs::read_link(link).ok()?));
+    let target = |link: &PathBuf| {
+        Some(
+            link.parent()
+                .unwrap_or(Path::new(""))
+                .join(fs::read_link(link).ok()?),
+        )
+    };
     std::iter::successors(Some(path.to_owned()), target).take(MOST_LINKS)
 }
 
@@ -138,7 +164,9 @@ fn has_other_names(file: &fs::Metadata) -> bool {
 #[cfg(unix)]
 fn give_owner(file: &fs::File, old: &fs::Metadata) -> bool {
     use std::os::unix::fs::{MetadataExt, fchown};
-    let has_it = file.metadata().is_ok_and(|new| (new.uid(), new.gid()) == (old.uid(), old.gid()));
+    let has_it = file
+        .metadata()
+        .is_ok_and(|new| (new.uid(), new.gid()) == (old.uid(), old.gid()));
     has_it || fchown(file, Some(old.uid()), Some(old.gid())).is_ok()
 }
 

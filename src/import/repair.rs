@@ -2,21 +2,27 @@
 
 use std::rc::Rc;
 
-use crate::{
-    diagnostic::{Code, Finding, Traced},
-    k8s::{Component, Document, Milestone, NODE_LABELS, key_of, parts},
-    kind::{Action, Config, ConfigNode, Edit, Patch, Release, Written, arguments},
-    lint::Destination,
-    yaml::Node,
-};
+use crate::diagnostic::{Code, Finding, Traced};
+use crate::k8s::{Component, Document, Milestone, NODE_LABELS, key_of, parts};
+use crate::kind::{Action, Config, ConfigNode, Edit, Patch, Release, Written, arguments};
+use crate::lint::Destination;
+use crate::yaml::Node;
 
 /// Points each edit at the document that is read, for any API version, and makes its lists add up.
 pub(super) fn repair(config: &mut Config) {
     let phases = config.phases();
-    let releases: Vec<Release> = config.nodes.iter().map(|node| Release::of(config, node)).collect();
-    let Some(first_release) = releases.get(phases.init).copied() else { return };
+    let releases: Vec<Release> = config
+        .nodes
+        .iter()
+        .map(|node| Release::of(config, node))
+        .collect();
+    let Some(first_release) = releases.get(phases.init).copied() else {
+        return;
+    };
     let is_lone = config.is_single_node();
-    let has_init = config.edits().any(|edit| edit.target() == Some(Document::Init));
+    let has_init = config
+        .edits()
+        .any(|edit| edit.target() == Some(Document::Init));
     let mut top_level = Scope::new(first_release);
     for edit in config.edits() {
         top_level.add(edit, Destination::at_top_level(edit, is_lone && !has_init));
@@ -39,7 +45,9 @@ pub(super) fn repair(config: &mut Config) {
                 (None, _) => own.add(edit, None),
             }
         }
-        own.revived.iter_mut().for_each(|edit| yield_to_labels(edit, node));
+        own.revived
+            .iter_mut()
+            .for_each(|edit| yield_to_labels(edit, node));
         node.patches = own.into_patches();
         node.kubelet_patch = (!kubelet.is_null()).then(|| Rc::new(kubelet));
     }
@@ -49,10 +57,13 @@ pub(super) fn repair(config: &mut Config) {
 
 /// The node's `labels:` work today, so they win over a revived patch's.
 fn yield_to_labels(edit: &mut Edit, node: &ConfigNode) {
-    let Action::Add(body) = &mut edit.action else { return };
+    let Action::Add(body) = &mut edit.action else {
+        return;
+    };
     arguments::normalize(body);
     if let Some(flag) = body.at_mut(&Component::Kubelet.arg_path(NODE_LABELS)) {
-        let kept = parts(flag.as_str().unwrap_or_default()).filter(|label| !node.labels.contains_key(key_of(label)));
+        let kept = parts(flag.as_str().unwrap_or_default())
+            .filter(|label| !node.labels.contains_key(key_of(label)));
         *flag = Node::text(kept.collect::<Vec<_>>().join(","), flag.origin);
     }
 }
@@ -73,12 +84,18 @@ struct Scope {
 
 impl Scope {
     fn new(release: Release) -> Self {
-        Self { release, revived: Vec::new(), live: Vec::new() }
+        Self {
+            release,
+            revived: Vec::new(),
+            live: Vec::new(),
+        }
     }
 
     fn add(&mut self, edit: &Edit, target: Option<Document>) {
         match target {
-            Some(target) if edit.matches(target, self.release.api()) => self.live.push(retargeted(edit, target)),
+            Some(target) if edit.matches(target, self.release.api()) => {
+                self.live.push(retargeted(edit, target))
+            }
             Some(target) => self.revive(edit, target),
             None => self.live.push(edit.clone()),
         }
@@ -86,11 +103,19 @@ impl Scope {
 
     fn revive(&mut self, edit: &Edit, target: Document) {
         // Operations may count on what the merge patches before them set.
-        if edit.is_json() { &mut self.live } else { &mut self.revived }.push(retargeted(edit, target));
+        if edit.is_json() {
+            &mut self.live
+        } else {
+            &mut self.revived
+        }
+        .push(retargeted(edit, target));
     }
 
     fn into_patches(self) -> Vec<Rc<Patch>> {
-        vec![Rc::new(Patch { written: Written::Generated, edits: [self.revived, self.live].concat() })]
+        vec![Rc::new(Patch {
+            written: Written::Generated,
+            edits: [self.revived, self.live].concat(),
+        })]
     }
 }
 

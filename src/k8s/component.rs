@@ -13,7 +13,13 @@ pub(crate) enum Document {
 }
 
 impl Document {
-    pub const ALL: [Self; 5] = [Self::Cluster, Self::Init, Self::Join, Self::Kubelet, Self::KubeProxy];
+    pub const ALL: [Self; 5] = [
+        Self::Cluster,
+        Self::Init,
+        Self::Join,
+        Self::Kubelet,
+        Self::KubeProxy,
+    ];
 
     pub fn kind(self) -> &'static str {
         match self {
@@ -26,7 +32,9 @@ impl Document {
     }
 
     pub fn from_kind(kind: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|document| document.kind() == kind)
+        Self::ALL
+            .into_iter()
+            .find(|document| document.kind() == kind)
     }
 
     pub fn api_version(self, api: KubeadmApi) -> &'static str {
@@ -58,11 +66,23 @@ pub(crate) enum Component {
 }
 
 impl Component {
-    pub const ALL: [Self; 5] = [Self::ApiServer, Self::ControllerManager, Self::Scheduler, Self::Etcd, Self::Kubelet];
+    pub const ALL: [Self; 5] = [
+        Self::ApiServer,
+        Self::ControllerManager,
+        Self::Scheduler,
+        Self::Etcd,
+        Self::Kubelet,
+    ];
     /// Those that `ClusterConfiguration` configures.
-    pub const CLUSTER: [Self; 4] = [Self::ApiServer, Self::ControllerManager, Self::Scheduler, Self::Etcd];
+    pub const CLUSTER: [Self; 4] = [
+        Self::ApiServer,
+        Self::ControllerManager,
+        Self::Scheduler,
+        Self::Etcd,
+    ];
     /// Those that take feature gates and extra volumes.
-    pub const CONTROL_PLANE: [Self; 3] = [Self::ApiServer, Self::ControllerManager, Self::Scheduler];
+    pub const CONTROL_PLANE: [Self; 3] =
+        [Self::ApiServer, Self::ControllerManager, Self::Scheduler];
 
     pub fn program(self) -> &'static str {
         match self {
@@ -103,7 +123,10 @@ impl Component {
 
 /// The items of an argument such as `a=1,b=2`.
 pub(crate) fn parts(argument: &str) -> impl Iterator<Item = &str> {
-    argument.split(',').map(str::trim).filter(|part| !part.is_empty())
+    argument
+        .split(',')
+        .map(str::trim)
+        .filter(|part| !part.is_empty())
 }
 
 /// The `a` of `a=1`.

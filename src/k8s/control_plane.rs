@@ -4,7 +4,8 @@ use super::{Milestone, Taint, TaintEffect, Version};
 
 pub(crate) const ROLE: &str = "node-role.kubernetes.io/control-plane";
 pub(crate) const LEGACY_ROLE: &str = "node-role.kubernetes.io/master";
-pub(crate) const EXCLUDE_FROM_LOAD_BALANCERS: &str = "node.kubernetes.io/exclude-from-external-load-balancers";
+pub(crate) const EXCLUDE_FROM_LOAD_BALANCERS: &str =
+    "node.kubernetes.io/exclude-from-external-load-balancers";
 
 /// The keys of the labels; their values are empty.
 pub(crate) fn labels(version: Version) -> &'static [&'static str] {

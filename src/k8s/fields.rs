@@ -49,7 +49,10 @@ impl Field {
 
 impl Type {
     fn new_struct(open: bool) -> Self {
-        Self::Struct { fields: IndexMap::new(), open }
+        Self::Struct {
+            fields: IndexMap::new(),
+            open,
+        }
     }
 
     fn parse(name: &'static str) -> Self {
@@ -82,7 +85,15 @@ impl Type {
                     Some(name) => (name, Self::List(Box::new(Self::new_struct(false)))),
                     None => (first, Self::new_struct(false)),
                 };
-                fields.entry(name).or_insert(Field { of_type, apis: "", first: None }).of_type.add(rest, field);
+                fields
+                    .entry(name)
+                    .or_insert(Field {
+                        of_type,
+                        apis: "",
+                        first: None,
+                    })
+                    .of_type
+                    .add(rest, field);
             }
             _ => {}
         }
@@ -106,14 +117,22 @@ impl Type {
 
     /// The keyword that `text` is, in any case.
     pub fn keyword(&self, text: &str) -> Option<&'static str> {
-        let Self::Keyword(choices) = self else { return None };
-        choices.trim_start_matches(ONE_OF).split(", ").find(|choice| choice.eq_ignore_ascii_case(text))
+        let Self::Keyword(choices) = self else {
+            return None;
+        };
+        choices
+            .trim_start_matches(ONE_OF)
+            .split(", ")
+            .find(|choice| choice.eq_ignore_ascii_case(text))
     }
 
     /// For a value that does not fit.
     pub fn cure(&self, text: &str) -> Cure {
-        let Self::Keyword(choices) = self else { return "correct the value".into() };
-        Cure::of_slip(text, choices.trim_start_matches(ONE_OF).split(", ")).unwrap_or("correct the value".into())
+        let Self::Keyword(choices) = self else {
+            return "correct the value".into();
+        };
+        Cure::of_slip(text, choices.trim_start_matches(ONE_OF).split(", "))
+            .unwrap_or("correct the value".into())
     }
 
     /// Whether a string of this text has the type.
@@ -143,7 +162,8 @@ impl Type {
 }
 
 pub(crate) fn of(document: Document) -> &'static Type {
-    static TYPES: [OnceLock<Type>; Document::ALL.len()] = [const { OnceLock::new() }; Document::ALL.len()];
+    static TYPES: [OnceLock<Type>; Document::ALL.len()] =
+        [const { OnceLock::new() }; Document::ALL.len()];
     TYPES[document as usize].get_or_init(|| {
         let mut root = Type::new_struct(false);
         for [kind, path, name, apis, first] in rows(include_str!("../data/config-fields.tsv")) {
@@ -153,7 +173,11 @@ pub(crate) fn of(document: Document) -> &'static Type {
                     Field {
                         of_type: Type::parse(name),
                         apis,
-                        first: if first.is_empty() { None } else { first.parse().ok() },
+                        first: if first.is_empty() {
+                            None
+                        } else {
+                            first.parse().ok()
+                        },
                     },
                 );
             }
@@ -165,8 +189,14 @@ pub(crate) fn of(document: Document) -> &'static Type {
 /// Flags of the kubelet whose field is not just the same words.
 const RENAMED_FLAGS: [(&str, &str); 17] = [
     ("anonymous-auth", "authentication.anonymous.enabled"),
-    ("authentication-token-webhook", "authentication.webhook.enabled"),
-    ("authentication-token-webhook-cache-ttl", "authentication.webhook.cacheTTL"),
+    (
+        "authentication-token-webhook",
+        "authentication.webhook.enabled",
+    ),
+    (
+        "authentication-token-webhook-cache-ttl",
+        "authentication.webhook.cacheTTL",
+    ),
     ("authorization-mode", "authorization.mode"),
     ("client-ca-file", "authentication.x509.clientCAFile"),
     ("contention-profiling", "enableContentionProfiling"),
@@ -187,11 +217,18 @@ const RENAMED_FLAGS: [(&str, &str); 17] = [
 pub(crate) fn of_kubelet_flag(flag: &str) -> Option<(Vec<&'static str>, &'static Type)> {
     let (root, flag) = (of(Document::Kubelet), flag.replace('_', "-"));
     if let Some((_, path)) = RENAMED_FLAGS.iter().find(|(renamed, _)| *renamed == flag) {
-        return Some((path.split('.').collect(), path.split('.').try_fold(root, Type::child)?));
+        return Some((
+            path.split('.').collect(),
+            path.split('.').try_fold(root, Type::child)?,
+        ));
     }
-    let Type::Struct { fields, .. } = root else { return None };
+    let Type::Struct { fields, .. } = root else {
+        return None;
+    };
     let folded = flag.replace('-', "");
-    let (name, field) = fields.iter().find(|(name, _)| name.eq_ignore_ascii_case(&folded))?;
+    let (name, field) = fields
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(&folded))?;
     Some((vec![name], &field.of_type))
 }
 

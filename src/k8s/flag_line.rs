@@ -39,7 +39,11 @@ impl Arrival {
                 _ => word.push(character),
             }
         }
-        Self { value: words.remove(0), spilt: words, runs_on: quote.is_some() || is_escaped }
+        Self {
+            value: words.remove(0),
+            spilt: words,
+            runs_on: quote.is_some() || is_escaped,
+        }
     }
 
     /// The first spilt word that is no flag and no flag's value. The kubelet exits on it.
@@ -64,7 +68,9 @@ fn as_systemd_reads_it(value: &str) -> String {
         match character {
             '\u{7}'..='\r' => read.extend(['\\', char::from(b"abtnvfr"[code as usize - 7])]),
             '\0'..='\u{1f}' | '\u{7f}' => drop(write!(read, "\\x{code:02x}")),
-            _ if !character.is_ascii() && is_unprintable(character) => drop(write!(read, "\\u{code:04x}")),
+            _ if !character.is_ascii() && is_unprintable(character) => {
+                drop(write!(read, "\\u{code:04x}"))
+            }
             _ => read.push(character),
         }
     }
@@ -80,27 +86,32 @@ fn is_unprintable(character: char) -> bool {
 /// The items of `node-labels`, as the kubelet reads them. A bare key has an empty value.
 pub(crate) fn label_pairs(argument: &str) -> impl Iterator<Item = (&str, &str)> {
     let items = argument.split(',').filter(|item| !item.is_empty());
-    items.map(|item| item.split_once('=').unwrap_or((item, ""))).map(|(key, value)| (key.trim(), value.trim()))
+    items
+        .map(|item| item.split_once('=').unwrap_or((item, "")))
+        .map(|(key, value)| (key.trim(), value.trim()))
 }
 
 /// The items of `register-with-taints` that add a taint. The kubelet trims and skips none.
 pub(crate) fn taint_items(argument: &str) -> impl Iterator<Item = &str> {
-    argument.split(',').filter(move |item| !argument.is_empty() && !item.ends_with('-'))
+    argument
+        .split(',')
+        .filter(move |item| !argument.is_empty() && !item.ends_with('-'))
 }
 
 /// What to do about a flag that takes several values only by being repeated, which a map cannot say.
 pub(crate) fn repetition_advice(flag: &str) -> Option<&'static str> {
     match flag.trim_start_matches('-') {
-        "service-account-key-file" => {
-            Some("this flag must be repeated, which a map cannot do; give it once, with all the keys in one PEM file")
-        }
-        "service-account-issuer" | "tls-sni-cert-key" | "oidc-required-claim" => {
-            Some("this flag must be repeated, which a map cannot do, and a comma does not join its values; keep one")
-        }
+        "service-account-key-file" => Some(
+            "this flag must be repeated, which a map cannot do; give it once, with all the keys in one PEM file",
+        ),
+        "service-account-issuer" | "tls-sni-cert-key" | "oidc-required-claim" => Some(
+            "this flag must be repeated, which a map cannot do, and a comma does not join its values; keep one",
+        ),
         _ => None,
     }
 }
 
 pub(crate) fn reads_a_file(flag: &str) -> bool {
-    (flag.ends_with("-file") || flag.ends_with("config")) && !["log-file", "runtime-config"].contains(&flag)
+    (flag.ends_with("-file") || flag.ends_with("config"))
+        && !["log-file", "runtime-config"].contains(&flag)
 }

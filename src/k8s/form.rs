@@ -5,7 +5,8 @@ use std::net::{IpAddr, SocketAddr};
 
 use ipnet::IpNet;
 
-use super::{Quantity, Version, fields::seconds, is_dns_subdomain, is_repository, support};
+use super::fields::seconds;
+use super::{Quantity, Version, is_dns_subdomain, is_repository, support};
 use crate::diagnostic::{Code, Cure};
 
 /// Why a value does not have its form.
@@ -22,34 +23,88 @@ pub(crate) struct Misfit {
 type ValueSyntax = (&'static str, &'static str, fn(&str) -> bool);
 
 const SYNTAXES: [ValueSyntax; 20] = [
-    ("boolean", "true or false", |text| go_boolean(text).is_some()),
-    ("int32", "a whole number", |text| go_integer(text).is_some_and(|number| i32::try_from(number).is_ok())),
-    ("integer", "a whole number", |text| go_integer(text).is_some()),
-    ("number", "a number", |text| text.parse::<f64>().is_ok() || go_integer(text).is_some()),
-    ("duration", "a duration such as 30s or 1h30m", |text| seconds(text).is_some()),
+    ("boolean", "true or false", |text| {
+        go_boolean(text).is_some()
+    }),
+    ("int32", "a whole number", |text| {
+        go_integer(text).is_some_and(|number| i32::try_from(number).is_ok())
+    }),
+    ("integer", "a whole number", |text| {
+        go_integer(text).is_some()
+    }),
+    ("number", "a number", |text| {
+        text.parse::<f64>().is_ok() || go_integer(text).is_some()
+    }),
+    ("duration", "a duration such as 30s or 1h30m", |text| {
+        seconds(text).is_some()
+    }),
     ("quantity", "a quantity such as 500m or 1Gi", is_amount),
-    ("threshold", "a quantity such as 100Mi, or a percentage", is_threshold),
-    ("address", "an IP address", |text| text.trim().parse::<IpAddr>().is_ok()),
-    ("address and port", "one with a port", |text| text.parse::<SocketAddr>().is_ok()),
-    ("subnet", "a subnet such as 10.96.0.0/16", |text| text.trim().parse::<IpNet>().is_ok()),
-    ("port range", "a range of ports such as 30000-32767", is_port_range),
-    ("host", "a host name or an address, with a port at most", is_host),
-    ("URL", "a URL such as http://127.0.0.1:2381", |text| text.contains("://") || text.starts_with("unix")),
-    ("https URL", "a URL that starts with https://", |text| text.to_lowercase().starts_with("https://")),
-    ("absolute path", "an absolute path", |text| text.starts_with('/')),
-    ("repository", "a registry and a path in lower case, with no scheme", is_repository),
+    (
+        "threshold",
+        "a quantity such as 100Mi, or a percentage",
+        is_threshold,
+    ),
+    ("address", "an IP address", |text| {
+        text.trim().parse::<IpAddr>().is_ok()
+    }),
+    ("address and port", "one with a port", |text| {
+        text.parse::<SocketAddr>().is_ok()
+    }),
+    ("subnet", "a subnet such as 10.96.0.0/16", |text| {
+        text.trim().parse::<IpNet>().is_ok()
+    }),
+    (
+        "port range",
+        "a range of ports such as 30000-32767",
+        is_port_range,
+    ),
+    (
+        "host",
+        "a host name or an address, with a port at most",
+        is_host,
+    ),
+    ("URL", "a URL such as http://127.0.0.1:2381", |text| {
+        text.contains("://") || text.starts_with("unix")
+    }),
+    ("https URL", "a URL that starts with https://", |text| {
+        text.to_lowercase().starts_with("https://")
+    }),
+    ("absolute path", "an absolute path", |text| {
+        text.starts_with('/')
+    }),
+    (
+        "repository",
+        "a registry and a path in lower case, with no scheme",
+        is_repository,
+    ),
     ("pair", "written `key=value`", |text| text.contains('=')),
-    ("limit", "written `signal<amount`", |text| text.contains('<')),
+    ("limit", "written `signal<amount`", |text| {
+        text.contains('<')
+    }),
     ("CPUs", "a list of CPUs such as 0,2-3", is_cpu_list),
-    ("namespaced sysctl", "one of net.*, kernel.shm*, kernel.msg*, kernel.sem and fs.mqueue.*", |text| {
-        ["net.", "kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue.", "kernel.domainname", "user."]
+    (
+        "namespaced sysctl",
+        "one of net.*, kernel.shm*, kernel.msg*, kernel.sem and fs.mqueue.*",
+        |text| {
+            [
+                "net.",
+                "kernel.shm",
+                "kernel.msg",
+                "kernel.sem",
+                "fs.mqueue.",
+                "kernel.domainname",
+                "user.",
+            ]
             .iter()
             .any(|start| text.replace('/', ".").starts_with(start))
-    }),
+        },
+    ),
 ];
 
 pub(crate) fn misfit(form: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
-    let mut all = form.split(" or ").map(|form| misfit_of_one(form, text, kubernetes));
+    let mut all = form
+        .split(" or ")
+        .map(|form| misfit_of_one(form, text, kubernetes));
     let mut first = all.next()??;
     for other in all {
         first.wanted = format!("{} or {}", first.wanted, other?.wanted);
@@ -60,7 +115,12 @@ pub(crate) fn misfit(form: &str, text: &str, kubernetes: Version) -> Option<Misf
 fn misfit_of_one(form: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
     let misfit = |code, wanted: &str, cure: Option<Cure>| {
         let cure = cure.unwrap_or("correct the value".into());
-        Some(Misfit { code, wanted: wanted.into(), cure, is_by_release: false })
+        Some(Misfit {
+            code,
+            wanted: wanted.into(),
+            cure,
+            is_by_release: false,
+        })
     };
     if let Some(set) = form.strip_prefix("known ") {
         return unknown_word(set, text, kubernetes);
@@ -69,7 +129,11 @@ fn misfit_of_one(form: &str, text: &str, kubernetes: Version) -> Option<Misfit> 
         if words.split(", ").any(|word| word == text) {
             return None;
         }
-        return misfit(Code::UnknownChoice, form, Cure::of_slip(text, words.split(", ")));
+        return misfit(
+            Code::UnknownChoice,
+            form,
+            Cure::of_slip(text, words.split(", ")),
+        );
     }
     if let Some((least, most)) = form.split_once("..") {
         let is_duration = least.ends_with(char::is_alphabetic);
@@ -81,16 +145,25 @@ fn misfit_of_one(form: &str, text: &str, kubernetes: Version) -> Option<Misfit> 
         };
         return match read(text) {
             Some(value)
-                if read(least).is_none_or(|least| least <= value) && read(most).is_none_or(|most| value <= most) =>
+                if read(least).is_none_or(|least| least <= value)
+                    && read(most).is_none_or(|most| value <= most) =>
             {
                 None
             }
             Some(_) => misfit(Code::OutOfRange, &wanted, None),
-            None => misfit_of_one(if is_duration { "duration" } else { "number" }, text, kubernetes),
+            None => misfit_of_one(
+                if is_duration { "duration" } else { "number" },
+                text,
+                kubernetes,
+            ),
         };
     }
     let (_, wanted, fits) = SYNTAXES.iter().find(|(name, ..)| *name == form)?;
-    if fits(text) { None } else { misfit(Code::MalformedValue, wanted, cure(form, text)) }
+    if fits(text) {
+        None
+    } else {
+        misfit(Code::MalformedValue, wanted, cure(form, text))
+    }
 }
 
 fn cure(form: &str, text: &str) -> Option<Cure> {
@@ -103,12 +176,17 @@ fn cure(form: &str, text: &str) -> Option<Cure> {
         ("boolean", "no" | "n" | "off" | "disabled") => "false".into(),
         ("limit", _) => text.replacen('=', "<", 1),
         ("port range", _) => text.replacen(':', "-", 1),
-        ("repository" | "host", _) => {
-            text.trim_start_matches("https://").trim_start_matches("http://").trim_end_matches('/').into()
-        }
+        ("repository" | "host", _) => text
+            .trim_start_matches("https://")
+            .trim_start_matches("http://")
+            .trim_end_matches('/')
+            .into(),
         _ => return None,
     };
-    SYNTAXES.iter().any(|(name, _, fits)| *name == form && fits(&meant)).then(|| Cure::write(text, &meant))
+    SYNTAXES
+        .iter()
+        .any(|(name, _, fits)| *name == form && fits(&meant))
+        .then(|| Cure::write(text, &meant))
 }
 
 fn unknown_word(set: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
@@ -118,8 +196,14 @@ fn unknown_word(set: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
         _ => text,
     };
     let choices = support::choices(set);
-    let current = choices.iter().filter(|(_, lifetime)| lifetime.may_include(kubernetes)).map(|(word, _)| *word);
-    let lifetime = choices.iter().find(|(each, _)| *each == word).map(|(_, lifetime)| *lifetime);
+    let current = choices
+        .iter()
+        .filter(|(_, lifetime)| lifetime.may_include(kubernetes))
+        .map(|(word, _)| *word);
+    let lifetime = choices
+        .iter()
+        .find(|(each, _)| *each == word)
+        .map(|(_, lifetime)| *lifetime);
     let cure = match lifetime {
         Some(lifetime) if lifetime.may_include(kubernetes) => return None,
         Some(lifetime) => match lifetime.last.filter(|last| *last < kubernetes) {
@@ -130,16 +214,33 @@ fn unknown_word(set: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
             "only kubeadm's own gates go here; move it to the top-level `featureGates`".into()
         }
         None => {
-            let in_full = current.clone().find(|each| each.rsplit('/').next() == Some(word));
-            let few = (choices.len() < 10)
-                .then(|| format!("write one of {}", current.clone().collect::<Vec<_>>().join(", ")));
-            let slip = in_full.map(|meant| Cure::write(word, meant)).or(Cure::of_slip(word, current));
-            slip.or(few.map(Cure::ByHand)).unwrap_or("remove it, or compare it with the program's `--help`".into())
+            let in_full = current
+                .clone()
+                .find(|each| each.rsplit('/').next() == Some(word));
+            let few = (choices.len() < 10).then(|| {
+                format!(
+                    "write one of {}",
+                    current.clone().collect::<Vec<_>>().join(", ")
+                )
+            });
+            let slip = in_full
+                .map(|meant| Cure::write(word, meant))
+                .or(Cure::of_slip(word, current));
+            slip.or(few.map(Cure::ByHand))
+                .unwrap_or("remove it, or compare it with the program's `--help`".into())
         }
     };
     let a = if set.starts_with('a') { "an" } else { "a" };
-    let wanted = format!("{a} {set} that Kubernetes {} has", kubernetes.without_patch());
-    Some(Misfit { code: Code::UnknownChoice, wanted, cure, is_by_release: true })
+    let wanted = format!(
+        "{a} {set} that Kubernetes {} has",
+        kubernetes.without_patch()
+    );
+    Some(Misfit {
+        code: Code::UnknownChoice,
+        wanted,
+        cure,
+        is_by_release: true,
+    })
 }
 
 pub(crate) fn go_boolean(text: &str) -> Option<bool> {
@@ -152,10 +253,20 @@ pub(crate) fn go_boolean(text: &str) -> Option<bool> {
 
 /// As Go reads it with no base given.
 pub(crate) fn go_integer(text: &str) -> Option<i64> {
-    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text).replace('_', "");
+    let unsigned = text
+        .strip_prefix(['+', '-'])
+        .unwrap_or(text)
+        .replace('_', "");
     let (radix, digits) = [("0x", 16), ("0X", 16), ("0b", 2), ("0o", 8), ("0", 8)]
         .into_iter()
-        .find_map(|(prefix, radix)| Some((radix, unsigned.strip_prefix(prefix).filter(|rest| !rest.is_empty())?)))
+        .find_map(|(prefix, radix)| {
+            Some((
+                radix,
+                unsigned
+                    .strip_prefix(prefix)
+                    .filter(|rest| !rest.is_empty())?,
+            ))
+        })
         .unwrap_or((10, &unsigned));
     if digits.starts_with(['+', '-']) {
         return None;
@@ -167,7 +278,10 @@ pub(crate) fn go_integer(text: &str) -> Option<i64> {
 /// A number, or a duration in seconds.
 #[expect(clippy::cast_precision_loss)]
 pub(crate) fn magnitude(text: &str) -> Option<f64> {
-    go_integer(text).map(|number| number as f64).or(text.parse().ok()).or(seconds(text))
+    go_integer(text)
+        .map(|number| number as f64)
+        .or(text.parse().ok())
+        .or(seconds(text))
 }
 
 fn is_amount(text: &str) -> bool {
@@ -176,7 +290,9 @@ fn is_amount(text: &str) -> bool {
 
 fn is_threshold(text: &str) -> bool {
     match text.strip_suffix('%') {
-        Some(percentage) => percentage.parse().is_ok_and(|share: f64| (0.0..=100.0).contains(&share)),
+        Some(percentage) => percentage
+            .parse()
+            .is_ok_and(|share: f64| (0.0..=100.0).contains(&share)),
         None => is_amount(text),
     }
 }
@@ -184,18 +300,27 @@ fn is_threshold(text: &str) -> bool {
 fn is_port_range(text: &str) -> bool {
     let port = |text: &str| text.trim().parse::<u16>().ok();
     match (text.split_once('-'), text.split_once('+')) {
-        (Some((low, high)), _) => port(low).zip(port(high)).is_some_and(|(low, high)| low <= high),
-        (_, Some((low, more))) => port(low).zip(port(more)).is_some_and(|(low, more)| low.checked_add(more).is_some()),
+        (Some((low, high)), _) => port(low)
+            .zip(port(high))
+            .is_some_and(|(low, high)| low <= high),
+        (_, Some((low, more))) => port(low)
+            .zip(port(more))
+            .is_some_and(|(low, more)| low.checked_add(more).is_some()),
         _ => port(text).is_some(),
     }
 }
 
 fn is_host(text: &str) -> bool {
     let host = match text.rsplit_once(':') {
-        Some((host, port)) if port.parse::<u16>().is_ok_and(|port| port > 0) => host.trim_matches(['[', ']']),
+        Some((host, port)) if port.parse::<u16>().is_ok_and(|port| port > 0) => {
+            host.trim_matches(['[', ']'])
+        }
         _ => text,
     };
-    is_dns_subdomain(host) || [host, text].iter().any(|each| each.parse::<IpAddr>().is_ok())
+    is_dns_subdomain(host)
+        || [host, text]
+            .iter()
+            .any(|each| each.parse::<IpAddr>().is_ok())
 }
 
 fn is_cpu_list(text: &str) -> bool {
@@ -212,6 +337,10 @@ fn every_form_in_the_tables_refuses_something() {
     for form in of_flags.chain(of_rules).filter(|form| !form.is_empty()) {
         let form = form.rsplit(": ").next().unwrap();
         assert!(misfit(form, "?", Version::default()).is_some(), "{form}");
-        assert!(form.strip_prefix("known ").is_none_or(|set| !support::choices(set).is_empty()), "{form}");
+        assert!(
+            form.strip_prefix("known ")
+                .is_none_or(|set| !support::choices(set).is_empty()),
+            "{form}"
+        );
     }
 }

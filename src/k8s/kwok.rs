@@ -13,7 +13,11 @@ pub(crate) const LABEL: &str = "kind-config/simulated";
 pub(crate) const MADE: &str = "kind-config/made";
 
 pub(crate) fn taint() -> Taint {
-    Taint { key: MARK.0.into(), value: MARK.1.into(), effect: TaintEffect::NoSchedule }
+    Taint {
+        key: MARK.0.into(),
+        value: MARK.1.into(),
+        effect: TaintEffect::NoSchedule,
+    }
 }
 
 /// KWOK renews a lease four times in its length. After a restart it waits for the lease to end, which

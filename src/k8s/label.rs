@@ -8,8 +8,12 @@ use crate::diagnostic::{Code, Problem, quoted};
 pub(crate) const ZONE: &str = "topology.kubernetes.io/zone";
 
 /// Labels that the kubelet sets from the machine, and sets back if they change.
-pub(crate) const FROM_MACHINE: [&str; 4] =
-    ["kubernetes.io/os", "kubernetes.io/arch", "beta.kubernetes.io/os", "beta.kubernetes.io/arch"];
+pub(crate) const FROM_MACHINE: [&str; 4] = [
+    "kubernetes.io/os",
+    "kubernetes.io/arch",
+    "beta.kubernetes.io/os",
+    "beta.kubernetes.io/arch",
+];
 
 const ALLOWED_TO_KUBELET: [&str; 6] = [
     "kubernetes.io/hostname",
@@ -20,7 +24,8 @@ const ALLOWED_TO_KUBELET: [&str; 6] = [
     "failure-domain.beta.kubernetes.io/region",
 ];
 
-const NAME_RULE: &str = "up to 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end";
+const NAME_RULE: &str =
+    "up to 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct LabelKey(String);
@@ -58,15 +63,27 @@ impl FromStr for LabelValue {
 
 /// Labels and taints share their syntax; `noun` says which this is.
 pub(crate) fn check_key(key: &str, code: Code, noun: &str) -> Result<(), Problem> {
-    let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
+    let (prefix, name) = key
+        .split_once('/')
+        .map_or((None, key), |(prefix, name)| (Some(prefix), name));
     let (fault, help) = if prefix.is_some_and(|prefix| !is_dns_subdomain(prefix)) {
-        ("its prefix is not a lower-case DNS name".into(), "write a prefix such as `example.com/`, or none".into())
+        (
+            "its prefix is not a lower-case DNS name".into(),
+            "write a prefix such as `example.com/`, or none".into(),
+        )
     } else if let Some(fault) = name_fault(name) {
-        (fault, format!("after an optional `example.com/` prefix, write {NAME_RULE}"))
+        (
+            fault,
+            format!("after an optional `example.com/` prefix, write {NAME_RULE}"),
+        )
     } else {
         return Ok(());
     };
-    Err(Problem::new(code, format!("{} is not a valid {noun} key: {fault}", quoted(key)), help))
+    Err(Problem::new(
+        code,
+        format!("{} is not a valid {noun} key: {fault}", quoted(key)),
+        help,
+    ))
 }
 
 pub(crate) fn check_value(value: &str, code: Code, noun: &str) -> Result<(), Problem> {
@@ -81,7 +98,10 @@ pub(crate) fn check_value(value: &str, code: Code, noun: &str) -> Result<(), Pro
 
 pub(crate) fn name_fault(name: &str) -> Option<String> {
     let is_edge = |character: char| character.is_ascii_alphanumeric();
-    if let Some(stray) = name.chars().find(|character| !is_edge(*character) && !"-_.".contains(*character)) {
+    if let Some(stray) = name
+        .chars()
+        .find(|character| !is_edge(*character) && !"-_.".contains(*character))
+    {
         Some(format!("it contains {}", quoted(&stray.to_string())))
     } else if name.is_empty() {
         Some("its name is empty".into())
@@ -99,7 +119,11 @@ pub(crate) fn kubelet_may_set(key: &str) -> bool {
     let Some((prefix, _)) = key.split_once('/') else {
         return true;
     };
-    let under = |domain: &str| prefix.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+    let under = |domain: &str| {
+        prefix
+            .strip_suffix(domain)
+            .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    };
     !(under("kubernetes.io") || under("k8s.io"))
         || under("kubelet.kubernetes.io")
         || under("node.kubernetes.io")

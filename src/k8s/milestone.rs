@@ -68,7 +68,10 @@ impl Milestone {
             let mut all = vec![Vec::new(); NAMES.len()];
             for [name, releases] in table() {
                 if let Some(index) = NAMES.iter().position(|known| *known == name) {
-                    all[index] = releases.split(' ').filter_map(|release| release.parse().ok()).collect();
+                    all[index] = releases
+                        .split(' ')
+                        .filter_map(|release| release.parse().ok())
+                        .collect();
                 }
             }
             all
@@ -92,6 +95,11 @@ fn the_table_has_a_row_for_each_milestone_and_no_other() {
     assert_eq!(table().map(|[name, _]| name).collect::<Vec<_>>(), NAMES);
     for [name, releases] in table() {
         let is_its_product = |release: Version| (release.major == 0) == name.starts_with("Kind");
-        assert!(releases.split(' ').all(|release| release.parse().is_ok_and(is_its_product)), "{name}");
+        assert!(
+            releases
+                .split(' ')
+                .all(|release| release.parse().is_ok_and(is_its_product)),
+            "{name}"
+        );
     }
 }

@@ -16,12 +16,13 @@ pub(crate) fn cure(name: &str, fields: &[&str]) -> Option<Cure> {
 /// A name that is near one field and is also the end of another, as `networks` is of `extraNetworks`, may mean either.
 fn slip(name: &str, fields: &[&str]) -> Option<Cure> {
     let cure = Cure::of_slip(name, fields.iter().copied())?;
-    let Cure::Respell { to, .. } = &cure else { return Some(cure) };
+    let Cure::Respell { to, .. } = &cure else {
+        return Some(cure);
+    };
     let ending = name.to_lowercase();
-    match fields
-        .iter()
-        .find(|field| *field != to && field.to_lowercase().ends_with(&ending) && !to.eq_ignore_ascii_case(name))
-    {
+    match fields.iter().find(|field| {
+        *field != to && field.to_lowercase().ends_with(&ending) && !to.eq_ignore_ascii_case(name)
+    }) {
         Some(other) => Some(format!("did you mean `{to}` or `{other}`?").into()),
         None => Some(cure),
     }

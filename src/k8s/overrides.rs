@@ -14,14 +14,24 @@ pub(crate) struct Override {
 }
 
 pub(crate) fn all() -> impl Iterator<Item = Override> {
-    rows(include_str!("../data/kubelet-overrides.tsv")).map(|[name, lost_value, scope, first, cause, cure]| Override {
-        name,
-        lost_value,
-        spares_node_patch: scope == "cluster",
-        first: first.parse().ok(),
-        cause: if cause.is_empty() { "the kubelet takes zero for its default" } else { cause },
-        cure: if cure.is_empty() { "remove it, or write a value above zero" } else { cure },
-    })
+    rows(include_str!("../data/kubelet-overrides.tsv")).map(
+        |[name, lost_value, scope, first, cause, cure]| Override {
+            name,
+            lost_value,
+            spares_node_patch: scope == "cluster",
+            first: first.parse().ok(),
+            cause: if cause.is_empty() {
+                "the kubelet takes zero for its default"
+            } else {
+                cause
+            },
+            cure: if cure.is_empty() {
+                "remove it, or write a value above zero"
+            } else {
+                cure
+            },
+        },
+    )
 }
 
 impl Override {

@@ -1,12 +1,23 @@
 //! Amounts of a resource, such as `700m` and `1Gi`.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use crate::diagnostic::{Code, Problem, quoted};
 
 const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-const DECIMAL: [(&str, i32); 10] =
-    [("n", -9), ("u", -6), ("m", -3), ("", 0), ("k", 3), ("M", 6), ("G", 9), ("T", 12), ("P", 15), ("E", 18)];
+const DECIMAL: [(&str, i32); 10] = [
+    ("n", -9),
+    ("u", -6),
+    ("m", -3),
+    ("", 0),
+    ("k", 3),
+    ("M", 6),
+    ("G", 9),
+    ("T", 12),
+    ("P", 15),
+    ("E", 18),
+];
 
 /// It compares by its value, however it is written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +39,9 @@ impl Quantity {
     /// As Kubernetes reads it, which rounds up to a thousandth.
     pub fn parse(text: &str) -> Option<Self> {
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let end = unsigned.find(|each: char| !each.is_ascii_digit() && each != '.').unwrap_or(unsigned.len());
+        let end = unsigned
+            .find(|each: char| !each.is_ascii_digit() && each != '.')
+            .unwrap_or(unsigned.len());
         let (number, suffix) = unsigned.split_at(end);
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         let mut amount: u128 = [whole, fraction].concat().parse().ok()?;
@@ -41,9 +54,19 @@ impl Quantity {
             exponent = exponent.checked_add(suffix.strip_prefix(['e', 'E'])?.parse().ok()?)?;
         }
         let scale = 10_u128.checked_pow(exponent.unsigned_abs())?;
-        let thousandths = if exponent < 0 { amount.div_ceil(scale) } else { amount.checked_mul(scale)? };
-        let thousandths = i128::try_from(thousandths).ok().filter(|each| each / 1000 <= i64::MAX.into())?;
-        Some(Self::thousandths(if text.starts_with('-') { -thousandths } else { thousandths }))
+        let thousandths = if exponent < 0 {
+            amount.div_ceil(scale)
+        } else {
+            amount.checked_mul(scale)?
+        };
+        let thousandths = i128::try_from(thousandths)
+            .ok()
+            .filter(|each| each / 1000 <= i64::MAX.into())?;
+        Some(Self::thousandths(if text.starts_with('-') {
+            -thousandths
+        } else {
+            thousandths
+        }))
     }
 
     pub fn is_whole(self) -> bool {
@@ -74,10 +97,16 @@ impl FromStr for Quantity {
     type Err = Problem;
 
     fn from_str(text: &str) -> Result<Self, Problem> {
-        Self::parse(text).filter(|quantity| *quantity >= Self::ZERO).ok_or_else(|| {
-            let help = "write a number, or one with a suffix such as `500m`, `512Mi` or `2Gi`";
-            Problem::new(Code::InvalidResource, format!("{} is not an amount", quoted(text)), help)
-        })
+        Self::parse(text)
+            .filter(|quantity| *quantity >= Self::ZERO)
+            .ok_or_else(|| {
+                let help = "write a number, or one with a suffix such as `500m`, `512Mi` or `2Gi`";
+                Problem::new(
+                    Code::InvalidResource,
+                    format!("{} is not an amount", quoted(text)),
+                    help,
+                )
+            })
     }
 }
 
@@ -109,9 +138,17 @@ fn each_form_has_its_value() {
         ("+2.", "2"),
     ];
     for (text, shown) in forms {
-        assert_eq!(Quantity::parse(text).map(|quantity| quantity.to_string()).as_deref(), Some(shown), "{text}");
+        assert_eq!(
+            Quantity::parse(text)
+                .map(|quantity| quantity.to_string())
+                .as_deref(),
+            Some(shown),
+            "{text}"
+        );
     }
-    for text in ["", "Gi", "1GB", "1gi", "1K", "1 Gi", "1.2.3", "1e", "1e99", "9Ei", "--1"] {
+    for text in [
+        "", "Gi", "1GB", "1gi", "1K", "1 Gi", "1.2.3", "1e", "1e99", "9Ei", "--1",
+    ] {
         assert_eq!(Quantity::parse(text), None, "{text}");
     }
 }

@@ -9,7 +9,9 @@ pub(crate) const ANY_MASK_FLAG: &str = "node-cidr-mask-size";
 
 /// Those that are valid, of a list with commas.
 pub(crate) fn parse_all(list: &str) -> Vec<IpNet> {
-    parts(list).filter_map(|subnet| subnet.parse().ok()).collect()
+    parts(list)
+        .filter_map(|subnet| subnet.parse().ok())
+        .collect()
 }
 
 pub(crate) fn overlap(one: &IpNet, other: &IpNet) -> bool {
@@ -18,11 +20,18 @@ pub(crate) fn overlap(one: &IpNet, other: &IpNet) -> bool {
 
 /// The flag for one family, and its default.
 pub(crate) fn mask_flag(is_ipv4: bool) -> (&'static str, u8) {
-    if is_ipv4 { ("node-cidr-mask-size-ipv4", 24) } else { ("node-cidr-mask-size-ipv6", 64) }
+    if is_ipv4 {
+        ("node-cidr-mask-size-ipv4", 24)
+    } else {
+        ("node-cidr-mask-size-ipv6", 64)
+    }
 }
 
 /// The prefix length of a share, by the controller manager's flags.
 pub(crate) fn node_mask<'a>(is_ipv4: bool, flag: impl Fn(&str) -> Option<&'a str>) -> u8 {
     let (name, default) = mask_flag(is_ipv4);
-    flag(name).or(flag(ANY_MASK_FLAG)).and_then(|mask| mask.parse().ok()).unwrap_or(default)
+    flag(name)
+        .or(flag(ANY_MASK_FLAG))
+        .and_then(|mask| mask.parse().ok())
+        .unwrap_or(default)
 }

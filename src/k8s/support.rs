@@ -1,6 +1,7 @@
 //! Which releases have which flags, feature gates and words of closed sets.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use super::{Component, Version, rows};
 
@@ -24,7 +25,9 @@ pub(crate) fn checked_around(version: Version) -> impl Iterator<Item = Version> 
 
 fn checked() -> impl Iterator<Item = Version> {
     static MINORS: LazyLock<Vec<Version>> = LazyLock::new(|| {
-        rows(include_str!("../data/checked-releases.tsv")).filter_map(|[minor]| minor.parse().ok()).collect()
+        rows(include_str!("../data/checked-releases.tsv"))
+            .filter_map(|[minor]| minor.parse().ok())
+            .collect()
     });
     MINORS.iter().copied()
 }
@@ -39,7 +42,10 @@ pub(crate) struct Lifetime {
 impl Lifetime {
     fn new(first: &str, last: &str) -> Self {
         let minor = |cell: &str| Some(cell).filter(|cell| !cell.is_empty())?.parse().ok();
-        Self { first: minor(first), last: minor(last) }
+        Self {
+            first: minor(first),
+            last: minor(last),
+        }
     }
 
     /// From a cell such as `1.22..1.29`, where either end may be left out.
@@ -51,7 +57,8 @@ impl Lifetime {
     /// For a table of the checked releases, which cannot tell where between two of them a change came.
     pub fn may_include(self, version: Version) -> bool {
         self.includes(version)
-            || (!is_past_checked(version) && checked_around(version).any(|checked| self.includes(checked)))
+            || (!is_past_checked(version)
+                && checked_around(version).any(|checked| self.includes(checked)))
     }
 
     pub fn includes(self, version: Version) -> bool {
@@ -75,11 +82,15 @@ pub(crate) fn gate_names() -> impl Iterator<Item = &'static str> {
 }
 
 pub(crate) fn gate(name: &str) -> Option<Gate> {
-    static GATES: LazyLock<HashMap<&str, [&str; 5]>> = LazyLock::new(|| gate_rows().map(|row| (row[0], row)).collect());
+    static GATES: LazyLock<HashMap<&str, [&str; 5]>> =
+        LazyLock::new(|| gate_rows().map(|row| (row[0], row)).collect());
     let [_, first, last, locked_from, locked_to] = *GATES.get(name)?;
     Some(Gate {
         lifetime: Lifetime::new(first, last),
-        locked: locked_to.parse().ok().and_then(|value| Some((locked_from.parse().ok()?, value))),
+        locked: locked_to
+            .parse()
+            .ok()
+            .and_then(|value| Some((locked_from.parse().ok()?, value))),
     })
 }
 
@@ -88,7 +99,9 @@ fn flag_rows() -> impl Iterator<Item = [&'static str; 5]> {
 }
 
 pub(crate) fn flag_names(component: Component) -> impl Iterator<Item = &'static str> {
-    flag_rows().filter(move |[program, ..]| *program == component.program()).map(|[_, name, ..]| name)
+    flag_rows()
+        .filter(move |[program, ..]| *program == component.program())
+        .map(|[_, name, ..]| name)
 }
 
 pub(crate) struct KnownFlag {
@@ -103,7 +116,10 @@ pub(crate) fn flag(component: Component, name: &str) -> Option<KnownFlag> {
     let flags: &HashMap<[&str; 2], _> = &FLAGS;
     // The programs take `_` for `-`.
     let [_, _, first, last, form] = *flags.get(&[component.program(), &name.replace('_', "-")])?;
-    Some(KnownFlag { lifetime: Lifetime::new(first, last), form })
+    Some(KnownFlag {
+        lifetime: Lifetime::new(first, last),
+        form,
+    })
 }
 
 /// Whether the program refuses an empty value for the flag.
@@ -114,5 +130,7 @@ pub(crate) fn needs_a_value(component: Component, name: &str) -> bool {
 /// The words that any checked release has in a closed set, such as `admission plugin`.
 pub(crate) fn choices(set: &str) -> Vec<(&'static str, Lifetime)> {
     let of_set = rows(include_str!("../data/choices.tsv")).filter(|[name, _, _, _]| *name == set);
-    of_set.map(|[_, word, first, last]| (word, Lifetime::new(first, last))).collect()
+    of_set
+        .map(|[_, word, first, last]| (word, Lifetime::new(first, last)))
+        .collect()
 }

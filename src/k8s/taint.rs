@@ -31,8 +31,9 @@ impl TaintEffect {
 
     /// Reads an effect; `any_case` is for topologies, since Kubernetes insists on its own spelling.
     pub(crate) fn parse(text: &str, any_case: bool) -> Result<Self, Problem> {
-        let matches =
-            |effect: &Self| effect.as_str() == text || (any_case && effect.as_str().eq_ignore_ascii_case(text));
+        let matches = |effect: &Self| {
+            effect.as_str() == text || (any_case && effect.as_str().eq_ignore_ascii_case(text))
+        };
         Self::ALL.into_iter().find(matches).ok_or_else(|| {
             let help = Cure::of_slip(text, Self::ALL.map(Self::as_str));
             Problem::new(
@@ -43,7 +44,8 @@ impl TaintEffect {
                     format!("{} is not a taint effect", quoted(text))
                 },
                 help.unwrap_or_else(|| {
-                    "write `key=value:Effect`, with NoSchedule, PreferNoSchedule or NoExecute".into()
+                    "write `key=value:Effect`, with NoSchedule, PreferNoSchedule or NoExecute"
+                        .into()
                 }),
             )
         })
@@ -67,7 +69,11 @@ impl Taint {
     pub(crate) fn new(key: &str, value: &str, effect: TaintEffect) -> Result<Self, Problem> {
         label::check_key(key, Code::InvalidTaint, "taint")?;
         label::check_value(value, Code::InvalidTaint, "taint")?;
-        Ok(Self { key: key.into(), value: value.into(), effect })
+        Ok(Self {
+            key: key.into(),
+            value: value.into(),
+            effect,
+        })
     }
 
     /// Reads `key[=value]:Effect`.
@@ -86,6 +92,12 @@ impl Taint {
 impl fmt::Display for Taint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let equals = if self.value.is_empty() { "" } else { "=" };
-        write!(f, "{}{equals}{}:{}", self.key, self.value, self.effect.as_str())
+        write!(
+            f,
+            "{}{equals}{}:{}",
+            self.key,
+            self.value,
+            self.effect.as_str()
+        )
     }
 }

@@ -1,4 +1,5 @@
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use crate::diagnostic::{Code, Problem, quoted};
 
@@ -12,7 +13,10 @@ pub(crate) struct Version {
 
 impl Version {
     pub const fn without_patch(self) -> Self {
-        Self { patch: None, ..self }
+        Self {
+            patch: None,
+            ..self
+        }
     }
 
     /// Whether `release` is this one, or a patch release of this minor.
@@ -35,13 +39,27 @@ impl FromStr for Version {
     fn from_str(text: &str) -> Result<Self, Problem> {
         let bare = text.strip_prefix(['v', 'V']).unwrap_or(text);
         let (numbers, suffix) = bare.split_at(bare.find(['-', '+']).unwrap_or(bare.len()));
-        let number = |part: &str| part.parse().ok().filter(|_| part == "0" || !part.starts_with('0'));
+        let number = |part: &str| {
+            part.parse()
+                .ok()
+                .filter(|_| part == "0" || !part.starts_with('0'))
+        };
         let numbers: Option<Vec<u16>> = numbers.split('.').take(4).map(number).collect();
-        let tidy_suffix =
-            suffix.len() != 1 && suffix.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-+._".contains(&byte));
+        let tidy_suffix = suffix.len() != 1
+            && suffix
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"-+._".contains(&byte));
         match numbers.as_deref() {
-            Some(&[major, minor]) if suffix.is_empty() => Ok(Self { major, minor, patch: None }),
-            Some(&[major, minor, patch]) if tidy_suffix => Ok(Self { major, minor, patch: Some(patch) }),
+            Some(&[major, minor]) if suffix.is_empty() => Ok(Self {
+                major,
+                minor,
+                patch: None,
+            }),
+            Some(&[major, minor, patch]) if tidy_suffix => Ok(Self {
+                major,
+                minor,
+                patch: Some(patch),
+            }),
             _ => Err(Problem::new(
                 Code::InvalidVersion,
                 format!("{} is not a version", quoted(text)),

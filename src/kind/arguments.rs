@@ -1,14 +1,16 @@
 //! `extraArgs` in its two shapes: a map up to kubeadm's v1beta3, and a list from v1beta4.
 
-use crate::{
-    diagnostic::Traced,
-    k8s::{Component, KubeadmApi},
-    yaml::{Node, Value},
-};
+use crate::diagnostic::Traced;
+use crate::k8s::{Component, KubeadmApi};
+use crate::yaml::{Node, Value};
 
 /// Arguments whose value is itself a list of `key=value`.
-pub(crate) const COMMA_SEPARATED: [&str; 4] =
-    ["node-labels", "register-with-taints", "feature-gates", "runtime-config"];
+pub(crate) const COMMA_SEPARATED: [&str; 4] = [
+    "node-labels",
+    "register-with-taints",
+    "feature-gates",
+    "runtime-config",
+];
 
 pub(crate) const PORTABLE_ARGUMENTS: &str =
     "write arguments as a map in a merge patch with no `apiVersion`, which works on every release";
@@ -35,16 +37,27 @@ pub(crate) fn normalize(document: &mut Node) {
 pub(super) fn to_map(arguments: &Node) -> Node {
     let listed = arguments.items().iter().filter_map(|item| {
         let name = item.get("name")?;
-        let value = item.get("value").cloned().unwrap_or(Node::new(Value::Null, name.origin));
+        let value = item
+            .get("value")
+            .cloned()
+            .unwrap_or(Node::new(Value::Null, name.origin));
         Some((Traced::new(name.as_str()?.into(), name.origin), value))
     });
-    let mapped = arguments.entries().map(|(name, value)| (name.clone(), value.clone()));
+    let mapped = arguments
+        .entries()
+        .map(|(name, value)| (name.clone(), value.clone()));
     Node::from_entries(listed.chain(mapped), arguments.origin)
 }
 
 fn to_list(arguments: &Node) -> Node {
     let item = |(name, value): (&Traced<String>, &Node)| {
-        Node::map([("name", Node::text(name.as_str(), name.origin)), ("value", value.clone())], name.origin)
+        Node::map(
+            [
+                ("name", Node::text(name.as_str(), name.origin)),
+                ("value", value.clone()),
+            ],
+            name.origin,
+        )
     };
     Node::list(arguments.entries().map(item), arguments.origin)
 }

@@ -5,13 +5,11 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::{Edit, Patch, Written};
-use crate::{
-    diagnostic::{Origin, Traced},
-    k8s::Version,
-    kubeadm::Phases,
-    terms::{Mount, Networking, PortMapping, Role},
-    yaml::Node,
-};
+use crate::diagnostic::{Origin, Traced};
+use crate::k8s::Version;
+use crate::kubeadm::Phases;
+use crate::terms::{Mount, Networking, PortMapping, Role};
+use crate::yaml::Node;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Config {
@@ -58,12 +56,19 @@ impl Config {
 
     /// The nodes' mappings, and the API server's if its port is stated.
     pub fn host_ports(&self) -> Vec<Traced<PortMapping>> {
-        self.nodes.iter().flat_map(|node| node.ports.clone()).chain(self.networking.api_mapping()).collect()
+        self.nodes
+            .iter()
+            .flat_map(|node| node.ports.clone())
+            .chain(self.networking.api_mapping())
+            .collect()
     }
 
     /// What `fastStart` adds.
     pub fn tunings(&self) -> impl Iterator<Item = &Edit> {
-        self.patches.iter().take_while(|patch| matches!(patch.written, Written::Tuning)).flat_map(|patch| &patch.edits)
+        self.patches
+            .iter()
+            .take_while(|patch| matches!(patch.written, Written::Tuning))
+            .flat_map(|patch| &patch.edits)
     }
 
     pub fn control_planes(&self) -> impl Iterator<Item = &ConfigNode> {

@@ -5,12 +5,10 @@ use ipnet::{IpAdd, IpNet};
 use serde_json::json;
 
 use super::{Config, ConfigNode, Release};
-use crate::{
-    diagnostic::{Origin, Traced},
-    k8s::{Component, Document, Milestone, NODE_LABELS},
-    terms::IpFamily,
-    yaml::Node,
-};
+use crate::diagnostic::{Origin, Traced};
+use crate::k8s::{Component, Document, Milestone, NODE_LABELS};
+use crate::terms::IpFamily;
+use crate::yaml::Node;
 
 const TOKEN: &str = "abcdef.0123456789abcdef";
 const ADDRESS: &str = "172.18.0.2";
@@ -31,7 +29,10 @@ pub(crate) fn shared(config: &Config, document: Document, release: Release) -> O
             .feature_gates
             .iter()
             .map(|(gate, value)| (gate.clone(), Node::plain(value.to_string(), gate.origin)));
-        tree.set(&["featureGates"], Node::from_entries(gates, Origin::DEFAULT));
+        tree.set(
+            &["featureGates"],
+            Node::from_entries(gates, Origin::DEFAULT),
+        );
     }
     Some(tree)
 }
@@ -48,34 +49,54 @@ pub(crate) fn registration(
     let text = |text: &str| Node::text(text, Origin::DEFAULT);
     let arguments = [
         ("node-ip", text(ADDRESS)),
-        ("provider-id", text(&format!("kind://docker/{}/{container}", *config.name))),
-        (NODE_LABELS, joined(node.labels.iter().map(|(key, value)| (key, value.as_str())))),
+        (
+            "provider-id",
+            text(&format!("kind://docker/{}/{container}", *config.name)),
+        ),
+        (
+            NODE_LABELS,
+            joined(node.labels.iter().map(|(key, value)| (key, value.as_str()))),
+        ),
     ];
     let mut tree = Node::default();
-    tree.set(Component::Kubelet.args_path(), Node::map(arguments, Origin::DEFAULT));
-    if config.edits_for(node).any(|edit| edit.target() == Some(document) && !edit.only_describes_the_node()) {
+    tree.set(
+        Component::Kubelet.args_path(),
+        Node::map(arguments, Origin::DEFAULT),
+    );
+    if config
+        .edits_for(node)
+        .any(|edit| edit.target() == Some(document) && !edit.only_describes_the_node())
+    {
         tree.merge_patch(&rest_of_registration(config, node, document, release));
     }
     tree
 }
 
-fn rest_of_registration(config: &Config, node: &ConfigNode, document: Document, release: Release) -> Node {
+fn rest_of_registration(
+    config: &Config,
+    node: &ConfigNode,
+    document: Document,
+    release: Release,
+) -> Node {
     let endpoint = || json!({"advertiseAddress": ADDRESS, "bindPort": 6443});
-    let mut tree = json!({"nodeRegistration": {"criSocket": "unix:///run/containerd/containerd.sock"}});
+    let mut tree =
+        json!({"nodeRegistration": {"criSocket": "unix:///run/containerd/containerd.sock"}});
     if document == Document::Init {
         tree["bootstrapTokens"] = json!([{"token": TOKEN}]);
         tree["localAPIEndpoint"] = endpoint();
     } else {
-        tree["discovery"] =
-            json!({"bootstrapToken": {"apiServerEndpoint": ADDRESS, "token": TOKEN, "unsafeSkipCAVerification": true}});
+        tree["discovery"] = json!({"bootstrapToken": {"apiServerEndpoint": ADDRESS, "token": TOKEN, "unsafeSkipCAVerification": true}});
         if node.is_control_plane() {
             tree["controlPlane"] = json!({"localAPIEndpoint": endpoint()});
         }
     }
     if release.writes_skip_phases() {
         let without_proxy = document == Document::Init && !config.networking.has_kube_proxy();
-        tree["skipPhases"] =
-            if without_proxy { json!(["preflight", "addon/kube-proxy"]) } else { json!(["preflight"]) };
+        tree["skipPhases"] = if without_proxy {
+            json!(["preflight", "addon/kube-proxy"])
+        } else {
+            json!(["preflight"])
+        };
     }
     Node::from_json(tree, Origin::DEFAULT)
 }
@@ -93,21 +114,45 @@ fn cluster(config: &Config, release: Release) -> Node {
         }),
         Origin::DEFAULT,
     );
-    for (field, subnet) in [("podSubnet", networking.pods()), ("serviceSubnet", networking.services())] {
-        tree.set(&["networking", field], Node::text(subnet.value, subnet.origin));
+    for (field, subnet) in [
+        ("podSubnet", networking.pods()),
+        ("serviceSubnet", networking.services()),
+    ] {
+        tree.set(
+            &["networking", field],
+            Node::text(subnet.value, subnet.origin),
+        );
     }
-    let runtime_config = joined(config.runtime_config.iter().map(|(key, value)| (key, value.as_str())));
-    tree.set(&Component::ApiServer.arg_path("runtime-config"), runtime_config);
+    let runtime_config = joined(
+        config
+            .runtime_config
+            .iter()
+            .map(|(key, value)| (key, value.as_str())),
+    );
+    tree.set(
+        &Component::ApiServer.arg_path("runtime-config"),
+        runtime_config,
+    );
     if !config.feature_gates.is_empty() {
-        let gates =
-            joined(config.feature_gates.iter().map(|(gate, value)| (gate, if *value { "true" } else { "false" })));
+        let gates = joined(
+            config
+                .feature_gates
+                .iter()
+                .map(|(gate, value)| (gate, if *value { "true" } else { "false" })),
+        );
         for component in Component::CONTROL_PLANE {
             tree.set(&component.arg_path("feature-gates"), gates.clone());
         }
     }
     if networking.family() == IpFamily::Ipv6 {
-        for (component, address) in [(Component::ControllerManager, "::"), (Component::Scheduler, "::1")] {
-            tree.set(&component.arg_path("bind-address"), Node::text(address, Origin::DEFAULT));
+        for (component, address) in [
+            (Component::ControllerManager, "::"),
+            (Component::Scheduler, "::1"),
+        ] {
+            tree.set(
+                &component.arg_path("bind-address"),
+                Node::text(address, Origin::DEFAULT),
+            );
         }
     }
     tree
@@ -131,13 +176,22 @@ pub(crate) fn kubelet_without_gates(config: &Config, release: Release) -> Node {
 /// What kubeadm gives the kubelet where its config is silent, for this `ClusterConfiguration`.
 pub(crate) fn kubeadms_kubelet(cluster: &Node) -> Node {
     const DNS_OFFSET: u32 = 10;
-    let services = cluster.str_at(&["networking", "serviceSubnet"]).and_then(|subnets| subnets.split(',').next());
+    let services = cluster
+        .str_at(&["networking", "serviceSubnet"])
+        .and_then(|subnets| subnets.split(',').next());
     let dns = match services.and_then(|subnet| subnet.parse().ok()) {
         Some(IpNet::V4(subnet)) => Some(subnet.network().saturating_add(DNS_OFFSET).to_string()),
-        Some(IpNet::V6(subnet)) => Some(subnet.network().saturating_add(u128::from(DNS_OFFSET)).to_string()),
+        Some(IpNet::V6(subnet)) => Some(
+            subnet
+                .network()
+                .saturating_add(u128::from(DNS_OFFSET))
+                .to_string(),
+        ),
         None => None,
     };
-    let certificates = cluster.str_at(&["certificatesDir"]).unwrap_or("/etc/kubernetes/pki");
+    let certificates = cluster
+        .str_at(&["certificatesDir"])
+        .unwrap_or("/etc/kubernetes/pki");
     let tree = json!({
         "authentication": {
             "anonymous": {"enabled": false},
@@ -157,15 +211,23 @@ pub(crate) fn kubeadms_kubelet(cluster: &Node) -> Node {
 
 fn kube_proxy(config: &Config) -> Node {
     let mode = config.networking.kube_proxy_mode.unwrap_or_default();
-    let tree = json!({"conntrack": {"maxPerCore": 0}, "iptables": {"minSyncPeriod": "1s"}, "mode": mode});
+    let tree =
+        json!({"conntrack": {"maxPerCore": 0}, "iptables": {"minSyncPeriod": "1s"}, "mode": mode});
     Node::from_json(tree, Origin::DEFAULT)
 }
 
 /// `a=1,b=2`, sorted, standing where the keys were written.
 fn joined<'a>(pairs: impl Iterator<Item = (&'a Traced<String>, &'a str)>) -> Node {
     let mut pairs: Vec<_> = pairs.collect();
-    let origin = pairs.iter().map(|(key, _)| key.origin).reduce(Origin::to).unwrap_or_default();
+    let origin = pairs
+        .iter()
+        .map(|(key, _)| key.origin)
+        .reduce(Origin::to)
+        .unwrap_or_default();
     pairs.sort_by_key(|(key, _)| key.as_str());
-    let parts: Vec<String> = pairs.iter().map(|(key, value)| format!("{}={value}", key.as_str())).collect();
+    let parts: Vec<String> = pairs
+        .iter()
+        .map(|(key, value)| format!("{}={value}", key.as_str()))
+        .collect();
     Node::text(parts.join(","), origin.derived())
 }

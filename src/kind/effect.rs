@@ -1,21 +1,14 @@
 //! What a config comes to: the documents that kubeadm reads, and each node's labels and taints.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    path::{Path, PathBuf},
-};
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
 
-use super::{
-    Config, ConfigNode, Namer, Release, arguments, defaults,
-    patching::{Patcher, misshapen},
-    registration,
-};
-use crate::{
-    diagnostic::{Findings, Origin, Traced},
-    k8s::{Component, Document, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane},
-    terms::NodePath,
-    yaml::{Budget, Node, Size},
-};
+use super::patching::{Patcher, misshapen};
+use super::{Config, ConfigNode, Namer, Release, arguments, defaults, registration};
+use crate::diagnostic::{Findings, Origin, Traced};
+use crate::k8s::{Component, Document, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane};
+use crate::terms::NodePath;
+use crate::yaml::{Budget, Node, Size};
 
 /// In every document here, arguments are a map, and each value stands where it was written.
 pub(crate) struct Effect<'c> {
@@ -58,7 +51,11 @@ impl<'c> Effect<'c> {
     /// Patches that kind or kubeadm would fail on are reported. Gives `None` past the limits.
     pub fn of(config: &'c Config, findings: &mut Findings) -> Option<Self> {
         let budget = Budget::new("the patches, once for each node that they reach,");
-        let mut patcher = Patcher { any_current_api: config.any_current_api, budget, findings };
+        let mut patcher = Patcher {
+            any_current_api: config.any_current_api,
+            budget,
+            findings,
+        };
 
         let phases = config.phases();
         let first = config.nodes.get(phases.init)?;
@@ -82,7 +79,9 @@ impl<'c> Effect<'c> {
         for (index, node) in config.nodes.iter().enumerate() {
             let reads = phases.document(index);
             let added = effect.node(node, namer.next(node.role.value), reads, &mut patcher)?;
-            if apis_seen.insert((added.release.api(), node.role.value)) || node.edits().any(super::Edit::is_json) {
+            if apis_seen.insert((added.release.api(), node.role.value))
+                || node.edits().any(super::Edit::is_json)
+            {
                 try_unread_documents(config, &added, &mut patcher)?;
             }
             let (size, origin) = added.size_of_listed_flags();
@@ -113,16 +112,40 @@ impl<'c> Effect<'c> {
         }
         let (taints_removed, taints) = registration::taints(node, &tree, &self.kubelet, release)
             .into_iter()
-            .partition(|taint| is_lone && control_plane::taint_keys(release.kubernetes).contains(&taint.key.as_str()));
-
-        let renamed = [Component::Kubelet.arg_path("hostname-override"), vec!["nodeRegistration", "name"]]
-            .iter()
-            .filter_map(|path| tree.at(path))
-            .find_map(|name| {
-                Some(Traced::new(name.as_str().filter(|name| !name.is_empty())?.to_lowercase(), name.origin))
+            .partition(|taint| {
+                is_lone
+                    && control_plane::taint_keys(release.kubernetes).contains(&taint.key.as_str())
             });
-        let name = renamed.unwrap_or(Traced { value: container.clone(), ..Traced::default() });
-        Some(NodeEffect { node, container, name, release, reads, registration: tree, labels, taints, taints_removed })
+
+        let renamed = [
+            Component::Kubelet.arg_path("hostname-override"),
+            vec!["nodeRegistration", "name"],
+        ]
+        .iter()
+        .filter_map(|path| tree.at(path))
+        .find_map(|name| {
+            Some(Traced::new(
+                name.as_str()
+                    .filter(|name| !name.is_empty())?
+                    .to_lowercase(),
+                name.origin,
+            ))
+        });
+        let name = renamed.unwrap_or(Traced {
+            value: container.clone(),
+            ..Traced::default()
+        });
+        Some(NodeEffect {
+            node,
+            container,
+            name,
+            release,
+            reads,
+            registration: tree,
+            labels,
+            taints,
+            taints_removed,
+        })
     }
 
     pub fn first(&self) -> Option<&NodeEffect<'c>> {
@@ -131,8 +154,17 @@ impl<'c> Effect<'c> {
 
     /// Where a path in a component's pod is on its node, if an extra volume puts it there.
     pub fn on_node(&self, component: Component, in_pod: &NodePath) -> Option<NodePath> {
-        let volumes = self.cluster.at(&[component.field(), "extraVolumes"])?.items().iter();
-        let mounts = volumes.filter_map(|volume| Some((volume.str_at(&["hostPath"])?, volume.str_at(&["mountPath"])?)));
+        let volumes = self
+            .cluster
+            .at(&[component.field(), "extraVolumes"])?
+            .items()
+            .iter();
+        let mounts = volumes.filter_map(|volume| {
+            Some((
+                volume.str_at(&["hostPath"])?,
+                volume.str_at(&["mountPath"])?,
+            ))
+        });
         outside(in_pod, mounts).map(|(outer, rest)| NodePath::new(&format!("{outer}/{rest}")))
     }
 
@@ -148,17 +180,34 @@ impl<'c> Effect<'c> {
 }
 
 /// Of some mounts, each an outer and an inner path, the deepest that holds a path: its outer path, and the rest.
-fn outside<'a>(path: &'a NodePath, mounts: impl Iterator<Item = (&'a str, &'a str)>) -> Option<(&'a str, &'a str)> {
-    mounts.filter_map(|(outer, inner)| Some((outer, path.inside(inner)?))).min_by_key(|(_, rest)| rest.len())
+fn outside<'a>(
+    path: &'a NodePath,
+    mounts: impl Iterator<Item = (&'a str, &'a str)>,
+) -> Option<(&'a str, &'a str)> {
+    mounts
+        .filter_map(|(outer, inner)| Some((outer, path.inside(inner)?)))
+        .min_by_key(|(_, rest)| rest.len())
 }
 
 impl NodeEffect<'_> {
     /// What the labels and taints in a patch's flags come to, and where they are. Each flag is one value of the patch.
     fn size_of_listed_flags(&self) -> (Size, Origin) {
         let (mut size, mut origin) = (Size::default(), self.node.origin);
-        for (flag, each) in [(NODE_LABELS, Size { values: 2, bytes: 0 }), (REGISTER_WITH_TAINTS, Size::LONG_FORM)] {
+        for (flag, each) in [
+            (
+                NODE_LABELS,
+                Size {
+                    values: 2,
+                    bytes: 0,
+                },
+            ),
+            (REGISTER_WITH_TAINTS, Size::LONG_FORM),
+        ] {
             // What comes of a `labels` field has been counted there.
-            if let Some(list) = self.kubelet_arg(flag).filter(|list| !list.origin.is_derived()) {
+            if let Some(list) = self
+                .kubelet_arg(flag)
+                .filter(|list| !list.origin.is_derived())
+            {
                 size = size.plus(each.times(list.as_str().unwrap_or_default().split(',').count()));
                 origin = list.origin;
             }
@@ -168,17 +217,27 @@ impl NodeEffect<'_> {
 
     /// Where a path in the node is on the host, if a mount puts it there.
     pub fn on_host(&self, on_node: &NodePath) -> Option<PathBuf> {
-        let mounts = self.node.mounts.iter().map(|mount| (mount.host_path.as_str(), mount.container_path.as_str()));
-        outside(on_node, mounts).map(|(outer, rest)| Path::new(outer).join(rest).components().collect())
+        let mounts = self
+            .node
+            .mounts
+            .iter()
+            .map(|mount| (mount.host_path.as_str(), mount.container_path.as_str()));
+        outside(on_node, mounts)
+            .map(|(outer, rest)| Path::new(outer).join(rest).components().collect())
     }
 
     /// Whether its image is not one of kind's, and so may hold anything.
     pub fn has_own_image(&self) -> bool {
-        self.node.image.as_ref().is_some_and(|image| super::images::official_tag(image).is_none())
+        self.node
+            .image
+            .as_ref()
+            .is_some_and(|image| super::images::official_tag(image).is_none())
     }
 
     pub fn kubelet_arg(&self, name: &str) -> Option<&Node> {
-        self.registration.at(Component::Kubelet.args_path())?.get(name)
+        self.registration
+            .at(Component::Kubelet.args_path())?
+            .get(name)
     }
 }
 
@@ -193,26 +252,49 @@ fn finish(
 ) -> Option<Node> {
     patcher.apply(&mut tree, document, release, config.edits_for(node))?;
     if !release.api().has_argument_lists() {
-        patcher.findings.extend(misshapen(&tree, release.api(), release));
+        patcher
+            .findings
+            .extend(misshapen(&tree, release.api(), release));
         arguments::normalize(&mut tree);
     }
     Some(tree)
 }
 
 /// kind patches every document for every node, so an operation can fail on one that is never read.
-fn try_unread_documents(config: &Config, node: &NodeEffect<'_>, patcher: &mut Patcher<'_>) -> Option<()> {
-    for document in Document::ALL.into_iter().filter(|document| *document != node.reads) {
-        if !config.edits_for(node.node).any(|edit| edit.is_json() && edit.target() == Some(document)) {
+fn try_unread_documents(
+    config: &Config,
+    node: &NodeEffect<'_>,
+    patcher: &mut Patcher<'_>,
+) -> Option<()> {
+    for document in Document::ALL
+        .into_iter()
+        .filter(|document| *document != node.reads)
+    {
+        if !config
+            .edits_for(node.node)
+            .any(|edit| edit.is_json() && edit.target() == Some(document))
+        {
             continue;
         }
         let tree = if document.is_registration() {
-            Some(defaults::registration(config, node.node, &node.container, document, node.release))
+            Some(defaults::registration(
+                config,
+                node.node,
+                &node.container,
+                document,
+                node.release,
+            ))
         } else {
             defaults::shared(config, document, node.release)
         };
         if let Some(mut tree) = tree {
             patcher.spend(Size::of(&tree), node.node.origin)?;
-            patcher.apply(&mut tree, document, node.release, config.edits_for(node.node))?;
+            patcher.apply(
+                &mut tree,
+                document,
+                node.release,
+                config.edits_for(node.node),
+            )?;
         }
     }
     Some(())
@@ -226,7 +308,11 @@ pub(crate) fn patched<'e>(
     release: Release,
 ) -> Node {
     let mut tree = defaults::shared(config, document, release).unwrap_or_default();
-    let mut patcher = Patcher { any_current_api: false, budget: Budget::new(""), findings: &mut Findings::default() };
+    let mut patcher = Patcher {
+        any_current_api: false,
+        budget: Budget::new(""),
+        findings: &mut Findings::default(),
+    };
     patcher.apply(&mut tree, document, release, edits);
     tree
 }

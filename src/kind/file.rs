@@ -4,18 +4,12 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::{Config, ConfigNode, DEFAULT_NAME, Patch};
-use crate::{
-    diagnostic::{
-        Code, Cure, Finding, Findings, Origin, Traced,
-        past_limit::{too_many_nodes, too_many_ports},
-        quoted,
-    },
-    k8s::Version,
-    limits,
-    terms::{JsonPatch, Mount, Networking, PortMapping, Role},
-    yaml,
-    yaml::{Dialect, Node, Reader},
-};
+use crate::diagnostic::past_limit::{too_many_nodes, too_many_ports};
+use crate::diagnostic::{Code, Cure, Finding, Findings, Origin, Traced, quoted};
+use crate::k8s::Version;
+use crate::terms::{JsonPatch, Mount, Networking, PortMapping, Role};
+use crate::yaml::{Dialect, Node, Reader};
+use crate::{limits, yaml};
 
 pub(crate) const API_VERSION: &str = "kind.x-k8s.io/v1alpha4";
 
@@ -71,14 +65,25 @@ pub(crate) fn read(
     let mut file: ConfigFile = yaml::decode(root, Dialect::Kind, findings)?;
     check_header(&file, root.origin, findings);
     if file.networking.dns_domain.take().is_some() {
-        let origin = root.get("networking").and_then(|networking| networking.key_origin("dnsDomain"));
-        let help = "kind has no such field: set `networking.dnsDomain` in a ClusterConfiguration patch";
+        let origin = root
+            .get("networking")
+            .and_then(|networking| networking.key_origin("dnsDomain"));
+        let help =
+            "kind has no such field: set `networking.dnsDomain` in a ClusterConfiguration patch";
         findings.push(
-            Finding::error(Code::UnknownField, origin.unwrap_or(root.origin), "unknown field `dnsDomain`").help(help),
+            Finding::error(
+                Code::UnknownField,
+                origin.unwrap_or(root.origin),
+                "unknown field `dnsDomain`",
+            )
+            .help(help),
         );
     }
 
-    let Traced { value: mut nodes, origin: nodes_origin } = file.nodes;
+    let Traced {
+        value: mut nodes,
+        origin: nodes_origin,
+    } = file.nodes;
     if nodes.is_empty() {
         nodes.push(Traced::new(NodeFile::default(), root.origin));
     }
@@ -86,39 +91,71 @@ pub(crate) fn read(
         findings.push(too_many_nodes(extra.origin));
         return None;
     }
-    if let Some(extra) = nodes.iter().flat_map(|node| &node.extra_port_mappings).nth(limits::PORT_MAPPINGS) {
+    if let Some(extra) = nodes
+        .iter()
+        .flat_map(|node| &node.extra_port_mappings)
+        .nth(limits::PORT_MAPPINGS)
+    {
         findings.push(too_many_ports(extra.origin));
         return None;
     }
-    let nodes: Vec<ConfigNode> = nodes.into_iter().map(|node| read_node(node, overrides, reader, findings)).collect();
+    let nodes: Vec<ConfigNode> = nodes
+        .into_iter()
+        .map(|node| read_node(node, overrides, reader, findings))
+        .collect();
     if !nodes.iter().any(ConfigNode::is_control_plane) {
         findings.push(
-            Finding::error(Code::NoControlPlane, nodes_origin, "no node is a control plane")
-                .help("add `- role: control-plane`"),
+            Finding::error(
+                Code::NoControlPlane,
+                nodes_origin,
+                "no node is a control plane",
+            )
+            .help("add `- role: control-plane`"),
         );
         return None;
     }
 
     Some(Config {
         derived: Vec::new(),
-        name: overrides.name.clone().or(file.name).unwrap_or(Traced::new(DEFAULT_NAME.into(), Origin::DEFAULT)),
+        name: overrides
+            .name
+            .clone()
+            .or(file.name)
+            .unwrap_or(Traced::new(DEFAULT_NAME.into(), Origin::DEFAULT)),
         kind_version: overrides.kind_version,
         needs_kind: None,
         any_current_api: false,
         nodes,
         networking: file.networking,
-        feature_gates: file.feature_gates.into_iter().map(|(gate, value)| (gate, value == Some(true))).collect(),
+        feature_gates: file
+            .feature_gates
+            .into_iter()
+            .map(|(gate, value)| (gate, value == Some(true)))
+            .collect(),
         runtime_config: file.runtime_config,
-        patches: Patch::read_all(&file.kubeadm_config_patches, &file.json_patches, reader, findings),
+        patches: Patch::read_all(
+            &file.kubeadm_config_patches,
+            &file.json_patches,
+            reader,
+            findings,
+        ),
         containerd_patches: file.containerd_config_patches,
         containerd_json_patches: file.containerd_json_patches,
     })
 }
 
 fn check_header(file: &ConfigFile, root: Origin, findings: &mut Findings) {
-    for (field, stated, wanted) in [("kind", &file.kind, "Cluster"), ("apiVersion", &file.api_version, API_VERSION)] {
+    for (field, stated, wanted) in [
+        ("kind", &file.kind, "Cluster"),
+        ("apiVersion", &file.api_version, API_VERSION),
+    ] {
         let finding = if stated.is_empty() {
-            Finding::error(Code::MissingField, root, format!("this kind config has no `{field}`")).focus(field)
+            Finding::error(
+                Code::MissingField,
+                root,
+                format!("this kind config has no `{field}`"),
+            )
+            .focus(field)
         } else {
             Finding::error(
                 Code::InvalidValue,
@@ -127,7 +164,11 @@ fn check_header(file: &ConfigFile, root: Origin, findings: &mut Findings) {
             )
         };
         if **stated != wanted {
-            findings.push(finding.help(Cure::Write { key: field, from: stated.value.clone(), to: wanted.into() }));
+            findings.push(finding.help(Cure::Write {
+                key: field,
+                from: stated.value.clone(),
+                to: wanted.into(),
+            }));
         }
     }
 }
@@ -138,17 +179,27 @@ fn read_node(
     reader: &mut Reader<'_>,
     findings: &mut Findings,
 ) -> ConfigNode {
-    let Traced { value: node, origin } = node;
+    let Traced {
+        value: node,
+        origin,
+    } = node;
     let image = overrides.image.clone().or(node.image);
     ConfigNode {
         origin,
         role: node.role,
-        version: overrides.kubernetes_version.or_else(|| super::images::kubernetes_in(image.as_ref()?)),
+        version: overrides
+            .kubernetes_version
+            .or_else(|| super::images::kubernetes_in(image.as_ref()?)),
         image,
         labels: node.labels,
         mounts: node.extra_mounts,
         ports: node.extra_port_mappings,
-        patches: Patch::read_all(&node.kubeadm_config_patches, &node.json_patches, reader, findings),
+        patches: Patch::read_all(
+            &node.kubeadm_config_patches,
+            &node.json_patches,
+            reader,
+            findings,
+        ),
         kubelet_patch: None,
     }
 }

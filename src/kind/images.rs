@@ -14,7 +14,11 @@ pub(crate) struct Image {
 
 impl Image {
     pub fn reference(&self) -> String {
-        format!("{}@sha256:{}", tagged(&self.kubernetes.to_string()), self.digest)
+        format!(
+            "{}@sha256:{}",
+            tagged(&self.kubernetes.to_string()),
+            self.digest
+        )
     }
 }
 
@@ -24,14 +28,16 @@ pub(crate) fn tagged(version: &str) -> String {
 
 /// Oldest release of kind first.
 fn table() -> impl DoubleEndedIterator<Item = Image> {
-    rows(include_str!("../data/node-images.tsv")).filter_map(|[kind, kubernetes, digest, default]| {
-        Some(Image {
-            kind: kind.parse().ok()?,
-            kubernetes: kubernetes.parse().ok()?,
-            digest,
-            is_default: !default.is_empty(),
-        })
-    })
+    rows(include_str!("../data/node-images.tsv")).filter_map(
+        |[kind, kubernetes, digest, default]| {
+            Some(Image {
+                kind: kind.parse().ok()?,
+                kubernetes: kubernetes.parse().ok()?,
+                digest,
+                is_default: !default.is_empty(),
+            })
+        },
+    )
 }
 
 fn all() -> impl DoubleEndedIterator<Item = Image> {
@@ -48,8 +54,14 @@ fn is_of(image: &Image, kind: Version) -> bool {
 
 /// The oldest kind that can use the images of `publisher`.
 pub(crate) fn oldest_user(publisher: Version) -> Version {
-    let last_break = Milestone::KindBreaksImages.releases().iter().copied().rfind(|first| *first <= publisher);
-    last_break.or_else(|| Some(table().next()?.kind.without_patch())).unwrap_or(publisher)
+    let last_break = Milestone::KindBreaksImages
+        .releases()
+        .iter()
+        .copied()
+        .rfind(|first| *first <= publisher);
+    last_break
+        .or_else(|| Some(table().next()?.kind.without_patch()))
+        .unwrap_or(publisher)
 }
 
 /// The image of this release of kind, or else the newest that it can use. Failing that, or with no
@@ -57,14 +69,20 @@ pub(crate) fn oldest_user(publisher: Version) -> Version {
 pub(crate) fn find(kubernetes: Version, kind: Option<Version>) -> Option<Image> {
     let candidates = || all().filter(move |image| kubernetes.covers(image.kubernetes));
     let usable_by = |kind: Version| candidates().rfind(|image| oldest_user(image.kind) <= kind);
-    let own = kind.and_then(|kind| candidates().rfind(|image| is_of(image, kind)).or_else(|| usable_by(kind)));
+    let own = kind.and_then(|kind| {
+        candidates()
+            .rfind(|image| is_of(image, kind))
+            .or_else(|| usable_by(kind))
+    });
     own.or_else(|| usable_by(oldest_user(candidates().next()?.kind)))
 }
 
 /// The image of this release of kind, or else the newest, whether or not that kind can use it.
 pub(crate) fn own_or_newest(kubernetes: Version, kind: Option<Version>) -> Option<Image> {
     let candidates = || all().filter(move |image| kubernetes.covers(image.kubernetes));
-    candidates().rfind(|image| kind.is_some_and(|kind| is_of(image, kind))).or_else(|| candidates().next_back())
+    candidates()
+        .rfind(|image| kind.is_some_and(|kind| is_of(image, kind)))
+        .or_else(|| candidates().next_back())
 }
 
 /// The release of kind that an official image is from: told by its digest, or else the first to list
@@ -76,14 +94,26 @@ pub(crate) fn likely_publisher(reference: &str) -> Option<Version> {
     official_tag(reference)?;
     let version = Version::of_image(reference)?;
     let exact = all().find(|image| image.kubernetes == version);
-    let later = || all().find(|image| version.without_patch().covers(image.kubernetes) && image.kubernetes > version);
+    let later = || {
+        all().find(|image| {
+            version.without_patch().covers(image.kubernetes) && image.kubernetes > version
+        })
+    };
     exact.or_else(later).map(|image| image.kind)
 }
 
 /// The tag of one of kind's own images, which is empty if it has none.
 pub(crate) fn official_tag(reference: &str) -> Option<&str> {
-    let rest = reference.trim_start_matches("docker.io/").split('@').next()?.strip_prefix("kindest/node")?;
-    if rest.is_empty() { Some(rest) } else { rest.strip_prefix(':') }
+    let rest = reference
+        .trim_start_matches("docker.io/")
+        .split('@')
+        .next()?
+        .strip_prefix("kindest/node")?;
+    if rest.is_empty() {
+        Some(rest)
+    } else {
+        rest.strip_prefix(':')
+    }
 }
 
 pub(crate) fn by_digest(reference: &str) -> Option<Image> {
@@ -98,13 +128,21 @@ pub(crate) fn publisher(reference: &str) -> Option<Version> {
 
 /// The Kubernetes release in an image. The engine heeds a digest, and not the tag beside it.
 pub(crate) fn kubernetes_in(reference: &str) -> Option<Version> {
-    by_digest(reference).map(|image| image.kubernetes).or(Version::of_image(reference))
+    by_digest(reference)
+        .map(|image| image.kubernetes)
+        .or(Version::of_image(reference))
 }
 
 /// Whether the table should have this release, and does not. It starts late in the older minors.
 pub(crate) fn is_unlisted(kubernetes: Version) -> bool {
-    let of_minor = || all().map(|image| image.kubernetes).filter(|each| kubernetes.without_patch().covers(*each));
-    if rows(include_str!("../data/unpinned-tags.tsv")).any(|[release]| release == kubernetes.to_string()) {
+    let of_minor = || {
+        all()
+            .map(|image| image.kubernetes)
+            .filter(|each| kubernetes.without_patch().covers(*each))
+    };
+    if rows(include_str!("../data/unpinned-tags.tsv"))
+        .any(|[release]| release == kubernetes.to_string())
+    {
         return false;
     }
     kubernetes > newest_kubernetes()
@@ -113,7 +151,9 @@ pub(crate) fn is_unlisted(kubernetes: Version) -> bool {
 
 /// The first release of kind with an image of this Kubernetes minor.
 pub(crate) fn first_kind_for(kubernetes: Version) -> Option<Version> {
-    all().find(|image| kubernetes.without_patch().covers(image.kubernetes)).map(|image| image.kind)
+    all()
+        .find(|image| kubernetes.without_patch().covers(image.kubernetes))
+        .map(|image| image.kind)
 }
 
 /// The Kubernetes release of a node that names no image.

@@ -7,7 +7,9 @@ pub(crate) const DEFAULT_NAME: &str = "kind";
 /// Whether kind takes `name` as it is. It takes an empty one for [`DEFAULT_NAME`].
 pub(crate) fn is_cluster_name(name: &str) -> bool {
     !name.is_empty()
-        && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b".-".contains(&byte))
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_lowercase() || byte.is_ascii_digit() || b".-".contains(&byte))
 }
 
 /// The kubeconfig context of a cluster.
@@ -24,7 +26,11 @@ pub(crate) struct Namer<'a> {
 
 impl<'a> Namer<'a> {
     pub fn new(cluster: &'a str) -> Self {
-        Self { cluster, control_planes: 0, workers: 0 }
+        Self {
+            cluster,
+            control_planes: 0,
+            workers: 0,
+        }
     }
 
     pub fn next(&mut self, role: Role) -> String {

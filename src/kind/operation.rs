@@ -1,10 +1,8 @@
 //! One JSON 6902 operation, in kind's dialect: an index may count back from the end.
 
-use crate::{
-    diagnostic::{Origin, Traced, quoted},
-    limits,
-    yaml::{Node, Size, Value},
-};
+use crate::diagnostic::{Origin, Traced, quoted};
+use crate::limits;
+use crate::yaml::{Node, Size, Value};
 
 /// Moving this many items of a list costs about as much as copying one value.
 const SHIFTS_PER_VALUE: usize = 128;
@@ -13,7 +11,12 @@ const SHIFTS_PER_VALUE: usize = 128;
 /// beyond the operation's own size, or why kind fails on it.
 pub(super) fn apply(tree: &mut Node, operation: &Node) -> Result<Size, String> {
     let path = Pointer::read(operation, "path")?;
-    let value = || operation.get("value").cloned().unwrap_or(Node::new(Value::Null, operation.origin));
+    let value = || {
+        operation
+            .get("value")
+            .cloned()
+            .unwrap_or(Node::new(Value::Null, operation.origin))
+    };
     match operation.str_at(&["op"]).unwrap_or_default() {
         "add" => path.add(tree, value()),
         "remove" => path.remove(tree).map(|(_, work)| work),
@@ -33,8 +36,14 @@ pub(super) fn apply(tree: &mut Node, operation: &Node) -> Result<Size, String> {
         }
         "test" => {
             path.find(tree, path.keys.len().saturating_sub(1))?;
-            let found = path.find(tree, path.keys.len()).map_or(Node::default(), |found| found.clone());
-            if found.means_the_same_as(&value()) { Ok(Size::of(&found)) } else { Err("the value differs".into()) }
+            let found = path
+                .find(tree, path.keys.len())
+                .map_or(Node::default(), |found| found.clone());
+            if found.means_the_same_as(&value()) {
+                Ok(Size::of(&found))
+            } else {
+                Err("the value differs".into())
+            }
         }
         other => Err(format!("there is no `op` {}", quoted(other))),
     }
@@ -47,11 +56,21 @@ struct Pointer {
 
 impl Pointer {
     fn read(operation: &Node, field: &str) -> Result<Self, String> {
-        let node = operation.get(field).ok_or_else(|| format!("it has no `{field}`"))?;
-        let text = node.as_str().filter(|text| text.is_empty() || text.starts_with('/'));
+        let node = operation
+            .get(field)
+            .ok_or_else(|| format!("it has no `{field}`"))?;
+        let text = node
+            .as_str()
+            .filter(|text| text.is_empty() || text.starts_with('/'));
         let text = text.ok_or_else(|| format!("its `{field}` does not start with `/`"))?;
-        let keys = text.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"));
-        Ok(Self { keys: keys.take(2 * limits::DEPTH + 1).collect(), origin: node.origin })
+        let keys = text
+            .split('/')
+            .skip(1)
+            .map(|key| key.replace("~1", "/").replace("~0", "~"));
+        Ok(Self {
+            keys: keys.take(2 * limits::DEPTH + 1).collect(),
+            origin: node.origin,
+        })
     }
 
     /// What the first `count` keys lead to.
@@ -63,7 +82,9 @@ impl Pointer {
             }
             let child = match &mut node.value {
                 Value::Map(map) => map.get_mut(key.as_str()),
-                Value::List(items) => index(key, items.len()).and_then(|index| items.get_mut(index)),
+                Value::List(items) => {
+                    index(key, items.len()).and_then(|index| items.get_mut(index))
+                }
                 _ => None,
             };
             node = child.ok_or_else(|| self.missing(depth + 1))?;
@@ -81,7 +102,11 @@ impl Pointer {
                 Ok(Size::default())
             }
             Value::List(items) => {
-                let at = if key == "-" { Some(items.len()) } else { index(key, items.len() + 1) };
+                let at = if key == "-" {
+                    Some(items.len())
+                } else {
+                    index(key, items.len() + 1)
+                };
                 let at = at.ok_or_else(|| self.missing(self.keys.len()))?;
                 items.insert(at, value);
                 Ok(shifting(items.len() - at))
@@ -93,8 +118,12 @@ impl Pointer {
     fn remove(&self, tree: &mut Node) -> Result<(Node, Size), String> {
         let (key, parents) = self.keys.split_last().ok_or("its `path` is empty")?;
         let removed = match &mut self.find(tree, parents.len())?.value {
-            Value::Map(map) => map.swap_remove(key.as_str()).map(|value| (value, Size::default())),
-            Value::List(items) => index(key, items.len()).map(|at| (items.remove(at), shifting(items.len() - at))),
+            Value::Map(map) => map
+                .swap_remove(key.as_str())
+                .map(|value| (value, Size::default())),
+            Value::List(items) => {
+                index(key, items.len()).map(|at| (items.remove(at), shifting(items.len() - at)))
+            }
             _ => return Err(self.missing(parents.len())),
         };
         removed.ok_or_else(|| self.missing(self.keys.len()))
@@ -108,7 +137,12 @@ impl Pointer {
     }
 
     fn missing(&self, count: usize) -> String {
-        let path: String = self.keys.iter().take(count).flat_map(|key| ["/", key]).collect();
+        let path: String = self
+            .keys
+            .iter()
+            .take(count)
+            .flat_map(|key| ["/", key])
+            .collect();
         format!("there is no {}", quoted(&path))
     }
 }
@@ -116,15 +150,25 @@ impl Pointer {
 /// One of `count` places; -1 is the last.
 fn index(key: &str, count: usize) -> Option<usize> {
     let number: isize = key.parse().ok()?;
-    let place = if number < 0 { count.checked_add_signed(number)? } else { number.unsigned_abs() };
+    let place = if number < 0 {
+        count.checked_add_signed(number)?
+    } else {
+        number.unsigned_abs()
+    };
     (place < count).then_some(place)
 }
 
 fn shifting(items: usize) -> Size {
-    Size { values: items / SHIFTS_PER_VALUE, bytes: 0 }
+    Size {
+        values: items / SHIFTS_PER_VALUE,
+        bytes: 0,
+    }
 }
 
 fn height(node: &Node) -> usize {
-    let children = node.items().iter().chain(node.entries().map(|(_, value)| value));
+    let children = node
+        .items()
+        .iter()
+        .chain(node.entries().map(|(_, value)| value));
     children.map(height).max().unwrap_or(0) + 1
 }

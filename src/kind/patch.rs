@@ -2,12 +2,10 @@
 
 use std::rc::Rc;
 
-use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, Traced},
-    k8s::{Document, KubeadmApi},
-    terms::JsonPatch,
-    yaml::{Node, Reader},
-};
+use crate::diagnostic::{Code, Finding, Findings, Origin, Traced};
+use crate::k8s::{Document, KubeadmApi};
+use crate::terms::JsonPatch;
+use crate::yaml::{Node, Reader};
 
 /// One item of `kubeadmConfigPatches` or `kubeadmConfigPatchesJSON6902`.
 #[derive(Clone, Debug)]
@@ -52,8 +50,17 @@ pub(crate) enum Action {
 impl Patch {
     pub fn generated(document: Document, body: Node) -> Rc<Self> {
         let kind = Traced::new(document.kind().into(), body.origin);
-        let edit = Edit { text: kind.origin, kind, api_version: None, action: Action::Merge(body), generated: true };
-        Rc::new(Self { written: Written::Generated, edits: vec![edit] })
+        let edit = Edit {
+            text: kind.origin,
+            kind,
+            api_version: None,
+            action: Action::Merge(body),
+            generated: true,
+        };
+        Rc::new(Self {
+            written: Written::Generated,
+            edits: vec![edit],
+        })
     }
 
     /// One of `fastStart`'s, which no one states.
@@ -66,7 +73,10 @@ impl Patch {
             text: Origin::DEFAULT,
             generated: true,
         };
-        Rc::new(Self { written: Written::Tuning, edits: vec![edit] })
+        Rc::new(Self {
+            written: Written::Tuning,
+            edits: vec![edit],
+        })
     }
 
     /// Reads the two lists of one scope, in the order in which kind applies them.
@@ -79,13 +89,21 @@ impl Patch {
         let mut patches = Vec::new();
         for text in merge {
             let documents = reader.embedded(text, findings);
-            let edits =
-                documents.into_iter().filter_map(|document| merge_edit(document, text.origin, findings)).collect();
-            patches.push(Rc::new(Self { written: Written::Merge(text.value.clone()), edits }));
+            let edits = documents
+                .into_iter()
+                .filter_map(|document| merge_edit(document, text.origin, findings))
+                .collect();
+            patches.push(Rc::new(Self {
+                written: Written::Merge(text.value.clone()),
+                edits,
+            }));
         }
         for patch in json {
             let edits = vec![json_edit(patch, reader, findings)];
-            patches.push(Rc::new(Self { written: Written::Json(patch.value.clone()), edits }));
+            patches.push(Rc::new(Self {
+                written: Written::Json(patch.value.clone()),
+                edits,
+            }));
         }
         patches
     }
@@ -103,22 +121,29 @@ impl Edit {
 
     /// The API version that it is tried against: the one that kind writes, or its own if any current one will do.
     pub fn tried_on(&self, written: KubeadmApi, any_current_api: bool) -> KubeadmApi {
-        self.pinned().filter(|api| any_current_api && *api >= KubeadmApi::V1beta3).unwrap_or(written)
+        self.pinned()
+            .filter(|api| any_current_api && *api >= KubeadmApi::V1beta3)
+            .unwrap_or(written)
     }
 
     pub fn matches(&self, document: Document, api: KubeadmApi) -> bool {
         *self.kind == document.kind()
-            && self.api_version.as_ref().is_none_or(|version| **version == document.api_version(api))
+            && self
+                .api_version
+                .as_ref()
+                .is_none_or(|version| **version == document.api_version(api))
     }
 
     /// Whether it sets no more than the node's name, taints, kubelet arguments and patches folder,
     /// and removes nothing. Nearly all Init and Join patches are such.
     pub fn only_describes_the_node(&self) -> bool {
-        let Action::Merge(body) = &self.action else { return false };
+        let Action::Merge(body) = &self.action else {
+            return false;
+        };
         let is_description = |(key, value): (&Traced<String>, &Node)| match key.as_str() {
-            "kubeletExtraArgs" => {
-                value.as_map().is_some_and(|arguments| arguments.values().all(|value| !value.is_null()))
-            }
+            "kubeletExtraArgs" => value
+                .as_map()
+                .is_some_and(|arguments| arguments.values().all(|value| !value.is_null())),
             other => other == "name" || other == "taints",
         };
         body.entries().all(|(key, value)| match key.as_str() {
@@ -142,7 +167,13 @@ fn merge_edit(mut body: Node, text: Origin, findings: &mut Findings) -> Option<E
     let kind = take_header(&mut body, "kind").unwrap_or(Traced::new(String::new(), body.origin));
     let api_version = take_header(&mut body, "apiVersion").filter(|version| !version.is_empty());
     body.take(&["metadata"]);
-    Some(Edit { kind, api_version, action: Action::Merge(body), text, generated: false })
+    Some(Edit {
+        kind,
+        api_version,
+        action: Action::Merge(body),
+        text,
+        generated: false,
+    })
 }
 
 /// kind reads these two keys in any case.
@@ -150,28 +181,45 @@ fn take_header(body: &mut Node, name: &str) -> Option<Traced<String>> {
     let map = body.as_map_mut()?;
     let index = map.keys().position(|key| key.eq_ignore_ascii_case(name))?;
     let (key, value) = map.shift_remove_index(index)?;
-    Some(Traced::new(value.as_str()?.into(), key.origin.to(value.origin)))
+    Some(Traced::new(
+        value.as_str()?.into(),
+        key.origin.to(value.origin),
+    ))
 }
 
 fn json_edit(patch: &Traced<JsonPatch>, reader: &mut Reader<'_>, findings: &mut Findings) -> Edit {
-    let document =
-        patch.patch.as_ref().and_then(|text| reader.embedded(text, findings).into_iter().next()).unwrap_or_default();
+    let document = patch
+        .patch
+        .as_ref()
+        .and_then(|text| reader.embedded(text, findings).into_iter().next())
+        .unwrap_or_default();
     if !document.is_null() && document.as_list().is_none() {
-        let message = format!("a JSON 6902 patch must be a list of operations, not {}", document.describe());
+        let message = format!(
+            "a JSON 6902 patch must be a list of operations, not {}",
+            document.describe()
+        );
         findings.push(
-            Finding::error(Code::InvalidPatch, document.origin, message).help("start each operation with `- op:`"),
+            Finding::error(Code::InvalidPatch, document.origin, message)
+                .help("start each operation with `- op:`"),
         );
     }
     let api_version = (patch.group.is_some() || patch.version.is_some()).then(|| {
-        let [group, version] = [&patch.group, &patch.version].map(|part| part.clone().unwrap_or_default());
+        let [group, version] =
+            [&patch.group, &patch.version].map(|part| part.clone().unwrap_or_default());
         let origin: Origin = version.origin.or(group.origin);
         // With no group, kind takes `version` for the whole of it.
-        let whole =
-            if group.is_empty() && version.contains('/') { version.value } else { format!("{}/{}", *group, *version) };
+        let whole = if group.is_empty() && version.contains('/') {
+            version.value
+        } else {
+            format!("{}/{}", *group, *version)
+        };
         Traced::new(whole, origin)
     });
     Edit {
-        kind: patch.kind.clone().unwrap_or(Traced::new(String::new(), patch.origin)),
+        kind: patch
+            .kind
+            .clone()
+            .unwrap_or(Traced::new(String::new(), patch.origin)),
         api_version,
         action: Action::Operations(document.items().to_vec()),
         text: patch.origin,

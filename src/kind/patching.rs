@@ -4,12 +4,11 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use super::{Action, Edit, Release, arguments, arguments::PORTABLE_ARGUMENTS, operation};
-use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, quoted},
-    k8s::{Component, Document, KubeadmApi, key_of, parts},
-    yaml::{Budget, Node, Size, Value},
-};
+use super::arguments::PORTABLE_ARGUMENTS;
+use super::{Action, Edit, Release, arguments, operation};
+use crate::diagnostic::{Code, Finding, Findings, Origin, quoted};
+use crate::k8s::{Component, Document, KubeadmApi, key_of, parts};
+use crate::yaml::{Budget, Node, Size, Value};
 
 const CERT_SANS: [&str; 2] = ["apiServer", "certSANs"];
 
@@ -73,12 +72,17 @@ impl Patcher<'_> {
                 arguments::normalize(tree);
             }
         }
-        if has_lists { self.restore_maps(tree, release) } else { Some(()) }
+        if has_lists {
+            self.restore_maps(tree, release)
+        } else {
+            Some(())
+        }
     }
 
     fn restore_maps(&mut self, tree: &mut Node, release: Release) -> Option<()> {
         if !self.any_current_api {
-            self.findings.extend(misshapen(tree, KubeadmApi::V1beta4, release));
+            self.findings
+                .extend(misshapen(tree, KubeadmApi::V1beta4, release));
         }
         arguments::normalize(tree);
         self.spend(Size::of(tree), tree.origin)
@@ -119,18 +123,40 @@ impl Union {
             self.0.clear();
             items.retain(|item| self.0.insert(item.to_json()));
         }
-        items.extend(more.items().iter().filter(|item| self.0.insert(item.to_json())).cloned());
+        items.extend(
+            more.items()
+                .iter()
+                .filter(|item| self.0.insert(item.to_json()))
+                .cloned(),
+        );
         Node::new(Value::List(items), more.origin)
     }
 }
 
 /// A merge patch, but for the fields that kind merges in its own way from v0.32.
-fn merge(tree: &mut Node, body: &Node, api: KubeadmApi, is_pinned: bool, cert_sans: Option<&mut Union>) {
+fn merge(
+    tree: &mut Node,
+    body: &Node,
+    api: KubeadmApi,
+    is_pinned: bool,
+    cert_sans: Option<&mut Union>,
+) {
     let mut own_way: Vec<(&[&str], Node)> = Vec::new();
-    for path in Component::ALL.map(Component::args_path).into_iter().filter(|_| api.has_argument_lists()) {
+    for path in Component::ALL
+        .map(Component::args_path)
+        .into_iter()
+        .filter(|_| api.has_argument_lists())
+    {
         // An unpinned map merges as it does on every other version.
-        let Some(changes) = body.at(path).filter(|changes| is_pinned || changes.as_map().is_none()) else { continue };
-        let mut merged = tree.at_mut(path).map_or(Node::empty_map(changes.origin), std::mem::take);
+        let Some(changes) = body
+            .at(path)
+            .filter(|changes| is_pinned || changes.as_map().is_none())
+        else {
+            continue;
+        };
+        let mut merged = tree
+            .at_mut(path)
+            .map_or(Node::empty_map(changes.origin), std::mem::take);
         if merged.as_map().is_none() {
             merged = arguments::to_map(&merged);
         }
@@ -140,7 +166,10 @@ fn merge(tree: &mut Node, body: &Node, api: KubeadmApi, is_pinned: bool, cert_sa
         own_way.push((path, merged));
     }
     if let Some((known, names)) = cert_sans.zip(body.at(&CERT_SANS)) {
-        own_way.push((&CERT_SANS, known.add(tree.at_mut(&CERT_SANS).map(std::mem::take), names)));
+        own_way.push((
+            &CERT_SANS,
+            known.add(tree.at_mut(&CERT_SANS).map(std::mem::take), names),
+        ));
     }
     tree.merge_patch(body);
     for (path, value) in own_way {
@@ -149,15 +178,24 @@ fn merge(tree: &mut Node, body: &Node, api: KubeadmApi, is_pinned: bool, cert_sa
 }
 
 /// Arguments in a shape that `api` does not take.
-pub(super) fn misshapen(tree: &Node, api: KubeadmApi, release: Release) -> impl Iterator<Item = Finding> {
-    let all = Component::ALL.into_iter().filter_map(|component| tree.at(component.args_path()));
+pub(super) fn misshapen(
+    tree: &Node,
+    api: KubeadmApi,
+    release: Release,
+) -> impl Iterator<Item = Finding> {
+    let all = Component::ALL
+        .into_iter()
+        .filter_map(|component| tree.at(component.args_path()));
     all.filter_map(move |arguments| {
         let wanted = match (&arguments.value, api.has_argument_lists()) {
             (Value::Null, _) | (Value::List(_), true) | (Value::Map(_), false) => return None,
             (_, true) => "a list",
             (_, false) => "a map",
         };
-        let message = format!("kubeadm fails: its {api} takes arguments as {wanted}, not {}", arguments.describe());
+        let message = format!(
+            "kubeadm fails: its {api} takes arguments as {wanted}, not {}",
+            arguments.describe()
+        );
         Some(
             Finding::error(Code::ArgsShape, arguments.origin, message)
                 .help(PORTABLE_ARGUMENTS)
@@ -186,8 +224,14 @@ fn add(tree: &mut Node, body: &Node, key: &str) -> Size {
         (Value::Text(old) | Value::Plain(old), Value::Text(new) | Value::Plain(new))
             if arguments::COMMA_SEPARATED.contains(&key) =>
         {
-            let by_key: IndexMap<&str, &str> = parts(old).chain(parts(new)).map(|part| (key_of(part), part)).collect();
-            *tree = Node::text(by_key.into_values().collect::<Vec<_>>().join(","), body.origin);
+            let by_key: IndexMap<&str, &str> = parts(old)
+                .chain(parts(new))
+                .map(|part| (key_of(part), part))
+                .collect();
+            *tree = Node::text(
+                by_key.into_values().collect::<Vec<_>>().join(","),
+                body.origin,
+            );
         }
         _ => tree.merge_patch(body),
     }
@@ -202,7 +246,11 @@ fn failure(operation: &Node, cause: &str, release: Release) -> Finding {
         let help = "`replace` and `remove` need the path to be there already, and `add` its parent; a merge patch needs neither";
         return Finding::error(Code::InvalidPatch, path.origin, message).help(help);
     }
-    let shape = if release.api().has_argument_lists() { "a list" } else { "a map, or absent" };
+    let shape = if release.api().has_argument_lists() {
+        "a list"
+    } else {
+        "a map, or absent"
+    };
     Finding::error(Code::ArgsShape, path.origin, message)
         .label(format!(
             "in kubeadm's {}, the arguments above {} are {shape}",

@@ -5,21 +5,27 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use super::{ConfigNode, Release};
-use crate::{
-    diagnostic::{Origin, Traced},
-    k8s::{
-        Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane,
-        flag_line::{Arrival, label_pairs, taint_items},
-    },
-    kubeadm::{TAINTS_PATH, listed_taint},
-    yaml::Node,
-};
+use crate::diagnostic::{Origin, Traced};
+use crate::k8s::flag_line::{Arrival, label_pairs, taint_items};
+use crate::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane};
+use crate::kubeadm::{TAINTS_PATH, listed_taint};
+use crate::yaml::Node;
 
 /// The labels once kubeadm is done, less those that the kubelet takes from the machine.
-pub(super) fn labels(node: &ConfigNode, registration: &Node, release: Release) -> BTreeMap<String, String> {
-    let argument = Arrival::of(registration.str_at(&Component::Kubelet.arg_path(NODE_LABELS)).unwrap_or_default());
+pub(super) fn labels(
+    node: &ConfigNode,
+    registration: &Node,
+    release: Release,
+) -> BTreeMap<String, String> {
+    let argument = Arrival::of(
+        registration
+            .str_at(&Component::Kubelet.arg_path(NODE_LABELS))
+            .unwrap_or_default(),
+    );
     let from_kubelet = label_pairs(&argument.value);
-    let from_kubeadm = control_plane::labels(release.kubernetes).iter().filter(|_| node.is_control_plane());
+    let from_kubeadm = control_plane::labels(release.kubernetes)
+        .iter()
+        .filter(|_| node.is_control_plane());
     let mut labels = BTreeMap::new();
     for (key, value) in from_kubelet.chain(from_kubeadm.map(|key| (*key, ""))) {
         labels.insert(key.into(), value.into());
@@ -28,34 +34,63 @@ pub(super) fn labels(node: &ConfigNode, registration: &Node, release: Release) -
 }
 
 /// The taints once kubeadm is done. Invalid ones are left out.
-pub(super) fn taints(node: &ConfigNode, registration: &Node, kubelet: &Node, release: Release) -> Vec<Traced<Taint>> {
+pub(super) fn taints(
+    node: &ConfigNode,
+    registration: &Node,
+    kubelet: &Node,
+    release: Release,
+) -> Vec<Traced<Taint>> {
     let from_list = |list: &Node| -> Vec<Traced<Taint>> {
-        list.items().iter().filter_map(|item| Some(Traced::new(listed_taint(item).ok()?, item.origin))).collect()
-    };
-    let listed = registration.at(&TAINTS_PATH).filter(|list| !list.is_null()).map(from_list);
-    let from_flag = registration.at(&Component::Kubelet.arg_path(REGISTER_WITH_TAINTS)).map(|flag| {
-        let argument = Arrival::of(flag.as_str().unwrap_or_default());
-        taint_items(&argument.value)
-            .filter_map(|part| Some(Traced::new(Taint::parse(part, false).ok()?, flag.origin)))
+        list.items()
+            .iter()
+            .filter_map(|item| Some(Traced::new(listed_taint(item).ok()?, item.origin)))
             .collect()
-    });
+    };
+    let listed = registration
+        .at(&TAINTS_PATH)
+        .filter(|list| !list.is_null())
+        .map(from_list);
+    let from_flag = registration
+        .at(&Component::Kubelet.arg_path(REGISTER_WITH_TAINTS))
+        .map(|flag| {
+            let argument = Arrival::of(flag.as_str().unwrap_or_default());
+            taint_items(&argument.value)
+                .filter_map(|part| Some(Traced::new(Taint::parse(part, false).ok()?, flag.origin)))
+                .collect()
+        });
     let from_config = || {
-        let own = node.kubelet_patch.as_ref().and_then(|patch| patch.get("registerWithTaints"));
-        own.or(kubelet.get("registerWithTaints")).map(from_list).unwrap_or_default()
+        let own = node
+            .kubelet_patch
+            .as_ref()
+            .and_then(|patch| patch.get("registerWithTaints"));
+        own.or(kubelet.get("registerWithTaints"))
+            .map(from_list)
+            .unwrap_or_default()
     };
 
     let all: Vec<Traced<Taint>> = if node.is_control_plane() {
         // kubeadm adds its list through the API, to what the kubelet registered with.
-        let defaults =
-            || control_plane::taints(release.kubernetes).map(|taint| Traced::new(taint, Origin::DEFAULT)).collect();
-        [listed.unwrap_or_else(defaults), from_flag.unwrap_or_else(from_config)].concat()
+        let defaults = || {
+            control_plane::taints(release.kubernetes)
+                .map(|taint| Traced::new(taint, Origin::DEFAULT))
+                .collect()
+        };
+        [
+            listed.unwrap_or_else(defaults),
+            from_flag.unwrap_or_else(from_config),
+        ]
+        .concat()
     } else {
         // kubeadm passes its list as the flag, unless the flag is given.
-        from_flag.or(listed.filter(|list| !list.is_empty())).unwrap_or_else(from_config)
+        from_flag
+            .or(listed.filter(|list| !list.is_empty()))
+            .unwrap_or_else(from_config)
     };
     let mut unique = IndexMap::new();
     for taint in all {
-        unique.entry((taint.key.clone(), taint.effect)).or_insert(taint);
+        unique
+            .entry((taint.key.clone(), taint.effect))
+            .or_insert(taint);
     }
     unique.into_values().collect()
 }

@@ -15,7 +15,9 @@ impl Release {
         let default = || kind.and_then(images::default_kubernetes);
         Self {
             kind: kind.unwrap_or_else(images::newest_kind),
-            kubernetes: kubernetes.or_else(default).unwrap_or_else(images::newest_kubernetes),
+            kubernetes: kubernetes
+                .or_else(default)
+                .unwrap_or_else(images::newest_kubernetes),
             kind_is_known: kind.is_some(),
             kubernetes_is_known: kubernetes.is_some() || (!has_image && default().is_some()),
         }
@@ -29,7 +31,9 @@ impl Release {
     pub fn api(self) -> KubeadmApi {
         if !self.kubernetes.has(Milestone::WritesV1beta3) {
             KubeadmApi::V1beta2
-        } else if self.kubernetes.has(Milestone::WritesV1beta4) && self.kind.has(Milestone::KindWritesV1beta4) {
+        } else if self.kubernetes.has(Milestone::WritesV1beta4)
+            && self.kind.has(Milestone::KindWritesV1beta4)
+        {
             KubeadmApi::V1beta4
         } else {
             KubeadmApi::V1beta3
@@ -51,13 +55,20 @@ impl Release {
 
     pub fn kubernetes_assumption(self) -> Option<String> {
         (!self.kubernetes_is_known).then(|| {
-            format!("this assumes Kubernetes {}; --kubernetes-version names yours", self.kubernetes.without_patch())
+            format!(
+                "this assumes Kubernetes {}; --kubernetes-version names yours",
+                self.kubernetes.without_patch()
+            )
         })
     }
 
     pub fn kind_assumption(self) -> Option<String> {
-        (!self.kind_is_known)
-            .then(|| format!("this assumes kind {}, the newest; --kind-version names yours", self.kind))
+        (!self.kind_is_known).then(|| {
+            format!(
+                "this assumes kind {}, the newest; --kind-version names yours",
+                self.kind
+            )
+        })
     }
 
     /// What [`Release::api`] takes for granted.
@@ -68,8 +79,12 @@ impl Release {
                 self.kind,
                 self.kubernetes.without_patch()
             )),
-            (true, false) if self.kubernetes.has(Milestone::WritesV1beta4) => self.kind_assumption(),
-            (false, true) if self.kind.has(Milestone::KindWritesV1beta4) => self.kubernetes_assumption(),
+            (true, false) if self.kubernetes.has(Milestone::WritesV1beta4) => {
+                self.kind_assumption()
+            }
+            (false, true) if self.kind.has(Milestone::KindWritesV1beta4) => {
+                self.kubernetes_assumption()
+            }
             _ => None,
         }
     }

@@ -3,19 +3,21 @@
 use std::collections::BTreeMap;
 
 use super::{Effect, NodeEffect};
-use crate::{
-    diagnostic::Traced,
-    k8s::{
-        Quantity, key_of, parts,
-        resource::{HUGE_PAGES, MEASURED, MEMORY, PODS, STORAGE},
-    },
-    yaml::{Node, parse_bool},
-};
+use crate::diagnostic::Traced;
+use crate::k8s::resource::{HUGE_PAGES, MEASURED, MEMORY, PODS, STORAGE};
+use crate::k8s::{Quantity, key_of, parts};
+use crate::yaml::{Node, parse_bool};
 
 /// Each flag, with its field. A size takes the first that the user has left free for the resource.
-const LISTS: [(&str, &str); 2] = [("system-reserved", "systemReserved"), ("kube-reserved", "kubeReserved")];
+const LISTS: [(&str, &str); 2] = [
+    ("system-reserved", "systemReserved"),
+    ("kube-reserved", "kubeReserved"),
+];
 /// Each resource, with its signal for eviction and the kubelet's default threshold.
-const SIGNALS: [(&str, &str, &str); 2] = [(MEMORY, "memory.available", "100Mi"), (STORAGE, "nodefs.available", "10%")];
+const SIGNALS: [(&str, &str, &str); 2] = [
+    (MEMORY, "memory.available", "100Mi"),
+    (STORAGE, "nodefs.available", "10%"),
+];
 
 pub(crate) type Quantities = BTreeMap<String, Quantity>;
 type Pairs = BTreeMap<String, Traced<String>>;
@@ -44,35 +46,55 @@ pub(crate) struct KubeletSettings<'a> {
 
 impl<'a> KubeletSettings<'a> {
     pub fn of(effect: &Effect<'_>, node: &'a NodeEffect<'a>) -> Self {
-        Self { node, config: effect.kubelet_of(node) }
+        Self {
+            node,
+            config: effect.kubelet_of(node),
+        }
     }
 
     pub fn get(&self, flag: &str, field: &str) -> Option<&Node> {
-        self.node.kubelet_arg(flag).or(self.config.get(field)).filter(|value| !value.is_null())
+        self.node
+            .kubelet_arg(flag)
+            .or(self.config.get(field))
+            .filter(|value| !value.is_null())
     }
 
     fn is_on(&self, flag: &str, field: &str) -> bool {
-        self.get(flag, field).and_then(|value| parse_bool(value.as_str()?)) == Some(true)
+        self.get(flag, field)
+            .and_then(|value| parse_bool(value.as_str()?))
+            == Some(true)
     }
 
     fn pairs(&self, flag: &str, field: &str) -> Option<Pairs> {
         let stated = self.get(flag, field)?;
         let Some(text) = stated.as_str() else {
             let pair = |(key, value): (&Traced<String>, &Node)| {
-                Some((key.value.clone(), Traced::new(value.as_str()?.into(), key.origin)))
+                Some((
+                    key.value.clone(),
+                    Traced::new(value.as_str()?.into(), key.origin),
+                ))
             };
             return Some(stated.entries().filter_map(pair).collect());
         };
         let pairs = parts(text).filter_map(|part| part.split_once(['=', '<']));
-        Some(pairs.map(|(key, value)| (key_of(key).into(), Traced::new(value.trim().into(), stated.origin))).collect())
+        Some(
+            pairs
+                .map(|(key, value)| {
+                    (
+                        key_of(key).into(),
+                        Traced::new(value.trim().into(), stated.origin),
+                    )
+                })
+                .collect(),
+        )
     }
 }
 
 impl Reservations {
     pub fn of(kubelet: &KubeletSettings<'_>) -> Self {
         let stated = kubelet.pairs("eviction-hard", "evictionHard");
-        let merges =
-            kubelet.is_on("", "mergeDefaultEvictionSettings") && kubelet.node.kubelet_arg("eviction-hard").is_none();
+        let merges = kubelet.is_on("", "mergeDefaultEvictionSettings")
+            && kubelet.node.kubelet_arg("eviction-hard").is_none();
         let mut thresholds = BTreeMap::new();
         for (resource, signal, default) in SIGNALS {
             match stated.as_ref().and_then(|stated| stated.get(signal)) {
@@ -87,13 +109,19 @@ impl Reservations {
         Self {
             lists: LISTS.map(|(flag, field)| kubelet.pairs(flag, field).unwrap_or_default()),
             thresholds,
-            states_enforcement: kubelet.get("enforce-node-allocatable", "enforceNodeAllocatable").is_some(),
+            states_enforcement: kubelet
+                .get("enforce-node-allocatable", "enforceNodeAllocatable")
+                .is_some(),
         }
     }
 
     /// It copies nothing, unlike [`KubeletSettings::of`].
     pub fn are_stated(effect: &Effect<'_>, node: &NodeEffect<'_>) -> bool {
-        let configs = || [&effect.kubelet].into_iter().chain(node.node.kubelet_patch.as_deref());
+        let configs = || {
+            [&effect.kubelet]
+                .into_iter()
+                .chain(node.node.kubelet_patch.as_deref())
+        };
         LISTS.iter().any(|(flag, field)| {
             node.kubelet_arg(flag).is_some() || configs().any(|config| config.get(field).is_some())
         })
@@ -105,10 +133,14 @@ impl Reservations {
 
     /// A reservation that, with the rest, is more than a machine has. The kubelet exits on it.
     pub fn past(&self, capacity: &Quantities) -> Option<(&'static str, &Traced<String>)> {
-        let resource = MEASURED
-            .into_iter()
-            .find(|resource| self.most(resource, capacity).is_some_and(|most| most < Quantity::ZERO))?;
-        Some((resource, self.lists.iter().find_map(|list| list.get(resource))?))
+        let resource = MEASURED.into_iter().find(|resource| {
+            self.most(resource, capacity)
+                .is_some_and(|most| most < Quantity::ZERO)
+        })?;
+        Some((
+            resource,
+            self.lists.iter().find_map(|list| list.get(resource))?,
+        ))
     }
 
     /// The second of two reservations that leave no list free.
@@ -117,21 +149,40 @@ impl Reservations {
     }
 
     /// The kubelet's flags for a size. What `capacity` lacks is left out.
-    pub fn flags(&self, size: &Quantities, capacity: &Quantities) -> Result<Vec<String>, Shortfall> {
+    pub fn flags(
+        &self,
+        size: &Quantities,
+        capacity: &Quantities,
+    ) -> Result<Vec<String>, Shortfall> {
         let mut lists = self.lists.clone();
         for resource in MEASURED {
-            let (Some(wanted), Some(most)) = (size.get(resource), self.most(resource, capacity)) else { continue };
+            let (Some(wanted), Some(most)) = (size.get(resource), self.most(resource, capacity))
+            else {
+                continue;
+            };
             if *wanted > most {
-                return Err(Shortfall { resource, most: most.max(Quantity::ZERO) });
+                return Err(Shortfall {
+                    resource,
+                    most: most.max(Quantity::ZERO),
+                });
             }
             if let Some(free) = lists.iter_mut().find(|list| !list.contains_key(resource)) {
-                free.insert(resource.into(), Traced { value: most.minus(*wanted).to_string(), ..Traced::default() });
+                free.insert(
+                    resource.into(),
+                    Traced {
+                        value: most.minus(*wanted).to_string(),
+                        ..Traced::default()
+                    },
+                );
             }
         }
         let mut flags = Vec::new();
         for (((flag, _), list), stated) in LISTS.iter().zip(&lists).zip(&self.lists) {
             if list != stated {
-                let pairs: Vec<String> = list.iter().map(|(key, value)| format!("{key}={}", **value)).collect();
+                let pairs: Vec<String> = list
+                    .iter()
+                    .map(|(key, value)| format!("{key}={}", **value))
+                    .collect();
                 flags.push(format!("--{flag}={}", pairs.join(",")));
             }
         }
@@ -139,23 +190,36 @@ impl Reservations {
         if !flags.is_empty() && !self.states_enforcement {
             flags.push("--enforce-node-allocatable=none".into());
         }
-        flags.extend(size.get(PODS).map(|pods| format!("--max-pods={}", pods.units())));
+        flags.extend(
+            size.get(PODS)
+                .map(|pods| format!("--max-pods={}", pods.units())),
+        );
         Ok(flags)
     }
 
     /// What is allocatable with no size stated.
     fn most(&self, resource: &str, capacity: &Quantities) -> Option<Quantity> {
         let all = *capacity.get(resource)?;
-        let mut kept: Vec<Quantity> =
-            self.lists.iter().filter_map(|list| Quantity::parse(list.get(resource)?)).collect();
-        kept.extend(self.thresholds.get(resource).and_then(|threshold| match threshold.strip_suffix('%') {
-            // This turns the signal off.
-            Some("100") => None,
-            Some(percentage) => Some(all.percent(percentage.parse().ok()?)),
-            None => Quantity::parse(threshold),
+        let mut kept: Vec<Quantity> = self
+            .lists
+            .iter()
+            .filter_map(|list| Quantity::parse(list.get(resource)?))
+            .collect();
+        kept.extend(self.thresholds.get(resource).and_then(|threshold| {
+            match threshold.strip_suffix('%') {
+                // This turns the signal off.
+                Some("100") => None,
+                Some(percentage) => Some(all.percent(percentage.parse().ok()?)),
+                None => Quantity::parse(threshold),
+            }
         }));
         if resource == MEMORY {
-            kept.extend(capacity.iter().filter(|(name, _)| name.starts_with(HUGE_PAGES)).map(|(_, pages)| *pages));
+            kept.extend(
+                capacity
+                    .iter()
+                    .filter(|(name, _)| name.starts_with(HUGE_PAGES))
+                    .map(|(_, pages)| *pages),
+            );
         }
         Some(kept.into_iter().fold(all, Quantity::minus))
     }

@@ -3,13 +3,11 @@
 use std::collections::HashMap;
 
 use super::{Action, Edit, arguments};
-use crate::{
-    diagnostic::{Origin, quoted},
-    k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, key_of, parts},
-    kubeadm::listed_taint,
-    limits,
-    yaml::{Node, Value},
-};
+use crate::diagnostic::{Origin, quoted};
+use crate::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, key_of, parts};
+use crate::kubeadm::listed_taint;
+use crate::limits;
+use crate::yaml::{Node, Value};
 
 /// Paths are cut here, so that a long key costs its length once and not for each value under it.
 const LONGEST_PATH: usize = 300;
@@ -32,17 +30,21 @@ impl Setting {
             let name = component
                 .args_path()
                 .iter()
-                .try_fold(self.path.as_str(), |rest, key| rest.strip_prefix(key)?.strip_prefix('.'))?;
+                .try_fold(self.path.as_str(), |rest, key| {
+                    rest.strip_prefix(key)?.strip_prefix('.')
+                })?;
             Some((component, name))
         })
     }
 
     pub fn is_argument(&self, name: &str) -> bool {
-        self.argument().is_some_and(|(_, argument)| argument == name)
+        self.argument()
+            .is_some_and(|(_, argument)| argument == name)
     }
 
     pub fn is_taint(&self) -> bool {
-        self.member.is_some() && (self.path == "nodeRegistration.taints" || self.is_argument(REGISTER_WITH_TAINTS))
+        self.member.is_some()
+            && (self.path == "nodeRegistration.taints" || self.is_argument(REGISTER_WITH_TAINTS))
     }
 
     /// Such as "the label a=b".
@@ -79,7 +81,9 @@ fn collect(node: &Node, path: &str, key: &str, all: &mut Vec<Setting>) {
         Value::Map(map) => {
             for (key, child) in map.iter() {
                 let path: String = [path, if path.is_empty() { "" } else { "." }, key].concat();
-                let cut = (LONGEST_PATH..path.len()).find(|at| path.is_char_boundary(*at)).unwrap_or(path.len());
+                let cut = (LONGEST_PATH..path.len())
+                    .find(|at| path.is_char_boundary(*at))
+                    .unwrap_or(path.len());
                 collect(child, &path[..cut], key, all);
             }
         }
@@ -89,7 +93,9 @@ fn collect(node: &Node, path: &str, key: &str, all: &mut Vec<Setting>) {
             setting(Some(&member), Some(&value), item.origin)
         })),
         Value::Plain(text) | Value::Text(text) if arguments::COMMA_SEPARATED.contains(&key) => {
-            all.extend(parts(text).map(|part| setting(Some(key_of(part)), Some(part), node.origin)));
+            all.extend(
+                parts(text).map(|part| setting(Some(key_of(part)), Some(part), node.origin)),
+            );
         }
         other => all.push(setting(None, other.as_str(), node.origin)),
     }
@@ -97,8 +103,14 @@ fn collect(node: &Node, path: &str, key: &str, all: &mut Vec<Setting>) {
 
 /// What tells a list's item from the others, and its whole value.
 fn identify(item: &Node, list: &str) -> (String, String) {
-    if let Some(taint) = (list == "taints").then(|| listed_taint(item).ok()).flatten() {
-        return (format!("{}:{}", taint.key, taint.effect.as_str()), taint.to_string());
+    if let Some(taint) = (list == "taints")
+        .then(|| listed_taint(item).ok())
+        .flatten()
+    {
+        return (
+            format!("{}:{}", taint.key, taint.effect.as_str()),
+            taint.to_string(),
+        );
     }
     let value = item.as_str().map_or_else(
         || {
@@ -108,7 +120,11 @@ fn identify(item: &Node, list: &str) -> (String, String) {
         },
         Into::into,
     );
-    (item.str_at(&["name"]).map_or_else(|| value.clone(), Into::into), value)
+    (
+        item.str_at(&["name"])
+            .map_or_else(|| value.clone(), Into::into),
+        value,
+    )
 }
 
 impl Edit {
@@ -120,7 +136,11 @@ impl Edit {
         };
         match &self.action {
             Action::Merge(body) | Action::Add(body) => of_body(body.clone()),
-            Action::Operations(operations) => operations.iter().filter_map(as_merge_patch).flat_map(of_body).collect(),
+            Action::Operations(operations) => operations
+                .iter()
+                .filter_map(as_merge_patch)
+                .flat_map(of_body)
+                .collect(),
         }
     }
 }
@@ -128,8 +148,14 @@ impl Edit {
 /// The merge patch that sets what an operation does, if there is one.
 fn as_merge_patch(operation: &Node) -> Option<Node> {
     let is_index = |key: &str| key == "-" || key.parse::<isize>().is_ok();
-    let pointer = operation.str_at(&["path"])?.split('/').skip(1).take(limits::DEPTH);
-    let keys: Vec<String> = pointer.map(|key| key.replace("~1", "/").replace("~0", "~")).collect();
+    let pointer = operation
+        .str_at(&["path"])?
+        .split('/')
+        .skip(1)
+        .take(limits::DEPTH);
+    let keys: Vec<String> = pointer
+        .map(|key| key.replace("~1", "/").replace("~0", "~"))
+        .collect();
     let mut keys: Vec<&str> = keys.iter().map(String::as_str).collect();
     let value = match operation.str_at(&["op"])? {
         "add" | "replace" if keys.pop_if(|key| is_index(key)).is_some() => {
@@ -153,7 +179,13 @@ pub(crate) struct InEffect {
 impl InEffect {
     pub fn new(settings: impl IntoIterator<Item = Setting>) -> Self {
         let mut all = Self::default();
-        for Setting { path, member, value, .. } in settings {
+        for Setting {
+            path,
+            member,
+            value,
+            ..
+        } in settings
+        {
             if let Some(value) = value {
                 all.by_path.entry(path).or_default().insert(member, value);
             }

@@ -3,12 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{set_arg, text};
-use crate::{
-    diagnostic::{Origin, Traced},
-    layout::{ComponentLayout, Layout},
-    terms::{Mount, host_path},
-    yaml::Node,
-};
+use crate::diagnostic::{Origin, Traced};
+use crate::layout::{ComponentLayout, Layout};
+use crate::terms::{Mount, host_path};
+use crate::yaml::Node;
 
 #[derive(Default)]
 pub(crate) struct ClusterPatch {
@@ -28,11 +26,17 @@ impl ClusterPatch {
             patch.set_args(stated);
             let volumes = [patch.files(stated), patch.volumes(stated)].concat();
             if let Some(origin) = volumes.first().map(|volume| volume.origin) {
-                patch.body.set(&[stated.component.field(), "extraVolumes"], Node::list(volumes, origin));
+                patch.body.set(
+                    &[stated.component.field(), "extraVolumes"],
+                    Node::list(volumes, origin),
+                );
             }
         }
         if let Some(first) = layout.cert_sans.first() {
-            patch.body.set(&["apiServer", "certSANs"], Node::list(layout.cert_sans.iter().map(text), first.origin));
+            patch.body.set(
+                &["apiServer", "certSANs"],
+                Node::list(layout.cert_sans.iter().map(text), first.origin),
+            );
         }
         if let Some(folder) = &layout.etcd_data_dir {
             patch.body.set(&["etcd", "local", "dataDir"], text(folder));
@@ -55,10 +59,28 @@ impl ClusterPatch {
         let mut volumes = Vec::new();
         for (number, (flag, file)) in (1..).zip(&stated.files) {
             let name = host_path::file_name(file).unwrap_or("file".into());
-            let node_path = format!("/etc/kind-config/{}/{}/{name}", stated.component.program(), **flag);
-            set_arg(&mut self.body, stated.component, flag, Node::text(&node_path, file.origin));
-            volumes.push(volume(&format!("kind-config-file-{number}"), &node_path, &node_path, true, file.origin));
-            self.mounts.push(Traced::new(Mount::read_only(file.value.clone(), node_path), file.origin));
+            let node_path = format!(
+                "/etc/kind-config/{}/{}/{name}",
+                stated.component.program(),
+                **flag
+            );
+            set_arg(
+                &mut self.body,
+                stated.component,
+                flag,
+                Node::text(&node_path, file.origin),
+            );
+            volumes.push(volume(
+                &format!("kind-config-file-{number}"),
+                &node_path,
+                &node_path,
+                true,
+                file.origin,
+            ));
+            self.mounts.push(Traced::new(
+                Mount::read_only(file.value.clone(), node_path),
+                file.origin,
+            ));
         }
         volumes
     }
@@ -67,14 +89,25 @@ impl ClusterPatch {
         let (mut volumes, mut pod_paths) = (Vec::new(), HashSet::new());
         for (number, wanted) in (1..).zip(&stated.mounts) {
             let (mut mount, pod_path) = (wanted.clone(), &wanted.container_path);
-            let first_there = self.taken.entry(pod_path.clone()).or_insert_with(|| wanted.value.clone());
+            let first_there = self
+                .taken
+                .entry(pod_path.clone())
+                .or_insert_with(|| wanted.value.clone());
             // Two components may each have their own /config. One that has two gets an error.
             if pod_paths.insert(pod_path) && *first_there != wanted.value {
-                mount.value.container_path =
-                    format!("/etc/kind-config/{}/mounts{pod_path}", stated.component.program());
+                mount.value.container_path = format!(
+                    "/etc/kind-config/{}/mounts{pod_path}",
+                    stated.component.program()
+                );
             }
             let name = format!("kind-config-mount-{number}");
-            volumes.push(volume(&name, &mount.container_path, pod_path, mount.read_only, mount.origin));
+            volumes.push(volume(
+                &name,
+                &mount.container_path,
+                pod_path,
+                mount.read_only,
+                mount.origin,
+            ));
             self.mounts.push(mount);
         }
         volumes
@@ -82,7 +115,16 @@ impl ClusterPatch {
 }
 
 fn volume(name: &str, node_path: &str, pod_path: &str, read_only: bool, origin: Origin) -> Node {
-    let paths = [("name", name), ("hostPath", node_path), ("mountPath", pod_path)]
-        .map(|(field, text)| (field, Node::text(text, origin)));
-    Node::map(paths.into_iter().chain([("readOnly", Node::plain(read_only.to_string(), origin))]), origin)
+    let paths = [
+        ("name", name),
+        ("hostPath", node_path),
+        ("mountPath", pod_path),
+    ]
+    .map(|(field, text)| (field, Node::text(text, origin)));
+    Node::map(
+        paths
+            .into_iter()
+            .chain([("readOnly", Node::plain(read_only.to_string(), origin))]),
+        origin,
+    )
 }

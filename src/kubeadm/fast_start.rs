@@ -1,12 +1,10 @@
 //! What `fastStart` sets. docs/performance.md says what each setting saves, and what it gives up.
 
-use crate::{
-    diagnostic::Origin,
-    k8s::{Component, KubeadmApi},
-    layout::Layout,
-    terms::Role,
-    yaml::Node,
-};
+use crate::diagnostic::Origin;
+use crate::k8s::{Component, KubeadmApi};
+use crate::layout::Layout;
+use crate::terms::Role;
+use crate::yaml::Node;
 
 /// The controller manager's flags, each with whether it is only for a cluster with one control plane.
 const FLAGS: [(&str, &str, bool); 4] = [
@@ -27,7 +25,10 @@ pub(crate) type Tuning = (Option<KubeadmApi>, Node);
 
 /// It leaves out whatever the user states, which `is_stated` knows by its dotted path.
 pub(crate) fn tunings(layout: &Layout, is_stated: &dyn Fn(&str) -> bool) -> Vec<Tuning> {
-    let control_planes = layout.pools.iter().filter(|pool| pool.role == Role::ControlPlane);
+    let control_planes = layout
+        .pools
+        .iter()
+        .filter(|pool| pool.role == Role::ControlPlane);
     let has_several = control_planes.map(|pool| pool.nodes.len()).sum::<usize>() > 1;
 
     let mut flags = Node::default();
@@ -50,8 +51,15 @@ pub(crate) fn tunings(layout: &Layout, is_stated: &dyn Fn(&str) -> bool) -> Vec<
 
 fn ecdsa_keys(api: KubeadmApi) -> Node {
     let [gate, field] = KEY_SETTINGS;
-    let (path, value) = if api >= KubeadmApi::V1beta4 { (field, "ECDSA-P256") } else { (gate, "true") };
+    let (path, value) = if api >= KubeadmApi::V1beta4 {
+        (field, "ECDSA-P256")
+    } else {
+        (gate, "true")
+    };
     let mut body = Node::default();
-    body.set(&path.split('.').collect::<Vec<_>>(), Node::plain(value, Origin::DEFAULT));
+    body.set(
+        &path.split('.').collect::<Vec<_>>(),
+        Node::plain(value, Origin::DEFAULT),
+    );
     body
 }

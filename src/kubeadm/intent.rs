@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::{
-    diagnostic::Traced,
-    k8s::{Taint, Version, control_plane},
-    layout::{Amounts, LabelValues, NodePool, PoolNode},
-};
+use crate::diagnostic::Traced;
+use crate::k8s::{Taint, Version, control_plane};
+use crate::layout::{Amounts, LabelValues, NodePool, PoolNode};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Intent {
@@ -35,13 +33,22 @@ impl Intent {
             resources: pool.resources.clone(),
         };
         intent.labels.extend(node.labels.iter().cloned());
-        let Some(schedulable) = pool.schedulable else { return intent };
-        let is_restated = |default: &Taint| pool.taints.iter().any(|own| own.identity() == default.identity());
+        let Some(schedulable) = pool.schedulable else {
+            return intent;
+        };
+        let is_restated = |default: &Taint| {
+            pool.taints
+                .iter()
+                .any(|own| own.identity() == default.identity())
+        };
         let defaults = control_plane::taints(kubernetes).filter(|default| !is_restated(default));
         if *schedulable {
             intent.absent_taints = defaults.collect();
         } else {
-            intent.taints.splice(0..0, defaults.map(|taint| Traced::new(taint, schedulable.origin)));
+            intent.taints.splice(
+                0..0,
+                defaults.map(|taint| Traced::new(taint, schedulable.origin)),
+            );
         }
         intent
     }

@@ -7,19 +7,15 @@ mod node;
 pub(crate) mod scale;
 mod taints;
 
-pub(crate) use self::{
-    cluster::ClusterPatch,
-    intent::Intent,
-    node::{PATCHES_FOLDER, Registration},
-    taints::{TAINTS_PATH, listed_taint},
-};
-use crate::{
-    diagnostic::Traced,
-    k8s::{Component, Document, KubeadmApi},
-    terms::Role,
-    yaml,
-    yaml::Node,
-};
+pub(crate) use self::cluster::ClusterPatch;
+pub(crate) use self::intent::Intent;
+pub(crate) use self::node::{PATCHES_FOLDER, Registration};
+pub(crate) use self::taints::{TAINTS_PATH, listed_taint};
+use crate::diagnostic::Traced;
+use crate::k8s::{Component, Document, KubeadmApi};
+use crate::terms::Role;
+use crate::yaml;
+use crate::yaml::Node;
 
 /// Which document each node of a cluster reads.
 #[derive(Clone, Copy)]
@@ -30,24 +26,44 @@ pub(crate) struct Phases {
 
 impl Phases {
     pub fn of(roles: impl IntoIterator<Item = Role>) -> Self {
-        Self { init: roles.into_iter().position(|role| role == Role::ControlPlane).unwrap_or(0) }
+        Self {
+            init: roles
+                .into_iter()
+                .position(|role| role == Role::ControlPlane)
+                .unwrap_or(0),
+        }
     }
 
     pub fn document(self, index: usize) -> Document {
-        if index == self.init { Document::Init } else { Document::Join }
+        if index == self.init {
+            Document::Init
+        } else {
+            Document::Join
+        }
     }
 }
 
 /// A merge patch. With no `api` it names no version, and so kind applies it to any.
 pub(crate) fn patch_text(document: Document, api: Option<KubeadmApi>, body: &Node) -> String {
     let api_version = api.map(|api| format!("apiVersion: {}\n", document.api_version(api)));
-    let fields = if body.is_empty_map() { String::new() } else { yaml::write(body) };
-    format!("{}kind: {}\n{fields}", api_version.unwrap_or_default(), document.kind())
+    let fields = if body.is_empty_map() {
+        String::new()
+    } else {
+        yaml::write(body)
+    };
+    format!(
+        "{}kind: {}\n{fields}",
+        api_version.unwrap_or_default(),
+        document.kind()
+    )
 }
 
 fn set_arg(patch: &mut Node, component: Component, name: &Traced<String>, value: Node) {
     let mut argument = Node::default();
-    argument.set(component.args_path(), Node::from_entries([(name.clone(), value)], name.origin));
+    argument.set(
+        component.args_path(),
+        Node::from_entries([(name.clone(), value)], name.origin),
+    );
     patch.merge_patch(&argument);
 }
 

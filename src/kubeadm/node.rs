@@ -1,13 +1,12 @@
 //! One node's patch for `InitConfiguration` or `JoinConfiguration`, which are alike in all that it sets.
 
-use super::{Intent, TAINTS_PATH, set_arg, taints::taint_node, text};
-use crate::{
-    diagnostic::Origin,
-    k8s::{Component, NODE_LABELS, Version, control_plane, label},
-    layout::{NodePool, PoolNode},
-    terms::Role,
-    yaml::Node,
-};
+use super::taints::taint_node;
+use super::{Intent, TAINTS_PATH, set_arg, text};
+use crate::diagnostic::Origin;
+use crate::k8s::{Component, NODE_LABELS, Version, control_plane, label};
+use crate::layout::{NodePool, PoolNode};
+use crate::terms::Role;
+use crate::yaml::Node;
 
 /// Where a node has the patches for its own kubelet config.
 pub(crate) const PATCHES_FOLDER: &str = "/etc/kind-config/patches";
@@ -39,15 +38,24 @@ impl Registration<'_> {
             patch.set(&TAINTS_PATH, taints);
         }
         if let Some(origin) = self.kubelet_patch {
-            patch.set(&["patches", "directory"], Node::text(PATCHES_FOLDER, origin));
+            patch.set(
+                &["patches", "directory"],
+                Node::text(PATCHES_FOLDER, origin),
+            );
         }
         patch
     }
 
     /// Those that the kubelet may set, sorted.
     fn labels(&self) -> Option<Node> {
-        let allowed = self.intent.labels.iter().filter(|(key, _)| label::kubelet_may_set(key));
-        let pairs: Vec<String> = allowed.map(|(key, value)| format!("{key}={}", **value)).collect();
+        let allowed = self
+            .intent
+            .labels
+            .iter()
+            .filter(|(key, _)| label::kubelet_may_set(key));
+        let pairs: Vec<String> = allowed
+            .map(|(key, value)| format!("{key}={}", **value))
+            .collect();
         if pairs.is_empty() {
             return None;
         }
@@ -61,14 +69,20 @@ impl Registration<'_> {
         if self.pool.role == Role::ControlPlane {
             defaults.extend(control_plane::taints(self.kubernetes));
         }
-        if self.intent.absent_taints.is_empty() && own.iter().all(|taint| defaults.contains(taint)) {
+        if self.intent.absent_taints.is_empty() && own.iter().all(|taint| defaults.contains(taint))
+        {
             return None;
         }
         defaults.retain(|default| {
             !self.intent.absent_taints.contains(default)
-                && own.iter().all(|taint| taint.identity() != default.identity())
+                && own
+                    .iter()
+                    .all(|taint| taint.identity() != default.identity())
         });
         let kept = defaults.iter().map(|default| taint_node(default, origin));
-        Some(Node::list(kept.chain(own.iter().map(|taint| taint_node(taint, taint.origin))), origin.derived()))
+        Some(Node::list(
+            kept.chain(own.iter().map(|taint| taint_node(taint, taint.origin))),
+            origin.derived(),
+        ))
     }
 }

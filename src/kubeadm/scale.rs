@@ -14,13 +14,25 @@ pub(crate) fn flags(nodes: usize) -> Vec<(Component, &'static str, String)> {
     let manager = Component::ControllerManager;
     let mut flags = vec![
         // It taints each new Node, and taking that off again is half of the work.
-        (Component::ApiServer, "disable-admission-plugins", NOT_READY_PLUGIN.into()),
+        (
+            Component::ApiServer,
+            "disable-admission-plugins",
+            NOT_READY_PLUGIN.into(),
+        ),
         (manager, "kube-api-qps", "5000".into()),
         (manager, "kube-api-burst", "10000".into()),
     ];
     if nodes > FEW {
-        flags.push((manager, "node-monitor-grace-period", format!("{}m", nodes.div_ceil(NODES_FOR_A_MINUTE))));
-        flags.push((manager, "node-monitor-period", format!("{}s", nodes.div_ceil(NODES_FOR_A_SECOND).max(2))));
+        flags.push((
+            manager,
+            "node-monitor-grace-period",
+            format!("{}m", nodes.div_ceil(NODES_FOR_A_MINUTE)),
+        ));
+        flags.push((
+            manager,
+            "node-monitor-period",
+            format!("{}s", nodes.div_ceil(NODES_FOR_A_SECOND).max(2)),
+        ));
     }
     flags
 }

@@ -2,12 +2,10 @@
 
 use indexmap::IndexMap;
 
-use crate::{
-    diagnostic::{Code, Finding, Origin, Traced, past_limit},
-    limits,
-    terms::Role,
-    topology::{PoolFields, PoolName},
-};
+use crate::diagnostic::{Code, Finding, Origin, Traced, past_limit};
+use crate::limits;
+use crate::terms::Role;
+use crate::topology::{PoolFields, PoolName};
 
 pub(super) fn role(name: &PoolName, pool: &PoolFields) -> Role {
     match pool.role {
@@ -18,7 +16,8 @@ pub(super) fn role(name: &PoolName, pool: &PoolFields) -> Role {
 }
 
 pub(super) fn count(pool: &PoolFields) -> usize {
-    pool.count.map_or(1, |count| usize::try_from(*count).unwrap_or(usize::MAX))
+    pool.count
+        .map_or(1, |count| usize::try_from(*count).unwrap_or(usize::MAX))
 }
 
 pub(super) fn check(pools: &IndexMap<Traced<PoolName>, PoolFields>) -> Result<(), Box<Finding>> {
@@ -29,10 +28,18 @@ pub(super) fn check(pools: &IndexMap<Traced<PoolName>, PoolFields>) -> Result<()
             if simulated > limits::SIMULATED_NODES {
                 return Err(past_limit::too_many_simulated_nodes(count_origin(name, pool)).into());
             }
-            if let Some(stated) = pool.simulated.filter(|_| role(name, pool) == Role::ControlPlane) {
-                let finding =
-                    Finding::error(Code::NeedsAContainer, stated.origin, "a control plane cannot be simulated");
-                return Err(finding.help("remove this, and simulate a pool of workers").into());
+            if let Some(stated) = pool
+                .simulated
+                .filter(|_| role(name, pool) == Role::ControlPlane)
+            {
+                let finding = Finding::error(
+                    Code::NeedsAContainer,
+                    stated.origin,
+                    "a control plane cannot be simulated",
+                );
+                return Err(finding
+                    .help("remove this, and simulate a pool of workers")
+                    .into());
             }
             continue;
         }
@@ -66,6 +73,12 @@ fn check_control_plane(pools: &IndexMap<Traced<PoolName>, PoolFields>) -> Result
             cause = stated.origin;
         }
     }
-    let finding = Finding::error(Code::NoControlPlane, cause, "this leaves the cluster without a control plane");
-    Err(finding.help("give a pool `role: control-plane` and a count of 1 or more").into())
+    let finding = Finding::error(
+        Code::NoControlPlane,
+        cause,
+        "this leaves the cluster without a control plane",
+    );
+    Err(finding
+        .help("give a pool `role: control-plane` and a count of 1 or more")
+        .into())
 }

@@ -1,15 +1,18 @@
 //! `kubelet.config` and `kubeProxy`, each scalar in its field's type.
 
-use crate::{
-    diagnostic::{Code, Finding, Findings},
-    k8s::{Document, fields, fields::Type},
-    topology::TopologyFile,
-    yaml::{Node, Value, parse_bool},
-};
+use crate::diagnostic::{Code, Finding, Findings};
+use crate::k8s::fields::Type;
+use crate::k8s::{Document, fields};
+use crate::topology::TopologyFile;
+use crate::yaml::{Node, Value, parse_bool};
 
 pub(super) fn kubelet(fields: Option<&Node>, findings: &mut Findings) -> Option<Node> {
     if let Some(origin) = fields?.key_origin("registerWithTaints") {
-        let finding = Finding::error(Code::ManagedArgument, origin, "`registerWithTaints` is for kind-config to set");
+        let finding = Finding::error(
+            Code::ManagedArgument,
+            origin,
+            "`registerWithTaints` is for kind-config to set",
+        );
         findings.push(finding.help("use `taints:`"));
     }
     typed_document(fields?, Document::Kubelet, findings)
@@ -17,9 +20,20 @@ pub(super) fn kubelet(fields: Option<&Node>, findings: &mut Findings) -> Option<
 
 pub(super) fn kube_proxy(topology: &TopologyFile, findings: &mut Findings) -> Option<Node> {
     let fields = typed_document(topology.kube_proxy.as_ref()?, Document::KubeProxy, findings)?;
-    if let (Some(stated), Some(mode)) = (topology.networking.kube_proxy_mode, fields.key_origin("mode")) {
-        let finding = Finding::warning(Code::DuplicateKey, mode, "this overrides `networking.kubeProxyMode`");
-        findings.push(finding.related(stated.origin, "also set here").help("remove it"));
+    if let (Some(stated), Some(mode)) = (
+        topology.networking.kube_proxy_mode,
+        fields.key_origin("mode"),
+    ) {
+        let finding = Finding::warning(
+            Code::DuplicateKey,
+            mode,
+            "this overrides `networking.kubeProxyMode`",
+        );
+        findings.push(
+            finding
+                .related(stated.origin, "also set here")
+                .help("remove it"),
+        );
     }
     Some(fields)
 }
@@ -27,7 +41,11 @@ pub(super) fn kube_proxy(topology: &TopologyFile, findings: &mut Findings) -> Op
 /// The fields with each scalar in its field's type, or `None` if there are none.
 fn typed_document(fields: &Node, document: Document, findings: &mut Findings) -> Option<Node> {
     if fields.as_map().is_none() {
-        let message = format!("this must be a map of {} fields, not {}", document.kind(), fields.describe());
+        let message = format!(
+            "this must be a map of {} fields, not {}",
+            document.kind(),
+            fields.describe()
+        );
         findings.push(
             Finding::error(Code::InvalidValue, fields.origin, message)
                 .help("write `field: value` pairs, with no `|` before them"),
@@ -48,25 +66,44 @@ fn typed(node: &Node, of_type: Option<&Type>) -> Node {
         Value::Map(map) => {
             let stated = map.iter().filter(|(_, value)| !value.is_null());
             return Node::from_entries(
-                stated.map(|(key, value)| (key.clone(), typed(value, of_type.and_then(|parent| parent.child(key))))),
+                stated.map(|(key, value)| {
+                    (
+                        key.clone(),
+                        typed(value, of_type.and_then(|parent| parent.child(key))),
+                    )
+                }),
                 origin,
             );
         }
         Value::List(items) => {
-            return Node::list(items.iter().map(|item| typed(item, of_type.and_then(Type::item))), origin);
+            return Node::list(
+                items
+                    .iter()
+                    .map(|item| typed(item, of_type.and_then(Type::item))),
+                origin,
+            );
         }
         Value::Plain(text) | Value::Text(text) => text,
         Value::Null | Value::Reset(_) => return node.clone(),
     };
     let canonical = match of_type {
-        Some(keywords @ Type::Keyword(_)) => return Node::text(keywords.keyword(text).unwrap_or(text), origin),
+        Some(keywords @ Type::Keyword(_)) => {
+            return Node::text(keywords.keyword(text).unwrap_or(text), origin);
+        }
         Some(Type::Boolean) => parse_bool(text).map(|value| value.to_string()),
         Some(Type::Integer) => text.parse::<i64>().ok().map(|value| value.to_string()),
-        Some(Type::Number) => text.parse::<f64>().ok().filter(|value| value.is_finite()).map(|value| value.to_string()),
-        None if matches!(node.value, Value::Plain(_)) => {
-            Some(text.clone()).filter(|text| text.parse::<bool>().is_ok() || text.parse::<serde_json::Number>().is_ok())
-        }
+        Some(Type::Number) => text
+            .parse::<f64>()
+            .ok()
+            .filter(|value| value.is_finite())
+            .map(|value| value.to_string()),
+        None if matches!(node.value, Value::Plain(_)) => Some(text.clone()).filter(|text| {
+            text.parse::<bool>().is_ok() || text.parse::<serde_json::Number>().is_ok()
+        }),
         _ => None,
     };
-    canonical.map_or_else(|| Node::text(text, origin), |canonical| Node::plain(canonical, origin))
+    canonical.map_or_else(
+        || Node::text(text, origin),
+        |canonical| Node::plain(canonical, origin),
+    )
 }

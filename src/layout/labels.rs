@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, Traced, counted, listed, quoted},
-    k8s::{LabelValue, control_plane, label},
-    topology::{PoolFields, PoolLabel},
-};
+use crate::diagnostic::{Code, Finding, Findings, Origin, Traced, counted, listed, quoted};
+use crate::k8s::{LabelValue, control_plane, label};
+use crate::topology::{PoolFields, PoolLabel};
 
 const DEFAULT_POOL_LABEL: &str = "kind-config/pool";
 
@@ -17,7 +15,9 @@ pub(super) fn pool_label(stated: Option<&Traced<PoolLabel>>) -> Option<Traced<St
     match stated.map(|stated| (&stated.value, stated.origin)) {
         Some((PoolLabel::Off, _)) => None,
         Some((PoolLabel::Key(key), origin)) => Some(Traced::new(key.as_str().into(), origin)),
-        Some((PoolLabel::Default, _)) | None => Some(Traced::new(DEFAULT_POOL_LABEL.into(), Origin::DEFAULT)),
+        Some((PoolLabel::Default, _)) | None => {
+            Some(Traced::new(DEFAULT_POOL_LABEL.into(), Origin::DEFAULT))
+        }
     }
 }
 
@@ -28,14 +28,20 @@ pub(super) fn shared(
     pool_label: Option<&Traced<String>>,
     findings: &mut Findings,
 ) -> LabelValues {
-    let own =
-        pool.labels.iter().map(|(key, value)| (key.as_str().into(), Traced::new(value.as_str().into(), key.origin)));
+    let own = pool.labels.iter().map(|(key, value)| {
+        (
+            key.as_str().into(),
+            Traced::new(value.as_str().into(), key.origin),
+        )
+    });
     let mut labels: LabelValues = own.collect();
     if let Some(key) = pool_label {
         let origin = key.origin.or(name.origin);
         let earlier = labels.insert(key.value.clone(), Traced::new(name.value.clone(), origin));
         findings.extend(
-            earlier.filter(|earlier| earlier != name).map(|earlier| clash(key, &earlier, origin, "`poolLabel`")),
+            earlier
+                .filter(|earlier| earlier != name)
+                .map(|earlier| clash(key, &earlier, origin, "`poolLabel`")),
         );
     }
     if let Some(excluded) = pool.exclude_from_load_balancers {
@@ -44,7 +50,12 @@ pub(super) fn shared(
             && !earlier.origin.is_inherited()
             && !(*excluded && earlier.is_empty())
         {
-            findings.push(clash(key, &earlier, excluded.origin, "`excludeFromLoadBalancers`"));
+            findings.push(clash(
+                key,
+                &earlier,
+                excluded.origin,
+                "`excludeFromLoadBalancers`",
+            ));
         }
         if *excluded {
             labels.insert(key.into(), Traced::new(String::new(), excluded.origin));
@@ -54,9 +65,13 @@ pub(super) fn shared(
 }
 
 fn clash(key: &str, earlier: &Traced<String>, other: Origin, field: &str) -> Finding {
-    Finding::error(Code::DuplicateKey, earlier.origin, format!("the label {} is also decided by {field}", quoted(key)))
-        .related(other, "decided here")
-        .help("remove one of the two")
+    Finding::error(
+        Code::DuplicateKey,
+        earlier.origin,
+        format!("the label {} is also decided by {field}", quoted(key)),
+    )
+    .related(other, "decided here")
+    .help("remove one of the two")
 }
 
 /// Label keys, each with the values that a pool's nodes are spread over.
@@ -65,12 +80,18 @@ pub(super) struct Spread<'a>(Vec<(Traced<&'a str>, &'a [Traced<LabelValue>])>);
 impl<'a> Spread<'a> {
     /// Takes its keys from `shared`, where only one from `allNodes` may be.
     pub fn new(pool: &'a PoolFields, shared: &mut LabelValues, findings: &mut Findings) -> Self {
-        let zones = pool.zones.as_ref().map(|zones| (Traced::new(label::ZONE, zones.origin), zones.as_slice()));
-        let others = pool
-            .spread
-            .iter()
-            .filter_map(|(key, values)| Some((Traced::new(key.as_str(), key.origin), values.as_deref()?)));
-        let lists: Vec<_> = zones.into_iter().chain(others).filter(|(_, values)| !values.is_empty()).collect();
+        let zones = pool
+            .zones
+            .as_ref()
+            .map(|zones| (Traced::new(label::ZONE, zones.origin), zones.as_slice()));
+        let others = pool.spread.iter().filter_map(|(key, values)| {
+            Some((Traced::new(key.as_str(), key.origin), values.as_deref()?))
+        });
+        let lists: Vec<_> = zones
+            .into_iter()
+            .chain(others)
+            .filter(|(_, values)| !values.is_empty())
+            .collect();
         for (key, _) in &lists {
             let earlier = shared.insert(key.value.into(), Traced::new(String::new(), key.origin));
             if let Some(earlier) = earlier.filter(|earlier| !earlier.origin.is_inherited()) {
@@ -85,22 +106,33 @@ impl<'a> Spread<'a> {
 
     /// The first key with values that none of `count` nodes gets.
     pub fn unused(&self, count: usize) -> Option<Finding> {
-        let combinations = self.0.iter().fold(1_usize, |all, (_, values)| all.saturating_mul(values.len()));
+        let combinations = self
+            .0
+            .iter()
+            .fold(1_usize, |all, (_, values)| all.saturating_mul(values.len()));
         if combinations <= count {
             return None;
         }
-        let given: HashSet<(String, String)> =
-            (0..count).flat_map(|index| self.labels(index, count)).map(|(key, value)| (key, value.value)).collect();
+        let given: HashSet<(String, String)> = (0..count)
+            .flat_map(|index| self.labels(index, count))
+            .map(|(key, value)| (key, value.value))
+            .collect();
         self.0.iter().find_map(|(key, values)| {
             let unused: Vec<String> = values
                 .iter()
                 .filter(|value| !given.contains(&(key.value.into(), value.as_str().into())))
                 .map(|value| quoted(value.as_str()))
                 .collect();
-            let message =
-                format!("with {}, none has {} for {}", counted(count, "node"), listed(unused.clone()), quoted(key));
-            let help = format!("use {combinations} nodes, one for each combination, or list fewer values");
-            (!unused.is_empty()).then(|| Finding::warning(Code::UnusedSpread, key.origin, message).help(help))
+            let message = format!(
+                "with {}, none has {} for {}",
+                counted(count, "node"),
+                listed(unused.clone()),
+                quoted(key)
+            );
+            let help =
+                format!("use {combinations} nodes, one for each combination, or list fewer values");
+            (!unused.is_empty())
+                .then(|| Finding::warning(Code::UnusedSpread, key.origin, message).help(help))
         })
     }
 
@@ -112,7 +144,10 @@ impl<'a> Spread<'a> {
             let scaled = remainder.saturating_mul(values.len());
             remainder = scaled % count;
             if let Some(value) = values.get(scaled / count) {
-                labels.push((key.value.to_owned(), Traced::new(value.as_str().to_owned(), key.origin)));
+                labels.push((
+                    key.value.to_owned(),
+                    Traced::new(value.as_str().to_owned(), key.origin),
+                ));
             }
         }
         labels

@@ -13,21 +13,17 @@ mod sysctls;
 
 use indexmap::IndexMap;
 
-pub(crate) use self::{
-    components::{ComponentLayout, RegistryLayout},
-    labels::LabelValues,
-    paths::{Paths, normalized, resolved},
-    pools::{NodePool, PoolNode},
-    resources::Amounts,
-    simulated::Simulation,
-};
-use crate::{
-    diagnostic::{Findings, Traced},
-    k8s::Component,
-    terms::{JsonPatch, Networking},
-    topology::{Args, TopologyFile, TypedVersion},
-    yaml::{Node, parse_bool},
-};
+pub(crate) use self::components::{ComponentLayout, RegistryLayout};
+pub(crate) use self::labels::LabelValues;
+pub(crate) use self::paths::{Paths, normalized, resolved};
+pub(crate) use self::pools::{NodePool, PoolNode};
+pub(crate) use self::resources::Amounts;
+pub(crate) use self::simulated::Simulation;
+use crate::diagnostic::{Findings, Traced};
+use crate::k8s::Component;
+use crate::terms::{JsonPatch, Networking};
+use crate::topology::{Args, TopologyFile, TypedVersion};
+use crate::yaml::{Node, parse_bool};
 
 /// Flags, by their names without dashes.
 pub(crate) type FlagValues = IndexMap<Traced<String>, Traced<String>>;
@@ -69,7 +65,11 @@ pub(crate) struct RawPatches<J = JsonPatch> {
 
 impl Layout {
     /// Gives `None` past the limits, or with no control plane.
-    pub fn new(mut topology: TopologyFile, paths: &Paths<'_>, findings: &mut Findings) -> Option<Self> {
+    pub fn new(
+        mut topology: TopologyFile,
+        paths: &Paths<'_>,
+        findings: &mut Findings,
+    ) -> Option<Self> {
         let components = components::all(&topology, paths, findings);
         let harness = harness::read(&topology, paths, findings)?;
         let mut registries = components::registries(&topology, paths, findings);
@@ -80,11 +80,22 @@ impl Layout {
         let kube_proxy = documents::kube_proxy(&topology, findings);
         let pool_label = labels::pool_label(topology.pool_label.as_ref());
         let simulation = Simulation::new(&topology, findings);
-        let pools = pools::all(std::mem::take(&mut topology.pools), pool_label.as_ref(), paths, findings)?;
+        let pools = pools::all(
+            std::mem::take(&mut topology.pools),
+            pool_label.as_ref(),
+            paths,
+            findings,
+        )?;
         let (simulated, pools) = pools.into_iter().partition(|pool| pool.is_simulated);
 
-        let gates = topology.feature_gates.into_iter().filter_map(|(gate, on)| Some((gate, on?)));
-        let apis = topology.runtime_config.into_iter().filter_map(|(api, value)| Some((api, switch(value?))));
+        let gates = topology
+            .feature_gates
+            .into_iter()
+            .filter_map(|(gate, on)| Some((gate, on?)));
+        let apis = topology
+            .runtime_config
+            .into_iter()
+            .filter_map(|(api, value)| Some((api, switch(value?))));
         Some(Self {
             name: topology.name,
             kubernetes_version: topology.kubernetes_version,
@@ -101,19 +112,27 @@ impl Layout {
             kubelet,
             registries,
             harness,
-            patches: RawPatches { merge: topology.kubeadm_config_patches.0, json: topology.json_patches.0 },
+            patches: RawPatches {
+                merge: topology.kubeadm_config_patches.0,
+                json: topology.json_patches.0,
+            },
             containerd_patches: RawPatches {
                 merge: topology.containerd_config_patches.0,
                 json: topology.containerd_json_patches.0,
             },
             pool_label: pool_label.map(|key| key.value),
             pools,
-            simulation: simulation.map(|simulation| Simulation { pools: simulated, ..simulation }),
+            simulation: simulation.map(|simulation| Simulation {
+                pools: simulated,
+                ..simulation
+            }),
         })
     }
 
     pub fn simulated_pools(&self) -> &[NodePool] {
-        self.simulation.as_ref().map_or(&[], |simulation| &simulation.pools)
+        self.simulation
+            .as_ref()
+            .map_or(&[], |simulation| &simulation.pools)
     }
 
     /// Real ones.
@@ -130,10 +149,14 @@ fn switch(value: String) -> String {
 /// Less those that expanded to nothing, and cannot be empty.
 fn flags_of(component: Component, args: &Args) -> FlagValues {
     let mut flags = flag_values(args);
-    flags.retain(|name, value| !(value.origin.is_blank() && crate::k8s::support::needs_a_value(component, name)));
+    flags.retain(|name, value| {
+        !(value.origin.is_blank() && crate::k8s::support::needs_a_value(component, name))
+    });
     flags
 }
 
 fn flag_values(args: &Args) -> FlagValues {
-    args.iter().map(|(name, value)| (Traced::new(name.0.clone(), name.origin), value.clone())).collect()
+    args.iter()
+        .map(|(name, value)| (Traced::new(name.0.clone(), name.origin), value.clone()))
+        .collect()
 }

@@ -4,12 +4,10 @@ use std::path::{Component, Path, PathBuf};
 
 use indexmap::IndexSet;
 
-use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, Source, Traced, quoted},
-    surroundings::Surroundings,
-    terms::{Mount, host_path},
-    topology::MountRule,
-};
+use crate::diagnostic::{Code, Finding, Findings, Origin, Source, Traced, quoted};
+use crate::surroundings::Surroundings;
+use crate::terms::{Mount, host_path};
+use crate::topology::MountRule;
 
 pub(crate) struct Paths<'a> {
     pub sources: &'a [Source],
@@ -20,7 +18,11 @@ pub(crate) struct Paths<'a> {
 
 impl Paths<'_> {
     /// Each mount once, with an absolute path on the host.
-    pub(super) fn mounts(&self, rules: &[Traced<MountRule>], findings: &mut Findings) -> Vec<Traced<Mount>> {
+    pub(super) fn mounts(
+        &self,
+        rules: &[Traced<MountRule>],
+        findings: &mut Findings,
+    ) -> Vec<Traced<Mount>> {
         let mut mounts = IndexSet::new();
         for rule in rules {
             let typed = &rule.0.host_path;
@@ -30,19 +32,34 @@ impl Paths<'_> {
                 self.absolute(typed, rule.origin, findings)
             };
             if let Some(host_path) = resolved {
-                mounts.insert(Traced::new(Mount { host_path, ..rule.0.clone() }, rule.origin));
+                mounts.insert(Traced::new(
+                    Mount {
+                        host_path,
+                        ..rule.0.clone()
+                    },
+                    rule.origin,
+                ));
             }
         }
         mounts.into_iter().collect()
     }
 
     /// A file without which the cluster cannot start as the topology says.
-    pub(super) fn existing(&self, typed: &Traced<String>, findings: &mut Findings) -> Option<Traced<String>> {
+    pub(super) fn existing(
+        &self,
+        typed: &Traced<String>,
+        findings: &mut Findings,
+    ) -> Option<Traced<String>> {
         let path = self.absolute(typed, typed.origin, findings)?;
         if !self.surroundings.exists(Path::new(&path)) {
             let help = "create it, or correct the path, which starts from the folder of this file";
             findings.push(
-                Finding::error(Code::MountSource, typed.origin, format!("the file {path} does not exist")).help(help),
+                Finding::error(
+                    Code::MountSource,
+                    typed.origin,
+                    format!("the file {path} does not exist"),
+                )
+                .help(help),
             );
             return None;
         }
@@ -50,7 +67,12 @@ impl Paths<'_> {
     }
 
     /// The absolute path of a folder of side files.
-    pub fn side_folder(&self, name: &str, origin: Origin, findings: &mut Findings) -> Option<String> {
+    pub fn side_folder(
+        &self,
+        name: &str,
+        origin: Origin,
+        findings: &mut Findings,
+    ) -> Option<String> {
         let state = || {
             let stated = self
                 .surroundings
@@ -59,11 +81,17 @@ impl Paths<'_> {
                 .map(PathBuf::from);
             stated.or_else(|| Some(self.surroundings.home_folder()?.join(".local/state")))
         };
-        let root = self.files_dir.map(PathBuf::from).or_else(|| Some(state()?.join("kind-config")));
+        let root = self
+            .files_dir
+            .map(PathBuf::from)
+            .or_else(|| Some(state()?.join("kind-config")));
         let folder = root.and_then(|root| self.under_working_folder(&root.join(name)));
         if folder.is_none() {
-            let finding =
-                Finding::error(Code::InvalidMount, origin, "this needs side files, and there is no folder for them");
+            let finding = Finding::error(
+                Code::InvalidMount,
+                origin,
+                "this needs side files, and there is no folder for them",
+            );
             findings.push(finding.help("name one with --files-dir"));
         }
         folder
@@ -77,25 +105,47 @@ impl Paths<'_> {
             .unwrap_or_default()
     }
 
-    pub(super) fn absolute(&self, typed: &str, origin: Origin, findings: &mut Findings) -> Option<String> {
-        let is_separator = |character: char| character == '/' || (character == '\\' && self.surroundings.is_windows());
+    pub(super) fn absolute(
+        &self,
+        typed: &str,
+        origin: Origin,
+        findings: &mut Findings,
+    ) -> Option<String> {
+        let is_separator = |character: char| {
+            character == '/' || (character == '\\' && self.surroundings.is_windows())
+        };
         let (path, fault) = match typed.strip_prefix('~') {
             _ if typed.is_empty() => (None, "it is empty"),
-            _ if self.is_absolute(typed) || host_path::after_drive(typed).is_some() => return Some(typed.into()),
+            _ if self.is_absolute(typed) || host_path::after_drive(typed).is_some() => {
+                return Some(typed.into());
+            }
             Some(rest) if rest.is_empty() || rest.starts_with(is_separator) => (
-                self.surroundings.home_folder().map(|home| home.join(rest.trim_start_matches(is_separator))),
+                self.surroundings
+                    .home_folder()
+                    .map(|home| home.join(rest.trim_start_matches(is_separator))),
                 "the home folder is unknown",
             ),
-            Some(_) => (None, "`~` stands only for your own home folder, as in `~/data`"),
+            Some(_) => (
+                None,
+                "`~` stands only for your own home folder, as in `~/data`",
+            ),
             None => {
-                let folder = self.sources.get(origin.layer()).map_or(Path::new(""), |source| &source.folder);
-                (Some(folder.join(typed)), "the working folder is unknown, or its name is not UTF-8")
+                let folder = self
+                    .sources
+                    .get(origin.layer())
+                    .map_or(Path::new(""), |source| &source.folder);
+                (
+                    Some(folder.join(typed)),
+                    "the working folder is unknown, or its name is not UTF-8",
+                )
             }
         };
         let path = path.and_then(|path| self.under_working_folder(&path));
         if path.is_none() {
             let message = format!("cannot resolve the path {}: {fault}", quoted(typed));
-            findings.push(Finding::error(Code::InvalidMount, origin, message).help("write an absolute path"));
+            findings.push(
+                Finding::error(Code::InvalidMount, origin, message).help("write an absolute path"),
+            );
         }
         path
     }
@@ -111,10 +161,20 @@ impl Paths<'_> {
 
     fn under_working_folder(&self, path: &Path) -> Option<String> {
         if self.surroundings.is_windows() {
-            return Some(host_path::joined_on_windows(self.surroundings.working_folder()?.to_str()?, path.to_str()?));
+            return Some(host_path::joined_on_windows(
+                self.surroundings.working_folder()?.to_str()?,
+                path.to_str()?,
+            ));
         }
-        let absolute = if path.is_absolute() { path.into() } else { self.surroundings.working_folder()?.join(path) };
-        resolved(&absolute, self.surroundings).into_os_string().into_string().ok()
+        let absolute = if path.is_absolute() {
+            path.into()
+        } else {
+            self.surroundings.working_folder()?.join(path)
+        };
+        resolved(&absolute, self.surroundings)
+            .into_os_string()
+            .into_string()
+            .ok()
     }
 }
 

@@ -1,20 +1,18 @@
 //! Pools, and what differs among the nodes of each.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    ops::Range,
-};
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
 use indexmap::IndexMap;
 
-use super::{FlagValues, LabelValues, Paths, RawPatches, counting, documents, labels, labels::Spread};
-use crate::{
-    diagnostic::{Code, Finding, Findings, Statement, Traced, quoted},
-    k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane::EXCLUDE_FROM_LOAD_BALANCERS},
-    terms::{Mount, PortMapping, Role, numbered},
-    topology::{PoolFields, PoolName},
-    yaml::Node,
-};
+use super::labels::Spread;
+use super::{FlagValues, LabelValues, Paths, RawPatches, counting, documents, labels};
+use crate::diagnostic::{Code, Finding, Findings, Statement, Traced, quoted};
+use crate::k8s::control_plane::EXCLUDE_FROM_LOAD_BALANCERS;
+use crate::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint};
+use crate::terms::{Mount, PortMapping, Role, numbered};
+use crate::topology::{PoolFields, PoolName};
+use crate::yaml::Node;
 
 /// Where placeholders make a pool's nodes differ, each node is one of these, under the pool's name.
 pub(crate) struct NodePool {
@@ -60,14 +58,21 @@ pub(super) fn all(
 ) -> Option<Vec<NodePool>> {
     findings.accept(counting::check(&stated))?;
     let (mut pools, mut port_turns) = (Vec::new(), PortTurns::new());
-    for (name, mut whole) in stated.into_iter().filter(|(_, pool)| counting::count(pool) > 0) {
+    for (name, mut whole) in stated
+        .into_iter()
+        .filter(|(_, pool)| counting::count(pool) > 0)
+    {
         let (role, count) = (counting::role(&name, &whole), counting::count(&whole));
         let name = name.convert(|name| name.0);
         let per_node = std::mem::take(&mut whole.per_node);
         let parts: Vec<(PoolFields, Range<usize>)> = if per_node.is_empty() {
             vec![(whole, 0..count)]
         } else {
-            per_node.into_iter().enumerate().map(|(index, fields)| (fields, index..index + 1)).collect()
+            per_node
+                .into_iter()
+                .enumerate()
+                .map(|(index, fields)| (fields, index..index + 1))
+                .collect()
         };
         for (pool, indexes) in parts {
             let mut labels = labels::shared(&name, &pool, pool_label, findings);
@@ -76,7 +81,9 @@ pub(super) fn all(
                 findings.extend(spread.unused(count));
             }
             let nodes = nodes(&pool, indexes, &spread, &mut port_turns, findings);
-            let included = pool.exclude_from_load_balancers.filter(|excluded| !**excluded);
+            let included = pool
+                .exclude_from_load_balancers
+                .filter(|excluded| !**excluded);
             let mut made = NodePool {
                 name: name.clone(),
                 role,
@@ -94,7 +101,10 @@ pub(super) fn all(
                 kubelet_args: kubelet_args(&pool, findings),
                 kubelet: documents::kubelet(pool.kubelet.config.as_ref(), findings),
                 image: pool.image.map(|image| image.convert(|image| image.0)),
-                patches: RawPatches { merge: pool.kubeadm_config_patches.0, json: pool.json_patches.0 },
+                patches: RawPatches {
+                    merge: pool.kubeadm_config_patches.0,
+                    json: pool.json_patches.0,
+                },
                 nodes,
             };
             if made.is_simulated {
@@ -116,7 +126,10 @@ fn annotations(pool: &PoolFields, findings: &mut Findings) -> BTreeMap<String, S
             .filter(|_| !pool.is_simulated())
             .map(|key| super::harness::needs_apply(key.origin, "an annotation")),
     );
-    pool.annotations.iter().map(|(key, value)| (key.as_str().into(), value.clone().unwrap_or_default())).collect()
+    pool.annotations
+        .iter()
+        .map(|(key, value)| (key.as_str().into(), value.clone().unwrap_or_default()))
+        .collect()
 }
 
 fn nodes(
@@ -128,23 +141,36 @@ fn nodes(
 ) -> Vec<PoolNode> {
     let count = counting::count(pool);
     let node = |index: usize| PoolNode {
-        name: pool.node_name.as_ref().map(|name| Traced::new(numbered(&name.0, index - indexes.start), name.origin)),
+        name: pool
+            .node_name
+            .as_ref()
+            .map(|name| Traced::new(numbered(&name.0, index - indexes.start), name.origin)),
         labels: spread.labels(index, count),
         ports: ports(pool, port_turns, findings),
     };
     indexes.clone().map(node).collect()
 }
 
-fn ports(pool: &PoolFields, turns: &mut PortTurns, findings: &mut Findings) -> Vec<Traced<PortMapping>> {
+fn ports(
+    pool: &PoolFields,
+    turns: &mut PortTurns,
+    findings: &mut Findings,
+) -> Vec<Traced<PortMapping>> {
     let mut mappings = Vec::new();
     for rule in pool.ports.iter() {
         let turn = turns.entry(rule.origin.statement()).or_default();
         if let Some(room) = rule.shared_among().filter(|room| *turn >= *room) {
-            let message = format!("this range has {room} host ports, and more nodes than that each need one");
-            findings.push(Finding::error(Code::InvalidPort, rule.origin, message).help("widen the range"));
+            let message =
+                format!("this range has {room} host ports, and more nodes than that each need one");
+            findings.push(
+                Finding::error(Code::InvalidPort, rule.origin, message).help("widen the range"),
+            );
             continue;
         }
-        mappings.extend(rule.mappings(*turn).map(|mapping| Traced::new(mapping, rule.origin)));
+        mappings.extend(
+            rule.mappings(*turn)
+                .map(|mapping| Traced::new(mapping, rule.origin)),
+        );
         *turn += 1;
     }
     mappings
@@ -153,14 +179,19 @@ fn ports(pool: &PoolFields, turns: &mut PortTurns, findings: &mut Findings) -> V
 fn taints(pool: &PoolFields, findings: &mut Findings) -> Vec<Traced<Taint>> {
     let mut unique = IndexMap::new();
     for taint in pool.taints.iter() {
-        let first = unique.entry(taint.0.identity()).or_insert_with(|| Traced::new(taint.0.clone(), taint.origin));
+        let first = unique
+            .entry(taint.0.identity())
+            .or_insert_with(|| Traced::new(taint.0.clone(), taint.origin));
         if first.value != taint.0 {
-            let message =
-                format!("a node cannot have both {} and {}: they share a key and an effect", first.value, taint.0);
-            let finding =
-                Finding::error(Code::InvalidTaint, taint.origin, message).related(first.origin, "the other taint");
-            findings
-                .push(finding.help("remove one; `taints: !reset [...]` drops those of an earlier file or `allNodes`"));
+            let message = format!(
+                "a node cannot have both {} and {}: they share a key and an effect",
+                first.value, taint.0
+            );
+            let finding = Finding::error(Code::InvalidTaint, taint.origin, message)
+                .related(first.origin, "the other taint");
+            findings.push(finding.help(
+                "remove one; `taints: !reset [...]` drops those of an earlier file or `allNodes`",
+            ));
         }
     }
     unique.into_values().collect()
@@ -188,7 +219,10 @@ fn kubelet_args(pool: &PoolFields, findings: &mut Findings) -> FlagValues {
             _ => return true,
         };
         let message = format!("{} would discard the node's other {field}", quoted(name));
-        findings.push(Finding::error(Code::ManagedArgument, name.origin, message).help(format!("use `{field}:`")));
+        findings.push(
+            Finding::error(Code::ManagedArgument, name.origin, message)
+                .help(format!("use `{field}:`")),
+        );
         false
     });
     args

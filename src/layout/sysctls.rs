@@ -3,13 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::harness::needs_apply;
-use crate::{
-    diagnostic::{Code, Finding, Findings, quoted},
-    topology::PoolFields,
-};
+use crate::diagnostic::{Code, Finding, Findings, quoted};
+use crate::topology::PoolFields;
 
-const NAMESPACED: [&str; 8] =
-    ["net.", "kernel.shm", "kernel.msg", "kernel.sem", "kernel.hostname", "kernel.domainname", "fs.mqueue.", "user."];
+const NAMESPACED: [&str; 8] = [
+    "net.",
+    "kernel.shm",
+    "kernel.msg",
+    "kernel.sem",
+    "kernel.hostname",
+    "kernel.domainname",
+    "fs.mqueue.",
+    "user.",
+];
 /// Under `net`, and one for the whole machine all the same.
 const GLOBAL: [&str; 7] = [
     "net.core.rmem_",

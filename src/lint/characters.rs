@@ -2,15 +2,16 @@
 //! reads that as YAML, which refuses them or, for U+0085, makes a space of it.
 
 use super::Subject;
-use crate::{
-    diagnostic::{Code, Finding, Findings, Origin},
-    yaml::Node,
-};
+use crate::diagnostic::{Code, Finding, Findings, Origin};
+use crate::yaml::Node;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let effect = subject.effect;
     let registrations = subject.nodes().iter().map(|node| &node.registration);
-    for document in [&effect.cluster, &effect.kubelet, &effect.kube_proxy].into_iter().chain(registrations) {
+    for document in [&effect.cluster, &effect.kubelet, &effect.kube_proxy]
+        .into_iter()
+        .chain(registrations)
+    {
         check_tree(document, findings);
     }
 }
@@ -27,8 +28,12 @@ fn check_tree(node: &Node, findings: &mut Findings) {
 }
 
 fn judge(text: &str, origin: Origin) -> Option<Finding> {
-    let character =
-        text.chars().find(|character| matches!(character, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'))?;
-    let message = format!("kind cannot pass the control character U+{:04X} on to kubeadm", u32::from(character));
+    let character = text
+        .chars()
+        .find(|character| matches!(character, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'))?;
+    let message = format!(
+        "kind cannot pass the control character U+{:04X} on to kubeadm",
+        u32::from(character)
+    );
     Some(Finding::error(Code::InvalidValue, origin, message).help("remove it from the value"))
 }

@@ -5,13 +5,12 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::Subject;
-use crate::{
-    diagnostic::{Code, Cure, Finding, Findings, Origin, Statement, Traced, quoted},
-    k8s::{Component, Version, form::go_boolean, key_of, parts, support},
-    kind::{Release, images},
-    limits,
-    yaml::Node,
-};
+use crate::diagnostic::{Code, Cure, Finding, Findings, Origin, Statement, Traced, quoted};
+use crate::k8s::form::go_boolean;
+use crate::k8s::{Component, Version, key_of, parts, support};
+use crate::kind::{Release, images};
+use crate::limits;
+use crate::yaml::Node;
 
 struct GateChecker<'a, 'f> {
     top_level: &'a IndexMap<Traced<String>, bool>,
@@ -21,9 +20,16 @@ struct GateChecker<'a, 'f> {
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let effect = subject.effect;
-    let mut checker = GateChecker { top_level: &subject.config().feature_gates, seen: HashSet::new(), findings };
-    let releases: IndexMap<Version, Release> =
-        subject.nodes().iter().map(|node| (node.release.kubernetes.without_patch(), node.release)).collect();
+    let mut checker = GateChecker {
+        top_level: &subject.config().feature_gates,
+        seen: HashSet::new(),
+        findings,
+    };
+    let releases: IndexMap<Version, Release> = subject
+        .nodes()
+        .iter()
+        .map(|node| (node.release.kubernetes.without_patch(), node.release))
+        .collect();
     for release in releases.values().take(limits::DIAGNOSTICS) {
         for (gate, on) in &subject.config().feature_gates {
             checker.gate(gate, Some(*on), gate.origin, *release, true);
@@ -31,11 +37,17 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         checker.map(&effect.kubelet, *release, true);
     }
     for component in Component::CONTROL_PLANE {
-        checker.argument(effect.cluster.at(&component.arg_path("feature-gates")), effect.release);
+        checker.argument(
+            effect.cluster.at(&component.arg_path("feature-gates")),
+            effect.release,
+        );
     }
     for node in subject.nodes() {
         checker.argument(node.kubelet_arg("feature-gates"), node.release);
-        node.node.kubelet_patch.iter().for_each(|patch| checker.map(patch, node.release, true));
+        node.node
+            .kubelet_patch
+            .iter()
+            .for_each(|patch| checker.map(patch, node.release, true));
     }
     // kind does not wait for kube-proxy.
     checker.map(&effect.kube_proxy, effect.release, false);
@@ -43,7 +55,11 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 
 impl<'a> GateChecker<'a, '_> {
     fn map(&mut self, document: &'a Node, release: Release, is_needed: bool) {
-        for (gate, value) in document.get("featureGates").into_iter().flat_map(|gates| gates.entries()) {
+        for (gate, value) in document
+            .get("featureGates")
+            .into_iter()
+            .flat_map(|gates| gates.entries())
+        {
             if let Some(on) = value.as_str().and_then(crate::yaml::parse_bool) {
                 self.gate(gate, Some(on), gate.origin, release, is_needed);
             }
@@ -51,25 +67,53 @@ impl<'a> GateChecker<'a, '_> {
     }
 
     fn argument(&mut self, argument: Option<&'a Node>, release: Release) {
-        let Some((text, origin)) = argument.and_then(|argument| Some((argument.as_str()?, argument.origin))) else {
+        let Some((text, origin)) =
+            argument.and_then(|argument| Some((argument.as_str()?, argument.origin)))
+        else {
             return;
         };
         for part in parts(text) {
-            let value = part.split_once('=').and_then(|(_, value)| go_boolean(value.trim()));
+            let value = part
+                .split_once('=')
+                .and_then(|(_, value)| go_boolean(value.trim()));
             // A list that was made of the top-level field repeats it.
-            if origin.is_derived() && value.is_some() && self.top_level.get(key_of(part)).copied() == value {
+            if origin.is_derived()
+                && value.is_some()
+                && self.top_level.get(key_of(part)).copied() == value
+            {
                 continue;
             }
-            self.gate(key_of(part).trim_start_matches("kube:"), value, origin, release, true);
+            self.gate(
+                key_of(part).trim_start_matches("kube:"),
+                value,
+                origin,
+                release,
+                true,
+            );
         }
     }
 
-    fn gate(&mut self, name: &'a str, value: Option<bool>, origin: Origin, release: Release, is_needed: bool) {
+    fn gate(
+        &mut self,
+        name: &'a str,
+        value: Option<bool>,
+        origin: Origin,
+        release: Release,
+        is_needed: bool,
+    ) {
         if !self.findings.is_full(Code::FeatureGate)
-            && self.seen.insert((origin.statement(), name, release.kubernetes.without_patch()))
+            && self
+                .seen
+                .insert((origin.statement(), name, release.kubernetes.without_patch()))
         {
             let finding = judge(name, value, origin, release).map(|finding| finding.focus(name));
-            self.findings.extend(finding.map(|finding| if is_needed { finding } else { finding.fatal_if(false) }));
+            self.findings.extend(finding.map(|finding| {
+                if is_needed {
+                    finding
+                } else {
+                    finding.fatal_if(false)
+                }
+            }));
         }
     }
 }
@@ -79,12 +123,18 @@ fn judge(name: &str, value: Option<bool>, origin: Origin, release: Release) -> O
     let error = |message: String| Finding::error(Code::FeatureGate, origin, message);
     if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
         return Some(
-            error(format!("{} is not the name of a feature gate", quoted(name)))
-                .help("write a name such as `ImageVolume`"),
+            error(format!(
+                "{} is not the name of a feature gate",
+                quoted(name)
+            ))
+            .help("write a name such as `ImageVolume`"),
         );
     }
     let Some(value) = value else {
-        return Some(error(format!("the feature gate {} has no value", quoted(name))).help("add `=true` or `=false`"));
+        return Some(
+            error(format!("the feature gate {} has no value", quoted(name)))
+                .help("add `=true` or `=false`"),
+        );
     };
     let finding = match support::gate(name) {
         None => {
@@ -110,5 +160,9 @@ fn judge(name: &str, value: Option<bool>, origin: Origin, release: Release) -> O
             _ => return None,
         },
     };
-    Some(finding.fatal_if(support::is_checked(minor)).assuming(release.kubernetes_assumption()))
+    Some(
+        finding
+            .fatal_if(support::is_checked(minor))
+            .assuming(release.kubernetes_assumption()),
+    )
 }

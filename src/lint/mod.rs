@@ -30,12 +30,10 @@ pub(crate) use names::{check_cluster_name, unusable_cluster_name};
 pub(crate) use placement::Destination;
 pub(crate) use resources::past_the_engine;
 
-use crate::{
-    diagnostic::Findings,
-    kind::{Config, Effect, NodeEffect},
-    kubeadm::Intent,
-    layout::{NodePool, Paths},
-};
+use crate::diagnostic::Findings;
+use crate::kind::{Config, Effect, NodeEffect};
+use crate::kubeadm::Intent;
+use crate::layout::{NodePool, Paths};
 
 const RULES: &[fn(&Subject<'_>, &mut Findings)] = &[
     addresses::check,
@@ -90,13 +88,15 @@ impl<'a> Subject<'a> {
 
     /// The nodes whose registration may hold something that was not checked as it was read.
     fn hand_patched_nodes(&self) -> impl Iterator<Item = &'a NodeEffect<'a>> {
-        let all = self
-            .config()
-            .edits()
-            .any(|edit| !edit.generated && edit.target().is_some_and(crate::k8s::Document::is_registration));
-        self.nodes()
-            .iter()
-            .filter(move |node| all || !node.node.labels.is_empty() || node.node.edits().any(|edit| !edit.generated))
+        let all = self.config().edits().any(|edit| {
+            !edit.generated
+                && edit
+                    .target()
+                    .is_some_and(crate::k8s::Document::is_registration)
+        });
+        self.nodes().iter().filter(move |node| {
+            all || !node.node.labels.is_empty() || node.node.edits().any(|edit| !edit.generated)
+        })
     }
 }
 

@@ -1,41 +1,67 @@
 //! The number and roles of the nodes.
 
 use super::Subject;
-use crate::{
-    diagnostic::{Code, Finding, Findings},
-    k8s::{TaintEffect, control_plane},
-    kind::NodeEffect,
-};
+use crate::diagnostic::{Code, Finding, Findings};
+use crate::k8s::{TaintEffect, control_plane};
+use crate::kind::NodeEffect;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
-    let control_planes: Vec<_> = subject.nodes().iter().filter(|node| node.node.is_control_plane()).collect();
-    let Some(last) = control_planes.last() else { return };
+    let control_planes: Vec<_> = subject
+        .nodes()
+        .iter()
+        .filter(|node| node.node.is_control_plane())
+        .collect();
+    let Some(last) = control_planes.last() else {
+        return;
+    };
     let count = control_planes.len();
 
-    let any_stated = control_planes.iter().any(|node| node.node.role.origin.is_stated());
+    let any_stated = control_planes
+        .iter()
+        .any(|node| node.node.role.origin.is_stated());
     // Where none has a role, the first is the control plane that every cluster needs.
     let implied = usize::from(!any_stated);
-    for node in control_planes.iter().filter(|node| !node.node.role.origin.is_stated()).skip(implied) {
+    for node in control_planes
+        .iter()
+        .filter(|node| !node.node.role.origin.is_stated())
+        .skip(implied)
+    {
         let finding = Finding::warning(
             Code::NodeWithoutRole,
             node.node.origin,
-            format!("this item has no role, so it adds the control plane {}", node.container),
+            format!(
+                "this item has no role, so it adds the control plane {}",
+                node.container
+            ),
         );
-        findings.push(finding.help("if it belongs to the node above, remove its `-`; otherwise give it a `role`"));
+        findings.push(
+            finding.help(
+                "if it belongs to the node above, remove its `-`; otherwise give it a `role`",
+            ),
+        );
     }
     if count.is_multiple_of(2) {
-        let message = format!("{count} control planes survive no more failures than {}", count - 1);
+        let message = format!(
+            "{count} control planes survive no more failures than {}",
+            count - 1
+        );
         let help = "use an odd number, or allow this code if the count is what you test";
-        findings.push(Finding::warning(Code::EvenControlPlanes, last.node.origin, message).help(help));
+        findings
+            .push(Finding::warning(Code::EvenControlPlanes, last.node.origin, message).help(help));
     }
     findings.extend(nothing_schedulable(subject, &control_planes));
 }
 
-fn nothing_schedulable(subject: &Subject<'_>, control_planes: &[&NodeEffect<'_>]) -> Option<Finding> {
+fn nothing_schedulable(
+    subject: &Subject<'_>,
+    control_planes: &[&NodeEffect<'_>],
+) -> Option<Finding> {
     fn blocking<'a>(
         node: &'a NodeEffect<'_>,
     ) -> impl Iterator<Item = &'a crate::diagnostic::Traced<crate::k8s::Taint>> {
-        node.taints.iter().filter(|taint| taint.effect != TaintEffect::PreferNoSchedule)
+        node.taints
+            .iter()
+            .filter(|taint| taint.effect != TaintEffect::PreferNoSchedule)
     }
     let against_core_dns = |node: &NodeEffect<'_>| {
         let is_tolerated = |key: &str, effect| {
@@ -43,7 +69,9 @@ fn nothing_schedulable(subject: &Subject<'_>, control_planes: &[&NodeEffect<'_>]
                 || (effect == TaintEffect::NoSchedule
                     && control_plane::taint_keys(node.release.kubernetes).contains(&key))
         };
-        blocking(node).find(|taint| !is_tolerated(&taint.key, taint.effect)).cloned()
+        blocking(node)
+            .find(|taint| !is_tolerated(&taint.key, taint.effect))
+            .cloned()
     };
     let nodes = subject.nodes();
     if nodes.iter().all(|node| against_core_dns(node).is_some()) {
@@ -55,7 +83,9 @@ fn nothing_schedulable(subject: &Subject<'_>, control_planes: &[&NodeEffect<'_>]
         );
         return Some(finding.help("add a node without it, or use the effect PreferNoSchedule"));
     }
-    if control_planes.len() < nodes.len() || nodes.iter().any(|node| blocking(node).next().is_none()) {
+    if control_planes.len() < nodes.len()
+        || nodes.iter().any(|node| blocking(node).next().is_none())
+    {
         return None;
     }
     let help = if subject.is_topology() {

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::{Subject, placement::are_lost};
-use crate::{
-    diagnostic::{Code, Cure, Finding, Findings, Origin, Statement},
-    k8s::{Component, Document, NODE_LABELS, flag_line::label_pairs},
-    kind::{Edit, InEffect, NodeEffect, Setting, defaults, settings},
-};
+use super::Subject;
+use super::placement::are_lost;
+use crate::diagnostic::{Code, Cure, Finding, Findings, Origin, Statement};
+use crate::k8s::flag_line::label_pairs;
+use crate::k8s::{Component, Document, NODE_LABELS};
+use crate::kind::{Edit, InEffect, NodeEffect, Setting, defaults, settings};
 
 /// Who set something.
 #[derive(Clone, Copy, PartialEq)]
@@ -48,22 +48,49 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
 }
 
-fn check_document(document: Document, node: &NodeEffect<'_>, subject: &Subject<'_>, findings: &mut Findings) {
+fn check_document(
+    document: Document,
+    node: &NodeEffect<'_>,
+    subject: &Subject<'_>,
+    findings: &mut Findings,
+) {
     let config = subject.config();
-    let is_live = |edit: &&Edit| edit.matches(document, edit.tried_on(node.release.api(), config.any_current_api));
+    let is_live = |edit: &&Edit| {
+        edit.matches(
+            document,
+            edit.tried_on(node.release.api(), config.any_current_api),
+        )
+    };
     // Tunings come first, and are there to be replaced.
-    let edits: Vec<&Edit> = config.edits_for(node.node).skip(config.tunings().count()).filter(is_live).collect();
-    let Some(last_raw) = edits.iter().rfind(|edit| !edit.generated) else { return };
+    let edits: Vec<&Edit> = config
+        .edits_for(node.node)
+        .skip(config.tunings().count())
+        .filter(is_live)
+        .collect();
+    let Some(last_raw) = edits.iter().rfind(|edit| !edit.generated) else {
+        return;
+    };
     if edits.len() == 1 && node.node.labels.is_empty() && last_raw.only_describes_the_node() {
         return;
     }
 
     let mut writes = initial(document, node, subject);
     for (order, edit) in (1..).zip(&edits) {
-        let author = if edit.generated { Author::Topology } else { Author::RawPatch };
-        writes.extend(edit.settings().into_iter().map(|setting| Write { order, author, setting }));
+        let author = if edit.generated {
+            Author::Topology
+        } else {
+            Author::RawPatch
+        };
+        writes.extend(edit.settings().into_iter().map(|setting| Write {
+            order,
+            author,
+            setting,
+        }));
     }
-    let last_writes: HashMap<&str, &Write> = writes.iter().map(|write| (write.setting.path.as_str(), write)).collect();
+    let last_writes: HashMap<&str, &Write> = writes
+        .iter()
+        .map(|write| (write.setting.path.as_str(), write))
+        .collect();
     let in_effect = InEffect::new(settings(subject.effect.document(document, node)));
 
     let mut losses: IndexMap<(Statement, bool), Loss<'_>> = IndexMap::new();
@@ -75,7 +102,12 @@ fn check_document(document: Document, node: &NodeEffect<'_>, subject: &Subject<'
         let is_fatal = breaks_promise(write, later);
         if is_fatal || later.is_some_and(|later| is_lost_by_the_way(write, later, &in_effect)) {
             let culprit = later.map_or(last_raw.kind.origin, |later| later.setting.origin);
-            let loss = losses.entry((culprit.statement(), is_fatal)).or_insert(Loss { culprit, lost: Vec::new() });
+            let loss = losses
+                .entry((culprit.statement(), is_fatal))
+                .or_insert(Loss {
+                    culprit,
+                    lost: Vec::new(),
+                });
             loss.lost.push(&write.setting);
         }
     }
@@ -87,21 +119,47 @@ fn check_document(document: Document, node: &NodeEffect<'_>, subject: &Subject<'
 }
 
 /// The patch's labels can join those that it discards.
-fn with_labels_kept(finding: Finding, lost: &[&Setting], node: &NodeEffect<'_>, subject: &Subject<'_>) -> Finding {
-    let (Some(first), Some(flag)) = (lost.first(), node.kubelet_arg(NODE_LABELS)) else { return finding };
+fn with_labels_kept(
+    finding: Finding,
+    lost: &[&Setting],
+    node: &NodeEffect<'_>,
+    subject: &Subject<'_>,
+) -> Finding {
+    let (Some(first), Some(flag)) = (lost.first(), node.kubelet_arg(NODE_LABELS)) else {
+        return finding;
+    };
     let is_nodes_own = node.node.edits().any(|edit| {
-        !edit.generated && edit.settings().iter().any(|setting| setting.origin.statement() == flag.origin.statement())
+        !edit.generated
+            && edit
+                .settings()
+                .iter()
+                .any(|setting| setting.origin.statement() == flag.origin.statement())
     });
     if finding.code != Code::LabelsOverwritten || !is_nodes_own {
         return finding;
     }
     let pairs = label_pairs(flag.as_str().unwrap_or_default());
-    let (argument, labels) = (flag.origin, pairs.map(|(key, value)| (key.into(), value.into())).collect());
+    let (argument, labels) = (
+        flag.origin,
+        pairs
+            .map(|(key, value)| (key.into(), value.into()))
+            .collect(),
+    );
     let kind = node.reads.kind();
     if first.origin.is_derived() {
-        finding.help(Cure::MoveLabels { argument, labels, is_pool: subject.is_topology(), kind })
+        finding.help(Cure::MoveLabels {
+            argument,
+            labels,
+            is_pool: subject.is_topology(),
+            kind,
+        })
     } else {
-        finding.help(Cure::JoinLabels { argument, labels, into: first.origin, kind })
+        finding.help(Cure::JoinLabels {
+            argument,
+            labels,
+            into: first.origin,
+            kind,
+        })
     }
 }
 
@@ -109,19 +167,27 @@ fn with_labels_kept(finding: Finding, lost: &[&Setting], node: &NodeEffect<'_>, 
 fn overwriter<'a>(write: &Write, last_writes: &HashMap<&str, &'a Write>) -> Option<&'a Write> {
     let path = write.setting.path.as_str();
     let above = path.match_indices('.').map(|(at, _)| &path[..at]);
-    let candidates = above.chain([path]).filter_map(|path| last_writes.get(path).copied());
-    candidates.filter(|later| later.order > write.order).max_by_key(|later| later.order)
+    let candidates = above
+        .chain([path])
+        .filter_map(|path| last_writes.get(path).copied());
+    candidates
+        .filter(|later| later.order > write.order)
+        .max_by_key(|later| later.order)
 }
 
 /// A topology's field and a raw patch cannot both come true.
 fn breaks_promise(write: &Write, later: Option<&Write>) -> bool {
     let by = later.map_or(Author::RawPatch, |later| later.author);
-    matches!((write.author, by), (Author::Topology, Author::RawPatch) | (Author::RawPatch, Author::Topology))
+    matches!(
+        (write.author, by),
+        (Author::Topology, Author::RawPatch) | (Author::RawPatch, Author::Topology)
+    )
 }
 
 /// To change a value, or to remove it by name, is what patches are for. To lose it by the way is not.
 fn is_lost_by_the_way(write: &Write, later: &Write, in_effect: &InEffect) -> bool {
-    let is_removed_by_name = later.setting.value.is_none() && later.setting.path == write.setting.path;
+    let is_removed_by_name =
+        later.setting.value.is_none() && later.setting.path == write.setting.path;
     if is_removed_by_name || in_effect.mentions(&write.setting) {
         return false;
     }
@@ -138,7 +204,9 @@ fn initial(document: Document, node: &NodeEffect<'_>, subject: &Subject<'_>) -> 
     };
     let is_needed = |setting: &Setting| {
         setting.path == "skipPhases"
-            || defaults::OWN_KUBELET_ARGS.iter().any(|name| setting.is_argument(name))
+            || defaults::OWN_KUBELET_ARGS
+                .iter()
+                .any(|name| setting.is_argument(name))
             || (setting.path == "apiServer.certSANs"
                 && setting.member.as_deref() == Some(config.networking.api_address()))
     };
@@ -150,13 +218,20 @@ fn initial(document: Document, node: &NodeEffect<'_>, subject: &Subject<'_>) -> 
             (false, _) if is_needed(&setting) => Author::Kind,
             (false, _) => continue,
         };
-        writes.push(Write { order: 0, author, setting });
+        writes.push(Write {
+            order: 0,
+            author,
+            setting,
+        });
     }
     writes
 }
 
 fn report(origin: Origin, lost: &[&Setting], subject: &Subject<'_>) -> Option<Finding> {
-    let first = lost.iter().find(|setting| setting.origin.is_stated()).or(lost.first())?;
+    let first = lost
+        .iter()
+        .find(|setting| setting.origin.is_stated())
+        .or(lost.first())?;
     let is_topology = subject.is_topology();
     let (code, message, help) = match first.argument() {
         Some((_, NODE_LABELS)) => (
@@ -179,9 +254,11 @@ fn report(origin: Origin, lost: &[&Setting], subject: &Subject<'_>) -> Option<Fi
             "this removes the arguments that kind gives the kubelet",
             "write `kubeletExtraArgs` as a map with at least one entry, or leave it out",
         ),
-        _ if !first.origin.is_stated() => {
-            (Code::PatchOverwrites, "this list replaces kind's own", "repeat the lost items in this list")
-        }
+        _ if !first.origin.is_stated() => (
+            Code::PatchOverwrites,
+            "this list replaces kind's own",
+            "repeat the lost items in this list",
+        ),
         _ if is_topology => (
             Code::PatchOverwrites,
             "a raw patch and another setting replace one another",
@@ -198,7 +275,15 @@ fn report(origin: Origin, lost: &[&Setting], subject: &Subject<'_>) -> Option<Fi
         Some((_, name)) if !setting.origin.is_stated() => format!("--{name}"),
         _ => setting.describe(),
     };
-    let finding = Finding::warning(code, origin, message).loses(are_lost(lost.iter().map(describe)));
+    let finding =
+        Finding::warning(code, origin, message).loses(are_lost(lost.iter().map(describe)));
     // What kind would have set is no setting of the user's for `import` to leave out.
-    Some(Finding { loses_setting: first.origin.is_stated(), ..finding }.related(first.origin, "stated here").help(help))
+    Some(
+        Finding {
+            loses_setting: first.origin.is_stated(),
+            ..finding
+        }
+        .related(first.origin, "stated here")
+        .help(help),
+    )
 }

@@ -25,7 +25,12 @@ impl<'a> Lines<'a> {
     }
 
     fn line_start(self, offset: usize) -> Option<usize> {
-        Some(self.0.get(..offset)?.rfind(['\n', '\r']).map_or(0, |at| at + 1))
+        Some(
+            self.0
+                .get(..offset)?
+                .rfind(['\n', '\r'])
+                .map_or(0, |at| at + 1),
+        )
     }
 
     /// What stands on a line before `offset`.
@@ -38,7 +43,9 @@ impl<'a> Lines<'a> {
     }
 
     fn is_flow(self, collection: &Node) -> bool {
-        self.0.get(collection.origin.shown().start..).is_some_and(|text| text.starts_with(['{', '[']))
+        self.0
+            .get(collection.origin.shown().start..)
+            .is_some_and(|text| text.starts_with(['{', '[']))
     }
 
     /// The whole lines of an entry or an item that has lines of its own.
@@ -51,15 +58,24 @@ impl<'a> Lines<'a> {
             return None;
         }
         // The text of a `|` block starts below its dash.
-        while link.key.is_none() && !self.starting_at(start).next()?.trim_start().starts_with('-') {
+        while link.key.is_none()
+            && !self
+                .starting_at(start)
+                .next()?
+                .trim_start()
+                .starts_with('-')
+        {
             start = self.line_start(start.checked_sub(self.ending().len())?)?;
         }
         let mut lines = self.starting_at(start);
         let first = lines.next()?;
-        let (column, mut end, mut next) = (indentation(first), start + first.len(), start + first.len());
+        let (column, mut end, mut next) =
+            (indentation(first), start + first.len(), start + first.len());
         for line in lines {
             next += line.len();
-            let is_own_item = link.key.is_some() && indentation(line) == column && line[column..].starts_with("- ");
+            let is_own_item = link.key.is_some()
+                && indentation(line) == column
+                && line[column..].starts_with("- ");
             if !line.trim().is_empty() && (indentation(line) > column || is_own_item) {
                 end = next;
             } else if !line.trim().is_empty() && !line.trim_start().starts_with('#') {
@@ -75,7 +91,9 @@ impl<'a> Lines<'a> {
         if link.value.as_str().is_some() {
             return Some(end);
         }
-        let count = |end: usize, brackets: [char; 2]| Some(self.0.get(link.start()..end)?.matches(brackets).count());
+        let count = |end: usize, brackets: [char; 2]| {
+            Some(self.0.get(link.start()..end)?.matches(brackets).count())
+        };
         while count(end, ['{', '['])? > count(end, ['}', ']'])? {
             end += self.0[end..].find(['}', ']'])? + 1;
         }
@@ -101,7 +119,10 @@ impl<'a> Lines<'a> {
             return Some((block.clone(), self.comments(block)));
         }
         let sibling = |index: Option<usize>| children(link.parent).nth(index?);
-        let range = match (sibling(link.index.checked_sub(1)), sibling(Some(link.index + 1))) {
+        let range = match (
+            sibling(link.index.checked_sub(1)),
+            sibling(Some(link.index + 1)),
+        ) {
             (_, Some(next)) => link.start()..next.start(),
             (Some(previous), None) => self.end_of(previous)?..self.end_of(link)?,
             (None, None) if self.is_flow(link.parent) => link.start()..self.end_of(link)?,
@@ -111,11 +132,20 @@ impl<'a> Lines<'a> {
     }
 
     /// Adds entries, each already written as `key: value`, to the map `field` beside `neighbour`.
-    pub fn add(self, neighbour: Link<'_>, field: &str, as_key: &str, entries: &[String]) -> Option<Splice> {
+    pub fn add(
+        self,
+        neighbour: Link<'_>,
+        field: &str,
+        as_key: &str,
+        entries: &[String],
+    ) -> Option<Splice> {
         let at = |offset: usize, text: String| Some((offset..offset, text));
         let Some(map) = neighbour.parent.get(field) else {
             if self.is_flow(neighbour.parent) {
-                return at(neighbour.start(), format!("{as_key}: {{{}}}, ", entries.join(", ")));
+                return at(
+                    neighbour.start(),
+                    format!("{as_key}: {{{}}}, ", entries.join(", ")),
+                );
             }
             let lines = entries.iter().map(|entry| format!("  {entry}"));
             return self.before(neighbour, [format!("{as_key}:")].into_iter().chain(lines));
@@ -128,11 +158,19 @@ impl<'a> Lines<'a> {
             };
         }
         // With no entry yet, they go below the key.
-        let (above, deeper) =
-            last.map_or((children(neighbour.parent).find(|link| link.is_under(field)), 2), |last| (Some(last), 0));
+        let (above, deeper) = last.map_or(
+            (
+                children(neighbour.parent).find(|link| link.is_under(field)),
+                2,
+            ),
+            |last| (Some(last), 0),
+        );
         let (block, ending) = (self.block(above?)?, self.ending());
         let indent = " ".repeat(indentation(&self.0[block.start..]) + deeper);
-        let lines: Vec<String> = entries.iter().map(|entry| format!("{indent}{entry}")).collect();
+        let lines: Vec<String> = entries
+            .iter()
+            .map(|entry| format!("{indent}{entry}"))
+            .collect();
         if self.0[..block.end].ends_with(['\n', '\r']) {
             at(block.end, lines.join(ending) + ending)
         } else {
@@ -159,7 +197,9 @@ impl<'a> Lines<'a> {
     pub fn copy_item(self, item: Link<'_>, neighbour: Link<'_>, field: &str) -> Option<Splice> {
         let text = &self.0[self.block(item)?];
         let own = indentation(text);
-        let lines = text.split(self.ending()).map(|line| line[own.min(indentation(line))..].to_owned());
+        let lines = text
+            .split(self.ending())
+            .map(|line| line[own.min(indentation(line))..].to_owned());
         let mut lines: Vec<String> = lines.collect();
         lines.pop_if(|line| line.is_empty());
         let Some(list) = neighbour.parent.get(field) else {
@@ -168,7 +208,13 @@ impl<'a> Lines<'a> {
         };
         let start = self.block(children(list).next()?)?.start;
         let indent = " ".repeat(indentation(&self.0[start..]));
-        Some((start..start, lines.iter().flat_map(|line| [indent.as_str(), line, self.ending()]).collect()))
+        Some((
+            start..start,
+            lines
+                .iter()
+                .flat_map(|line| [indent.as_str(), line, self.ending()])
+                .collect(),
+        ))
     }
 
     /// Each place in a range where `word` stands by itself.
@@ -178,7 +224,10 @@ impl<'a> Lines<'a> {
         let mut found = Vec::new();
         for (at, _) in text.match_indices(word).filter(|_| !word.is_empty()) {
             let (before, after) = (&text[..at], &text[at + word.len()..]);
-            let is_comment = before.rsplit(['\n', '\r']).next().is_some_and(|line| line.contains('#'));
+            let is_comment = before
+                .rsplit(['\n', '\r'])
+                .next()
+                .is_some_and(|line| line.contains('#'));
             let is_part = (before.ends_with(joins) && !before.ends_with("\\n"))
                 || after.starts_with(joins)
                 || after.starts_with('-');

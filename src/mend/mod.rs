@@ -5,20 +5,16 @@ mod outline;
 mod splices;
 mod verdict;
 
-use std::{
-    cell::{Cell, OnceCell},
-    collections::BTreeMap,
-};
+use std::cell::{Cell, OnceCell};
+use std::collections::BTreeMap;
 
-use self::{lines::Splice, outline::Outline};
-use crate::{
-    diagnostic::{Cure, Diagnostic, Finding, Replacement, Report, Source},
-    limits,
-    options::Options,
-    pipeline,
-    pipeline::Survey,
-    surroundings::Surroundings,
-};
+use self::lines::Splice;
+use self::outline::Outline;
+use crate::diagnostic::{Cure, Diagnostic, Finding, Replacement, Report, Source};
+use crate::options::Options;
+use crate::pipeline::Survey;
+use crate::surroundings::Surroundings;
+use crate::{limits, pipeline};
 
 /// A cure may show the next fault, such as a bad value under a key that was misspelt.
 const MOST_PASSES: usize = 12;
@@ -55,7 +51,9 @@ enum Obstacle {
 impl Obstacle {
     fn note(self) -> &'static str {
         match self {
-            Self::Choice => "not mended: there is more than one possible cure, or it takes your own hand",
+            Self::Choice => {
+                "not mended: there is more than one possible cure, or it takes your own hand"
+            }
             Self::Assumption => "not mended: the cure depends on the release",
             Self::Variable => "not mended: its text comes from a variable",
             Self::Anchor => "not mended: its text is under an anchor that an alias shares",
@@ -88,16 +86,27 @@ type Allowance = Cell<usize>;
 impl Mender<'_> {
     fn draft(&self, sources: Vec<Source>) -> Draft {
         let survey = pipeline::survey(&sources, self.options, self.surroundings);
-        Draft { outlines: sources.iter().map(|_| OnceCell::new()).collect(), sources, survey }
+        Draft {
+            outlines: sources.iter().map(|_| OnceCell::new()).collect(),
+            sources,
+            survey,
+        }
     }
 
     pub fn mend(&self, sources: &[Source]) -> Mended {
-        let (mut draft, mut mended, allowance) =
-            (self.draft(sources.to_vec()), Vec::new(), Cell::new(limits::FIX_BYTES));
+        let (mut draft, mut mended, allowance) = (
+            self.draft(sources.to_vec()),
+            Vec::new(),
+            Cell::new(limits::FIX_BYTES),
+        );
         for _ in 0..MOST_PASSES {
             let before = mended.len();
             while let Some((cured, better)) = self.next_batch(&draft, &allowance) {
-                mended.extend(cured.into_iter().map(|finding| Diagnostic::new(finding, &draft.sources)));
+                mended.extend(
+                    cured
+                        .into_iter()
+                        .map(|finding| Diagnostic::new(finding, &draft.sources)),
+                );
                 draft = better;
             }
             let mut next = 0;
@@ -105,7 +114,9 @@ impl Mender<'_> {
                 match self.attempt(finding, &draft, &allowance) {
                     Ok((_, better)) => {
                         mended.push(Diagnostic::new(finding, &draft.sources));
-                        next += usize::from(better.survey.findings.len() >= draft.survey.findings.len());
+                        next += usize::from(
+                            better.survey.findings.len() >= draft.survey.findings.len(),
+                        );
                         draft = better;
                     }
                     Err(_) => next += 1,
@@ -116,9 +127,16 @@ impl Mender<'_> {
             }
         }
         let report = draft.survey.report(&|finding, diagnostic| {
-            diagnostic.unmended = self.attempt(finding, &draft, &allowance).err().map(Obstacle::note);
+            diagnostic.unmended = self
+                .attempt(finding, &draft, &allowance)
+                .err()
+                .map(Obstacle::note);
         });
-        Mended { sources: draft.sources, mended, report }
+        Mended {
+            sources: draft.sources,
+            mended,
+            report,
+        }
     }
 
     /// The report, with each cure that could be made by itself.
@@ -127,8 +145,10 @@ impl Mender<'_> {
         draft.survey.report(&|finding, diagnostic| {
             if let Ok((splices, _)) = self.attempt(finding, &draft, &allowance) {
                 let text = sources[finding.origin.layer()].text();
-                diagnostic.replacements =
-                    splices.into_iter().map(|(range, new)| Replacement::new(text, range, new)).collect();
+                diagnostic.replacements = splices
+                    .into_iter()
+                    .map(|(range, new)| Replacement::new(text, range, new))
+                    .collect();
             }
         })
     }
@@ -145,17 +165,26 @@ impl Mender<'_> {
     }
 
     /// Cures many findings of one code at once. To check the file after each would take quadratic time.
-    fn next_batch<'d>(&self, draft: &'d Draft, allowance: &Allowance) -> Option<(Vec<&'d Finding>, Draft)> {
+    fn next_batch<'d>(
+        &self,
+        draft: &'d Draft,
+        allowance: &Allowance,
+    ) -> Option<(Vec<&'d Finding>, Draft)> {
         if draft.survey.findings.len() <= FEW {
             return None;
         }
         let mut batches: BTreeMap<_, Vec<(&Finding, Vec<Splice>)>> = BTreeMap::new();
         for finding in &draft.survey.findings {
             if let Ok(splices) = self.splices(finding, draft) {
-                batches.entry((finding.origin.layer(), finding.code)).or_default().push((finding, splices));
+                batches
+                    .entry((finding.origin.layer(), finding.code))
+                    .or_default()
+                    .push((finding, splices));
             }
         }
-        batches.values().find_map(|batch| self.harmless_part(batch, draft, allowance))
+        batches
+            .values()
+            .find_map(|batch| self.harmless_part(batch, draft, allowance))
     }
 
     /// Halves a batch until the cures that do harm are set apart, and makes the rest.
@@ -173,7 +202,11 @@ impl Mender<'_> {
             }
             let tried = [&kept, part].concat();
             let cured: Vec<&Finding> = tried.iter().map(|(finding, _)| *finding).collect();
-            let splices = tried.iter().flat_map(|(_, splices)| splices).cloned().collect();
+            let splices = tried
+                .iter()
+                .flat_map(|(_, splices)| splices)
+                .cloned()
+                .collect();
             if let Ok(better) = self.try_out(&cured, splices, draft, allowance) {
                 (kept, best) = (tried, Some((cured, better)));
             } else {
@@ -186,24 +219,42 @@ impl Mender<'_> {
 
     /// The edits that make a finding's cures, if those are certain.
     fn splices(&self, finding: &Finding, draft: &Draft) -> Result<Vec<Splice>, Obstacle> {
-        let is_word = |cure: &Cure| matches!(cure, Cure::Respell { .. } | Cure::Write { key: "", .. } | Cure::Unquote);
+        let is_word = |cure: &Cure| {
+            matches!(
+                cure,
+                Cure::Respell { .. } | Cure::Write { key: "", .. } | Cure::Unquote
+            )
+        };
         if finding.cures.is_empty()
-            || finding.cures.iter().any(|cure| matches!(cure, Cure::ByHand(_)) || (self.words_only && !is_word(cure)))
+            || finding
+                .cures
+                .iter()
+                .any(|cure| matches!(cure, Cure::ByHand(_)) || (self.words_only && !is_word(cure)))
         {
             return Err(Obstacle::Choice);
         }
         if finding.assumption.is_some()
-            && finding.cures.iter().any(|cure| matches!(cure, Cure::Remove { .. } | Cure::Add { .. }))
+            && finding
+                .cures
+                .iter()
+                .any(|cure| matches!(cure, Cure::Remove { .. } | Cure::Add { .. }))
         {
             return Err(Obstacle::Assumption);
         }
         let layer = finding.origin.layer();
-        let (source, outline) = draft.sources.get(layer).zip(draft.outlines.get(layer)).ok_or(Obstacle::Variable)?;
+        let (source, outline) = draft
+            .sources
+            .get(layer)
+            .zip(draft.outlines.get(layer))
+            .ok_or(Obstacle::Variable)?;
         let outline = outline.get_or_init(|| {
             if source.has_foreign_header() {
                 return Err(Obstacle::Foreign);
             }
-            Ok((Outline::new(&draft.sources, layer).ok_or(Obstacle::Variable)?, splices::is_json(source.text())))
+            Ok((
+                Outline::new(&draft.sources, layer).ok_or(Obstacle::Variable)?,
+                splices::is_json(source.text()),
+            ))
         });
         let (outline, is_json) = outline.as_ref().map_err(|obstacle| *obstacle)?;
         splices::of(finding, source.text(), *is_json, outline)
@@ -238,6 +289,10 @@ impl Mender<'_> {
         let cost: usize = sources.iter().map(|source| source.text().len()).sum();
         allowance.set(allowance.get().saturating_sub(cost.max(LEAST_COST)));
         let better = self.draft(sources);
-        if verdict::is_good(cured, &draft.survey, &better.survey) { Ok(better) } else { Err(Obstacle::Loss) }
+        if verdict::is_good(cured, &draft.survey, &better.survey) {
+            Ok(better)
+        } else {
+            Err(Obstacle::Loss)
+        }
     }
 }

@@ -1,12 +1,12 @@
 //! A file's tree together with those of its patches, to find what stands at a place.
 
-use std::{cell::RefCell, collections::HashMap, ops::Range};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ops::Range;
 
-use crate::{
-    diagnostic::{Findings, Source, Traced},
-    pipeline::kind_config_in,
-    yaml::{Node, Reader, Value},
-};
+use crate::diagnostic::{Findings, Source, Traced};
+use crate::pipeline::kind_config_in;
+use crate::yaml::{Node, Reader, Value};
 
 pub(super) const PATCHES: &str = "kubeadmConfigPatches";
 
@@ -37,7 +37,11 @@ impl Outline {
         open_patches(&mut root, &mut reader);
         let mut shared = Vec::new();
         collect_shared(&root, &mut shared);
-        Some(Self { root, shared, starts: RefCell::default() })
+        Some(Self {
+            root,
+            shared,
+            starts: RefCell::default(),
+        })
     }
 
     pub fn is_shared(&self, offset: usize) -> bool {
@@ -56,22 +60,39 @@ impl Outline {
 
     fn last_child_before<'n>(&self, parent: &'n Node, offset: usize) -> Option<Link<'n>> {
         let mut cache = self.starts.borrow_mut();
-        let starts = cache.entry(std::ptr::from_ref(parent).addr()).or_insert_with(|| {
-            let mut starts: Vec<_> = children(parent).map(|link| (link.start(), link.index)).collect();
-            starts.sort_unstable();
-            starts
-        });
+        let starts = cache
+            .entry(std::ptr::from_ref(parent).addr())
+            .or_insert_with(|| {
+                let mut starts: Vec<_> = children(parent)
+                    .map(|link| (link.start(), link.index))
+                    .collect();
+                starts.sort_unstable();
+                starts
+            });
         let (_, index) = *starts[..starts.partition_point(|(start, _)| *start <= offset)].last()?;
         match parent.as_map() {
-            Some(map) => map.get_index(index).map(|(key, value)| Link { parent, index, key: Some(key), value }),
-            None => parent.items().get(index).map(|value| Link { parent, index, key: None, value }),
+            Some(map) => map.get_index(index).map(|(key, value)| Link {
+                parent,
+                index,
+                key: Some(key),
+                value,
+            }),
+            None => parent.items().get(index).map(|value| Link {
+                parent,
+                index,
+                key: None,
+                value,
+            }),
         }
     }
 }
 
 impl Link<'_> {
     pub fn start(&self) -> usize {
-        self.key.map_or(self.value.origin, |key| key.origin).shown().start
+        self.key
+            .map_or(self.value.origin, |key| key.origin)
+            .shown()
+            .start
     }
 
     pub fn is_under(&self, key: &str) -> bool {
@@ -82,7 +103,12 @@ impl Link<'_> {
 pub(super) fn children(parent: &Node) -> impl Iterator<Item = Link<'_>> {
     let entries = parent.entries().map(|(key, value)| (Some(key), value));
     let all = entries.chain(parent.items().iter().map(|item| (None, item)));
-    all.enumerate().map(move |(index, (key, value))| Link { parent, index, key, value })
+    all.enumerate().map(move |(index, (key, value))| Link {
+        parent,
+        index,
+        key,
+        value,
+    })
 }
 
 fn open_patches(node: &mut Node, reader: &mut Reader<'_>) {
@@ -95,9 +121,12 @@ fn open_patches(node: &mut Node, reader: &mut Reader<'_>) {
         Value::Map(map) => {
             for (key, value) in map.iter_mut() {
                 open_patches(value, reader);
-                let (PATCHES, Value::List(patches)) = (key.as_str(), &mut value.value) else { continue };
+                let (PATCHES, Value::List(patches)) = (key.as_str(), &mut value.value) else {
+                    continue;
+                };
                 for patch in patches {
-                    let text = Traced::new(patch.as_str().unwrap_or_default().to_owned(), patch.origin);
+                    let text =
+                        Traced::new(patch.as_str().unwrap_or_default().to_owned(), patch.origin);
                     patch.value = Value::List(reader.embedded(&text, &mut Findings::default()));
                 }
             }
@@ -108,7 +137,11 @@ fn open_patches(node: &mut Node, reader: &mut Reader<'_>) {
 
 fn collect_shared(node: &Node, shared: &mut Vec<Range<usize>>) {
     for link in children(node) {
-        shared.extend(link.key.filter(|key| key.origin.alias().is_some()).map(|key| key.origin.shown()));
+        shared.extend(
+            link.key
+                .filter(|key| key.origin.alias().is_some())
+                .map(|key| key.origin.shown()),
+        );
         if link.value.origin.alias().is_some() {
             shared.push(link.value.origin.shown());
         } else {

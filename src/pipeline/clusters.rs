@@ -3,12 +3,10 @@
 use std::collections::HashMap;
 
 use super::Run;
-use crate::{
-    diagnostic::{Code, Finding, Traced, quoted},
-    kind::Target,
-    terms::{PortMapping, Protocol},
-    yaml::Node,
-};
+use crate::diagnostic::{Code, Finding, Traced, quoted};
+use crate::kind::Target;
+use crate::terms::{PortMapping, Protocol};
+use crate::yaml::Node;
 
 /// A cluster's key, and a port of its.
 type Taker = (String, Traced<PortMapping>);
@@ -25,11 +23,19 @@ impl Run<'_> {
         for name in names {
             self.cluster = Some(name.clone());
             let found = self.topology(layers.clone(), Target::default(), |model, _| {
-                Some((model.effect.config.name.clone(), model.effect.config.host_ports()))
+                Some((
+                    model.effect.config.name.clone(),
+                    model.effect.config.host_ports(),
+                ))
             });
-            let Some((whole_name, ports)) = found else { continue };
+            let Some((whole_name, ports)) = found else {
+                continue;
+            };
             if let Some(other) = keys_by_name.insert(whole_name.value.clone(), name.clone()) {
-                let message = format!("the clusters {other} and {name} are both named {}", quoted(&whole_name));
+                let message = format!(
+                    "the clusters {other} and {name} are both named {}",
+                    quoted(&whole_name)
+                );
                 self.findings.push(
                     Finding::error(Code::InvalidName, whole_name.origin, message)
                         .help("give one of the two clusters another `name` or another key"),
@@ -37,14 +43,19 @@ impl Run<'_> {
             }
             for port in ports.into_iter().filter(|port| port.host_port > 0) {
                 let others = taken.entry((port.host_port, port.protocol)).or_default();
-                if let Some((other, first)) =
-                    others.iter().find(|(other, first)| *other != name && first.conflicts_with(&port))
+                if let Some((other, first)) = others
+                    .iter()
+                    .find(|(other, first)| *other != name && first.conflicts_with(&port))
                 {
-                    let message =
-                        format!("host port {} is taken by both the clusters {other} and {name}", port.host_port);
+                    let message = format!(
+                        "host port {} is taken by both the clusters {other} and {name}",
+                        port.host_port
+                    );
                     let finding = Finding::error(Code::PortConflict, port.origin, message)
                         .related(first.origin, "first taken here");
-                    self.findings.push(finding.help("state each cluster's ports under its own name in `clusters`"));
+                    self.findings.push(
+                        finding.help("state each cluster's ports under its own name in `clusters`"),
+                    );
                 }
                 others.push((name.clone(), port));
             }

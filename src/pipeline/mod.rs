@@ -9,26 +9,23 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
-use self::{detect::Sort, flags::Flags};
-pub(crate) use self::{
-    detect::kind_config_in,
-    survey::{Survey, survey},
+use self::detect::Sort;
+pub(crate) use self::detect::kind_config_in;
+use self::flags::Flags;
+pub(crate) use self::survey::{Survey, survey};
+use crate::diagnostic::{
+    Code, Finding, Findings, Origin, Report, Severity, Source, Traced, past_limit,
 };
-use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, Report, Severity, Source, Traced, past_limit},
-    kind,
-    kind::{Config, Effect, SideFolder, Target},
-    kubeadm::Intent,
-    layout::{Layout, NodePool, Paths},
-    limits, lint,
-    lint::Subject,
-    options::Options,
-    outcome::Outcome,
-    plan::Plan,
-    surroundings::Surroundings,
-    topology,
-    yaml::{Node, Reader},
-};
+use crate::kind::{Config, Effect, SideFolder, Target};
+use crate::kubeadm::Intent;
+use crate::layout::{Layout, NodePool, Paths};
+use crate::lint::Subject;
+use crate::options::Options;
+use crate::outcome::Outcome;
+use crate::plan::Plan;
+use crate::surroundings::Surroundings;
+use crate::yaml::{Node, Reader};
+use crate::{kind, limits, lint, topology};
 
 /// A cluster, modelled.
 pub(crate) struct Model<'a> {
@@ -80,7 +77,11 @@ pub(crate) fn run<T>(
         sources: &sources,
         flags: &flags,
         options,
-        paths: Paths { sources: &sources, surroundings, files_dir: options.files_dir.as_deref() },
+        paths: Paths {
+            sources: &sources,
+            surroundings,
+            files_dir: options.files_dir.as_deref(),
+        },
         reader: Reader::new(&sources),
         allowed: options.allow.clone(),
         cluster: options.cluster.clone().filter(|name| !name.is_empty()),
@@ -89,7 +90,10 @@ pub(crate) fn run<T>(
         findings: Findings::default(),
     };
     let value = work(&mut run);
-    Outcome { value, report: run.report() }
+    Outcome {
+        value,
+        report: run.report(),
+    }
 }
 
 impl Run<'_> {
@@ -103,7 +107,9 @@ impl Run<'_> {
                 return self.refuse(past_limit::too_much_input(Origin::stated(index, 0..0)));
             }
         }
-        let files: Vec<_> = (0..count).filter_map(|index| self.file(index).transpose()).collect();
+        let files: Vec<_> = (0..count)
+            .filter_map(|index| self.file(index).transpose())
+            .collect();
         let mut layers = Vec::new();
         for (sort, root) in files.into_iter().collect::<Result<Vec<_>, _>>().ok()? {
             match sort {
@@ -142,7 +148,11 @@ impl Run<'_> {
         let mut documents = documents.into_iter();
         let root = documents.next().ok_or(())?;
         let sort = self.findings.accept(detect::sort(&root)).ok_or(())?;
-        self.findings.extend(documents.next().map(|extra| detect::extra_document(sort, &extra)));
+        self.findings.extend(
+            documents
+                .next()
+                .map(|extra| detect::extra_document(sort, &extra)),
+        );
         Ok(Some((sort, root)))
     }
 
@@ -155,18 +165,42 @@ impl Run<'_> {
     ) -> Option<T> {
         let layers = self.flags.over(layers, self.cluster.clone());
         let (options, surroundings) = (self.options, self.paths.surroundings);
-        let topology = topology::read(layers, &|name| variable(name, options, surroundings), &mut self.findings);
+        let topology = topology::read(
+            layers,
+            &|name| variable(name, options, surroundings),
+            &mut self.findings,
+        );
         self.is_incomplete = self.findings.has_errors();
-        self.findings.extend(self.flags.unused_variables(self.sources));
+        self.findings
+            .extend(self.flags.unused_variables(self.sources));
         let topology = topology?;
-        self.allowed.extend(topology.allow.iter().map(|allowed| allowed.0));
+        self.allowed
+            .extend(topology.allow.iter().map(|allowed| allowed.0));
 
         let layout = Layout::new(topology, &self.paths, &mut self.findings)?;
-        let mut lowered = kind::lower(&layout, target, &self.paths, &mut self.reader, &mut self.findings)?;
-        let effect = self.judge(&mut lowered.config, &lowered.intents, layout.simulated_pools())?;
-        let model =
-            Model { layout: &layout, effect: &effect, intents: &lowered.intents, side_folders: &lowered.side_folders };
-        if self.has_errors() { None } else { finish(&model, &mut self.findings) }
+        let mut lowered = kind::lower(
+            &layout,
+            target,
+            &self.paths,
+            &mut self.reader,
+            &mut self.findings,
+        )?;
+        let effect = self.judge(
+            &mut lowered.config,
+            &lowered.intents,
+            layout.simulated_pools(),
+        )?;
+        let model = Model {
+            layout: &layout,
+            effect: &effect,
+            intents: &lowered.intents,
+            side_folders: &lowered.side_folders,
+        };
+        if self.has_errors() {
+            None
+        } else {
+            finish(&model, &mut self.findings)
+        }
     }
 
     /// Reads a kind config as kind does. `releases_only` keeps its own name and images.
@@ -182,12 +216,28 @@ impl Run<'_> {
         self.judge(config, &[], &[])
     }
 
-    fn judge<'c>(&mut self, config: &'c mut Config, intents: &[Intent], simulated: &[NodePool]) -> Option<Effect<'c>> {
+    fn judge<'c>(
+        &mut self,
+        config: &'c mut Config,
+        intents: &[Intent],
+        simulated: &[NodePool],
+    ) -> Option<Effect<'c>> {
         lint::check_cluster_name(config, &mut self.findings);
         let effect = Effect::of(config, &mut self.findings)?;
-        lint::check(&Subject { effect: &effect, intents, simulated, paths: &self.paths }, &mut self.findings);
+        lint::check(
+            &Subject {
+                effect: &effect,
+                intents,
+                simulated,
+                paths: &self.paths,
+            },
+            &mut self.findings,
+        );
         if let Some(facts) = &mut self.facts {
-            facts.extend(survey::facts(&effect, self.cluster.as_deref().unwrap_or_default()));
+            facts.extend(survey::facts(
+                &effect,
+                self.cluster.as_deref().unwrap_or_default(),
+            ));
         }
         Some(effect)
     }
@@ -199,7 +249,9 @@ impl Run<'_> {
 
     /// Whether anything found so far stops the command.
     pub fn has_errors(&self) -> bool {
-        self.findings.iter().any(|finding| self.severity(finding) == Some(Severity::Error))
+        self.findings
+            .iter()
+            .any(|finding| self.severity(finding) == Some(Severity::Error))
     }
 
     /// `None` for a finding that is not shown.
@@ -214,14 +266,18 @@ impl Run<'_> {
     }
 
     pub fn line_of(&self, origin: Origin) -> usize {
-        self.sources.get(origin.layer()).map_or(1, |source| source.line_of(origin))
+        self.sources
+            .get(origin.layer())
+            .map_or(1, |source| source.line_of(origin))
     }
 
     fn report(&self) -> Report {
-        let shown = self
-            .findings
-            .iter()
-            .filter_map(|finding| Some(Finding { severity: self.severity(finding)?, ..finding.clone() }));
+        let shown = self.findings.iter().filter_map(|finding| {
+            Some(Finding {
+                severity: self.severity(finding)?,
+                ..finding.clone()
+            })
+        });
         Report::new(shown.collect(), self.sources)
     }
 }
@@ -229,10 +285,23 @@ impl Run<'_> {
 /// Without a role, a count or a version that was meant to be there, these would mislead.
 fn may_follow_from_pruning(finding: &Finding) -> bool {
     finding.assumption.is_some()
-        || [Code::EvenControlPlanes, Code::NodeWithoutRole, Code::NothingSchedulable].contains(&finding.code)
+        || [
+            Code::EvenControlPlanes,
+            Code::NodeWithoutRole,
+            Code::NothingSchedulable,
+        ]
+        .contains(&finding.code)
 }
 
 fn variable(name: &str, options: &Options, surroundings: &dyn Surroundings) -> Option<String> {
-    let ambient = options.ambient_name.as_ref().filter(|_| name == topology::NAME_VARIABLE);
-    options.vars.get(name).or(ambient).cloned().or_else(|| surroundings.variable(name))
+    let ambient = options
+        .ambient_name
+        .as_ref()
+        .filter(|_| name == topology::NAME_VARIABLE);
+    options
+        .vars
+        .get(name)
+        .or(ambient)
+        .cloned()
+        .or_else(|| surroundings.variable(name))
 }

@@ -1,13 +1,10 @@
 //! A cluster's name, read without the rest of its topology, so that a mistake elsewhere cannot stop a `down`.
 
 use super::{Run, detect, variable};
-use crate::{
-    diagnostic::{Code, Finding, Origin, nearest, quoted},
-    kind,
-    kind::Target,
-    lint, topology,
-    yaml::Node,
-};
+use crate::diagnostic::{Code, Finding, Origin, nearest, quoted};
+use crate::kind::Target;
+use crate::yaml::Node;
+use crate::{kind, lint, topology};
 
 impl Run<'_> {
     /// The name of the cluster. A valid one that is stated is enough, unless a mistake may have hidden a part of it.
@@ -21,17 +18,28 @@ impl Run<'_> {
         if options.name.as_ref().is_none_or(String::is_empty) {
             self.findings.extend(misspelt_name(&files));
         }
-        self.findings.extend(files.iter().filter_map(detect::foreign_header));
+        self.findings
+            .extend(files.iter().filter_map(detect::foreign_header));
         let layers = self.flags.over(files.clone(), self.cluster.clone());
-        let stated = topology::read_name(layers, &|name| variable(name, options, surroundings), &mut self.findings);
+        let stated = topology::read_name(
+            layers,
+            &|name| variable(name, options, surroundings),
+            &mut self.findings,
+        );
         if !self.findings.has_errors() {
-            self.findings.extend(stated.as_ref().map_or_else(|| empty_variable(&files), lint::unusable_cluster_name));
+            self.findings.extend(
+                stated
+                    .as_ref()
+                    .map_or_else(|| empty_variable(&files), lint::unusable_cluster_name),
+            );
         }
         if self.findings.has_errors() {
             return None;
         }
         let needs_a_valid_topology = stated.is_none() || files.iter().any(has_stray_clusters);
-        let is_default = stated.as_ref().is_none_or(|name| Some(&name.value) == self.cluster.as_ref());
+        let is_default = stated
+            .as_ref()
+            .is_none_or(|name| Some(&name.value) == self.cluster.as_ref());
         let name = stated.map_or(kind::DEFAULT_NAME.into(), |name| name.value);
         if needs_a_valid_topology {
             self.topology(files, Target::default(), |_, _| Some(()))?;
@@ -48,10 +56,15 @@ impl Run<'_> {
         }
         let options = self.options;
         if let Some(key) = &self.cluster {
-            let own: Vec<Node> = files.iter().filter_map(|file| file.at(&["clusters", key])).cloned().collect();
+            let own: Vec<Node> = files
+                .iter()
+                .filter_map(|file| file.at(&["clusters", key]))
+                .cloned()
+                .collect();
             files.extend(own);
         }
-        let left_blank = last_name(&files).filter(|name| name.is_null() && name.origin.shown().is_empty());
+        let left_blank =
+            last_name(&files).filter(|name| name.is_null() && name.origin.shown().is_empty());
         let (origin, source) = if let Some(finding) = empty_variable(&files) {
             return self.refuse(finding);
         } else if let Some(blank) = left_blank {
@@ -63,9 +76,13 @@ impl Run<'_> {
         } else {
             return Some(name);
         };
-        let message = format!("{source} is empty, so the cluster {} is not deleted", quoted(&name));
+        let message = format!(
+            "{source} is empty, so the cluster {} is not deleted",
+            quoted(&name)
+        );
         self.refuse(
-            Finding::error(Code::InvalidName, origin, message).help("give it the name that you mean, or leave it out"),
+            Finding::error(Code::InvalidName, origin, message)
+                .help("give it the name that you mean, or leave it out"),
         )
     }
 }
@@ -73,10 +90,18 @@ impl Run<'_> {
 /// A key that was probably meant to give the name, after the last layer that does.
 fn misspelt_name(layers: &[Node]) -> Option<Finding> {
     let last_named = layers.iter().rposition(|layer| layer.get("name").is_some());
-    let mut keys =
-        layers.iter().skip(last_named.map_or(0, |last| last + 1)).flat_map(|layer| layer.entries()).map(|(key, _)| key);
-    let key = keys.find(|key| !key.starts_with("x-") && nearest(key, ["name", "clusterName"]).is_some())?;
-    let finding = Finding::error(Code::UnknownField, key.origin, format!("unknown field {}", quoted(key)));
+    let mut keys = layers
+        .iter()
+        .skip(last_named.map_or(0, |last| last + 1))
+        .flat_map(|layer| layer.entries())
+        .map(|(key, _)| key);
+    let key =
+        keys.find(|key| !key.starts_with("x-") && nearest(key, ["name", "clusterName"]).is_some())?;
+    let finding = Finding::error(
+        Code::UnknownField,
+        key.origin,
+        format!("unknown field {}", quoted(key)),
+    );
     Some(finding.help("did you mean `name`?"))
 }
 
@@ -90,7 +115,11 @@ fn empty_variable(layers: &[Node]) -> Option<Finding> {
     if name.as_str()?.contains(":-}") {
         return None;
     }
-    let finding = Finding::error(Code::InvalidName, name.origin, "the name expands to nothing");
+    let finding = Finding::error(
+        Code::InvalidName,
+        name.origin,
+        "the name expands to nothing",
+    );
     Some(finding.help("set the variable, or give it a default, as in `${NAME:-kind}`"))
 }
 
@@ -98,8 +127,12 @@ fn empty_variable(layers: &[Node]) -> Option<Finding> {
 fn has_stray_clusters(file: &Node) -> bool {
     fn holds_the_key(node: &Node) -> bool {
         node.items().iter().any(holds_the_key)
-            || node.entries().any(|(key, value)| **key == "clusters" || holds_the_key(value))
+            || node
+                .entries()
+                .any(|(key, value)| **key == "clusters" || holds_the_key(value))
     }
-    let mut fields = file.entries().filter(|(key, _)| key.as_str() != "clusters" && !key.starts_with("x-"));
+    let mut fields = file
+        .entries()
+        .filter(|(key, _)| key.as_str() != "clusters" && !key.starts_with("x-"));
     fields.any(|(key, value)| nearest(key, ["clusters"]).is_some() || holds_the_key(value))
 }

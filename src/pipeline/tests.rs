@@ -2,9 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{
-    diagnostic::Source, kind::Target, options::Options, outcome::Outcome, plan::Plan, surroundings::Surroundings,
-};
+use crate::diagnostic::Source;
+use crate::kind::Target;
+use crate::options::Options;
+use crate::outcome::Outcome;
+use crate::plan::Plan;
+use crate::surroundings::Surroundings;
 
 struct Windows;
 
@@ -33,16 +36,25 @@ impl Surroundings for Windows {
 }
 
 fn plan(topology: &str) -> Outcome<Plan> {
-    super::run(&[Source::new("t.yaml", topology).in_folder("hack")], &Options::default(), &Windows, |run| {
-        let layers = run.layers()?;
-        run.topology(layers, Target::default(), |model, _| Some(model.plan()))
-    })
+    super::run(
+        &[Source::new("t.yaml", topology).in_folder("hack")],
+        &Options::default(),
+        &Windows,
+        |run| {
+            let layers = run.layers()?;
+            run.topology(layers, Target::default(), |model, _| Some(model.plan()))
+        },
+    )
 }
 
 fn mounts(topology: &str) -> Vec<String> {
     let (plan, warnings) = plan(topology).into_result().unwrap();
     assert_eq!(warnings.to_string(), "");
-    plan.nodes[0].mounts.iter().map(ToString::to_string).collect()
+    plan.nodes[0]
+        .mounts
+        .iter()
+        .map(ToString::to_string)
+        .collect()
 }
 
 #[test]
@@ -57,20 +69,37 @@ fn each_form_of_a_path_is_mounted() {
         ("/var/run/docker.sock:/data", "/var/run/docker.sock:/data"),
         (r"\\server\share\a:/data", r"\\server\share\a:/data"),
     ] {
-        assert_eq!(mounts(&format!("allNodes: {{mounts: ['{typed}']}}")), [meant]);
+        assert_eq!(
+            mounts(&format!("allNodes: {{mounts: ['{typed}']}}")),
+            [meant]
+        );
     }
 }
 
 #[test]
 fn paths_in_a_node_have_slashes_and_side_files_no_colon() {
-    let found = mounts(r"{apiServer: {files: {client-ca-file: 'pki\ca.crt'}}, registries: {'localhost:5001': {}}}");
-    assert_eq!(found[0], r"C:\work\app\hack\pki\ca.crt:/etc/kind-config/kube-apiserver/client-ca-file/ca.crt:ro");
-    assert!(found[1].starts_with(r"C:\Users\me\.local\state\kind-config\"), "{found:?}");
-    assert!(found[1].ends_with("/localhost_5001_/hosts.toml:/etc/containerd/certs.d/localhost_5001_/hosts.toml:ro"));
+    let found = mounts(
+        r"{apiServer: {files: {client-ca-file: 'pki\ca.crt'}}, registries: {'localhost:5001': {}}}",
+    );
+    assert_eq!(
+        found[0],
+        r"C:\work\app\hack\pki\ca.crt:/etc/kind-config/kube-apiserver/client-ca-file/ca.crt:ro"
+    );
+    assert!(
+        found[1].starts_with(r"C:\Users\me\.local\state\kind-config\"),
+        "{found:?}"
+    );
+    assert!(found[1].ends_with(
+        "/localhost_5001_/hosts.toml:/etc/containerd/certs.d/localhost_5001_/hosts.toml:ro"
+    ));
 }
 
 #[test]
 fn a_colon_past_the_drive_is_refused() {
-    assert!(plan(r"allNodes: {mounts: [{hostPath: 'C:\a:b', containerPath: /a}]}").report.has_errors());
+    assert!(
+        plan(r"allNodes: {mounts: [{hostPath: 'C:\a:b', containerPath: /a}]}")
+            .report
+            .has_errors()
+    );
     assert!(plan("registries: {'[::1]:5000': {}}").report.has_errors());
 }

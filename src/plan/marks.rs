@@ -15,14 +15,38 @@ pub(crate) struct NodeMarks<'a> {
 
 impl PlannedNode {
     pub(crate) fn marks(&self) -> NodeMarks<'_> {
-        let Self { name, labels, taints, annotations, .. } = self;
-        NodeMarks { name, pool: self.pool.as_deref(), labels, taints, annotations }
+        let Self {
+            name,
+            labels,
+            taints,
+            annotations,
+            ..
+        } = self;
+        NodeMarks {
+            name,
+            pool: self.pool.as_deref(),
+            labels,
+            taints,
+            annotations,
+        }
     }
 }
 
 impl SimulatedNode {
     pub(crate) fn marks(&self) -> NodeMarks<'_> {
-        let Self { name, labels, taints, annotations, .. } = self;
-        NodeMarks { name, pool: Some(&self.pool), labels, taints, annotations }
+        let Self {
+            name,
+            labels,
+            taints,
+            annotations,
+            ..
+        } = self;
+        NodeMarks {
+            name,
+            pool: Some(&self.pool),
+            labels,
+            taints,
+            annotations,
+        }
     }
 }

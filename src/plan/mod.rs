@@ -8,32 +8,26 @@ mod steps;
 mod summary;
 mod table;
 
-use std::{
-    cell::LazyCell,
-    collections::{BTreeMap, HashSet},
-};
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Serialize, Serializer};
 
-pub(crate) use self::{
-    marks::NodeMarks,
-    stated::{Stated, StatedCluster},
-};
-pub use self::{
-    pools::{PlannedPool, Toleration},
-    simulated::SimulatedNode,
-    steps::PlannedStep,
-};
-use crate::{
-    diagnostic::Traced,
-    k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint},
-    kind,
-    kind::{Edit, Effect, InEffect, NodeEffect, defaults::OWN_KUBELET_ARGS},
-    kubeadm::Intent,
-    layout::{Layout, harness::Harness},
-    terms::{Mount, PortMapping, Role},
-    yaml::Node,
-};
+pub(crate) use self::marks::NodeMarks;
+pub use self::pools::{PlannedPool, Toleration};
+pub use self::simulated::SimulatedNode;
+pub(crate) use self::stated::{Stated, StatedCluster};
+pub use self::steps::PlannedStep;
+use crate::diagnostic::Traced;
+use crate::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint};
+use crate::kind;
+use crate::kind::defaults::OWN_KUBELET_ARGS;
+use crate::kind::{Edit, Effect, InEffect, NodeEffect};
+use crate::kubeadm::Intent;
+use crate::layout::Layout;
+use crate::layout::harness::Harness;
+use crate::terms::{Mount, PortMapping, Role};
+use crate::yaml::Node;
 
 /// A cluster as it will be. It displays as a table, and serializes as `plan -o json`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -130,13 +124,25 @@ impl Plan {
             .map(|(index, node)| PlannedNode::new(effect, node, intents.get(index), layout))
             .collect();
         let pool_label = layout.and_then(|layout| layout.pool_label.as_deref());
-        let harness = layout.map(|layout| layout.harness.clone()).unwrap_or_default();
-        let simulated = simulated::nodes(layout.map_or(&[], Layout::simulated_pools), effect.release.kubernetes);
+        let harness = layout
+            .map(|layout| layout.harness.clone())
+            .unwrap_or_default();
+        let simulated = simulated::nodes(
+            layout.map_or(&[], Layout::simulated_pools),
+            effect.release.kubernetes,
+        );
         let simulator = layout.and_then(|layout| Some(layout.simulation.as_ref()?.image.clone()));
-        let marks: Vec<_> =
-            nodes.iter().map(PlannedNode::marks).chain(simulated.iter().map(SimulatedNode::marks)).collect();
+        let marks: Vec<_> = nodes
+            .iter()
+            .map(PlannedNode::marks)
+            .chain(simulated.iter().map(SimulatedNode::marks))
+            .collect();
         Self {
-            steps: steps::of(&harness, &nodes, simulator.as_deref().map(|image| (image, simulated.len()))),
+            steps: steps::of(
+                &harness,
+                &nodes,
+                simulator.as_deref().map(|image| (image, simulated.len())),
+            ),
             simulator,
             derived: effect.config.derived.iter().cloned().collect(),
             harness,
@@ -149,7 +155,12 @@ impl Plan {
             fast_start: tuned(effect),
             component_args: Component::CLUSTER
                 .into_iter()
-                .map(|component| (component.field().into(), arguments(&effect.cluster, component).collect()))
+                .map(|component| {
+                    (
+                        component.field().into(),
+                        arguments(&effect.cluster, component).collect(),
+                    )
+                })
                 .collect(),
         }
     }
@@ -161,13 +172,22 @@ impl Plan {
 }
 
 impl PlannedNode {
-    fn new(cluster: &Effect<'_>, effect: &NodeEffect<'_>, intent: Option<&Intent>, layout: Option<&Layout>) -> Self {
-        let deferred = intent.map(|intent| Deferred::new(effect, intent)).unwrap_or_default();
+    fn new(
+        cluster: &Effect<'_>,
+        effect: &NodeEffect<'_>,
+        intent: Option<&Intent>,
+        layout: Option<&Layout>,
+    ) -> Self {
+        let deferred = intent
+            .map(|intent| Deferred::new(effect, intent))
+            .unwrap_or_default();
         let mut labels = effect.labels.clone();
         labels.extend(deferred.labels.clone());
         labels.retain(|key, _| !deferred.remove_labels.contains(key));
-        let is_shown =
-            |name: &str| ![NODE_LABELS, REGISTER_WITH_TAINTS].contains(&name) && !OWN_KUBELET_ARGS.contains(&name);
+        let is_shown = |name: &str| {
+            ![NODE_LABELS, REGISTER_WITH_TAINTS].contains(&name)
+                && !OWN_KUBELET_ARGS.contains(&name)
+        };
         Self {
             name: effect.name.value.clone(),
             container: effect.container.clone(),
@@ -178,8 +198,12 @@ impl PlannedNode {
             labels,
             taints: [deferred.taints.clone(), values(&effect.taints)].concat(),
             deferred,
-            annotations: intent.map(|intent| intent.annotations.clone()).unwrap_or_default(),
-            sysctls: intent.map(|intent| intent.sysctls.clone()).unwrap_or_default(),
+            annotations: intent
+                .map(|intent| intent.annotations.clone())
+                .unwrap_or_default(),
+            sysctls: intent
+                .map(|intent| intent.sysctls.clone())
+                .unwrap_or_default(),
             resources: intent.map(resources).unwrap_or_default(),
             ports: values(&effect.node.ports),
             mounts: values(&effect.node.mounts),
@@ -195,11 +219,26 @@ impl Deferred {
     /// What is meant, less what the config brings about.
     pub(crate) fn new(effect: &NodeEffect<'_>, intent: &Intent) -> Self {
         let present: HashSet<&Taint> = effect.taints.iter().map(|taint| &taint.value).collect();
-        let lacking = intent.labels.iter().filter(|(key, value)| effect.labels.get(*key) != Some(value));
+        let lacking = intent
+            .labels
+            .iter()
+            .filter(|(key, value)| effect.labels.get(*key) != Some(value));
         Self {
-            labels: lacking.map(|(key, value)| (key.clone(), value.value.clone())).collect(),
-            remove_labels: values(intent.absent_labels.iter().filter(|key| effect.labels.contains_key(key.as_str()))),
-            taints: values(intent.taints.iter().filter(|taint| !present.contains(&taint.value))),
+            labels: lacking
+                .map(|(key, value)| (key.clone(), value.value.clone()))
+                .collect(),
+            remove_labels: values(
+                intent
+                    .absent_labels
+                    .iter()
+                    .filter(|key| effect.labels.contains_key(key.as_str())),
+            ),
+            taints: values(
+                intent
+                    .taints
+                    .iter()
+                    .filter(|taint| !present.contains(&taint.value)),
+            ),
         }
     }
 
@@ -210,7 +249,11 @@ impl Deferred {
 }
 
 fn resources(intent: &Intent) -> BTreeMap<String, String> {
-    intent.resources.iter().map(|(name, amount)| (name.clone(), amount.text.clone())).collect()
+    intent
+        .resources
+        .iter()
+        .map(|(name, amount)| (name.clone(), amount.text.clone()))
+        .collect()
 }
 
 fn tuned(effect: &Effect<'_>) -> BTreeMap<String, String> {
@@ -227,7 +270,10 @@ fn values<'a, T: Clone + 'a>(items: impl IntoIterator<Item = &'a Traced<T>>) -> 
 }
 
 fn arguments(document: &Node, component: Component) -> impl Iterator<Item = (String, String)> {
-    let entries = document.at(component.args_path()).into_iter().flat_map(|arguments| arguments.entries());
+    let entries = document
+        .at(component.args_path())
+        .into_iter()
+        .flat_map(|arguments| arguments.entries());
     entries.map(|(name, value)| match value.to_json() {
         serde_json::Value::String(text) => (name.value.clone(), text),
         other => (name.value.clone(), other.to_string()),

@@ -1,9 +1,7 @@
 //! What a pod needs to run on a pool.
 
-use std::{
-    cell::LazyCell,
-    collections::{BTreeMap, HashMap},
-};
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexSet;
 use serde::Serialize;
@@ -44,8 +42,17 @@ pub struct Toleration {
 
 impl From<&Taint> for Toleration {
     fn from(taint: &Taint) -> Self {
-        let operator = if taint.value.is_empty() { "Exists" } else { "Equal" };
-        Self { key: taint.key.clone(), operator, value: taint.value.clone(), effect: taint.effect }
+        let operator = if taint.value.is_empty() {
+            "Exists"
+        } else {
+            "Equal"
+        };
+        Self {
+            key: taint.key.clone(),
+            operator,
+            value: taint.value.clone(),
+            effect: taint.effect,
+        }
     }
 }
 
@@ -56,23 +63,27 @@ pub(super) fn of(nodes: &[NodeMarks<'_>], pool_label: Option<&str>) -> Vec<Plann
     let holders = LazyCell::new(|| {
         let mut holders = Holders::new();
         for node in nodes {
-            node.labels.iter().for_each(|label| holders.entry(label).or_default().push(node));
+            node.labels
+                .iter()
+                .for_each(|label| holders.entry(label).or_default().push(node));
         }
         holders
     });
-    let pools = nodes.chunk_by(|one, next| one.pool == next.pool).filter_map(|members| {
-        let name = members.first()?.pool?.to_owned();
-        let taints: IndexSet<&Taint> = members.iter().flat_map(|node| node.taints).collect();
-        Some(PlannedPool {
-            nodes: members.iter().map(|node| node.name.into()).collect(),
-            node_selector: match pool_label {
-                Some(key) => Some(BTreeMap::from([(key.into(), name.clone())])),
-                None => selector(members, &holders),
-            },
-            tolerations: taints.into_iter().map(Toleration::from).collect(),
-            name,
-        })
-    });
+    let pools = nodes
+        .chunk_by(|one, next| one.pool == next.pool)
+        .filter_map(|members| {
+            let name = members.first()?.pool?.to_owned();
+            let taints: IndexSet<&Taint> = members.iter().flat_map(|node| node.taints).collect();
+            Some(PlannedPool {
+                nodes: members.iter().map(|node| node.name.into()).collect(),
+                node_selector: match pool_label {
+                    Some(key) => Some(BTreeMap::from([(key.into(), name.clone())])),
+                    None => selector(members, &holders),
+                },
+                tolerations: taints.into_iter().map(Toleration::from).collect(),
+                name,
+            })
+        });
     pools.collect()
 }
 
@@ -80,12 +91,27 @@ pub(super) fn of(nodes: &[NodeMarks<'_>], pool_label: Option<&str>) -> Vec<Plann
 fn selector(members: &[NodeMarks<'_>], holders: &Holders<'_>) -> Option<BTreeMap<String, String>> {
     let has = |node: &NodeMarks<'_>, (key, value): &Label<'_>| node.labels.get(*key) == Some(value);
     let first = members.first()?;
-    let shared: Vec<Label<'_>> =
-        first.labels.iter().filter(|label| members.iter().all(|node| has(node, label))).collect();
-    let (rarest, candidates) =
-        shared.iter().filter_map(|label| Some((*label, holders.get(label)?))).min_by_key(|(_, nodes)| nodes.len())?;
-    let chosen = if candidates.len() == members.len() { vec![rarest] } else { shared };
-    let is_exact =
-        !candidates.iter().any(|node| node.pool != first.pool && chosen.iter().all(|label| has(node, label)));
-    is_exact.then(|| chosen.into_iter().map(|(key, value)| (key.clone(), value.clone())).collect())
+    let shared: Vec<Label<'_>> = first
+        .labels
+        .iter()
+        .filter(|label| members.iter().all(|node| has(node, label)))
+        .collect();
+    let (rarest, candidates) = shared
+        .iter()
+        .filter_map(|label| Some((*label, holders.get(label)?)))
+        .min_by_key(|(_, nodes)| nodes.len())?;
+    let chosen = if candidates.len() == members.len() {
+        vec![rarest]
+    } else {
+        shared
+    };
+    let is_exact = !candidates
+        .iter()
+        .any(|node| node.pool != first.pool && chosen.iter().all(|label| has(node, label)));
+    is_exact.then(|| {
+        chosen
+            .into_iter()
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect()
+    })
 }

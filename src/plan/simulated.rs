@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::{resources, values};
-use crate::{
-    k8s::{Taint, Version},
-    kubeadm::Intent,
-    layout::NodePool,
-};
+use crate::k8s::{Taint, Version};
+use crate::kubeadm::Intent;
+use crate::layout::NodePool;
 
 /// A Node object that KWOK keeps alive.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -35,10 +33,18 @@ pub(super) fn nodes(pools: &[NodePool], kubernetes: Version) -> Vec<SimulatedNod
         for node in &pool.nodes {
             let intent = Intent::new(pool, node, kubernetes);
             nodes.push(SimulatedNode {
-                name: node.name.as_ref().map(|name| name.value.clone()).unwrap_or_default(),
+                name: node
+                    .name
+                    .as_ref()
+                    .map(|name| name.value.clone())
+                    .unwrap_or_default(),
                 taints: values(&intent.taints),
                 resources: resources(&intent),
-                labels: intent.labels.into_iter().map(|(key, value)| (key, value.value)).collect(),
+                labels: intent
+                    .labels
+                    .into_iter()
+                    .map(|(key, value)| (key, value.value))
+                    .collect(),
                 annotations: intent.annotations,
                 pool: intent.pool,
             });

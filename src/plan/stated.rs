@@ -3,14 +3,12 @@
 use serde_json::{Value as Json, json};
 
 use super::values;
-use crate::{
-    k8s::{Taint, Version, control_plane},
-    kind::{Effect, KubeletSettings, NodeEffect, Reservations},
-    kubeadm::Intent,
-    layout::Layout,
-    terms::{IpFamily, PortMapping},
-    yaml::Node,
-};
+use crate::k8s::{Taint, Version, control_plane};
+use crate::kind::{Effect, KubeletSettings, NodeEffect, Reservations};
+use crate::kubeadm::Intent;
+use crate::layout::Layout;
+use crate::terms::{IpFamily, PortMapping};
+use crate::yaml::Node;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct StatedCluster {
@@ -41,7 +39,12 @@ impl StatedCluster {
         let networking = &effect.config.networking;
         let kubelet = stated_part(&effect.kubelet).unwrap_or_else(|| json!({}));
         let api_port = networking.api_mapping().map(|mapping| mapping.value);
-        Self { api_port, ip_family: networking.family(), has_cni: networking.has_default_cni(), kubelet }
+        Self {
+            api_port,
+            ip_family: networking.family(),
+            has_cni: networking.has_default_cni(),
+            kubelet,
+        }
     }
 }
 
@@ -49,9 +52,15 @@ fn stated_part(node: &Node) -> Option<Json> {
     let Some(fields) = node.as_map() else {
         return node.origin.is_stated().then(|| node.to_json());
     };
-    let stated: serde_json::Map<_, _> =
-        fields.iter().filter_map(|(key, value)| Some((key.value.clone(), stated_part(value)?))).collect();
-    if stated.is_empty() { None } else { Some(stated.into()) }
+    let stated: serde_json::Map<_, _> = fields
+        .iter()
+        .filter_map(|(key, value)| Some((key.value.clone(), stated_part(value)?)))
+        .collect();
+    if stated.is_empty() {
+        None
+    } else {
+        Some(stated.into())
+    }
 }
 
 impl Stated {
@@ -70,7 +79,11 @@ impl Stated {
                 Reservations::default()
             },
             kubernetes: release(effect, layout),
-            kubelet_patch: effect.node.kubelet_patch.as_ref().map(|patch| patch.to_json()),
+            kubelet_patch: effect
+                .node
+                .kubelet_patch
+                .as_ref()
+                .map(|patch| patch.to_json()),
             ..marks
         }
     }
@@ -87,11 +100,24 @@ impl Stated {
 
     /// Not kubeadm's own, which depend on a release that the config may not name.
     fn of_config(effect: &NodeEffect<'_>) -> Self {
-        let kubeadms =
-            if effect.node.is_control_plane() { control_plane::labels(effect.release.kubernetes) } else { &[] };
+        let kubeadms = if effect.node.is_control_plane() {
+            control_plane::labels(effect.release.kubernetes)
+        } else {
+            &[]
+        };
         Self {
-            label_keys: effect.labels.keys().filter(|key| !kubeadms.contains(&key.as_str())).cloned().collect(),
-            taints: values(effect.taints.iter().filter(|taint| taint.origin.is_stated())),
+            label_keys: effect
+                .labels
+                .keys()
+                .filter(|key| !kubeadms.contains(&key.as_str()))
+                .cloned()
+                .collect(),
+            taints: values(
+                effect
+                    .taints
+                    .iter()
+                    .filter(|taint| taint.origin.is_stated()),
+            ),
             ..Self::default()
         }
     }
@@ -99,9 +125,13 @@ impl Stated {
 
 /// Where the image is our choice, any patch release of a stated minor will do.
 fn release(effect: &NodeEffect<'_>, layout: Option<&Layout>) -> Option<Version> {
-    let Some(image) = &effect.node.image else { return effect.node.version };
+    let Some(image) = &effect.node.image else {
+        return effect.node.version;
+    };
     match layout.and_then(|layout| layout.kubernetes_version.as_ref()) {
-        Some(stated) if stated.origin.statement() == image.origin.statement() => Some(stated.version),
+        Some(stated) if stated.origin.statement() == image.origin.statement() => {
+            Some(stated.version)
+        }
         _ => Version::of_image(image).or(effect.node.version),
     }
 }

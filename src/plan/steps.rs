@@ -3,10 +3,8 @@
 use serde::Serialize;
 
 use super::PlannedNode;
-use crate::{
-    diagnostic::counted,
-    layout::harness::{Harness, Job},
-};
+use crate::diagnostic::counted;
+use crate::layout::harness::{Harness, Job};
 
 /// Something that `up` does beside creating the cluster and marking its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -19,14 +17,26 @@ pub struct PlannedStep {
 }
 
 /// `simulation` is KWOK's image and the number of its nodes.
-pub(super) fn of(harness: &Harness, nodes: &[PlannedNode], simulation: Option<(&str, usize)>) -> Vec<PlannedStep> {
+pub(super) fn of(
+    harness: &Harness,
+    nodes: &[PlannedNode],
+    simulation: Option<(&str, usize)>,
+) -> Vec<PlannedStep> {
     let mut steps = Vec::new();
     let mut add = |kind, description| steps.push(PlannedStep { kind, description });
     for network in harness.network.iter().chain(&harness.extra_networks) {
-        add("network", format!("network {} {}", network.name, network.subnets.join(" ")).trim_end().into());
+        add(
+            "network",
+            format!("network {} {}", network.name, network.subnets.join(" "))
+                .trim_end()
+                .into(),
+        );
     }
     if let Some(registry) = &harness.registry {
-        add("registry", format!("registry {} at {}", registry.name, registry.host()));
+        add(
+            "registry",
+            format!("registry {} at {}", registry.name, registry.host()),
+        );
     }
     if nodes.iter().any(|node| !node.sysctls.is_empty()) {
         add("sysctls", "set the nodes' sysctls".into());
@@ -35,11 +45,20 @@ pub(super) fn of(harness: &Harness, nodes: &[PlannedNode], simulation: Option<(&
         add("resources", "give the nodes their sizes".into());
     }
     for image in &harness.images {
-        let pools = image.pools.as_ref().map(|pools| format!(" (in {})", pools.join(", ")));
-        add("load", format!("load {}{}", image.source, pools.unwrap_or_default()));
+        let pools = image
+            .pools
+            .as_ref()
+            .map(|pools| format!(" (in {})", pools.join(", ")));
+        add(
+            "load",
+            format!("load {}{}", image.source, pools.unwrap_or_default()),
+        );
     }
     if let Some((image, count)) = simulation {
-        add("simulate", format!("simulate {} with {image}", counted(count, "node")));
+        add(
+            "simulate",
+            format!("simulate {} with {image}", counted(count, "node")),
+        );
     }
     for step in &harness.setup {
         let kind = match step.job {

@@ -8,14 +8,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    fingerprint::fingerprint,
-    k8s::Taint,
-    kind::Effect,
-    layout::Layout,
-    plan::{NodeMarks, Plan},
-    surroundings::Surroundings,
-};
+use crate::fingerprint::fingerprint;
+use crate::k8s::Taint;
+use crate::kind::Effect;
+use crate::layout::Layout;
+use crate::plan::{NodeMarks, Plan};
+use crate::surroundings::Surroundings;
 
 /// A cluster's ConfigMap holds it as JSON. Fields are only ever added, each with a default.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -55,7 +53,12 @@ impl PoolMarks {
 }
 
 impl Record {
-    pub fn new(layout: &Layout, effect: &Effect<'_>, plan: &Plan, surroundings: &dyn Surroundings) -> Self {
+    pub fn new(
+        layout: &Layout,
+        effect: &Effect<'_>,
+        plan: &Plan,
+        surroundings: &dyn Surroundings,
+    ) -> Self {
         let pool_settings = pools::of(layout, effect);
         let values = [
             settings::of(layout, effect),
@@ -64,14 +67,22 @@ impl Record {
         ];
         let mut pools: BTreeMap<String, PoolMarks> = BTreeMap::new();
         for node in &plan.nodes {
-            pools.entry(node.pool.clone().unwrap_or_default()).or_default().add(node.marks());
+            pools
+                .entry(node.pool.clone().unwrap_or_default())
+                .or_default()
+                .add(node.marks());
         }
-        Self { settings: hashed(values.concat()).collect(), pools, pool_settings }
+        Self {
+            settings: hashed(values.concat()).collect(),
+            pools,
+            pool_settings,
+        }
     }
 
     /// The settings that only a new cluster can take. Of a pool that is new or gone, only its name.
     pub fn changed_since(&self, earlier: &Self) -> Vec<String> {
-        let only_in_one = |pool: &&String| self.pools.contains_key(*pool) != earlier.pools.contains_key(*pool);
+        let only_in_one =
+            |pool: &&String| self.pools.contains_key(*pool) != earlier.pools.contains_key(*pool);
         let pools: Vec<String> = self
             .pools
             .keys()
@@ -79,19 +90,30 @@ impl Record {
             .filter(only_in_one)
             .map(|pool| format!("pools.{pool}"))
             .collect();
-        let is_told =
-            |path: &str| pools.iter().any(|pool| path == pools::POOL_ORDER || path.starts_with(&format!("{pool}.")));
+        let is_told = |path: &str| {
+            pools
+                .iter()
+                .any(|pool| path == pools::POOL_ORDER || path.starts_with(&format!("{pool}.")))
+        };
         let mut settings = self.settings.clone();
         settings.retain(|path, _| !path.starts_with("pools."));
-        let was_split = |pool: &str| earlier.settings.contains_key(&format!("{}.count", pools::path_of_part(pool, 1)));
+        let was_split = |pool: &str| {
+            earlier
+                .settings
+                .contains_key(&format!("{}.count", pools::path_of_part(pool, 1)))
+        };
         settings.extend(hashed(pools::flattened(&self.pool_settings, was_split)));
         let paths: BTreeSet<&String> = settings.keys().chain(earlier.settings.keys()).collect();
-        let changed = paths.into_iter().filter(|path| settings.get(*path) != earlier.settings.get(*path));
+        let changed = paths
+            .into_iter()
+            .filter(|path| settings.get(*path) != earlier.settings.get(*path));
         let changed: Vec<String> = changed.filter(|path| !is_told(path)).cloned().collect();
         [changed, pools].concat()
     }
 }
 
 fn hashed(values: Vec<(String, String)>) -> impl Iterator<Item = (String, String)> {
-    values.into_iter().map(|(path, value)| (path, fingerprint([value.as_str()])))
+    values
+        .into_iter()
+        .map(|(path, value)| (path, fingerprint([value.as_str()])))
 }

@@ -6,11 +6,9 @@
 use serde_json::{Value as Json, json};
 
 use super::settings::{flatten, patches};
-use crate::{
-    kind::Effect,
-    layout::Layout,
-    terms::{Role, numbered},
-};
+use crate::kind::Effect;
+use crate::layout::Layout;
+use crate::terms::{Role, numbered};
 
 pub(super) const POOL_ORDER: &str = "the order of pools";
 
@@ -34,7 +32,11 @@ pub(super) fn of(layout: &Layout, effect: &Effect<'_>) -> Vec<PoolSettings> {
     let (mut pools, mut first_node) = (Vec::<PoolSettings>::new(), 0);
     // The layout has a part for each node of a pool with placeholders.
     for part in &layout.pools {
-        let kubelet_config = effect.config.nodes.get(first_node).and_then(|node| node.kubelet_patch.as_ref());
+        let kubelet_config = effect
+            .config
+            .nodes
+            .get(first_node)
+            .and_then(|node| node.kubelet_patch.as_ref());
         first_node += part.nodes.len();
         let shared = json!({
             "role": part.role,
@@ -50,17 +52,28 @@ pub(super) fn of(layout: &Layout, effect: &Effect<'_>) -> Vec<PoolSettings> {
         });
         match pools.last_mut() {
             Some(pool) if pool.name == *part.name => pool.nodes.extend(nodes),
-            _ => pools.push(PoolSettings { name: part.name.value.clone(), role: part.role, nodes: nodes.collect() }),
+            _ => pools.push(PoolSettings {
+                name: part.name.value.clone(),
+                role: part.role,
+                nodes: nodes.collect(),
+            }),
         }
     }
     pools
 }
 
 /// Each setting by its path. A pool is given node by node if it must be, or if `is_split` says so.
-pub(super) fn flattened(pools: &[PoolSettings], is_split: impl Fn(&str) -> bool) -> Vec<(String, String)> {
+pub(super) fn flattened(
+    pools: &[PoolSettings],
+    is_split: impl Fn(&str) -> bool,
+) -> Vec<(String, String)> {
     let (mut flat, mut order) = (Vec::new(), [Vec::new(), Vec::new()]);
     for pool in pools {
-        let part_size = if pool.is_uniform() && !is_split(&pool.name) { pool.nodes.len().max(1) } else { 1 };
+        let part_size = if pool.is_uniform() && !is_split(&pool.name) {
+            pool.nodes.len().max(1)
+        } else {
+            1
+        };
         for (index, nodes) in pool.nodes.chunks(part_size).enumerate() {
             let mut fields = nodes[0].shared.clone();
             fields["count"] = nodes.len().into();
@@ -76,14 +89,21 @@ pub(super) fn flattened(pools: &[PoolSettings], is_split: impl Fn(&str) -> bool)
 }
 
 pub(super) fn path_of_part(pool: &str, index: usize) -> String {
-    if index == 0 { format!("pools.{pool}") } else { format!("pools.{pool}.node {index}") }
+    if index == 0 {
+        format!("pools.{pool}")
+    } else {
+        format!("pools.{pool}.node {index}")
+    }
 }
 
 impl PoolSettings {
     fn is_uniform(&self) -> bool {
-        let Some(first) = self.nodes.first() else { return true };
+        let Some(first) = self.nodes.first() else {
+            return true;
+        };
         let follows_the_first = |(index, node): (usize, &NodeSettings)| {
-            node.shared == first.shared && node.name == first.name.as_ref().map(|name| numbered(name, index))
+            node.shared == first.shared
+                && node.name == first.name.as_ref().map(|name| numbered(name, index))
         };
         self.nodes.iter().enumerate().all(follows_the_first)
     }

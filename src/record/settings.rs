@@ -2,10 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::{
-    kind::Effect,
-    layout::{Layout, RawPatches},
-};
+use crate::kind::Effect;
+use crate::layout::{Layout, RawPatches};
 
 /// All but those of pools.
 pub(super) fn of(layout: &Layout, effect: &Effect<'_>) -> Vec<(String, String)> {
@@ -34,7 +32,8 @@ pub(super) fn of(layout: &Layout, effect: &Effect<'_>) -> Vec<(String, String)> 
     let mut first_node = 0;
     for pool in &layout.pools {
         if pool.image.is_none() {
-            all["kubernetesVersion or image"] = json!(effect.config.nodes.get(first_node).map(|node| &node.image));
+            all["kubernetesVersion or image"] =
+                json!(effect.config.nodes.get(first_node).map(|node| &node.image));
         }
         first_node += pool.nodes.len();
     }
@@ -53,7 +52,15 @@ pub(super) fn flatten(path: &str, value: &Json, flat: &mut Vec<(String, String)>
         Json::Null => {}
         Json::Object(fields) => {
             for (key, value) in fields {
-                flatten(&if path.is_empty() { key.clone() } else { format!("{path}.{key}") }, value, flat);
+                flatten(
+                    &if path.is_empty() {
+                        key.clone()
+                    } else {
+                        format!("{path}.{key}")
+                    },
+                    value,
+                    flat,
+                );
             }
         }
         Json::Array(items) if items.is_empty() && path != "networking.dnsSearch" => {}

@@ -1,18 +1,16 @@
 //! The kind config that `generate` prints.
 
-use std::{borrow::Cow, rc::Rc};
+use std::borrow::Cow;
+use std::rc::Rc;
 
 use serde::Serialize;
 
-use crate::{
-    diagnostic::{Finding, Traced},
-    kind::{API_VERSION, Action, Config, Patch, Written},
-    kubeadm,
-    plan::Plan,
-    template,
-    template::Syntax,
-    terms::{JsonPatch, Mount, PortMapping, Role},
-};
+use crate::diagnostic::{Finding, Traced};
+use crate::kind::{API_VERSION, Action, Config, Patch, Written};
+use crate::plan::Plan;
+use crate::template::Syntax;
+use crate::terms::{JsonPatch, Mount, PortMapping, Role};
+use crate::{kubeadm, template};
 
 #[derive(Serialize)]
 struct ConfigView<'a> {
@@ -46,10 +44,17 @@ struct NodeView<'a> {
 /// Only for a config that has passed the rules.
 pub(crate) fn config(config: &Config, plan: &Plan) -> Result<String, Box<Finding>> {
     let nodes = config.nodes.iter().zip(&plan.nodes).map(|(node, planned)| {
-        let container =
-            if planned.name == planned.container { String::new() } else { format!(" in {}", planned.container) };
+        let container = if planned.name == planned.container {
+            String::new()
+        } else {
+            format!(" in {}", planned.container)
+        };
         NodeView {
-            title: format!("{}{container} (pool {})", planned.name, planned.pool.as_deref().unwrap_or_default()),
+            title: format!(
+                "{}{container} (pool {})",
+                planned.name,
+                planned.pool.as_deref().unwrap_or_default()
+            ),
             role: planned.role,
             image: planned.image.as_deref(),
             ports: &planned.ports,
@@ -69,9 +74,11 @@ pub(crate) fn config(config: &Config, plan: &Plan) -> Result<String, Box<Finding
     ];
     let view = ConfigView {
         commands: deferred_commands(plan),
-        needs_kind: config
-            .needs_kind
-            .map(|kind| format!("Its image needs kind v{kind} or later; `kindVersion` chooses one for your kind.")),
+        needs_kind: config.needs_kind.map(|kind| {
+            format!(
+                "Its image needs kind v{kind} or later; `kindVersion` chooses one for your kind."
+            )
+        }),
         api_version: API_VERSION,
         name: &config.name,
         has_settings: lengths.iter().any(|length| *length > 0),
@@ -84,18 +91,26 @@ pub(crate) fn config(config: &Config, plan: &Plan) -> Result<String, Box<Finding
         containerd_json_patches: &config.containerd_json_patches,
         nodes: nodes.collect(),
     };
-    template::render(include_str!("../../templates/cluster.yaml.j2"), Syntax::Yaml, view)
+    template::render(
+        include_str!("../../templates/cluster.yaml.j2"),
+        Syntax::Yaml,
+        view,
+    )
 }
 
 fn merge_patches(patches: &[Rc<Patch>]) -> Vec<Cow<'_, str>> {
-    let texts = patches.iter().filter_map(|patch| match (&patch.written, patch.edits.first()) {
-        (Written::Merge(text), _) => Some(text.into()),
-        (Written::Generated | Written::Tuning, Some(edit)) => match &edit.action {
-            Action::Merge(body) => Some(kubeadm::patch_text(edit.target()?, edit.pinned(), body).into()),
+    let texts = patches
+        .iter()
+        .filter_map(|patch| match (&patch.written, patch.edits.first()) {
+            (Written::Merge(text), _) => Some(text.into()),
+            (Written::Generated | Written::Tuning, Some(edit)) => match &edit.action {
+                Action::Merge(body) => {
+                    Some(kubeadm::patch_text(edit.target()?, edit.pinned(), body).into())
+                }
+                _ => None,
+            },
             _ => None,
-        },
-        _ => None,
-    });
+        });
     texts.collect()
 }
 
@@ -110,13 +125,24 @@ fn json_patches(patches: &[Rc<Patch>]) -> Vec<&JsonPatch> {
 /// What `apply` would do, for those who would rather use kubectl.
 fn deferred_commands(plan: &Plan) -> Vec<String> {
     let mut commands = Vec::new();
-    for nodes in plan.nodes.chunk_by(|one, next| one.deferred == next.deferred) {
-        let Some(deferred) = nodes.first().map(|node| &node.deferred) else { continue };
-        let set = deferred.labels.iter().map(|(key, value)| format!("{key}={value}"));
-        let labels: Vec<String> = set.chain(deferred.remove_labels.iter().map(|key| format!("{key}-"))).collect();
+    for nodes in plan
+        .nodes
+        .chunk_by(|one, next| one.deferred == next.deferred)
+    {
+        let Some(deferred) = nodes.first().map(|node| &node.deferred) else {
+            continue;
+        };
+        let set = deferred
+            .labels
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"));
+        let labels: Vec<String> = set
+            .chain(deferred.remove_labels.iter().map(|key| format!("{key}-")))
+            .collect();
         let taints: Vec<String> = deferred.taints.iter().map(ToString::to_string).collect();
-        for (verb, changes) in
-            [("label", labels), ("taint", taints)].into_iter().filter(|(_, changes)| !changes.is_empty())
+        for (verb, changes) in [("label", labels), ("taint", taints)]
+            .into_iter()
+            .filter(|(_, changes)| !changes.is_empty())
         {
             let names: Vec<&str> = nodes.iter().map(|node| node.name.as_str()).collect();
             commands.push(format!(

@@ -3,5 +3,6 @@
 mod config;
 mod node_patch;
 
+pub(crate) use self::config::config;
 pub use self::node_patch::NodePatch;
-pub(crate) use self::{config::config, node_patch::node_patches};
+pub(crate) use self::node_patch::node_patches;

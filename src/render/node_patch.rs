@@ -1,10 +1,8 @@
 //! Each node's patch alone, for those who run kubeadm themselves.
 
-use crate::{
-    k8s::{KubeadmApi, Milestone},
-    kind::{Effect, arguments, defaults},
-    kubeadm,
-};
+use crate::k8s::{KubeadmApi, Milestone};
+use crate::kind::{Effect, arguments, defaults};
+use crate::kubeadm;
 
 /// What a topology changes in one node's `InitConfiguration` or `JoinConfiguration`.
 #[derive(Clone, Debug)]
@@ -21,10 +19,19 @@ pub struct NodePatch {
 /// With no `api`, each patch is in the newest shape that its node's kubeadm reads.
 pub(crate) fn node_patches(effect: &Effect<'_>, api: Option<KubeadmApi>) -> Vec<NodePatch> {
     let patches = effect.nodes.iter().map(|node| {
-        let newest =
-            if node.release.kubernetes.has(Milestone::ReadsV1beta4) { KubeadmApi::V1beta4 } else { node.release.api() };
+        let newest = if node.release.kubernetes.has(Milestone::ReadsV1beta4) {
+            KubeadmApi::V1beta4
+        } else {
+            node.release.api()
+        };
         let api = api.unwrap_or(newest);
-        let base = defaults::registration(effect.config, node.node, &node.container, node.reads, node.release);
+        let base = defaults::registration(
+            effect.config,
+            node.node,
+            &node.container,
+            node.reads,
+            node.release,
+        );
         let mut body = base.difference(&node.registration);
         arguments::reshape(&mut body, api);
         NodePatch {

@@ -3,12 +3,18 @@
 use typed_path::{Utf8TypedPath, Utf8WindowsPath};
 
 pub(crate) fn is_absolute(path: &str, is_windows: bool) -> bool {
-    if is_windows { Utf8WindowsPath::new(path).is_absolute() } else { path.starts_with('/') }
+    if is_windows {
+        Utf8WindowsPath::new(path).is_absolute()
+    } else {
+        path.starts_with('/')
+    }
 }
 
 /// What follows a drive, as `\data` does in `C:\data`.
 pub(crate) fn after_drive(path: &str) -> Option<&str> {
-    let rest = path.strip_prefix(|letter: char| letter.is_ascii_alphabetic())?.strip_prefix(':')?;
+    let rest = path
+        .strip_prefix(|letter: char| letter.is_ascii_alphabetic())?
+        .strip_prefix(':')?;
     rest.starts_with(['\\', '/']).then_some(rest)
 }
 
@@ -19,5 +25,8 @@ pub(crate) fn file_name(path: &str) -> Option<String> {
 
 /// Windows takes `..` by the text, whatever links there are.
 pub(crate) fn joined_on_windows(folder: &str, path: &str) -> String {
-    Utf8WindowsPath::new(folder).join(path).normalize().into_string()
+    Utf8WindowsPath::new(folder)
+        .join(path)
+        .normalize()
+        .into_string()
 }

@@ -17,5 +17,9 @@ pub use role::Role;
 
 /// Counts as kind does: `name`, `name2`, `name3`. `index` starts at 0.
 pub(crate) fn numbered(name: &str, index: usize) -> String {
-    if index == 0 { name.into() } else { format!("{name}{}", index + 1) }
+    if index == 0 {
+        name.into()
+    } else {
+        format!("{name}{}", index + 1)
+    }
 }

@@ -25,14 +25,25 @@ pub struct Mount {
 
 impl Mount {
     pub(crate) fn read_only(host_path: String, container_path: String) -> Self {
-        Self { host_path, container_path, read_only: true, ..Self::default() }
+        Self {
+            host_path,
+            container_path,
+            read_only: true,
+            ..Self::default()
+        }
     }
 }
 
 /// The short form of a topology, such as `/data:/data:ro`, which has no room for the rarer options.
 impl fmt::Display for Mount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}{}", self.host_path, self.container_path, if self.read_only { ":ro" } else { "" })
+        write!(
+            f,
+            "{}:{}{}",
+            self.host_path,
+            self.container_path,
+            if self.read_only { ":ro" } else { "" }
+        )
     }
 }
 

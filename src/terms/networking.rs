@@ -89,21 +89,39 @@ impl Networking {
     }
 
     pub fn api_address(&self) -> &str {
-        let default = if self.family() == IpFamily::Ipv6 { "::1" } else { "127.0.0.1" };
-        self.api_server_address.as_ref().map_or(default, |address| address)
+        let default = if self.family() == IpFamily::Ipv6 {
+            "::1"
+        } else {
+            "127.0.0.1"
+        };
+        self.api_server_address
+            .as_ref()
+            .map_or(default, |address| address)
     }
 
     /// Where a port with no `listenAddress` listens.
     pub fn wildcard_address(&self) -> &'static str {
-        if self.family() == IpFamily::Ipv6 { "::" } else { "0.0.0.0" }
+        if self.family() == IpFamily::Ipv6 {
+            "::"
+        } else {
+            "0.0.0.0"
+        }
     }
 
     pub fn pods(&self) -> Traced<String> {
-        self.subnet(self.pod_subnet.as_ref(), "10.244.0.0/16", "fd00:10:244::/56")
+        self.subnet(
+            self.pod_subnet.as_ref(),
+            "10.244.0.0/16",
+            "fd00:10:244::/56",
+        )
     }
 
     pub fn services(&self) -> Traced<String> {
-        self.subnet(self.service_subnet.as_ref(), "10.96.0.0/16", "fd00:10:96::/112")
+        self.subnet(
+            self.service_subnet.as_ref(),
+            "10.96.0.0/16",
+            "fd00:10:96::/112",
+        )
     }
 
     fn subnet(&self, stated: Option<&Traced<String>>, ipv4: &str, ipv6: &str) -> Traced<String> {

@@ -24,8 +24,14 @@ impl NodePath {
 
     /// What is left of it inside `folder`, which is nothing for the folder itself.
     pub fn inside(&self, folder: &str) -> Option<&str> {
-        let rest = self.0.strip_prefix(Self::new(folder).0.trim_end_matches('/'))?;
-        if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+        let rest = self
+            .0
+            .strip_prefix(Self::new(folder).0.trim_end_matches('/'))?;
+        if rest.is_empty() {
+            Some(rest)
+        } else {
+            rest.strip_prefix('/')
+        }
     }
 
     pub fn is_in(&self, folder: &str) -> bool {
@@ -44,5 +50,8 @@ fn only_a_slash_parts_names() {
     let path = NodePath::new(r"//etc/./a/../b\c/d/");
     assert_eq!(path.inside("/etc/"), Some(r"b\c/d"));
     assert_eq!([path.inside("/etc/b"), path.inside("/et")], [None, None]);
-    assert_eq!([path.inside("/"), path.inside(path.as_str())], [Some(r"etc/b\c/d"), Some("")]);
+    assert_eq!(
+        [path.inside("/"), path.inside(path.as_str())],
+        [Some(r"etc/b\c/d"), Some("")]
+    );
 }

@@ -26,7 +26,12 @@ pub struct PortMapping {
 impl PortMapping {
     /// Whether the two need the same port on an address of the host.
     pub(crate) fn conflicts_with(&self, other: &Self) -> bool {
-        let is_any = |port: &Self| matches!(port.listen_address.as_deref(), None | Some("0.0.0.0" | "::"));
+        let is_any = |port: &Self| {
+            matches!(
+                port.listen_address.as_deref(),
+                None | Some("0.0.0.0" | "::")
+            )
+        };
         (self.host_port, self.protocol) == (other.host_port, other.protocol)
             && (is_any(self) || is_any(other) || self.listen_address == other.listen_address)
     }

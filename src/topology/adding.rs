@@ -13,7 +13,10 @@ pub(crate) struct Adding<T>(pub Vec<T>);
 
 /// Whether the field at `path` is an [`Adding`]; `*` stands for any key of a map.
 pub(super) fn adds_up(path: &str) -> bool {
-    let keys: Vec<&str> = path.split('.').map(|key| if key == "*" { "any" } else { key }).collect();
+    let keys: Vec<&str> = path
+        .split('.')
+        .map(|key| if key == "*" { "any" } else { key })
+        .collect();
     yaml::has_newtype_at::<TopologyFile>(&keys, "Adding")
 }
 
@@ -47,10 +50,21 @@ impl<T: JsonSchema> JsonSchema for Adding<T> {
 
 #[test]
 fn the_type_at_a_path_decides() {
-    for path in ["allow", "apiServer.certSANs", "allNodes.ports", "pools.*.taints"] {
+    for path in [
+        "allow",
+        "apiServer.certSANs",
+        "allNodes.ports",
+        "pools.*.taints",
+    ] {
         assert!(adds_up(path), "{path}");
     }
-    for path in ["networking.dnsSearch", "pools.*.zones", "pools.*.kubelet.config.clusterDNS", "taints", "allow.a"] {
+    for path in [
+        "networking.dnsSearch",
+        "pools.*.zones",
+        "pools.*.kubelet.config.clusterDNS",
+        "taints",
+        "allow.a",
+    ] {
         assert!(!adds_up(path), "{path}");
     }
 }

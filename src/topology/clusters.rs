@@ -3,16 +3,12 @@
 use indexmap::IndexMap;
 use ipnet::IpNet;
 
-use super::{
-    Layers,
-    reset::{is_removal, is_reset, untagged},
-};
-use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, Traced, listed, quoted},
-    k8s::subnet,
-    limits,
-    yaml::Node,
-};
+use super::Layers;
+use super::reset::{is_removal, is_reset, untagged};
+use crate::diagnostic::{Code, Finding, Findings, Origin, Traced, listed, quoted};
+use crate::k8s::subnet;
+use crate::limits;
+use crate::yaml::Node;
 
 /// The cluster that was picked.
 pub(super) struct Choice {
@@ -66,24 +62,49 @@ fn take_all(files: &mut [Node], findings: &mut Findings) -> IndexMap<Traced<Stri
 }
 
 pub(crate) fn names(files: &[Node]) -> Vec<String> {
-    let own = |file: &Node| Node::map(file.get("clusters").map(|clusters| ("clusters", clusters.clone())), file.origin);
-    let all = take_all(&mut files.iter().map(own).collect::<Vec<_>>(), &mut Findings::default());
-    all.into_keys().take(limits::CLUSTERS + 1).map(|name| name.value).collect()
+    let own = |file: &Node| {
+        Node::map(
+            file.get("clusters")
+                .map(|clusters| ("clusters", clusters.clone())),
+            file.origin,
+        )
+    };
+    let all = take_all(
+        &mut files.iter().map(own).collect::<Vec<_>>(),
+        &mut Findings::default(),
+    );
+    all.into_keys()
+        .take(limits::CLUSTERS + 1)
+        .map(|name| name.value)
+        .collect()
 }
 
 /// Puts the layers of the picked cluster after the files.
-pub(super) fn pick(layers: &mut Layers, findings: &mut Findings) -> Result<Option<Choice>, Box<Finding>> {
+pub(super) fn pick(
+    layers: &mut Layers,
+    findings: &mut Findings,
+) -> Result<Option<Choice>, Box<Finding>> {
     let all = take_all(&mut layers.files, findings);
     if let Some((extra, _)) = all.get_index(limits::CLUSTERS) {
         let message = format!("this is over the limit of {} clusters", limits::CLUSTERS);
-        return Err(Finding::error(Code::LimitExceeded, extra.origin, message).help("split the file").into());
+        return Err(Finding::error(Code::LimitExceeded, extra.origin, message)
+            .help("split the file")
+            .into());
     }
     let refuse = |message: String| {
-        let origin = all.keys().next().map_or(Origin::DEFAULT, |name| name.origin);
+        let origin = all
+            .keys()
+            .next()
+            .map_or(Origin::DEFAULT, |name| name.origin);
         let names = listed(all.keys().map(|name| quoted(name)));
-        let help =
-            if all.is_empty() { "leave out --cluster".into() } else { format!("pick one with --cluster: {names}") };
-        Err(Finding::error(Code::InvalidValue, origin, message).help(help).into())
+        let help = if all.is_empty() {
+            "leave out --cluster".into()
+        } else {
+            format!("pick one with --cluster: {names}")
+        };
+        Err(Finding::error(Code::InvalidValue, origin, message)
+            .help(help)
+            .into())
     };
     let Some(wanted) = &layers.cluster else {
         return if all.is_empty() {
@@ -95,12 +116,20 @@ pub(super) fn pick(layers: &mut Layers, findings: &mut Findings) -> Result<Optio
     let Some((position, name, own)) = all.get_full(wanted.as_str()) else {
         return refuse(format!("the topology has no cluster {}", quoted(wanted)));
     };
-    let stated = all.values().flatten().chain(&layers.files).flat_map(|layer| {
-        ["podSubnet", "serviceSubnet"].map(|field| layer.str_at(&["networking", field]).unwrap_or_default())
-    });
+    let stated = all
+        .values()
+        .flatten()
+        .chain(&layers.files)
+        .flat_map(|layer| {
+            ["podSubnet", "serviceSubnet"]
+                .map(|field| layer.str_at(&["networking", field]).unwrap_or_default())
+        });
     let subnets = stated.flat_map(subnet::parse_all).collect();
     layers.files.extend_from_slice(own);
-    Ok(Some(Choice { name: name.clone(), siblings: Siblings { position, subnets } }))
+    Ok(Some(Choice {
+        name: name.clone(),
+        siblings: Siblings { position, subnets },
+    }))
 }
 
 impl Choice {
@@ -114,22 +143,37 @@ impl Choice {
 
     /// They count up from kind's own, past those that are stated.
     pub fn subnets(&self, root: &mut Node) {
-        if root.get("networking").is_some_and(|stated| stated.as_map().is_none() && !stated.is_null()) {
+        if root
+            .get("networking")
+            .is_some_and(|stated| stated.as_map().is_none() && !stated.is_null())
+        {
             return;
         }
-        let family = root.str_at(&["networking", "ipFamily"]).unwrap_or("ipv4").to_lowercase();
+        let family = root
+            .str_at(&["networking", "ipFamily"])
+            .unwrap_or("ipv4")
+            .to_lowercase();
         for (field, first, v6_bits) in [("podSubnet", 244, 56), ("serviceSubnet", 96, 112)] {
             let candidates = (first..=255).map(|number| match family.as_str() {
                 "ipv6" => format!("fd00:10:{number}::/{v6_bits}"),
                 "dual" => format!("10.{number}.0.0/16,fd00:10:{number}::/{v6_bits}"),
                 _ => format!("10.{number}.0.0/16"),
             });
-            let is_taken = |own: &IpNet| self.siblings.subnets.iter().any(|other| subnet::overlap(own, other));
+            let is_taken = |own: &IpNet| {
+                self.siblings
+                    .subnets
+                    .iter()
+                    .any(|other| subnet::overlap(own, other))
+            };
             let mut free = candidates.filter(|text| !subnet::parse_all(text).iter().any(is_taken));
-            if let Some(subnet) =
-                free.nth(self.siblings.position).filter(|_| root.str_at(&["networking", field]).is_none())
+            if let Some(subnet) = free
+                .nth(self.siblings.position)
+                .filter(|_| root.str_at(&["networking", field]).is_none())
             {
-                root.set(&["networking", field], Node::text(subnet, self.name.origin.derived()));
+                root.set(
+                    &["networking", field],
+                    Node::text(subnet, self.name.origin.derived()),
+                );
             }
         }
     }

@@ -4,22 +4,18 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{
-    PortRule,
-    adding::Adding,
-    harness::{EngineFields, ImageRule, LocalRegistryRule, StepFields},
-    scalars::{
-        Amount, ArgName, ClusterImage, MirrorUrl, MountRule, NodeName, NodeResource, PoolLabel, PoolName, RegistryHost,
-        SysctlName, TaintRule, TypedVersion,
-    },
-    schema::{Count, KubeProxyFields, KubeletFields},
+use super::PortRule;
+use super::adding::Adding;
+use super::harness::{EngineFields, ImageRule, LocalRegistryRule, StepFields};
+use super::scalars::{
+    Amount, ArgName, ClusterImage, MirrorUrl, MountRule, NodeName, NodeResource, PoolLabel,
+    PoolName, RegistryHost, SysctlName, TaintRule, TypedVersion,
 };
-use crate::{
-    diagnostic::{Allowed, Traced},
-    k8s::{LabelKey, LabelValue},
-    terms::{JsonPatch, Networking, Role},
-    yaml::{Node, ShortOrLong},
-};
+use super::schema::{Count, KubeProxyFields, KubeletFields};
+use crate::diagnostic::{Allowed, Traced};
+use crate::k8s::{LabelKey, LabelValue};
+use crate::terms::{JsonPatch, Networking, Role};
+use crate::yaml::{Node, ShortOrLong};
 
 pub(crate) type Args = IndexMap<Traced<ArgName>, Traced<String>>;
 type Annotations = IndexMap<Traced<LabelKey>, Option<String>>;

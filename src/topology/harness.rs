@@ -4,11 +4,11 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::scalars::{ClusterImage, EngineName, PoolName, ResourceName, Subnet, Switch, TypedDuration};
-use crate::{
-    diagnostic::{Statement, Traced},
-    yaml::{Node, ShortOrLong},
+use super::scalars::{
+    ClusterImage, EngineName, PoolName, ResourceName, Subnet, Switch, TypedDuration,
 };
+use crate::diagnostic::{Statement, Traced};
+use crate::yaml::{Node, ShortOrLong};
 
 /// Each step of `setup` before its variables were expanded.
 pub(crate) type WrittenSteps = std::collections::HashMap<Statement, Node>;

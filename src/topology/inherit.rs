@@ -1,24 +1,27 @@
 //! Adds the implied control plane, and puts `allNodes` under each pool.
 
-use super::{
-    format::AllNodes,
-    layers::{POOL_PATH, merge},
-    reset::{drop_tags, untagged},
-    simulated,
-};
-use crate::{
-    diagnostic::{Findings, Origin, Traced},
-    terms::Role,
-    yaml,
-    yaml::{Budget, Map, Node, Size},
-};
+use super::format::AllNodes;
+use super::layers::{POOL_PATH, merge};
+use super::reset::{drop_tags, untagged};
+use super::simulated;
+use crate::diagnostic::{Findings, Origin, Traced};
+use crate::terms::Role;
+use crate::yaml;
+use crate::yaml::{Budget, Map, Node, Size};
 
 /// Gives `None` past the limits.
 pub(super) fn complete_pools(root: &mut Node, findings: &mut Findings) -> Option<()> {
     let origin = root.origin;
-    let all_nodes = root.get("allNodes").into_iter().flat_map(|all| all.entries());
-    let inherited = all_nodes.filter(|(key, _)| yaml::field_names::<AllNodes>().contains(&key.as_str()));
-    let inherited = Node::from_entries(inherited.map(|(key, value)| (key.clone(), value.clone())), origin);
+    let all_nodes = root
+        .get("allNodes")
+        .into_iter()
+        .flat_map(|all| all.entries());
+    let inherited =
+        all_nodes.filter(|(key, _)| yaml::field_names::<AllNodes>().contains(&key.as_str()));
+    let inherited = Node::from_entries(
+        inherited.map(|(key, value)| (key.clone(), value.clone())),
+        origin,
+    );
     let inherited = inherited.retraced(&Origin::inherited);
 
     if root.get("pools").is_none_or(|pools| pools.is_null()) {
@@ -41,7 +44,9 @@ pub(super) fn complete_pools(root: &mut Node, findings: &mut Findings) -> Option
         }
         let copies = simulated::count(pool).max(1);
         // Copying `allNodes` costs even a pool that resets it.
-        let size = size_of_each_node(pool).times(copies).at_least(Size::of(&inherited));
+        let size = size_of_each_node(pool)
+            .times(copies)
+            .at_least(Size::of(&inherited));
         findings.accept(budget.spend(size, name.origin))?;
     }
     Some(())
@@ -50,11 +55,17 @@ pub(super) fn complete_pools(root: &mut Node, findings: &mut Findings) -> Option
 fn imply_control_plane(pools: &mut Map, origin: Origin) {
     let implied = Role::ControlPlane.as_str();
     let has_the_role = |pool: &mut Node| {
-        let role = untagged(pool).get_mut("role").and_then(|role| untagged(role).as_str());
+        let role = untagged(pool)
+            .get_mut("role")
+            .and_then(|role| untagged(role).as_str());
         role.is_some_and(|role| role.eq_ignore_ascii_case(implied))
     };
     if !pools.contains_key(implied) && !pools.values_mut().any(has_the_role) {
-        pools.shift_insert(0, Traced::new(implied.into(), origin), Node::empty_map(origin));
+        pools.shift_insert(
+            0,
+            Traced::new(implied.into(), origin),
+            Node::empty_map(origin),
+        );
     }
 }
 
@@ -62,9 +73,14 @@ fn size_of_each_node(pool: &Node) -> Size {
     let size_of = |(key, value): (&Traced<String>, &Node)| match key.as_str() {
         // A node takes one value from each of these lists, and not the list.
         "zones" => Size::text(""),
-        "spread" => value.entries().map(|(key, _)| Size::text(key).times(2)).fold(Size::default(), Size::plus),
+        "spread" => value
+            .entries()
+            .map(|(key, _)| Size::text(key).times(2))
+            .fold(Size::default(), Size::plus),
         "taints" | "mounts" => Size::of(value).at_least(Size::LONG_FORM.times(value.items().len())),
         _ => Size::of(value),
     };
-    pool.entries().map(size_of).fold(Size::default(), Size::plus)
+    pool.entries()
+        .map(size_of)
+        .fold(Size::default(), Size::plus)
 }

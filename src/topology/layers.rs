@@ -2,16 +2,12 @@
 
 use indexmap::map::MutableKeys;
 
-use super::{
-    adding::adds_up,
-    reset::{drop_tags, is_removal, is_reset, untagged},
-};
-use crate::{
-    diagnostic::{Code, Finding, nearest, quoted},
-    k8s::label::ZONE,
-    limits,
-    yaml::{Map, Node, Value},
-};
+use super::adding::adds_up;
+use super::reset::{drop_tags, is_removal, is_reset, untagged};
+use crate::diagnostic::{Code, Finding, nearest, quoted};
+use crate::k8s::label::ZONE;
+use crate::limits;
+use crate::yaml::{Map, Node, Value};
 
 pub(super) const POOL_PATH: &str = "pools.*";
 
@@ -23,14 +19,27 @@ pub(super) fn merge_layer(merged: &mut Node, layer: Node) {
 
 /// Pools that a layer adds, and probably meant to change. Names such as `zone-a` and `zone-b` are meant to differ.
 pub(super) fn similar_pools(merged: &Node, layer: &Node) -> Vec<Finding> {
-    let (Some(earlier), Some(own)) = (merged.get("pools"), layer.get("pools")) else { return Vec::new() };
+    let (Some(earlier), Some(own)) = (merged.get("pools"), layer.get("pools")) else {
+        return Vec::new();
+    };
     let mut found = Vec::new();
-    for (name, _) in own.entries().filter(|(name, _)| earlier.get(name).is_none()).take(limits::DIAGNOSTICS) {
-        let others = earlier.entries().map(|(other, _)| other.as_str()).filter(|other| own.get(other).is_none());
+    for (name, _) in own
+        .entries()
+        .filter(|(name, _)| earlier.get(name).is_none())
+        .take(limits::DIAGNOSTICS)
+    {
+        let others = earlier
+            .entries()
+            .map(|(other, _)| other.as_str())
+            .filter(|other| own.get(other).is_none());
         let is_slip = |other: &&str| {
             let [one, other] = [name.as_str(), other].map(|name| {
-                let mut letters: Vec<char> =
-                    name.to_lowercase().replace(['-', '_'], "").trim_end_matches('s').chars().collect();
+                let mut letters: Vec<char> = name
+                    .to_lowercase()
+                    .replace(['-', '_'], "")
+                    .trim_end_matches('s')
+                    .chars()
+                    .collect();
                 letters.sort_unstable();
                 letters.dedup();
                 letters
@@ -38,10 +47,16 @@ pub(super) fn similar_pools(merged: &Node, layer: &Node) -> Vec<Finding> {
             one == other && !name.contains(|character: char| character.is_ascii_digit())
         };
         if let Some(meant) = nearest(name, others).filter(is_slip) {
-            let message = format!("this adds the pool {}, beside an earlier file's {}", quoted(name), quoted(meant));
+            let message = format!(
+                "this adds the pool {}, beside an earlier file's {}",
+                quoted(name),
+                quoted(meant)
+            );
             found.push(
-                Finding::warning(Code::SimilarPool, name.origin, message)
-                    .help(format!("write {} to change that pool, or allow this code", quoted(meant))),
+                Finding::warning(Code::SimilarPool, name.origin, message).help(format!(
+                    "write {} to change that pool, or allow this code",
+                    quoted(meant)
+                )),
             );
         }
     }
@@ -64,7 +79,9 @@ pub(super) fn drop_blanks(node: &mut Node) -> bool {
 
 /// Once the files have merged, only in a pool is there anything left to reset.
 pub(super) fn finish(merged: &mut Node) {
-    let Some(fields) = merged.as_map_mut() else { return };
+    let Some(fields) = merged.as_map_mut() else {
+        return;
+    };
     fields.retain(|_, value| !is_removal(value));
     for (key, value) in fields.iter_mut() {
         if **key != "pools" {
@@ -80,13 +97,24 @@ pub(super) fn finish(merged: &mut Node) {
 
 /// Where there are two ways to say one thing, a later layer's way replaces both.
 fn drop_alternatives(earlier: &mut Node, layer: &Node) {
-    let has_value = |key: &str| layer.get(key).is_some_and(|value| is_something(value) && !is_removal(value));
+    let has_value = |key: &str| {
+        layer
+            .get(key)
+            .is_some_and(|value| is_something(value) && !is_removal(value))
+    };
     if has_value("kubernetesVersion") || has_value("image") {
         earlier.take(&["kubernetesVersion"]);
         earlier.take(&["image"]);
     }
-    for (name, later) in layer.get("pools").into_iter().flat_map(|pools| pools.entries()) {
-        let Some(pool) = earlier.get_mut("pools").and_then(|pools| untagged(pools).get_mut(name)) else {
+    for (name, later) in layer
+        .get("pools")
+        .into_iter()
+        .flat_map(|pools| pools.entries())
+    {
+        let Some(pool) = earlier
+            .get_mut("pools")
+            .and_then(|pools| untagged(pools).get_mut(name))
+        else {
             continue;
         };
         let pool = untagged(pool);
@@ -95,7 +123,10 @@ fn drop_alternatives(earlier: &mut Node, layer: &Node) {
         {
             untagged(spread).take(&[ZONE]);
         }
-        if later.get("spread").is_some_and(|spread| is_reset(spread) || spread.get(ZONE).is_some_and(is_something)) {
+        if later
+            .get("spread")
+            .is_some_and(|spread| is_reset(spread) || spread.get(ZONE).is_some_and(is_something))
+        {
             pool.take(&["zones"]);
         }
     }
@@ -120,7 +151,11 @@ pub(super) fn merge(base: &mut Node, over: Node, path: &str) -> bool {
             return false;
         }
         // A pool that is removed and then added is a new one, and starts from `allNodes`.
-        *base = if path == POOL_PATH { over } else { Node::new(Value::Reset(Box::new(over)), base.origin) };
+        *base = if path == POOL_PATH {
+            over
+        } else {
+            Node::new(Value::Reset(Box::new(over)), base.origin)
+        };
         return true;
     }
     let target = untagged(base);

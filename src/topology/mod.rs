@@ -17,20 +17,17 @@ mod variables;
 
 use std::collections::HashMap;
 
-pub(crate) use self::{
-    clusters::{Siblings, names as cluster_names},
-    format::{Args, PoolFields, TopologyFile},
-    ports::PortRule,
-    scalars::{Amount, MountRule, PoolLabel, PoolName, TypedVersion},
-    schema::schema,
-    variables::{escape, escape_all},
-};
-use self::{spelling::Spelling, variables::Variables};
-use crate::{
-    diagnostic::{Findings, Traced, past_limit},
-    limits, yaml,
-    yaml::{Dialect, Node},
-};
+pub(crate) use self::clusters::{Siblings, names as cluster_names};
+pub(crate) use self::format::{Args, PoolFields, TopologyFile};
+pub(crate) use self::ports::PortRule;
+pub(crate) use self::scalars::{Amount, MountRule, PoolLabel, PoolName, TypedVersion};
+pub(crate) use self::schema::schema;
+use self::spelling::Spelling;
+use self::variables::Variables;
+pub(crate) use self::variables::{escape, escape_all};
+use crate::diagnostic::{Findings, Traced, past_limit};
+use crate::yaml::{Dialect, Node};
+use crate::{limits, yaml};
 
 /// The variable by which kind, too, names a cluster.
 pub(crate) const NAME_VARIABLE: &str = "KIND_CLUSTER_NAME";
@@ -50,7 +47,11 @@ pub(crate) struct Layers {
 }
 
 /// The topology that the layers come to, each pool with its share of `allNodes`.
-pub(crate) fn read(mut layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option<TopologyFile> {
+pub(crate) fn read(
+    mut layers: Layers,
+    lookup: Lookup<'_>,
+    findings: &mut Findings,
+) -> Option<TopologyFile> {
     let choice = clusters::pick(&mut layers, findings);
     let choice = findings.accept(choice)?;
     let (mut root, variables) = merged(layers, lookup, findings)?;
@@ -59,23 +60,37 @@ pub(crate) fn read(mut layers: Layers, lookup: Lookup<'_>, findings: &mut Findin
         choice.subnets(&mut root);
     }
     inherit::complete_pools(&mut root, findings)?;
-    let per_node =
-        if variables.has_placeholders { placeholders::resolve(&mut root, findings)? } else { HashMap::new() };
+    let per_node = if variables.has_placeholders {
+        placeholders::resolve(&mut root, findings)?
+    } else {
+        HashMap::new()
+    };
     let mut topology: TopologyFile = yaml::decode(&root, Dialect::Topology, findings)?;
     topology.written_steps = variables.written_steps;
     topology.siblings = choice.map(|choice| choice.siblings);
     for (name, pool) in &mut topology.pools {
         let nodes = per_node.get(&name.0).into_iter().flatten();
-        pool.per_node = nodes.filter_map(|node| yaml::decode(node, Dialect::Topology, findings)).collect();
+        pool.per_node = nodes
+            .filter_map(|node| yaml::decode(node, Dialect::Topology, findings))
+            .collect();
     }
     Some(topology)
 }
 
 /// The stated name alone, so that a mistake elsewhere cannot stop a cluster from being deleted.
-pub(crate) fn read_name(mut layers: Layers, lookup: Lookup<'_>, findings: &mut Findings) -> Option<Traced<String>> {
+pub(crate) fn read_name(
+    mut layers: Layers,
+    lookup: Lookup<'_>,
+    findings: &mut Findings,
+) -> Option<Traced<String>> {
     let choice = clusters::pick(&mut layers, findings);
     let choice = findings.accept(choice)?;
-    for fields in layers.files.iter_mut().chain([&mut layers.flags]).filter_map(Node::as_map_mut) {
+    for fields in layers
+        .files
+        .iter_mut()
+        .chain([&mut layers.flags])
+        .filter_map(Node::as_map_mut)
+    {
         fields.retain(|key, _| **key == "name");
     }
     let (mut root, _) = merged(layers, lookup, findings)?;
@@ -86,7 +101,11 @@ pub(crate) fn read_name(mut layers: Layers, lookup: Lookup<'_>, findings: &mut F
 }
 
 /// With what the expansion of its variables found.
-fn merged<'a>(layers: Layers, lookup: Lookup<'a>, findings: &mut Findings) -> Option<(Node, Variables<'a>)> {
+fn merged<'a>(
+    layers: Layers,
+    lookup: Lookup<'a>,
+    findings: &mut Findings,
+) -> Option<(Node, Variables<'a>)> {
     let (mut variables, mut spelling) = (Variables::new(lookup), Spelling::default());
     let mut root = Node::default();
     for (index, mut layer) in layers.files.into_iter().enumerate() {
@@ -104,10 +123,16 @@ fn merged<'a>(layers: Layers, lookup: Lookup<'a>, findings: &mut Findings) -> Op
         layers::merge_layer(&mut root, layer);
         refuse_too_many_pools(&mut root, findings)?;
     }
-    let is_built_from_it = root.get_mut("name").map(reset::untagged).is_some_and(|name| {
-        // What is left of the variable in the text is a slip in writing it, which must be seen.
-        variables.is_built_from_name(name) || name.as_str().is_some_and(|text| text.contains("KIND_CLUSTER"))
-    });
+    let is_built_from_it = root
+        .get_mut("name")
+        .map(reset::untagged)
+        .is_some_and(|name| {
+            // What is left of the variable in the text is a slip in writing it, which must be seen.
+            variables.is_built_from_name(name)
+                || name
+                    .as_str()
+                    .is_some_and(|text| text.contains("KIND_CLUSTER"))
+        });
     if let Some(name) = layers.ambient_name.filter(|_| !is_built_from_it) {
         layers::merge_layer(&mut root, Node::map([("name", name)], layers.flags.origin));
     }
@@ -118,7 +143,9 @@ fn merged<'a>(layers: Layers, lookup: Lookup<'a>, findings: &mut Findings) -> Op
 }
 
 fn refuse_too_many_pools(root: &mut Node, findings: &mut Findings) -> Option<()> {
-    let pools = root.get_mut("pools").and_then(|pools| reset::untagged(pools).as_map());
+    let pools = root
+        .get_mut("pools")
+        .and_then(|pools| reset::untagged(pools).as_map());
     let Some((extra, _)) = pools.and_then(|pools| pools.get_index(limits::POOLS)) else {
         return Some(());
     };

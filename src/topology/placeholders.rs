@@ -3,25 +3,30 @@
 use std::collections::HashMap;
 
 use super::simulated;
-use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, Traced, quoted},
-    terms::{Role, numbered},
-    yaml::{Budget, Node, Size, Value},
-};
+use crate::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
+use crate::terms::{Role, numbered};
+use crate::yaml::{Budget, Node, Size, Value};
 
 const CLUSTER: char = '\u{fdd0}';
 const POOL: char = '\u{fdd1}';
 const NODE: char = '\u{fdd2}';
 const INDEX: char = '\u{fdd3}';
-const ALL: [(&str, char); 4] =
-    [("cluster.name", CLUSTER), ("pool.name", POOL), ("node.name", NODE), ("node.index", INDEX)];
+const ALL: [(&str, char); 4] = [
+    ("cluster.name", CLUSTER),
+    ("pool.name", POOL),
+    ("node.name", NODE),
+    ("node.index", INDEX),
+];
 
 const KUBECONFIG: char = '\u{fdd4}';
 const CLUSTER_FILE: char = '\u{fdd5}';
 const NODE_IP: char = '\u{fdd6}';
 /// The variables that we set for a step's program, and whose values are known only when it runs.
-const AT_RUN_TIME: [(&str, char); 3] =
-    [("KUBECONFIG", KUBECONFIG), ("KIND_CONFIG_CLUSTER", CLUSTER_FILE), ("NODE_IP", NODE_IP)];
+const AT_RUN_TIME: [(&str, char); 3] = [
+    ("KUBECONFIG", KUBECONFIG),
+    ("KIND_CONFIG_CLUSTER", CLUSTER_FILE),
+    ("NODE_IP", NODE_IP),
+];
 
 /// What stands for a variable that we set, in a step's `field`. The caller's value of it would be about another cluster.
 pub(super) fn step_variable(name: &str, field: &str) -> Option<char> {
@@ -37,11 +42,16 @@ pub(super) fn step_variable(name: &str, field: &str) -> Option<char> {
 
 /// Whether text as it was typed has a variable, and not only placeholders.
 pub(crate) fn has_variable(typed: &str) -> bool {
-    typed.split("${").skip(1).any(|rest| rest.split('}').next().and_then(mark).is_none())
+    typed
+        .split("${")
+        .skip(1)
+        .any(|rest| rest.split('}').next().and_then(mark).is_none())
 }
 
 pub(super) fn mark(reference: &str) -> Option<char> {
-    ALL.into_iter().find(|(name, _)| *name == reference).map(|(_, mark)| mark)
+    ALL.into_iter()
+        .find(|(name, _)| *name == reference)
+        .map(|(_, mark)| mark)
 }
 
 /// As it was typed.
@@ -55,18 +65,28 @@ pub(crate) fn shown(text: &str) -> String {
 
 /// An argument of an `exec` step, on one node.
 pub(crate) fn on_node(text: &str, pool: &str, node: &str, index: usize, address: &str) -> String {
-    text.replace(POOL, pool).replace(NODE, node).replace(INDEX, &index.to_string()).replace(NODE_IP, address)
+    text.replace(POOL, pool)
+        .replace(NODE, node)
+        .replace(INDEX, &index.to_string())
+        .replace(NODE_IP, address)
 }
 
 /// An argument of a `run` step.
 pub(crate) fn on_host(text: &str, kubeconfig: &str, cluster_file: &str) -> String {
-    text.replace(KUBECONFIG, kubeconfig).replace(CLUSTER_FILE, cluster_file)
+    text.replace(KUBECONFIG, kubeconfig)
+        .replace(CLUSTER_FILE, cluster_file)
 }
 
 /// Fills them in. Gives the fields of each node, for the pools whose nodes differ.
-pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> Option<HashMap<String, Vec<Node>>> {
+pub(super) fn resolve(
+    root: &mut Node,
+    findings: &mut Findings,
+) -> Option<HashMap<String, Vec<Node>>> {
     let cluster = root.str_at(&["name"]).unwrap_or("kind").to_owned();
-    let mut filler = Filler { budget: Budget::new("the placeholders"), findings };
+    let mut filler = Filler {
+        budget: Budget::new("the placeholders"),
+        findings,
+    };
     filler.fill(root, CLUSTER, &cluster)?;
     // Each pool has its copy by now.
     if let Some(all_nodes) = root.get_mut("allNodes") {
@@ -79,7 +99,12 @@ pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> Option<HashMa
     }
     let mut budget = Budget::new("the pools with placeholders, once for each node,");
     let (mut per_node, mut counts) = (HashMap::new(), [0, 0]);
-    for (name, pool) in root.get_mut("pools").and_then(Node::as_map_mut).into_iter().flatten() {
+    for (name, pool) in root
+        .get_mut("pools")
+        .and_then(Node::as_map_mut)
+        .into_iter()
+        .flatten()
+    {
         filler.fill(pool, POOL, name)?;
         for field in ["count", "role"] {
             if let Some(value) = pool.get_mut(field) {
@@ -90,14 +115,20 @@ pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> Option<HashMa
             Some(role) => role.eq_ignore_ascii_case(Role::ControlPlane.as_str()),
             None => **name == Role::ControlPlane.as_str(),
         };
-        let role = if is_control_plane { Role::ControlPlane } else { Role::Worker };
+        let role = if is_control_plane {
+            Role::ControlPlane
+        } else {
+            Role::Worker
+        };
         let (count, is_simulated) = (simulated::count(pool), simulated::is_simulated(pool));
         let before = counts[usize::from(is_control_plane)];
         if !is_simulated {
             counts[usize::from(is_control_plane)] += count;
         }
         if holds_any(pool) {
-            filler.findings.accept(budget.spend(Size::of(pool).times(count), name.origin))?;
+            filler
+                .findings
+                .accept(budget.spend(Size::of(pool).times(count), name.origin))?;
             if is_simulated && pool.str_at(&["nodeName"]).is_none_or(str::is_empty) {
                 pool.set(&["nodeName"], Node::text(name.as_str(), name.origin));
             }
@@ -108,7 +139,8 @@ pub(super) fn resolve(root: &mut Node, findings: &mut Findings) -> Option<HashMa
                     numbered(&format!("{cluster}-{}", role.as_str()), before + index)
                 }
             };
-            let nodes = (0..count.max(1)).map(|index| filler.one_node(pool, index, by_default(index)));
+            let nodes =
+                (0..count.max(1)).map(|index| filler.one_node(pool, index, by_default(index)));
             let nodes: Vec<Node> = nodes.collect::<Option<_>>()?;
             *pool = nodes.first().cloned().unwrap_or_default();
             per_node.insert(name.value.clone(), nodes);
@@ -135,7 +167,10 @@ fn refuse_the_rest(root: &mut Node, findings: &mut Findings) {
 
 fn refuse(node: &mut Node, findings: &mut Findings) {
     take_out(node, &mut |text| {
-        let message = format!("a placeholder in `{}` has no single value here", shown(text));
+        let message = format!(
+            "a placeholder in `{}` has no single value here",
+            shown(text)
+        );
         let help = "use those of a pool or a node in a pool, in `allNodes` or in an `exec` step";
         findings.push(Finding::error(Code::InvalidVariable, text.origin, message).help(help));
     });
@@ -148,7 +183,9 @@ fn is_marked(text: &str) -> bool {
 fn holds_any(node: &Node) -> bool {
     node.as_str().is_some_and(is_marked)
         || node.items().iter().any(holds_any)
-        || node.entries().any(|(key, value)| is_marked(key) || holds_any(value))
+        || node
+            .entries()
+            .any(|(key, value)| is_marked(key) || holds_any(value))
 }
 
 /// Takes out each key and value that has a placeholder. Says whether that was `node` itself.
@@ -209,7 +246,8 @@ impl Filler<'_> {
             Value::Map(map) => {
                 for (key, mut child) in std::mem::take(&mut **map) {
                     self.fill(&mut child, mark, value)?;
-                    let key = Traced::new(self.replaced(&key, key.origin, mark, value)?, key.origin);
+                    let key =
+                        Traced::new(self.replaced(&key, key.origin, mark, value)?, key.origin);
                     if let Some((earlier, _)) = map.get_key_value(&key) {
                         self.findings.extend(same_key(&key, earlier));
                     }
@@ -223,7 +261,8 @@ impl Filler<'_> {
 
     fn replaced(&mut self, text: &str, origin: Origin, mark: char, value: &str) -> Option<String> {
         let bytes = text.matches(mark).count().saturating_mul(value.len());
-        self.findings.accept(self.budget.spend(Size { values: 0, bytes }, origin))?;
+        self.findings
+            .accept(self.budget.spend(Size { values: 0, bytes }, origin))?;
         Some(text.replace(mark, value))
     }
 }
@@ -233,7 +272,11 @@ fn same_key(key: &Traced<String>, earlier: &Traced<String>) -> Option<Finding> {
     if earlier.origin.is_inherited() && !key.origin.is_inherited() {
         return None;
     }
-    let message = format!("once placeholders are filled, two keys are {}", quoted(&shown(key)));
-    let finding = Finding::error(Code::DuplicateKey, key.origin, message).related(earlier.origin, "the other");
+    let message = format!(
+        "once placeholders are filled, two keys are {}",
+        quoted(&shown(key))
+    );
+    let finding = Finding::error(Code::DuplicateKey, key.origin, message)
+        .related(earlier.origin, "the other");
     Some(finding.help("remove one, or make them differ"))
 }

@@ -1,14 +1,14 @@
 //! The short form of ports: `[ADDRESS:]HOST:NODE[/PROTOCOL]`, with ranges.
 
-use std::{net::IpAddr, ops::RangeInclusive, str::FromStr};
+use std::net::IpAddr;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer};
 
-use crate::{
-    diagnostic::{Code, Problem, quoted},
-    terms::{PortMapping, Protocol},
-    yaml::ShortOrLong,
-};
+use crate::diagnostic::{Code, Problem, quoted};
+use crate::terms::{PortMapping, Protocol};
+use crate::yaml::ShortOrLong;
 
 /// One item of `ports`: a first mapping, and how it repeats.
 #[derive(Clone, Debug)]
@@ -31,10 +31,17 @@ impl PortRule {
 
     /// The mappings of the node that is `index` in line for this rule.
     pub fn mappings(&self, index: usize) -> impl Iterator<Item = PortMapping> {
-        let turn = self.shared_among().and(i32::try_from(index).ok()).unwrap_or(0);
+        let turn = self
+            .shared_among()
+            .and(i32::try_from(index).ok())
+            .unwrap_or(0);
         (0..self.node_ports.into()).map(move |step: i32| PortMapping {
             container_port: self.first.container_port + step,
-            host_port: if self.first.host_port > 0 { self.first.host_port + step + turn } else { self.first.host_port },
+            host_port: if self.first.host_port > 0 {
+                self.first.host_port + step + turn
+            } else {
+                self.first.host_port
+            },
             ..self.first.clone()
         })
     }
@@ -70,7 +77,9 @@ fn parse(text: &str) -> Result<PortRule, String> {
     let length = |range: &RangeInclusive<u16>| range.end() - range.start() + 1;
     let (host_ports, node_ports) = (length(&host), length(&node));
     if host_ports != node_ports && node_ports != 1 && *host.start() != 0 {
-        return Err(format!("the host's range has {host_ports} ports and the node's has {node_ports}"));
+        return Err(format!(
+            "the host's range has {host_ports} ports and the node's has {node_ports}"
+        ));
     }
     let first = PortMapping {
         container_port: (*node.start()).into(),
@@ -78,7 +87,11 @@ fn parse(text: &str) -> Result<PortRule, String> {
         listen_address,
         protocol,
     };
-    Ok(PortRule { first, host_ports, node_ports })
+    Ok(PortRule {
+        first,
+        host_ports,
+        node_ports,
+    })
 }
 
 fn range(text: &str) -> Result<RangeInclusive<u16>, String> {
@@ -88,13 +101,21 @@ fn range(text: &str) -> Result<RangeInclusive<u16>, String> {
     };
     let (first, last) = text.split_once('-').unwrap_or((text, text));
     let range = port(first)?..=port(last)?;
-    if range.is_empty() { Err(format!("the range {text} runs backwards")) } else { Ok(range) }
+    if range.is_empty() {
+        Err(format!("the range {text} runs backwards"))
+    } else {
+        Ok(range)
+    }
 }
 
 fn address(text: &str) -> Result<String, String> {
-    let bracketed = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']'));
+    let bracketed = text
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'));
     match bracketed.unwrap_or(text).parse::<IpAddr>() {
-        Ok(address) if address.is_ipv6() && bracketed.is_none() => Err("an IPv6 address needs brackets".into()),
+        Ok(address) if address.is_ipv6() && bracketed.is_none() => {
+            Err("an IPv6 address needs brackets".into())
+        }
         Ok(_) => Ok(bracketed.unwrap_or(text).into()),
         Err(_) => Err(format!("{} is not an IP address", quoted(text))),
     }
@@ -104,7 +125,11 @@ impl<'de> Deserialize<'de> for PortRule {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(match ShortOrLong::deserialize(deserializer)? {
             ShortOrLong::Short(rule) => rule,
-            ShortOrLong::Long(first) => Self { first, host_ports: 1, node_ports: 1 },
+            ShortOrLong::Long(first) => Self {
+                first,
+                host_ports: 1,
+                node_ports: 1,
+            },
         })
     }
 }

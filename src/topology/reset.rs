@@ -1,9 +1,7 @@
 //! The tag `!reset`.
 
-use crate::{
-    diagnostic::{Code, Finding, Findings, Traced},
-    yaml::{Node, Value},
-};
+use crate::diagnostic::{Code, Finding, Findings, Traced};
+use crate::yaml::{Node, Value};
 
 pub(super) fn is_reset(node: &Node) -> bool {
     matches!(node.value, Value::Reset(_))
@@ -16,7 +14,10 @@ pub(super) fn is_removal(node: &Node) -> bool {
 
 pub(super) fn untagged(node: &mut Node) -> &mut Node {
     match node {
-        Traced { value: Value::Reset(inner), .. } => inner,
+        Traced {
+            value: Value::Reset(inner),
+            ..
+        } => inner,
         _ => node,
     }
 }

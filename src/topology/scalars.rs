@@ -1,18 +1,16 @@
 //! Values of a topology that are checked as they are read.
 
-use std::{str::FromStr, time::Duration};
+use std::str::FromStr;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use crate::{
-    diagnostic::{Allowed, Code, Problem, quoted},
-    k8s,
-    k8s::{LabelKey, LabelValue, Quantity, Taint, TaintEffect, Version, label},
-    terms::{Mount, host_path},
-    yaml,
-    yaml::ShortOrLong,
-};
+use crate::diagnostic::{Allowed, Code, Problem, quoted};
+use crate::k8s::{LabelKey, LabelValue, Quantity, Taint, TaintEffect, Version, label};
+use crate::terms::{Mount, host_path};
+use crate::yaml::ShortOrLong;
+use crate::{k8s, yaml};
 
 yaml::deserialize_from_str!(
     Allowed,
@@ -60,28 +58,51 @@ checked_text! {
 }
 
 fn require(valid: bool, code: Code, text: &str, noun: &str, help: &str) -> Result<(), Problem> {
-    if valid { Ok(()) } else { Err(Problem::new(code, format!("{} is not a valid {noun}", quoted(text)), help)) }
+    if valid {
+        Ok(())
+    } else {
+        Err(Problem::new(
+            code,
+            format!("{} is not a valid {noun}", quoted(text)),
+            help,
+        ))
+    }
 }
 
 fn consists_of(text: &str, punctuation: &str) -> bool {
     !text.is_empty()
-        && text.chars().all(|character| character.is_ascii_alphanumeric() || punctuation.contains(character))
+        && text
+            .chars()
+            .all(|character| character.is_ascii_alphanumeric() || punctuation.contains(character))
 }
 
 /// It starts with a letter or a digit, and so cannot pass for a flag.
 fn check_word(text: &str, punctuation: &str, noun: &str, help: &str) -> Result<(), Problem> {
-    let valid = consists_of(text, punctuation) && text.starts_with(|first: char| first.is_ascii_alphanumeric());
+    let valid = consists_of(text, punctuation)
+        && text.starts_with(|first: char| first.is_ascii_alphanumeric());
     require(valid, Code::InvalidValue, text, noun, help)
 }
 
 fn check_pool_name(name: &str) -> Result<(), Problem> {
     let help = "it becomes a label's value: write up to 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end";
-    require(label::name_fault(name).is_none(), Code::InvalidName, name, "pool name", help)
+    require(
+        label::name_fault(name).is_none(),
+        Code::InvalidName,
+        name,
+        "pool name",
+        help,
+    )
 }
 
 fn check_node_name(name: &str) -> Result<(), Problem> {
     let help = "write lower-case letters, digits, `-` and `.`, with a letter or digit at each end";
-    require(k8s::is_dns_subdomain(name), Code::InvalidName, name, "node name", help)
+    require(
+        k8s::is_dns_subdomain(name),
+        Code::InvalidName,
+        name,
+        "node name",
+        help,
+    )
 }
 
 fn check_image(image: &str) -> Result<(), Problem> {
@@ -89,7 +110,13 @@ fn check_image(image: &str) -> Result<(), Problem> {
         && image.len() <= 512
         && !image.starts_with(['-', ':'])
         && !image.ends_with([':', '@', '/']);
-    require(valid, Code::InvalidValue, image, "image", "write it like `kindest/node:v1.34.0`")
+    require(
+        valid,
+        Code::InvalidValue,
+        image,
+        "image",
+        "write it like `kindest/node:v1.34.0`",
+    )
 }
 
 fn check_registry(host: &str) -> Result<(), Problem> {
@@ -104,11 +131,20 @@ fn check_registry(host: &str) -> Result<(), Problem> {
 }
 
 fn check_mirror(url: &str) -> Result<(), Problem> {
-    let rest = url.strip_prefix("http://").or(url.strip_prefix("https://")).unwrap_or_default();
+    let rest = url
+        .strip_prefix("http://")
+        .or(url.strip_prefix("https://"))
+        .unwrap_or_default();
     let valid = !rest.is_empty()
         && !rest.starts_with(['/', ':'])
         && !rest.contains(|character: char| character.is_whitespace() || character.is_control());
-    require(valid, Code::InvalidValue, url, "mirror", "write a URL that starts with `http://` or `https://`")
+    require(
+        valid,
+        Code::InvalidValue,
+        url,
+        "mirror",
+        "write a URL that starts with `http://` or `https://`",
+    )
 }
 
 #[derive(Debug)]
@@ -140,7 +176,10 @@ impl FromStr for Amount {
     type Err = Problem;
 
     fn from_str(text: &str) -> Result<Self, Problem> {
-        Ok(Self { quantity: text.parse()?, text: text.into() })
+        Ok(Self {
+            quantity: text.parse()?,
+            text: text.into(),
+        })
     }
 }
 
@@ -152,7 +191,10 @@ impl FromStr for TypedDuration {
     type Err = Problem;
 
     fn from_str(text: &str) -> Result<Self, Problem> {
-        let duration = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
+        let duration = text
+            .parse()
+            .map(Duration::from_secs)
+            .or_else(|_| humantime::parse_duration(text));
         duration.map(Self).map_err(|_| {
             Problem::new(
                 Code::InvalidValue,
@@ -194,7 +236,10 @@ impl FromStr for TypedVersion {
     type Err = Problem;
 
     fn from_str(text: &str) -> Result<Self, Problem> {
-        Ok(Self { version: text.parse()?, text: text.into() })
+        Ok(Self {
+            version: text.parse()?,
+            text: text.into(),
+        })
     }
 }
 
@@ -257,9 +302,11 @@ impl<'de> Deserialize<'de> for TaintRule {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(match ShortOrLong::deserialize(deserializer)? {
             ShortOrLong::Short(taint) => taint,
-            ShortOrLong::Long(LongTaint { key, value, effect }) => {
-                Self(Taint { key: key.0, value: value.map(|value| value.0).unwrap_or_default(), effect: effect.0 })
-            }
+            ShortOrLong::Long(LongTaint { key, value, effect }) => Self(Taint {
+                key: key.0,
+                value: value.map(|value| value.0).unwrap_or_default(),
+                effect: effect.0,
+            }),
         })
     }
 }
@@ -273,7 +320,9 @@ impl FromStr for MountRule {
 
     fn from_str(text: &str) -> Result<Self, Problem> {
         // `c:/data` alone is the folder `c`, mounted at `/data`.
-        let rest = host_path::after_drive(text).filter(|rest| rest.contains(":/")).unwrap_or(text);
+        let rest = host_path::after_drive(text)
+            .filter(|rest| rest.contains(":/"))
+            .unwrap_or(text);
         let mut parts: Vec<&str> = rest.splitn(4, ':').collect();
         parts[0] = &text[..text.len() - rest.len() + parts[0].len()];
         let (host, node, read_only) = match parts[..] {
@@ -283,8 +332,19 @@ impl FromStr for MountRule {
             _ => ("", "", false),
         };
         let help = "write `HOST:NODE` or `HOST:NODE:ro`, such as `./data:/data`; other options need kind's long form";
-        require(!host.is_empty() && !node.is_empty(), Code::InvalidMount, text, "mount", help)?;
-        Ok(Self(Mount { host_path: host.into(), container_path: node.into(), read_only, ..Mount::default() }))
+        require(
+            !host.is_empty() && !node.is_empty(),
+            Code::InvalidMount,
+            text,
+            "mount",
+            help,
+        )?;
+        Ok(Self(Mount {
+            host_path: host.into(),
+            container_path: node.into(),
+            read_only,
+            ..Mount::default()
+        }))
     }
 }
 

@@ -2,28 +2,26 @@
 
 use std::borrow::Cow;
 
-use schemars::{
-    JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings, json_schema, transform::RecursiveTransform,
-};
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Value as Json, json};
 
-use super::{
-    PortRule, TopologyFile,
-    scalars::{
-        Amount, ArgName, ClusterImage, EffectName, EngineName, LongTaint, MirrorUrl, MountRule, NodeName, NodeResource,
-        PoolLabel, PoolName, RegistryHost, ResourceName, Subnet, Switch, SysctlName, TaintRule, TypedDuration,
-        TypedVersion,
-    },
+use super::scalars::{
+    Amount, ArgName, ClusterImage, EffectName, EngineName, LongTaint, MirrorUrl, MountRule,
+    NodeName, NodeResource, PoolLabel, PoolName, RegistryHost, ResourceName, Subnet, Switch,
+    SysctlName, TaintRule, TypedDuration, TypedVersion,
 };
-use crate::{
-    diagnostic::{Allowed, Code},
-    k8s::{Document, LabelKey, LabelValue, TaintEffect, fields, fields::Type},
-    limits,
-    terms::{Mount, PortMapping},
-};
+use super::{PortRule, TopologyFile};
+use crate::diagnostic::{Allowed, Code};
+use crate::k8s::fields::Type;
+use crate::k8s::{Document, LabelKey, LabelValue, TaintEffect, fields};
+use crate::limits;
+use crate::terms::{Mount, PortMapping};
 
 const VARIABLE: &str = r"\$\{";
-const BOOLEAN: &str = "^(true|True|TRUE|false|False|FALSE|yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF|y|Y|n|N)$";
+const BOOLEAN: &str =
+    "^(true|True|TRUE|false|False|FALSE|yes|Yes|YES|no|No|NO|on|On|ON|off|Off|OFF|y|Y|n|N)$";
 const NAME: &str = "[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?";
 const DOMAIN: &str = r"[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*";
 const PORTS: &str = "[0-9]{1,5}(-[0-9]{1,5})?";
@@ -88,7 +86,10 @@ schemas! {
 
 pub(crate) fn schema() -> String {
     let settings = SchemaSettings::draft07().with_transform(RecursiveTransform(simplify));
-    let mut schema = settings.into_generator().into_root_schema_for::<TopologyFile>().to_value();
+    let mut schema = settings
+        .into_generator()
+        .into_root_schema_for::<TopologyFile>()
+        .to_value();
     widen_below(&mut schema);
     schema["patternProperties"] = json!({"^x-": {"description": "Ignored; a place for anchors."}});
     format!("{schema:#}\n")
@@ -105,7 +106,11 @@ fn either<Long: JsonSchema>(short: &str, generator: &mut SchemaGenerator) -> Sch
 fn any_case(word: &str) -> String {
     let letter = |letter: char| {
         if letter.is_ascii_alphabetic() {
-            format!("[{}{}]", letter.to_ascii_lowercase(), letter.to_ascii_uppercase())
+            format!(
+                "[{}{}]",
+                letter.to_ascii_lowercase(),
+                letter.to_ascii_uppercase()
+            )
         } else {
             letter.into()
         }
@@ -122,10 +127,15 @@ fn of_fields(of_type: &Type) -> Schema {
         Type::Keyword(_) => json_schema!({"type": "string", "description": of_type.describe()}),
         Type::String | Type::Duration | Type::Quantity => json_schema!({"type": "string"}),
         Type::List(item) => json_schema!({"type": "array", "items": of_fields(item)}),
-        Type::Map(value) => json_schema!({"type": "object", "additionalProperties": of_fields(value)}),
+        Type::Map(value) => {
+            json_schema!({"type": "object", "additionalProperties": of_fields(value)})
+        }
         Type::Arguments => json_schema!({"type": "object"}),
         Type::Struct { fields, .. } => {
-            let properties: Json = fields.iter().map(|(name, field)| (*name, of_fields(&field.of_type))).collect();
+            let properties: Json = fields
+                .iter()
+                .map(|(name, field)| (*name, of_fields(&field.of_type)))
+                .collect();
             json_schema!({"type": "object", "properties": properties})
         }
     }
@@ -141,12 +151,20 @@ fn simplify(schema: &mut Schema) {
     }
     if let Some(Json::Array(variants)) = schema.remove("oneOf") {
         schema.insert("type".into(), "string".into());
-        schema.insert("enum".into(), variants.iter().map(|variant| variant["const"].clone()).collect());
+        schema.insert(
+            "enum".into(),
+            variants
+                .iter()
+                .map(|variant| variant["const"].clone())
+                .collect(),
+        );
     }
 }
 
 fn widen_below(schema: &mut Json) {
-    let Some(keywords) = schema.as_object_mut() else { return };
+    let Some(keywords) = schema.as_object_mut() else {
+        return;
+    };
     for (keyword, value) in keywords {
         match (keyword.as_str(), value) {
             ("properties" | "patternProperties" | "definitions", Json::Object(schemas)) => {
@@ -162,23 +180,47 @@ fn widen_below(schema: &mut Json) {
 /// Any value may be empty, and a scalar may be a variable or be quoted differently from its type.
 fn widen(schema: &mut Json) {
     widen_below(schema);
-    let Some(name) = schema["type"].as_str().map(String::from) else { return };
+    let Some(name) = schema["type"].as_str().map(String::from) else {
+        return;
+    };
     let or_variable = |pattern: &str| Json::from(format!("{pattern}|{VARIABLE}"));
     let (types, pattern) = match name.as_str() {
         "string" if schema.get("enum").is_some() => {
             let words = schema["enum"].take();
-            let patterns: Vec<String> =
-                words.as_array().into_iter().flatten().filter_map(Json::as_str).map(any_case).collect();
+            let patterns: Vec<String> = words
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(Json::as_str)
+                .map(any_case)
+                .collect();
             let pattern = or_variable(&format!("^({})$", patterns.join("|")));
-            schema.as_object_mut().and_then(|keywords| keywords.shift_remove("enum"));
+            schema
+                .as_object_mut()
+                .and_then(|keywords| keywords.shift_remove("enum"));
             schema["anyOf"] = json!([{"enum": words}, {"pattern": pattern}]);
             (json!(["string", "null"]), None)
         }
-        "string" => (json!(["string", "number", "boolean", "null"]), schema["pattern"].as_str().map(or_variable)),
-        "boolean" => (json!(["boolean", "string", "null"]), Some(or_variable(BOOLEAN))),
-        "integer" if schema["minimum"] == 0 => (json!(["integer", "string", "null"]), Some(or_variable("^[0-9]+$"))),
-        "integer" => (json!(["integer", "string", "null"]), Some(or_variable("^-?[0-9]+$"))),
-        "number" => (json!(["number", "string", "null"]), Some(or_variable("^-?[0-9.]+$"))),
+        "string" => (
+            json!(["string", "number", "boolean", "null"]),
+            schema["pattern"].as_str().map(or_variable),
+        ),
+        "boolean" => (
+            json!(["boolean", "string", "null"]),
+            Some(or_variable(BOOLEAN)),
+        ),
+        "integer" if schema["minimum"] == 0 => (
+            json!(["integer", "string", "null"]),
+            Some(or_variable("^[0-9]+$")),
+        ),
+        "integer" => (
+            json!(["integer", "string", "null"]),
+            Some(or_variable("^-?[0-9]+$")),
+        ),
+        "number" => (
+            json!(["number", "string", "null"]),
+            Some(or_variable("^-?[0-9.]+$")),
+        ),
         "array" | "object" => (json!([name, "string", "null"]), Some(VARIABLE.into())),
         _ => return,
     };
@@ -187,8 +229,9 @@ fn widen(schema: &mut Json) {
         schema["pattern"] = pattern;
     }
     if let Some(Json::Object(by_pattern)) = schema.get_mut("patternProperties") {
-        let widened =
-            std::mem::take(by_pattern).into_iter().map(|(pattern, value)| (format!("{pattern}|{VARIABLE}"), value));
+        let widened = std::mem::take(by_pattern)
+            .into_iter()
+            .map(|(pattern, value)| (format!("{pattern}|{VARIABLE}"), value));
         *by_pattern = widened.collect();
     }
 }

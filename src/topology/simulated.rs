@@ -1,11 +1,9 @@
 //! What must be known of a simulated pool before it is decoded.
 
 use super::reset::untagged;
-use crate::{
-    diagnostic::{Code, Finding, Findings},
-    limits,
-    yaml::{Node, parse_bool},
-};
+use crate::diagnostic::{Code, Finding, Findings};
+use crate::limits;
+use crate::yaml::{Node, parse_bool};
 
 /// Each with its cure, beside removing it.
 const OF_CONTAINERS: [(&str, &str); 7] = [
@@ -19,23 +17,44 @@ const OF_CONTAINERS: [(&str, &str); 7] = [
 ];
 
 pub(super) fn is_simulated(pool: &mut Node) -> bool {
-    untagged(pool).get_mut("simulated").and_then(|stated| parse_bool(untagged(stated).as_str()?)) == Some(true)
+    untagged(pool)
+        .get_mut("simulated")
+        .and_then(|stated| parse_bool(untagged(stated).as_str()?))
+        == Some(true)
 }
 
 /// A pool's count, or 1 if it is past the limit, which has a message of its own.
 pub(super) fn count(pool: &mut Node) -> usize {
-    let limit = if is_simulated(pool) { limits::SIMULATED_NODES } else { limits::NODES };
-    pool.str_at(&["count"]).and_then(|count| count.parse().ok()).filter(|count| *count <= limit).unwrap_or(1)
+    let limit = if is_simulated(pool) {
+        limits::SIMULATED_NODES
+    } else {
+        limits::NODES
+    };
+    pool.str_at(&["count"])
+        .and_then(|count| count.parse().ok())
+        .filter(|count| *count <= limit)
+        .unwrap_or(1)
 }
 
 /// Takes out what is about containers: in silence if it comes from `allNodes`.
 pub(super) fn drop_container_fields(pool: &mut Node, findings: &mut Findings) {
     for (field, cure) in OF_CONTAINERS {
-        let (Some(origin), Some(value)) = (pool.key_origin(field), pool.take(&[field])) else { continue };
+        let (Some(origin), Some(value)) = (pool.key_origin(field), pool.take(&[field])) else {
+            continue;
+        };
         if let Some(own) = first_own_value(&value) {
-            let message = format!("a simulated node has no container or kubelet, so it cannot take `{field}`");
-            let origin = if origin.is_inherited() { own.origin } else { origin };
-            findings.push(Finding::error(Code::NeedsAContainer, origin, message).help(format!("remove it; {cure}")));
+            let message = format!(
+                "a simulated node has no container or kubelet, so it cannot take `{field}`"
+            );
+            let origin = if origin.is_inherited() {
+                own.origin
+            } else {
+                origin
+            };
+            findings.push(
+                Finding::error(Code::NeedsAContainer, origin, message)
+                    .help(format!("remove it; {cure}")),
+            );
         }
     }
 }
@@ -44,5 +63,8 @@ fn first_own_value(node: &Node) -> Option<&Node> {
     if node.as_str().is_some() && !node.origin.is_inherited() && !node.origin.is_blank() {
         return Some(node);
     }
-    node.items().iter().chain(node.entries().map(|(_, value)| value)).find_map(first_own_value)
+    node.items()
+        .iter()
+        .chain(node.entries().map(|(_, value)| value))
+        .find_map(first_own_value)
 }

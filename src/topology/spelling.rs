@@ -3,11 +3,9 @@
 use std::collections::HashMap;
 
 use super::reset::{is_removal, untagged};
-use crate::{
-    diagnostic::{Code, Finding, Findings, Traced, quoted},
-    k8s::Component,
-    yaml::{Map, Node, Value},
-};
+use crate::diagnostic::{Code, Finding, Findings, Traced, quoted};
+use crate::k8s::Component;
+use crate::yaml::{Map, Node, Value};
 
 /// Remembers how each flag was first spelt: the components take `_` for `-`.
 #[derive(Default)]
@@ -25,7 +23,9 @@ impl Spelling {
         if let Some(all_nodes) = layer.get_mut("allNodes") {
             self.node_fields(all_nodes, findings);
         }
-        let Some(pools) = within(layer, &["pools"]) else { return };
+        let Some(pools) = within(layer, &["pools"]) else {
+            return;
+        };
         for pool in pools.values_mut() {
             expand_count(pool);
             self.node_fields(pool, findings);
@@ -33,7 +33,10 @@ impl Spelling {
     }
 
     fn node_fields(&mut self, pool: &mut Node, findings: &mut Findings) {
-        for value in within(pool, &["labels"]).into_iter().flat_map(Map::values_mut) {
+        for value in within(pool, &["labels"])
+            .into_iter()
+            .flat_map(Map::values_mut)
+        {
             empty_if_null(value);
         }
         self.flags(within(pool, &["kubelet", "args"]), findings);
@@ -43,16 +46,25 @@ impl Spelling {
         let Some(flags) = flags else { return };
         for (key, mut value) in std::mem::take(flags) {
             empty_if_null(&mut value);
-            let bare = Some(key.trim_start_matches('-')).filter(|bare| !bare.is_empty()).unwrap_or(&key);
-            let name = self.flags.entry(bare.replace('_', "-")).or_insert_with(|| bare.into());
+            let bare = Some(key.trim_start_matches('-'))
+                .filter(|bare| !bare.is_empty())
+                .unwrap_or(&key);
+            let name = self
+                .flags
+                .entry(bare.replace('_', "-"))
+                .or_insert_with(|| bare.into());
             let first = flags.swap_remove_entry(name.as_str());
             // A map's own key replaces one that `<<` brought in.
-            if let Some((first, _)) =
-                first.filter(|(first, _)| first.origin.alias().is_none() || key.origin.alias().is_some())
+            if let Some((first, _)) = first
+                .filter(|(first, _)| first.origin.alias().is_none() || key.origin.alias().is_some())
             {
                 let message = format!("the flag {} is given twice", quoted(name));
                 let finding = Finding::error(Code::DuplicateKey, key.origin, message);
-                findings.push(finding.related(first.origin, "first given here").help("remove one"));
+                findings.push(
+                    finding
+                        .related(first.origin, "first given here")
+                        .help("remove one"),
+                );
             }
             flags.insert(Traced::new(name.clone(), key.origin), value);
         }
@@ -61,7 +73,9 @@ impl Spelling {
 
 /// The map at `path`, through any `!reset`.
 fn within<'a>(node: &'a mut Node, path: &[&str]) -> Option<&'a mut Map> {
-    let found = path.iter().try_fold(node, |node, key| untagged(node).get_mut(key))?;
+    let found = path
+        .iter()
+        .try_fold(node, |node, key| untagged(node).get_mut(key))?;
     untagged(found).as_map_mut()
 }
 
@@ -80,7 +94,9 @@ fn expand_count(pool: &mut Node) {
     let pool = untagged(pool);
     match pool.value {
         Value::Null => *pool = Node::empty_map(pool.origin),
-        Value::Plain(_) | Value::Text(_) => *pool = Node::map([("count", pool.clone())], pool.origin),
+        Value::Plain(_) | Value::Text(_) => {
+            *pool = Node::map([("count", pool.clone())], pool.origin)
+        }
         _ => {}
     }
 }

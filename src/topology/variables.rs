@@ -4,12 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value as Json;
 
-use super::{Lookup, NAME_VARIABLE, harness::WrittenSteps, placeholders};
-use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, Statement, Traced, quoted},
-    limits,
-    yaml::{Budget, Map, Node, Size, Value},
-};
+use super::harness::WrittenSteps;
+use super::{Lookup, NAME_VARIABLE, placeholders};
+use crate::diagnostic::{Code, Finding, Findings, Origin, Statement, Traced, quoted};
+use crate::limits;
+use crate::yaml::{Budget, Map, Node, Size, Value};
 
 const RAW_PATCH_FIELDS: [&str; 4] = [
     "kubeadmConfigPatches",
@@ -31,7 +30,10 @@ pub(crate) fn escape_all(json: Json) -> Json {
     match json {
         Json::String(text) => escape(&text).into(),
         Json::Array(items) => items.into_iter().map(escape_all).collect(),
-        Json::Object(entries) => entries.into_iter().map(|(key, value)| (escape(&key), escape_all(value))).collect(),
+        Json::Object(entries) => entries
+            .into_iter()
+            .map(|(key, value)| (escape(&key), escape_all(value)))
+            .collect(),
         other => other,
     }
 }
@@ -94,7 +96,8 @@ impl<'a> Variables<'a> {
     pub fn expand(&mut self, layer: &mut Node, findings: &mut Findings) -> Option<()> {
         self.node(layer, Section::TopLevel, findings);
         if self.fault_count > KEPT_FAULTS {
-            let mut faults: Vec<Finding> = self.faults.drain().flat_map(|(_, faults)| faults).collect();
+            let mut faults: Vec<Finding> =
+                self.faults.drain().flat_map(|(_, faults)| faults).collect();
             faults.sort_by_key(|fault| (fault.origin.layer(), fault.origin.shown().start));
             findings.extend(faults);
         }
@@ -127,7 +130,9 @@ impl<'a> Variables<'a> {
                 items.retain(|item| !item.is_null());
             }
             Value::Reset(inner) => self.report(inner, findings),
-            _ if self.report_scalar(node.origin, findings) => *node = Node::new(Value::Null, node.origin.blank()),
+            _ if self.report_scalar(node.origin, findings) => {
+                *node = Node::new(Value::Null, node.origin.blank())
+            }
             _ => {}
         }
     }
@@ -139,17 +144,25 @@ impl<'a> Variables<'a> {
     }
 
     fn node(&mut self, node: &mut Node, section: Section<'_>, findings: &mut Findings) {
-        let site = Spot { origin: node.origin, section };
+        let site = Spot {
+            origin: node.origin,
+            section,
+        };
         match &mut node.value {
-            Value::Plain(text) | Value::Text(text) if text.contains("${") => match self.scalar(text, site, findings) {
-                Some(expanded) if expanded.is_empty() => *node = Node::new(Value::Null, node.origin.blank()),
-                Some(expanded) => *text = expanded,
-                None => {}
-            },
+            Value::Plain(text) | Value::Text(text) if text.contains("${") => {
+                match self.scalar(text, site, findings) {
+                    Some(expanded) if expanded.is_empty() => {
+                        *node = Node::new(Value::Null, node.origin.blank())
+                    }
+                    Some(expanded) => *text = expanded,
+                    None => {}
+                }
+            }
             Value::List(items) => {
                 for item in &mut *items {
                     if section == Section::Setup {
-                        self.written_steps.insert(item.origin.statement(), item.clone());
+                        self.written_steps
+                            .insert(item.origin.statement(), item.clone());
                     }
                     self.node(item, section, findings);
                 }
@@ -175,13 +188,23 @@ impl<'a> Variables<'a> {
     fn keys(&mut self, map: Map, findings: &mut Findings) -> Map {
         let mut expanded = Map::default();
         for (key, value) in map {
-            let site = Spot { origin: key.origin, section: Section::Elsewhere };
-            let text = self.scalar(&key, site, findings).unwrap_or_else(|| key.value.clone());
+            let site = Spot {
+                origin: key.origin,
+                section: Section::Elsewhere,
+            };
+            let text = self
+                .scalar(&key, site, findings)
+                .unwrap_or_else(|| key.value.clone());
             if let Some((first, _)) = expanded.get_key_value(text.as_str()) {
-                let repeated =
-                    Finding::error(Code::DuplicateKey, key.origin, format!("two keys expand to {}", quoted(&text)));
+                let repeated = Finding::error(
+                    Code::DuplicateKey,
+                    key.origin,
+                    format!("two keys expand to {}", quoted(&text)),
+                );
                 findings.push(
-                    repeated.related(first.origin, "this is the other").help("give the variables different values"),
+                    repeated
+                        .related(first.origin, "this is the other")
+                        .help("give the variables different values"),
                 );
             } else if !text.is_empty() || key.is_empty() {
                 expanded.insert(Traced::new(text, key.origin), value);
@@ -201,7 +224,10 @@ impl<'a> Variables<'a> {
             .and_then(split_reference)
             .is_some_and(|(reference, rest)| rest.is_empty() && !reference.contains("${"));
         let site = if is_alone && site.section == Section::RawPatch {
-            Spot { section: Section::Elsewhere, ..site }
+            Spot {
+                section: Section::Elsewhere,
+                ..site
+            }
         } else {
             site
         };
@@ -216,7 +242,13 @@ impl<'a> Variables<'a> {
     }
 
     /// Appends the expansion of `text`, and says whether every variable had a usable value.
-    fn text(&mut self, mut text: &str, site: Spot<'_>, depth: usize, out: &mut String) -> Result<bool, Box<Finding>> {
+    fn text(
+        &mut self,
+        mut text: &str,
+        site: Spot<'_>,
+        depth: usize,
+        out: &mut String,
+    ) -> Result<bool, Box<Finding>> {
         let mut complete = true;
         while let Some((before, after)) = text.split_once("${").filter(|_| !self.is_past_limits()) {
             if let Some(before) = before.strip_suffix('$') {
@@ -267,7 +299,10 @@ impl<'a> Variables<'a> {
         if name == NAME_VARIABLE {
             self.built_from_name.insert(site.origin.statement());
         }
-        match (operator, (self.lookup)(name).filter(|value| operator.is_empty() || !value.is_empty())) {
+        match (
+            operator,
+            (self.lookup)(name).filter(|value| operator.is_empty() || !value.is_empty()),
+        ) {
             (":+", Some(_)) | (":-", None) => self.text(word, site, depth + 1, out),
             (":+", None) => Ok(true),
             (_, Some(value)) => self.value(name, &value, site, out),
@@ -276,15 +311,25 @@ impl<'a> Variables<'a> {
         }
     }
 
-    fn value(&mut self, name: &str, value: &str, site: Spot<'_>, out: &mut String) -> Result<bool, Box<Finding>> {
+    fn value(
+        &mut self,
+        name: &str,
+        value: &str,
+        site: Spot<'_>,
+        out: &mut String,
+    ) -> Result<bool, Box<Finding>> {
         self.budget.spend(Size::text(value), site.origin)?;
-        if site.section == Section::RawPatch && value.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']) {
-            let message =
-                format!("the value of {name} has a line break, which would change the structure of this raw patch");
-            let finding = Finding::error(Code::InvalidVariable, site.origin, message).focus(&format!("${{{name}"));
-            return Ok(self.refuse(
-                finding.help("use the variable in a field, such as `apiServer.args`, where any text is safe"),
-            ));
+        if site.section == Section::RawPatch
+            && value.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'])
+        {
+            let message = format!(
+                "the value of {name} has a line break, which would change the structure of this raw patch"
+            );
+            let finding = Finding::error(Code::InvalidVariable, site.origin, message)
+                .focus(&format!("${{{name}"));
+            return Ok(self.refuse(finding.help(
+                "use the variable in a field, such as `apiServer.args`, where any text is safe",
+            )));
         }
         out.push_str(value);
         Ok(true)
@@ -293,7 +338,10 @@ impl<'a> Variables<'a> {
     fn refuse(&mut self, finding: Finding) -> bool {
         self.fault_count += 1;
         if self.fault_count <= KEPT_FAULTS {
-            self.faults.entry(finding.origin.statement()).or_default().push(finding);
+            self.faults
+                .entry(finding.origin.statement())
+                .or_default()
+                .push(finding);
         }
         false
     }
@@ -315,7 +363,9 @@ fn split_reference(text: &str) -> Option<(&str, &str)> {
 
 fn is_name(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit())
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+        && name
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
 fn unset(name: &str, origin: Origin) -> Finding {
@@ -325,14 +375,31 @@ fn unset(name: &str, origin: Origin) -> Finding {
 }
 
 fn required(name: &str, message: &str, origin: Origin) -> Finding {
-    let reason = if message.is_empty() { String::new() } else { format!(": {message}") };
-    Finding::error(Code::UnsetVariable, origin, format!("the variable {name} is unset or empty{reason}"))
-        .focus(&format!("${{{name}"))
-        .help(format!("pass `--var {name}=VALUE`, or set it in the environment"))
+    let reason = if message.is_empty() {
+        String::new()
+    } else {
+        format!(": {message}")
+    };
+    Finding::error(
+        Code::UnsetVariable,
+        origin,
+        format!("the variable {name} is unset or empty{reason}"),
+    )
+    .focus(&format!("${{{name}"))
+    .help(format!(
+        "pass `--var {name}=VALUE`, or set it in the environment"
+    ))
 }
 
 fn malformed(after_brace: &str, origin: Origin) -> Box<Finding> {
-    let reference = format!("${{{}", after_brace.split_inclusive(['}', '\n']).next().unwrap_or_default().trim_end());
+    let reference = format!(
+        "${{{}",
+        after_brace
+            .split_inclusive(['}', '\n'])
+            .next()
+            .unwrap_or_default()
+            .trim_end()
+    );
     Finding::error(Code::InvalidVariable, origin, format!("{} is not a variable", quoted(&reference)))
         .focus(&reference)
         .help("write `${NAME}`, `${NAME:-default}`, `${NAME:+text}` or `${NAME:?message}`; `$${` gives a literal `${`")

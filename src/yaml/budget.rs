@@ -1,10 +1,8 @@
 //! Bounds what a small file can expand to, through aliases, variables, pools or patches.
 
 use super::{Node, Value};
-use crate::{
-    diagnostic::{Code, Finding, Origin},
-    limits,
-};
+use crate::diagnostic::{Code, Finding, Origin};
+use crate::limits;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Size {
@@ -14,10 +12,16 @@ pub(crate) struct Size {
 
 impl Size {
     /// What a taint or a mount costs a node, however short its form: a map of three fields.
-    pub const LONG_FORM: Self = Self { values: 7, bytes: 0 };
+    pub const LONG_FORM: Self = Self {
+        values: 7,
+        bytes: 0,
+    };
 
     pub fn text(text: &str) -> Self {
-        Self { values: 1, bytes: text.len() }
+        Self {
+            values: 1,
+            bytes: text.len(),
+        }
     }
 
     pub fn of(node: &Node) -> Self {
@@ -26,23 +30,33 @@ impl Size {
             Value::Null => one,
             Value::Plain(text) | Value::Text(text) => Self::text(text),
             Value::List(items) => items.iter().map(Self::of).fold(one, Self::plus),
-            Value::Map(map) => {
-                map.iter().map(|(key, value)| Self::text(key).plus(Self::of(value))).fold(one, Self::plus)
-            }
+            Value::Map(map) => map
+                .iter()
+                .map(|(key, value)| Self::text(key).plus(Self::of(value)))
+                .fold(one, Self::plus),
             Value::Reset(inner) => Self::of(inner),
         }
     }
 
     pub fn plus(self, other: Self) -> Self {
-        Self { values: self.values.saturating_add(other.values), bytes: self.bytes.saturating_add(other.bytes) }
+        Self {
+            values: self.values.saturating_add(other.values),
+            bytes: self.bytes.saturating_add(other.bytes),
+        }
     }
 
     pub fn at_least(self, other: Self) -> Self {
-        Self { values: self.values.max(other.values), bytes: self.bytes.max(other.bytes) }
+        Self {
+            values: self.values.max(other.values),
+            bytes: self.bytes.max(other.bytes),
+        }
     }
 
     pub fn times(self, count: usize) -> Self {
-        Self { values: self.values.saturating_mul(count), bytes: self.bytes.saturating_mul(count) }
+        Self {
+            values: self.values.saturating_mul(count),
+            bytes: self.bytes.saturating_mul(count),
+        }
     }
 }
 
@@ -54,7 +68,10 @@ pub(crate) struct Budget {
 
 impl Budget {
     pub fn new(subject: &'static str) -> Self {
-        Self { spent: Size::default(), subject }
+        Self {
+            spent: Size::default(),
+            subject,
+        }
     }
 
     pub fn spend(&mut self, size: Size, origin: Origin) -> Result<(), Box<Finding>> {
@@ -68,7 +85,9 @@ impl Budget {
             format!("{} MiB", limits::EXPANDED_BYTES >> 20)
         };
         let message = format!("{} expand past the limit of {limit}", self.subject);
-        Err(Finding::error(Code::LimitExceeded, origin, message).help("repeat less, or split the cluster").into())
+        Err(Finding::error(Code::LimitExceeded, origin, message)
+            .help("repeat less, or split the cluster")
+            .into())
     }
 
     pub fn is_exhausted(&self) -> bool {

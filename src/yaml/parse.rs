@@ -4,16 +4,12 @@ use std::collections::HashMap;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, Tag};
 
-use super::{
-    Budget, Map, Node, Size, Value,
-    embedded::{Locator, with_offsets},
-    scalar::is_null,
-};
-use crate::{
-    diagnostic::{Code, Finding, Findings, Origin, Source, Traced, quoted},
-    k8s::flag_line::repetition_advice,
-    limits,
-};
+use super::embedded::{Locator, with_offsets};
+use super::scalar::is_null;
+use super::{Budget, Map, Node, Size, Value};
+use crate::diagnostic::{Code, Finding, Findings, Origin, Source, Traced, quoted};
+use crate::k8s::flag_line::repetition_advice;
+use crate::limits;
 
 type Parsed<T> = Result<T, Box<Finding>>;
 
@@ -27,20 +23,31 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(sources: &'a [Source]) -> Self {
-        Self { sources, budget: Budget::new("the YAML and its aliases"), serial: 0 }
+        Self {
+            sources,
+            budget: Budget::new("the YAML and its aliases"),
+            serial: 0,
+        }
     }
 
     /// The documents of a source that are not empty: at least one.
     pub fn file(&mut self, index: usize, findings: &mut Findings) -> Option<Vec<Node>> {
         let source = self.sources.get(index)?;
         if let Some(fault) = &source.fault {
-            findings.push(Finding { origin: Origin::stated(index, fault.origin.shown()), ..*fault.clone() });
+            findings.push(Finding {
+                origin: Origin::stated(index, fault.origin.shown()),
+                ..*fault.clone()
+            });
             return None;
         }
         let documents = self.parse(&source.text, Locator::File(index), findings);
         let documents = findings.accept(documents)?;
         if documents.is_empty() {
-            let empty = Finding::error(Code::EmptyFile, Origin::stated(index, 0..0), "the file is empty");
+            let empty = Finding::error(
+                Code::EmptyFile,
+                Origin::stated(index, 0..0),
+                "the file is empty",
+            );
             findings.push(
                 empty.help("describe a cluster, such as `pools: {workers: 2}`; `kind-config init` writes a starter"),
             );
@@ -54,12 +61,20 @@ impl<'a> Reader<'a> {
         if self.budget.is_exhausted() {
             return Vec::new();
         }
-        let file = self.sources.get(text.origin.layer()).map_or("", |source| &source.text);
+        let file = self
+            .sources
+            .get(text.origin.layer())
+            .map_or("", |source| &source.text);
         let documents = self.parse(text, Locator::of_scalar(text, text.origin, file), findings);
         findings.accept(documents).unwrap_or_default()
     }
 
-    fn parse(&mut self, text: &str, locator: Locator, findings: &mut Findings) -> Parsed<Vec<Node>> {
+    fn parse(
+        &mut self,
+        text: &str,
+        locator: Locator,
+        findings: &mut Findings,
+    ) -> Parsed<Vec<Node>> {
         let mut builder = Builder {
             events: Parser::new_from_str(text),
             text,
@@ -75,7 +90,9 @@ impl<'a> Reader<'a> {
             match builder.next()? {
                 (Event::StreamEnd { .. }, _) => return Ok(documents),
                 (event, origin) if event.is_node() => {
-                    documents.extend(Some(builder.node(event, origin, 0)?).filter(|node| !node.is_null()));
+                    documents.extend(
+                        Some(builder.node(event, origin, 0)?).filter(|node| !node.is_null()),
+                    );
                 }
                 _ => {}
             }
@@ -106,7 +123,12 @@ impl<'a> Builder<'a> {
         match self.events.next_event() {
             Some(Ok((event, span))) => {
                 *self.serial = self.serial.wrapping_add(1);
-                Ok((event, self.locator.origin(span.byte_range().unwrap_or_default()).numbered(*self.serial)))
+                Ok((
+                    event,
+                    self.locator
+                        .origin(span.byte_range().unwrap_or_default())
+                        .numbered(*self.serial),
+                ))
             }
             Some(Err(error)) => Err(self.syntax_error(&error).into()),
             None => Ok((Event::stream_end(), Origin::DEFAULT)),
@@ -123,9 +145,13 @@ impl<'a> Builder<'a> {
             Event::MappingStart { .. } => self.map(origin, depth + 1)?,
             Event::Scalar { value, style, .. } => {
                 self.budget.spend(Size::text(&value), origin)?;
-                let is_string = tag.as_ref().is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
+                let is_string = tag
+                    .as_ref()
+                    .is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                 match style {
-                    ScalarStyle::Plain { .. } if !is_string && is_null(&value) => Node::new(Value::Null, origin),
+                    ScalarStyle::Plain { .. } if !is_string && is_null(&value) => {
+                        Node::new(Value::Null, origin)
+                    }
                     ScalarStyle::Plain { .. } if !is_string => Node::plain(value, origin),
                     _ => Node::text(value, origin),
                 }
@@ -139,7 +165,14 @@ impl<'a> Builder<'a> {
             // The copy is paid for too: anchors inside anchors would multiply it.
             let size = Size::of(&node);
             self.budget.spend(size, origin)?;
-            self.anchors.insert(anchor, Anchor { node: node.clone(), size, height: self.deepest - depth });
+            self.anchors.insert(
+                anchor,
+                Anchor {
+                    node: node.clone(),
+                    size,
+                    height: self.deepest - depth,
+                },
+            );
         }
         self.deepest = self.deepest.max(deepest_before);
         Ok(node)
@@ -152,14 +185,21 @@ impl<'a> Builder<'a> {
         }
         let message = format!("unknown tag {}", quoted(&tag.original()));
         let help = "the only tag is `!reset`; put quotes around text that starts with `!`";
-        self.findings.push(Finding::error(Code::YamlSyntax, origin, message).help(help));
+        self.findings
+            .push(Finding::error(Code::YamlSyntax, origin, message).help(help));
         node
     }
 
     fn alias(&mut self, id: usize, origin: Origin, depth: usize) -> Parsed<Node> {
         let Some(anchor) = self.anchors.get(&id) else {
-            let circular = Finding::error(Code::YamlSyntax, origin, "this alias stands inside its own anchor");
-            return Err(circular.help("move it out of the value that it names").into());
+            let circular = Finding::error(
+                Code::YamlSyntax,
+                origin,
+                "this alias stands inside its own anchor",
+            );
+            return Err(circular
+                .help("move it out of the value that it names")
+                .into());
         };
         self.budget.spend(anchor.size, origin)?;
         self.deepest = depth + anchor.height;
@@ -199,14 +239,21 @@ impl<'a> Builder<'a> {
                     if !merged.remove(key.as_str())
                         && let Some((first, earlier)) = map.get_key_value(&key)
                     {
-                        self.findings.push(self.duplicate(first.origin, &key, earlier.as_str().is_some()));
+                        self.findings.push(self.duplicate(
+                            first.origin,
+                            &key,
+                            earlier.as_str().is_some(),
+                        ));
                     }
                     map.insert(key, value);
                 }
                 other => {
                     let message = format!("a key must be text, not {}", other.describe());
-                    let help = "put quotes around the key, or around a value that starts with `{` or `[`";
-                    return Err(Finding::error(Code::YamlSyntax, key.origin, message).help(help).into());
+                    let help =
+                        "put quotes around the key, or around a value that starts with `{` or `[`";
+                    return Err(Finding::error(Code::YamlSyntax, key.origin, message)
+                        .help(help)
+                        .into());
                 }
             }
         }
@@ -222,29 +269,48 @@ impl<'a> Builder<'a> {
 
     fn child(&mut self, depth: usize) -> Parsed<Option<Node>> {
         let (event, origin) = self.next()?;
-        event.is_node().then(|| self.node(event, origin, depth)).transpose()
+        event
+            .is_node()
+            .then(|| self.node(event, origin, depth))
+            .transpose()
     }
 
     fn duplicate(&self, first: Origin, key: &Traced<String>, is_scalar: bool) -> Finding {
-        let help = if is_scalar { "remove one: only the last would count" } else { "remove one, or join the two" };
-        Finding::error(Code::DuplicateKey, key.origin, format!("the key {} is repeated", quoted(key)))
-            // kind takes the last of two keys in a patch, and refuses them elsewhere.
-            .fatal_if(matches!(self.locator, Locator::File(_)))
-            .related(first, "first given here")
-            .help(repetition_advice(key).unwrap_or(help))
+        let help = if is_scalar {
+            "remove one: only the last would count"
+        } else {
+            "remove one, or join the two"
+        };
+        Finding::error(
+            Code::DuplicateKey,
+            key.origin,
+            format!("the key {} is repeated", quoted(key)),
+        )
+        // kind takes the last of two keys in a patch, and refuses them elsewhere.
+        .fatal_if(matches!(self.locator, Locator::File(_)))
+        .related(first, "first given here")
+        .help(repetition_advice(key).unwrap_or(help))
     }
 
     fn syntax_error(&self, error: &ScanError) -> Finding {
-        let at = error.marker().byte_offset().filter(|at| self.text.is_char_boundary(*at)).unwrap_or(0);
+        let at = error
+            .marker()
+            .byte_offset()
+            .filter(|at| self.text.is_char_boundary(*at))
+            .unwrap_or(0);
         let origin = self.locator.origin(at..at);
         if matches!(error.kind(), ErrorKind::RecursionLimitExceeded) {
             return too_deep(origin);
         }
         // The cause is often on the line before the one where the parser gives up.
         let up_to_here = with_offsets(self.text).take_while(|(start, _)| *start <= at);
-        let lines = up_to_here.fold(["", ""], |[_, before], (_, line)| [before, line]).join("\n");
-        let has_bare_variable =
-            lines.lines().any(|line| line.split_once("${").is_some_and(|(before, _)| before.contains(['{', '['])));
+        let lines = up_to_here
+            .fold(["", ""], |[_, before], (_, line)| [before, line])
+            .join("\n");
+        let has_bare_variable = lines.lines().any(|line| {
+            line.split_once("${")
+                .is_some_and(|(before, _)| before.contains(['{', '[']))
+        });
         let help = if lines.contains("```") {
             "remove the Markdown fence around the YAML"
         } else if has_bare_variable {
@@ -256,7 +322,12 @@ impl<'a> Builder<'a> {
         } else {
             "check the indentation, brackets and quotes here and on the line before"
         };
-        Finding::error(Code::YamlSyntax, origin, format!("invalid YAML: {}", error.info())).help(help)
+        Finding::error(
+            Code::YamlSyntax,
+            origin,
+            format!("invalid YAML: {}", error.info()),
+        )
+        .help(help)
     }
 }
 
@@ -280,10 +351,18 @@ fn merge_sources(value: Node) -> Parsed<Vec<(Traced<String>, Node)>> {
 }
 
 fn check_depth(depth: usize, origin: Origin) -> Parsed<()> {
-    if depth > limits::DEPTH { Err(too_deep(origin).into()) } else { Ok(()) }
+    if depth > limits::DEPTH {
+        Err(too_deep(origin).into())
+    } else {
+        Ok(())
+    }
 }
 
 fn too_deep(origin: Origin) -> Finding {
-    let message = format!("the nesting is deeper than the limit of {} levels", limits::DEPTH);
-    Finding::error(Code::LimitExceeded, origin, message).help("check for brackets that are never closed")
+    let message = format!(
+        "the nesting is deeper than the limit of {} levels",
+        limits::DEPTH
+    );
+    Finding::error(Code::LimitExceeded, origin, message)
+        .help("check for brackets that are never closed")
 }

@@ -1,4 +1,5 @@
-use indexmap::{IndexMap, map::MutableKeys};
+use indexmap::IndexMap;
+use indexmap::map::MutableKeys;
 
 use crate::diagnostic::{Origin, Traced};
 
@@ -82,12 +83,20 @@ impl Node {
     }
 
     /// A map whose keys stand where their values do.
-    pub fn map<K: Into<String>>(entries: impl IntoIterator<Item = (K, Self)>, origin: Origin) -> Self {
-        let entries = entries.into_iter().map(|(key, value)| (Traced::new(key.into(), value.origin), value));
+    pub fn map<K: Into<String>>(
+        entries: impl IntoIterator<Item = (K, Self)>,
+        origin: Origin,
+    ) -> Self {
+        let entries = entries
+            .into_iter()
+            .map(|(key, value)| (Traced::new(key.into(), value.origin), value));
         Self::from_entries(entries, origin)
     }
 
-    pub fn from_entries(entries: impl IntoIterator<Item = (Traced<String>, Self)>, origin: Origin) -> Self {
+    pub fn from_entries(
+        entries: impl IntoIterator<Item = (Traced<String>, Self)>,
+        origin: Origin,
+    ) -> Self {
         Self::new(Value::Map(Box::new(entries.into_iter().collect())), origin)
     }
 
@@ -99,14 +108,21 @@ impl Node {
     pub fn retraced(&self, change: &dyn Fn(Origin) -> Origin) -> Self {
         let origin = change(self.origin);
         match &self.value {
-            Value::List(items) => Self::list(items.iter().map(|item| item.retraced(change)), origin),
+            Value::List(items) => {
+                Self::list(items.iter().map(|item| item.retraced(change)), origin)
+            }
             Value::Map(map) => {
                 let retrace = |(key, value): (&Traced<String>, &Self)| {
-                    (Traced::new(key.value.clone(), change(key.origin)), value.retraced(change))
+                    (
+                        Traced::new(key.value.clone(), change(key.origin)),
+                        value.retraced(change),
+                    )
                 };
                 Self::from_entries(map.iter().map(retrace), origin)
             }
-            Value::Reset(inner) => Self::new(Value::Reset(Box::new(inner.retraced(change))), origin),
+            Value::Reset(inner) => {
+                Self::new(Value::Reset(Box::new(inner.retraced(change))), origin)
+            }
             scalar => Self::new(scalar.clone(), origin),
         }
     }
@@ -153,7 +169,9 @@ impl Node {
             *self = Self::empty_map(value.origin);
         }
         if let Some(map) = self.as_map_mut() {
-            map.entry(Traced::new((*key).into(), value.origin)).or_default().set(rest, value);
+            map.entry(Traced::new((*key).into(), value.origin))
+                .or_default()
+                .set(rest, value);
         }
     }
 
@@ -206,11 +224,13 @@ impl Node {
         if self.as_map().is_none() || wanted.as_map().is_none() {
             return wanted.clone();
         }
-        let changed = wanted.entries().filter_map(|(key, value)| match self.get(key) {
-            Some(old) if old.means_the_same_as(value) => None,
-            Some(old) => Some((key.clone(), old.difference(value))),
-            None => Some((key.clone(), value.clone())),
-        });
+        let changed = wanted
+            .entries()
+            .filter_map(|(key, value)| match self.get(key) {
+                Some(old) if old.means_the_same_as(value) => None,
+                Some(old) => Some((key.clone(), old.difference(value))),
+                None => Some((key.clone(), value.clone())),
+            });
         let removed = (self.entries())
             .filter(|(key, old)| !old.is_null() && wanted.get(key).is_none())
             .map(|(key, _)| (key.clone(), Self::new(Value::Null, wanted.origin)));

@@ -1,22 +1,25 @@
 //! Types that ask the decoder for more than serde's data model has.
 
-use std::{borrow::Cow, fmt, marker::PhantomData, str::FromStr};
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+use std::str::FromStr;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{
-    Deserialize, Deserializer, Serialize, Serializer, de,
-    de::{Error as _, MapAccess, SeqAccess, Visitor},
-};
+use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{
-    Value,
-    decode::{SHORT_OR_LONG, TRACED, wire_form},
-};
+use super::Value;
+use super::decode::{SHORT_OR_LONG, TRACED, wire_form};
 use crate::diagnostic::{Origin, Problem, Traced};
 
 /// Reads a scalar with the type's `FromStr`, whose [`Problem`] becomes the diagnostic.
-pub(crate) fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err = Problem>>(deserializer: D) -> Result<T, D::Error> {
-    String::deserialize(deserializer)?.parse().map_err(|problem| D::Error::custom(wire_form(&problem)))
+pub(crate) fn parsed<'de, D: Deserializer<'de>, T: FromStr<Err = Problem>>(
+    deserializer: D,
+) -> Result<T, D::Error> {
+    String::deserialize(deserializer)?
+        .parse()
+        .map_err(|problem| D::Error::custom(wire_form(&problem)))
 }
 
 macro_rules! deserialize_from_str {
@@ -49,10 +52,15 @@ impl<'de, S: FromStr<Err = Problem>, L: Deserialize<'de>> Deserialize<'de> for S
             }
 
             fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
-                text.parse().map(ShortOrLong::Short).map_err(|problem| E::custom(wire_form(&problem)))
+                text.parse()
+                    .map(ShortOrLong::Short)
+                    .map_err(|problem| E::custom(wire_form(&problem)))
             }
 
-            fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Self::Value, D::Error> {
+            fn visit_newtype_struct<D: Deserializer<'de>>(
+                self,
+                inner: D,
+            ) -> Result<Self::Value, D::Error> {
                 L::deserialize(inner).map(ShortOrLong::Long)
             }
         }
@@ -88,7 +96,9 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Traced<T> {
 
             fn visit_seq<A: SeqAccess<'de>>(self, mut parts: A) -> Result<Self::Value, A::Error> {
                 match (parts.next_element()?, parts.next_element()?) {
-                    (Some(origin), Some(value)) => Ok(Traced::new(value, Origin::from_parts(origin))),
+                    (Some(origin), Some(value)) => {
+                        Ok(Traced::new(value, Origin::from_parts(origin)))
+                    }
                     _ => Err(A::Error::invalid_length(0, &self)),
                 }
             }
@@ -138,7 +148,10 @@ impl<'de> Deserialize<'de> for Value {
                 Ok(Value::Plain(text.into()))
             }
 
-            fn visit_newtype_struct<D: Deserializer<'de>>(self, quoted: D) -> Result<Value, D::Error> {
+            fn visit_newtype_struct<D: Deserializer<'de>>(
+                self,
+                quoted: D,
+            ) -> Result<Value, D::Error> {
                 String::deserialize(quoted).map(Value::Text)
             }
 

@@ -1,8 +1,10 @@
 //! Writes YAML that means the same in versions 1.1 and 1.2.
 
-use std::{borrow::Cow, fmt::Write};
+use std::borrow::Cow;
+use std::fmt::Write;
 
-use super::{Node, Value, parse_bool, scalar::is_null};
+use super::scalar::is_null;
+use super::{Node, Value, parse_bool};
 
 /// A document in block style. Plain scalars are written as they are.
 pub(crate) fn write(node: &Node) -> String {
@@ -38,7 +40,9 @@ fn write_node(out: &mut String, node: &Node, indent: usize) {
         Value::Map(_) => out.push_str("{}\n"),
         Value::List(_) => out.push_str("[]\n"),
         Value::Null => out.push_str("null\n"),
-        Value::Plain(text) if super::resolve(text) != super::Resolved::String => out.extend([text, "\n"]),
+        Value::Plain(text) if super::resolve(text) != super::Resolved::String => {
+            out.extend([text, "\n"])
+        }
         Value::Plain(text) | Value::Text(text) => out.extend([&*write_string(text), "\n"]),
         Value::Reset(inner) => write_node(out, inner, indent),
     }
@@ -47,8 +51,14 @@ fn write_node(out: &mut String, node: &Node, indent: usize) {
 /// A string, bare only if no reader could take it for anything else.
 pub(crate) fn write_string(text: &str) -> Cow<'_, str> {
     let is_word = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/')
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
-    if is_word && parse_bool(text).is_none() && !is_null(text) { text.into() } else { escaped(text).into() }
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(&byte));
+    if is_word && parse_bool(text).is_none() && !is_null(text) {
+        text.into()
+    } else {
+        escaped(text).into()
+    }
 }
 
 /// A string in double quotes, valid in both YAML and TOML.
@@ -71,9 +81,15 @@ pub(crate) fn escaped(text: &str) -> String {
 pub(crate) fn is_literal(text: &str) -> bool {
     text.starts_with(|first: char| !first.is_whitespace())
         && !text.ends_with("\n\n")
-        && text.split('\n').all(|line| !line.contains(needs_escape) && (line.is_empty() || !line.trim().is_empty()))
+        && text.split('\n').all(|line| {
+            !line.contains(needs_escape) && (line.is_empty() || !line.trim().is_empty())
+        })
 }
 
 fn needs_escape(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+    character.is_control()
+        || matches!(
+            character,
+            '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
+        )
 }

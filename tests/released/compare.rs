@@ -9,7 +9,9 @@ pub fn assert_only_grew(then: &Value, now: &Value, path: &str) {
         Value::Null => {}
         Value::Object(fields) => {
             for (key, value) in fields {
-                let found = now.get(key).unwrap_or_else(|| panic!("{path}.{key} is gone"));
+                let found = now
+                    .get(key)
+                    .unwrap_or_else(|| panic!("{path}.{key} is gone"));
                 assert_only_grew(value, found, &format!("{path}.{key}"));
             }
         }

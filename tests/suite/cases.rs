@@ -28,11 +28,19 @@ impl Case {
         let (title, body) = section.split_once('\n').unwrap();
         let (name, flags) = title.split_once(" | ").unwrap_or((title, ""));
         let flags = flags.split_whitespace().map(String::from).collect();
-        let mut case = Self { name: name.into(), flags, files: vec![String::new()], ..Self::default() };
+        let mut case = Self {
+            name: name.into(),
+            flags,
+            files: vec![String::new()],
+            ..Self::default()
+        };
         for line in body.trim_end().lines() {
             if let Some(cure) = line.strip_prefix("> cure: ") {
                 let (old, new) = cure.split_once(" =>").unwrap();
-                case.cures.push((old.replace("\\n", "\n"), new.strip_prefix(' ').unwrap_or(new).replace("\\n", "\n")));
+                case.cures.push((
+                    old.replace("\\n", "\n"),
+                    new.strip_prefix(' ').unwrap_or(new).replace("\\n", "\n"),
+                ));
             } else if let Some(help) = line.strip_prefix("> help: ") {
                 case.helps.push(help.into());
             } else if let Some(finding) = line.strip_prefix("> ") {
@@ -53,34 +61,62 @@ impl Case {
         for (file, text) in self.files.iter().enumerate() {
             for (index, line) in text.lines().enumerate() {
                 for (at, _) in line.match_indices(MARK) {
-                    let column = line[..at].chars().filter(|character| *character != MARK).count() + 1;
+                    let column = line[..at]
+                        .chars()
+                        .filter(|character| *character != MARK)
+                        .count()
+                        + 1;
                     places.push(format!("{file}:{}:{column}", index + 1));
                 }
             }
         }
-        assert_eq!(places.len(), self.findings.len(), "{}: a finding for each mark", self.name);
-        self.findings.iter().zip(places).map(|(finding, place)| format!("{finding} at {place}")).collect()
+        assert_eq!(
+            places.len(),
+            self.findings.len(),
+            "{}: a finding for each mark",
+            self.name
+        );
+        self.findings
+            .iter()
+            .zip(places)
+            .map(|(finding, place)| format!("{finding} at {place}"))
+            .collect()
     }
 
     /// Each finding with its place, and all the help.
     fn check(&self, cures: &[(String, String)]) -> (Vec<String>, String) {
-        let mut files: Vec<String> = self.files.iter().map(|text| text.replace(MARK, "")).collect();
+        let mut files: Vec<String> = self
+            .files
+            .iter()
+            .map(|text| text.replace(MARK, ""))
+            .collect();
         for (old, new) in cures {
             let file = files.iter_mut().rfind(|text| text.contains(old));
             let file = file.unwrap_or_else(|| panic!("{}: there is no {old:?} to cure", self.name));
             *file = file.replacen(old, new, 1);
         }
         let names: Vec<String> = (0..files.len()).map(|index| index.to_string()).collect();
-        let sandbox = names.iter().zip(files).fold(Sandbox::new(), |sandbox, (name, text)| sandbox.file(name, text));
+        let sandbox = names
+            .iter()
+            .zip(files)
+            .fold(Sandbox::new(), |sandbox, (name, text)| {
+                sandbox.file(name, text)
+            });
         let arguments = ["check", "--merge", "-o", "json"].into_iter();
-        let arguments: Vec<&str> = arguments.chain(self.flags.iter().chain(&names).map(String::as_str)).collect();
-        let found: serde_json::Value = serde_json::from_str(&sandbox.run(&arguments).stdout).expect(&self.name);
+        let arguments: Vec<&str> = arguments
+            .chain(self.flags.iter().chain(&names).map(String::as_str))
+            .collect();
+        let found: serde_json::Value =
+            serde_json::from_str(&sandbox.run(&arguments).stdout).expect(&self.name);
         let summary = |each: &serde_json::Value| {
             let [severity, code, file, line, column] =
                 ["severity", "code", "file", "line", "column"].map(|field| &each[field]);
             format!("{severity} {code} at {file}:{line}:{column}").replace('"', "")
         };
-        let help = items(&found).iter().map(|each| each["help"].as_str().unwrap()).collect();
+        let help = items(&found)
+            .iter()
+            .map(|each| each["help"].as_str().unwrap())
+            .collect();
         (items(&found).iter().map(summary).collect(), help)
     }
 
@@ -92,7 +128,11 @@ impl Case {
         if let Some(missing) = self.helps.iter().find(|part| !help.contains(*part)) {
             return Some(format!("no {missing:?} in the help: {help}"));
         }
-        let left = if found.is_empty() { found } else { self.check(&self.cures).0 };
+        let left = if found.is_empty() {
+            found
+        } else {
+            self.check(&self.cures).0
+        };
         (!left.is_empty()).then(|| format!("the cure leaves {left:?}"))
     }
 }
@@ -104,7 +144,11 @@ fn each_finding_is_at_its_mark_and_goes_with_its_cure() {
         let text = format!("\n{}", std::fs::read_to_string(&file).unwrap());
         let cases: Vec<Case> = text.split("\n=== ").skip(1).map(Case::read).collect();
         assert!(!cases.is_empty(), "no case in {}", file.display());
-        failures.extend(cases.iter().filter_map(|case| Some(format!("{}: {}", case.name, case.failure()?))));
+        failures.extend(
+            cases
+                .iter()
+                .filter_map(|case| Some(format!("{}: {}", case.name, case.failure()?))),
+        );
     }
     assert!(failures.is_empty(), "\n{}", failures.join("\n"));
 }

@@ -30,12 +30,20 @@ fn repository() -> Sandbox {
         ("k3d.yaml", "apiVersion: ctlptl.dev/v1alpha1\nkind: Cluster\nproduct: k3d".into()),
         ("empty.yaml", String::new()),
     ];
-    files.into_iter().fold(Sandbox::new(), |sandbox, (name, text)| sandbox.file(name, text))
+    files
+        .into_iter()
+        .fold(Sandbox::new(), |sandbox, (name, text)| {
+            sandbox.file(name, text)
+        })
 }
 
 fn files_with_findings(sandbox: &Sandbox, arguments: &[&str]) -> Vec<String> {
-    let found = serde_json::from_str(&sandbox.run(&[arguments, &["-o", "json"]].concat()).stdout).unwrap();
-    let mut files: Vec<String> = items(&found).iter().map(|each| each["file"].as_str().unwrap().into()).collect();
+    let found =
+        serde_json::from_str(&sandbox.run(&[arguments, &["-o", "json"]].concat()).stdout).unwrap();
+    let mut files: Vec<String> = items(&found)
+        .iter()
+        .map(|each| each["file"].as_str().unwrap().into())
+        .collect();
     files.dedup();
     files
 }
@@ -43,7 +51,13 @@ fn files_with_findings(sandbox: &Sandbox, arguments: &[&str]) -> Vec<String> {
 #[test]
 fn a_folder_is_searched_by_content() {
     let sandbox = repository();
-    let ours = [".github/e2e.yml", "ctlptl.yaml", "hack/broken.yaml", "hack/kind-cluster", "test/cluster.yaml"];
+    let ours = [
+        ".github/e2e.yml",
+        "ctlptl.yaml",
+        "hack/broken.yaml",
+        "hack/kind-cluster",
+        "test/cluster.yaml",
+    ];
     assert_eq!(files_with_findings(&sandbox, &["check", "."]), ours);
     let ran = sandbox.run(&["check", "chart"]);
     assert_eq!((ran.status, ran.stderr.as_str()), (Some(0), ""));
@@ -52,8 +66,26 @@ fn a_folder_is_searched_by_content() {
 #[test]
 fn the_hook_passes_over_what_a_search_would() {
     let hook = crate::support::yaml(include_str!("../../.pre-commit-hooks.yaml"));
-    let entry: Vec<&str> = hook[0]["entry"].as_str().unwrap().split(' ').skip(1).collect();
-    let (sandbox, files) = (repository(), [".github/workflows/kind.yml", "chart/kind.yaml", ".github/e2e.yml"]);
-    assert_eq!(files_with_findings(&sandbox, &[&entry[..], &files].concat()), [".github/e2e.yml"]);
-    assert_eq!(files_with_findings(&sandbox, &[&["check"][..], &files].concat()), files);
+    let entry: Vec<&str> = hook[0]["entry"]
+        .as_str()
+        .unwrap()
+        .split(' ')
+        .skip(1)
+        .collect();
+    let (sandbox, files) = (
+        repository(),
+        [
+            ".github/workflows/kind.yml",
+            "chart/kind.yaml",
+            ".github/e2e.yml",
+        ],
+    );
+    assert_eq!(
+        files_with_findings(&sandbox, &[&entry[..], &files].concat()),
+        [".github/e2e.yml"]
+    );
+    assert_eq!(
+        files_with_findings(&sandbox, &[&["check"][..], &files].concat()),
+        files
+    );
 }

@@ -6,7 +6,12 @@ use serde_json::json;
 use crate::support::{Sandbox, assert_has, compile};
 
 fn codes(topology: &str) -> Vec<Code> {
-    Topology::from_yaml(topology).check().diagnostics().iter().map(|diagnostic| diagnostic.code).collect()
+    Topology::from_yaml(topology)
+        .check()
+        .diagnostics()
+        .iter()
+        .map(|diagnostic| diagnostic.code)
+        .collect()
 }
 
 #[test]
@@ -17,7 +22,11 @@ allNodes: {labels: {at: '${cluster.name}.${pool.name}.${node.index}.${node.name}
 pools: {a: 1, b: 2, named: {count: 2, nodeName: 'gpu-${node.index}', taints: ['own=${node.name}:NoSchedule']}}",
     );
     let plan = compiled.plan();
-    let values: Vec<&str> = plan.nodes.iter().map(|node| node.labels["at"].as_str()).collect();
+    let values: Vec<&str> = plan
+        .nodes
+        .iter()
+        .map(|node| node.labels["at"].as_str())
+        .collect();
     let expected = [
         "c.control-plane.0.c-control-plane",
         "c.a.0.c-worker",
@@ -33,37 +42,62 @@ pools: {a: 1, b: 2, named: {count: 2, nodeName: 'gpu-${node.index}', taints: ['o
 
 #[test]
 fn a_placeholder_needs_one_value_and_never_comes_from_a_variable() {
-    for topology in
-        ["apiServer: {args: {v: '${node.index}'}}", "name: '${cluster.name}'", "pools: {a: '${node.index}'}"]
-    {
+    for topology in [
+        "apiServer: {args: {v: '${node.index}'}}",
+        "name: '${cluster.name}'",
+        "pools: {a: '${node.index}'}",
+    ] {
         assert_eq!(codes(topology), [Code::InvalidVariable], "{topology}");
     }
-    let topology =
-        Topology::from_yaml("allNodes: {annotations: {a: '${A}', b: '${node.index}'}}").var("A", "${node.name}");
-    assert_eq!(topology.compile().unwrap().plan().nodes[0].annotations["a"], "${node.name}");
+    let topology = Topology::from_yaml("allNodes: {annotations: {a: '${A}', b: '${node.index}'}}")
+        .var("A", "${node.name}");
+    assert_eq!(
+        topology.compile().unwrap().plan().nodes[0].annotations["a"],
+        "${node.name}"
+    );
 }
 
 #[test]
 fn the_shells_forms_of_variable() {
-    let with = |value| Topology::from_yaml("name: 'a${A:+-b}'\npools: {w: '${A:?how many}'}").var("A", value);
-    assert_eq!(with("2").compile().unwrap().plan().nodes[2].name, "a-b-worker2");
-    assert_has(&with("").compile().unwrap_err().to_string(), "A is unset or empty: how many");
+    let with = |value| {
+        Topology::from_yaml("name: 'a${A:+-b}'\npools: {w: '${A:?how many}'}").var("A", value)
+    };
+    assert_eq!(
+        with("2").compile().unwrap().plan().nodes[2].name,
+        "a-b-worker2"
+    );
+    assert_has(
+        &with("").compile().unwrap_err().to_string(),
+        "A is unset or empty: how many",
+    );
     assert_eq!(with("").cluster_name().unwrap(), "a");
 }
 
 #[test]
 fn a_variable_may_be_a_whole_patch() {
     let patch = "kind: ClusterConfiguration\nscheduler:\n  extraArgs: {v: '3'}";
-    let compiled = Topology::from_yaml("kubeadmConfigPatches: ['${P}']").var("P", patch).compile().unwrap();
+    let compiled = Topology::from_yaml("kubeadmConfigPatches: ['${P}']")
+        .var("P", patch)
+        .compile()
+        .unwrap();
     assert_eq!(compiled.plan().component_args["scheduler"]["v"], "3");
 }
 
 #[test]
 fn what_is_empty_is_left_out() {
-    let compiled = compile("allNodes: {kubelet: {args: {max-pods: '${NONE:-}', resolv-conf: '${NONE:-}'}}}");
-    assert_eq!(json!(compiled.plan().nodes[0].kubelet_args), json!({"resolv-conf": ""}));
+    let compiled =
+        compile("allNodes: {kubelet: {args: {max-pods: '${NONE:-}', resolv-conf: '${NONE:-}'}}}");
+    assert_eq!(
+        json!(compiled.plan().nodes[0].kubelet_args),
+        json!({"resolv-conf": ""})
+    );
     let sandbox = Sandbox::with("name: a").file("empty.yaml", "# nothing\n");
-    assert_eq!(sandbox.run(&["generate", "topology.yaml", "empty.yaml", ""]).ok(), sandbox.run(&["generate"]).ok());
+    assert_eq!(
+        sandbox
+            .run(&["generate", "topology.yaml", "empty.yaml", ""])
+            .ok(),
+        sandbox.run(&["generate"]).ok()
+    );
 }
 
 #[test]
@@ -73,13 +107,28 @@ fn clusters_are_layers_with_their_own_names_and_subnets() {
     );
     let plans = sandbox.run(&["plan", "-o", "json"]).json()["clusters"].take();
     assert_eq!(
-        (&plans["east"]["name"], &plans["west"]["pools"]["w"]["nodes"]),
+        (
+            &plans["east"]["name"],
+            &plans["west"]["pools"]["w"]["nodes"]
+        ),
         (&json!("n-east"), &json!(["n-west-worker"]))
     );
-    assert_has(&sandbox.run(&["generate", "--cluster", "east"]).ok(), "10.245.0.0/16");
-    assert_has(&sandbox.run(&["generate", "--cluster", "west"]).ok(), "10.97.0.0/16");
-    assert_has(&sandbox.run(&["generate"]).fails(1), "pick one with --cluster: `east` and `west`");
-    assert_eq!(codes("allNodes: {ports: ['80:80']}\nclusters: {a: {}, b: {}}"), [Code::PortConflict]);
+    assert_has(
+        &sandbox.run(&["generate", "--cluster", "east"]).ok(),
+        "10.245.0.0/16",
+    );
+    assert_has(
+        &sandbox.run(&["generate", "--cluster", "west"]).ok(),
+        "10.97.0.0/16",
+    );
+    assert_has(
+        &sandbox.run(&["generate"]).fails(1),
+        "pick one with --cluster: `east` and `west`",
+    );
+    assert_eq!(
+        codes("allNodes: {ports: ['80:80']}\nclusters: {a: {}, b: {}}"),
+        [Code::PortConflict]
+    );
 }
 
 #[test]
@@ -89,7 +138,12 @@ fn plan_lists_the_steps_and_runs_none() {
     );
     let ran = sandbox.run(&["plan", "-o", "json"]);
     assert_eq!(ran.stderr.matches("warning[needs-apply]").count(), 3);
-    let kinds: Vec<_> = ran.json()["steps"].as_array().unwrap().iter().map(|step| step["kind"].clone()).collect();
+    let kinds: Vec<_> = ran.json()["steps"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|step| step["kind"].clone())
+        .collect();
     assert_eq!(kinds, ["registry", "load", "run", "wait"]);
     assert!(!sandbox.path("ran").exists());
 }
@@ -103,7 +157,11 @@ fn a_doubtful_step_is_refused() {
         "{wait: {resource: pods, for: Ready}}",
         "{wait: --all}",
     ] {
-        assert_eq!(codes(&format!("allow: [needs-apply]\nsetup: [{step}]")), [Code::InvalidValue], "{step}");
+        assert_eq!(
+            codes(&format!("allow: [needs-apply]\nsetup: [{step}]")),
+            [Code::InvalidValue],
+            "{step}"
+        );
     }
 }
 
@@ -141,7 +199,11 @@ fn an_empty_item_never_makes_a_command_that_nobody_wrote() {
         );
         assert_eq!(
             found.concat(),
-            if severity.is_empty() { String::new() } else { format!("{severity} empty-argument") },
+            if severity.is_empty() {
+                String::new()
+            } else {
+                format!("{severity} empty-argument")
+            },
             "{step}"
         );
     }
@@ -154,9 +216,26 @@ fn the_value_of_a_variable_in_a_step_is_not_shown() {
   - exec: [login, "${T}"]
   - apply: https://example.com/a.yaml?token=${T}
   - wait: {resource: "secret/${T}", selector: "t=${T}"}"#;
-    let plan = json!(Topology::from_yaml(steps).var("T", "s3cret").compile().unwrap().plan()).to_string();
-    assert_eq!((plan.matches("${T}").count(), plan.contains("s3cret")), (5, false), "{plan}");
+    let plan = json!(
+        Topology::from_yaml(steps)
+            .var("T", "s3cret")
+            .compile()
+            .unwrap()
+            .plan()
+    )
+    .to_string();
+    assert_eq!(
+        (plan.matches("${T}").count(), plan.contains("s3cret")),
+        (5, false),
+        "{plan}"
+    );
 
-    let report = Topology::from_yaml("setup: [{run: 'login ${T}'}]").var("T", "s3cret").check().to_string();
-    assert!(report.contains("must be a list") && !report.contains("s3cret"), "{report}");
+    let report = Topology::from_yaml("setup: [{run: 'login ${T}'}]")
+        .var("T", "s3cret")
+        .check()
+        .to_string();
+    assert!(
+        report.contains("must be a list") && !report.contains("s3cret"),
+        "{report}"
+    );
 }

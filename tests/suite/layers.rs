@@ -7,8 +7,13 @@ use crate::support::{Ran, Sandbox, assert_has, compile, yaml};
 /// Asserts that some layers come to the same config as one file.
 #[track_caller]
 fn assert_merges(layers: &[&str], expected: &str) {
-    let merged = layers.iter().fold(Topology::new(), |topology, layer| topology.layer(Source::new("layer", layer)));
-    assert_eq!(merged.compile().unwrap().config(), compile(expected).config());
+    let merged = layers.iter().fold(Topology::new(), |topology, layer| {
+        topology.layer(Source::new("layer", layer))
+    });
+    assert_eq!(
+        merged.compile().unwrap().config(),
+        compile(expected).config()
+    );
 }
 
 #[test]
@@ -33,26 +38,44 @@ fn reset_drops_what_was_inherited() {
         ],
         "pools: {control-plane: {labels: {all: 1, also: 1}}, a: {taints: ['u:NoSchedule'], labels: {y: 1}}, c: {labels: {also: 1}}}",
     );
-    assert_merges(&[base, "allNodes: !reset\npools: !reset {d: 1}", "pools: {e: 1}"], "name: a\npools: {d: 1, e: 1}");
+    assert_merges(
+        &[
+            base,
+            "allNodes: !reset\npools: !reset {d: 1}",
+            "pools: {e: 1}",
+        ],
+        "name: a\npools: {d: 1, e: 1}",
+    );
 }
 
 #[test]
 fn zones_and_their_spread_key_are_one_setting() {
     let long = "pools: {w: {count: 2, spread: {topology.kubernetes.io/zone: [a, b]}}}";
-    assert_merges(&[long, "pools: {w: {zones: [c]}}"], "pools: {w: {count: 2, zones: [c]}}");
+    assert_merges(
+        &[long, "pools: {w: {zones: [c]}}"],
+        "pools: {w: {count: 2, zones: [c]}}",
+    );
     assert_merges(&["pools: {w: {zones: [c]}}", long], long);
 }
 
 #[test]
 fn a_later_version_or_image_replaces_both() {
     assert_merges(
-        &["image: own:v1.30.0\nkubernetesVersion: 1.30", "kubernetesVersion: 1.33"],
+        &[
+            "image: own:v1.30.0\nkubernetesVersion: 1.30",
+            "kubernetesVersion: 1.33",
+        ],
         "kubernetesVersion: 1.33",
     );
-    assert_merges(&["kubernetesVersion: ${UNSET}", "image: own:v1.23.0"], "image: own:v1.23.0");
+    assert_merges(
+        &["kubernetesVersion: ${UNSET}", "image: own:v1.23.0"],
+        "image: own:v1.23.0",
+    );
     let sandbox = Sandbox::with("image: own:v1.30.0");
     assert_eq!(
-        sandbox.run(&["generate", "--kubernetes-version", "1.33"]).ok(),
+        sandbox
+            .run(&["generate", "--kubernetes-version", "1.33"])
+            .ok(),
         compile("kubernetesVersion: 1.33").config()
     );
 }
@@ -61,10 +84,21 @@ fn a_later_version_or_image_replaces_both() {
 fn the_name_is_the_flags_then_the_variables_then_the_files() {
     let sandbox = Sandbox::with("name: file");
     let name = |arguments: &[&str], variable: &str| {
-        Ran::of(sandbox.command(&["plan", "-o", "json"]).args(arguments).env("KIND_CLUSTER_NAME", variable)).json()["name"].take()
+        Ran::of(
+            sandbox
+                .command(&["plan", "-o", "json"])
+                .args(arguments)
+                .env("KIND_CLUSTER_NAME", variable),
+        )
+        .json()["name"]
+            .take()
     };
     assert_eq!(
-        [name(&["--name", "flag"], "variable"), name(&[], "variable"), name(&[], "")],
+        [
+            name(&["--name", "flag"], "variable"),
+            name(&[], "variable"),
+            name(&[], "")
+        ],
         ["flag", "variable", "file"]
     );
 }
@@ -79,7 +113,10 @@ fn variables_expand_as_in_a_shell_and_only_once() {
         topology.compile().unwrap().plan().component_args["etcd"]["a"].clone()
     };
     assert_eq!(expand("${A}-${B}"), "${B}-b");
-    assert_eq!(expand("${EMPTY:-d} ${NOT_SET_:-${B}c} ${B:-${NOT_SET_}}"), "d bc b");
+    assert_eq!(
+        expand("${EMPTY:-d} ${NOT_SET_:-${B}c} ${B:-${NOT_SET_}}"),
+        "d bc b"
+    );
     assert_eq!(expand("$${B} $B $$ $ {B} $$${B}"), "${B} $B $$ $ {B} $${B}");
     assert_eq!(expand("${EMPTY}"), "");
 }
@@ -87,8 +124,12 @@ fn variables_expand_as_in_a_shell_and_only_once() {
 #[test]
 fn var_comes_before_the_environment() {
     let sandbox = Sandbox::with("name: ${A}-${B}");
-    let plan =
-        Ran::of(sandbox.command(&["plan", "-o", "json", "--var", "A=flag"]).envs([("A", "env"), ("B", "env")])).json();
+    let plan = Ran::of(
+        sandbox
+            .command(&["plan", "-o", "json", "--var", "A=flag"])
+            .envs([("A", "env"), ("B", "env")]),
+    )
+    .json();
     assert_eq!(plan["name"], "flag-env");
 }
 
@@ -104,12 +145,26 @@ fn what_expands_to_nothing_is_absent_but_a_label_is_empty() {
 
 #[test]
 fn a_line_break_cannot_enter_a_raw_patch() {
-    let topology =
-        Topology::from_yaml("kubeadmConfigPatches:\n- |\n  kind: ClusterConfiguration\n  imageRepository: ${R}\n");
-    assert_has(topology.clone().var("R", "a.test").compile().unwrap().config(), "imageRepository: a.test\n");
-    let Err(Error::Invalid(report)) = topology.var("R", "a\nclusterName: b").compile() else { panic!("it compiled") };
+    let topology = Topology::from_yaml(
+        "kubeadmConfigPatches:\n- |\n  kind: ClusterConfiguration\n  imageRepository: ${R}\n",
+    );
+    assert_has(
+        topology
+            .clone()
+            .var("R", "a.test")
+            .compile()
+            .unwrap()
+            .config(),
+        "imageRepository: a.test\n",
+    );
+    let Err(Error::Invalid(report)) = topology.var("R", "a\nclusterName: b").compile() else {
+        panic!("it compiled")
+    };
     let found = &report.diagnostics()[0];
-    assert_eq!((found.code.as_str(), found.line, found.column), ("invalid-variable", 4, 20));
+    assert_eq!(
+        (found.code.as_str(), found.line, found.column),
+        ("invalid-variable", 4, 20)
+    );
 }
 
 #[test]
@@ -133,8 +188,7 @@ pools:
     zones: ['${E_:-}']
     labels: {k: '${E_:-}'}
     kubelet: {config: {maxPods: '${E_:-}'}}";
-    let additions =
-        "pools: {w: '${E_:-}', a: '${E_:-}', b: {count: '${E_:-}'}}\nregistries: {a.test: {mirrors: ['${E_:-}']}}";
+    let additions = "pools: {w: '${E_:-}', a: '${E_:-}', b: {count: '${E_:-}'}}\nregistries: {a.test: {mirrors: ['${E_:-}']}}";
     assert_merges(&[base, layer, additions], base);
     assert_merges(&["networking: {dnsSearch: ['${E_:-}']}"], "{}");
     let all = "allNodes: {labels: {k: v}, kubelet: {args: {v: 1}, config: {maxPods: 5}}}";
@@ -165,21 +219,36 @@ fn a_key_with_a_variable_merges_with_what_it_expands_to() {
 fn a_reset_pool_drops_all_nodes_and_a_pool_added_again_does_not() {
     let all = "allNodes: {labels: {a: b}, taints: ['t:PreferNoSchedule']}";
     let control_plane = "control-plane: {labels: {a: b}, taints: ['t:PreferNoSchedule']}";
-    assert_merges(&[all, "pools: {w: !reset {count: 1}}"], &format!("pools: {{{control_plane}, w: 1}}"));
-    assert_merges(&[all, "pools: {w: !reset }", "pools: {w: 2}"], &format!("{all}\npools: {{w: 2}}"));
+    assert_merges(
+        &[all, "pools: {w: !reset {count: 1}}"],
+        &format!("pools: {{{control_plane}, w: 1}}"),
+    );
+    assert_merges(
+        &[all, "pools: {w: !reset }", "pools: {w: 2}"],
+        &format!("{all}\npools: {{w: 2}}"),
+    );
 }
 
 #[test]
 fn a_flag_is_one_key_however_it_is_spelt() {
     let flags = |flags: &str| format!("allNodes: {{kubelet: {{args: {{{flags}}}}}}}");
-    assert_merges(&[&flags("--max-pods: 5"), &flags("max-pods: !reset ")], "{}");
-    assert_merges(&[&flags("max-pods: 5"), &flags("--max_pods: 6")], &flags("max-pods: 6"));
+    assert_merges(
+        &[&flags("--max-pods: 5"), &flags("max-pods: !reset ")],
+        "{}",
+    );
+    assert_merges(
+        &[&flags("max-pods: 5"), &flags("--max_pods: 6")],
+        &flags("max-pods: 6"),
+    );
 }
 
 #[test]
 fn an_empty_label_follows_a_reset() {
     let labels = |labels: &str| format!("pools: {{w: {{labels: {{{labels}}}}}}}");
-    assert_merges(&[&labels("a: b"), &labels("a: !reset "), &labels("a: ")], &labels("a: ''"));
+    assert_merges(
+        &[&labels("a: b"), &labels("a: !reset "), &labels("a: ")],
+        &labels("a: ''"),
+    );
 }
 
 #[test]
@@ -192,11 +261,19 @@ fn an_aliased_host_range_runs_on_through_its_pools() {
 
 #[test]
 fn a_name_built_from_the_variable_wins_over_it() {
-    let sandbox = Sandbox::with("name: ${KIND_CLUSTER_NAME}-manager").file("plain.yaml", "name: plain");
-    let run = |arguments: &[&str]| Ran::of(sandbox.command(arguments).env("KIND_CLUSTER_NAME", "ci"));
+    let sandbox =
+        Sandbox::with("name: ${KIND_CLUSTER_NAME}-manager").file("plain.yaml", "name: plain");
+    let run =
+        |arguments: &[&str]| Ran::of(sandbox.command(arguments).env("KIND_CLUSTER_NAME", "ci"));
     assert_eq!(run(&["plan", "-o", "json"]).json()["name"], "ci-manager");
-    assert_eq!(run(&["plan", "-o", "json", "--name", "flag"]).json()["name"], "flag");
-    assert_eq!(run(&["plan", "-o", "json", "topology.yaml", "plain.yaml"]).json()["name"], "ci");
+    assert_eq!(
+        run(&["plan", "-o", "json", "--name", "flag"]).json()["name"],
+        "flag"
+    );
+    assert_eq!(
+        run(&["plan", "-o", "json", "topology.yaml", "plain.yaml"]).json()["name"],
+        "ci"
+    );
     assert_has(&run(&["generate"]).stderr, "give it `--name ci-manager`");
 }
 
@@ -204,9 +281,14 @@ fn a_name_built_from_the_variable_wins_over_it() {
 fn pool_patch(topology: &str) -> serde_json::Value {
     let sandbox = Sandbox::with(topology);
     sandbox.run(&["generate", "--files-dir", "side"]).ok();
-    let [folder] = &sandbox.list("side")[..] else { panic!("one side folder") };
+    let [folder] = &sandbox.list("side")[..] else {
+        panic!("one side folder")
+    };
     let mut patch = yaml(&sandbox.read(&format!("side/{folder}/kubeletconfiguration+merge.yaml")));
-    patch.as_object_mut().unwrap().retain(|key, _| key != "kind" && key != "apiVersion");
+    patch
+        .as_object_mut()
+        .unwrap()
+        .retain(|key, _| key != "kind" && key != "apiVersion");
     patch
 }
 
@@ -215,7 +297,10 @@ fn a_pools_kubelet_config_differs_from_the_clusters_real_one() {
     let topology = "
 kubeadmConfigPatches: ['{kind: KubeletConfiguration, evictionHard: {nodefs.available: 1%}}']
 pools: {w: {kubelet: {config: {evictionHard: {nodefs.available: 0%}}}}}";
-    assert_eq!(pool_patch(topology), yaml("evictionHard: {nodefs.available: 0%}"));
+    assert_eq!(
+        pool_patch(topology),
+        yaml("evictionHard: {nodefs.available: 0%}")
+    );
 }
 
 #[test]

@@ -27,7 +27,17 @@ pools:
 fn a_diagnostic_points_into_the_layer_or_flag_that_caused_it() {
     let sandbox = Sandbox::with("pools:\n  a: {ports: ['80:80']}\n")
         .file("layers/more.yaml", "pools:\n  b:\n    ports: ['80:81']\n");
-    insta::assert_snapshot!(sandbox.run(&["generate", "topology.yaml", "layers/more.yaml", "--name", "UP"]).fails(1));
+    insta::assert_snapshot!(
+        sandbox
+            .run(&[
+                "generate",
+                "topology.yaml",
+                "layers/more.yaml",
+                "--name",
+                "UP"
+            ])
+            .fails(1)
+    );
 }
 
 pub fn kind_issue_3355() -> String {
@@ -51,7 +61,9 @@ nodes:
 
 #[test]
 fn the_cure_for_a_misplaced_label_keeps_the_nodes_other_labels() {
-    let ran = Sandbox::new().file("kind.yaml", kind_issue_3355()).run(&["check", "kind.yaml"]);
+    let ran = Sandbox::new()
+        .file("kind.yaml", kind_issue_3355())
+        .run(&["check", "kind.yaml"]);
     assert_eq!(ran.status, Some(0));
     insta::assert_snapshot!(ran.stderr);
 }
@@ -59,7 +71,8 @@ fn the_cure_for_a_misplaced_label_keeps_the_nodes_other_labels() {
 #[test]
 fn machine_formats_carry_the_place_the_loss_and_the_cure() {
     let sandbox = Sandbox::new().file("a,b.yaml", kind_issue_3355());
-    let [json, github] = ["json", "github"].map(|format| sandbox.run(&["check", "-o", format, "a,b.yaml"]).ok());
+    let [json, github] =
+        ["json", "github"].map(|format| sandbox.run(&["check", "-o", format, "a,b.yaml"]).ok());
     insta::assert_snapshot!(json + &github);
 }
 
@@ -68,7 +81,10 @@ fn a_file_of_the_wrong_sort_gets_one_message() {
     let sandbox = Sandbox::new()
         .file("kind.yaml", HEADER)
         .file("compose.yaml", "name: app\nservices: {}\nvolumes: {}\n")
-        .file("capi.yaml", "apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\nspec: {}\n")
+        .file(
+            "capi.yaml",
+            "apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\nspec: {}\n",
+        )
         .file("notes.txt", "some words\n")
         .file("folder/topology.yaml", "pools: {}\n");
     let runs = [
@@ -79,7 +95,10 @@ fn a_file_of_the_wrong_sort_gets_one_message() {
         ["import", "folder/topology.yaml"],
         ["generate", "folder"],
     ];
-    insta::assert_snapshot!(runs.map(|arguments| sandbox.run(&arguments).fails(1)).join("\n"));
+    insta::assert_snapshot!(
+        runs.map(|arguments| sandbox.run(&arguments).fails(1))
+            .join("\n")
+    );
 }
 
 #[test]

@@ -7,14 +7,21 @@ use crate::support::{examples, root, yaml};
 
 /// Whether the schema takes the text, and whether the reader does.
 fn verdicts(source: Source, text: &str) -> (bool, bool) {
-    let validator = jsonschema::validator_for(&serde_json::from_str(&kind_config::schema()).unwrap()).unwrap();
-    (validator.is_valid(&yaml(text)), !kind_config::check(&[source], &Options::default()).has_errors())
+    let validator =
+        jsonschema::validator_for(&serde_json::from_str(&kind_config::schema()).unwrap()).unwrap();
+    (
+        validator.is_valid(&yaml(text)),
+        !kind_config::check(&[source], &Options::default()).has_errors(),
+    )
 }
 
 #[test]
 fn the_committed_schema_is_current() {
     let committed = std::fs::read_to_string(root().join("docs/topology.schema.json")).unwrap();
-    assert!(committed == kind_config::schema(), "run `cargo run -- schema > docs/topology.schema.json`");
+    assert!(
+        committed == kind_config::schema(),
+        "run `cargo run -- schema > docs/topology.schema.json`"
+    );
 }
 
 #[test]
@@ -27,8 +34,11 @@ fn every_field_has_a_description() {
         .iter()
         .filter(|(name, _)| !name.ends_with("Fields"))
         .map(|(_, definition)| definition);
-    let fields: Vec<_> =
-        ours.chain([&schema]).filter_map(|object| object["properties"].as_object()).flatten().collect();
+    let fields: Vec<_> = ours
+        .chain([&schema])
+        .filter_map(|object| object["properties"].as_object())
+        .flatten()
+        .collect();
     assert!(fields.len() > 50);
     for (name, field) in fields {
         assert!(field["description"].is_string(), "{name}");
@@ -39,7 +49,10 @@ fn every_field_has_a_description() {
 fn both_take_the_examples() {
     for path in examples() {
         assert_eq!(
-            verdicts(Source::read(&path), &std::fs::read_to_string(&path).unwrap()),
+            verdicts(
+                Source::read(&path),
+                &std::fs::read_to_string(&path).unwrap()
+            ),
             (true, true),
             "{}",
             path.display()
@@ -56,7 +69,11 @@ fn both_take_what_is_loosely_typed() {
         "allNodes: {kubelet: {args: {--v: 2}, config: {maxPods: '5', failSwapOn: 'no', reservedSystemCPUs: 0, notYetKnown: 1}}}",
         "networking: {disableDefaultCNI: '${C_:-true}', ipFamily: '${F_:-dual}'}",
     ] {
-        assert_eq!(verdicts(Source::new("file", text), text), (true, true), "{text}");
+        assert_eq!(
+            verdicts(Source::new("file", text), text),
+            (true, true),
+            "{text}"
+        );
     }
 }
 
@@ -91,6 +108,10 @@ fn both_refuse_wrong_files() {
         "scheduler: {certSANs: [a]}",
         "registries: {a.test: {mirrors: [cache]}}",
     ] {
-        assert_eq!(verdicts(Source::new("file", text), text), (false, false), "{text}");
+        assert_eq!(
+            verdicts(Source::new("file", text), text),
+            (false, false),
+            "{text}"
+        );
     }
 }

@@ -27,7 +27,10 @@ fn a_large_pool_is_summed_up_with_what_was_derived() {
 #[test]
 fn they_are_in_the_plan_and_not_in_the_config() {
     let compiled = compile(FLEET);
-    assert_eq!(yaml(compiled.config())["nodes"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        yaml(compiled.config())["nodes"].as_array().unwrap().len(),
+        2
+    );
     let plan = json!(compiled.plan());
     assert_eq!(plan["nodes"][1]["name"], "kind-worker");
     assert_eq!(plan["simulated"][999]["name"], "fleet1000");
@@ -55,25 +58,56 @@ kubeadmConfigPatches: ['{kind: ClusterConfiguration, controllerManager: {extraAr
 pools: {fleet: {simulated: true, count: 2000}}",
     );
     let plan = compiled.plan();
-    let derived = ["controllerManager.args.kube-api-burst", "controllerManager.args.node-monitor-period"];
+    let derived = [
+        "controllerManager.args.kube-api-burst",
+        "controllerManager.args.node-monitor-period",
+    ];
     assert_eq!(plan.derived.keys().collect::<Vec<_>>(), derived);
-    let flags = ["kube-api-qps", "node-monitor-grace-period", "node-monitor-period"];
-    assert_eq!(flags.map(|flag| plan.component_args["controllerManager"][flag].as_str()), ["50", "90s", "4s"]);
-    assert!(!json!(patches(&yaml(compiled.config()))).to_string().contains("disable-admission"));
+    let flags = [
+        "kube-api-qps",
+        "node-monitor-grace-period",
+        "node-monitor-period",
+    ];
+    assert_eq!(
+        flags.map(|flag| plan.component_args["controllerManager"][flag].as_str()),
+        ["50", "90s", "4s"]
+    );
+    assert!(
+        !json!(patches(&yaml(compiled.config())))
+            .to_string()
+            .contains("disable-admission")
+    );
 }
 
 #[test]
 fn the_pod_subnet_has_room_and_meets_no_other() {
     let subnet = |count: usize, more: &str, cluster: &str| {
-        let topology =
-            Topology::from_yaml(&format!("x-: 1\n{more}")).pool(Pool::simulated("fleet", count)).cluster(cluster);
+        let topology = Topology::from_yaml(&format!("x-: 1\n{more}"))
+            .pool(Pool::simulated("fleet", count))
+            .cluster(cluster);
         yaml(topology.compile().unwrap().config())["networking"]["podSubnet"].clone()
     };
     assert_eq!(subnet(0, "", ""), "10.128.0.0/11");
     assert_eq!(subnet(8191, "", ""), "10.128.0.0/11");
     assert_eq!(subnet(8192, "", ""), "10.128.0.0/10");
-    assert_eq!(subnet(1, "networking: {ipFamily: dual}", ""), "10.128.0.0/11,fd00:10:244::/50");
-    assert_eq!(subnet(1, "networking: {serviceSubnet: 10.130.0.0/16}", ""), "10.0.0.0/11");
-    assert_eq!(subnet(1, "controllerManager: {args: {node-cidr-mask-size-ipv4: 28}}", ""), "10.128.0.0/15");
-    assert_eq!(["a", "b"].map(|key| subnet(1, "clusters: {a: {}, b: {}}", key)), ["10.128.0.0/11", "10.0.0.0/11"]);
+    assert_eq!(
+        subnet(1, "networking: {ipFamily: dual}", ""),
+        "10.128.0.0/11,fd00:10:244::/50"
+    );
+    assert_eq!(
+        subnet(1, "networking: {serviceSubnet: 10.130.0.0/16}", ""),
+        "10.0.0.0/11"
+    );
+    assert_eq!(
+        subnet(
+            1,
+            "controllerManager: {args: {node-cidr-mask-size-ipv4: 28}}",
+            ""
+        ),
+        "10.128.0.0/15"
+    );
+    assert_eq!(
+        ["a", "b"].map(|key| subnet(1, "clusters: {a: {}, b: {}}", key)),
+        ["10.128.0.0/11", "10.0.0.0/11"]
+    );
 }

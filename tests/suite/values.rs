@@ -25,17 +25,30 @@ pub struct Trial {
 }
 
 pub fn trials(kubernetes: &str) -> Vec<Trial> {
-    let number = |version: &str| version.split('.').nth(1).map(|minor| minor.parse::<u16>().unwrap());
+    let number = |version: &str| {
+        version
+            .split('.')
+            .nth(1)
+            .map(|minor| minor.parse::<u16>().unwrap())
+    };
     let mut all = Vec::new();
     for file in files_in(&root().join("tests/values"), "txt") {
         let program = file.file_stem().unwrap().to_str().unwrap();
-        let mut add =
-            |settings: &str, verdict| all.push(Trial { program: program.into(), settings: settings.into(), verdict });
+        let mut add = |settings: &str, verdict| {
+            all.push(Trial {
+                program: program.into(),
+                settings: settings.into(),
+                verdict,
+            })
+        };
         for paragraph in std::fs::read_to_string(&file).unwrap().split("\n\n") {
             let mut twins = Vec::new();
             for line in paragraph.lines() {
-                let (minors, line) =
-                    if line.starts_with(['1', '.']) { line.split_once(' ').unwrap() } else { ("..", line) };
+                let (minors, line) = if line.starts_with(['1', '.']) {
+                    line.split_once(' ').unwrap()
+                } else {
+                    ("..", line)
+                };
                 let (first, last) = minors.split_once("..").unwrap();
                 if number(first) > number(kubernetes)
                     || number(last).is_some_and(|last| Some(last) < number(kubernetes))
@@ -45,7 +58,11 @@ pub fn trials(kubernetes: &str) -> Vec<Trial> {
                 let (bad, good) = line.split_once(" => ").unwrap();
                 add(
                     bad.trim_start_matches("~ "),
-                    if bad.starts_with('~') { Verdict::Doubtful } else { Verdict::Fatal },
+                    if bad.starts_with('~') {
+                        Verdict::Doubtful
+                    } else {
+                        Verdict::Fatal
+                    },
                 );
                 twins.push(good);
             }
@@ -66,7 +83,10 @@ impl Trial {
     pub fn patches(&self) -> Vec<Value> {
         let (mut flags, mut fields) = (json!({}), json!({}));
         for setting in self.settings.split(" ; ") {
-            match setting.strip_prefix("--").and_then(|flag| flag.split_once('=')) {
+            match setting
+                .strip_prefix("--")
+                .and_then(|flag| flag.split_once('='))
+            {
                 Some((name, value)) => flags[name] = value.into(),
                 None => json_patch::merge(&mut fields, &yaml(setting)),
             }
@@ -76,16 +96,18 @@ impl Trial {
                 "KubeletConfiguration",
                 json!({"kind": "InitConfiguration", "nodeRegistration": {"kubeletExtraArgs": flags}}),
             ),
-            "kube-apiserver" => {
-                ("ClusterConfiguration", json!({"kind": "ClusterConfiguration", "apiServer": {"extraArgs": flags}}))
-            }
+            "kube-apiserver" => (
+                "ClusterConfiguration",
+                json!({"kind": "ClusterConfiguration", "apiServer": {"extraArgs": flags}}),
+            ),
             "kube-controller-manager" => (
                 "ClusterConfiguration",
                 json!({"kind": "ClusterConfiguration", "controllerManager": {"extraArgs": flags}}),
             ),
-            "kube-scheduler" => {
-                ("ClusterConfiguration", json!({"kind": "ClusterConfiguration", "scheduler": {"extraArgs": flags}}))
-            }
+            "kube-scheduler" => (
+                "ClusterConfiguration",
+                json!({"kind": "ClusterConfiguration", "scheduler": {"extraArgs": flags}}),
+            ),
             _ => (
                 "ClusterConfiguration",
                 json!({"kind": "ClusterConfiguration", "etcd": {"local": {"extraArgs": flags}}}),
@@ -97,11 +119,19 @@ impl Trial {
 
     pub fn config(&self) -> String {
         if self.program == "containerd" {
-            return format!("{HEADER}containerdConfigPatches: {}", json!([self.settings.replace(" ; ", "\n")]));
+            return format!(
+                "{HEADER}containerdConfigPatches: {}",
+                json!([self.settings.replace(" ; ", "\n")])
+            );
         }
         format!(
             "{HEADER}kubeadmConfigPatches: {}",
-            json!(self.patches().iter().map(Value::to_string).collect::<Vec<_>>())
+            json!(
+                self.patches()
+                    .iter()
+                    .map(Value::to_string)
+                    .collect::<Vec<_>>()
+            )
         )
     }
 }
@@ -118,7 +148,10 @@ fn each_bad_value_is_found_and_each_twin_passes() {
                 false => Verdict::Doubtful,
             };
             if verdict != trial.verdict {
-                failures.push(format!("{} {kubernetes}: {found:?} for {}", trial.program, trial.settings));
+                failures.push(format!(
+                    "{} {kubernetes}: {found:?} for {}",
+                    trial.program, trial.settings
+                ));
             }
         }
     }

@@ -1,17 +1,18 @@
 //! The commands, called as the binary calls them.
 
-use std::{
-    fmt::Write,
-    sync::{Mutex, atomic::Ordering},
-    time::Duration,
-};
+use std::fmt::Write;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use super::fake::{Fault, HARNESS, Pid, Process, Subject, World};
+use crate::cluster::{
+    apply_on, down_on, down_orphans_on, inspect_on, list_on, load_on, prune_on, run_on, up_on,
+};
+use crate::host::Executor;
 use crate::{
-    ApplyOptions, DownOptions, Error, Existing, KubeconfigServer, LoadOptions, Options, Progress, Source, Started,
-    Topology, UpOptions,
-    cluster::{apply_on, down_on, down_orphans_on, inspect_on, list_on, load_on, prune_on, run_on, up_on},
-    host::Executor,
+    ApplyOptions, DownOptions, Error, Existing, KubeconfigServer, LoadOptions, Options, Progress,
+    Source, Started, Topology, UpOptions,
 };
 
 /// The value of `TOKEN`, which no progress may show.
@@ -71,37 +72,58 @@ pub struct Ran {
 
 impl Input {
     pub fn of(topology: &str) -> Self {
-        Self { topology: topology.into(), ..Self::default() }
+        Self {
+            topology: topology.into(),
+            ..Self::default()
+        }
     }
 
     pub fn kubeconfig(&self) -> &'static str {
-        if self.has_own_kubeconfig { "own-kubeconfig" } else { "kubeconfig" }
+        if self.has_own_kubeconfig {
+            "own-kubeconfig"
+        } else {
+            "kubeconfig"
+        }
     }
 
     pub fn topology(&self, world: &World) -> Topology {
         let production = world.path("kubeconfig").display().to_string();
-        let variables = [("N", self.variable.as_str()), ("TOKEN", SECRET), ("KUBECONFIG", &production)];
+        let variables = [
+            ("N", self.variable.as_str()),
+            ("TOKEN", SECRET),
+            ("KUBECONFIG", &production),
+        ];
         let options = Options {
             name: self.name.clone(),
             ambient_name: self.ambient_name.clone(),
             cluster: self.cluster.clone(),
-            vars: variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+            vars: variables
+                .into_iter()
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
             files_dir: Some(world.path("state")),
             allow: vec![crate::Code::UnusedVariable],
             ..Options::default()
         };
-        Topology::new().layer(Source::new("topology.yaml", &self.topology).in_folder(world.path(""))).options(options)
+        Topology::new()
+            .layer(Source::new("topology.yaml", &self.topology).in_folder(world.path("")))
+            .options(options)
     }
 }
 
 impl StartFlags {
     pub fn existing(existing: Existing) -> Self {
-        Self { existing, ..Self::default() }
+        Self {
+            existing,
+            ..Self::default()
+        }
     }
 
     pub fn options(&self, input: &Input, process: &Process<'_>) -> UpOptions {
         UpOptions {
-            kubeconfig: input.has_own_kubeconfig.then(|| process.world.path(input.kubeconfig())),
+            kubeconfig: input
+                .has_own_kubeconfig
+                .then(|| process.world.path(input.kubeconfig())),
             timeout: Duration::from_secs(120),
             existing: self.existing,
             retain: self.retain,
@@ -123,11 +145,16 @@ impl World {
 
     /// Runs the commands at once.
     pub fn invoke_all(&self, commands: &[(&Command, &Input, Option<Fault>)]) -> Vec<Ran> {
-        let processes: Vec<_> = commands.iter().map(|(.., fault)| self.process(*fault)).collect();
+        let processes: Vec<_> = commands
+            .iter()
+            .map(|(.., fault)| self.process(*fault))
+            .collect();
         let progress: Vec<Mutex<String>> = commands.iter().map(|_| Mutex::default()).collect();
         let outcomes = self.interleave(&processes, |index| {
             let (command, input, _) = commands[index];
-            call(command, input, &processes[index], &|_, told| show(told, &mut progress[index].lock().unwrap()))
+            call(command, input, &processes[index], &|_, told| {
+                show(told, &mut progress[index].lock().unwrap())
+            })
         });
         let all = processes.iter().zip(outcomes).zip(progress);
         all.map(|((process, outcome), progress)| Ran {
@@ -167,18 +194,36 @@ fn call(
             .collect::<Result<Vec<_>, Error>>()
     };
     let mut printed = Vec::new();
-    process.is_starting.store(matches!(command, Command::Up(_) | Command::Run { .. }), Ordering::Relaxed);
+    process.is_starting.store(
+        matches!(command, Command::Up(_) | Command::Run { .. }),
+        Ordering::Relaxed,
+    );
     match command {
-        Command::Up(flags) => drop(up_on(process, &topology, &flags.options(input, process), tell)?),
+        Command::Up(flags) => drop(up_on(
+            process,
+            &topology,
+            &flags.options(input, process),
+            tell,
+        )?),
         Command::Run { flags, succeeds } => {
             let mut options = flags.options(input, process);
-            options.kubeconfig.get_or_insert(world.path(&format!("run-kubeconfig-{}", process.pid)));
-            run_on(process, &topology, &options, tell, |all| users_command(process, all) && *succeeds)?;
+            options
+                .kubeconfig
+                .get_or_insert(world.path(&format!("run-kubeconfig-{}", process.pid)));
+            run_on(process, &topology, &options, tell, |all| {
+                users_command(process, all) && *succeeds
+            })?;
         }
         Command::Apply { dry_run, taints } => {
-            let options = ApplyOptions { dry_run: *dry_run, taints: *taints, interrupt };
+            let options = ApplyOptions {
+                dry_run: *dry_run,
+                taints: *taints,
+                interrupt,
+            };
             for plan in plans()? {
-                apply_on(process, &plan, &options, &mut |progress| tell(None, progress))?;
+                apply_on(process, &plan, &options, &mut |progress| {
+                    tell(None, progress)
+                })?;
             }
         }
         Command::Verify => {
@@ -192,44 +237,63 @@ fn call(
                 printed.extend(load_on(
                     process,
                     &plan,
-                    &LoadOptions { interrupt: interrupt.clone(), ..LoadOptions::default() },
+                    &LoadOptions {
+                        interrupt: interrupt.clone(),
+                        ..LoadOptions::default()
+                    },
                 )?);
             }
         }
         Command::Down { logs, prune } => {
             let options = DownOptions {
-                kubeconfig: input.has_own_kubeconfig.then(|| world.path(input.kubeconfig())),
+                kubeconfig: input
+                    .has_own_kubeconfig
+                    .then(|| world.path(input.kubeconfig())),
                 logs: logs.then(|| world.path("logs")),
                 topology_is_optional: !input.names_the_file,
                 ..DownOptions::default()
             };
-            down_on(process, &topology, &options, &mut |progress| tell(None, progress))?;
+            down_on(process, &topology, &options, &mut |progress| {
+                tell(None, progress)
+            })?;
             if *prune {
                 printed = prune_on(process)?;
             }
         }
         Command::DownOrphans { logs, prune } => {
-            let options = DownOptions { logs: logs.then(|| world.path("logs")), ..DownOptions::default() };
+            let options = DownOptions {
+                logs: logs.then(|| world.path("logs")),
+                ..DownOptions::default()
+            };
             printed = down_orphans_on(process, &options, &mut |progress| tell(None, progress))?;
             if *prune {
                 printed.extend(prune_on(process)?);
             }
         }
-        Command::List => printed.extend(list_on(process)?.iter().map(|cluster| serde_json::json!(cluster).to_string())),
+        Command::List => printed.extend(
+            list_on(process)?
+                .iter()
+                .map(|cluster| serde_json::json!(cluster).to_string()),
+        ),
     }
     Ok(printed)
 }
 
 /// The command of `run`. It takes a while, and relies on its clusters meanwhile.
 fn users_command(process: &Process<'_>, all: &[Started]) -> bool {
-    let release = || process.world.engine().in_use.retain(|(user, _)| *user != process.pid);
+    let release = || {
+        process
+            .world
+            .engine()
+            .in_use
+            .retain(|(user, _)| *user != process.pid)
+    };
     process.is_starting.store(false, Ordering::Relaxed);
     release();
-    process
-        .world
-        .engine()
-        .in_use
-        .extend(all.iter().map(|started| (process.pid, Subject::Cluster(started.plan.name.clone()))));
+    process.world.engine().in_use.extend(
+        all.iter()
+            .map(|started| (process.pid, Subject::Cluster(started.plan.name.clone()))),
+    );
     let has_failed = (0..8).any(|_| process.checkpoint("the command").is_some());
     release();
     !has_failed && !process.interrupt.load(Ordering::Relaxed)
@@ -243,13 +307,17 @@ impl Ran {
     /// What it printed. It must have succeeded.
     #[track_caller]
     pub fn ok(self) -> Vec<String> {
-        self.outcome.expect("it was killed").unwrap_or_else(|error| panic!("{}{error}", self.progress))
+        self.outcome
+            .expect("it was killed")
+            .unwrap_or_else(|error| panic!("{}{error}", self.progress))
     }
 
     /// The message of its error. It must have failed.
     #[track_caller]
     pub fn fails(&self) -> String {
-        self.error().unwrap_or_else(|| panic!("it did not fail:\n{}", self.progress)).to_string()
+        self.error()
+            .unwrap_or_else(|| panic!("it did not fail:\n{}", self.progress))
+            .to_string()
     }
 
     pub fn error(&self) -> Option<&Error> {

@@ -2,4 +2,6 @@
 
 use kind_config::Source;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| kind_config_fuzz::import(&Source::from_reader("kind.yaml", bytes)));
+libfuzzer_sys::fuzz_target!(
+    |bytes: &[u8]| kind_config_fuzz::import(&Source::from_reader("kind.yaml", bytes))
+);

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 // The first character chooses the field, and the rest is its text.
 libfuzzer_sys::fuzz_target!(|input: &str| {
     let mut characters = input.chars();
-    let Some(choice) = characters.next() else { return };
+    let Some(choice) = characters.next() else {
+        return;
+    };
     let text = characters.as_str();
     let pool = |fields: Value| json!({"pools": {"w": fields}});
     let topologies = [
@@ -15,7 +17,9 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         pool(json!({"taints": [text]})),
         pool(json!({"labels": {text: text}})),
         pool(json!({"kubelet": {"args": {"provider-id": text}}})),
-        pool(json!({"kubelet": {"args": {"eviction-hard": text, "reserved-cpus": text, "sync-frequency": text}}})),
+        pool(
+            json!({"kubelet": {"args": {"eviction-hard": text, "reserved-cpus": text, "sync-frequency": text}}}),
+        ),
         pool(json!({"resources": {"memory": text}})),
         pool(json!({"resources": {text: 1}})),
         pool(json!({"simulated": true, "count": 2, "nodeName": text, "annotations": {"a": text}})),
@@ -30,5 +34,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
         json!({"name": text}),
         json!({"apiServer": {"args": {"service-node-port-range": text, "runtime-config": text}}}),
     ];
-    kind_config_fuzz::generate(Topology::from_yaml(&topologies[choice as usize % topologies.len()].to_string()));
+    kind_config_fuzz::generate(Topology::from_yaml(
+        &topologies[choice as usize % topologies.len()].to_string(),
+    ));
 });

@@ -1,9 +1,12 @@
 //! Runs the user's command on our terminal, and passes our signals on to it.
 
-use std::{io, process::Command};
+use std::io;
+use std::process::Command;
 
 #[cfg(unix)]
-pub struct Signals(signal_hook::iterator::SignalsInfo<signal_hook::iterator::exfiltrator::WithRawSiginfo>);
+pub struct Signals(
+    signal_hook::iterator::SignalsInfo<signal_hook::iterator::exfiltrator::WithRawSiginfo>,
+);
 
 #[cfg(unix)]
 impl Signals {
@@ -11,7 +14,9 @@ impl Signals {
         use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
         let hangup = (!crate::interrupt::ignores_hangup()).then_some(SIGHUP);
         signal_hook::iterator::SignalsInfo::new(
-            [SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2].into_iter().chain(hangup),
+            [SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2]
+                .into_iter()
+                .chain(hangup),
         )
         .map(Self)
     }
@@ -24,7 +29,11 @@ impl Signals {
         /// The code of a signal that Linux sends for a key. macOS does not tell it from one that a process sent.
         const FROM_KERNEL: i32 = 0x80;
         let is_from_terminal = |code: i32| {
-            if cfg!(target_os = "linux") { code == FROM_KERNEL } else { io::IsTerminal::is_terminal(&io::stdin()) }
+            if cfg!(target_os = "linux") {
+                code == FROM_KERNEL
+            } else {
+                io::IsTerminal::is_terminal(&io::stdin())
+            }
         };
         let mut child = command.spawn()?;
         loop {
@@ -33,9 +42,12 @@ impl Signals {
                 return Ok(code.and_then(|code| u8::try_from(code).ok()).unwrap_or(1));
             }
             for received in self.0.wait() {
-                let Some(signal) = Signal::from_named_raw(received.si_signo) else { continue };
+                let Some(signal) = Signal::from_named_raw(received.si_signo) else {
+                    continue;
+                };
                 // Ctrl-C has reached the command already, and a second would cut its cleanup short.
-                let has_it = [Signal::INT, Signal::QUIT].contains(&signal) && is_from_terminal(received.si_code);
+                let has_it = [Signal::INT, Signal::QUIT].contains(&signal)
+                    && is_from_terminal(received.si_code);
                 if signal != Signal::CHILD && !has_it {
                     // It may have ended already.
                     let _ = kill_process(Pid::from_child(&child), signal);

@@ -3,19 +3,21 @@
 use std::sync::LazyLock;
 
 use anyhow::Result;
-use clap::{
-    Parser, Subcommand,
-    builder::StyledStr,
-    error::{ContextKind, ContextValue},
-};
+use clap::builder::StyledStr;
+use clap::error::{ContextKind, ContextValue};
+use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    apply, check, completions, down, explain, generate, import, init, list, load, patches, plan, run, up, verify,
+    apply, check, completions, down, explain, generate, import, init, list, load, patches, plan,
+    run, up, verify,
 };
 
 static LONG_VERSION: LazyLock<String> = LazyLock::new(|| {
     let (kind, kubernetes) = kind_config::known_releases();
-    format!("{} (knows kind up to v{kind} and Kubernetes up to v{kubernetes})", env!("CARGO_PKG_VERSION"))
+    format!(
+        "{} (knows kind up to v{kind} and Kubernetes up to v{kubernetes})",
+        env!("CARGO_PKG_VERSION")
+    )
 });
 
 /// Turns a short description of a cluster into a correct kind config
@@ -39,15 +41,21 @@ pub struct Cli {
 #[command(defer = true)]
 pub enum Command {
     /// Print the kind config for a topology
-    #[command(after_help = "Example:\n  kind-config generate topology.yaml | kind create cluster --config -")]
+    #[command(
+        after_help = "Example:\n  kind-config generate topology.yaml | kind create cluster --config -"
+    )]
     Generate(generate::Args),
 
     /// Show each node as it will be, for a topology or a kind config
-    #[command(after_help = "Example:\n  kind-config plan topology.yaml -o json | jq .pools.gpu.nodeSelector")]
+    #[command(
+        after_help = "Example:\n  kind-config plan topology.yaml -o json | jq .pools.gpu.nodeSelector"
+    )]
     Plan(plan::Args),
 
     /// Print each node's kubeadm Init or Join patch
-    #[command(after_help = "Example:\n  kind-config patches topology.yaml --kubeadm-api v1beta4 --node kind-worker")]
+    #[command(
+        after_help = "Example:\n  kind-config patches topology.yaml --kubeadm-api v1beta4 --node kind-worker"
+    )]
     Patches(patches::Args),
 
     /// Report every problem in topologies or hand-written kind configs, and mend them
@@ -75,7 +83,9 @@ pub enum Command {
     Load(load::Args),
 
     /// Delete a cluster, if it exists
-    #[command(after_help = "Example:\n  kind-config down --name e2e\n  kind-config down --orphans --prune")]
+    #[command(
+        after_help = "Example:\n  kind-config down --name e2e\n  kind-config down --orphans --prune"
+    )]
     Down(down::Args),
 
     /// Show every kind cluster, and which ones a killed test left behind
@@ -133,12 +143,21 @@ impl Command {
 /// Exits on wrong usage. For a word from kind or kubectl, the tip is ours and not the nearest spelling.
 pub fn parse() -> Cli {
     Cli::try_parse().unwrap_or_else(|mut error| {
-        let typed = error.get(ContextKind::InvalidSubcommand).or(error.get(ContextKind::InvalidArg));
+        let typed = error
+            .get(ContextKind::InvalidSubcommand)
+            .or(error.get(ContextKind::InvalidArg));
         if let Some(tip) = typed.and_then(|typed| tip(&typed.to_string())) {
-            for kind in [ContextKind::SuggestedSubcommand, ContextKind::SuggestedArg, ContextKind::Usage] {
+            for kind in [
+                ContextKind::SuggestedSubcommand,
+                ContextKind::SuggestedArg,
+                ContextKind::Usage,
+            ] {
                 error.remove(kind);
             }
-            error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![StyledStr::from(tip)]));
+            error.insert(
+                ContextKind::Suggested,
+                ContextValue::StyledStrs(vec![StyledStr::from(tip)]),
+            );
         }
         error.exit()
     })

@@ -1,6 +1,7 @@
 //! The files that commands write, with the advice for one that exists.
 
-use std::{io, path::PathBuf};
+use std::io;
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use kind_config::{Error, IfExists};
@@ -13,7 +14,10 @@ pub fn create(files: &[(PathBuf, Vec<u8>)], advice: &str) -> Result<()> {
         Err(Error::Write { path, cause, .. })
             if cause.kind() == io::ErrorKind::AlreadyExists && path.symlink_metadata().is_ok() =>
         {
-            bail!(Failure::Refused(format!("{} already exists, and is left alone; {advice}", path.display())))
+            bail!(Failure::Refused(format!(
+                "{} already exists, and is left alone; {advice}",
+                path.display()
+            )))
         }
         other => Ok(other?),
     }

@@ -1,6 +1,7 @@
 //! A flag that Ctrl-C and its kin set, so that a command can clean up before it ends.
 
-use std::sync::{Arc, atomic::AtomicBool};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result};
 
@@ -8,7 +9,11 @@ use anyhow::{Context, Result};
 pub fn flag() -> Result<Arc<AtomicBool>> {
     use signal_hook::consts::{SIGHUP, TERM_SIGNALS};
     let flag = Arc::new(AtomicBool::new(false));
-    for signal in TERM_SIGNALS.iter().copied().chain((!ignores_hangup()).then_some(SIGHUP)) {
+    for signal in TERM_SIGNALS
+        .iter()
+        .copied()
+        .chain((!ignores_hangup()).then_some(SIGHUP))
+    {
         signal_hook::flag::register(signal, flag.clone()).context("cannot handle signals")?;
     }
     Ok(flag)
@@ -29,7 +34,9 @@ pub fn flag() -> Result<Arc<AtomicBool>> {
 pub fn ignores_hangup() -> bool {
     use std::io::IsTerminal;
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    let mask = status
+        .lines()
+        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
     match mask {
         Some(ignored) => ignored & 1 == 1,
         // Only Linux tells. `nohup` takes the output off the terminal, and so does a pipe, which leaves the input.

@@ -26,7 +26,10 @@ fn main() -> ExitCode {
     let Err(error) = cli::parse().command.run() else {
         return ExitCode::SUCCESS;
     };
-    match (error.downcast_ref::<Error>(), error.downcast_ref::<Failure>()) {
+    match (
+        error.downcast_ref::<Error>(),
+        error.downcast_ref::<Failure>(),
+    ) {
         (Some(Error::Invalid(report)), _) => output::report(report),
         (_, Some(Failure::Reported | Failure::Exited(_))) => {}
         _ => output::error(&format!("{error:#}")),
@@ -35,7 +38,10 @@ fn main() -> ExitCode {
 }
 
 fn status(error: &anyhow::Error) -> u8 {
-    match (error.downcast_ref::<Error>(), error.downcast_ref::<Failure>()) {
+    match (
+        error.downcast_ref::<Error>(),
+        error.downcast_ref::<Failure>(),
+    ) {
         (
             Some(
                 Error::Invalid(_)
@@ -53,7 +59,8 @@ fn status(error: &anyhow::Error) -> u8 {
             _,
         )
         | (_, Some(Failure::Reported | Failure::Refused(_))) => 1,
-        (Some(Error::ReservedArgument(_) | Error::NoSuchOwner(_)), _) | (_, Some(Failure::Usage(_))) => 2,
+        (Some(Error::ReservedArgument(_) | Error::NoSuchOwner(_)), _)
+        | (_, Some(Failure::Usage(_))) => 2,
         (Some(Error::Interrupted), _) => 130,
         (_, Some(Failure::Exited(status))) => *status,
         _ => 3,

@@ -1,10 +1,8 @@
 //! Results go to standard output, and everything else to standard error.
 
-use std::{
-    fmt::Display,
-    io,
-    io::{BufWriter, Write},
-};
+use std::fmt::Display;
+use std::io;
+use std::io::{BufWriter, Write};
 
 use anyhow::{Context, Result};
 use kind_config::{Progress, Report};
@@ -36,7 +34,9 @@ pub fn print_bytes(bytes: &[u8]) -> Result<()> {
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     write_with(|out| {
-        serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from).and_then(|()| writeln!(out))
+        serde_json::to_writer_pretty(&mut *out, value)
+            .map_err(io::Error::from)
+            .and_then(|()| writeln!(out))
     })
 }
 
@@ -45,12 +45,16 @@ pub fn clusters_json<T: Serialize>(all: &[(Option<String>, T)]) -> Result<serde_
     if let [(None, only)] = all {
         return Ok(serde_json::to_value(only)?);
     }
-    let by_key: indexmap::IndexMap<&str, &T> =
-        all.iter().map(|(key, value)| (key.as_deref().unwrap_or_default(), value)).collect();
+    let by_key: indexmap::IndexMap<&str, &T> = all
+        .iter()
+        .map(|(key, value)| (key.as_deref().unwrap_or_default(), value))
+        .collect();
     Ok(serde_json::json!({"clusters": serde_json::to_value(by_key)?}))
 }
 
-fn write_with(write: impl FnOnce(&mut BufWriter<io::StdoutLock<'_>>) -> io::Result<()>) -> Result<()> {
+fn write_with(
+    write: impl FnOnce(&mut BufWriter<io::StdoutLock<'_>>) -> io::Result<()>,
+) -> Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     quiet_if_closed(write(&mut out).and_then(|()| out.flush()))
 }
@@ -68,7 +72,11 @@ pub fn report(report: &Report) {
 }
 
 pub fn reports(reports: &[Report]) {
-    let texts: Vec<String> = reports.iter().map(Report::colored).filter(|text| !text.is_empty()).collect();
+    let texts: Vec<String> = reports
+        .iter()
+        .map(Report::colored)
+        .filter(|text| !text.is_empty())
+        .collect();
     if !texts.is_empty() {
         note(texts.join("\n").trim_end());
     }
@@ -79,9 +87,14 @@ pub fn progress(progress: Progress<'_>) {
         Progress::Checked(warnings) => report(warnings),
         Progress::Step(text) | Progress::Kind(text) | Progress::Output(text) => note(text),
         Progress::Changed(change) => note(change),
-        Progress::Counted { what, done, total, .. } => note(format!("{done} of {total} {what}")),
+        Progress::Counted {
+            what, done, total, ..
+        } => note(format!("{done} of {total} {what}")),
         Progress::Warning(text) => warning(text),
-        Progress::Outdated(fields) => note(format!("The cluster was made with other values of: {}", fields.join(", "))),
+        Progress::Outdated(fields) => note(format!(
+            "The cluster was made with other values of: {}",
+            fields.join(", ")
+        )),
         _ => {}
     }
 }

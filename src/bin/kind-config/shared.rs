@@ -1,18 +1,15 @@
 //! The arguments that most commands take.
 
-use std::{
-    io::IsTerminal,
-    path::{Path, PathBuf},
-};
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use clap::{
-    ValueEnum, ValueHint,
-    builder::{PossibleValuesParser, TypedValueParser},
-};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ValueEnum, ValueHint};
 use kind_config::{Code, Compiled, Options, Source, Topology};
 
-use crate::{output, output::Failure};
+use crate::output;
+use crate::output::Failure;
 
 pub const DEFAULT_FILE: &str = "topology.yaml";
 pub const NAME_VARIABLE: &str = "KIND_CLUSTER_NAME";
@@ -76,7 +73,10 @@ pub enum Format {
 
 impl Flags {
     pub fn names_a_cluster(&self) -> bool {
-        [self.name.clone(), ambient_name()].into_iter().flatten().any(|name| !name.is_empty())
+        [self.name.clone(), ambient_name()]
+            .into_iter()
+            .flatten()
+            .any(|name| !name.is_empty())
     }
 
     pub fn options(self) -> Options {
@@ -97,11 +97,23 @@ impl Flags {
 
 impl Input {
     pub fn paths(&self) -> Result<Vec<&Path>> {
-        if self.files.iter().filter(|file| is_standard_stream(file)).count() > 1 {
-            bail!(Failure::Usage("standard input can be read only once; give `-` once".into()));
+        if self
+            .files
+            .iter()
+            .filter(|file| is_standard_stream(file))
+            .count()
+            > 1
+        {
+            bail!(Failure::Usage(
+                "standard input can be read only once; give `-` once".into()
+            ));
         }
         // A script's unset variable is no layer.
-        let named = self.files.iter().enumerate().filter(|(index, file)| *index == 0 || !file.as_os_str().is_empty());
+        let named = self
+            .files
+            .iter()
+            .enumerate()
+            .filter(|(index, file)| *index == 0 || !file.as_os_str().is_empty());
         Ok(named.map(|(_, file)| file.as_path()).collect())
     }
 
@@ -110,13 +122,17 @@ impl Input {
     }
 
     pub fn topology(self) -> Result<Topology> {
-        let topology = Source::layers(self.sources()?).into_iter().fold(Topology::new(), Topology::layer);
+        let topology = Source::layers(self.sources()?)
+            .into_iter()
+            .fold(Topology::new(), Topology::layer);
         Ok(topology.options(self.flags.options()))
     }
 
     /// Each cluster with its key, for a command that meets those that are already running.
     pub fn compile_for_clusters(mut self) -> Result<Vec<(Option<String>, Compiled)>> {
-        self.flags.allow.extend([Code::NeedsApply, Code::MissingInput]);
+        self.flags
+            .allow
+            .extend([Code::NeedsApply, Code::MissingInput]);
         let mut all = Vec::new();
         for (key, topology) in self.topology()?.each_cluster() {
             let compiled = topology.compile()?;
@@ -141,7 +157,11 @@ pub fn read(file: &Path) -> Source {
         return Source::read(file);
     }
     if std::io::stdin().is_terminal() {
-        let keys = if cfg!(windows) { "Ctrl-Z and Enter" } else { "Ctrl-D" };
+        let keys = if cfg!(windows) {
+            "Ctrl-Z and Enter"
+        } else {
+            "Ctrl-D"
+        };
         output::note(format!("Reading standard input; end it with {keys}."));
     }
     Source::from_reader("<stdin>", std::io::stdin().lock())
@@ -153,6 +173,9 @@ pub fn code() -> impl TypedValueParser<Value = Code> {
 }
 
 fn variable(text: &str) -> Result<(String, String)> {
-    let (name, value) = text.split_once('=').filter(|(name, _)| !name.is_empty()).context("write NAME=VALUE")?;
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.is_empty())
+        .context("write NAME=VALUE")?;
     Ok((name.into(), value.into()))
 }

@@ -1,12 +1,15 @@
 //! What `up` and `run` share: their flags, and the start itself.
 
-use std::{path::PathBuf, time::Duration};
+use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::{ValueEnum, ValueHint};
 use kind_config::{Error, Existing, KubeconfigServer, Started, UpOptions};
 
-use crate::{output, shared::Format, steps::SharedSteps};
+use crate::output;
+use crate::shared::Format;
+use crate::steps::SharedSteps;
 
 const LINES_OF_KIND: usize = 6;
 
@@ -89,20 +92,31 @@ impl StartFlags {
 
     /// The display for the progress of a start.
     pub fn steps(&self, options: &UpOptions) -> SharedSteps {
-        let mut arguments = options.kind_args.iter().map(|argument| argument.to_string_lossy());
-        let is_verbose =
-            self.verbose || arguments.any(|argument| argument.starts_with("-v") || argument.starts_with("--verbosity"));
+        let mut arguments = options
+            .kind_args
+            .iter()
+            .map(|argument| argument.to_string_lossy());
+        let is_verbose = self.verbose
+            || arguments
+                .any(|argument| argument.starts_with("-v") || argument.starts_with("--verbosity"));
         SharedSteps::new(is_verbose)
     }
 }
 
 /// What `up -o json` prints.
 pub fn json(all: &[Started]) -> Result<serde_json::Value> {
-    output::clusters_json(&all.iter().map(|started| (started.cluster.clone(), started)).collect::<Vec<_>>())
+    output::clusters_json(
+        &all.iter()
+            .map(|started| (started.cluster.clone(), started))
+            .collect::<Vec<_>>(),
+    )
 }
 
 pub fn announce(all: &[Started], took: f64) {
-    for Started { plan, kubeconfig, .. } in all {
+    for Started {
+        plan, kubeconfig, ..
+    } in all
+    {
         output::note(format!(
             "Cluster \"{}\" is up: context {} in {} ({took:.1} s)",
             plan.name,
@@ -114,18 +128,33 @@ pub fn announce(all: &[Started], took: f64) {
 
 /// Of all that `kind create cluster` said, its error and the first lines after it are enough.
 pub fn without_the_dump(mut error: Error) -> Error {
-    if let Error::Program { output, was_shown: true, .. } = &mut error {
-        let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
+    if let Error::Program {
+        output,
+        was_shown: true,
+        ..
+    } = &mut error
+    {
+        let lines: Vec<&str> = output
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .collect();
         let start = lines
             .iter()
             .position(|line| line.starts_with("ERROR"))
             .unwrap_or(lines.len().saturating_sub(LINES_OF_KIND));
-        *output = lines.into_iter().skip(start).take(LINES_OF_KIND).collect::<Vec<_>>().join("\n");
+        *output = lines
+            .into_iter()
+            .skip(start)
+            .take(LINES_OF_KIND)
+            .collect::<Vec<_>>()
+            .join("\n");
     }
     error
 }
 
 /// A bare number is seconds.
 fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
-    text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text))
+    text.parse()
+        .map(Duration::from_secs)
+        .or_else(|_| humantime::parse_duration(text))
 }

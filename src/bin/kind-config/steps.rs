@@ -1,9 +1,7 @@
 //! The steps of `up`, each with its time: live on a terminal, and as plain lines elsewhere.
 
-use std::{
-    sync::{Mutex, PoisonError},
-    time::{Duration, Instant},
-};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use kind_config::Progress;
@@ -17,7 +15,12 @@ pub struct SharedSteps(Mutex<Steps>);
 
 impl SharedSteps {
     pub fn new(shows_kind: bool) -> Self {
-        Self(Mutex::new(Steps { started: Instant::now(), spinner: ProgressBar::hidden(), open: None, shows_kind }))
+        Self(Mutex::new(Steps {
+            started: Instant::now(),
+            spinner: ProgressBar::hidden(),
+            open: None,
+            shows_kind,
+        }))
     }
 
     /// `key` is the cluster's, if it is one of `clusters`.
@@ -56,19 +59,32 @@ impl Steps {
             Progress::Finished { title, took, .. } => {
                 self.spinner.finish_and_clear();
                 self.open = None;
-                output::note(format!(" \x1b[32m✓\x1b[0m {title} ({:.1} s)", took.as_secs_f64()));
+                output::note(format!(
+                    " \x1b[32m✓\x1b[0m {title} ({:.1} s)",
+                    took.as_secs_f64()
+                ));
             }
             Progress::Failed => {
                 self.spinner.finish_and_clear();
                 if let Some((title, began)) = self.open.take() {
-                    output::note(format!(" \x1b[91m✗\x1b[0m {title} ({:.1} s)", began.elapsed().as_secs_f64()));
+                    output::note(format!(
+                        " \x1b[91m✗\x1b[0m {title} ({:.1} s)",
+                        began.elapsed().as_secs_f64()
+                    ));
                 }
             }
-            Progress::Counted { what, done, total, .. } if !self.spinner.is_hidden() => {
-                self.spinner.set_message(format!("{done} of {total} {what}"));
+            Progress::Counted {
+                what, done, total, ..
+            } if !self.spinner.is_hidden() => {
+                self.spinner
+                    .set_message(format!("{done} of {total} {what}"));
             }
             // The step's own line follows.
-            Progress::Changed(change) if self.open.as_ref().is_some_and(|(title, _)| *title == change.to_string()) => {}
+            Progress::Changed(change)
+                if self
+                    .open
+                    .as_ref()
+                    .is_some_and(|(title, _)| *title == change.to_string()) => {}
             Progress::Kind(line) if !self.shows_kind && !line.starts_with("WARN") => {}
             other => self.spinner.suspend(|| output::progress(other)),
         }
@@ -78,7 +94,10 @@ impl Steps {
     fn show_among_others(&self, key: &str, progress: Progress<'_>) {
         match progress {
             Progress::Finished { title, took, .. } => {
-                output::note(format!(" \x1b[32m✓\x1b[0m {key}: {title} ({:.1} s)", took.as_secs_f64()));
+                output::note(format!(
+                    " \x1b[32m✓\x1b[0m {key}: {title} ({:.1} s)",
+                    took.as_secs_f64()
+                ));
             }
             Progress::Failed => output::note(format!(" \x1b[91m✗\x1b[0m {key}")),
             Progress::Kind(_) if !self.shows_kind => {}
@@ -93,7 +112,9 @@ impl Steps {
         self.spinner.finish_and_clear();
         let style = ProgressStyle::with_template(" {spinner} {msg} ({elapsed})")
             .unwrap_or_else(|_| ProgressStyle::default_spinner());
-        self.spinner = ProgressBar::new_spinner().with_style(style).with_message(title.to_owned());
+        self.spinner = ProgressBar::new_spinner()
+            .with_style(style)
+            .with_message(title.to_owned());
         if !self.spinner.is_hidden() {
             self.spinner.enable_steady_tick(REDRAW);
         }

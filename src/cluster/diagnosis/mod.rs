@@ -7,10 +7,8 @@ use std::time::{Duration, Instant};
 
 use self::trouble::Trouble;
 use super::session::Session;
-use crate::{
-    error::Error,
-    failure::{Cause, StartFailure},
-};
+use crate::error::Error;
+use crate::failure::{Cause, StartFailure};
 
 /// A healthy start moves on sooner than this, and so pays nothing for being watched.
 const QUIET: Duration = Duration::from_secs(8);
@@ -25,7 +23,11 @@ pub(super) struct Watch {
 
 impl Watch {
     pub fn new(started: Instant, limit: Option<Duration>) -> Self {
-        Self { started, limit, next_look: started + QUIET }
+        Self {
+            started,
+            limit,
+            next_look: started + QUIET,
+        }
     }
 
     pub fn saw_progress(&mut self, now: Instant) {
@@ -45,7 +47,10 @@ impl Watch {
         // A busy machine, or a large cluster, is asked less often.
         let after = session.executor.system.now();
         self.next_look = after + BETWEEN_LOOKS.max((after - now) * 2);
-        troubles.iter().find(|trouble| trouble.is_hopeless()).map_or(Ok(()), |trouble| Err(trouble.failure().into()))
+        troubles
+            .iter()
+            .find(|trouble| trouble.is_hopeless())
+            .map_or(Ok(()), |trouble| Err(trouble.failure().into()))
     }
 }
 
@@ -53,19 +58,31 @@ impl Watch {
 pub(super) fn explain(error: Error, session: &mut Session<'_>) -> Error {
     let failure = match &error {
         Error::Start(failure) => Some((**failure).clone()),
-        Error::Program { output, was_shown: true, .. } => after_kind(output, session),
+        Error::Program {
+            output,
+            was_shown: true,
+            ..
+        } => after_kind(output, session),
         Error::Program { output, .. } if !session.is_ours() => signs::of_the_host(output),
         _ => None,
     };
     let is_timeout = |failure: &StartFailure| matches!(failure.cause, Cause::CreateTimeout(_));
-    if session.is_ours() && (matches!(error, Error::Timeout { .. }) || failure.as_ref().is_some_and(is_timeout)) {
-        for trouble in trouble::all(session.plan, &session.engine).iter().take(3).map(Trouble::failure) {
+    if session.is_ours()
+        && (matches!(error, Error::Timeout { .. }) || failure.as_ref().is_some_and(is_timeout))
+    {
+        for trouble in trouble::all(session.plan, &session.engine)
+            .iter()
+            .take(3)
+            .map(Trouble::failure)
+        {
             session.warn(format!("{}: {}", trouble.cause, trouble.said));
         }
     }
     let Some(failure) = failure else { return error };
     StartFailure {
-        diagnostic: session.target.and_then(|target| target.topology.locate(&failure, target.installed)),
+        diagnostic: session
+            .target
+            .and_then(|target| target.topology.locate(&failure, target.installed)),
         ..failure
     }
     .into()
@@ -74,18 +91,26 @@ pub(super) fn explain(error: Error, session: &mut Session<'_>) -> Error {
 fn after_kind(output: &str, session: &Session<'_>) -> Option<StartFailure> {
     let of_kubeadm = signs::of_kubeadm(output, session.plan);
     // A port that kubeadm finds taken is a node's, and not the host's.
-    let of_the_host =
-        signs::of_the_host(output).filter(|host| of_kubeadm.is_none() || !matches!(host.cause, Cause::PortInUse(_)));
+    let of_the_host = signs::of_the_host(output)
+        .filter(|host| of_kubeadm.is_none() || !matches!(host.cause, Cause::PortInUse(_)));
     let of_a_component = || {
         let troubles = trouble::all(session.plan, &session.engine);
-        troubles.iter().find(|trouble| !trouble.waits_for_another()).map(Trouble::failure)
+        troubles
+            .iter()
+            .find(|trouble| !trouble.waits_for_another())
+            .map(Trouble::failure)
     };
     let of_a_boot = || {
         let engine = &session.engine;
-        let logs = engine.executor.each(&session.plan.nodes, |node| engine.last_output(&node.container));
+        let logs = engine.executor.each(&session.plan.nodes, |node| {
+            engine.last_output(&node.container)
+        });
         logs.iter().find_map(|log| signs::of_the_host(log))
     };
-    of_the_host.or_else(of_a_component).or(of_kubeadm).or_else(of_a_boot)
+    of_the_host
+        .or_else(of_a_component)
+        .or(of_kubeadm)
+        .or_else(of_a_boot)
 }
 
 /// Whether a new cluster from the same topology might do better.
@@ -93,10 +118,14 @@ pub(super) fn may_pass(error: &Error) -> bool {
     match error {
         Error::Start(failure) => match &failure.cause {
             Cause::Component { component, .. } => {
-                component == "kubeadm" && failure.diagnostic.is_none() && !signs::is_refusal(&failure.said)
+                component == "kubeadm"
+                    && failure.diagnostic.is_none()
+                    && !signs::is_refusal(&failure.said)
             }
             Cause::PortInUse(_) => failure.diagnostic.is_none(),
-            Cause::ImagePull(_) => !signs::is_refusal(&failure.said) && !signs::has_any(&failure.said, &["not found"]),
+            Cause::ImagePull(_) => {
+                !signs::is_refusal(&failure.said) && !signs::has_any(&failure.said, &["not found"])
+            }
             Cause::CreateTimeout(_) | Cause::InotifyLimit => true,
             Cause::DiskFull | Cause::EngineDown => false,
         },

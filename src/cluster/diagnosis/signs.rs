@@ -1,9 +1,7 @@
 //! Reads a cause from what kind, kubeadm, the engine or a node has said.
 
-use crate::{
-    failure::{Cause, StartFailure},
-    plan::Plan,
-};
+use crate::failure::{Cause, StartFailure};
+use crate::plan::Plan;
 
 const ENGINE_DOWN: [&str; 6] = [
     "cannot connect to the docker daemon",
@@ -13,7 +11,11 @@ const ENGINE_DOWN: [&str; 6] = [
     "cannot connect to podman",
     "cannot access containerd socket",
 ];
-const PORT_IN_USE: [&str; 3] = ["port is already allocated", "address already in use", "ports are not available"];
+const PORT_IN_USE: [&str; 3] = [
+    "port is already allocated",
+    "address already in use",
+    "ports are not available",
+];
 /// The same input would get the same answer.
 const REFUSALS: [&str; 12] = [
     "invalid",
@@ -42,7 +44,8 @@ pub(super) fn is_refusal(text: &str) -> bool {
 /// inotify's limits come under the names of other errors.
 pub(super) fn exhaustion(line: &str) -> Option<Cause> {
     let is_full = has_any(line, &["no space left on device"]);
-    if has_any(line, &["too many open files"]) || (is_full && has_any(line, &["inotify", "watch"])) {
+    if has_any(line, &["too many open files"]) || (is_full && has_any(line, &["inotify", "watch"]))
+    {
         Some(Cause::InotifyLimit)
     } else {
         is_full.then_some(Cause::DiskFull)
@@ -59,36 +62,67 @@ pub(super) fn of_the_host(output: &str) -> Option<StartFailure> {
         } else {
             exhaustion(line)?
         };
-        Some(StartFailure::new(cause, line.trim_start_matches("Command Output: ")))
+        Some(StartFailure::new(
+            cause,
+            line.trim_start_matches("Command Output: "),
+        ))
     };
     output.lines().find_map(of_line).or_else(|| {
-        let image = output.split_once("failed to pull image \"")?.1.split('"').next()?;
-        Some(StartFailure::new(Cause::ImagePull(image.into()), last_words(output)))
+        let image = output
+            .split_once("failed to pull image \"")?
+            .1
+            .split('"')
+            .next()?;
+        Some(StartFailure::new(
+            Cause::ImagePull(image.into()),
+            last_words(output),
+        ))
     })
 }
 
 /// The first port after an address: an engine names the host's before the container's.
 fn port_in(line: &str) -> Option<u16> {
-    let addresses = line.split_whitespace().filter(|word| word.contains(['.', ']']) || word.starts_with(':'));
-    let mut after_colons = addresses.flat_map(|word| word.rsplit(']').next().unwrap_or(word).split(':').skip(1));
+    let addresses = line
+        .split_whitespace()
+        .filter(|word| word.contains(['.', ']']) || word.starts_with(':'));
+    let mut after_colons =
+        addresses.flat_map(|word| word.rsplit(']').next().unwrap_or(word).split(':').skip(1));
     after_colons.find_map(|port| port.parse().ok())
 }
 
 /// The node on which kind says that kubeadm failed, and kubeadm's reason.
 pub(super) fn of_kubeadm(output: &str, plan: &Plan) -> Option<StartFailure> {
-    let summary = output.lines().find(|line| line.starts_with("ERROR") && line.contains("with kubeadm"))?;
-    let node = plan.nodes.iter().find(|node| summary.split_whitespace().any(|word| word == node.container))?;
-    let cause = Cause::Component { node: node.container.clone(), component: "kubeadm".into() };
+    let summary = output
+        .lines()
+        .find(|line| line.starts_with("ERROR") && line.contains("with kubeadm"))?;
+    let node = plan.nodes.iter().find(|node| {
+        summary
+            .split_whitespace()
+            .any(|word| word == node.container)
+    })?;
+    let cause = Cause::Component {
+        node: node.container.clone(),
+        component: "kubeadm".into(),
+    };
     Some(StartFailure::new(cause, last_words(output)))
 }
 
 /// The error in a command's long output, or else its last line that is neither a log nor a stack.
 pub(super) fn last_words(output: &str) -> &str {
-    let of_command = output.split_once("Command Output: ").map_or(output, |(_, rest)| rest);
-    let of_command = of_command.split("Stack Trace:").next().unwrap_or(of_command);
+    let of_command = output
+        .split_once("Command Output: ")
+        .map_or(output, |(_, rest)| rest);
+    let of_command = of_command
+        .split("Stack Trace:")
+        .next()
+        .unwrap_or(of_command);
     let is_log = |line: &str| line.starts_with(['I', 'W']) && line.contains(".go:");
-    let mut lines = of_command.lines().filter(|line| line.contains(' ') && !line.starts_with('\t') && !is_log(line));
-    let error = lines.clone().rfind(|line| line.to_lowercase().starts_with("error"));
+    let mut lines = of_command
+        .lines()
+        .filter(|line| line.contains(' ') && !line.starts_with('\t') && !is_log(line));
+    let error = lines
+        .clone()
+        .rfind(|line| line.to_lowercase().starts_with("error"));
     error.or_else(|| lines.next_back()).unwrap_or_default()
 }
 
@@ -100,17 +134,38 @@ mod tests {
     #[test]
     fn the_hosts_causes_are_told_apart() {
         let cases = [
-            ("Bind for 0.0.0.0:8080 failed: port is already allocated", Cause::PortInUse(Some(8080))),
-            ("listen tcp6 [::1]:53: bind: address already in use", Cause::PortInUse(Some(53))),
+            (
+                "Bind for 0.0.0.0:8080 failed: port is already allocated",
+                Cause::PortInUse(Some(8080)),
+            ),
+            (
+                "listen tcp6 [::1]:53: bind: address already in use",
+                Cause::PortInUse(Some(53)),
+            ),
             (
                 "failed to bind host port for 0.0.0.0:81:172.18.0.2:80/tcp: address already in use",
                 Cause::PortInUse(Some(81)),
             ),
-            ("inotify_add_watch /sys/fs/cgroup: no space left on device", Cause::InotifyLimit),
-            ("Failed to create control group inotify object: Too many open files", Cause::InotifyLimit),
-            ("write /var/lib/docker/x: no space left on device", Cause::DiskFull),
-            ("Cannot connect to the Docker daemon at unix:///x.sock", Cause::EngineDown),
-            ("ERROR: failed to pull image \"a:1\": exit status 1", Cause::ImagePull("a:1".into())),
+            (
+                "inotify_add_watch /sys/fs/cgroup: no space left on device",
+                Cause::InotifyLimit,
+            ),
+            (
+                "Failed to create control group inotify object: Too many open files",
+                Cause::InotifyLimit,
+            ),
+            (
+                "write /var/lib/docker/x: no space left on device",
+                Cause::DiskFull,
+            ),
+            (
+                "Cannot connect to the Docker daemon at unix:///x.sock",
+                Cause::EngineDown,
+            ),
+            (
+                "ERROR: failed to pull image \"a:1\": exit status 1",
+                Cause::ImagePull("a:1".into()),
+            ),
         ];
         for (output, cause) in cases {
             assert_eq!(of_the_host(output).unwrap().cause, cause, "{output}");

@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use super::{signs, signs::has_any};
-use crate::{
-    cluster::engine::Engine,
-    failure::{Cause, StartFailure},
-    k8s::Component,
-    plan::Plan,
-};
+use super::signs;
+use super::signs::has_any;
+use crate::cluster::engine::Engine;
+use crate::failure::{Cause, StartFailure};
+use crate::k8s::Component;
+use crate::plan::Plan;
 
 const PROBE: &str = include_str!("probe.sh");
 const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
@@ -33,8 +32,16 @@ const WAITING: [&str; 16] = [
     "unable to initialize network",
 ];
 /// No wait cures these.
-const MISUSE: [&str; 8] =
-    ["unknown", "invalid", "unrecognized", "unsupported", "not defined", "must be", "should be", "failed to parse"];
+const MISUSE: [&str; 8] = [
+    "unknown",
+    "invalid",
+    "unrecognized",
+    "unsupported",
+    "not defined",
+    "must be",
+    "should be",
+    "failed to parse",
+];
 /// The ports of etcd and the API server.
 const OWN_PORTS: [&str; 3] = [":2379", ":2380", ":6443"];
 
@@ -52,16 +59,29 @@ pub(super) struct Trouble {
 /// In the order of the nodes, and in each from the cause to its effects. A node that does not answer has none.
 pub(super) fn all(plan: &Plan, engine: &Engine<'_>) -> Vec<Trouble> {
     let reports = engine.executor.each(&plan.nodes, |node| {
-        let report = engine.script(&node.container, PROBE, &[]).timeout(PROBE_TIMEOUT).run().unwrap_or_default();
-        report.lines().filter_map(|line| Trouble::read(&node.container, line)).collect::<Vec<_>>()
+        let report = engine
+            .script(&node.container, PROBE, &[])
+            .timeout(PROBE_TIMEOUT)
+            .run()
+            .unwrap_or_default();
+        report
+            .lines()
+            .filter_map(|line| Trouble::read(&node.container, line))
+            .collect::<Vec<_>>()
     });
     reports.into_iter().flatten().collect()
 }
 
 impl Trouble {
     fn read(node: &str, line: &str) -> Option<Self> {
-        let [component, how, failures, error] = line.splitn(4, '\t').collect::<Vec<_>>()[..] else { return None };
-        let failures = failures.trim().parse().ok().filter(|failures| *failures > 0)?;
+        let [component, how, failures, error] = line.splitn(4, '\t').collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let failures = failures
+            .trim()
+            .parse()
+            .ok()
+            .filter(|failures| *failures > 0)?;
         Some(Self {
             node: node.into(),
             component: component.into(),
@@ -85,7 +105,10 @@ impl Trouble {
         let enough = if ["kubelet", "containerd"].contains(&self.component.as_str()) {
             // systemd starts these again each second.
             5
-        } else if self.is_blocked || has_any(&self.error, &MISUSE) || self.error.contains("dial tcp") {
+        } else if self.is_blocked
+            || has_any(&self.error, &MISUSE)
+            || self.error.contains("dial tcp")
+        {
             2
         } else {
             3
@@ -94,8 +117,14 @@ impl Trouble {
     }
 
     pub fn failure(&self) -> StartFailure {
-        let component = || Cause::Component { node: self.node.clone(), component: self.component.clone() };
-        StartFailure::new(signs::exhaustion(&self.error).unwrap_or_else(component), &self.error)
+        let component = || Cause::Component {
+            node: self.node.clone(),
+            component: self.component.clone(),
+        };
+        StartFailure::new(
+            signs::exhaustion(&self.error).unwrap_or_else(component),
+            &self.error,
+        )
     }
 }
 
@@ -108,19 +137,35 @@ mod tests {
         let cases = [
             ("kubelet\texits\t4\tunknown flag: --x", false),
             ("kubelet\texits\t5\tunknown flag: --x", true),
-            ("kubelet\texits\t50\tdial unix /run/containerd/containerd.sock: no such file", false),
+            (
+                "kubelet\texits\t50\tdial unix /run/containerd/containerd.sock: no such file",
+                false,
+            ),
             ("kube-scheduler\texits\t1\tError: unknown flag: --x", false),
             ("kube-scheduler\texits\t2\tError: unknown flag: --x", true),
             ("kube-scheduler\texits\t2\topen /x: no such file", false),
             ("kube-scheduler\texits\t3\topen /x: no such file", true),
             ("kube-scheduler\texits\t9\tLeaderelection lost", false),
-            ("kube-apiserver\texits\t9\tdial tcp 127.0.0.1:2379: connection refused", false),
-            ("kube-apiserver\texits\t2\tdial tcp 127.0.0.1:9: connection refused", true),
-            ("etcd\tblocked\t9\tCreatePodSandbox: context deadline exceeded", false),
+            (
+                "kube-apiserver\texits\t9\tdial tcp 127.0.0.1:2379: connection refused",
+                false,
+            ),
+            (
+                "kube-apiserver\texits\t2\tdial tcp 127.0.0.1:9: connection refused",
+                true,
+            ),
+            (
+                "etcd\tblocked\t9\tCreatePodSandbox: context deadline exceeded",
+                false,
+            ),
             ("etcd\tblocked\t2\tno runtime for x is configured", true),
         ];
         for (line, is_hopeless) in cases {
-            assert_eq!(Trouble::read("n", line).unwrap().is_hopeless(), is_hopeless, "{line}");
+            assert_eq!(
+                Trouble::read("n", line).unwrap().is_hopeless(),
+                is_hopeless,
+                "{line}"
+            );
         }
     }
 }

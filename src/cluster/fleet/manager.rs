@@ -4,15 +4,12 @@ use std::collections::HashMap;
 
 use serde_json::Value as Json;
 
-use crate::{
-    cluster::{
-        kubectl::{Kubectl, List},
-        session::{Attempt, Setback},
-    },
-    k8s::fields,
-};
+use crate::cluster::kubectl::{Kubectl, List};
+use crate::cluster::session::{Attempt, Setback};
+use crate::k8s::fields;
 
-const PODS: &str = "/api/v1/namespaces/kube-system/pods?labelSelector=component%3Dkube-controller-manager";
+const PODS: &str =
+    "/api/v1/namespaces/kube-system/pods?labelSelector=component%3Dkube-controller-manager";
 /// The shorter of the defaults that releases have had.
 const DEFAULT_GRACE_SECONDS: u64 = 40;
 
@@ -21,11 +18,22 @@ pub(crate) struct ManagerFlags(HashMap<String, String>);
 impl ManagerFlags {
     pub(in crate::cluster) fn read(kubectl: &Kubectl<'_>) -> Attempt<Self> {
         let List::<Json> { items } = kubectl.get(PODS)?;
-        let Some(command) = items.first().and_then(|pod| pod["spec"]["containers"][0]["command"].as_array()) else {
-            return Err(Setback::Waiting(vec!["the controller manager's pod".into()]));
+        let Some(command) = items
+            .first()
+            .and_then(|pod| pod["spec"]["containers"][0]["command"].as_array())
+        else {
+            return Err(Setback::Waiting(vec![
+                "the controller manager's pod".into(),
+            ]));
         };
-        let flags = command.iter().filter_map(|word| word.as_str()?.strip_prefix("--")?.split_once('='));
-        Ok(Self(flags.map(|(name, value)| (name.replace('_', "-"), value.into())).collect()))
+        let flags = command
+            .iter()
+            .filter_map(|word| word.as_str()?.strip_prefix("--")?.split_once('='));
+        Ok(Self(
+            flags
+                .map(|(name, value)| (name.replace('_', "-"), value.into()))
+                .collect(),
+        ))
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&str> {
@@ -33,8 +41,11 @@ impl ManagerFlags {
     }
 
     pub fn grace_seconds(&self) -> u64 {
-        let stated = self.get("node-monitor-grace-period").and_then(fields::seconds);
-        let stated = stated.and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok());
+        let stated = self
+            .get("node-monitor-grace-period")
+            .and_then(fields::seconds);
+        let stated =
+            stated.and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok());
         stated.map_or(DEFAULT_GRACE_SECONDS, |grace| grace.as_secs())
     }
 }

@@ -8,14 +8,14 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use self::{manager::ManagerFlags, object::NodeMaker};
-use super::{live::LiveNode, matching};
-use crate::{
-    difference::Difference,
-    k8s::kwok,
-    plan::{Plan, SimulatedNode},
-    record::PoolMarks,
-};
+pub(super) use self::manager::ManagerFlags;
+pub(super) use self::object::NodeMaker;
+use super::live::LiveNode;
+use super::matching;
+use crate::difference::Difference;
+use crate::k8s::kwok;
+use crate::plan::{Plan, SimulatedNode};
+use crate::record::PoolMarks;
 
 /// What we gave a Node, kept on it. The name tells it from a copy that someone else has made.
 #[derive(Default, Serialize, Deserialize)]
@@ -28,8 +28,11 @@ struct Made {
 
 impl Made {
     fn annotation(node: &SimulatedNode) -> String {
-        let mut made =
-            Self { name: node.name.clone(), resources: node.resources.keys().cloned().collect(), ..Self::default() };
+        let mut made = Self {
+            name: node.name.clone(),
+            resources: node.resources.keys().cloned().collect(),
+            ..Self::default()
+        };
         made.marks.add(node.marks());
         serde_json::to_string(&made).unwrap_or_default()
     }
@@ -41,7 +44,11 @@ impl Made {
 }
 
 pub(super) fn names_of_ours(nodes: &[LiveNode]) -> HashSet<&str> {
-    nodes.iter().filter(|live| Made::of(live).is_some()).map(|live| live.metadata.name.as_str()).collect()
+    nodes
+        .iter()
+        .filter(|live| Made::of(live).is_some())
+        .map(|live| live.metadata.name.as_str())
+        .collect()
 }
 
 /// A node of the plan that we have made.
@@ -66,26 +73,49 @@ pub(super) struct Fleet<'a> {
 
 impl<'a> Fleet<'a> {
     pub fn new(plan: &'a Plan, nodes: &'a [LiveNode]) -> Self {
-        let by_name: HashMap<&str, &LiveNode> = nodes.iter().map(|node| (node.metadata.name.as_str(), node)).collect();
+        let by_name: HashMap<&str, &LiveNode> = nodes
+            .iter()
+            .map(|node| (node.metadata.name.as_str(), node))
+            .collect();
         let mut fleet = Self::default();
         for planned in &plan.simulated {
-            match by_name.get(planned.name.as_str()).map(|live| (live, Made::of(live))) {
+            match by_name
+                .get(planned.name.as_str())
+                .map(|live| (live, Made::of(live)))
+            {
                 Some((live, Some(made))) => fleet.kept.push(Kept::new(planned, live, &made)),
                 Some((_, None)) => fleet.taken.push(&planned.name),
                 None => fleet.missing.push(planned),
             }
         }
-        let wanted: HashSet<&str> = plan.simulated.iter().map(|node| node.name.as_str()).collect();
+        let wanted: HashSet<&str> = plan
+            .simulated
+            .iter()
+            .map(|node| node.name.as_str())
+            .collect();
         fleet.extra = names_of_ours(nodes).difference(&wanted).copied().collect();
         fleet.extra.sort_by_key(|name| (name.len(), *name));
         fleet
     }
 
     pub fn differences(self) -> Vec<Difference> {
-        let missing = self.missing.iter().map(|node| node.name.as_str()).chain(self.taken);
-        let missing = missing.map(|name| Difference::MissingNode { node: name.into(), simulated: true });
-        let extra = self.extra.iter().map(|name| Difference::ExtraNode { node: (*name).into(), simulated: true });
-        let changed = self.kept.into_iter().flat_map(|kept| [kept.marks, kept.removed_taints, kept.resources].concat());
+        let missing = self
+            .missing
+            .iter()
+            .map(|node| node.name.as_str())
+            .chain(self.taken);
+        let missing = missing.map(|name| Difference::MissingNode {
+            node: name.into(),
+            simulated: true,
+        });
+        let extra = self.extra.iter().map(|name| Difference::ExtraNode {
+            node: (*name).into(),
+            simulated: true,
+        });
+        let changed = self
+            .kept
+            .into_iter()
+            .flat_map(|kept| [kept.marks, kept.removed_taints, kept.resources].concat());
         missing.chain(extra).chain(changed).collect()
     }
 }
@@ -94,22 +124,48 @@ impl<'a> Kept<'a> {
     fn new(planned: &'a SimulatedNode, live: &'a LiveNode, made: &Made) -> Self {
         let wanted = planned.marks();
         let mut marks = matching::edited_since(&made.marks, wanted, live);
-        let labels = planned.labels.keys().filter_map(|key| matching::of_label(key, wanted, live));
-        let annotations = planned.annotations.keys().filter_map(|key| matching::of_annotation(key, wanted, live));
+        let labels = planned
+            .labels
+            .keys()
+            .filter_map(|key| matching::of_label(key, wanted, live));
+        let annotations = planned
+            .annotations
+            .keys()
+            .filter_map(|key| matching::of_annotation(key, wanted, live));
         // Without KWOK's taint ordinary pods would land here, so its removal is never taken to be on purpose.
-        let guard = planned.taints.iter().filter(|taint| **taint == kwok::taint());
-        for difference in
-            labels.chain(annotations).chain(guard.filter_map(|taint| matching::of_taint(taint, true, live)))
+        let guard = planned
+            .taints
+            .iter()
+            .filter(|taint| **taint == kwok::taint());
+        for difference in labels
+            .chain(annotations)
+            .chain(guard.filter_map(|taint| matching::of_taint(taint, true, live)))
         {
             if !marks.contains(&difference) {
                 marks.push(difference);
             }
         }
-        let taints = planned.taints.iter().filter_map(|taint| matching::of_taint(taint, true, live));
-        let removed_taints = taints.filter(|difference| !marks.contains(difference)).collect();
-        let dropped = made.resources.iter().map(String::as_str).filter(|name| !planned.resources.contains_key(*name));
-        let resources = matching::of_resources(&planned.resources, &dropped.collect::<Vec<_>>(), live);
-        Self { planned, live, marks, removed_taints, resources }
+        let taints = planned
+            .taints
+            .iter()
+            .filter_map(|taint| matching::of_taint(taint, true, live));
+        let removed_taints = taints
+            .filter(|difference| !marks.contains(difference))
+            .collect();
+        let dropped = made
+            .resources
+            .iter()
+            .map(String::as_str)
+            .filter(|name| !planned.resources.contains_key(*name));
+        let resources =
+            matching::of_resources(&planned.resources, &dropped.collect::<Vec<_>>(), live);
+        Self {
+            planned,
+            live,
+            marks,
+            removed_taints,
+            resources,
+        }
     }
 
     /// The Node as it should be, unless it is so already.

@@ -1,20 +1,20 @@
 //! A new Node, with all that controllers would otherwise write to it one by one.
 
-use std::{collections::HashSet, time::SystemTime};
+use std::collections::HashSet;
+use std::time::SystemTime;
 
 use ipnet::IpNet;
 use serde_json::{Value as Json, json};
 
 use super::{Made, ManagerFlags, ranges};
-use crate::{
-    cluster::live::{LiveNode, NodeInfo},
-    error::Error,
-    k8s::kwok,
-    plan::SimulatedNode,
-};
+use crate::cluster::live::{LiveNode, NodeInfo};
+use crate::error::Error;
+use crate::k8s::kwok;
+use crate::plan::SimulatedNode;
 
 /// What Kubernetes' TTL controller gives the nodes of a cluster of up to so many, and of more.
-const TTLS: ([(usize, &str); 4], &str) = ([(100, "0"), (500, "15"), (1000, "30"), (2000, "60")], "300");
+const TTLS: ([(usize, &str); 4], &str) =
+    ([(100, "0"), (500, "15"), (1000, "30"), (2000, "60")], "300");
 const CONDITIONS: [(&str, &str, &str); 4] = [
     ("MemoryPressure", "False", "KubeletHasSufficientMemory"),
     ("DiskPressure", "False", "KubeletHasNoDiskPressure"),
@@ -38,10 +38,18 @@ impl NodeMaker {
         removed: &[&str],
     ) -> Result<Self, Error> {
         let removed: HashSet<&&str> = removed.iter().collect();
-        let nodes: Vec<&LiveNode> = all.iter().filter(|node| !removed.contains(&node.metadata.name.as_str())).collect();
-        let real = nodes.iter().find(|node| node.container().is_some()).or(nodes.first());
+        let nodes: Vec<&LiveNode> = all
+            .iter()
+            .filter(|node| !removed.contains(&node.metadata.name.as_str()))
+            .collect();
+        let real = nodes
+            .iter()
+            .find(|node| node.container().is_some())
+            .or(nodes.first());
         Ok(Self {
-            machine: real.map(|node| node.status.node_info.clone()).unwrap_or_default(),
+            machine: real
+                .map(|node| node.status.node_info.clone())
+                .unwrap_or_default(),
             shares: ranges::free(count, flags, &nodes)?,
             nodes_before: nodes.len(),
             now: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
@@ -51,21 +59,33 @@ impl NodeMaker {
     /// It has no address, for which kindnet would add a route, and no phase, for which KWOK would rewrite its status.
     pub fn object(&self, index: usize, node: &SimulatedNode) -> Json {
         let mut labels = node.labels.clone();
-        labels.entry("kubernetes.io/hostname".into()).or_insert(node.name.clone());
-        let [system, architecture] =
-            [("kubernetes.io/os", "linux"), ("kubernetes.io/arch", &self.machine.architecture)].map(
-                |(key, default)| {
-                    let value = labels.entry(key.into()).or_insert(default.into()).clone();
-                    labels.entry(format!("beta.{key}")).or_insert(value.clone());
-                    value
-                },
-            );
-        let ttl = TTLS.0.iter().find(|(most, _)| self.nodes_before + index < *most).map_or(TTLS.1, |(_, ttl)| ttl);
+        labels
+            .entry("kubernetes.io/hostname".into())
+            .or_insert(node.name.clone());
+        let [system, architecture] = [
+            ("kubernetes.io/os", "linux"),
+            ("kubernetes.io/arch", &self.machine.architecture),
+        ]
+        .map(|(key, default)| {
+            let value = labels.entry(key.into()).or_insert(default.into()).clone();
+            labels.entry(format!("beta.{key}")).or_insert(value.clone());
+            value
+        });
+        let ttl = TTLS
+            .0
+            .iter()
+            .find(|(most, _)| self.nodes_before + index < *most)
+            .map_or(TTLS.1, |(_, ttl)| ttl);
         let mut annotations = node.annotations.clone();
-        annotations.entry("node.alpha.kubernetes.io/ttl".into()).or_insert(ttl.into());
+        annotations
+            .entry("node.alpha.kubernetes.io/ttl".into())
+            .or_insert(ttl.into());
         annotations.insert(kwok::MADE.into(), Made::annotation(node));
-        let shares: Vec<String> =
-            self.shares.iter().filter_map(|shares| Some(shares.get(index)?.to_string())).collect();
+        let shares: Vec<String> = self
+            .shares
+            .iter()
+            .filter_map(|shares| Some(shares.get(index)?.to_string()))
+            .collect();
         let conditions = CONDITIONS.map(|(name, status, reason)| {
             json!({"type": name, "status": status, "reason": reason, "lastHeartbeatTime": self.now, "lastTransitionTime": self.now})
         });

@@ -9,9 +9,13 @@ const ANNOUNCEMENT: &str = "local-registry-hosting";
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let plan = session.plan;
     for network in &plan.harness.extra_networks {
-        plan.nodes.iter().try_for_each(|node| join(&node.container, &network.name, session))?;
+        plan.nodes
+            .iter()
+            .try_for_each(|node| join(&node.container, &network.name, session))?;
     }
-    let Some(registry) = &plan.harness.registry else { return Ok(()) };
+    let Some(registry) = &plan.harness.registry else {
+        return Ok(());
+    };
     join(&registry.name, &session.site.network.name.clone(), session)?;
 
     let (host, inner) = (registry.host(), registry.host_from_cluster());
@@ -20,20 +24,35 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
         "host: \"{host}\"\nhostFromClusterNetwork: \"{inner}\"\nhostFromContainerRuntime: \"{host}\"\nhelp: \"{help}\"\n"
     );
     let data = json!({"localRegistryHosting.v1": text});
-    if session.kubectl.config_map("kube-public", ANNOUNCEMENT)?.as_ref() == Some(&data) {
+    if session
+        .kubectl
+        .config_map("kube-public", ANNOUNCEMENT)?
+        .as_ref()
+        == Some(&data)
+    {
         return Ok(());
     }
     session.change(&format!("announce the registry at {host}"), |session| {
-        session.kubectl.put_config_map("kube-public", ANNOUNCEMENT, &data)
+        session
+            .kubectl
+            .put_config_map("kube-public", ANNOUNCEMENT, &data)
     })
 }
 
 fn join(container: &str, network: &str, session: &mut Session<'_>) -> Attempt {
-    let found = session.engine.inspect("container", container).map_err(Setback::may_pass)?.unwrap_or_default();
+    let found = session
+        .engine
+        .inspect("container", container)
+        .map_err(Setback::may_pass)?
+        .unwrap_or_default();
     if found["NetworkSettings"]["Networks"].get(network).is_some() {
         return Ok(());
     }
-    let connect = session.engine.command(&["network", "connect"]).arg(network).arg(container);
+    let connect = session
+        .engine
+        .command(&["network", "connect"])
+        .arg(network)
+        .arg(container);
     // Another `up` may be joining the registry at this moment.
     session.change(&format!("{container}: join the network {network}"), |_| {
         connect.run().map(drop).map_err(Setback::may_pass)

@@ -1,13 +1,13 @@
-use crate::{
-    cluster::{
-        Progress,
-        session::{Attempt, Session},
-    },
-    error::Error,
-    record::Record,
-};
+use crate::cluster::Progress;
+use crate::cluster::session::{Attempt, Session};
+use crate::error::Error;
+use crate::record::Record;
 
-pub(super) fn attempt(wanted: &Record, first_fingerprint: Option<&str>, session: &mut Session<'_>) -> Attempt {
+pub(super) fn attempt(
+    wanted: &Record,
+    first_fingerprint: Option<&str>,
+    session: &mut Session<'_>,
+) -> Attempt {
     if session.is_ours() {
         return Ok(());
     }
@@ -20,7 +20,9 @@ pub(super) fn attempt(wanted: &Record, first_fingerprint: Option<&str>, session:
             }
             changed.is_empty()
         }
-        None => first_fingerprint.is_some() && stored.first_fingerprint.as_deref() == first_fingerprint,
+        None => {
+            first_fingerprint.is_some() && stored.first_fingerprint.as_deref() == first_fingerprint
+        }
     };
     if !is_the_same {
         return Err(Error::ConfigDiffers(session.plan.name.clone()).into());

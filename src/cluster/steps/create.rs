@@ -1,16 +1,10 @@
 //! Has kind create the cluster, and notes that this run made it.
 
-use crate::{
-    cluster::{
-        Progress,
-        diagnosis::Watch,
-        ownership,
-        phases::KindPhase,
-        preflight,
-        session::{Attempt, Session},
-    },
-    error::Error,
-};
+use crate::cluster::diagnosis::Watch;
+use crate::cluster::phases::KindPhase;
+use crate::cluster::session::{Attempt, Session};
+use crate::cluster::{Progress, ownership, preflight};
+use crate::error::Error;
 
 /// kind's title for the step in which it makes the containers.
 const PREPARING_NODES: &str = "Preparing nodes";
@@ -35,30 +29,56 @@ impl Created {
 
 pub(super) fn attempt(config: &str, session: &mut Session<'_>) -> Attempt {
     let (kind, options, system) = (session.kind, session.options, session.executor.system);
-    session.created = Some(Created { name: kind.cluster.into(), container_ids: Vec::new() });
+    session.created = Some(Created {
+        name: kind.cluster.into(),
+        container_ids: Vec::new(),
+    });
     ownership::record_new(session);
 
-    let (mut watch, mut phase) = (Watch::new(system.now(), options.create_timeout), KindPhase::default());
-    let network = session.plan.harness.network.as_ref().map(|network| network.name.as_str());
-    let outcome = kind.create(config, &session.kubectl.kubeconfig(), &options.kind_args, network, &mut |line| {
-        if let Some(line) = line {
-            session.tell(Progress::Kind(line));
-            if let Some(progress) = phase.read(line) {
-                // As early as can be, since we may be killed at any time.
-                if matches!(progress, Progress::Finished { title: PREPARING_NODES, .. }) {
-                    note_containers(session);
+    let (mut watch, mut phase) = (
+        Watch::new(system.now(), options.create_timeout),
+        KindPhase::default(),
+    );
+    let network = session
+        .plan
+        .harness
+        .network
+        .as_ref()
+        .map(|network| network.name.as_str());
+    let outcome = kind.create(
+        config,
+        &session.kubectl.kubeconfig(),
+        &options.kind_args,
+        network,
+        &mut |line| {
+            if let Some(line) = line {
+                session.tell(Progress::Kind(line));
+                if let Some(progress) = phase.read(line) {
+                    // As early as can be, since we may be killed at any time.
+                    if matches!(
+                        progress,
+                        Progress::Finished {
+                            title: PREPARING_NODES,
+                            ..
+                        }
+                    ) {
+                        note_containers(session);
+                    }
+                    session.tell(progress);
+                    watch.saw_progress(system.now());
                 }
-                session.tell(progress);
-                watch.saw_progress(system.now());
             }
-        }
-        watch.tick(session)
-    });
+            watch.tick(session)
+        },
+    );
     match outcome {
         Ok(()) => note_containers(session),
         Err(Error::ClusterExists(name)) => {
             // A stranger's container took one node's name, so the other nodes are ours.
-            preflight::check_names(session.plan, &session.engine.containers().unwrap_or_default())?;
+            preflight::check_names(
+                session.plan,
+                &session.engine.containers().unwrap_or_default(),
+            )?;
             // Something that takes no lock, such as kind itself, made the cluster since we looked.
             session.created = None;
             ownership::forget(system, &name);
@@ -73,7 +93,10 @@ fn note_containers(session: &mut Session<'_>) {
     if let Some(created) = &mut session.created
         && created.container_ids.is_empty()
     {
-        created.container_ids = session.engine.container_ids(&created.name).unwrap_or_default();
+        created.container_ids = session
+            .engine
+            .container_ids(&created.name)
+            .unwrap_or_default();
         ownership::record_new(session);
     }
 }

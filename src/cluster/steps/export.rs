@@ -1,20 +1,30 @@
-use crate::{
-    cluster::{
-        kubeconfig,
-        session::{Attempt, Session, Setback},
-    },
-    error::Error,
-};
+use crate::cluster::kubeconfig;
+use crate::cluster::session::{Attempt, Session, Setback};
+use crate::error::Error;
 
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     add_context(session)?;
     if session.options.kubeconfig_server == crate::cluster::KubeconfigServer::Host {
         return Ok(());
     }
-    let cause = "the engine does not give the control plane's address; leave out --kubeconfig-server".into();
-    let address = session.site.api_server.ok_or(Error::Kubeconfig { path: session.kubeconfig.clone(), cause })?;
-    let command = kubeconfig::edit(session.executor.system, &session.kubeconfig, "set-cluster", &session.plan.context);
-    command.flag("server", format!("https://{address}")).run().map(drop).map_err(Setback::may_pass)
+    let cause =
+        "the engine does not give the control plane's address; leave out --kubeconfig-server"
+            .into();
+    let address = session.site.api_server.ok_or(Error::Kubeconfig {
+        path: session.kubeconfig.clone(),
+        cause,
+    })?;
+    let command = kubeconfig::edit(
+        session.executor.system,
+        &session.kubeconfig,
+        "set-cluster",
+        &session.plan.context,
+    );
+    command
+        .flag("server", format!("https://{address}"))
+        .run()
+        .map(drop)
+        .map_err(Setback::may_pass)
 }
 
 fn add_context(session: &Session<'_>) -> Attempt {

@@ -3,15 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::setup::manifest;
-use crate::{
-    cluster::{
-        images,
-        session::{Attempt, Session},
-    },
-    diagnostic::one_line,
-    error::Error,
-    layout::harness::{Job, SetupStep, is_url},
-};
+use crate::cluster::images;
+use crate::cluster::session::{Attempt, Session};
+use crate::diagnostic::one_line;
+use crate::error::Error;
+use crate::layout::harness::{Job, SetupStep, is_url};
 
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let harness = &session.plan.harness;
@@ -36,21 +32,32 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
 /// Refuses a manifest or an archive that cannot be read. It takes some time, which is worth it before a deletion.
 pub(in crate::cluster) fn check_contents(session: &Session<'_>) -> Result<(), Error> {
     let harness = &session.plan.harness;
-    for step in harness.setup.iter().take_while(|step| !matches!(step.job, Job::Run(_))) {
+    for step in harness
+        .setup
+        .iter()
+        .take_while(|step| !matches!(step.job, Job::Run(_)))
+    {
         if let Job::Apply(path) = &step.job
             && !is_url(path)
         {
             manifest::check_syntax(path, step, session)?;
         }
     }
-    harness.images.iter().filter(|load| load.is_archive).try_for_each(images::check_archive)
+    harness
+        .images
+        .iter()
+        .filter(|load| load.is_archive)
+        .try_for_each(images::check_archive)
 }
 
 pub(super) fn check_manifest(manifest: &str, step: &SetupStep) -> Result<(), Error> {
     if is_url(manifest) || Path::new(manifest).exists() {
         return Ok(());
     }
-    Err(Error::Missing { place: step.place.clone(), what: format!("there is no manifest {}", one_line(manifest)) })
+    Err(Error::Missing {
+        place: step.place.clone(),
+        what: format!("there is no manifest {}", one_line(manifest)),
+    })
 }
 
 pub(super) fn program(command: &[String], step: &SetupStep) -> Result<PathBuf, Error> {

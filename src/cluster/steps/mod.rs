@@ -26,16 +26,22 @@ mod sysctls;
 mod verify;
 
 use super::session::{Attempt, Session};
-use crate::{host, steps::Step};
+use crate::host;
+use crate::steps::Step;
 
 pub(super) fn attempt(step: &Step, session: &mut Session<'_>) -> Attempt {
     match step {
         Step::Find => find::attempt(session),
-        Step::WriteSideFiles(folders) => Ok(folders.iter().try_for_each(host::write_side_folder)?),
+        Step::WriteSideFiles(folders) => {
+            Ok(folders.iter().try_for_each(host::write_side_folder)?)
+        }
         Step::Create(config) => create::attempt(config, session),
         Step::Resume => resume::attempt(session),
         Step::Connect => connect::attempt(session),
-        Step::Compare { record, first_fingerprint } => compare::attempt(record, first_fingerprint.as_deref(), session),
+        Step::Compare {
+            record,
+            first_fingerprint,
+        } => compare::attempt(record, first_fingerprint.as_deref(), session),
         Step::Register => register::attempt(session),
         Step::SideFiles(sample) => side_files::attempt(sample.as_ref(), session),
         Step::Marks(policy) => marks::attempt(*policy, session),
@@ -48,7 +54,9 @@ pub(super) fn attempt(step: &Step, session: &mut Session<'_>) -> Attempt {
         Step::Shared { with_own_network } => shared::attempt(*with_own_network, session),
         Step::Attach => attach::attempt(session),
         Step::Sysctls => sysctls::attempt(session),
-        Step::Resources | Step::Simulate(_) if step.is_idle(session.plan) && !session.seen.had_sized_or_simulated => {
+        Step::Resources | Step::Simulate(_)
+            if step.is_idle(session.plan) && !session.seen.had_sized_or_simulated =>
+        {
             Ok(())
         }
         Step::Resources => resources::attempt(session),

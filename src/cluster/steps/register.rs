@@ -1,10 +1,6 @@
-use crate::{
-    cluster::{
-        matching::Matched,
-        session::{Attempt, Session, Setback, wait_for},
-    },
-    difference::Difference,
-};
+use crate::cluster::matching::Matched;
+use crate::cluster::session::{Attempt, Session, Setback, wait_for};
+use crate::difference::Difference;
 
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let nodes = session.nodes()?;
@@ -16,8 +12,14 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
         }
     }
     // A Node stays Ready for a while after its container stops, so only the kubelet can tell.
-    for (planned, _) in pairs.iter().filter(|(planned, _)| session.resumed.contains(&planned.container)) {
-        match session.kubectl.has(&format!("/api/v1/nodes/{}/proxy/healthz", planned.name)) {
+    for (planned, _) in pairs
+        .iter()
+        .filter(|(planned, _)| session.resumed.contains(&planned.container))
+    {
+        match session
+            .kubectl
+            .has(&format!("/api/v1/nodes/{}/proxy/healthz", planned.name))
+        {
             Ok(true) => session.seen.nodes = None,
             Err(Setback::Fatal(error)) => return Err(error.into()),
             _ => pending.push(planned.name.clone()),

@@ -6,22 +6,16 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use crate::{
-    cluster::{
-        live::LiveNode,
-        matching,
-        matching::Matched,
-        session::{Attempt, Session, wait_for},
-    },
-    difference::Difference,
-    error::Error,
-    k8s::{
-        Quantity,
-        resource::{GIVEN, is_extended},
-    },
-    kind::{Quantities, Shortfall},
-    plan::PlannedNode,
-};
+use crate::cluster::live::LiveNode;
+use crate::cluster::matching;
+use crate::cluster::matching::Matched;
+use crate::cluster::session::{Attempt, Session, wait_for};
+use crate::difference::Difference;
+use crate::error::Error;
+use crate::k8s::Quantity;
+use crate::k8s::resource::{GIVEN, is_extended};
+use crate::kind::{Quantities, Shortfall};
+use crate::plan::PlannedNode;
 
 /// Puts flags after kubeadm's, on a second line that overrides its own. Prints when the kubelet started,
 /// or nothing if it started it just now. The CPU manager refuses a state that was made with other reservations.
@@ -41,8 +35,12 @@ fi"#;
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let nodes = session.nodes()?;
     let mut sized = Matched::new(session.plan, &nodes).pairs;
-    sized.retain(|(planned, live)| !planned.resources.is_empty() || live.metadata.annotations.contains_key(GIVEN));
-    let flags = sized.iter().map(|(planned, live)| Ok((&planned.container, flags(planned, live)?)));
+    sized.retain(|(planned, live)| {
+        !planned.resources.is_empty() || live.metadata.annotations.contains_key(GIVEN)
+    });
+    let flags = sized
+        .iter()
+        .map(|(planned, live)| Ok((&planned.container, flags(planned, live)?)));
     let flags = flags.collect::<Result<Vec<_>, Error>>()?;
     for (planned, live) in &sized {
         tell(planned, live, session);
@@ -51,19 +49,28 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
         return Ok(());
     }
     let engine = &session.engine;
-    let starts = engine.executor.each(&flags, |(container, flags)| engine.script(container, SCRIPT, &[flags]).run());
+    let starts = engine.executor.each(&flags, |(container, flags)| {
+        engine.script(container, SCRIPT, &[flags]).run()
+    });
     let mut pending = Vec::new();
     for ((planned, live), start) in sized.into_iter().zip(starts) {
         let start = start?;
         let has_settled = !start.is_empty() && live.has_reported_since(start.trim());
-        let differences = matching::of_resources(&planned.resources, &dropped_extended(planned, live), live);
+        let differences =
+            matching::of_resources(&planned.resources, &dropped_extended(planned, live), live);
         let is_recorded = live.metadata.annotations.get(GIVEN) == names(planned).as_ref();
         // Written any earlier, they could be lost as the kubelet registers.
         if has_settled && (!is_recorded || differences.iter().any(is_of_extended)) {
             write_extended(planned, live, session)?;
         }
-        if let Some(Difference::Resource { name, found, .. }) = differences.first().filter(|_| has_settled) {
-            pending.push(format!("the {name} of {} (now {})", planned.name, found.as_deref().unwrap_or("none")));
+        if let Some(Difference::Resource { name, found, .. }) =
+            differences.first().filter(|_| has_settled)
+        {
+            pending.push(format!(
+                "the {name} of {} (now {})",
+                planned.name,
+                found.as_deref().unwrap_or("none")
+            ));
         } else if !has_settled || (session.plan.stated.has_cni && !live.is_ready()) {
             pending.push(planned.name.clone());
         }
@@ -73,9 +80,16 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
 
 fn flags(planned: &PlannedNode, live: &LiveNode) -> Result<String, Error> {
     let parsed = |amounts: &BTreeMap<String, String>| -> Quantities {
-        amounts.iter().filter_map(|(name, text)| Some((name.clone(), Quantity::parse(text)?))).collect()
+        amounts
+            .iter()
+            .filter_map(|(name, text)| Some((name.clone(), Quantity::parse(text)?)))
+            .collect()
     };
-    match planned.stated.reservations.flags(&parsed(&planned.resources), &parsed(&live.status.capacity)) {
+    match planned
+        .stated
+        .reservations
+        .flags(&parsed(&planned.resources), &parsed(&live.status.capacity))
+    {
         Ok(flags) => Ok(flags.join(" ")),
         Err(Shortfall { resource, most }) => Err(Error::NoRoom(format!(
             "{} can offer at most {most} of `{resource}`; state no more in `resources`, or make the pool `simulated: true`",
@@ -95,12 +109,22 @@ fn tell(planned: &PlannedNode, live: &LiveNode, session: &mut Session<'_>) {
 }
 
 fn dropped<'a>(planned: &PlannedNode, live: &'a LiveNode) -> Vec<&'a str> {
-    let given = live.metadata.annotations.get(GIVEN).into_iter().flat_map(|names| names.split(','));
-    given.filter(|name| !planned.resources.contains_key(*name)).collect()
+    let given = live
+        .metadata
+        .annotations
+        .get(GIVEN)
+        .into_iter()
+        .flat_map(|names| names.split(','));
+    given
+        .filter(|name| !planned.resources.contains_key(*name))
+        .collect()
 }
 
 fn dropped_extended<'a>(planned: &PlannedNode, live: &'a LiveNode) -> Vec<&'a str> {
-    dropped(planned, live).into_iter().filter(|name| is_extended(name)).collect()
+    dropped(planned, live)
+        .into_iter()
+        .filter(|name| is_extended(name))
+        .collect()
 }
 
 fn is_of_extended(difference: &Difference) -> bool {
@@ -113,9 +137,15 @@ fn names(planned: &PlannedNode) -> Option<String> {
 }
 
 fn write_extended(planned: &PlannedNode, live: &LiveNode, session: &mut Session<'_>) -> Attempt {
-    let stated = planned.resources.keys().map(String::as_str).filter(|name| is_extended(name));
-    let amounts: BTreeMap<&str, Option<&String>> =
-        stated.chain(dropped_extended(planned, live)).map(|name| (name, planned.resources.get(name))).collect();
+    let stated = planned
+        .resources
+        .keys()
+        .map(String::as_str)
+        .filter(|name| is_extended(name));
+    let amounts: BTreeMap<&str, Option<&String>> = stated
+        .chain(dropped_extended(planned, live))
+        .map(|name| (name, planned.resources.get(name)))
+        .collect();
     let patch = json!({
         "metadata": {"annotations": {GIVEN: names(planned)}},
         "status": {"capacity": amounts, "allocatable": amounts},

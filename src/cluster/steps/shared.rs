@@ -3,79 +3,130 @@
 use ipnet::IpNet;
 use serde_json::Value as Json;
 
-use crate::{
-    cluster::{
-        engine::MADE_LABEL,
-        locks::SHARED_LOCK,
-        session::{Attempt, Session, Setback},
-        site,
-    },
-    error::Error,
-    fingerprint::fingerprint,
-    host::{Lock, Program},
-    layout::harness::{EngineNetwork, LocalRegistry},
-    terms::IpFamily,
-};
+use crate::cluster::engine::MADE_LABEL;
+use crate::cluster::locks::SHARED_LOCK;
+use crate::cluster::session::{Attempt, Session, Setback};
+use crate::cluster::site;
+use crate::error::Error;
+use crate::fingerprint::fingerprint;
+use crate::host::{Lock, Program};
+use crate::layout::harness::{EngineNetwork, LocalRegistry};
+use crate::terms::IpFamily;
 
 pub(super) fn attempt(with_own_network: bool, session: &mut Session<'_>) -> Attempt {
     let harness = &session.plan.harness;
     let _lock = Lock::try_take(session.executor.system, SHARED_LOCK)?
         .ok_or(Setback::Waiting(vec!["another kind-config".into()]))?;
-    for stated in harness.network.iter().filter(|_| with_own_network).chain(&harness.extra_networks) {
+    for stated in harness
+        .network
+        .iter()
+        .filter(|_| with_own_network)
+        .chain(&harness.extra_networks)
+    {
         network(stated, session)?;
     }
-    harness.registry.iter().try_for_each(|stated| registry(stated, session))
+    harness
+        .registry
+        .iter()
+        .try_for_each(|stated| registry(stated, session))
 }
 
 fn network(stated: &EngineNetwork, session: &mut Session<'_>) -> Attempt {
     let name = &stated.name;
     if let Some(found) = session.engine.inspect("network", name)? {
-        let subnets: Vec<IpNet> = site::subnets(&found).iter().filter_map(|subnet| subnet.parse().ok()).collect();
-        let subnet = stated.subnets.iter().find(|subnet| subnet.parse().is_ok_and(|subnet| !subnets.contains(&subnet)));
-        let option =
-            stated.options.iter().find(|(key, value)| found["Options"].is_object() && found["Options"][key] != **value);
+        let subnets: Vec<IpNet> = site::subnets(&found)
+            .iter()
+            .filter_map(|subnet| subnet.parse().ok())
+            .collect();
+        let subnet = stated.subnets.iter().find(|subnet| {
+            subnet
+                .parse()
+                .is_ok_and(|subnet| !subnets.contains(&subnet))
+        });
+        let option = stated
+            .options
+            .iter()
+            .find(|(key, value)| found["Options"].is_object() && found["Options"][key] != **value);
         let lacking = subnet
             .map(|subnet| format!("the subnet {subnet}"))
             .or(option.map(|(key, value)| format!("the option {key}={value}")));
-        return lacking
-            .map_or(Ok(()), |what| Err(Error::NameTaken(format!("the network {name} exists without {what}")).into()));
+        return lacking.map_or(Ok(()), |what| {
+            Err(Error::NameTaken(format!("the network {name} exists without {what}")).into())
+        });
     }
     let mut subnets = stated.subnets.clone();
     let has_v6 = |subnets: &[String]| subnets.iter().any(|subnet| subnet.contains(':'));
     if session.plan.stated.ip_family != IpFamily::Ipv4 && !has_v6(&subnets) {
         // Older engines choose no IPv6 subnet themselves.
         let hash = fingerprint([name.as_str()]);
-        subnets.push(format!("fd{}:{}:{}::/64", &hash[..2], &hash[2..6], &hash[6..10]));
+        subnets.push(format!(
+            "fd{}:{}:{}::/64",
+            &hash[..2],
+            &hash[2..6],
+            &hash[6..10]
+        ));
     }
-    let mut create = session.engine.command(&["network", "create"]).flag("driver", "bridge").flag("label", MADE_LABEL);
+    let mut create = session
+        .engine
+        .command(&["network", "create"])
+        .flag("driver", "bridge")
+        .flag("label", MADE_LABEL);
     if has_v6(&subnets) {
         create = create.arg("--ipv6");
     }
-    create = subnets.iter().fold(create, |create, subnet| create.flag("subnet", subnet));
-    create = stated.options.iter().fold(create, |create, (key, value)| create.flag("opt", format!("{key}={value}")));
-    session.change(&format!("create the network {name}"), |_| run(create.arg(name)))
+    create = subnets
+        .iter()
+        .fold(create, |create, subnet| create.flag("subnet", subnet));
+    create = stated.options.iter().fold(create, |create, (key, value)| {
+        create.flag("opt", format!("{key}={value}"))
+    });
+    session.change(&format!("create the network {name}"), |_| {
+        run(create.arg(name))
+    })
 }
 
 fn registry(stated: &LocalRegistry, session: &mut Session<'_>) -> Attempt {
     let name = &stated.name;
     let Some(found) = session.engine.inspect("container", name)? else {
-        return session
-            .change(&format!("start the registry {name} at {}", stated.host()), |session| create(stated, session));
+        return session.change(
+            &format!("start the registry {name} at {}", stated.host()),
+            |session| create(stated, session),
+        );
     };
     let image = found["Config"]["Image"].as_str().unwrap_or_default();
-    let program = image.rsplit('/').next().and_then(|last| last.split([':', '@']).next());
-    if image != stated.image && !matches!(program, Some("registry" | "distribution")) && !is_ours(&found) {
-        return Err(Error::NameTaken(format!("the container {name} runs {image}, and is no registry")).into());
+    let program = image
+        .rsplit('/')
+        .next()
+        .and_then(|last| last.split([':', '@']).next());
+    if image != stated.image
+        && !matches!(program, Some("registry" | "distribution"))
+        && !is_ours(&found)
+    {
+        return Err(Error::NameTaken(format!(
+            "the container {name} runs {image}, and is no registry"
+        ))
+        .into());
     }
-    let bindings = found["HostConfig"]["PortBindings"][format!("{}/tcp", LocalRegistry::INNER_PORT)].as_array();
+    let bindings = found["HostConfig"]["PortBindings"]
+        [format!("{}/tcp", LocalRegistry::INNER_PORT)]
+    .as_array();
     let port = stated.port.to_string();
-    if !bindings.into_iter().flatten().any(|binding| binding["HostPort"] == port) {
-        return Err(Error::NameTaken(format!("the registry {name} exists, and is not published on port {port}")).into());
+    if !bindings
+        .into_iter()
+        .flatten()
+        .any(|binding| binding["HostPort"] == port)
+    {
+        return Err(Error::NameTaken(format!(
+            "the registry {name} exists, and is not published on port {port}"
+        ))
+        .into());
     }
     if found["State"]["Running"] == true {
         return Ok(());
     }
-    session.change(&format!("start the registry {name}"), |session| run(session.engine.command(&["start"]).arg(name)))
+    session.change(&format!("start the registry {name}"), |session| {
+        run(session.engine.command(&["start"]).arg(name))
+    })
 }
 
 fn create(stated: &LocalRegistry, session: &Session<'_>) -> Attempt {
@@ -86,11 +137,23 @@ fn create(stated: &LocalRegistry, session: &Session<'_>) -> Attempt {
         .flag("restart", "always")
         .flag("label", MADE_LABEL)
         .flag("name", &stated.name);
-    let command = command.flag("publish", format!("127.0.0.1:{}:{}", stated.port, LocalRegistry::INNER_PORT));
+    let command = command.flag(
+        "publish",
+        format!("127.0.0.1:{}:{}", stated.port, LocalRegistry::INNER_PORT),
+    );
     let outcome = run(command.arg(&stated.image).without_timeout());
     // One that could not get its port is left behind, half made.
-    if outcome.is_err() && engine.inspect("container", &stated.name)?.as_ref().is_some_and(is_ours) {
-        run(engine.command(&["rm"]).arg("--force").arg("--volumes").arg(&stated.name))?;
+    if outcome.is_err()
+        && engine
+            .inspect("container", &stated.name)?
+            .as_ref()
+            .is_some_and(is_ours)
+    {
+        run(engine
+            .command(&["rm"])
+            .arg("--force")
+            .arg("--volumes")
+            .arg(&stated.name))?;
     }
     outcome
 }

@@ -1,14 +1,20 @@
-use crate::{
-    cluster::session::{Attempt, Session},
-    error::Error,
-};
+use crate::cluster::session::{Attempt, Session};
+use crate::error::Error;
 
 pub(super) fn attempt(sample: Option<&(String, String)>, session: &mut Session<'_>) -> Attempt {
-    let Some((container, path)) = sample.filter(|_| session.is_ours()) else { return Ok(()) };
-    match session.engine.script(container, r#"test -f "$1" || echo missing"#, &[path]).run() {
-        Ok(answer) if answer.trim() == "missing" => {
-            Err(Error::FilesNotShared { container: container.clone(), path: path.clone() }.into())
+    let Some((container, path)) = sample.filter(|_| session.is_ours()) else {
+        return Ok(());
+    };
+    match session
+        .engine
+        .script(container, r#"test -f "$1" || echo missing"#, &[path])
+        .run()
+    {
+        Ok(answer) if answer.trim() == "missing" => Err(Error::FilesNotShared {
+            container: container.clone(),
+            path: path.clone(),
         }
+        .into()),
         Ok(_) => Ok(()),
         Err(Error::Interrupted) => Err(Error::Interrupted.into()),
         Err(_) => {

@@ -3,34 +3,38 @@
 use serde_json::{Value as Json, json};
 
 use super::setup::hindrances;
-use crate::{
-    cluster::{
-        fleet::ManagerFlags,
-        images,
-        kubectl::{Kubectl, List},
-        session::{Attempt, Session, Setback, wait_for},
-    },
-    error::Error,
-    k8s::kwok,
-    layout::harness::ImageLoad,
-    plan::PlannedNode,
-    terms::Role,
-};
+use crate::cluster::fleet::ManagerFlags;
+use crate::cluster::images;
+use crate::cluster::kubectl::{Kubectl, List};
+use crate::cluster::session::{Attempt, Session, Setback, wait_for};
+use crate::error::Error;
+use crate::k8s::kwok;
+use crate::layout::harness::ImageLoad;
+use crate::plan::PlannedNode;
+use crate::terms::Role;
 
 const NAME: &str = "kwok-controller";
 const PODS: &str = "/api/v1/namespaces/kube-system/pods";
 const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
 const KUBECONFIG: &str = "/etc/kubernetes/admin.conf";
-const BOOT_TIME: &str =
-    r#"date -u -d "$(systemctl show containerd --property=ExecMainStartTimestamp --value)" +%FT%TZ"#;
+const BOOT_TIME: &str = r#"date -u -d "$(systemctl show containerd --property=ExecMainStartTimestamp --value)" +%FT%TZ"#;
 /// Two cores bear this many, and are swamped by five times as many.
 const RENEWALS_A_SECOND: u64 = 100;
 
 pub(super) fn attempt(image: &str, session: &mut Session<'_>) -> Attempt {
     let plan = session.plan;
-    let Some(host) = plan.nodes.iter().find(|node| node.role == Role::ControlPlane) else { return Ok(()) };
+    let Some(host) = plan
+        .nodes
+        .iter()
+        .find(|node| node.role == Role::ControlPlane)
+    else {
+        return Ok(());
+    };
     let found = find(&session.kubectl)?;
-    if let Some(pod) = found.as_ref().filter(|_| session.seen.has_started_simulator) {
+    if let Some(pod) = found
+        .as_ref()
+        .filter(|_| session.seen.has_started_simulator)
+    {
         return wait_until_running(pod, image);
     }
     let lease = kwok::lease_seconds(ManagerFlags::read(&session.kubectl)?.grace_seconds());
@@ -44,9 +48,16 @@ pub(super) fn attempt(image: &str, session: &mut Session<'_>) -> Attempt {
     let wanted = pod(image, lease, host);
     if let Some(found) = &found {
         if found["metadata"]["labels"][kwok::LABEL].is_null() {
-            return Err(Error::NameTaken(format!("kube-system has a pod {NAME} that kind-config did not make")).into());
+            return Err(Error::NameTaken(format!(
+                "kube-system has a pod {NAME} that kind-config did not make"
+            ))
+            .into());
         }
-        let booted = session.engine.script(&host.container, BOOT_TIME, &[]).run().map_err(Setback::may_pass)?;
+        let booted = session
+            .engine
+            .script(&host.container, BOOT_TIME, &[])
+            .run()
+            .map_err(Setback::may_pass)?;
         if is_current(found, &wanted, booted.trim()) {
             return Ok(());
         }
@@ -59,14 +70,17 @@ pub(super) fn attempt(image: &str, session: &mut Session<'_>) -> Attempt {
         session.kubectl.create_all(&[wanted])
     })?;
     session.seen.has_started_simulator = true;
-    wait_for(Vec::from_iter((!session.is_dry_run).then(|| "the simulator".into())))
+    wait_for(Vec::from_iter(
+        (!session.is_dry_run).then(|| "the simulator".into()),
+    ))
 }
 
 /// Nodes are created Ready, so only a lease shows that KWOK works.
 pub(super) fn has_taken_over(session: &Session<'_>) -> Attempt {
-    let (Some(image), Some(first)) =
-        (&session.plan.simulator, session.plan.simulated.iter().map(|node| &node.name).min())
-    else {
+    let (Some(image), Some(first)) = (
+        &session.plan.simulator,
+        session.plan.simulated.iter().map(|node| &node.name).min(),
+    ) else {
         return Ok(());
     };
     if session.kubectl.has(&format!("{LEASES}/{first}"))? {
@@ -77,7 +91,8 @@ pub(super) fn has_taken_over(session: &Session<'_>) -> Attempt {
 }
 
 fn find(kubectl: &Kubectl<'_>) -> Attempt<Option<Json>> {
-    let List::<Json> { items } = kubectl.get(&format!("{PODS}?fieldSelector=metadata.name%3D{NAME}"))?;
+    let List::<Json> { items } =
+        kubectl.get(&format!("{PODS}?fieldSelector=metadata.name%3D{NAME}"))?;
     Ok(items.into_iter().next())
 }
 
@@ -116,7 +131,9 @@ fn pod(image: &str, lease: u64, host: &PlannedNode) -> Json {
 /// For a while after its node starts again, its status is that of before.
 fn is_current(found: &Json, wanted: &Json, booted: &str) -> bool {
     let status = &found["status"]["containerStatuses"][0];
-    let is_same = |field: &str| found["spec"]["containers"][0][field] == wanted["spec"]["containers"][0][field];
+    let is_same = |field: &str| {
+        found["spec"]["containers"][0][field] == wanted["spec"]["containers"][0][field]
+    };
     is_same("image")
         && is_same("args")
         && status["restartCount"] == 0
@@ -126,33 +143,59 @@ fn is_current(found: &Json, wanted: &Json, booted: &str) -> bool {
 /// If the engine lacks it, the node pulls it.
 fn load(image: &str, host: &PlannedNode, session: &Session<'_>) -> Attempt {
     let place = "simulator.image".into();
-    let loads = [ImageLoad { source: image.into(), is_archive: false, pools: None, is_optional: true, place }];
+    let loads = [ImageLoad {
+        source: image.into(),
+        is_archive: false,
+        pools: None,
+        is_optional: true,
+        place,
+    }];
     let found = images::find(&loads, &session.engine)?;
     Ok(images::load(&found, &[(&host.container, None)], &session.engine, false).map(drop)?)
 }
 
 /// Deletes the pod, and the leases that it held, so that the next one takes the nodes over at once.
 fn stop(kubectl: &Kubectl<'_>) -> Attempt {
-    let delete = kubectl.command(&["delete", "pod"]).arg(NAME).flag("namespace", "kube-system");
-    delete.arg("--ignore-not-found").run().map_err(Setback::may_pass)?;
+    let delete = kubectl
+        .command(&["delete", "pod"])
+        .arg(NAME)
+        .flag("namespace", "kube-system");
+    delete
+        .arg("--ignore-not-found")
+        .run()
+        .map_err(Setback::may_pass)?;
     let nodes = kubectl.nodes()?;
     let ours = crate::cluster::fleet::names_of_ours(&nodes);
     let List::<Json> { items } = kubectl.get(LEASES)?;
-    let held = items.iter().filter_map(|lease| lease["metadata"]["name"].as_str()).filter(|name| ours.contains(name));
+    let held = items
+        .iter()
+        .filter_map(|lease| lease["metadata"]["name"].as_str())
+        .filter(|name| ours.contains(name));
     let lease = |name| json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": name, "namespace": "kube-node-lease"}});
     let held: Vec<Json> = held.map(lease).collect();
     let batches: Vec<&[Json]> = held.chunks(super::simulate::BATCH).collect();
-    kubectl.executor.each(&batches, |leases| kubectl.delete_all(leases)).into_iter().collect()
+    kubectl
+        .executor
+        .each(&batches, |leases| kubectl.delete_all(leases))
+        .into_iter()
+        .collect()
 }
 
 fn wait_until_running(pod: &Json, image: &str) -> Attempt {
     let status = &pod["status"]["containerStatuses"][0];
-    let ended = [&status["state"]["terminated"], &status["lastState"]["terminated"]]
-        .into_iter()
-        .find(|state| state.is_object());
+    let ended = [
+        &status["state"]["terminated"],
+        &status["lastState"]["terminated"],
+    ]
+    .into_iter()
+    .find(|state| state.is_object());
     let output = match (ended, status["state"]["waiting"]["reason"].as_str()) {
         (Some(state), _) => {
-            format!("it exited with {}: {}", state["exitCode"], state["message"].as_str().unwrap_or_default().trim())
+            format!(
+                "it exited with {}: {}",
+                state["exitCode"],
+                state["message"].as_str().unwrap_or_default().trim()
+            )
         }
         (_, Some("ImagePullBackOff" | "InvalidImageName" | "CreateContainerError")) => {
             format!("it cannot start{}", hindrances(pod))
@@ -161,5 +204,11 @@ fn wait_until_running(pod: &Json, image: &str) -> Attempt {
         _ => return wait_for(vec![format!("the simulator{}", hindrances(pod))]),
     };
     let help = "check `simulator.image`: it must be KWOK v0.7, and in the engine or where the node can pull it";
-    Err(Error::Program { command: format!("the simulator {image}"), output, help, was_shown: false }.into())
+    Err(Error::Program {
+        command: format!("the simulator {image}"),
+        output,
+        help,
+        was_shown: false,
+    }
+    .into())
 }

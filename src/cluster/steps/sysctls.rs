@@ -11,11 +11,24 @@ for pair; do
 done"#;
 
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
-    let nodes: Vec<_> = session.plan.nodes.iter().filter(|node| !node.sysctls.is_empty()).collect();
-    let (engine, mode) = (&session.engine, if session.is_dry_run { "look" } else { "set" });
+    let nodes: Vec<_> = session
+        .plan
+        .nodes
+        .iter()
+        .filter(|node| !node.sysctls.is_empty())
+        .collect();
+    let (engine, mode) = (
+        &session.engine,
+        if session.is_dry_run { "look" } else { "set" },
+    );
     let outcomes = engine.executor.each(&nodes, |node| {
-        let pairs = node.sysctls.iter().map(|(name, value)| format!("{name}={value}"));
-        let script = engine.script(&node.container, SCRIPT, &[mode]).help("check the names and values in `sysctls`");
+        let pairs = node
+            .sysctls
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"));
+        let script = engine
+            .script(&node.container, SCRIPT, &[mode])
+            .help("check the names and values in `sysctls`");
         pairs.fold(script, crate::host::Program::arg).run()
     });
     for (node, outcome) in nodes.iter().zip(outcomes) {

@@ -1,9 +1,7 @@
 //! A child together with the programs that it starts.
 
-use std::{
-    os::unix::process::CommandExt,
-    process::{Child, Command},
-};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
@@ -20,7 +18,9 @@ pub(super) fn kill(child: &Child) {
 /// A process group in the background is stopped when one of its members turns to the terminal.
 pub(super) fn waits_for_terminal(child: &Child) -> bool {
     let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-    let signal =
-        waitid(WaitId::Pid(Pid::from_child(child)), options).ok().flatten().and_then(|status| status.stopping_signal());
+    let signal = waitid(WaitId::Pid(Pid::from_child(child)), options)
+        .ok()
+        .flatten()
+        .and_then(|status| status.stopping_signal());
     signal.is_some_and(|signal| signal == Signal::TTIN.as_raw() || signal == Signal::TTOU.as_raw())
 }

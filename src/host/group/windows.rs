@@ -1,9 +1,7 @@
 //! A child together with the programs that it starts.
 
-use std::{
-    os::windows::process::CommandExt,
-    process::{Child, Command},
-};
+use std::os::windows::process::CommandExt;
+use std::process::{Child, Command};
 
 /// Out of the reach of the console's Ctrl-C.
 pub(super) fn start_apart(command: &mut Command) {
@@ -14,7 +12,9 @@ pub(super) fn start_apart(command: &mut Command) {
 /// `child` holds the process open, so its number is no other's.
 pub(super) fn kill(child: &Child) {
     // They may have ended already.
-    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &child.id().to_string()]).output();
+    let _ = Command::new("taskkill")
+        .args(["/T", "/F", "/PID", &child.id().to_string()])
+        .output();
 }
 
 /// Any process of a console may read from it.

@@ -2,30 +2,45 @@
 
 use std::collections::HashSet;
 
-use crate::{
-    diagnostic::Traced,
-    k8s::{Component, Document, key_of, parts},
-    kind::{Config, Patch},
-    kubeadm::ClusterPatch,
-    layout::Layout,
-    terms::Mount,
-    yaml::Node,
-};
+use crate::diagnostic::Traced;
+use crate::k8s::{Component, Document, key_of, parts};
+use crate::kind::{Config, Patch};
+use crate::kubeadm::ClusterPatch;
+use crate::layout::Layout;
+use crate::terms::Mount;
+use crate::yaml::Node;
 
 /// Gives the mounts that every control plane needs.
 pub(super) fn add_patches(layout: &Layout, config: &mut Config) -> Vec<Traced<Mount>> {
-    let ClusterPatch { mut body, mounts, .. } = ClusterPatch::new(layout);
-    let gates: Vec<String> = config.feature_gates.iter().map(|(gate, on)| format!("{}={on}", **gate)).collect();
+    let ClusterPatch {
+        mut body, mounts, ..
+    } = ClusterPatch::new(layout);
+    let gates: Vec<String> = config
+        .feature_gates
+        .iter()
+        .map(|(gate, on)| format!("{}={on}", **gate))
+        .collect();
     for component in Component::CONTROL_PLANE {
         repeat_items(body.at_mut(&component.arg_path("feature-gates")), &gates);
     }
-    let apis: Vec<String> = config.runtime_config.iter().map(|(api, on)| format!("{}={on}", **api)).collect();
-    repeat_items(body.at_mut(&Component::ApiServer.arg_path("runtime-config")), &apis);
+    let apis: Vec<String> = config
+        .runtime_config
+        .iter()
+        .map(|(api, on)| format!("{}={on}", **api))
+        .collect();
+    repeat_items(
+        body.at_mut(&Component::ApiServer.arg_path("runtime-config")),
+        &apis,
+    );
 
     if let Some(names) = body.at_mut(&["apiServer", "certSANs"]) {
-        let own = ["localhost", config.networking.api_address()].map(|name| Node::text(name, names.origin));
+        let own = ["localhost", config.networking.api_address()]
+            .map(|name| Node::text(name, names.origin));
         let mut seen = HashSet::new();
-        let all = own.iter().chain(names.items()).filter(|name| seen.insert(name.as_str()));
+        let all = own
+            .iter()
+            .chain(names.items())
+            .filter(|name| seen.insert(name.as_str()));
         *names = Node::list(all.cloned(), names.origin);
     }
 
@@ -35,17 +50,24 @@ pub(super) fn add_patches(layout: &Layout, config: &mut Config) -> Vec<Traced<Mo
         (Document::Kubelet, layout.kubelet.clone()),
     ];
     for (document, body) in documents {
-        config.patches.extend(body.map(|body| Patch::generated(document, body)));
+        config
+            .patches
+            .extend(body.map(|body| Patch::generated(document, body)));
     }
     mounts
 }
 
 /// Adds the items of a top-level field to the flag that kind would write for it.
 fn repeat_items(flag: Option<&mut Node>, top_level: &[String]) {
-    let Some(flag) = flag.filter(|_| !top_level.is_empty()) else { return };
+    let Some(flag) = flag.filter(|_| !top_level.is_empty()) else {
+        return;
+    };
     let stated = flag.as_str().unwrap_or_default();
     let own: HashSet<&str> = parts(stated).map(key_of).collect();
-    let repeated = top_level.iter().map(String::as_str).filter(|item| !own.contains(key_of(item)));
+    let repeated = top_level
+        .iter()
+        .map(String::as_str)
+        .filter(|item| !own.contains(key_of(item)));
     let merged = parts(stated).chain(repeated).collect::<Vec<_>>().join(",");
     if merged != stated {
         *flag = Node::text(merged, flag.origin.derived());

@@ -1,17 +1,29 @@
 //! The patches of `fastStart`. They come first, so that no raw patch can lose to them.
 
-use crate::{
-    k8s::Document,
-    kind::{Config, Edit, Patch},
-    kubeadm::fast_start::tunings,
-    layout::Layout,
-};
+use crate::k8s::Document;
+use crate::kind::{Config, Edit, Patch};
+use crate::kubeadm::fast_start::tunings;
+use crate::layout::Layout;
 
 pub(super) fn add_patches(layout: &Layout, config: &mut Config) {
-    let Some(first) = config.nodes.get(config.phases().init) else { return };
-    let edits = config.edits_for(first).filter(|edit| edit.target() == Some(Document::Cluster));
-    let stated: Vec<String> = edits.flat_map(Edit::settings).map(|setting| setting.path.replace('_', "-")).collect();
+    let Some(first) = config.nodes.get(config.phases().init) else {
+        return;
+    };
+    let edits = config
+        .edits_for(first)
+        .filter(|edit| edit.target() == Some(Document::Cluster));
+    let stated: Vec<String> = edits
+        .flat_map(Edit::settings)
+        .map(|setting| setting.path.replace('_', "-"))
+        .collect();
     // By its start, so that a `leader-elect-lease-duration` keeps the election that it is for.
-    let tunings = tunings(layout, &|path| stated.iter().any(|each| each.starts_with(path)));
-    config.patches.splice(..0, tunings.into_iter().map(|(api, body)| Patch::tuning(api, body)));
+    let tunings = tunings(layout, &|path| {
+        stated.iter().any(|each| each.starts_with(path))
+    });
+    config.patches.splice(
+        ..0,
+        tunings
+            .into_iter()
+            .map(|(api, body)| Patch::tuning(api, body)),
+    );
 }

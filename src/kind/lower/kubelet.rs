@@ -1,18 +1,19 @@
 //! A pool's own `kubelet.config`. kind has one for the cluster, so the pool gets its difference as a side file.
 
-use std::{cell::LazyCell, collections::BTreeMap, rc::Rc};
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use super::{Lowering, side_files::side_mount};
-use crate::{
-    diagnostic::{Code, Finding, Origin, Traced},
-    k8s::{Document, Milestone},
-    kind::{Config, Patch, Release, defaults, patched},
-    kubeadm,
-    kubeadm::{PATCHES_FOLDER, Phases},
-    layout::NodePool,
-    terms::Mount,
-    yaml::Node,
-};
+use super::Lowering;
+use super::side_files::side_mount;
+use crate::diagnostic::{Code, Finding, Origin, Traced};
+use crate::k8s::{Document, Milestone};
+use crate::kind::{Config, Patch, Release, defaults, patched};
+use crate::kubeadm;
+use crate::kubeadm::{PATCHES_FOLDER, Phases};
+use crate::layout::NodePool;
+use crate::terms::Mount;
+use crate::yaml::Node;
 
 /// How one pool's `KubeletConfiguration` differs from the cluster's.
 pub(super) struct PoolKubelet {
@@ -31,10 +32,19 @@ struct RealKubelet {
 impl RealKubelet {
     /// `raw` are the patches that reach the first control plane, and are not in `config` yet.
     fn new(config: &Config, raw: &[Rc<Patch>], release: Release) -> Self {
-        let edits = || config.edits().chain(raw.iter().flat_map(|patch| &patch.edits));
-        let mut defaults = defaults::kubeadms_kubelet(&patched(config, Document::Cluster, edits(), release));
-        defaults.merge_patch(&defaults::shared(config, Document::Kubelet, release).unwrap_or_default());
-        Self { document: patched(config, Document::Kubelet, edits(), release), defaults }
+        let edits = || {
+            config
+                .edits()
+                .chain(raw.iter().flat_map(|patch| &patch.edits))
+        };
+        let mut defaults =
+            defaults::kubeadms_kubelet(&patched(config, Document::Cluster, edits(), release));
+        defaults
+            .merge_patch(&defaults::shared(config, Document::Kubelet, release).unwrap_or_default());
+        Self {
+            document: patched(config, Document::Kubelet, edits(), release),
+            defaults,
+        }
     }
 }
 
@@ -48,15 +58,23 @@ impl Lowering<'_, '_> {
     ) -> Option<Vec<Option<PoolKubelet>>> {
         let layout = self.layout;
         let first = Phases::of(layout.pools.iter().map(|pool| pool.role)).init;
-        let (first_release, first_patches) = (self.releases.release(layout.pools.get(first)?), own.get(first)?);
-        let real = LazyCell::new(|| RealKubelet::new(config, &[raw, first_patches].concat(), first_release));
+        let (first_release, first_patches) = (
+            self.releases.release(layout.pools.get(first)?),
+            own.get(first)?,
+        );
+        let real = LazyCell::new(|| {
+            RealKubelet::new(config, &[raw, first_patches].concat(), first_release)
+        });
         let of_pool = |pool: &NodePool| {
             if pool.kubelet == layout.kubelet {
                 return None;
             }
             let release = self.releases.release(pool);
             let kinds = defaults::kubelet_without_gates(config, release);
-            self.as_side_file(difference(pool, layout.kubelet.as_ref(), &kinds, &real), release)
+            self.as_side_file(
+                difference(pool, layout.kubelet.as_ref(), &kinds, &real),
+                release,
+            )
         };
         Some(layout.pools.iter().map(of_pool).collect())
     }
@@ -66,18 +84,27 @@ impl Lowering<'_, '_> {
             return None;
         }
         if !release.kubernetes.has(Milestone::PatchesOneKubelet) {
-            let (minor, needed) = (release.kubernetes.without_patch(), Milestone::PatchesOneKubelet.first());
-            let message =
-                format!("Kubernetes {minor} cannot give one pool its own kubelet config; {needed} and later can");
-            let help =
-                "give every pool the same `kubelet.config`, from `allNodes`, and use `kubelet.args` for what differs";
-            self.findings.push(Finding::error(Code::KubeletConfigLeaks, patch.origin, message).help(help));
+            let (minor, needed) = (
+                release.kubernetes.without_patch(),
+                Milestone::PatchesOneKubelet.first(),
+            );
+            let message = format!(
+                "Kubernetes {minor} cannot give one pool its own kubelet config; {needed} and later can"
+            );
+            let help = "give every pool the same `kubelet.config`, from `allNodes`, and use `kubelet.args` for what differs";
+            self.findings
+                .push(Finding::error(Code::KubeletConfigLeaks, patch.origin, message).help(help));
             return None;
         }
         let text = kubeadm::patch_text(Document::Kubelet, Some(release.api()), &patch);
-        let folder =
-            self.side_folder(BTreeMap::from([("kubeletconfiguration+merge.yaml".into(), text)]), patch.origin)?;
-        Some(PoolKubelet { patch: Rc::new(patch), mount: side_mount(folder, PATCHES_FOLDER.into()) })
+        let folder = self.side_folder(
+            BTreeMap::from([("kubeletconfiguration+merge.yaml".into(), text)]),
+            patch.origin,
+        )?;
+        Some(PoolKubelet {
+            patch: Rc::new(patch),
+            mount: side_mount(folder, PATCHES_FOLDER.into()),
+        })
     }
 }
 
@@ -94,25 +121,38 @@ fn difference(pool: &NodePool, all_nodes: Option<&Node>, kinds: &Node, real: &Re
     restore_defaults(&mut patch, &before, &real.defaults);
     // A patch that only undoes `allNodes` is marked at its pool.
     let own_keys = patch.entries().filter_map(|(key, _)| own.key_origin(key));
-    patch.origin = own_keys.fold(Origin::DEFAULT, Origin::or).or(pool.name.origin);
+    patch.origin = own_keys
+        .fold(Origin::DEFAULT, Origin::or)
+        .or(pool.name.origin);
     patch
 }
 
 /// A merge patch that removes each field that a pool states itself, unless the cluster really has that value.
 fn found_for(own: &Node, real: &Node) -> Node {
     let absent = Node::default();
-    let found = own.entries().filter_map(|(key, value)| match real.get(key) {
-        real if value.as_map().is_some() => Some((key.clone(), found_for(value, real.unwrap_or(&absent)))),
-        _ if value.origin.is_inherited() => None,
-        real => Some((key.clone(), real.filter(|real| real.means_the_same_as(value)).unwrap_or(&absent).clone())),
-    });
+    let found = own
+        .entries()
+        .filter_map(|(key, value)| match real.get(key) {
+            real if value.as_map().is_some() => {
+                Some((key.clone(), found_for(value, real.unwrap_or(&absent))))
+            }
+            _ if value.origin.is_inherited() => None,
+            real => Some((
+                key.clone(),
+                real.filter(|real| real.means_the_same_as(value))
+                    .unwrap_or(&absent)
+                    .clone(),
+            )),
+        });
     Node::from_entries(found.filter(|(_, found)| !found.is_empty_map()), own.origin)
 }
 
 /// Where a pool resets a field of `allNodes`, what kind or kubeadm would give it holds again.
 fn restore_defaults(patch: &mut Node, before: &Node, defaults: &Node) {
     for (key, change) in patch.as_map_mut().into_iter().flatten() {
-        let (Some(before), Some(default)) = (before.get(key), defaults.get(key)) else { continue };
+        let (Some(before), Some(default)) = (before.get(key), defaults.get(key)) else {
+            continue;
+        };
         if change.is_null() && before.as_map().is_some() {
             *change = before.difference(&Node::empty_map(change.origin));
         }

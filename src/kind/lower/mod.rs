@@ -10,19 +10,20 @@ mod releases;
 mod scale;
 mod side_files;
 
-use std::{collections::BTreeMap, rc::Rc};
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
-use self::{nodes::SharedMounts, releases::Releases};
-pub(crate) use self::{registries::HOSTS_FOLDER, side_files::SideFolder};
+use self::nodes::SharedMounts;
+pub(crate) use self::registries::HOSTS_FOLDER;
+use self::releases::Releases;
+pub(crate) use self::side_files::SideFolder;
 use super::{Config, DEFAULT_NAME, Patch};
-use crate::{
-    diagnostic::{Findings, Origin, Traced},
-    k8s::Version,
-    kubeadm::Intent,
-    layout::{Layout, Paths, RawPatches},
-    terms::Networking,
-    yaml::Reader,
-};
+use crate::diagnostic::{Findings, Origin, Traced};
+use crate::k8s::Version;
+use crate::kubeadm::Intent;
+use crate::layout::{Layout, Paths, RawPatches};
+use crate::terms::Networking;
+use crate::yaml::Reader;
 
 pub(crate) struct Lowered {
     pub config: Config,
@@ -42,7 +43,10 @@ pub(crate) struct Target {
 
 impl Target {
     pub fn installed(installed: Option<Version>) -> Self {
-        Self { installed, is_first_release: false }
+        Self {
+            installed,
+            is_first_release: false,
+        }
     }
 }
 
@@ -67,15 +71,29 @@ pub(crate) fn lower(
 ) -> Option<Lowered> {
     let releases = Releases::resolve(layout, target, findings);
     let mut config = Config {
-        name: layout.name.clone().unwrap_or(Traced::new(DEFAULT_NAME.into(), Origin::DEFAULT)),
+        name: layout
+            .name
+            .clone()
+            .unwrap_or(Traced::new(DEFAULT_NAME.into(), Origin::DEFAULT)),
         kind_version: releases.kind,
         needs_kind: releases.needs_kind,
-        networking: Networking { dns_domain: None, ..layout.networking.clone() },
+        networking: Networking {
+            dns_domain: None,
+            ..layout.networking.clone()
+        },
         feature_gates: layout.feature_gates.clone(),
         runtime_config: layout.runtime_config.clone(),
         ..Config::default()
     };
-    let mut lowering = Lowering { layout, target, releases, paths, side_folders: BTreeMap::new(), reader, findings };
+    let mut lowering = Lowering {
+        layout,
+        target,
+        releases,
+        paths,
+        side_folders: BTreeMap::new(),
+        reader,
+        findings,
+    };
     let mounts = SharedMounts {
         control_planes: cluster::add_patches(layout, &mut config),
         all: lowering.registries(&mut config),
@@ -83,16 +101,26 @@ pub(crate) fn lower(
     let raw = lowering.read(&layout.patches);
     let intents = lowering.nodes(&mounts, &raw, &mut config)?;
 
-    lowering.findings.accept(raw_patches::add(&mut config, raw))?;
+    lowering
+        .findings
+        .accept(raw_patches::add(&mut config, raw))?;
     if let Some(simulation) = &layout.simulation {
         scale::derive(simulation, &mut config);
     }
     if layout.fast_start {
         fast_start::add_patches(layout, &mut config);
     }
-    config.containerd_patches.extend_from_slice(&layout.containerd_patches.merge);
-    config.containerd_json_patches.clone_from(&layout.containerd_patches.json);
-    Some(Lowered { config, intents, side_folders: lowering.side_folders.into_values().collect() })
+    config
+        .containerd_patches
+        .extend_from_slice(&layout.containerd_patches.merge);
+    config
+        .containerd_json_patches
+        .clone_from(&layout.containerd_patches.json);
+    Some(Lowered {
+        config,
+        intents,
+        side_folders: lowering.side_folders.into_values().collect(),
+    })
 }
 
 impl Lowering<'_, '_> {

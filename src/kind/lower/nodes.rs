@@ -5,14 +5,12 @@ use std::rc::Rc;
 use indexmap::{IndexMap, IndexSet};
 
 use super::Lowering;
-use crate::{
-    diagnostic::Traced,
-    k8s::control_plane,
-    kind::{Config, ConfigNode, Patch},
-    kubeadm::{Intent, Phases, Registration},
-    terms::{Mount, Role},
-    yaml::{Budget, Size},
-};
+use crate::diagnostic::Traced;
+use crate::k8s::control_plane;
+use crate::kind::{Config, ConfigNode, Patch};
+use crate::kubeadm::{Intent, Phases, Registration};
+use crate::terms::{Mount, Role};
+use crate::yaml::{Budget, Size};
 
 /// Mounts that nodes need for the rest of the topology.
 pub(super) struct SharedMounts {
@@ -22,13 +20,19 @@ pub(super) struct SharedMounts {
 
 impl SharedMounts {
     fn of(&self, role: Role) -> impl Iterator<Item = &Traced<Mount>> {
-        let for_role = if role == Role::ControlPlane { &self.control_planes[..] } else { &[] };
+        let for_role = if role == Role::ControlPlane {
+            &self.control_planes[..]
+        } else {
+            &[]
+        };
         for_role.iter().chain(&self.all)
     }
 
     fn size(&self, role: Role) -> Size {
         let size = |mount: &Traced<Mount>| {
-            Size::text(&mount.host_path).plus(Size::text(&mount.container_path)).at_least(Size::LONG_FORM)
+            Size::text(&mount.host_path)
+                .plus(Size::text(&mount.container_path))
+                .at_least(Size::LONG_FORM)
         };
         self.of(role).map(size).fold(Size::default(), Size::plus)
     }
@@ -43,25 +47,53 @@ impl Lowering<'_, '_> {
         config: &mut Config,
     ) -> Option<Vec<Intent>> {
         let (layout, node_count) = (self.layout, self.layout.node_count());
-        let own_patches: Vec<_> = layout.pools.iter().map(|pool| self.read(&pool.patches)).collect();
+        let own_patches: Vec<_> = layout
+            .pools
+            .iter()
+            .map(|pool| self.read(&pool.patches))
+            .collect();
         let kubelets = self.pool_kubelets(raw, &own_patches, config)?;
-        let phases = Phases::of(layout.pools.iter().flat_map(|pool| pool.nodes.iter().map(|_| pool.role)));
+        let phases = Phases::of(
+            layout
+                .pools
+                .iter()
+                .flat_map(|pool| pool.nodes.iter().map(|_| pool.role)),
+        );
         let mut budget = Budget::new("the mounts, once for each node,");
         let mut intents = Vec::with_capacity(node_count);
 
         for ((pool, own_patches), kubelet) in layout.pools.iter().zip(own_patches).zip(kubelets) {
-            self.findings.accept(budget.spend(shared.size(pool.role).times(pool.nodes.len()), pool.name.origin))?;
+            self.findings.accept(budget.spend(
+                shared.size(pool.role).times(pool.nodes.len()),
+                pool.name.origin,
+            ))?;
             let for_kubelet = kubelet.as_ref().map(|kubelet| &kubelet.mount);
-            let mounts: IndexSet<_> = pool.mounts.iter().chain(shared.of(pool.role)).chain(for_kubelet).collect();
+            let mounts: IndexSet<_> = pool
+                .mounts
+                .iter()
+                .chain(shared.of(pool.role))
+                .chain(for_kubelet)
+                .collect();
             let (image, version) = self.releases.of_pool(pool);
             let kubernetes = self.releases.release(pool).kubernetes;
             let kubelet_patch = kubelet.as_ref().map(|kubelet| &kubelet.patch);
 
             for node in &pool.nodes {
                 let intent = Intent::new(pool, node, kubernetes);
-                let asked = if node_count == 1 { &for_lone_node(&intent) } else { &intent };
+                let asked = if node_count == 1 {
+                    &for_lone_node(&intent)
+                } else {
+                    &intent
+                };
                 let origin = kubelet_patch.map(|patch| patch.origin);
-                let body = Registration { pool, node, intent: asked, kubernetes, kubelet_patch: origin }.patch();
+                let body = Registration {
+                    pool,
+                    node,
+                    intent: asked,
+                    kubernetes,
+                    kubelet_patch: origin,
+                }
+                .patch();
                 let mut patches = Vec::new();
                 if !body.is_empty_map() {
                     patches.push(Patch::generated(phases.document(config.nodes.len()), body));
@@ -88,7 +120,12 @@ impl Lowering<'_, '_> {
 /// kind takes kubeadm's taints off a lone node itself, and fails if they are not there. It takes the
 /// exclusion from load balancers too, which so has to wait for `apply`.
 fn for_lone_node(intent: &Intent) -> Intent {
-    let mut asked = Intent { absent_taints: Vec::new(), ..intent.clone() };
-    asked.labels.remove(control_plane::EXCLUDE_FROM_LOAD_BALANCERS);
+    let mut asked = Intent {
+        absent_taints: Vec::new(),
+        ..intent.clone()
+    };
+    asked
+        .labels
+        .remove(control_plane::EXCLUDE_FROM_LOAD_BALANCERS);
     asked
 }

@@ -3,26 +3,30 @@
 
 use std::rc::Rc;
 
-use crate::{
-    diagnostic::Finding,
-    k8s::Document,
-    kind::{Config, Edit, Patch, Written},
-    yaml::{Budget, Size},
-};
+use crate::diagnostic::Finding;
+use crate::k8s::Document;
+use crate::kind::{Config, Edit, Patch, Written};
+use crate::yaml::{Budget, Size};
 
 pub(super) fn add(config: &mut Config, raw: Vec<Rc<Patch>>) -> Result<(), Box<Finding>> {
-    let has_generated = config.nodes.iter().any(|node| node.edits().any(|edit| edit.generated));
+    let has_generated = config
+        .nodes
+        .iter()
+        .any(|node| node.edits().any(|edit| edit.generated));
     let mut budget = Budget::new("the patches, once for each node that they reach,");
     let (mut for_init, mut for_join) = (Vec::new(), Vec::new());
     for patch in raw {
-        let (Written::Json(written), Some(edit), true) = (&patch.written, patch.edits.first(), has_generated) else {
+        let (Written::Json(written), Some(edit), true) =
+            (&patch.written, patch.edits.first(), has_generated)
+        else {
             config.patches.push(patch);
             continue;
         };
         match edit.target() {
             Some(Document::Init) => for_init.push(patch),
             Some(Document::Join) if !config.is_single_node() => {
-                let size = Size::text(written.patch.as_ref().map_or("", |text| text)).at_least(Size::LONG_FORM);
+                let size = Size::text(written.patch.as_ref().map_or("", |text| text))
+                    .at_least(Size::LONG_FORM);
                 budget.spend(size.times(config.nodes.len()), edit.kind.origin)?;
                 for_join.push(patch);
             }
@@ -31,9 +35,16 @@ pub(super) fn add(config: &mut Config, raw: Vec<Rc<Patch>>) -> Result<(), Box<Fi
     }
     let phases = config.phases();
     for (index, node) in config.nodes.iter_mut().enumerate() {
-        let moved = if phases.document(index) == Document::Init { &for_init } else { &for_join };
-        let before_its_own = node.patches.partition_point(|patch| !patch.edits.iter().any(Edit::is_json));
-        node.patches.splice(before_its_own..before_its_own, moved.iter().cloned());
+        let moved = if phases.document(index) == Document::Init {
+            &for_init
+        } else {
+            &for_join
+        };
+        let before_its_own = node
+            .patches
+            .partition_point(|patch| !patch.edits.iter().any(Edit::is_json));
+        node.patches
+            .splice(before_its_own..before_its_own, moved.iter().cloned());
     }
     Ok(())
 }

@@ -5,15 +5,14 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Lowering, side_files::side_mount};
-use crate::{
-    diagnostic::{Code, Finding, Origin, Traced},
-    kind::{Config, images},
-    layout::RegistryLayout,
-    template,
-    template::Syntax,
-    terms::Mount,
-};
+use super::Lowering;
+use super::side_files::side_mount;
+use crate::diagnostic::{Code, Finding, Origin, Traced};
+use crate::kind::{Config, images};
+use crate::layout::RegistryLayout;
+use crate::template;
+use crate::template::Syntax;
+use crate::terms::Mount;
 
 pub(crate) const HOSTS_FOLDER: &str = "/etc/containerd/certs.d";
 
@@ -26,15 +25,30 @@ struct Endpoint {
 impl Lowering<'_, '_> {
     /// Adds the containerd patch, and gives the mounts that every node needs.
     pub(super) fn registries(&mut self, config: &mut Config) -> Vec<Traced<Mount>> {
-        let Some(origin) = self.layout.registries.first().map(|registry| registry.host.origin) else {
+        let Some(origin) = self
+            .layout
+            .registries
+            .first()
+            .map(|registry| registry.host.origin)
+        else {
             return Vec::new();
         };
-        let image = self.layout.pools.first().and_then(|pool| self.releases.of_pool(pool).0);
-        let has_containerd_1 = images::has_containerd_1(image.as_ref().map(|image| image.as_str()), self.releases.kind);
+        let image = self
+            .layout
+            .pools
+            .first()
+            .and_then(|pool| self.releases.of_pool(pool).0);
+        let has_containerd_1 = images::has_containerd_1(
+            image.as_ref().map(|image| image.as_str()),
+            self.releases.kind,
+        );
         let (mut mounts, mut files) = (Vec::new(), BTreeMap::new());
         for registry in &self.layout.registries {
-            self.findings.extend(ignored_settings(registry, has_containerd_1));
-            if self.paths.surroundings.is_windows() && self.folder_name(&registry.host).contains(':') {
+            self.findings
+                .extend(ignored_settings(registry, has_containerd_1));
+            if self.paths.surroundings.is_windows()
+                && self.folder_name(&registry.host).contains(':')
+            {
                 let message = "containerd reads this registry's settings from a folder with colons in its name, which Windows forbids";
                 self.findings.push(
                     Finding::error(Code::InvalidMount, registry.host.origin, message)
@@ -44,21 +58,33 @@ impl Lowering<'_, '_> {
             let mut ca_in_node = None;
             if let Some(ca) = &registry.ca {
                 // Docker takes no colon in a mount's path.
-                let node_path = format!("/etc/kind-config/registries/{}/ca.crt", registry.host.replace(':', "_"));
-                mounts.push(Traced::new(Mount::read_only(ca.value.clone(), node_path.clone()), ca.origin));
+                let node_path = format!(
+                    "/etc/kind-config/registries/{}/ca.crt",
+                    registry.host.replace(':', "_")
+                );
+                mounts.push(Traced::new(
+                    Mount::read_only(ca.value.clone(), node_path.clone()),
+                    ca.origin,
+                ));
                 ca_in_node = Some(node_path);
             }
-            let context =
-                json!({"endpoints": endpoints(registry), "ca": ca_in_node, "skip_verify": registry.skip_verify});
-            let text = template::render(include_str!("../../../templates/hosts.toml.j2"), Syntax::Toml, context);
-            files.extend(
-                self.findings
-                    .accept(text)
-                    .map(|text| (format!("{}/hosts.toml", self.folder_name(&registry.host)), text)),
+            let context = json!({"endpoints": endpoints(registry), "ca": ca_in_node, "skip_verify": registry.skip_verify});
+            let text = template::render(
+                include_str!("../../../templates/hosts.toml.j2"),
+                Syntax::Toml,
+                context,
             );
+            files.extend(self.findings.accept(text).map(|text| {
+                (
+                    format!("{}/hosts.toml", self.folder_name(&registry.host)),
+                    text,
+                )
+            }));
         }
         mounts.extend(self.hosts_mounts(files, origin));
-        let patch = format!("[plugins.\"io.containerd.grpc.v1.cri\".registry]\n  config_path = \"{HOSTS_FOLDER}\"\n");
+        let patch = format!(
+            "[plugins.\"io.containerd.grpc.v1.cri\".registry]\n  config_path = \"{HOSTS_FOLDER}\"\n"
+        );
         config.containerd_patches.push(Traced::new(patch, origin));
         mounts
     }
@@ -66,26 +92,42 @@ impl Lowering<'_, '_> {
     /// containerd also reads `host_port_`, which can be mounted and which Windows allows.
     fn folder_name(&self, host: &str) -> String {
         match host.rsplit_once(':') {
-            Some((name, port)) if !self.target.is_first_release && !name.contains(':') => format!("{name}_{port}_"),
+            Some((name, port)) if !self.target.is_first_release && !name.contains(':') => {
+                format!("{name}_{port}_")
+            }
             _ => host.into(),
         }
     }
 
     /// Each file has its own mount, so that scripts and other mounts can add to the folder.
-    fn hosts_mounts(&mut self, files: BTreeMap<String, String>, cause: Origin) -> Vec<Traced<Mount>> {
+    fn hosts_mounts(
+        &mut self,
+        files: BTreeMap<String, String>,
+        cause: Origin,
+    ) -> Vec<Traced<Mount>> {
         let names: Vec<String> = files.keys().cloned().collect();
-        let Some(folder) = self.side_folder(files, cause) else { return Vec::new() };
+        let Some(folder) = self.side_folder(files, cause) else {
+            return Vec::new();
+        };
         // An IPv6 address keeps its colons, which no mount can name.
         if self.target.is_first_release || names.iter().any(|name| name.contains(':')) {
             return vec![side_mount(folder, HOSTS_FOLDER.into())];
         }
-        names.iter().map(|name| side_mount(format!("{folder}/{name}"), format!("{HOSTS_FOLDER}/{name}"))).collect()
+        names
+            .iter()
+            .map(|name| side_mount(format!("{folder}/{name}"), format!("{HOSTS_FOLDER}/{name}")))
+            .collect()
     }
 }
 
 fn ignored_settings(registry: &RegistryLayout, has_containerd_1: bool) -> Option<Finding> {
-    let warning = |message: &str| Finding::warning(Code::ContainerdConfig, registry.host.origin, message);
-    if registry.mirrors.iter().any(|url| url.split('/').nth(2).is_some_and(|host| host.contains('@'))) {
+    let warning =
+        |message: &str| Finding::warning(Code::ContainerdConfig, registry.host.origin, message);
+    if registry
+        .mirrors
+        .iter()
+        .any(|url| url.split('/').nth(2).is_some_and(|host| host.contains('@')))
+    {
         return Some(warning("containerd ignores a user and a password in a mirror's URL").help(
             "remove them; put the mirror's `auth` in `containerdConfigPatches`, or give pods `imagePullSecrets`",
         ));
@@ -105,12 +147,27 @@ fn ignored_settings(registry: &RegistryLayout, has_containerd_1: bool) -> Option
 
 fn endpoints(registry: &RegistryLayout) -> Vec<Endpoint> {
     let host = registry.host.as_str();
-    let mut urls: indexmap::IndexSet<String> =
-        registry.mirrors.iter().map(|mirror| mirror.trim_end_matches('/').into()).collect();
+    let mut urls: indexmap::IndexSet<String> = registry
+        .mirrors
+        .iter()
+        .map(|mirror| mirror.trim_end_matches('/').into())
+        .collect();
     // containerd 1.x refuses a file with no `host` table.
     if urls.is_empty() && host != "_default" {
-        urls.insert(format!("https://{}", if host == "docker.io" { "registry-1.docker.io" } else { host }));
+        urls.insert(format!(
+            "https://{}",
+            if host == "docker.io" {
+                "registry-1.docker.io"
+            } else {
+                host
+            }
+        ));
     }
     // containerd appends /v2 to a path, which is wrong for one that has it in the middle.
-    urls.into_iter().map(|url| Endpoint { is_api_root: url.contains("/v2/"), url }).collect()
+    urls.into_iter()
+        .map(|url| Endpoint {
+            is_api_root: url.contains("/v2/"),
+            url,
+        })
+        .collect()
 }

@@ -1,13 +1,11 @@
 //! From versions to images.
 
 use super::Target;
-use crate::{
-    diagnostic::{Code, Finding, Findings, Traced},
-    k8s::{Milestone, Version},
-    kind::{Release, images},
-    layout::{Layout, NodePool},
-    topology::TypedVersion,
-};
+use crate::diagnostic::{Code, Finding, Findings, Traced};
+use crate::k8s::{Milestone, Version};
+use crate::kind::{Release, images};
+use crate::layout::{Layout, NodePool};
+use crate::topology::TypedVersion;
 
 /// The releases of the cluster, as far as they are known.
 pub(super) struct Releases {
@@ -21,22 +19,45 @@ pub(super) struct Releases {
 impl Releases {
     pub fn resolve(layout: &Layout, target: Target, findings: &mut Findings) -> Self {
         let installed_kind = target.installed;
-        let stated_kind = layout.tool_version.as_ref().and_then(|stated| check_kind(stated, installed_kind, findings));
-        let stated = layout.kubernetes_version.as_ref().filter(|stated| check_kubernetes(stated, findings));
+        let stated_kind = layout
+            .tool_version
+            .as_ref()
+            .and_then(|stated| check_kind(stated, installed_kind, findings));
+        let stated = layout
+            .kubernetes_version
+            .as_ref()
+            .filter(|stated| check_kubernetes(stated, findings));
         let (image, kubernetes) = match (&layout.image, stated) {
             (Some(image), stated) => {
                 let tag = images::kubernetes_in(image);
-                findings.extend(stated.zip(tag).and_then(|(stated, tag)| disagreement(stated, tag, image)));
-                (Some(image.clone()), stated.map(|stated| stated.version).or(tag))
+                findings.extend(
+                    stated
+                        .zip(tag)
+                        .and_then(|(stated, tag)| disagreement(stated, tag, image)),
+                );
+                (
+                    Some(image.clone()),
+                    stated.map(|stated| stated.version).or(tag),
+                )
             }
-            (None, Some(stated)) => look_up(stated, stated_kind.or(installed_kind), target, findings).unzip(),
+            (None, Some(stated)) => {
+                look_up(stated, stated_kind.or(installed_kind), target, findings).unzip()
+            }
             (None, None) => (None, None),
         };
         let kind = installed_kind.or(stated_kind);
-        let chosen_blind =
-            image.as_ref().filter(|_| kind.is_none() && layout.image.is_none() && !target.is_first_release);
-        let needs_kind = chosen_blind.and_then(|image| images::publisher(image)).map(images::oldest_user);
-        Self { kind, needs_kind, image, kubernetes }
+        let chosen_blind = image
+            .as_ref()
+            .filter(|_| kind.is_none() && layout.image.is_none() && !target.is_first_release);
+        let needs_kind = chosen_blind
+            .and_then(|image| images::publisher(image))
+            .map(images::oldest_user);
+        Self {
+            kind,
+            needs_kind,
+            image,
+            kubernetes,
+        }
     }
 
     pub fn release(&self, pool: &NodePool) -> Release {
@@ -47,13 +68,20 @@ impl Releases {
     /// The image and the Kubernetes release of a pool's nodes.
     pub fn of_pool(&self, pool: &NodePool) -> (Option<Traced<String>>, Option<Version>) {
         match &pool.image {
-            Some(image) => (Some(image.clone()), images::kubernetes_in(image).or(self.kubernetes)),
+            Some(image) => (
+                Some(image.clone()),
+                images::kubernetes_in(image).or(self.kubernetes),
+            ),
             None => (self.image.clone(), self.kubernetes),
         }
     }
 }
 
-fn check_kind(stated: &Traced<TypedVersion>, installed: Option<Version>, findings: &mut Findings) -> Option<Version> {
+fn check_kind(
+    stated: &Traced<TypedVersion>,
+    installed: Option<Version>,
+    findings: &mut Findings,
+) -> Option<Version> {
     let version = stated.version;
     if version.major > 0 && version.minor >= Milestone::Supported.first().minor {
         let message = format!("{version} is not a release of kind");
@@ -63,7 +91,9 @@ fn check_kind(stated: &Traced<TypedVersion>, installed: Option<Version>, finding
         );
         return None;
     }
-    if let Some(installed) = installed.filter(|installed| installed.without_patch() != version.without_patch()) {
+    if let Some(installed) =
+        installed.filter(|installed| installed.without_patch() != version.without_patch())
+    {
         let message = format!("this says kind {version}, but kind {installed} is installed");
         findings.push(
             Finding::warning(Code::KindCompatibility, stated.origin, message)
@@ -81,7 +111,9 @@ fn check_kubernetes(stated: &Traced<TypedVersion>, findings: &mut Findings) -> b
             stated.version,
             Milestone::Supported.first()
         );
-        findings.push(Finding::error(Code::InvalidVersion, stated.origin, message).help(listed_range()));
+        findings.push(
+            Finding::error(Code::InvalidVersion, stated.origin, message).help(listed_range()),
+        );
     }
     is_supported
 }
@@ -94,12 +126,19 @@ fn listed_range() -> String {
     )
 }
 
-fn disagreement(stated: &Traced<TypedVersion>, tag: Version, image: &Traced<String>) -> Option<Finding> {
+fn disagreement(
+    stated: &Traced<TypedVersion>,
+    tag: Version,
+    image: &Traced<String>,
+) -> Option<Finding> {
     (stated.version.without_patch() != tag.without_patch()).then(|| {
         Finding::warning(
             Code::VersionSkew,
             stated.origin,
-            format!("this says Kubernetes {}, but the image's tag says {tag}", stated.version),
+            format!(
+                "this says Kubernetes {}, but the image's tag says {tag}",
+                stated.version
+            ),
         )
         .related(image.origin, "the nodes run this image")
         .help("remove one of the two, or make them agree")
@@ -113,17 +152,26 @@ fn look_up(
     findings: &mut Findings,
 ) -> Option<(Traced<String>, Version)> {
     let is_pre_release = stated.text.contains(['-', '+']);
-    let find = if target.is_first_release { images::own_or_newest } else { images::find };
+    let find = if target.is_first_release {
+        images::own_or_newest
+    } else {
+        images::find
+    };
     if let Some(image) = find(stated.version, kind).filter(|_| !is_pre_release) {
-        return Some((Traced::new(image.reference(), stated.origin), image.kubernetes));
+        return Some((
+            Traced::new(image.reference(), stated.origin),
+            image.kubernetes,
+        ));
     }
     if stated.version.patch.is_none() {
         let message = format!("no image is listed for Kubernetes {}", stated.version);
-        findings.push(Finding::error(Code::InvalidVersion, stated.origin, message).help(format!(
-            "{}, such as `v{}.0`",
-            listed_range(),
-            stated.version
-        )));
+        findings.push(
+            Finding::error(Code::InvalidVersion, stated.origin, message).help(format!(
+                "{}, such as `v{}.0`",
+                listed_range(),
+                stated.version
+            )),
+        );
         return None;
     }
     // An image's tag cannot hold a `+`.

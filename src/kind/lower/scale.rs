@@ -2,66 +2,115 @@
 
 use ipnet::IpNet;
 
-use crate::{
-    diagnostic::{Origin, Traced},
-    k8s::{Component, Document, subnet},
-    kind::{Config, Patch, Release, patched},
-    kubeadm::scale,
-    layout::Simulation,
-    yaml::Node,
-};
+use crate::diagnostic::{Origin, Traced};
+use crate::k8s::{Component, Document, subnet};
+use crate::kind::{Config, Patch, Release, patched};
+use crate::kubeadm::scale;
+use crate::layout::Simulation;
+use crate::yaml::Node;
 
 /// Blocks of /11 that avoid kind's own subnets and Docker's. The first three also start a /10.
-const BLOCKS: [&str; 8] =
-    ["10.128.0.0", "10.0.0.0", "100.64.0.0", "10.160.0.0", "10.32.0.0", "100.96.0.0", "10.192.0.0", "10.64.0.0"];
+const BLOCKS: [&str; 8] = [
+    "10.128.0.0",
+    "10.0.0.0",
+    "100.64.0.0",
+    "10.160.0.0",
+    "10.32.0.0",
+    "100.96.0.0",
+    "10.192.0.0",
+    "10.64.0.0",
+];
 /// Room for 8,192 nodes whatever the count, since `apply` can grow a pool and not the subnet.
 const NODE_BITS: u8 = 13;
 
 pub(super) fn derive(simulation: &Simulation, config: &mut Config) {
-    let Some(first) = config.nodes.get(config.phases().init) else { return };
-    let cluster = patched(config, Document::Cluster, config.edits_for(first), Release::of(config, first));
+    let Some(first) = config.nodes.get(config.phases().init) else {
+        return;
+    };
+    let cluster = patched(
+        config,
+        Document::Cluster,
+        config.edits_for(first),
+        Release::of(config, first),
+    );
     let argument = |component: Component, name: &str| {
         let arguments = cluster.at(component.args_path())?;
-        arguments.get(name).or(arguments.get(&name.replace('-', "_")))?.as_str()
+        arguments
+            .get(name)
+            .or(arguments.get(&name.replace('-', "_")))?
+            .as_str()
     };
     let is_enabled = argument(Component::ApiServer, "enable-admission-plugins")
         .is_some_and(|names| names.contains(scale::NOT_READY_PLUGIN));
     let mut body = Node::default();
     for (component, name, value) in scale::flags(simulation.node_count()) {
-        if argument(component, name).is_none() && !(is_enabled && value == scale::NOT_READY_PLUGIN) {
-            config.derived.push((format!("{}.args.{name}", component.field()), value.clone()));
-            body.set(&component.arg_path(name), Node::text(value, Origin::DEFAULT));
+        if argument(component, name).is_none() && !(is_enabled && value == scale::NOT_READY_PLUGIN)
+        {
+            config
+                .derived
+                .push((format!("{}.args.{name}", component.field()), value.clone()));
+            body.set(
+                &component.arg_path(name),
+                Node::text(value, Origin::DEFAULT),
+            );
         }
     }
     if !body.is_null() {
-        config.patches.insert(0, Patch::generated(Document::Cluster, body));
+        config
+            .patches
+            .insert(0, Patch::generated(Document::Cluster, body));
     }
 
-    let masks =
-        [true, false].map(|is_ipv4| subnet::node_mask(is_ipv4, |name| argument(Component::ControllerManager, name)));
+    let masks = [true, false].map(|is_ipv4| {
+        subnet::node_mask(is_ipv4, |name| argument(Component::ControllerManager, name))
+    });
     let nodes = config.nodes.len() + simulation.node_count();
     if let Some(subnets) = pod_subnets(&cluster, simulation, nodes, masks) {
-        config.derived.push(("networking.podSubnet".into(), subnets.clone()));
+        config
+            .derived
+            .push(("networking.podSubnet".into(), subnets.clone()));
         config.networking.pod_subnet = Some(Traced::new(subnets, Origin::DEFAULT));
     }
 }
 
 /// `None` if they are stated, or if no block is free; the rule on subnets then says what fits.
-fn pod_subnets(cluster: &Node, simulation: &Simulation, nodes: usize, [v4_mask, v6_mask]: [u8; 2]) -> Option<String> {
-    let current =
-        cluster.at(&["networking", "podSubnet"]).filter(|pods| !pods.origin.is_stated() || pods.origin.is_derived())?;
-    let services = subnet::parse_all(cluster.str_at(&["networking", "serviceSubnet"]).unwrap_or_default());
-    let is_free = |own: &IpNet| !services.iter().chain(&simulation.taken).any(|other| subnet::overlap(own, other));
+fn pod_subnets(
+    cluster: &Node,
+    simulation: &Simulation,
+    nodes: usize,
+    [v4_mask, v6_mask]: [u8; 2],
+) -> Option<String> {
+    let current = cluster
+        .at(&["networking", "podSubnet"])
+        .filter(|pods| !pods.origin.is_stated() || pods.origin.is_derived())?;
+    let services = subnet::parse_all(
+        cluster
+            .str_at(&["networking", "serviceSubnet"])
+            .unwrap_or_default(),
+    );
+    let is_free = |own: &IpNet| {
+        !services
+            .iter()
+            .chain(&simulation.taken)
+            .any(|other| subnet::overlap(own, other))
+    };
     // Among several clusters, a /10 would reach into another's block.
     let is_double = nodes > 1 << NODE_BITS && simulation.position.is_none();
-    let (bits, widest, blocks) =
-        if is_double { (NODE_BITS + 1, 10, &BLOCKS[..3]) } else { (NODE_BITS, 11, &BLOCKS[..]) };
+    let (bits, widest, blocks) = if is_double {
+        (NODE_BITS + 1, 10, &BLOCKS[..3])
+    } else {
+        (NODE_BITS, 11, &BLOCKS[..])
+    };
     let mut widened = Vec::new();
     for subnet in subnet::parse_all(current.as_str()?) {
         let wide = if subnet.addr().is_ipv4() {
             let prefix = v4_mask.saturating_sub(bits).max(widest);
-            let blocks = blocks.iter().filter_map(|block| IpNet::new(block.parse().ok()?, prefix).ok());
-            blocks.filter(is_free).nth(simulation.position.unwrap_or(0))?
+            let blocks = blocks
+                .iter()
+                .filter_map(|block| IpNet::new(block.parse().ok()?, prefix).ok());
+            blocks
+                .filter(is_free)
+                .nth(simulation.position.unwrap_or(0))?
         } else {
             IpNet::new(subnet.addr(), v6_mask.saturating_sub(NODE_BITS + 1).max(48)).ok()?
         };

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Lowering;
-use crate::{
-    diagnostic::{Origin, Traced},
-    fingerprint::fingerprint,
-    terms::Mount,
-};
+use crate::diagnostic::{Origin, Traced};
+use crate::fingerprint::fingerprint;
+use crate::terms::Mount;
 
 /// A folder that is named after its content, so that it never has to change.
 #[derive(Clone, Debug)]
@@ -19,10 +17,20 @@ pub(crate) struct SideFolder {
 
 impl Lowering<'_, '_> {
     /// Plans a folder, and gives its path on the host.
-    pub(super) fn side_folder(&mut self, files: BTreeMap<String, String>, cause: Origin) -> Option<String> {
+    pub(super) fn side_folder(
+        &mut self,
+        files: BTreeMap<String, String>,
+        cause: Origin,
+    ) -> Option<String> {
         let name = fingerprint(files.iter().flat_map(|(name, text)| [name.as_str(), text]));
         let path = self.paths.side_folder(&name, cause, self.findings)?;
-        self.side_folders.insert(name, SideFolder { path: path.clone(), files });
+        self.side_folders.insert(
+            name,
+            SideFolder {
+                path: path.clone(),
+                files,
+            },
+        );
         Some(path)
     }
 }

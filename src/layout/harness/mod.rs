@@ -3,10 +3,13 @@
 mod read;
 mod written;
 
-use std::{collections::BTreeMap, fmt, time::Duration};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::time::Duration;
 
 pub(super) use self::read::{needs_apply, read};
-use crate::{diagnostic::Traced, topology::placeholders};
+use crate::diagnostic::Traced;
+use crate::topology::placeholders;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Harness {
@@ -95,21 +98,41 @@ impl fmt::Display for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let words = |command: &[String]| {
             let word = |text: String| {
-                if text.is_empty() || text.contains([' ', '"', '\'', '\n']) { format!("{text:?}") } else { text }
+                if text.is_empty() || text.contains([' ', '"', '\'', '\n']) {
+                    format!("{text:?}")
+                } else {
+                    text
+                }
             };
-            command.iter().map(|text| word(placeholders::shown(text))).collect::<Vec<_>>().join(" ")
+            command
+                .iter()
+                .map(|text| word(placeholders::shown(text)))
+                .collect::<Vec<_>>()
+                .join(" ")
         };
         match self {
             Self::Apply(manifest) => write!(f, "apply {manifest}"),
             Self::Wait(awaited) => {
                 write!(f, "wait {}", awaited.resource)?;
-                let details = [("with", &awaited.selector), ("in", &awaited.namespace), ("for", &awaited.condition)];
-                details
-                    .into_iter()
-                    .try_for_each(|(word, value)| value.iter().try_for_each(|value| write!(f, " {word} {value}")))
+                let details = [
+                    ("with", &awaited.selector),
+                    ("in", &awaited.namespace),
+                    ("for", &awaited.condition),
+                ];
+                details.into_iter().try_for_each(|(word, value)| {
+                    value
+                        .iter()
+                        .try_for_each(|value| write!(f, " {word} {value}"))
+                })
             }
-            Self::Exec { command, pools: None } => write!(f, "exec {}", words(command)),
-            Self::Exec { command, pools: Some(pools) } => {
+            Self::Exec {
+                command,
+                pools: None,
+            } => write!(f, "exec {}", words(command)),
+            Self::Exec {
+                command,
+                pools: Some(pools),
+            } => {
                 write!(f, "exec {} (in {})", words(command), pools.join(", "))
             }
             Self::Run(command) => write!(f, "run {}", words(command)),

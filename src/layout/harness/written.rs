@@ -3,11 +3,9 @@
 use std::collections::HashMap;
 
 use super::{Awaited, Job};
-use crate::{
-    diagnostic::{Code, Finding, Findings, Traced, quoted},
-    topology::placeholders::{has_variable, shown},
-    yaml::Node,
-};
+use crate::diagnostic::{Code, Finding, Findings, Traced, quoted};
+use crate::topology::placeholders::{has_variable, shown};
+use crate::yaml::Node;
 
 /// A command means the same without one of these in front, so a variable may leave it out.
 const WRAPPERS: [&str; 6] = ["sudo", "doas", "time", "timeout", "nice", "nohup"];
@@ -19,19 +17,34 @@ pub(super) fn title(job: &Job, written: &Node) -> String {
     let text = |path: &[&str]| written.str_at(path).map(String::from);
     let list = |key: &str| {
         let list = written.get(key).filter(|list| !list.is_null())?;
-        let items = if list.as_list().is_some() { list.items() } else { std::slice::from_ref(list) };
-        Some(items.iter().filter_map(|item| item.as_str()).map(String::from).collect())
+        let items = if list.as_list().is_some() {
+            list.items()
+        } else {
+            std::slice::from_ref(list)
+        };
+        Some(
+            items
+                .iter()
+                .filter_map(|item| item.as_str())
+                .map(String::from)
+                .collect(),
+        )
     };
     let as_written = match job {
         Job::Apply(_) => Job::Apply(text(&["apply"]).unwrap_or_default()),
         Job::Wait(_) => Job::Wait(Awaited {
-            resource: text(&["wait"]).or(text(&["wait", "resource"])).unwrap_or_default(),
+            resource: text(&["wait"])
+                .or(text(&["wait", "resource"]))
+                .unwrap_or_default(),
             selector: text(&["wait", "selector"]),
             namespace: text(&["wait", "namespace"]),
             condition: text(&["wait", "for"]),
             timeout: None,
         }),
-        Job::Exec { .. } => Job::Exec { command: list("exec").unwrap_or_default(), pools: list("pools") },
+        Job::Exec { .. } => Job::Exec {
+            command: list("exec").unwrap_or_default(),
+            pools: list("pools"),
+        },
         Job::Run(_) => Job::Run(list("run").unwrap_or_default()),
     };
     as_written.to_string()
@@ -48,7 +61,10 @@ pub(super) fn check_dropped(written: &[Node], kept: &[Traced<String>], findings:
     if written.len() == kept.len() {
         return;
     }
-    let values: HashMap<_, _> = kept.iter().map(|word| (word.origin.statement(), word.as_str())).collect();
+    let values: HashMap<_, _> = kept
+        .iter()
+        .map(|word| (word.origin.statement(), word.as_str()))
+        .collect();
     let value = |item: &Node| values.get(&item.origin.statement()).copied();
     let mut count_kept = 0;
     for (index, item) in written.iter().enumerate() {
@@ -60,7 +76,10 @@ pub(super) fn check_dropped(written: &[Node], kept: &[Traced<String>], findings:
         let next = kept.get(count_kept).map(|word| word.as_str());
         let finding = if item.is_null() && !item.origin.shown().is_empty() {
             let message = "YAML reads this as null, so the command would run without it";
-            Some(Finding::error(Code::EmptyArgument, item.origin, message).help("put quotes around it, or remove it"))
+            Some(
+                Finding::error(Code::EmptyArgument, item.origin, message)
+                    .help("put quotes around it, or remove it"),
+            )
         } else if count_kept == 0 {
             of_program(item, previous)
         } else {
@@ -83,10 +102,14 @@ fn first_variable(item: &Node) -> Option<(&str, &str)> {
 
 /// As `${SUDO:-}` and `${SLOW:+nice}` are.
 fn is_optional_wrapper(item: &Node) -> bool {
-    let Some((name, rest)) = first_variable(item) else { return false };
+    let Some((name, rest)) = first_variable(item) else {
+        return false;
+    };
     let program = match rest.strip_prefix(":+") {
         Some(text) => text.trim_end_matches('}').rsplit('/').next(),
-        None => name.split('_').find(|word| ["sudo", "doas"].contains(&word.to_lowercase().as_str())),
+        None => name
+            .split('_')
+            .find(|word| ["sudo", "doas"].contains(&word.to_lowercase().as_str())),
     };
     program.is_some_and(|program| WRAPPERS.contains(&program.to_lowercase().as_str()))
 }
@@ -111,10 +134,13 @@ fn of_argument(
     next: Option<&str>,
 ) -> Option<Finding> {
     // The value that goes with an optional flag is optional too.
-    if is_optional_flag(item) || (previous_value.is_none() && previous.is_some_and(is_optional_flag)) {
+    if is_optional_flag(item)
+        || (previous_value.is_none() && previous.is_some_and(is_optional_flag))
+    {
         return None;
     }
-    let flag = previous_value.filter(|word| word.starts_with('-') && !word.contains('=') && *word != "--");
+    let flag =
+        previous_value.filter(|word| word.starts_with('-') && !word.contains('=') && *word != "--");
     let effect = match (flag, next) {
         (Some(flag), _) => format!("{} may lose its value", quoted(&shown(flag))),
         (None, Some(next)) if !next.starts_with('-') => "the next argument takes its place".into(),

@@ -1,6 +1,8 @@
 //! Where a patch would work. The cures say it, and `import --repair` puts it there.
 
-use crate::{diagnostic::nearest, k8s::Document, kind::Edit};
+use crate::diagnostic::nearest;
+use crate::k8s::Document;
+use crate::kind::Edit;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Destination {
@@ -32,5 +34,6 @@ impl Destination {
 }
 
 fn meant(edit: &Edit) -> Option<Document> {
-    edit.target().or_else(|| Document::from_kind(nearest(&edit.kind, Document::ALL.map(Document::kind))?))
+    edit.target()
+        .or_else(|| Document::from_kind(nearest(&edit.kind, Document::ALL.map(Document::kind))?))
 }

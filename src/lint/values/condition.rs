@@ -11,11 +11,9 @@
 //! `a|x` gives a setting its default.
 
 use super::Reading;
-use crate::{
-    diagnostic::Origin,
-    k8s::form::{go_boolean, magnitude},
-    yaml::{Node, Value},
-};
+use crate::diagnostic::Origin;
+use crate::k8s::form::{go_boolean, magnitude};
+use crate::yaml::{Node, Value};
 
 /// Where the settings that make it hold are, or `None` if it does not.
 pub(super) fn holds(condition: &str, reading: &Reading) -> Option<Vec<Origin>> {
@@ -45,7 +43,9 @@ pub(super) fn holds(condition: &str, reading: &Reading) -> Option<Vec<Origin>> {
 fn operand(text: &str, reading: &Reading) -> Option<Node> {
     if let Some(start) = text.strip_suffix('*') {
         let mut settings = reading.tree.entries();
-        return settings.find(|(name, value)| name.starts_with(start) && is_set(value)).map(|(_, value)| value.clone());
+        return settings
+            .find(|(name, value)| name.starts_with(start) && is_set(value))
+            .map(|(_, value)| value.clone());
     }
     let (name, default) = text.split_once('|').unwrap_or((text, ""));
     let stated = reading.get(name).cloned();
@@ -58,9 +58,9 @@ fn is_set(value: &Node) -> bool {
         Value::Map(entries) => !entries.is_empty(),
         // A lone 0 may name a CPU.
         Value::Text(text) if text == "0" => true,
-        other => other
-            .as_str()
-            .is_some_and(|text| !text.is_empty() && switch(value) != Some(false) && magnitude(text) != Some(0.0)),
+        other => other.as_str().is_some_and(|text| {
+            !text.is_empty() && switch(value) != Some(false) && magnitude(text) != Some(0.0)
+        }),
     }
 }
 
@@ -72,13 +72,18 @@ fn compare(left: &Node, operator: &str, right: &Node) -> Option<bool> {
     let has = |list: &Node, item: &str| members(list).iter().any(|(member, _)| *member == item);
     let sizes = || Some((magnitude(left.as_str()?)?, magnitude(right.as_str()?)?));
     Some(match operator {
-        "=" => switch(right).map_or(left.as_str() == right.as_str(), |wanted| switch(left) == Some(wanted)),
+        "=" => switch(right).map_or(left.as_str() == right.as_str(), |wanted| {
+            switch(left) == Some(wanted)
+        }),
         "!=" => sizes().map(|(left, right)| (left - right).abs() > f64::EPSILON)?,
         ">" => sizes().map(|(left, right)| left > right)?,
         ">=" => sizes().map(|(left, right)| left >= right)?,
         "has" => has(left, right.as_str()?),
         "lacks" => !has(left, right.as_str()?),
-        "shares" => members(left).iter().take(crate::limits::DIAGNOSTICS).any(|(member, _)| has(right, member)),
+        "shares" => members(left)
+            .iter()
+            .take(crate::limits::DIAGNOSTICS)
+            .any(|(member, _)| has(right, member)),
         "exceeds" => left.entries().any(|(key, _)| right.get(key).is_none()),
         _ => return None,
     })
@@ -87,7 +92,15 @@ fn compare(left: &Node, operator: &str, right: &Node) -> Option<bool> {
 /// The items of a list, or of a flag with commas. The programs trim none.
 pub(super) fn members(value: &Node) -> Vec<(&str, Origin)> {
     match value.as_str() {
-        Some(text) => text.split(',').filter(|item| !item.is_empty()).map(|item| (item, value.origin)).collect(),
-        None => value.items().iter().filter_map(|item| Some((item.as_str()?, item.origin))).collect(),
+        Some(text) => text
+            .split(',')
+            .filter(|item| !item.is_empty())
+            .map(|item| (item, value.origin))
+            .collect(),
+        None => value
+            .items()
+            .iter()
+            .filter_map(|item| Some((item.as_str()?, item.origin)))
+            .collect(),
     }
 }

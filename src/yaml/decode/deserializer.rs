@@ -1,20 +1,15 @@
 use std::num::IntErrorKind;
 
-use serde::{
-    de::{DeserializeSeed, Deserializer, IntoDeserializer, Visitor},
-    forward_to_deserialize_any,
-};
+use serde::de::{DeserializeSeed, Deserializer, IntoDeserializer, Visitor};
+use serde::forward_to_deserialize_any;
 
-use super::{
-    Dialect, SHORT_OR_LONG, State, TRACED,
-    access::{Entries, Items, OriginThenValue, Variant},
-    error::DecodeError,
-};
-use crate::{
-    diagnostic::{Code, Cure, Finding, Origin, Problem, Traced, quoted},
-    k8s::{flag_line::repetition_advice, misplaced},
-    yaml::{Map, Node, Value, parse_bool},
-};
+use super::access::{Entries, Items, OriginThenValue, Variant};
+use super::error::DecodeError;
+use super::{Dialect, SHORT_OR_LONG, State, TRACED};
+use crate::diagnostic::{Code, Cure, Finding, Origin, Problem, Traced, quoted};
+use crate::k8s::flag_line::repetition_advice;
+use crate::k8s::misplaced;
+use crate::yaml::{Map, Node, Value, parse_bool};
 
 const SHORT_COLLECTION: usize = 16;
 
@@ -34,12 +29,19 @@ impl<'a, 'f> Decoder<'a, 'f> {
     pub fn new(node: &'a Node, name: &'a str, state: &'a State<'f>) -> Self {
         match &node.value {
             Value::Reset(inner) => Self::new(inner, name, state),
-            value => Self { value, text: value.as_str(), origin: node.origin, name, state },
+            value => Self {
+                value,
+                text: value.as_str(),
+                origin: node.origin,
+                name,
+                state,
+            },
         }
     }
 
     pub fn feed<'de, T: DeserializeSeed<'de>>(self, seed: T) -> Result<T::Value, DecodeError> {
-        seed.deserialize(self).map_err(|error| error.at(self.origin))
+        seed.deserialize(self)
+            .map_err(|error| error.at(self.origin))
     }
 
     fn is_pruned(self) -> bool {
@@ -47,11 +49,18 @@ impl<'a, 'f> Decoder<'a, 'f> {
     }
 
     fn is_absent(self) -> bool {
-        self.text.map_or(self.value.is_null(), |text| text.is_empty() && self.state.dialect == Dialect::Kind)
+        self.text.map_or(self.value.is_null(), |text| {
+            text.is_empty() && self.state.dialect == Dialect::Kind
+        })
     }
 
     fn key(self, key: &'a Traced<String>) -> Self {
-        Self { value: &Value::Null, text: Some(key), origin: key.origin, ..self }
+        Self {
+            value: &Value::Null,
+            text: Some(key),
+            origin: key.origin,
+            ..self
+        }
     }
 
     fn entries(
@@ -59,17 +68,30 @@ impl<'a, 'f> Decoder<'a, 'f> {
         entries: impl Iterator<Item = (&'a Traced<String>, &'a Node)>,
     ) -> Result<impl Iterator<Item = (Self, Self)>, DecodeError> {
         if self.value.as_map().is_none() && !self.value.is_null() {
-            return Err(self.mismatch("a map", "write `key: value` pairs, with a space after each colon"));
+            return Err(self.mismatch(
+                "a map",
+                "write `key: value` pairs, with a space after each colon",
+            ));
         }
-        let entries = entries.map(move |(key, value)| (self.key(key), Self::new(value, key, self.state)));
+        let entries =
+            entries.map(move |(key, value)| (self.key(key), Self::new(value, key, self.state)));
         Ok(entries.filter(|(key, value)| !key.is_pruned() && !value.is_pruned()))
     }
 
     /// The members of this collection from where an earlier attempt stopped.
     fn resumed<I: Iterator>(self, members: I) -> impl Iterator<Item = I::Item> {
-        let is_long = self.value.items().len().max(self.value.as_map().map_or(0, Map::len)) > SHORT_COLLECTION;
+        let is_long = self
+            .value
+            .items()
+            .len()
+            .max(self.value.as_map().map_or(0, Map::len))
+            > SHORT_COLLECTION;
         let (progress, identity) = (&self.state.progress, std::ptr::from_ref(self.value));
-        let start = if is_long { progress.borrow().get(&identity).copied().unwrap_or(0) } else { 0 };
+        let start = if is_long {
+            progress.borrow().get(&identity).copied().unwrap_or(0)
+        } else {
+            0
+        };
         members.enumerate().skip(start).map(move |(index, member)| {
             if is_long {
                 progress.borrow_mut().insert(identity, index);
@@ -79,7 +101,11 @@ impl<'a, 'f> Decoder<'a, 'f> {
     }
 
     fn mismatch(self, expected: &str, help: impl Into<Cure>) -> DecodeError {
-        let message = format!("{} must be {expected}, not {}", quoted(self.name), self.value.describe());
+        let message = format!(
+            "{} must be {expected}, not {}",
+            quoted(self.name),
+            self.value.describe()
+        );
         Problem::new(Code::InvalidValue, message, help).into()
     }
 
@@ -101,26 +127,40 @@ impl<'a, 'f> Decoder<'a, 'f> {
                 Err(error) if *error.kind() == IntErrorKind::PosOverflow => Some(u64::MAX.into()),
                 Err(_) => None,
             }),
-            Dialect::Kind => self.text.and_then(|text| Value::Plain(text.into()).to_json().as_i64()).map(i128::from),
+            Dialect::Kind => self
+                .text
+                .and_then(|text| Value::Plain(text.into()).to_json().as_i64())
+                .map(i128::from),
         };
         let number = number.and_then(|number| T::try_from(number).ok());
-        let number = number.ok_or_else(|| self.mismatch(expected, "write it in digits, such as `3`"))?;
+        let number =
+            number.ok_or_else(|| self.mismatch(expected, "write it in digits, such as `3`"))?;
         self.refuse_quotes("a number").map(|()| number)
     }
 
     fn float(self) -> Result<f64, DecodeError> {
-        let number = self.text.and_then(|text| text.parse::<f64>().ok()).filter(|number| number.is_finite());
+        let number = self
+            .text
+            .and_then(|text| text.parse::<f64>().ok())
+            .filter(|number| number.is_finite());
         number.ok_or_else(|| self.mismatch("a number", "write it in digits, such as `0.5`"))
     }
 
     /// The variant that `typed` names.
-    fn variant(self, typed: &str, name: &str, variants: &[&'static str]) -> Result<&'static str, DecodeError> {
+    fn variant(
+        self,
+        typed: &str,
+        name: &str,
+        variants: &[&'static str],
+    ) -> Result<&'static str, DecodeError> {
         // Of kind's keywords, only the protocol may be in either case.
         let any_case = self.state.dialect == Dialect::Topology || name == "Protocol";
-        let found =
-            variants.iter().find(|variant| **variant == typed || (any_case && variant.eq_ignore_ascii_case(typed)));
+        let found = variants.iter().find(|variant| {
+            **variant == typed || (any_case && variant.eq_ignore_ascii_case(typed))
+        });
         found.copied().ok_or_else(|| {
-            let help = Cure::of_slip(typed, variants.iter().copied()).unwrap_or_else(|| "write one of those".into());
+            let help = Cure::of_slip(typed, variants.iter().copied())
+                .unwrap_or_else(|| "write one of those".into());
             self.mismatch(&format!("one of {}", variants.join(", ")), help)
         })
     }
@@ -133,8 +173,14 @@ impl<'a, 'f> Decoder<'a, 'f> {
         let name = key.text.unwrap_or_default();
         let help = misplaced::cure(name, fields)
             .unwrap_or_else(|| format!("the fields here are {}", fields.join(", ")).into());
-        findings
-            .push(Finding::error(Code::UnknownField, key.origin, format!("unknown field {}", quoted(name))).help(help));
+        findings.push(
+            Finding::error(
+                Code::UnknownField,
+                key.origin,
+                format!("unknown field {}", quoted(name)),
+            )
+            .help(help),
+        );
     }
 }
 
@@ -162,7 +208,8 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         let text = self.text.unwrap_or_default();
-        let value = parse_bool(text).ok_or_else(|| self.mismatch("true or false", "write `true` or `false`"))?;
+        let value = parse_bool(text)
+            .ok_or_else(|| self.mismatch("true or false", "write `true` or `false`"))?;
         // Oddly, kind does take a quoted "yes" or "off".
         if text.eq_ignore_ascii_case(&value.to_string()) {
             self.refuse_quotes("true or false")?;
@@ -195,7 +242,11 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         self.deserialize_str(visitor)
     }
 
-    fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value, DecodeError> {
+    fn deserialize_tuple<V: Visitor<'de>>(
+        self,
+        length: usize,
+        visitor: V,
+    ) -> Result<V::Value, DecodeError> {
         if self.value.items().len() != length {
             return Err(self.mismatch(&format!("a list of {length}"), "write that many items"));
         }
@@ -207,11 +258,14 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
             (Some(text), _) => visitor.visit_str(text),
             (None, Value::Null) => visitor.visit_str(""),
             (None, Value::List(_)) => {
-                let help =
-                    repetition_advice(self.name).unwrap_or("write one value; join several with commas, in quotes");
+                let help = repetition_advice(self.name)
+                    .unwrap_or("write one value; join several with commas, in quotes");
                 Err(self.mismatch("text", help))
             }
-            (None, _) => Err(self.mismatch("text", "put quotes around it, or start a block of text with `|`")),
+            (None, _) => Err(self.mismatch(
+                "text",
+                "put quotes around it, or start a block of text with `|`",
+            )),
         }
     }
 
@@ -220,7 +274,11 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
-        if self.is_absent() { visitor.visit_none() } else { visitor.visit_some(self) }
+        if self.is_absent() {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
@@ -240,13 +298,21 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         if self.value.as_list().is_none() {
             // Text is not quoted: a command that was written as one line may have a secret from a variable.
-            let found = if self.text.is_some() { "a single value".into() } else { self.value.describe() };
+            let found = if self.text.is_some() {
+                "a single value".into()
+            } else {
+                self.value.describe()
+            };
             let message = format!("{} must be a list, not {found}", quoted(self.name));
             let help = "write `[a, b]`, or each item on its own line after `- `";
             return Err(Problem::new(Code::InvalidValue, message, help).into());
         }
-        let items = self.resumed(self.value.items().iter()).map(|item| Self::new(item, self.name, self.state));
-        visitor.visit_seq(Items(items.filter(|item| !item.value.is_null() && !item.is_pruned())))
+        let items = self
+            .resumed(self.value.items().iter())
+            .map(|item| Self::new(item, self.name, self.state));
+        visitor.visit_seq(Items(
+            items.filter(|item| !item.value.is_null() && !item.is_pruned()),
+        ))
     }
 
     fn deserialize_tuple_struct<V: Visitor<'de>>(
@@ -256,13 +322,18 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         visitor: V,
     ) -> Result<V::Value, DecodeError> {
         if name == TRACED {
-            return visitor.visit_seq(OriginThenValue { decoder: self, origin_given: false });
+            return visitor.visit_seq(OriginThenValue {
+                decoder: self,
+                origin_given: false,
+            });
         }
         self.deserialize_tuple(length, visitor)
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
-        visitor.visit_map(Entries::new(self.entries(self.resumed(self.value.entries()))?))
+        visitor.visit_map(Entries::new(
+            self.entries(self.resumed(self.value.entries()))?,
+        ))
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
@@ -295,11 +366,22 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         visitor: V,
     ) -> Result<V::Value, DecodeError> {
         // A variant with data is a map of one key.
-        if let Some((key, value)) = self.value.as_map().filter(|map| map.len() == 1).and_then(Map::first) {
+        if let Some((key, value)) = self
+            .value
+            .as_map()
+            .filter(|map| map.len() == 1)
+            .and_then(Map::first)
+        {
             let variant = self.variant(key, name, variants)?;
-            return visitor.visit_enum(Variant { name: variant, data: Self::new(value, key, self.state) });
+            return visitor.visit_enum(Variant {
+                name: variant,
+                data: Self::new(value, key, self.state),
+            });
         }
-        visitor.visit_enum(self.variant(self.text.unwrap_or_default(), name, variants)?.into_deserializer())
+        visitor.visit_enum(
+            self.variant(self.text.unwrap_or_default(), name, variants)?
+                .into_deserializer(),
+        )
     }
 
     forward_to_deserialize_any! {

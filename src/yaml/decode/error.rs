@@ -14,13 +14,20 @@ pub(super) struct DecodeError {
 impl DecodeError {
     /// Places the error, unless something deeper in the tree already has.
     pub fn at(self, origin: Origin) -> Self {
-        Self { origin: self.origin.or(origin), ..self }
+        Self {
+            origin: self.origin.or(origin),
+            ..self
+        }
     }
 }
 
 impl From<Problem> for DecodeError {
     fn from(problem: Problem) -> Self {
-        Self { problem: Box::new(problem), origin: Origin::DEFAULT, follows_from_another: false }
+        Self {
+            problem: Box::new(problem),
+            origin: Origin::DEFAULT,
+            follows_from_another: false,
+        }
     }
 }
 
@@ -30,22 +37,42 @@ pub(in crate::yaml) fn wire_form(problem: &Problem) -> String {
         Cure::Respell { from, to } => Some((from, to)),
         _ => None,
     };
-    serde_json::json!([problem.code, problem.message, problem.cure.to_string(), slip]).to_string()
+    serde_json::json!([
+        problem.code,
+        problem.message,
+        problem.cure.to_string(),
+        slip
+    ])
+    .to_string()
 }
 
 impl serde::de::Error for DecodeError {
     fn custom<T: fmt::Display>(error: T) -> Self {
         let error = error.to_string();
-        let Ok::<(String, String, String, Option<(String, String)>), _>((code, message, help, slip)) =
-            serde_json::from_str(&error)
+        let Ok::<(String, String, String, Option<(String, String)>), _>((
+            code,
+            message,
+            help,
+            slip,
+        )) = serde_json::from_str(&error)
         else {
             return Problem::new(Code::InvalidValue, error, "correct the value").into();
         };
         let cure = slip.map_or(Cure::ByHand(help), |(from, to)| Cure::Respell { from, to });
-        Problem::new(Code::from_name(&code).unwrap_or(Code::InvalidValue), message, cure).into()
+        Problem::new(
+            Code::from_name(&code).unwrap_or(Code::InvalidValue),
+            message,
+            cure,
+        )
+        .into()
     }
 
     fn missing_field(field: &'static str) -> Self {
-        Problem::new(Code::MissingField, format!("`{field}` is missing"), format!("add `{field}:` here")).into()
+        Problem::new(
+            Code::MissingField,
+            format!("`{field}` is missing"),
+            format!("add `{field}:` here"),
+        )
+        .into()
     }
 }

@@ -1,8 +1,6 @@
-use serde::{
-    Deserializer,
-    de::{DeserializeOwned, Error as _, Visitor, value::Error},
-    forward_to_deserialize_any,
-};
+use serde::de::value::Error;
+use serde::de::{DeserializeOwned, Error as _, Visitor};
+use serde::{Deserializer, forward_to_deserialize_any};
 
 /// The keys of a struct that derives `Deserialize`, which tells them only to a deserializer.
 pub(crate) fn field_names<T: DeserializeOwned>() -> &'static [&'static str] {

@@ -11,10 +11,8 @@ mod field_names;
 #[cfg(test)]
 mod tests;
 
-use std::{
-    cell::{Cell, RefCell},
-    collections::{HashMap, HashSet},
-};
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
 
 use serde::de::DeserializeOwned;
 
@@ -22,10 +20,8 @@ use self::deserializer::Decoder;
 pub(super) use self::error::wire_form;
 pub(crate) use self::field_names::field_names;
 use super::{Node, Value};
-use crate::{
-    diagnostic::{Findings, Occurrence, Origin},
-    limits,
-};
+use crate::diagnostic::{Findings, Occurrence, Origin};
+use crate::limits;
 
 // Names by which a type asks for more than serde's data model has.
 pub(super) const TRACED: &str = "$traced";
@@ -52,7 +48,13 @@ struct State<'a> {
 impl<'a> State<'a> {
     fn new(dialect: Dialect, findings: &'a mut Findings) -> Self {
         let findings = RefCell::new(findings);
-        Self { dialect, pruned: HashSet::new(), progress: RefCell::default(), findings, list_newtype: Cell::default() }
+        Self {
+            dialect,
+            pruned: HashSet::new(),
+            progress: RefCell::default(),
+            findings,
+            list_newtype: Cell::default(),
+        }
     }
 }
 
@@ -66,7 +68,11 @@ pub(crate) fn has_newtype_at<T: DeserializeOwned>(path: &[&str], name: &str) -> 
 }
 
 /// The value, less any parts with errors. Those are in `findings`.
-pub(crate) fn decode<T: DeserializeOwned>(root: &Node, dialect: Dialect, findings: &mut Findings) -> Option<T> {
+pub(crate) fn decode<T: DeserializeOwned>(
+    root: &Node,
+    dialect: Dialect,
+    findings: &mut Findings,
+) -> Option<T> {
     let mut state = State::new(dialect, findings);
     let mut reported = 0;
     loop {

@@ -3,10 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Mock, fresh_node, whole_node};
-use crate::{
-    released::assert_only_grew,
-    support::{CONTROL_PLANE, assert_has, items},
-};
+use crate::released::assert_only_grew;
+use crate::support::{CONTROL_PLANE, assert_has, items};
 
 #[test]
 fn verify_reports_what_apply_then_mends() {
@@ -16,7 +14,11 @@ fn verify_reports_what_apply_then_mends() {
         {"kind": "taint", "node": "t-control-plane", "expected": {"key": null, "value": "", "effect": null}, "found": null},
     ]);
     let verdict = mock.run(&["verify", "-o", "json"]);
-    assert_only_grew(&differences, &serde_json::from_str(&verdict.stdout).unwrap(), "verify");
+    assert_only_grew(
+        &differences,
+        &serde_json::from_str(&verdict.stdout).unwrap(),
+        "verify",
+    );
     assert_eq!(verdict.status, Some(1));
     assert_has(&mock.run(&["apply"]).ok(), "add label k8s.io/a=b");
     mock.run(&["verify"]).ok();
@@ -27,19 +29,44 @@ fn a_conflict_is_retried_on_the_newer_node_and_keeps_its_taints() {
     let theirs = json!({"key": "theirs", "value": "", "effect": "NoExecute", "timeAdded": "2030-01-01T00:00:00Z"});
     let ours = json!({"key": CONTROL_PLANE, "value": "", "effect": "NoSchedule"});
     let (mock, mut newer) = (Mock::piped(), fresh_node());
-    (newer["metadata"]["resourceVersion"], newer["spec"]["taints"]) = (json!("2"), json!([theirs]));
-    assert_eq!(mock.write("newer.json", &newer).run(&["apply"]).ok().lines().count(), 2);
+    (
+        newer["metadata"]["resourceVersion"],
+        newer["spec"]["taints"],
+    ) = (json!("2"), json!([theirs]));
+    assert_eq!(
+        mock.write("newer.json", &newer)
+            .run(&["apply"])
+            .ok()
+            .lines()
+            .count(),
+        2
+    );
     let patch = |version: &str, taints: Value| json!({"metadata": {"labels": {"k8s.io/a": "b"}, "resourceVersion": version}, "spec": {"taints": taints}});
-    assert_eq!(mock.patches(), [patch("1", json!([ours])), patch("2", json!([theirs, ours]))]);
+    assert_eq!(
+        mock.patches(),
+        [patch("1", json!([ours])), patch("2", json!([theirs, ours]))]
+    );
 }
 
 #[test]
 fn nothing_is_written_in_a_dry_run_or_to_other_nodes() {
     let mock = Mock::piped();
-    assert_has(&mock.write("more.yaml", "pools: {w: 1}").run(&["apply", "--dry-run"]).ok(), "add label k8s.io/a=b");
-    assert_has(&mock.run(&["apply", "topology.yaml", "more.yaml"]).fails(1), "t-worker: the node is missing");
+    assert_has(
+        &mock
+            .write("more.yaml", "pools: {w: 1}")
+            .run(&["apply", "--dry-run"])
+            .ok(),
+        "add label k8s.io/a=b",
+    );
+    assert_has(
+        &mock.run(&["apply", "topology.yaml", "more.yaml"]).fails(1),
+        "t-worker: the node is missing",
+    );
     assert_eq!(mock.calls("patch"), 0);
-    assert_has(&mock.fault("kubectl*", "always").run(&["apply"]).fails(3), "API server is up");
+    assert_has(
+        &mock.fault("kubectl*", "always").run(&["apply"]).fails(3),
+        "API server is up",
+    );
 }
 
 #[test]
@@ -55,21 +82,34 @@ fn apply_says_that_it_left_a_taint_missing() {
 #[test]
 fn many_nodes_take_few_processes_and_keep_what_they_had() {
     let worker = |index: usize| {
-        let name = format!("t-worker{}", if index == 1 { String::new() } else { index.to_string() });
-        let metadata =
-            json!({"name": name, "resourceVersion": "7", "annotations": {"theirs": "x"}, "managedFields": []});
+        let name = format!(
+            "t-worker{}",
+            if index == 1 {
+                String::new()
+            } else {
+                index.to_string()
+            }
+        );
+        let metadata = json!({"name": name, "resourceVersion": "7", "annotations": {"theirs": "x"}, "managedFields": []});
         json!({"metadata": metadata, "spec": {"providerID": format!("kind://docker/t/{name}"), "podCIDR": "a"}})
             .to_string()
     };
-    let nodes: Vec<String> = (1..=500).map(worker).chain([whole_node().to_string()]).collect();
+    let nodes: Vec<String> = (1..=500)
+        .map(worker)
+        .chain([whole_node().to_string()])
+        .collect();
     let mock = Mock::piped();
-    mock.write("nodes.json", &nodes.join(",")).write("topology.yaml", "name: t\npools: {w: 500}");
+    mock.write("nodes.json", &nodes.join(","))
+        .write("topology.yaml", "name: t\npools: {w: 500}");
     assert_eq!(mock.run(&["apply"]).ok().lines().count(), 500);
     assert!(mock.calls("kubectl") <= 3);
     let sent: Value = serde_json::from_str(&mock.0.read("replaced.json")).unwrap();
     let first = &items(&sent["items"])[0];
     let metadata = json!({"name": "t-worker", "resourceVersion": "7", "labels": {"kind-config/pool": "w"}, "annotations": {"theirs": "x"}});
-    assert_eq!((&first["metadata"], &first["spec"]["podCIDR"]), (&metadata, &json!("a")));
+    assert_eq!(
+        (&first["metadata"], &first["spec"]["podCIDR"]),
+        (&metadata, &json!("a"))
+    );
 }
 
 #[test]
@@ -95,16 +135,24 @@ t-control-plane: kubelet.config.maxPods is 12, and should be 200
 t-control-plane: kubelet.config.kubeReserved.cpu is unset, and should be 100m
 ";
     assert_eq!((ran.status, ran.stdout.as_str()), (Some(1), expected));
-    assert_has(&ran.stderr, "Compared: nodes, labels, taints, the release, the IP family, the kubelet's settings.");
+    assert_has(
+        &ran.stderr,
+        "Compared: nodes, labels, taints, the release, the IP family, the kubelet's settings.",
+    );
 }
 
 #[test]
 fn a_node_that_is_not_ready_is_a_note_and_a_minor_takes_any_patch() {
     let (mock, mut node) = (Mock::piped(), fresh_node());
     node["status"]["conditions"] = json!([]);
-    mock.write("nodes.json", &node)
-        .write("topology.yaml", "name: t\nkubernetesVersion: 1.34\nallNodes: {kubelet: {args: {max-pods: 5}}}");
+    mock.write("nodes.json", &node).write(
+        "topology.yaml",
+        "name: t\nkubernetesVersion: 1.34\nallNodes: {kubelet: {args: {max-pods: 5}}}",
+    );
     let ran = mock.run(&["verify"]);
-    assert_has(&ran.stderr, "is not Ready\nnote: the kubelet of t-control-plane did not answer");
+    assert_has(
+        &ran.stderr,
+        "is not Ready\nnote: the kubelet of t-control-plane did not answer",
+    );
     assert_eq!(ran.status, Some(0));
 }

@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 
 use crate::support::{CONTROL_PLANE, Ran, Sandbox, root};
 
-const TOPOLOGY: &str = "name: t\npools: {control-plane: {schedulable: false, labels: {k8s.io/a: b}}}";
+const TOPOLOGY: &str =
+    "name: t\npools: {control-plane: {schedulable: false, labels: {k8s.io/a: b}}}";
 
 /// A Ready control plane, as kind leaves it.
 fn fresh_node() -> Value {
@@ -40,11 +41,21 @@ struct Mock(Sandbox);
 impl Mock {
     /// No cluster yet.
     fn new() -> Self {
-        let mock = Self(Sandbox::with(TOPOLOGY).file("tmp/.keep", "").file("bin/.keep", "").file("calls", ""));
+        let mock = Self(
+            Sandbox::with(TOPOLOGY)
+                .file("tmp/.keep", "")
+                .file("bin/.keep", "")
+                .file("calls", ""),
+        );
         for name in ["kind", "kubectl", "docker"] {
-            std::os::unix::fs::symlink(root().join("tests/mock/program"), mock.0.path(&format!("bin/{name}"))).unwrap();
+            std::os::unix::fs::symlink(
+                root().join("tests/mock/program"),
+                mock.0.path(&format!("bin/{name}")),
+            )
+            .unwrap();
         }
-        mock.write("fresh.json", &fresh_node()).write("patched.json", &whole_node());
+        mock.write("fresh.json", &fresh_node())
+            .write("patched.json", &whole_node());
         mock
     }
 
@@ -95,13 +106,20 @@ impl Mock {
 
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.0.command(arguments);
-        command.env("PATH", self.0.path("bin")).env("TMPDIR", self.0.path("tmp")).env("MOCK", self.0.path(""));
+        command
+            .env("PATH", self.0.path("bin"))
+            .env("TMPDIR", self.0.path("tmp"))
+            .env("MOCK", self.0.path(""));
         command
     }
 
     fn run(&self, arguments: &[&str]) -> Ran {
         let ran = Ran::of(&mut self.command(arguments));
-        assert_eq!(self.0.list("tmp"), [".keep"], "the private kubeconfig is left behind");
+        assert_eq!(
+            self.0.list("tmp"),
+            [".keep"],
+            "the private kubeconfig is left behind"
+        );
         ran
     }
 

@@ -1,7 +1,8 @@
 //! The pytest plugin, as the wheel installs it, for the ways in which a session can end.
 
 use super::Mock;
-use crate::{released::fixture, support::assert_has};
+use crate::released::fixture;
+use crate::support::assert_has;
 
 const SIGNALS_ITSELF: &str = "
 import os, signal, time
@@ -14,12 +15,16 @@ def test_signal(kind_cluster):
 
 fn signalled(signal: &str, flags: &str) -> (Mock, String) {
     let mock = Mock::new();
-    mock.write("test_e2e.py", SIGNALS_ITSELF).write("layer.yaml", "pools: {control-plane: {zones: [a, b]}}");
+    mock.write("test_e2e.py", SIGNALS_ITSELF)
+        .write("layer.yaml", "pools: {control-plane: {zones: [a, b]}}");
     let mut node = super::whole_node();
     node["metadata"]["labels"]["topology.kubernetes.io/zone"] = "a".into();
-    let pytest =
-        format!("pytest -q {flags} --kind-args=--name=t --kind-topology=topology.yaml --kind-topology=layer.yaml");
-    let script = format!("TMPDIR=$PWD/tmp SIGNAL={signal} SESSION=$$ exec env --default-signal=HUP {pytest}");
+    let pytest = format!(
+        "pytest -q {flags} --kind-args=--name=t --kind-topology=topology.yaml --kind-topology=layer.yaml"
+    );
+    let script = format!(
+        "TMPDIR=$PWD/tmp SIGNAL={signal} SESSION=$$ exec env --default-signal=HUP {pytest}"
+    );
     let output = mock.write("patched.json", &node).shell(&script).stdout;
     (mock, output)
 }
@@ -27,10 +32,19 @@ fn signalled(signal: &str, flags: &str) -> (Mock, String) {
 #[test]
 #[ignore = "needs pytest with xdist and the wheel"]
 fn a_session_that_is_told_to_end_shows_its_warnings_and_deletes_its_cluster() {
-    for (signal, workers) in [("SIGTERM", "-n0"), ("SIGTERM", "-n1"), ("SIGHUP", "-n0"), ("SIGHUP", "-n1")] {
+    for (signal, workers) in [
+        ("SIGTERM", "-n0"),
+        ("SIGTERM", "-n1"),
+        ("SIGHUP", "-n0"),
+        ("SIGHUP", "-n1"),
+    ] {
         let (mock, output) = signalled(signal, workers);
         assert_has(&output, "kind-config: warning[unused-spread]");
-        assert_eq!((mock.calls("kind create"), mock.has("cluster")), (1, false), "{signal} {workers}");
+        assert_eq!(
+            (mock.calls("kind create"), mock.has("cluster")),
+            (1, false),
+            "{signal} {workers}"
+        );
     }
 }
 
@@ -49,7 +63,13 @@ fn a_session_that_is_killed_leaves_an_orphan_unless_it_was_to_keep_its_cluster()
 #[ignore = "needs pytest with xdist and the wheel"]
 fn tests_for_the_released_plugin_still_pass() {
     let mock = Mock::new();
-    mock.write("test_plugin.py", &std::fs::read_to_string(fixture("22dc9c4/test_plugin.py")).unwrap());
-    assert_has(&mock.shell("pytest -q --kind-args=--name=t").ok(), "3 passed");
+    mock.write(
+        "test_plugin.py",
+        &std::fs::read_to_string(fixture("22dc9c4/test_plugin.py")).unwrap(),
+    );
+    assert_has(
+        &mock.shell("pytest -q --kind-args=--name=t").ok(),
+        "3 passed",
+    );
     assert!(!mock.has("cluster"));
 }

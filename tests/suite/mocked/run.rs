@@ -7,13 +7,28 @@ use crate::support::assert_has;
 
 #[test]
 fn the_commands_status_is_ours_and_the_cluster_goes() {
-    for (script, status) in [("true", 0), ("exit 42", 42), ("kill -TERM $PPID; exec /bin/sleep 9", 143)] {
+    for (script, status) in [
+        ("true", 0),
+        ("exit 42", 42),
+        ("kill -TERM $PPID; exec /bin/sleep 9", 143),
+    ] {
         let mock = Mock::new();
-        let script =
-            format!("test -s \"$KUBECONFIG\" -a -s \"$KIND_CONFIG_CLUSTER\" && echo $KIND_CLUSTER_NAME; {script}");
-        let ran = mock.run(&["run", "--name", "t", "--logs", "out", "--", "/bin/sh", "-c", &script]);
-        assert_eq!((ran.status, ran.stdout.as_str()), (Some(status), "t\n"), "{}", ran.stderr);
-        assert_eq!((mock.has("cluster"), mock.has("out"), mock.has(".kube")), (false, status != 0, false));
+        let script = format!(
+            "test -s \"$KUBECONFIG\" -a -s \"$KIND_CONFIG_CLUSTER\" && echo $KIND_CLUSTER_NAME; {script}"
+        );
+        let ran = mock.run(&[
+            "run", "--name", "t", "--logs", "out", "--", "/bin/sh", "-c", &script,
+        ]);
+        assert_eq!(
+            (ran.status, ran.stdout.as_str()),
+            (Some(status), "t\n"),
+            "{}",
+            ran.stderr
+        );
+        assert_eq!(
+            (mock.has("cluster"), mock.has("out"), mock.has(".kube")),
+            (false, status != 0, false)
+        );
     }
 }
 
@@ -27,7 +42,10 @@ fn what_is_missing_is_refused_before_kind_runs() {
     ] {
         let mock = Mock::new();
         assert_has(
-            &mock.write("topology.yaml", &format!("{TOPOLOGY}\n{field}")).run(&["up"]).fails(1),
+            &mock
+                .write("topology.yaml", &format!("{TOPOLOGY}\n{field}"))
+                .run(&["up"])
+                .fails(1),
             "topology.yaml:3: the",
         );
         assert_eq!(mock.calls("kind create"), 0);
@@ -41,9 +59,15 @@ fn what_is_missing_is_refused_before_kind_runs() {
 fn a_container_that_is_no_registry_is_left_alone() {
     let mock = Mock::new();
     mock.write("topology.yaml", &format!("{TOPOLOGY}\nlocalRegistry: true"))
-        .write("container.json", &json!([{"Config": {"Image": "postgres:17"}}]));
+        .write(
+            "container.json",
+            &json!([{"Config": {"Image": "postgres:17"}}]),
+        );
     assert_has(&mock.run(&["up"]).fails(1), "is no registry");
-    assert_eq!(mock.calls("docker rm") + mock.calls("docker run") + mock.calls("kind create"), 0);
+    assert_eq!(
+        mock.calls("docker rm") + mock.calls("docker run") + mock.calls("kind create"),
+        0
+    );
 }
 
 #[test]
@@ -60,7 +84,11 @@ fn a_killed_run_is_found_and_a_live_one_is_left_alone() {
         kind-config list -o json"#;
     let mock = Mock::new();
     let table = "NAME  STATE     NODES  AGE   OWNER\nt     running   1      -     gone (orphaned)";
-    assert_eq!(mock.shell(&format!("export TMPDIR=$PWD/tmp\n{script}")).ok(), format!("refused 1\n{table}\n[]\n"));
+    assert_eq!(
+        mock.shell(&format!("export TMPDIR=$PWD/tmp\n{script}"))
+            .ok(),
+        format!("refused 1\n{table}\n[]\n")
+    );
     assert_has(&mock.0.read("refusal"), "is using the cluster t");
 }
 
@@ -68,7 +96,10 @@ fn a_killed_run_is_found_and_a_live_one_is_left_alone() {
 fn the_command_of_a_run_may_replace_or_delete_its_own_cluster() {
     for inner in ["up --reuse", "up --recreate && kind-config down", "down"] {
         let mock = Mock::new();
-        mock.shell(&format!("kind-config run --name t -- sh -c 'kind-config {inner}'")).ok();
+        mock.shell(&format!(
+            "kind-config run --name t -- sh -c 'kind-config {inner}'"
+        ))
+        .ok();
         assert!(!mock.has("cluster"), "{inner}");
     }
 }

@@ -1,12 +1,10 @@
 //! Real clusters. A test that starts a large one checks all that it can there.
 
-use std::{
-    io::{BufRead, BufReader, Read, Write},
-    net::{TcpListener, TcpStream},
-    process::Stdio,
-    sync::mpsc,
-    time::Duration,
-};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::Stdio;
+use std::sync::mpsc;
+use std::time::Duration;
 
 use kind_config::{Cluster, Options, Pool, Topology};
 use serde_json::{Value, json};
@@ -38,7 +36,10 @@ pools:
     live.wait_until_ready();
     live.assert_is_as_planned();
     assert_eq!(live.schedule("gpu"), "gpu");
-    assert_eq!(live.schedule("second"), format!("{}-control-plane2", live.name));
+    assert_eq!(
+        live.schedule("second"),
+        format!("{}-control-plane2", live.name)
+    );
     assert_eq!(live.sh("kind-config verify && kind-config apply"), "");
     assert_has(&live.run("kind-config up --reuse").fails(1), "differs");
 }
@@ -46,15 +47,28 @@ pools:
 #[test]
 #[ignore = "needs Docker, kind and kubectl"]
 fn one_node_with_a_taint_of_its_own() {
-    let live = Live::new("lone", KUBERNETES, "pools: {control-plane: {taints: ['dedicated=test:NoSchedule']}}");
+    let live = Live::new(
+        "lone",
+        KUBERNETES,
+        "pools: {control-plane: {taints: ['dedicated=test:NoSchedule']}}",
+    );
     live.sh(PIPE);
     live.wait_until_ready();
     live.assert_is_as_planned();
-    assert_eq!(live.schedule("control-plane"), format!("{}-control-plane", live.name));
+    assert_eq!(
+        live.schedule("control-plane"),
+        format!("{}-control-plane", live.name)
+    );
 
-    let config = format!("{HEADER}name: {}\nnodes: [{{labels: {{lacking: x}}}}]", live.name);
+    let config = format!(
+        "{HEADER}name: {}\nnodes: [{{labels: {{lacking: x}}}}]",
+        live.name
+    );
     let differences = kind_config::verify(&plan(&config, &Options::default()), None).unwrap();
-    assert_has(&differences[0].to_string(), "the label lacking=x is missing");
+    assert_has(
+        &differences[0].to_string(),
+        "the label lacking=x is missing",
+    );
 }
 
 #[test]
@@ -91,25 +105,46 @@ pools:
     let started = live.run("kind-config up -o json").json();
     assert_eq!(
         (&started["kubeconfig"], &started["context"]),
-        (&json!(live.sandbox.path("kubeconfig")), &json!(format!("kind-{}", live.name)))
+        (
+            &json!(live.sandbox.path("kubeconfig")),
+            &json!(format!("kind-{}", live.name))
+        )
     );
     live.sh("kubectl run at-once --image=registry.test/none --dry-run=server");
     live.assert_is_as_planned();
-    assert_has(&live.run("kind-config verify").stderr, "the kubelet's settings");
+    assert_has(
+        &live.run("kind-config verify").stderr,
+        "the kubelet's settings",
+    );
     // As kind's own script for a local registry does.
     live.sh("docker exec $NAME-worker mkdir /etc/containerd/certs.d/localhost:5001");
-    assert_has(&live.sh("kubectl get node $NAME-worker --no-headers | tr -s ' '"), "-worker Ready pinned ");
+    assert_has(
+        &live.sh("kubectl get node $NAME-worker --no-headers | tr -s ' '"),
+        "-worker Ready pinned ",
+    );
 
-    let capacities: Vec<Value> = live.nodes().iter().map(|node| node["status"]["capacity"]["pods"].clone()).collect();
+    let capacities: Vec<Value> = live
+        .nodes()
+        .iter()
+        .map(|node| node["status"]["capacity"]["pods"].clone())
+        .collect();
     assert_eq!(capacities, ["77", "33", "110"]);
     let cpu_policy = |node: &str| {
-        live.run(&format!("docker exec $NAME-{node} cat /var/lib/kubelet/cpu_manager_state")).json()["policyName"]
+        live.run(&format!(
+            "docker exec $NAME-{node} cat /var/lib/kubelet/cpu_manager_state"
+        ))
+        .json()["policyName"]
             .take()
     };
-    assert_eq!([cpu_policy("worker"), cpu_policy("worker2")], ["static", "none"]);
+    assert_eq!(
+        [cpu_policy("worker"), cpu_policy("worker2")],
+        ["static", "none"]
+    );
 
     let mut connection = TcpStream::connect(("127.0.0.1", port)).unwrap();
-    connection.write_all(b"GET /healthz HTTP/1.0\r\n\r\n").unwrap();
+    connection
+        .write_all(b"GET /healthz HTTP/1.0\r\n\r\n")
+        .unwrap();
     let mut answer = String::new();
     connection.read_to_string(&mut answer).unwrap();
     assert_has(&answer, "200 OK");
@@ -120,13 +155,20 @@ pools:
 }
 
 fn a_pull_reaches_the_mirror(live: &Live, mirror: TcpListener) {
-    let gateway = "$(docker inspect --format '{{.NetworkSettings.Networks.kind.Gateway}}' $NAME-worker2)";
-    live.sh(&format!("echo {gateway} mirror.test | docker exec -i $NAME-worker2 tee -a /etc/hosts"));
+    let gateway =
+        "$(docker inspect --format '{{.NetworkSettings.Networks.kind.Gateway}}' $NAME-worker2)";
+    live.sh(&format!(
+        "echo {gateway} mirror.test | docker exec -i $NAME-worker2 tee -a /etc/hosts"
+    ));
     let (sender, requests) = mpsc::channel();
     std::thread::spawn(move || {
         let (mut connection, _) = mirror.accept().unwrap();
-        sender.send(BufReader::new(&connection).lines().next().unwrap().unwrap()).unwrap();
-        connection.write_all(b"HTTP/1.0 404 Not Found\r\n\r\n").unwrap();
+        sender
+            .send(BufReader::new(&connection).lines().next().unwrap().unwrap())
+            .unwrap();
+        connection
+            .write_all(b"HTTP/1.0 404 Not Found\r\n\r\n")
+            .unwrap();
     });
     live.schedule("shared");
     assert_has(
@@ -138,17 +180,25 @@ fn a_pull_reaches_the_mirror(live: &Live, mirror: TcpListener) {
 /// How often the API server has seen a Node written by kubectl, which is what kind-config runs.
 fn writes(live: &Live) -> usize {
     let log = live.sandbox.read("logs/audit.log");
-    let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let events = log
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok());
     events
         .filter(|event| {
-            event["userAgent"].as_str().is_some_and(|agent| agent.starts_with("kubectl"))
+            event["userAgent"]
+                .as_str()
+                .is_some_and(|agent| agent.starts_with("kubectl"))
                 && ["patch", "update"].contains(&event["verb"].as_str().unwrap())
         })
         .count()
 }
 
 fn apply_mends_with_one_write_and_leaves_the_current_context_alone(live: &Live) {
-    let other = Live::new("other", KUBERNETES, "pools: {control-plane: {schedulable: false, nodeName: solo}}");
+    let other = Live::new(
+        "other",
+        KUBERNETES,
+        "pools: {control-plane: {schedulable: false, nodeName: solo}}",
+    );
     other.sh(&format!(
         "kind-config up --kubeconfig '{0}' && cp '{0}' kubeconfig",
         live.sandbox.path("kubeconfig").display()
@@ -158,7 +208,10 @@ fn apply_mends_with_one_write_and_leaves_the_current_context_alone(live: &Live) 
         other.nodes()[0]["spec"]["taints"],
         json!([{"key": "node-role.kubernetes.io/control-plane", "effect": "NoSchedule"}])
     );
-    assert_eq!(live.sh("kubectl config current-context").trim(), format!("kind-{}", other.name));
+    assert_eq!(
+        live.sh("kubectl config current-context").trim(),
+        format!("kind-{}", other.name)
+    );
 
     let own = "kubectl --context kind-$NAME";
     live.sh(&format!("{own} label node $NAME-worker alpha.kubernetes.io/cpu-policy- theirs=x && {own} taint node $NAME-worker pinned- theirs:PreferNoSchedule"));
@@ -172,7 +225,10 @@ fn apply_mends_with_one_write_and_leaves_the_current_context_alone(live: &Live) 
     );
 
     let before = writes(live);
-    assert_eq!(live.sh("kind-config apply"), format!("{node}: add label alpha.kubernetes.io/cpu-policy=static\n"));
+    assert_eq!(
+        live.sh("kind-config apply"),
+        format!("{node}: add label alpha.kubernetes.io/cpu-policy=static\n")
+    );
     assert_eq!(live.sh("kind-config apply"), "");
     assert_eq!(writes(live), before + 1);
     assert_eq!(
@@ -182,19 +238,28 @@ fn apply_mends_with_one_write_and_leaves_the_current_context_alone(live: &Live) 
     assert_eq!(writes(live), before + 2);
 
     // Each of these fails unless what someone else set is still there.
-    live.sh(&format!("{own} get node -l theirs=x -o name | grep worker && {own} taint node $NAME-worker theirs-"));
+    live.sh(&format!(
+        "{own} get node -l theirs=x -o name | grep worker && {own} taint node $NAME-worker theirs-"
+    ));
     other.assert_is_as_planned();
 }
 
 fn an_existing_cluster_is_refused_or_reused(live: &Live) {
-    let containers = || live.sh("docker ps --quiet --filter label=io.x-k8s.kind.cluster=$NAME | sort");
+    let containers =
+        || live.sh("docker ps --quiet --filter label=io.x-k8s.kind.cluster=$NAME | sort");
     let before = containers();
     assert_has(&live.run("kind-config up").fails(1), "already exists");
     assert_has(
-        &live.run("echo 'pools: {shared: 2}' | kind-config up --reuse topology.yaml -").fails(1),
+        &live
+            .run("echo 'pools: {shared: 2}' | kind-config up --reuse topology.yaml -")
+            .fails(1),
         "pools.shared.count",
     );
-    assert_eq!(live.run("kind-config up --reuse --kubeconfig fresh -o json").json()["reused"], true);
+    assert_eq!(
+        live.run("kind-config up --reuse --kubeconfig fresh -o json")
+            .json()["reused"],
+        true
+    );
     live.sh("kubectl --kubeconfig fresh get node $NAME-worker");
     live.sh("kubectl --kubeconfig fresh config unset users.kind-$NAME.client-key-data && kind-config up --reuse --kubeconfig fresh");
     live.sh("kubectl --kubeconfig fresh get node $NAME-worker");
@@ -209,7 +274,10 @@ fn an_existing_cluster_is_refused_or_reused(live: &Live) {
     live.sh(&format!(
         "docker stop --time 0 $NAME-worker2 $NAME-control-plane && {reuse} && {kubectl} get --raw /api/v1/nodes/$NAME-worker2/proxy/healthz"
     ));
-    assert_eq!(live.sh(&format!("{kubectl} get node -l edited -o name")), "");
+    assert_eq!(
+        live.sh(&format!("{kubectl} get node -l edited -o name")),
+        ""
+    );
     live.sh("kind-config apply --taints && kind-config verify");
     assert_eq!(containers(), before);
 
@@ -224,10 +292,19 @@ fn an_existing_cluster_is_refused_or_reused(live: &Live) {
 #[ignore = "needs Docker, kind and kubectl"]
 fn an_interrupt_leaves_no_cluster() {
     let live = Live::new("stop", KUBERNETES, "pools: {w: 1}");
-    let up = live.sandbox.shell("exec kind-config up").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let up = live
+        .sandbox
+        .shell("exec kind-config up")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     eventually("a container", || live.exists());
     live.sh(&format!("kill -INT {}", up.id()));
-    assert_has(&Ran::from(up.wait_with_output().unwrap()).fails(130), "interrupted");
+    assert_has(
+        &Ran::from(up.wait_with_output().unwrap()).fails(130),
+        "interrupted",
+    );
     assert!(!live.exists());
 }
 
@@ -249,8 +326,13 @@ fn two_tests_start_clusters_at_once_and_both_are_deleted_even_in_a_panic() {
                     "kubectl --kubeconfig '{}' get nodes -l k8s.io/a=b -o name",
                     cluster.kubeconfig().display()
                 ));
-                assert_eq!(labelled.trim(), format!("node/{}", cluster.pool("main").unwrap().nodes[0]));
-                sender.send((cluster.name().to_owned(), cluster.kubeconfig().to_owned())).unwrap();
+                assert_eq!(
+                    labelled.trim(),
+                    format!("node/{}", cluster.pool("main").unwrap().nodes[0])
+                );
+                sender
+                    .send((cluster.name().to_owned(), cluster.kubeconfig().to_owned()))
+                    .unwrap();
                 assert!(!panics, "this panic is part of the test");
             })
         });
@@ -268,8 +350,11 @@ fn two_tests_start_clusters_at_once_and_both_are_deleted_even_in_a_panic() {
 fn the_shell_recipe_runs() {
     let page = std::fs::read_to_string(root().join("docs/harnesses.md")).unwrap();
     let block = |language: &str| code_blocks(&page, language).remove(0);
-    let sandbox =
-        Sandbox::with(&format!("kubernetesVersion: {KUBERNETES}\n{}", block("yaml"))).file("e2e.sh", block("bash"));
+    let sandbox = Sandbox::with(&format!(
+        "kubernetesVersion: {KUBERNETES}\n{}",
+        block("yaml")
+    ))
+    .file("e2e.sh", block("bash"));
     let run = |script: &str| Ran::of(&mut sandbox.shell(script)).ok();
     let before = run("kind get clusters");
     assert_has(&run("bash e2e.sh"), "a100");

@@ -8,11 +8,25 @@ pub(super) fn fails(kubernetes: &str, topology: &str, component: &str, node: &st
     let live = Live::new("fails", kubernetes, &format!("fastStart: true\n{topology}"));
     live.sh("kind-config check --strict --allow unlisted-version");
     let said = live.run("kind-config up --retries 1 --logs logs").fails(3);
-    assert_has(&said, &format!("error: {component} fails on {}-{node}\n", live.name));
+    assert_has(
+        &said,
+        &format!("error: {component} fails on {}-{node}\n", live.name),
+    );
     assert_has(&said, error);
-    assert_has(&said, &format!("topology.yaml:{}:", 3 + topology.lines().count()));
-    assert!(said.lines().count() < 50 && !said.contains("Attempt"), "{said}");
-    assert!(live.sandbox.path(&format!("logs/{}-{node}/journal.log", live.name)).exists() && !live.exists());
+    assert_has(
+        &said,
+        &format!("topology.yaml:{}:", 3 + topology.lines().count()),
+    );
+    assert!(
+        said.lines().count() < 50 && !said.contains("Attempt"),
+        "{said}"
+    );
+    assert!(
+        live.sandbox
+            .path(&format!("logs/{}-{node}/journal.log", live.name))
+            .exists()
+            && !live.exists()
+    );
 }
 
 #[test]
@@ -31,13 +45,25 @@ fn the_first_kubelet() {
 #[ignore = "needs Docker, kind and kubectl"]
 fn a_joining_kubelet() {
     let topology = "pools:\n  w:\n    kubelet: {config: {reservedSystemCPUs: 9999}}";
-    fails(KUBERNETES, topology, "kubelet", "worker", "not a subset of online");
+    fails(
+        KUBERNETES,
+        topology,
+        "kubelet",
+        "worker",
+        "not a subset of online",
+    );
 }
 
 #[test]
 #[ignore = "needs Docker, kind and kubectl"]
 fn etcd() {
-    fails(KUBERNETES, "etcd: {args: {heartbeat-interval: 9000}}", "etcd", "control-plane", "at least as 5 times");
+    fails(
+        KUBERNETES,
+        "etcd: {args: {heartbeat-interval: 9000}}",
+        "etcd",
+        "control-plane",
+        "at least as 5 times",
+    );
 }
 
 #[test]

@@ -98,10 +98,18 @@ fn two_runs_at_once_have_everything_and_share_the_registry() {
     let ran = harness.run(both);
     assert_eq!(ran.stdout, "7\n7\n", "{}", ran.stderr);
     let seen = harness.run("cat seen.json").json();
-    assert_eq!(seen["network"]["name"], format!("{}-own", harness.live.name));
-    assert!(seen["network"]["subnets"][0].is_string() && seen["nodes"][1]["addresses"][0].is_string(), "{seen}");
     assert_eq!(
-        harness.run("docker ps --all --format '{{.Names}}' --filter name=$OWN").ok(),
+        seen["network"]["name"],
+        format!("{}-own", harness.live.name)
+    );
+    assert!(
+        seen["network"]["subnets"][0].is_string() && seen["nodes"][1]["addresses"][0].is_string(),
+        "{seen}"
+    );
+    assert_eq!(
+        harness
+            .run("docker ps --all --format '{{.Names}}' --filter name=$OWN")
+            .ok(),
         format!("{}\n", harness.live.name)
     );
 }
@@ -110,13 +118,33 @@ fn two_runs_at_once_have_everything_and_share_the_registry() {
 #[ignore = "needs Docker, kind and kubectl"]
 fn the_pipe_and_apply_give_the_same_and_resume_at_a_failed_step() {
     let harness = Harnessed::new("apply", EVERYTHING);
-    harness.run("kind-config generate | kind create cluster --config -").ok();
-    assert_has(&harness.run("kind-config apply --dry-run").ok(), "wait widgets/first");
-    assert_has(&harness.run("kind-config apply >/dev/null").fails(3), "topology.yaml:18: the step `run sh");
-    assert_has(&harness.run("kind-config verify || true").ok(), "not done: run sh");
-    assert_eq!(harness.run("touch go; kind-config apply").ok().lines().count(), 1);
+    harness
+        .run("kind-config generate | kind create cluster --config -")
+        .ok();
+    assert_has(
+        &harness.run("kind-config apply --dry-run").ok(),
+        "wait widgets/first",
+    );
+    assert_has(
+        &harness.run("kind-config apply >/dev/null").fails(3),
+        "topology.yaml:18: the step `run sh",
+    );
+    assert_has(
+        &harness.run("kind-config verify || true").ok(),
+        "not done: run sh",
+    );
     assert_eq!(
-        harness.run("kind-config verify && kind-config apply && kind-config load && cat ran").ok(),
+        harness
+            .run("touch go; kind-config apply")
+            .ok()
+            .lines()
+            .count(),
+        1
+    );
+    assert_eq!(
+        harness
+            .run("kind-config verify && kind-config apply && kind-config load && cat ran")
+            .ok(),
         "a \"b\" $(c)\n"
     );
     harness.run("KIND_CLUSTER_NAME=$NAME sh checks.sh").ok();
@@ -125,7 +153,11 @@ fn the_pipe_and_apply_give_the_same_and_resume_at_a_failed_step() {
 #[test]
 #[ignore = "needs Docker, kind and kubectl"]
 fn two_clusters_reach_each_others_api_server() {
-    let live = Live::new("pair", KUBERNETES, "fastStart: true\nclusters: {east: {}, west: {}}");
+    let live = Live::new(
+        "pair",
+        KUBERNETES,
+        "fastStart: true\nclusters: {east: {}, west: {}}",
+    );
     let script = r#"
         for pair in "east west" "west east"; do
             set -- $pair

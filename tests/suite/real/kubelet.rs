@@ -4,10 +4,8 @@ use kind_config::Source;
 use serde_json::{Value, json};
 
 use super::live::{KUBERNETES, Live};
-use crate::{
-    check::{config, kubelet_args},
-    support::{Ran, assert_has, plan, releases},
-};
+use crate::check::{config, kubelet_args};
+use crate::support::{Ran, assert_has, plan, releases};
 
 const TOPOLOGY: &str = "
 kubeadmConfigPatches: ['{kind: KubeletConfiguration, evictionHard: {nodefs.available: 1%}}']
@@ -26,20 +24,27 @@ pools:
 #[ignore = "needs Docker, kind and kubectl"]
 fn two_ups_at_once_leave_one_cluster_whose_kubelets_are_as_we_say() {
     let live = Live::new("kubelet", KUBERNETES, TOPOLOGY);
-    let statuses = live.sh("for log in a b; do { kind-config up 2>$log && echo 0 || echo $?; } & done | sort");
+    let statuses =
+        live.sh("for log in a b; do { kind-config up 2>$log && echo 0 || echo $?; } & done | sort");
     assert_eq!(statuses, "0\n1\n");
     let logs = live.sh("cat a b");
-    for part in
-        ["Waiting for another kind-config", "already exists", "`rotateCertificates` does not hold", "ignores `maxPods`"]
-    {
+    for part in [
+        "Waiting for another kind-config",
+        "already exists",
+        "`rotateCertificates` does not hold",
+        "ignores `maxPods`",
+    ] {
         assert_has(&logs, part);
     }
     live.assert_is_as_planned();
 
     let in_force = |node: &str| {
-        let config =
-            live.run(&format!("kubectl get --raw /api/v1/nodes/$NAME-{node}/proxy/configz")).json()["kubeletconfig"]
-                .take();
+        let config = live
+            .run(&format!(
+                "kubectl get --raw /api/v1/nodes/$NAME-{node}/proxy/configz"
+            ))
+            .json()["kubeletconfig"]
+            .take();
         let rotates = config["rotateCertificates"] == true;
         json!([
             config["evictionHard"]["nodefs.available"],
@@ -49,8 +54,14 @@ fn two_ups_at_once_leave_one_cluster_whose_kubelets_are_as_we_say() {
             config["evictionPressureTransitionPeriod"]
         ])
     };
-    assert_eq!(in_force("control-plane"), json!(["1%", ["192.0.2.1"], true, 30, "5m0s"]));
-    assert_eq!(in_force("worker"), json!(["0%", ["10.96.0.10"], false, 30, "5m0s"]));
+    assert_eq!(
+        in_force("control-plane"),
+        json!(["1%", ["192.0.2.1"], true, 30, "5m0s"])
+    );
+    assert_eq!(
+        in_force("worker"),
+        json!(["0%", ["10.96.0.10"], false, 30, "5m0s"])
+    );
 
     flags_arrive_as_we_say(&live);
 }
@@ -83,9 +94,19 @@ fn flags_arrive_as_we_say(live: &Live) {
             assert!(report.has_errors(), "the kubelet exits on {value:?}");
             continue;
         };
-        assert!(!report.has_errors(), "the kubelet runs with {value:?}: {report}");
-        let labels = command_line.split('\0').find_map(|word| word.strip_prefix("--node-labels=")).unwrap_or_default();
-        let mut arrived: Vec<String> = labels.replace(' ', "").split(',').map(String::from).collect();
+        assert!(
+            !report.has_errors(),
+            "the kubelet runs with {value:?}: {report}"
+        );
+        let labels = command_line
+            .split('\0')
+            .find_map(|word| word.strip_prefix("--node-labels="))
+            .unwrap_or_default();
+        let mut arrived: Vec<String> = labels
+            .replace(' ', "")
+            .split(',')
+            .map(String::from)
+            .collect();
         arrived.retain(|label| !label.is_empty());
         let planned = plan(&ours, &options).nodes.remove(1).labels;
         assert_eq!(
@@ -103,17 +124,25 @@ fn restart_kubelet(live: &Live, arguments: &Value) -> Option<String> {
     let mut init = kubelet_args("InitConfiguration", arguments);
     init["apiVersion"] = "kubeadm.k8s.io/v1beta3".into();
     init["localAPIEndpoint"] = json!({"advertiseAddress": "192.0.2.1"});
-    let cluster =
-        json!({"apiVersion": init["apiVersion"], "kind": "ClusterConfiguration", "kubernetesVersion": KUBERNETES});
+    let cluster = json!({"apiVersion": init["apiVersion"], "kind": "ClusterConfiguration", "kubernetesVersion": KUBERNETES});
     let kubelet = json!({"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "failSwapOn": false, "cgroupRoot": "/kubelet"});
-    std::fs::write(live.sandbox.path("kubeadm.yaml"), format!("{init}\n---\n{cluster}\n---\n{kubelet}\n")).unwrap();
+    std::fs::write(
+        live.sandbox.path("kubeadm.yaml"),
+        format!("{init}\n---\n{cluster}\n---\n{kubelet}\n"),
+    )
+    .unwrap();
     let in_node = "
         cat > /kubeadm.yaml; kubeadm init phase kubelet-start --config /kubeadm.yaml >&2 || exit 9
         process=$(systemctl show --property MainPID --value kubelet)
         until (: > /dev/tcp/127.0.0.1/10248) 2>/dev/null; do test -e /proc/$process/cmdline || exit 1; sleep 0.1; done
         cat /proc/$process/cmdline";
-    let Ran { status, stdout, stderr } =
-        live.run(&format!("timeout 60 docker exec -i $NAME-control-plane bash -c '{in_node}' < kubeadm.yaml"));
+    let Ran {
+        status,
+        stdout,
+        stderr,
+    } = live.run(&format!(
+        "timeout 60 docker exec -i $NAME-control-plane bash -c '{in_node}' < kubeadm.yaml"
+    ));
     assert!(matches!(status, Some(0 | 1)), "{stderr}");
     (status == Some(0)).then_some(stdout)
 }

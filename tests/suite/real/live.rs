@@ -1,9 +1,7 @@
 //! A real cluster, driven from a shell as a user would.
 
-use std::{
-    collections::BTreeMap,
-    time::{Duration, Instant},
-};
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -25,14 +23,21 @@ impl Live {
     pub fn new(name: &str, kubernetes: &str, topology: &str) -> Self {
         let name = format!("kind-config-test-{name}-{}", std::process::id());
         Self {
-            sandbox: Sandbox::with(&format!("name: {name}\nkubernetesVersion: {kubernetes}\n{topology}")),
+            sandbox: Sandbox::with(&format!(
+                "name: {name}\nkubernetesVersion: {kubernetes}\n{topology}"
+            )),
             name,
             engine: "docker",
         }
     }
 
     pub fn run(&self, script: &str) -> Ran {
-        Ran::of(self.sandbox.shell(script).env("NAME", &self.name).env("KIND_EXPERIMENTAL_PROVIDER", self.engine))
+        Ran::of(
+            self.sandbox
+                .shell(script)
+                .env("NAME", &self.name)
+                .env("KIND_EXPERIMENTAL_PROVIDER", self.engine),
+        )
     }
 
     #[track_caller]
@@ -41,7 +46,12 @@ impl Live {
     }
 
     pub fn nodes(&self) -> Vec<Value> {
-        items(&self.run("kubectl --context kind-$NAME get nodes -o json").json()["items"]).to_vec()
+        items(
+            &self
+                .run("kubectl --context kind-$NAME get nodes -o json")
+                .json()["items"],
+        )
+        .to_vec()
     }
 
     pub fn exists(&self) -> bool {
@@ -50,7 +60,10 @@ impl Live {
 
     /// The IDs of its containers.
     pub fn containers(&self) -> String {
-        self.sh(&format!("{} ps --all --quiet --filter label=io.x-k8s.kind.cluster=$NAME | sort", self.engine))
+        self.sh(&format!(
+            "{} ps --all --quiet --filter label=io.x-k8s.kind.cluster=$NAME | sort",
+            self.engine
+        ))
     }
 
     /// Fails unless `down --prune` can remove only what the test makes.
@@ -71,13 +84,22 @@ impl Live {
         let plan = self.run("kind-config plan -o json").json();
         let planned: BTreeMap<_, _> = items(&plan["nodes"])
             .iter()
-            .map(|node| (node["name"].to_string(), Marks::new(&node["labels"], &node["taints"])))
+            .map(|node| {
+                (
+                    node["name"].to_string(),
+                    Marks::new(&node["labels"], &node["taints"]),
+                )
+            })
             .collect();
         let found = self.nodes().into_iter().map(|node| {
             let mut marks = Marks::new(&node["metadata"]["labels"], &node["spec"]["taints"]);
             marks.labels.retain(|key, _| {
-                !["kubernetes.io/hostname", "kubernetes.io/os", "kubernetes.io/arch"]
-                    .contains(&key.trim_start_matches("beta."))
+                ![
+                    "kubernetes.io/hostname",
+                    "kubernetes.io/os",
+                    "kubernetes.io/arch",
+                ]
+                .contains(&key.trim_start_matches("beta."))
             });
             (node["metadata"]["name"].to_string(), marks)
         });
@@ -87,7 +109,9 @@ impl Live {
     pub fn wait_until_ready(&self) {
         self.sh("kubectl wait --for=condition=Ready nodes --all --timeout=180s");
         eventually("the not-ready taints to go", || {
-            !self.sh("kubectl get nodes -o jsonpath='{.items[*].spec.taints}'").contains("not-ready")
+            !self
+                .sh("kubectl get nodes -o jsonpath='{.items[*].spec.taints}'")
+                .contains("not-ready")
         });
     }
 
@@ -98,10 +122,13 @@ impl Live {
         let spec = json!({"nodeSelector": planned["nodeSelector"], "tolerations": planned["tolerations"], "containers": [{"name": "c", "image": "registry.test:5000/probe:1"}]});
         std::fs::write(
             self.sandbox.path("pod.json"),
-            json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": pool}, "spec": spec}).to_string(),
+            json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": pool}, "spec": spec})
+                .to_string(),
         )
         .unwrap();
-        eventually("the default service account", || self.run("kubectl create -f pod.json").status == Some(0));
+        eventually("the default service account", || {
+            self.run("kubectl create -f pod.json").status == Some(0)
+        });
         self.sh(&format!("kubectl wait --for=condition=PodScheduled pod/{pool} --timeout=120s >&2; kubectl get pod {pool} -o jsonpath='{{.spec.nodeName}}'"))
     }
 }
@@ -113,13 +140,19 @@ impl Drop for Live {
 }
 
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 /// An image that has busybox, and the program's path in it.
 pub fn busybox() -> (String, String) {
     let stated = std::env::var("KIND_CONFIG_BUSYBOX").unwrap_or("busybox:1.37 /bin/busybox".into());
-    let (image, program) = stated.split_once(' ').expect("write KIND_CONFIG_BUSYBOX as IMAGE PATH");
+    let (image, program) = stated
+        .split_once(' ')
+        .expect("write KIND_CONFIG_BUSYBOX as IMAGE PATH");
     (image.into(), program.into())
 }
 

@@ -21,5 +21,7 @@ use std::path::PathBuf;
 
 /// A path that the caller must pass in.
 fn from_variable(name: &str) -> PathBuf {
-    std::env::var_os(name).unwrap_or_else(|| panic!("set {name}; see docs/contributing.md")).into()
+    std::env::var_os(name)
+        .unwrap_or_else(|| panic!("set {name}; see docs/contributing.md"))
+        .into()
 }

@@ -22,33 +22,56 @@ fn pod(name: &str, spec: &Value) -> Value {
 }
 
 fn write(live: &Live, file: &str, objects: &[Value]) {
-    std::fs::write(live.sandbox.path(file), json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string())
-        .unwrap();
+    std::fs::write(
+        live.sandbox.path(file),
+        json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string(),
+    )
+    .unwrap();
 }
 
 #[test]
 #[ignore = "needs Docker, kind, kubectl and a busybox image"]
 fn after_a_fast_start_a_pod_reaches_a_service_on_another_node() {
-    let topology =
-        "fastStart: true\npools: {w: 1}\nsetup: [{apply: pods.json}, {wait: pod/server}, {wait: pod/client}]";
+    let topology = "fastStart: true\npools: {w: 1}\nsetup: [{apply: pods.json}, {wait: pod/server}, {wait: pod/client}]";
     let live = Live::new("service", KUBERNETES, topology);
-    let server = running("$b mkdir /www; $b hostname >/www/index.html; exec $b httpd -f -p 8080 -h /www", "w");
+    let server = running(
+        "$b mkdir /www; $b hostname >/www/index.html; exec $b httpd -f -p 8080 -h /www",
+        "w",
+    );
     let client = "until $b nslookup -type=a server.default.svc.cluster.local >/found; do $b sleep 1; done
         address=$($b awk '/^Address/ { last = $2 } END { print last }' /found)
         until $b timeout 3 $b wget -qO- http://$address; do $b sleep 1; done; echo at $address; $b sleep 999";
-    let service = json!({"selector": {"app": "server"}, "ports": [{"port": 80, "targetPort": 8080}]});
+    let service =
+        json!({"selector": {"app": "server"}, "ports": [{"port": 80, "targetPort": 8080}]});
     let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "server"}, "spec": service});
-    write(&live, "pods.json", &[pod("server", &server), service, pod("client", &running(client, "control-plane"))]);
+    write(
+        &live,
+        "pods.json",
+        &[
+            pod("server", &server),
+            service,
+            pod("client", &running(client, "control-plane")),
+        ],
+    );
     live.sh("kind-config up");
     live.assert_is_as_planned();
 
     let address = live.sh("kubectl get service server -o jsonpath='{.spec.clusterIP}'");
-    eventually("the server's answer", || live.sh("kubectl logs client").contains(&format!("server\nat {address}\n")));
+    eventually("the server's answer", || {
+        live.sh("kubectl logs client")
+            .contains(&format!("server\nat {address}\n"))
+    });
     let nodes = live.sh("kubectl get pods client server -o jsonpath='{.items[*].spec.nodeName}'");
     assert_eq!(nodes, format!("{0}-control-plane {0}-worker", live.name));
 
-    assert_has(&live.sh("docker exec $NAME-control-plane cat /etc/kubernetes/pki/ca.key"), "BEGIN EC PRIVATE KEY");
-    assert_has(&live.sh("docker exec $NAME-control-plane pgrep -af kube-controller-manager"), "--leader-elect=false");
+    assert_has(
+        &live.sh("docker exec $NAME-control-plane cat /etc/kubernetes/pki/ca.key"),
+        "BEGIN EC PRIVATE KEY",
+    );
+    assert_has(
+        &live.sh("docker exec $NAME-control-plane pgrep -af kube-controller-manager"),
+        "--leader-elect=false",
+    );
 }
 
 #[test]
@@ -65,18 +88,33 @@ setup:
     let ranges = json!([[{"subnet": "10.244.0.0/24"}], [{"subnet": "fd00:10:244::/64"}]]);
     let config = json!({"cniVersion": "0.3.1", "name": "own", "plugins": [{"type": "ptp", "ipam": {"type": "host-local", "ranges": ranges}}]});
     let mut installer = running(
-        &format!("echo '{config}' >/cni/new && $b mv /cni/new /cni/10-own.conflist && $b sleep 999"),
+        &format!(
+            "echo '{config}' >/cni/new && $b mv /cni/new /cni/10-own.conflist && $b sleep 999"
+        ),
         "control-plane",
     );
     installer["hostNetwork"] = true.into();
     installer["volumes"] = json!([{"name": "cni", "hostPath": {"path": "/etc/cni/net.d"}}]);
     installer["containers"][0]["volumeMounts"] = json!([{"name": "cni", "mountPath": "/cni"}]);
-    write(&live, "cni.json", &[pod("installer", &installer), pod("user", &running("$b sleep 999", "control-plane"))]);
+    write(
+        &live,
+        "cni.json",
+        &[
+            pod("installer", &installer),
+            pod("user", &running("$b sleep 999", "control-plane")),
+        ],
+    );
 
     live.sh("KUBECONFIG=$PWD/production kind-config up --kubeconfig kubeconfig");
     assert_has(&live.sandbox.read("before"), " NotReady ");
     assert_has(&live.sh("kubectl get nodes"), " Ready ");
-    assert_eq!(live.nodes()[0]["spec"]["podCIDRs"], json!(["10.244.0.0/24", "fd00:10:244::/64"]));
+    assert_eq!(
+        live.nodes()[0]["spec"]["podCIDRs"],
+        json!(["10.244.0.0/24", "fd00:10:244::/64"])
+    );
     let addresses = live.sh("kubectl get pod user -o jsonpath='{.status.podIPs[*].ip}'");
-    assert!(addresses.starts_with("10.244.0.") && addresses.contains(" fd00:10:244::"), "{addresses}");
+    assert!(
+        addresses.starts_with("10.244.0.") && addresses.contains(" fd00:10:244::"),
+        "{addresses}"
+    );
 }

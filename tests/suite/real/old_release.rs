@@ -1,20 +1,25 @@
 //! What differs on Kubernetes 1.24.
 
-use super::{
-    failures::fails,
-    live::{Live, PIPE},
-};
+use super::failures::fails;
+use super::live::{Live, PIPE};
 use crate::support::items;
 
 #[test]
 #[ignore = "needs Docker, kind and kubectl"]
 fn kubernetes_1_24_keeps_both_default_taints() {
-    let live = Live::new("old", "1.24.3", "pools: {control-plane: {taints: ['own:NoSchedule']}, w: {labels: {a: b}}}");
+    let live = Live::new(
+        "old",
+        "1.24.3",
+        "pools: {control-plane: {taints: ['own:NoSchedule']}, w: {labels: {a: b}}}",
+    );
     live.sh(PIPE);
     live.wait_until_ready();
     live.assert_is_as_planned();
     assert_eq!(items(&live.nodes()[0]["spec"]["taints"]).len(), 3);
-    assert_eq!(live.schedule("control-plane"), format!("{}-control-plane", live.name));
+    assert_eq!(
+        live.schedule("control-plane"),
+        format!("{}-control-plane", live.name)
+    );
 }
 
 #[test]

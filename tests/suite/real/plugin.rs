@@ -6,7 +6,11 @@ use crate::support::{assert_has, code_blocks, root};
 /// The manual's recipe, and tests that each note the cluster and the worker that they got.
 fn project(name: &str) -> Live {
     let page = std::fs::read_to_string(root().join("docs/harnesses.md")).unwrap();
-    let live = Live::new(name, KUBERNETES, &format!("fastStart: true\n{}", code_blocks(&page, "yaml")[0]));
+    let live = Live::new(
+        name,
+        KUBERNETES,
+        &format!("fastStart: true\n{}", code_blocks(&page, "yaml")[0]),
+    );
     let more = "
 import pytest
 
@@ -21,7 +25,11 @@ def test_fails(kind_cluster):
 def test_needs_none(tmp_path):
     assert tmp_path.is_dir()
 ";
-    std::fs::write(live.sandbox.path("test_e2e.py"), code_blocks(&page, "python").remove(0) + more).unwrap();
+    std::fs::write(
+        live.sandbox.path("test_e2e.py"),
+        code_blocks(&page, "python").remove(0) + more,
+    )
+    .unwrap();
     live
 }
 
@@ -30,11 +38,18 @@ def test_needs_none(tmp_path):
 fn workers_share_one_cluster_that_goes_once_its_logs_are_saved() {
     let live = project("xdist");
     let before = live.sh("kind get clusters");
-    assert_has(&live.sh("KIND=/no/such/kind pytest -q -k needs_none"), "1 passed");
+    assert_has(
+        &live.sh("KIND=/no/such/kind pytest -q -k needs_none"),
+        "1 passed",
+    );
 
     let ran = live.run("pytest -q -n 2 --kind-logs=logs");
     assert_has(&ran.stdout, "1 failed, 6 passed");
-    assert_eq!(live.sh("cut -d ' ' -f 1 seen | sort -u | wc -l; cut -d ' ' -f 2 seen | sort -u").trim(), "1\ngw0\ngw1");
+    assert_eq!(
+        live.sh("cut -d ' ' -f 1 seen | sort -u | wc -l; cut -d ' ' -f 2 seen | sort -u")
+            .trim(),
+        "1\ngw0\ngw1"
+    );
     live.sh("ls logs/*-worker/kubelet.log");
     assert_eq!(live.sh("kind get clusters"), before);
 }
@@ -43,10 +58,16 @@ fn workers_share_one_cluster_that_goes_once_its_logs_are_saved() {
 #[ignore = "needs Docker, kind, kubectl, and pytest with xdist and the wheel"]
 fn a_cluster_is_reused_or_kept_and_a_bad_topology_is_shown() {
     let live = project("reuse");
-    assert_has(&live.sh("pytest -q -k gpu --kind-keep --kind-args=--name=$NAME"), "kind-config down --name");
+    assert_has(
+        &live.sh("pytest -q -k gpu --kind-keep --kind-args=--name=$NAME"),
+        "kind-config down --name",
+    );
     let container = || live.sh("docker ps --quiet --filter name=$NAME-worker");
     let first = container();
-    assert_has(&live.sh("pytest -q -k gpu --kind-reuse"), ".pytest_cache/d/kind-config/kubeconfig");
+    assert_has(
+        &live.sh("pytest -q -k gpu --kind-reuse"),
+        ".pytest_cache/d/kind-config/kubeconfig",
+    );
     assert_has(
         &live.sh("KIND_CLUSTER_NAME=$NAME kind-config run --reuse -- env KIND=/no/such/kind pytest -q -k gpu"),
         "1 passed",

@@ -7,7 +7,8 @@ struct OnPodman(Live);
 
 impl Drop for OnPodman {
     fn drop(&mut self) {
-        self.0.run("podman rm -fv $NAME-registry; podman rmi example.test/$NAME:1");
+        self.0
+            .run("podman rm -fv $NAME-registry; podman rmi example.test/$NAME:1");
     }
 }
 
@@ -25,7 +26,10 @@ fn the_pipe_gives_labelled_nodes_and_up_replaces_them_with_images_and_a_registry
     live.sh(PIPE);
     live.wait_until_ready();
     live.assert_is_as_planned();
-    assert_has(&live.sh("kubectl get nodes -l tier=web -o jsonpath='{.items[*].spec.providerID}'"), "kind://podman/");
+    assert_has(
+        &live.sh("kubectl get nodes -l tier=web -o jsonpath='{.items[*].spec.providerID}'"),
+        "kind://podman/",
+    );
 
     let piped = live.containers();
     let more = format!(
@@ -45,13 +49,24 @@ fn the_pipe_gives_labelled_nodes_and_up_replaces_them_with_images_and_a_registry
     live.assert_is_as_planned();
     live.sh("podman exec $NAME-worker ctr -n k8s.io images ls -q | grep example.test/$NAME:1");
     let pushed = format!("localhost:{registry_port}/pushed:1");
-    live.sh(&format!("podman push --tls-verify=false example.test/$NAME:1 {pushed}"));
+    live.sh(&format!(
+        "podman push --tls-verify=false example.test/$NAME:1 {pushed}"
+    ));
     live.sh(&format!(r#"kubectl run pulled --image {pushed} --overrides '{{"spec": {{"tolerations": [{{"operator": "Exists"}}]}}}}' --command -- /none"#));
-    eventually("the pull", || live.sh("kubectl get events").contains("Successfully pulled"));
+    eventually("the pull", || {
+        live.sh("kubectl get events")
+            .contains("Successfully pulled")
+    });
 
     let all = live.run("kind-config list -o json").json();
-    let listed = items(&all).iter().find(|cluster| cluster["name"] == live.name).unwrap();
-    assert!(listed["state"] == "running" && listed["nodes"] == 2 && listed["created"].is_string(), "{listed}");
+    let listed = items(&all)
+        .iter()
+        .find(|cluster| cluster["name"] == live.name)
+        .unwrap();
+    assert!(
+        listed["state"] == "running" && listed["nodes"] == 2 && listed["created"].is_string(),
+        "{listed}"
+    );
     live.sh("kind-config down --prune");
     assert!(!live.exists());
 }

@@ -5,12 +5,19 @@ use kind_config::{Cluster, Pool, Topology};
 #[test]
 #[ignore = "needs Docker, kind and kubectl"]
 fn the_gpu_pool_has_its_label() -> Result<(), Box<dyn std::error::Error>> {
-    let gpu = Pool::workers("gpu", 1).label("accelerator", "a100").taint("gpu=true:NoSchedule");
+    let gpu = Pool::workers("gpu", 1)
+        .label("accelerator", "a100")
+        .taint("gpu=true:NoSchedule");
     let cluster = Cluster::start(&Topology::new().kubernetes_version("1.34.0").pool(gpu))?;
     let gpu = cluster.pool("gpu").ok_or("no such pool")?;
 
     let found = Command::new("kubectl")
-        .args(["get", "nodes", "--selector=accelerator=a100", "--output=jsonpath={.items[*].metadata.name}"])
+        .args([
+            "get",
+            "nodes",
+            "--selector=accelerator=a100",
+            "--output=jsonpath={.items[*].metadata.name}",
+        ])
         .env("KUBECONFIG", cluster.kubeconfig())
         .output()?;
     assert_eq!(String::from_utf8(found.stdout)?, gpu.nodes[0]);

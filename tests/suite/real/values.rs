@@ -2,14 +2,10 @@
 
 use serde_json::Value;
 
-use super::{
-    live::{KUBERNETES, Live},
-    recording::record,
-};
-use crate::{
-    support::{Sandbox, documents, root},
-    values::{Trial, Verdict, trials},
-};
+use super::live::{KUBERNETES, Live};
+use super::recording::record;
+use crate::support::{Sandbox, documents, root};
+use crate::values::{Trial, Verdict, trials};
 
 fn patched(kubeadm_config: &str, trial: &Trial) -> String {
     let mut all = documents(kubeadm_config);
@@ -19,7 +15,10 @@ fn patched(kubeadm_config: &str, trial: &Trial) -> String {
             json_patch::merge(document, patch);
         }
     }
-    all.iter().map(Value::to_string).collect::<Vec<_>>().join("\n---\n")
+    all.iter()
+        .map(Value::to_string)
+        .collect::<Vec<_>>()
+        .join("\n---\n")
 }
 
 #[test]
@@ -27,7 +26,9 @@ fn patched(kubeadm_config: &str, trial: &Trial) -> String {
 fn the_programs_exit_on_just_the_values_that_we_call_errors() {
     let kubernetes = std::env::var("KIND_CONFIG_JUDGE").unwrap_or(KUBERNETES.into());
     let live = Live::new("values", &kubernetes, "");
-    live.sh(&format!("kind create cluster --name $NAME --image kindest/node:v{kubernetes} --wait 2m"));
+    live.sh(&format!(
+        "kind create cluster --name $NAME --image kindest/node:v{kubernetes} --wait 2m"
+    ));
     live.sh(&format!(
         "docker cp '{}' $NAME-control-plane:/usr/local/bin/",
         root().join("tests/values/judge").display()
@@ -37,14 +38,24 @@ fn the_programs_exit_on_just_the_values_that_we_call_errors() {
     for trial in trials(&kubernetes) {
         let config = if trial.program == "containerd" {
             let recorded = record(&Sandbox::new(), &trial.config(), "0.31.0", &kubernetes).unwrap();
-            recorded.nodes["kind-control-plane"].containerd_config.clone()
+            recorded.nodes["kind-control-plane"]
+                .containerd_config
+                .clone()
         } else {
             patched(&kubeadm_config, &trial)
         };
         std::fs::write(live.sandbox.path("config"), config).unwrap();
-        let ran = live.run(&format!("docker exec --interactive $NAME-control-plane judge {} <config", trial.program));
-        let outcome =
-            format!("{} gave {:?} for {}\n    {}", trial.program, ran.status, trial.settings, ran.stdout.trim());
+        let ran = live.run(&format!(
+            "docker exec --interactive $NAME-control-plane judge {} <config",
+            trial.program
+        ));
+        let outcome = format!(
+            "{} gave {:?} for {}\n    {}",
+            trial.program,
+            ran.status,
+            trial.settings,
+            ran.stdout.trim()
+        );
         println!("{outcome}");
         if ran.status != Some(i32::from(trial.verdict == Verdict::Fatal)) {
             failures.push(outcome);

@@ -1,11 +1,9 @@
 pub mod layered;
 pub mod random;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::{Path, PathBuf},
-    process::{Command, Output},
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
 
 use kind_config::{Compiled, Options, Plan, Source, Topology};
 use serde::Deserialize;
@@ -23,10 +21,18 @@ pub fn root() -> &'static Path {
 }
 
 pub fn files_in(folder: &Path, extension: &str) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let mut files: Vec<_> = entries.filter(|path| path.extension().is_some_and(|found| found == extension)).collect();
+    let entries = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = entries
+        .filter(|path| path.extension().is_some_and(|found| found == extension))
+        .collect();
     files.sort();
-    assert!(!files.is_empty(), "no .{extension} files in {}", folder.display());
+    assert!(
+        !files.is_empty(),
+        "no .{extension} files in {}",
+        folder.display()
+    );
     files
 }
 
@@ -54,7 +60,13 @@ impl Sandbox {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().canonicalize().unwrap().join(name).components().collect()
+        self.0
+            .path()
+            .canonicalize()
+            .unwrap()
+            .join(name)
+            .components()
+            .collect()
     }
 
     pub fn read(&self, name: &str) -> String {
@@ -63,14 +75,20 @@ impl Sandbox {
 
     pub fn list(&self, folder: &str) -> Vec<String> {
         let entries = std::fs::read_dir(self.path(folder)).into_iter().flatten();
-        let names: BTreeSet<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let names: BTreeSet<_> = entries
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
         names.into_iter().collect()
     }
 
     /// The program, with none of the caller's variables.
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(PROGRAM);
-        command.args(arguments).current_dir(self.path("")).env_clear().env("HOME", self.path(""));
+        command
+            .args(arguments)
+            .current_dir(self.path(""))
+            .env_clear()
+            .env("HOME", self.path(""));
         // Sandboxes have clusters of one name, and no engine in common.
         command.env("KIND_CONFIG_LOCKS", self.path(""));
         command
@@ -81,18 +99,29 @@ impl Sandbox {
     }
 
     pub fn pipe(&self, arguments: &[&str], input: impl Into<Vec<u8>>) -> Ran {
-        assert_cmd::Command::from_std(self.command(arguments)).write_stdin(input).output().unwrap().into()
+        assert_cmd::Command::from_std(self.command(arguments))
+            .write_stdin(input)
+            .output()
+            .unwrap()
+            .into()
     }
 
     /// A shell script, with the program on its `PATH` and the caller's other variables.
     pub fn shell(&self, script: &str) -> Command {
         let inherited = std::env::var_os("PATH").unwrap_or_default();
-        let folders =
-            [Path::new(PROGRAM).parent().unwrap().to_owned()].into_iter().chain(std::env::split_paths(&inherited));
+        let folders = [Path::new(PROGRAM).parent().unwrap().to_owned()]
+            .into_iter()
+            .chain(std::env::split_paths(&inherited));
         let mut command = Command::new("bash");
-        command.args(["-euo", "pipefail", "-c", script]).current_dir(self.path(""));
-        command.env("PATH", std::env::join_paths(folders).unwrap()).env("XDG_STATE_HOME", self.path("state"));
-        command.env("KUBECONFIG", self.path("kubeconfig")).env_remove("KIND_CLUSTER_NAME");
+        command
+            .args(["-euo", "pipefail", "-c", script])
+            .current_dir(self.path(""));
+        command
+            .env("PATH", std::env::join_paths(folders).unwrap())
+            .env("XDG_STATE_HOME", self.path("state"));
+        command
+            .env("KUBECONFIG", self.path("kubeconfig"))
+            .env_remove("KIND_CLUSTER_NAME");
         command
     }
 }
@@ -107,13 +136,20 @@ pub struct Ran {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            status: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 }
 
 impl Ran {
     pub fn of(command: &mut Command) -> Self {
-        command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}")).into()
+        command
+            .output()
+            .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"))
+            .into()
     }
 
     /// Standard output of a success.
@@ -131,7 +167,12 @@ impl Ran {
     /// Standard error of a failure, which must have printed no result.
     #[track_caller]
     pub fn fails(self, status: i32) -> String {
-        assert_eq!((self.status, self.stdout.as_str()), (Some(status), ""), "{}", self.stderr);
+        assert_eq!(
+            (self.status, self.stdout.as_str()),
+            (Some(status), ""),
+            "{}",
+            self.stderr
+        );
         self.stderr
     }
 }
@@ -156,19 +197,25 @@ pub fn releases(kind: &str, kubernetes: &str) -> Options {
 #[track_caller]
 pub fn plan(text: &str, options: &Options) -> Plan {
     let outcome = kind_config::plan(&[Source::new("file", text)], options);
-    outcome.value.unwrap_or_else(|| panic!("no plan:\n{}\n{text}", outcome.report))
+    outcome
+        .value
+        .unwrap_or_else(|| panic!("no plan:\n{}\n{text}", outcome.report))
 }
 
 /// Each diagnostic as `severity code`.
 pub fn findings(text: &str, options: &Options) -> Vec<String> {
     let report = kind_config::check(&[Source::new("file", text)], options);
-    let summary = |each: &kind_config::Diagnostic| format!("{:?} {}", each.severity, each.code).to_lowercase();
+    let summary = |each: &kind_config::Diagnostic| {
+        format!("{:?} {}", each.severity, each.code).to_lowercase()
+    };
     report.diagnostics().iter().map(summary).collect()
 }
 
 /// The documents of some YAML, by a reader that is not ours.
 pub fn documents(text: &str) -> Vec<Value> {
-    serde_yaml::Deserializer::from_str(text).map(|document| Value::deserialize(document).unwrap()).collect()
+    serde_yaml::Deserializer::from_str(text)
+        .map(|document| Value::deserialize(document).unwrap())
+        .collect()
 }
 
 pub fn yaml(text: &str) -> Value {
@@ -181,7 +228,10 @@ pub fn items(list: &Value) -> &[Value] {
 
 /// The merge patches of a generated config, or of one of its nodes.
 pub fn patches(scope: &Value) -> Vec<Value> {
-    items(&scope["kubeadmConfigPatches"]).iter().map(|patch| yaml(patch.as_str().unwrap())).collect()
+    items(&scope["kubeadmConfigPatches"])
+        .iter()
+        .map(|patch| yaml(patch.as_str().unwrap()))
+        .collect()
 }
 
 /// A node's labels and taints, from whatever source.
@@ -205,7 +255,10 @@ impl Marks {
             labels: node.labels.clone(),
             taints: node.taints.iter().map(ToString::to_string).collect(),
         };
-        plan.nodes.iter().map(|node| (node.name.clone(), marks(node))).collect()
+        plan.nodes
+            .iter()
+            .map(|node| (node.name.clone(), marks(node)))
+            .collect()
     }
 }
 
@@ -217,5 +270,8 @@ pub fn taint_text(taint: &Value) -> String {
 /// The fenced blocks of one language in some Markdown.
 pub fn code_blocks(markdown: &str, language: &str) -> Vec<String> {
     let blocks = markdown.split("```").skip(1).step_by(2);
-    blocks.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).map(String::from).collect()
+    blocks
+        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
+        .map(String::from)
+        .collect()
 }

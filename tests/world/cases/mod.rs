@@ -7,21 +7,25 @@ mod released;
 mod replacing;
 mod steps;
 
-use super::{
-    fake::{Fault, FaultKind, World},
-    invoke::{Command, Input, Ran, StartFlags},
-};
+use super::fake::{Fault, FaultKind, World};
+use super::invoke::{Command, Input, Ran, StartFlags};
 use crate::Existing;
 
 const ONE_NODE: &str = "nodes: [{role: control-plane}]";
-const DOWN: Command = Command::Down { logs: false, prune: false };
+const DOWN: Command = Command::Down {
+    logs: false,
+    prune: false,
+};
 
 fn up(existing: Existing) -> Command {
     Command::Up(StartFlags::existing(existing))
 }
 
 fn run(existing: Existing) -> Command {
-    Command::Run { flags: StartFlags::existing(existing), succeeds: true }
+    Command::Run {
+        flags: StartFlags::existing(existing),
+        succeeds: true,
+    }
 }
 
 #[track_caller]
@@ -32,7 +36,9 @@ fn assert_has(text: &str, part: &str) {
 impl World {
     fn with(topology: &str) -> Self {
         let world = Self::new(0);
-        world.invoke(&up(Existing::Refuse), &Input::of(topology)).ok();
+        world
+            .invoke(&up(Existing::Refuse), &Input::of(topology))
+            .ok();
         world
     }
 
@@ -41,7 +47,11 @@ impl World {
     }
 
     fn container_ids(&self) -> Vec<String> {
-        self.engine().containers.iter().map(|container| container.id.clone()).collect()
+        self.engine()
+            .containers
+            .iter()
+            .map(|container| container.id.clone())
+            .collect()
     }
 
     /// Runs a command with a fault at the first call of this title that it makes in `rehearsal`, a world like this one.
@@ -53,7 +63,13 @@ impl World {
         title: &str,
         kind: FaultKind,
     ) -> Ran {
-        let after_calls = rehearsal.invoke(command, input).calls.iter().position(|call| call == title).unwrap();
-        self.invoke_all(&[(command, input, Some(Fault { after_calls, kind }))]).remove(0)
+        let after_calls = rehearsal
+            .invoke(command, input)
+            .calls
+            .iter()
+            .position(|call| call == title)
+            .unwrap();
+        self.invoke_all(&[(command, input, Some(Fault { after_calls, kind }))])
+            .remove(0)
     }
 }

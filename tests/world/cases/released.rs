@@ -8,13 +8,10 @@ use compare::assert_only_grew;
 use serde_json::{Value, json};
 
 use super::{assert_has, up};
-use crate::{
-    Existing,
-    world::{
-        fake::{World, api_server::path_of},
-        invoke::{Command, Input},
-    },
-};
+use crate::Existing;
+use crate::world::fake::World;
+use crate::world::fake::api_server::path_of;
+use crate::world::invoke::{Command, Input};
 
 const TOPOLOGY: &str = include_str!("../../released/22dc9c4/stored.yaml");
 const OBJECTS: &str = include_str!("../../released/22dc9c4/stored.json");
@@ -22,9 +19,17 @@ const OBJECTS: &str = include_str!("../../released/22dc9c4/stored.json");
 fn as_the_release_left_it() -> World {
     let (start, rest) = TOPOLOGY.split_once("setup:").unwrap();
     // The steps are for the stored hashes to account for.
-    let world = World::with(&format!("{start}{}", &rest[rest.find("\npools:").unwrap()..]));
+    let world = World::with(&format!(
+        "{start}{}",
+        &rest[rest.find("\npools:").unwrap()..]
+    ));
     for object in serde_json::from_str::<Vec<Value>>(OBJECTS).unwrap() {
-        world.engine().api_servers.get_mut("stored").unwrap().store(&path_of(&object), object);
+        world
+            .engine()
+            .api_servers
+            .get_mut("stored")
+            .unwrap()
+            .store(&path_of(&object), object);
     }
     world
 }
@@ -38,20 +43,34 @@ fn input(topology: &str) -> Input {
 fn its_cluster_agrees_and_is_reused_with_no_step_run_again() {
     let world = as_the_release_left_it();
     let before = world.container_ids();
-    assert_eq!(world.invoke(&Command::Verify, &input(TOPOLOGY)).ok(), [""; 0]);
+    assert_eq!(
+        world.invoke(&Command::Verify, &input(TOPOLOGY)).ok(),
+        [""; 0]
+    );
     for _ in 0..2 {
         let ran = world.invoke(&up(Existing::ReuseOrRecreate), &input(TOPOLOGY));
-        assert_eq!(ran.progress.matches("Unchanged, and so skipped").count(), 4, "{}", ran.progress);
+        assert_eq!(
+            ran.progress.matches("Unchanged, and so skipped").count(),
+            4,
+            "{}",
+            ran.progress
+        );
         ran.ok();
     }
-    assert_eq!((world.container_ids(), world.engine().steps.len()), (before, 0));
+    assert_eq!(
+        (world.container_ids(), world.engine().steps.len()),
+        (before, 0)
+    );
 }
 
 #[test]
 fn what_it_gave_can_be_taken_back() {
     let edited = TOPOLOGY
         .replace("    labels: {example.com/node: \"${node.name}\"}\n", "")
-        .replace("    annotations: {example.com/pool: \"${pool.name}\"}\n", "")
+        .replace(
+            "    annotations: {example.com/pool: \"${pool.name}\"}\n",
+            "",
+        )
         .replace(", example.com/gpu: 2", "")
         .replace("count: 2, zones: [a, b]", "count: 1");
     let ran = as_the_release_left_it().invoke(&up(Existing::Reuse), &input(&edited));
@@ -69,8 +88,16 @@ fn what_it_gave_can_be_taken_back() {
 
 #[test]
 fn a_change_to_its_split_pool_is_still_seen() {
-    let edited = input(&TOPOLOGY.replace("    count: 2\n", "    count: 2\n    kubelet: {args: {v: 2}}\n"));
-    assert_has(&as_the_release_left_it().invoke(&up(Existing::Reuse), &edited).fails(), "differs");
+    let edited = input(&TOPOLOGY.replace(
+        "    count: 2\n",
+        "    count: 2\n    kubelet: {args: {v: 2}}\n",
+    ));
+    assert_has(
+        &as_the_release_left_it()
+            .invoke(&up(Existing::Reuse), &edited)
+            .fails(),
+        "differs",
+    );
 }
 
 #[test]
@@ -80,8 +107,14 @@ fn up_and_verify_print_all_that_they_did() {
     std::fs::write(&manifest, "{kind: ConfigMap, metadata: {name: settings}}").unwrap();
     let topology = input(&TOPOLOGY.replace("http://127.0.0.1:8099", ".")).topology(&world);
     let process = world.process(None);
-    let started =
-        crate::cluster::up_on(&process, &topology, &crate::UpOptions::default(), &|_, _| {}).unwrap().remove(0);
+    let started = crate::cluster::up_on(
+        &process,
+        &topology,
+        &crate::UpOptions::default(),
+        &|_, _| {},
+    )
+    .unwrap()
+    .remove(0);
     let then = serde_json::from_str(include_str!("../../released/22dc9c4/stored-up.json")).unwrap();
     assert_only_grew(&then, &json!(started), "up");
 
@@ -89,9 +122,24 @@ fn up_and_verify_print_all_that_they_did() {
         "metadata": {"labels": {"example.com/node": null}, "annotations": {"example.com/pool": null}},
         "spec": {"taints": []},
     });
-    world.engine().api_servers.get_mut("stored").unwrap().patch("/api/v1/nodes/stored-worker", &damage).unwrap();
-    world.engine().api_servers.get_mut("stored").unwrap().objects.remove("/api/v1/nodes/many2");
-    let found = crate::cluster::inspect_on(crate::host::Executor::new(&process, None), &started.plan).unwrap();
-    let then = serde_json::from_str(include_str!("../../released/22dc9c4/stored-verify.json")).unwrap();
+    world
+        .engine()
+        .api_servers
+        .get_mut("stored")
+        .unwrap()
+        .patch("/api/v1/nodes/stored-worker", &damage)
+        .unwrap();
+    world
+        .engine()
+        .api_servers
+        .get_mut("stored")
+        .unwrap()
+        .objects
+        .remove("/api/v1/nodes/many2");
+    let found =
+        crate::cluster::inspect_on(crate::host::Executor::new(&process, None), &started.plan)
+            .unwrap();
+    let then =
+        serde_json::from_str(include_str!("../../released/22dc9c4/stored-verify.json")).unwrap();
     assert_only_grew(&then, &json!(found.differences), "verify");
 }

@@ -1,11 +1,7 @@
 use super::{assert_has, up};
-use crate::{
-    Existing,
-    world::{
-        fake::World,
-        invoke::{Input, SECRET},
-    },
-};
+use crate::Existing;
+use crate::world::fake::World;
+use crate::world::invoke::{Input, SECRET};
 
 #[test]
 fn in_a_step_the_variables_that_we_set_have_our_values() {
@@ -15,11 +11,34 @@ name: ${KIND_CLUSTER_NAME}-e2e
 setup:
   - run: [/bin/sh, "${KUBECONFIG}", "${UNSET:-${KUBECONFIG:-x}}", "${KIND_CONFIG_CLUSTER:?}", "${KUBECONFIG:+set}", "${KIND_CLUSTER_NAME}"]
   - exec: [echo, "${NODE_IP}:${NODE_NAME}", "${KIND_CLUSTER_NAME}"]"#;
-    world.invoke(&up(Existing::Refuse), &Input { ambient_name: Some("ci".into()), ..Input::of(topology) }).ok();
+    world
+        .invoke(
+            &up(Existing::Refuse),
+            &Input {
+                ambient_name: Some("ci".into()),
+                ..Input::of(topology)
+            },
+        )
+        .ok();
     let steps = world.engine().steps.clone();
-    let file_names: Vec<&str> = steps[0].iter().map(|word| word.rsplit('/').next().unwrap()).collect();
-    assert_eq!(file_names, ["step-kubeconfig", "step-kubeconfig", "cluster.json", "set", "ci-e2e"]);
-    assert_eq!(steps[1], ["echo", "172.18.0.2:ci-e2e-control-plane", "ci-e2e"]);
+    let file_names: Vec<&str> = steps[0]
+        .iter()
+        .map(|word| word.rsplit('/').next().unwrap())
+        .collect();
+    assert_eq!(
+        file_names,
+        [
+            "step-kubeconfig",
+            "step-kubeconfig",
+            "cluster.json",
+            "set",
+            "ci-e2e"
+        ]
+    );
+    assert_eq!(
+        steps[1],
+        ["echo", "172.18.0.2:ci-e2e-control-plane", "ci-e2e"]
+    );
 }
 
 #[test]
@@ -40,7 +59,10 @@ fn a_step_is_shown_as_it_was_written_and_runs_again_if_its_value_changes() {
 fn a_step_whose_pools_are_empty_runs_nowhere() {
     for pools in ["['${N}']", "'${N}'", "[]"] {
         assert!(
-            World::with(&format!("setup: [{{exec: [reboot], pools: {pools}}}]")).engine().steps.is_empty(),
+            World::with(&format!("setup: [{{exec: [reboot], pools: {pools}}}]"))
+                .engine()
+                .steps
+                .is_empty(),
             "{pools}"
         );
     }

@@ -21,18 +21,26 @@ fn not_found(path: &str) -> String {
 /// Where an object belongs, by its kind, namespace and name.
 pub fn path_of(object: &Value) -> String {
     let name = object["metadata"]["name"].as_str().unwrap();
-    let namespace = object["metadata"]["namespace"].as_str().unwrap_or("default");
+    let namespace = object["metadata"]["namespace"]
+        .as_str()
+        .unwrap_or("default");
     match object["kind"].as_str().unwrap() {
         "Node" => format!("/api/v1/nodes/{name}"),
         "Lease" => format!("/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}"),
         "DaemonSet" => format!("/apis/apps/v1/daemonsets/{name}"),
-        kind => format!("/api/v1/namespaces/{namespace}/{}s/{name}", kind.to_lowercase()),
+        kind => format!(
+            "/api/v1/namespaces/{namespace}/{}s/{name}",
+            kind.to_lowercase()
+        ),
     }
 }
 
 impl ApiServer {
     pub fn new(address: String) -> Self {
-        let mut server = Self { address, ..Self::default() };
+        let mut server = Self {
+            address,
+            ..Self::default()
+        };
         let flags = ["--allocate-node-cidrs=true", "--cluster-cidr=10.244.0.0/16"];
         let system = |name| json!({"name": name, "namespace": "kube-system"});
         for object in [
@@ -48,7 +56,14 @@ impl ApiServer {
     /// An object, or a list if the path ends in a kind.
     pub fn get(&self, url: &str) -> Result<Value, String> {
         let (path, query) = url.split_once('?').unwrap_or((url, ""));
-        let kinds = ["/nodes", "/pods", "/configmaps", "/leases", "/daemonsets", "/deployments"];
+        let kinds = [
+            "/nodes",
+            "/pods",
+            "/configmaps",
+            "/leases",
+            "/daemonsets",
+            "/deployments",
+        ];
         if !kinds.iter().any(|kind| path.ends_with(kind)) {
             return self.objects.get(path).cloned().ok_or(not_found(path));
         }
@@ -56,7 +71,9 @@ impl ApiServer {
         let name = query.split_once("%3D").map(|(_, name)| name);
         let mut items = Vec::new();
         for (own, object) in &self.objects {
-            if own.starts_with(&format!("{path}/")) && name.is_none_or(|name| object["metadata"]["name"] == name) {
+            if own.starts_with(&format!("{path}/"))
+                && name.is_none_or(|name| object["metadata"]["name"] == name)
+            {
                 items.push(object);
             }
         }
@@ -65,7 +82,9 @@ impl ApiServer {
 
     pub fn create(&mut self, path: &str, object: Value) -> Result<(), String> {
         if self.objects.contains_key(path) {
-            return Err(format!("Error from server (AlreadyExists): {path} already exists"));
+            return Err(format!(
+                "Error from server (AlreadyExists): {path} already exists"
+            ));
         }
         self.store(path, object);
         Ok(())
@@ -89,7 +108,9 @@ impl ApiServer {
     fn current(&self, path: &str, write: &Value) -> Result<Value, String> {
         let (object, version) = (self.get(path)?, &write["metadata"]["resourceVersion"]);
         if !version.is_null() && *version != object["metadata"]["resourceVersion"] {
-            return Err(format!("Error from server (Conflict): {path} has been modified"));
+            return Err(format!(
+                "Error from server (Conflict): {path} has been modified"
+            ));
         }
         Ok(object)
     }
@@ -98,8 +119,7 @@ impl ApiServer {
         self.version += 1;
         object["metadata"]["resourceVersion"] = self.version.to_string().into();
         if object["kind"] == "Pod" {
-            object["status"] =
-                json!({"containerStatuses": [{"restartCount": 0, "state": {"running": {"startedAt": BOOTED}}}]});
+            object["status"] = json!({"containerStatuses": [{"restartCount": 0, "state": {"running": {"startedAt": BOOTED}}}]});
         }
         // KWOK takes a lease for each of its nodes.
         if object["metadata"]["annotations"]["kwok.x-k8s.io/node"] == "fake" {
@@ -111,13 +131,24 @@ impl ApiServer {
 
     /// Of its flags, only a reservation of CPU shows.
     pub fn restart_kubelet(&mut self, node: &str, flags: &str) {
-        let reserved = flags.split_once("cpu=").and_then(|(_, rest)| rest.split([' ', ',']).next()).unwrap_or("0");
+        let reserved = flags
+            .split_once("cpu=")
+            .and_then(|(_, rest)| rest.split([' ', ',']).next())
+            .unwrap_or("0");
         let millis: u64 = match reserved.strip_suffix('m') {
             Some(millis) => millis.parse().unwrap(),
             None => reserved.parse::<u64>().unwrap() * 1000,
         };
         let path = format!("/api/v1/nodes/{node}");
-        let cpus: u64 = self.objects[&path]["status"]["capacity"]["cpu"].as_str().unwrap().parse().unwrap();
-        self.patch(&path, &json!({"status": {"allocatable": {"cpu": format!("{}m", cpus * 1000 - millis)}}})).unwrap();
+        let cpus: u64 = self.objects[&path]["status"]["capacity"]["cpu"]
+            .as_str()
+            .unwrap()
+            .parse()
+            .unwrap();
+        self.patch(
+            &path,
+            &json!({"status": {"allocatable": {"cpu": format!("{}m", cpus * 1000 - millis)}}}),
+        )
+        .unwrap();
     }
 }

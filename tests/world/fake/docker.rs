@@ -66,19 +66,34 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String], call: &Invocation) -> 
 }
 
 fn list(engine: &Engine, arguments: &Arguments<'_>) -> String {
-    let matches = |container: &Container, filter: &str| match filter.split('=').collect::<Vec<_>>()[..] {
-        ["label", key] => container.labels.contains_key(key),
-        ["label", key, value] => container.labels.get(key).is_some_and(|found| found == value),
-        ["network", name] => container.networks.iter().any(|network| network == name),
-        _ => panic!("the world does not know the filter {filter}"),
-    };
+    let matches =
+        |container: &Container, filter: &str| match filter.split('=').collect::<Vec<_>>()[..] {
+            ["label", key] => container.labels.contains_key(key),
+            ["label", key, value] => container
+                .labels
+                .get(key)
+                .is_some_and(|found| found == value),
+            ["network", name] => container.networks.iter().any(|network| network == name),
+            _ => panic!("the world does not know the filter {filter}"),
+        };
     let mut lines = String::new();
     for container in &engine.containers {
         let is_shown = container.is_running || arguments.get("all").is_some();
-        if is_shown && arguments.all("filter").iter().all(|filter| matches(container, filter)) {
-            let status = if container.is_running { "Up 1 second" } else { "Exited (0) 1 second ago" };
+        if is_shown
+            && arguments
+                .all("filter")
+                .iter()
+                .all(|filter| matches(container, filter))
+        {
+            let status = if container.is_running {
+                "Up 1 second"
+            } else {
+                "Exited (0) 1 second ago"
+            };
             let format = arguments.get("format").unwrap_or(&container.id);
-            lines += &format.replace("{{.Names}}", &container.name).replace("{{.Status}}", status);
+            lines += &format
+                .replace("{{.Names}}", &container.name)
+                .replace("{{.Status}}", status);
             lines.push('\n');
         }
     }
@@ -86,10 +101,18 @@ fn list(engine: &Engine, arguments: &Arguments<'_>) -> String {
 }
 
 fn describe(container: &Container) -> Value {
-    let binding =
-        |(host, own): &(u16, u16)| (format!("{own}/tcp"), json!([{"HostIp": "0.0.0.0", "HostPort": host.to_string()}]));
+    let binding = |(host, own): &(u16, u16)| {
+        (
+            format!("{own}/tcp"),
+            json!([{"HostIp": "0.0.0.0", "HostPort": host.to_string()}]),
+        )
+    };
     let ports: Value = container.ports.iter().map(binding).collect();
-    let networks: Value = container.networks.iter().map(|name| (name, json!({"IPAddress": "172.18.0.2"}))).collect();
+    let networks: Value = container
+        .networks
+        .iter()
+        .map(|name| (name, json!({"IPAddress": "172.18.0.2"})))
+        .collect();
     json!({
         "Id": container.id,
         "Name": format!("/{}", container.name),
@@ -103,39 +126,76 @@ fn describe(container: &Container) -> Value {
 
 fn network(engine: &mut Engine, pid: Pid, arguments: &Arguments<'_>) -> Answer {
     let owned = |flag| arguments.all(flag).into_iter().map(String::from).collect();
-    let (verb, name) = (arguments.words[1], arguments.words.get(2).copied().unwrap_or_default());
+    let (verb, name) = (
+        arguments.words[1],
+        arguments.words.get(2).copied().unwrap_or_default(),
+    );
     let found = engine.networks.get(name).cloned();
     match (verb, found) {
         ("ls", _) => {
-            let label = arguments.get("filter").unwrap().strip_prefix("label=").unwrap();
-            let labelled = engine.networks.iter().filter(|(_, network)| network.labels.iter().any(|own| own == label));
-            return Ok(labelled.map(|(name, _)| name.as_str()).collect::<Vec<_>>().join("\n"));
+            let label = arguments
+                .get("filter")
+                .unwrap()
+                .strip_prefix("label=")
+                .unwrap();
+            let labelled = engine
+                .networks
+                .iter()
+                .filter(|(_, network)| network.labels.iter().any(|own| own == label));
+            return Ok(labelled
+                .map(|(name, _)| name.as_str())
+                .collect::<Vec<_>>()
+                .join("\n"));
         }
         ("create", None) => engine.create_network(Some(pid), name, owned("subnet"), owned("label")),
         ("create", Some(_)) => {
-            return Err(format!("Error response from daemon: network with name {name} already exists"));
+            return Err(format!(
+                "Error response from daemon: network with name {name} already exists"
+            ));
         }
-        (_, None) => return Err(format!("Error response from daemon: network {name} not found")),
+        (_, None) => {
+            return Err(format!(
+                "Error response from daemon: network {name} not found"
+            ));
+        }
         ("inspect", Some(network)) => {
-            let subnets: Vec<Value> = network.subnets.iter().map(|subnet| json!({"Subnet": subnet})).collect();
+            let subnets: Vec<Value> = network
+                .subnets
+                .iter()
+                .map(|subnet| json!({"Subnet": subnet}))
+                .collect();
             return Ok(json!([{"IPAM": {"Config": subnets}, "Options": {}}]).to_string());
         }
         ("connect", Some(_)) => {
             let container = engine.change(pid, arguments.words[3])?;
             if container.networks.iter().any(|own| own == name) {
-                return Err(format!("Error response from daemon: endpoint already exists in network {name}"));
+                return Err(format!(
+                    "Error response from daemon: endpoint already exists in network {name}"
+                ));
             }
             container.networks.push(name.into());
         }
-        ("disconnect", Some(_)) => engine.change(pid, arguments.words[3])?.networks.retain(|own| own != name),
+        ("disconnect", Some(_)) => engine
+            .change(pid, arguments.words[3])?
+            .networks
+            .retain(|own| own != name),
         // Docker minds only containers that run.
         ("rm", Some(network)) => {
-            if engine.containers.iter().any(|each| each.is_running && each.networks.iter().any(|own| own == name)) {
+            if engine
+                .containers
+                .iter()
+                .any(|each| each.is_running && each.networks.iter().any(|own| own == name))
+            {
                 return Err(format!(
                     "Error response from daemon: error while removing network: network {name} has active endpoints"
                 ));
             }
-            engine.note(Some(pid), Verb::Delete, Subject::Network(name.into()), network.maker);
+            engine.note(
+                Some(pid),
+                Verb::Delete,
+                Subject::Network(name.into()),
+                network.maker,
+            );
             engine.networks.remove(name);
         }
         _ => panic!("the world does not know: docker network {verb}"),

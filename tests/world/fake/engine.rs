@@ -92,7 +92,10 @@ impl Container {
     }
 
     pub fn subject(&self) -> Subject {
-        self.cluster().map_or(Subject::Container(self.name.clone()), |name| Subject::Cluster(name.into()))
+        self.cluster()
+            .map_or(Subject::Container(self.name.clone()), |name| {
+                Subject::Cluster(name.into())
+            })
     }
 }
 
@@ -117,15 +120,30 @@ impl Engine {
 
     pub fn note(&mut self, by: Option<Pid>, verb: Verb, subject: Subject, maker: Option<Pid>) {
         let Some(by) = by else { return };
-        let users =
-            self.in_use.iter().filter(|(pid, used)| *pid != by && *used == subject).map(|(pid, _)| *pid).collect();
-        self.journal.push(Event { by, verb, subject, maker, users });
+        let users = self
+            .in_use
+            .iter()
+            .filter(|(pid, used)| *pid != by && *used == subject)
+            .map(|(pid, _)| *pid)
+            .collect();
+        self.journal.push(Event {
+            by,
+            verb,
+            subject,
+            maker,
+            users,
+        });
     }
 
     /// By its name or its ID.
     pub fn container(&mut self, name: &str) -> Result<&mut Container, String> {
-        let found = self.containers.iter_mut().find(|each| each.name == name || each.id == name);
-        found.ok_or(format!("Error response from daemon: No such container: {name}"))
+        let found = self
+            .containers
+            .iter_mut()
+            .find(|each| each.name == name || each.id == name);
+        found.ok_or(format!(
+            "Error response from daemon: No such container: {name}"
+        ))
     }
 
     /// The same, for a process that is about to change it.
@@ -137,16 +155,26 @@ impl Engine {
     }
 
     pub fn nodes(&self, cluster: &str) -> Vec<&Container> {
-        self.containers.iter().filter(|each| each.cluster() == Some(cluster)).collect()
+        self.containers
+            .iter()
+            .filter(|each| each.cluster() == Some(cluster))
+            .collect()
     }
 
     pub fn clusters(&self) -> BTreeSet<String> {
-        self.containers.iter().filter_map(Container::cluster).map(String::from).collect()
+        self.containers
+            .iter()
+            .filter_map(Container::cluster)
+            .map(String::from)
+            .collect()
     }
 
     pub fn is_port_taken(&self, port: u16) -> bool {
         let running = self.containers.iter().filter(|each| each.is_running);
-        self.host_ports.contains(&port) || running.flat_map(|each| &each.ports).any(|(host, _)| *host == port)
+        self.host_ports.contains(&port)
+            || running
+                .flat_map(|each| &each.ports)
+                .any(|(host, _)| *host == port)
     }
 
     /// As `docker run`, which leaves a container that cannot start.
@@ -159,18 +187,31 @@ impl Engine {
             ));
         }
         container.id = format!("{:064x}", self.next_number());
-        self.note(container.maker, Verb::Create, container.subject(), container.maker);
+        self.note(
+            container.maker,
+            Verb::Create,
+            container.subject(),
+            container.maker,
+        );
         self.containers.push(container);
         self.start(&name)
     }
 
     pub fn start(&mut self, name: &str) -> Result<(), String> {
         let container = self.container(name)?.clone();
-        if let Some(network) = container.networks.iter().find(|network| !self.networks.contains_key(*network)) {
-            return Err(format!("docker: Error response from daemon: network {network} not found"));
+        if let Some(network) = container
+            .networks
+            .iter()
+            .find(|network| !self.networks.contains_key(*network))
+        {
+            return Err(format!(
+                "docker: Error response from daemon: network {network} not found"
+            ));
         }
-        if let Some((port, _)) =
-            container.ports.iter().find(|(port, _)| !container.is_running && self.is_port_taken(*port))
+        if let Some((port, _)) = container
+            .ports
+            .iter()
+            .find(|(port, _)| !container.is_running && self.is_port_taken(*port))
         {
             return Err(format!(
                 "docker: Error response from daemon: Bind for 0.0.0.0:{port} failed: port is already allocated"
@@ -191,20 +232,37 @@ impl Engine {
         Ok(())
     }
 
-    pub fn create_network(&mut self, maker: Option<Pid>, name: &str, mut subnets: Vec<String>, labels: Vec<String>) {
+    pub fn create_network(
+        &mut self,
+        maker: Option<Pid>,
+        name: &str,
+        mut subnets: Vec<String>,
+        labels: Vec<String>,
+    ) {
         if subnets.is_empty() {
             subnets.push(format!("172.18.{}.0/24", self.next_number() % 256));
         }
         self.note(maker, Verb::Create, Subject::Network(name.into()), maker);
-        self.networks.insert(name.into(), Network { subnets, labels, maker });
+        self.networks.insert(
+            name.into(),
+            Network {
+                subnets,
+                labels,
+                maker,
+            },
+        );
     }
 
     /// A registry has every image but those called `absent`.
     pub fn pull(&mut self, image: &str) -> Result<(), String> {
         if image.contains("absent") {
-            return Err(format!("Error response from daemon: manifest for {image} not found: manifest unknown"));
+            return Err(format!(
+                "Error response from daemon: manifest for {image} not found: manifest unknown"
+            ));
         }
-        self.images.entry(image.into()).or_insert("sha256:9d".into());
+        self.images
+            .entry(image.into())
+            .or_insert("sha256:9d".into());
         Ok(())
     }
 }

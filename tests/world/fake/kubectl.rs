@@ -2,14 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{
-    Answer, Arguments, Engine, Pid, Subject, Verb,
-    api_server::{ApiServer, path_of},
-    kind,
-};
+use super::api_server::{ApiServer, path_of};
+use super::{Answer, Arguments, Engine, Pid, Subject, Verb, kind};
 
-const REFUSED: &str =
-    "The connection to the server 127.0.0.1:6443 was refused - did you specify the right host or port?";
+const REFUSED: &str = "The connection to the server 127.0.0.1:6443 was refused - did you specify the right host or port?";
 
 pub fn run(engine: &mut Engine, pid: Pid, all: &[String], input: &str) -> Answer {
     let arguments = Arguments::new(all);
@@ -19,7 +15,10 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String], input: &str) -> Answer
     if all.iter().any(|argument| argument == "--local") {
         return manifest(&arguments).map(|_| String::new());
     }
-    let file = arguments.get("kubeconfig").expect("kubectl would use the user's current context").as_ref();
+    let file = arguments
+        .get("kubeconfig")
+        .expect("kubectl would use the user's current context")
+        .as_ref();
     let mut kubeconfig = kind::read_kubeconfig(file);
     if let ["config", verb, name] = arguments.words[..] {
         if verb == "use-context" {
@@ -29,28 +28,45 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String], input: &str) -> Answer
         return Ok(String::new());
     }
     let address = &kubeconfig["clusters"][0]["cluster"]["server"];
-    let (cluster, before) = engine.api_servers.iter().find(|(_, server)| *address == server.address).ok_or(REFUSED)?;
+    let (cluster, before) = engine
+        .api_servers
+        .iter()
+        .find(|(_, server)| *address == server.address)
+        .ok_or(REFUSED)?;
     let (cluster, mut server) = (cluster.clone(), before.clone());
-    let first = engine.container(&format!("{cluster}-control-plane"))?.clone();
+    let first = engine
+        .container(&format!("{cluster}-control-plane"))?
+        .clone();
     if !first.is_running {
         return Err(REFUSED.into());
     }
-    if let Some((node, _)) =
-        arguments.get("raw").and_then(|url| url.strip_prefix("/api/v1/nodes/")?.split_once("/proxy/"))
+    if let Some((node, _)) = arguments
+        .get("raw")
+        .and_then(|url| url.strip_prefix("/api/v1/nodes/")?.split_once("/proxy/"))
     {
         let is_up = engine.container(node)?.is_running;
-        return if is_up { Ok("ok".into()) } else { Err("Error from server (ServiceUnavailable)".into()) };
+        return if is_up {
+            Ok("ok".into())
+        } else {
+            Err("Error from server (ServiceUnavailable)".into())
+        };
     }
     let answer = request(&mut server, &arguments, input);
     if server != engine.api_servers[&cluster] {
-        engine.note(Some(pid), Verb::Change, Subject::Cluster(cluster.clone()), first.maker);
+        engine.note(
+            Some(pid),
+            Verb::Change,
+            Subject::Cluster(cluster.clone()),
+            first.maker,
+        );
         engine.api_servers.insert(cluster, server);
     }
     answer
 }
 
 fn manifest(arguments: &Arguments<'_>) -> Result<Value, String> {
-    let text = std::fs::read_to_string(arguments.get("filename").unwrap()).map_err(|error| error.to_string())?;
+    let text = std::fs::read_to_string(arguments.get("filename").unwrap())
+        .map_err(|error| error.to_string())?;
     serde_yaml::from_str(&text).map_err(|error| format!("error parsing the manifest: {error}"))
 }
 
@@ -58,12 +74,17 @@ fn request(server: &mut ApiServer, arguments: &Arguments<'_>, input: &str) -> An
     let sent: Value = serde_json::from_str(input).unwrap_or_default();
     let patch: Value = serde_json::from_str(arguments.get("patch").unwrap_or("null")).unwrap();
     let named = |kind: &str, name: &str| {
-        path_of(&json!({"kind": kind, "metadata": {"name": name, "namespace": arguments.get("namespace")}}))
+        path_of(
+            &json!({"kind": kind, "metadata": {"name": name, "namespace": arguments.get("namespace")}}),
+        )
     };
     match (&arguments.words[..], arguments.get("raw")) {
         (["get"], Some(url)) => return server.get(url).map(|found| found.to_string()),
         (["create"], Some(url)) => {
-            server.create(&format!("{url}/{}", sent["metadata"]["name"].as_str().unwrap()), sent)?;
+            server.create(
+                &format!("{url}/{}", sent["metadata"]["name"].as_str().unwrap()),
+                sent,
+            )?;
         }
         (["replace"], Some(url)) => server.replace(url, sent)?,
         (["get", resource], None) => {

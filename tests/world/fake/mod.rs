@@ -10,17 +10,13 @@ mod kubectl;
 mod node;
 mod process;
 
-use std::{
-    path::PathBuf,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempDir;
 
-pub use self::{
-    engine::{CLUSTER_LABEL, Container, Engine, Event, HARNESS, Pid, Subject, Verb},
-    process::{Fault, FaultKind, Process},
-};
+pub use self::engine::{CLUSTER_LABEL, Container, Engine, Event, HARNESS, Pid, Subject, Verb};
+pub use self::process::{Fault, FaultKind, Process};
 
 /// What a program printed, on success or on failure.
 type Answer = Result<String, String>;
@@ -75,7 +71,11 @@ impl<'a> Arguments<'a> {
     }
 
     fn all(&self, name: &str) -> Vec<&'a str> {
-        self.flags.iter().filter(|(flag, _)| *flag == name).map(|(_, value)| *value).collect()
+        self.flags
+            .iter()
+            .filter(|(flag, _)| *flag == name)
+            .map(|(_, value)| *value)
+            .collect()
     }
 
     fn get(&self, name: &str) -> Option<&'a str> {

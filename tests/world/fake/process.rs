@@ -1,24 +1,18 @@
 //! One kind-config process in the world: the `System` that it sees, the fault that it meets, and its turns.
 
-use std::{
-    ffi::OsString,
-    io::ErrorKind,
-    net::SocketAddr,
-    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
-    path::Path,
-    sync::{
-        Arc, Condvar, Mutex,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::{Duration, Instant},
-};
+use std::ffi::OsString;
+use std::io::ErrorKind;
+use std::net::SocketAddr;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::{Duration, Instant};
 
 use super::{Arguments, Pid, Subject, World, docker, kind, kubectl, node};
-use crate::{
-    error::Error,
-    host::{Interrupt, Invocation, System, Watcher},
-    terms::Protocol,
-};
+use crate::error::Error;
+use crate::host::{Interrupt, Invocation, System, Watcher};
+use crate::terms::Protocol;
 
 /// More sleeps than this in one process are a deadlock.
 const MOST_SLEEPS: u32 = 20_000;
@@ -61,14 +55,23 @@ struct TurnState {
 
 impl Turns {
     pub fn new(seed: u64) -> Self {
-        let state = TurnState { queue: Vec::new(), random: fastrand::Rng::with_seed(seed), last_pid: 0 };
-        Self { state: Mutex::new(state), changed: Condvar::new() }
+        let state = TurnState {
+            queue: Vec::new(),
+            random: fastrand::Rng::with_seed(seed),
+            last_pid: 0,
+        };
+        Self {
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+        }
     }
 
     fn wait(&self, pid: Pid) {
         drop(
             self.changed
-                .wait_while(self.state.lock().unwrap(), |state| state.queue.first().is_some_and(|first| *first != pid)),
+                .wait_while(self.state.lock().unwrap(), |state| {
+                    state.queue.first().is_some_and(|first| *first != pid)
+                }),
         );
     }
 
@@ -104,27 +107,53 @@ impl World {
     pub fn process(&self, fault: Option<Fault>) -> Process<'_> {
         let mut turns = self.turns.state.lock().unwrap();
         turns.last_pid += 1;
-        let state = Mutex::new(ProcessState { calls: Vec::new(), now: Instant::now(), sleeps: 0 });
+        let state = Mutex::new(ProcessState {
+            calls: Vec::new(),
+            now: Instant::now(),
+            sleeps: 0,
+        });
         self.engine().live_processes.insert(turns.last_pid, 0);
-        Process { world: self, pid: turns.last_pid, interrupt: Arc::default(), is_starting: false.into(), fault, state }
+        Process {
+            world: self,
+            pid: turns.last_pid,
+            interrupt: Arc::default(),
+            is_starting: false.into(),
+            fault,
+            state,
+        }
     }
 
     /// Runs the processes, interleaved. The result of one that is killed is `None`.
-    pub fn interleave<T: Send>(&self, processes: &[Process<'_>], work: impl Fn(usize) -> T + Sync) -> Vec<Option<T>> {
-        self.turns.state.lock().unwrap().queue = processes.iter().map(|process| process.pid).collect();
+    pub fn interleave<T: Send>(
+        &self,
+        processes: &[Process<'_>],
+        work: impl Fn(usize) -> T + Sync,
+    ) -> Vec<Option<T>> {
+        self.turns.state.lock().unwrap().queue =
+            processes.iter().map(|process| process.pid).collect();
         let one = |index: usize| {
             let pid = processes[index].pid;
             self.turns.wait(pid);
             let outcome = catch_unwind(AssertUnwindSafe(|| work(index)));
             self.engine().live_processes.remove(&pid);
             self.engine().in_use.retain(|(user, _)| *user != pid);
-            self.turns.state.lock().unwrap().queue.retain(|other| *other != pid);
+            self.turns
+                .state
+                .lock()
+                .unwrap()
+                .queue
+                .retain(|other| *other != pid);
             self.turns.changed.notify_all();
             outcome
         };
         let outcomes: Vec<_> = std::thread::scope(|scope| {
-            let others: Vec<_> = (1..processes.len()).map(|index| scope.spawn(move || one(index))).collect();
-            [one(0)].into_iter().chain(others.into_iter().map(|thread| thread.join().unwrap())).collect()
+            let others: Vec<_> = (1..processes.len())
+                .map(|index| scope.spawn(move || one(index)))
+                .collect();
+            [one(0)]
+                .into_iter()
+                .chain(others.into_iter().map(|thread| thread.join().unwrap()))
+                .collect()
         });
         let result = |outcome: std::thread::Result<T>| match outcome {
             Err(cause) if !cause.is::<Killed>() => resume_unwind(cause),
@@ -140,7 +169,8 @@ impl Process<'_> {
     }
 
     pub fn has_met_its_fault(&self) -> bool {
-        self.fault.is_some_and(|fault| fault.after_calls < self.calls().len())
+        self.fault
+            .is_some_and(|fault| fault.after_calls < self.calls().len())
     }
 
     /// A point at which another process may run, and at which the fault may strike. Returns a failure to stage.
@@ -150,7 +180,10 @@ impl Process<'_> {
         state.calls.push(title.into());
         let fault = self.fault?;
         let is_due = state.calls.len() == fault.after_calls + 1;
-        let is_repeated = state.calls.get(fault.after_calls).is_some_and(|failed| failed == title);
+        let is_repeated = state
+            .calls
+            .get(fault.after_calls)
+            .is_some_and(|failed| failed == title);
         drop(state);
         match fault.kind {
             FaultKind::Kill if is_due => resume_unwind(Box::new(Killed)),
@@ -190,19 +223,33 @@ impl Process<'_> {
         interrupt: Interrupt<'_>,
         watcher: &mut Watcher<'_>,
     ) -> Result<String, Error> {
-        let variable =
-            |name: &str| call.variables.iter().find(|(own, _)| own == name).and_then(|(_, value)| value.to_str());
-        let (name, network) = (Arguments::new(all).get("name").unwrap(), variable("KIND_EXPERIMENTAL_DOCKER_NETWORK"));
-        let (creation, world) = (kind::Creation::new(name, &call.input, network, Some(self.pid)), self.world);
+        let variable = |name: &str| {
+            call.variables
+                .iter()
+                .find(|(own, _)| own == name)
+                .and_then(|(_, value)| value.to_str())
+        };
+        let (name, network) = (
+            Arguments::new(all).get("name").unwrap(),
+            variable("KIND_EXPERIMENTAL_DOCKER_NETWORK"),
+        );
+        let (creation, world) = (
+            kind::Creation::new(name, &call.input, network, Some(self.pid)),
+            self.world,
+        );
         self.step(call, interrupt, || {
             kind::check_flags(all)?;
             creation.prepare(&mut world.engine())
         })?;
         self.relies_on(Subject::Network(network.unwrap_or("kind").into()));
         watcher(Some(" • Preparing nodes 📦   ..."))?;
-        self.step(call, interrupt, || creation.run_containers(&mut world.engine()))?;
+        self.step(call, interrupt, || {
+            creation.run_containers(&mut world.engine())
+        })?;
         watcher(Some(" ✓ Preparing nodes 📦 "))?;
-        let credentials = self.step(call, interrupt, || creation.run_kubeadm(&mut world.engine()))?;
+        let credentials = self.step(call, interrupt, || {
+            creation.run_kubeadm(&mut world.engine())
+        })?;
         std::fs::write(variable("KUBECONFIG").unwrap(), credentials.to_string()).unwrap();
         Ok(String::new())
     }
@@ -217,7 +264,9 @@ impl Process<'_> {
         let output = docker::run(&mut self.world.engine(), self.pid, all, call)?;
         let arguments = Arguments::new(all);
         match arguments.words[..] {
-            ["network", "inspect" | "create", name] => self.relies_on(Subject::Network(name.into())),
+            ["network", "inspect" | "create", name] => {
+                self.relies_on(Subject::Network(name.into()))
+            }
             ["container", "inspect", name] => self.relies_on(Subject::Container(name.into())),
             ["run", _] => self.relies_on(Subject::Container(arguments.get("name").unwrap().into())),
             _ => {}
@@ -227,8 +276,17 @@ impl Process<'_> {
 }
 
 impl System for Process<'_> {
-    fn run(&self, call: Invocation, interrupt: Interrupt<'_>, watcher: &mut Watcher<'_>) -> Result<String, Error> {
-        let all: Vec<String> = call.arguments.iter().map(|argument| argument.to_str().unwrap().into()).collect();
+    fn run(
+        &self,
+        call: Invocation,
+        interrupt: Interrupt<'_>,
+        watcher: &mut Watcher<'_>,
+    ) -> Result<String, Error> {
+        let all: Vec<String> = call
+            .arguments
+            .iter()
+            .map(|argument| argument.to_str().unwrap().into())
+            .collect();
         if call.title == "kind create cluster" && !all.iter().any(|argument| argument == "--help") {
             return self.create_cluster(&call, &all, interrupt, watcher);
         }
@@ -277,7 +335,10 @@ impl System for Process<'_> {
         if address.starts_with("192.0.2.") {
             return Some(ErrorKind::AddrNotAvailable);
         }
-        self.world.engine().is_port_taken(port).then_some(ErrorKind::AddrInUse)
+        self.world
+            .engine()
+            .is_port_taken(port)
+            .then_some(ErrorKind::AddrInUse)
     }
 
     fn can_connect(&self, _: SocketAddr) -> bool {
@@ -301,6 +362,10 @@ impl System for Process<'_> {
     }
 
     fn start_time(&self, pid: u32) -> Option<String> {
-        self.world.engine().live_processes.get(&pid).map(u32::to_string)
+        self.world
+            .engine()
+            .live_processes
+            .get(&pid)
+            .map(u32::to_string)
     }
 }

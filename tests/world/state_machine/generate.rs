@@ -4,17 +4,16 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::model::{NameField, Naming, Typed};
-use crate::{
-    Existing, KubeconfigServer,
-    world::{
-        fake::{Container, Fault, FaultKind, World},
-        invoke::{Command, Input, StartFlags},
-    },
-};
+use crate::world::fake::{Container, Fault, FaultKind, World};
+use crate::world::invoke::{Command, Input, StartFlags};
+use crate::{Existing, KubeconfigServer};
 
 /// Each is alike to another, or the start of one, or what `clusters` makes of one.
-const NAME_FAMILIES: [[&str; 3]; 3] =
-    [["kind", "east", "west"], ["e2e", "e2e-east", "e2e-worker"], ["us", "us-east", "us-east-west"]];
+const NAME_FAMILIES: [[&str; 3]; 3] = [
+    ["kind", "east", "west"],
+    ["e2e", "e2e-east", "e2e-worker"],
+    ["us", "us-east", "us-east-west"],
+];
 const PORTS: [u16; 3] = [8080, 8081, 5001];
 const NETWORKS: [&str; 3] = ["kind", "own", "extra"];
 
@@ -37,7 +36,12 @@ pub struct Generator {
 impl Generator {
     pub fn new(seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
-        Self { names: random.choice(NAME_FAMILIES).unwrap(), random, last: None, has_killed: false }
+        Self {
+            names: random.choice(NAME_FAMILIES).unwrap(),
+            random,
+            last: None,
+            has_killed: false,
+        }
     }
 
     pub fn length(&mut self) -> usize {
@@ -65,14 +69,21 @@ impl Generator {
             0..14 => return Move::Commands(vec![first]),
             14..17 => self.typed(),
             // These are the races that users meet most.
-            17 => Typed { fault: None, ..first.clone() },
+            17 => Typed {
+                fault: None,
+                ..first.clone()
+            },
             _ => cleanup_by_another(self.chance(30)),
         };
         Move::Commands(vec![first, second])
     }
 
     fn bystander(&mut self, world: &World) -> String {
-        let (name, port, network) = (self.pick(&self.names.clone()), self.pick(&PORTS), self.pick(&NETWORKS));
+        let (name, port, network) = (
+            self.pick(&self.names.clone()),
+            self.pick(&PORTS),
+            self.pick(&NETWORKS),
+        );
         match self.random.u32(..12) {
             0..4 => {
                 world.kind_create(name, "nodes: [{role: control-plane}]");
@@ -85,8 +96,17 @@ impl Generator {
             }
             5 | 6 => {
                 let mut engine = world.engine();
-                let name = self.pick(&[format!("{name}-worker"), "kind-registry".into(), "database".into()]);
-                let networks = Vec::from_iter(engine.networks.contains_key(network).then(|| network.into()));
+                let name = self.pick(&[
+                    format!("{name}-worker"),
+                    "kind-registry".into(),
+                    "database".into(),
+                ]);
+                let networks = Vec::from_iter(
+                    engine
+                        .networks
+                        .contains_key(network)
+                        .then(|| network.into()),
+                );
                 // The name may be taken.
                 let _ = engine.run(Container {
                     name: name.clone(),
@@ -108,7 +128,12 @@ impl Generator {
                 "the harness ends".into()
             }
             8 => {
-                for node in world.engine().containers.iter_mut().filter(|each| each.cluster() == Some(name)) {
+                for node in world
+                    .engine()
+                    .containers
+                    .iter_mut()
+                    .filter(|each| each.cluster() == Some(name))
+                {
                     node.is_running = false;
                     node.sysctls.clear();
                 }
@@ -132,14 +157,20 @@ impl Generator {
         match self.random.u32(..20) {
             0..4 => (naming, has_own_kubeconfig) = (self.naming(), self.chance(20)),
             4..8 => fields = self.fields(),
-            8..11 => json_patch::merge(&mut fields, &json!({"pools": {"w": self.changeable_in_place()}})),
+            8..11 => json_patch::merge(
+                &mut fields,
+                &json!({"pools": {"w": self.changeable_in_place()}}),
+            ),
             _ => {}
         }
         self.last = Some((naming.clone(), fields.clone(), has_own_kubeconfig));
         if !naming.keys.is_empty() && self.chance(6) {
             naming.is_misspelt = true;
         }
-        let input = Input { has_own_kubeconfig, ..input(&naming, fields) };
+        let input = Input {
+            has_own_kubeconfig,
+            ..input(&naming, fields)
+        };
         let kinds = [
             FaultKind::FailsBefore,
             FaultKind::FailsAfter,
@@ -148,47 +179,91 @@ impl Generator {
             FaultKind::Kill,
         ];
         let most_calls = self.pick(&[6, 25, 70]);
-        let mut fault =
-            self.chance(35).then(|| Fault { after_calls: self.random.usize(..most_calls), kind: self.pick(&kinds) });
+        let mut fault = self.chance(35).then(|| Fault {
+            after_calls: self.random.usize(..most_calls),
+            kind: self.pick(&kinds),
+        });
         let command = self.command();
         if matches!(command, Command::Run { .. }) && self.chance(25) {
-            fault = Some(Fault { after_calls: self.random.usize(8..30), kind: FaultKind::Kill });
+            fault = Some(Fault {
+                after_calls: self.random.usize(8..30),
+                kind: FaultKind::Kill,
+            });
             self.has_killed = true;
         }
-        Typed { command, naming, input, fault }
+        Typed {
+            command,
+            naming,
+            input,
+            fault,
+        }
     }
 
     fn command(&mut self) -> Command {
-        let number = if self.has_killed && self.chance(30) { self.random.u32(15..18) } else { self.random.u32(..23) };
+        let number = if self.has_killed && self.chance(30) {
+            self.random.u32(15..18)
+        } else {
+            self.random.u32(..23)
+        };
         match number {
             0..8 => Command::Up(self.start_flags()),
             8..12 => Command::Run {
-                flags: StartFlags { kind_args: Vec::new(), has_owner: false, ..self.start_flags() },
+                flags: StartFlags {
+                    kind_args: Vec::new(),
+                    has_owner: false,
+                    ..self.start_flags()
+                },
                 succeeds: self.chance(70),
             },
-            12 | 13 => Command::Apply { dry_run: self.chance(30), taints: self.chance(50) },
+            12 | 13 => Command::Apply {
+                dry_run: self.chance(30),
+                taints: self.chance(50),
+            },
             14 => self.pick(&[Command::Verify, Command::Verify, Command::Load]),
             15 => Command::List,
-            16 | 17 => Command::DownOrphans { logs: self.chance(10), prune: self.chance(30) },
-            _ => Command::Down { logs: self.chance(10), prune: self.chance(50) },
+            16 | 17 => Command::DownOrphans {
+                logs: self.chance(10),
+                prune: self.chance(30),
+            },
+            _ => Command::Down {
+                logs: self.chance(10),
+                prune: self.chance(50),
+            },
         }
     }
 
     fn start_flags(&mut self) -> StartFlags {
         StartFlags {
-            existing: self.pick(&[Existing::Refuse, Existing::Reuse, Existing::Recreate, Existing::ReuseOrRecreate]),
+            existing: self.pick(&[
+                Existing::Refuse,
+                Existing::Reuse,
+                Existing::Recreate,
+                Existing::ReuseOrRecreate,
+            ]),
             retain: self.chance(15),
             retries: self.pick(&[0, 0, 0, 1]),
             logs: self.chance(10),
             has_owner: self.chance(15),
-            server: if self.chance(10) { KubeconfigServer::Container } else { KubeconfigServer::Host },
-            kind_args: if self.chance(10) { vec![self.pick(&["--bogus", "stray", "--wait=1s"])] } else { Vec::new() },
+            server: if self.chance(10) {
+                KubeconfigServer::Container
+            } else {
+                KubeconfigServer::Host
+            },
+            kind_args: if self.chance(10) {
+                vec![self.pick(&["--bogus", "stray", "--wait=1s"])]
+            } else {
+                Vec::new()
+            },
         }
     }
 
     fn naming(&mut self) -> Naming {
         let name = self.name();
-        let keys = if self.chance(35) { vec!["east", "west"] } else { Vec::new() };
+        let keys = if self.chance(35) {
+            vec!["east", "west"]
+        } else {
+            Vec::new()
+        };
         Naming {
             field: self.pick(&[
                 NameField::Absent,
@@ -197,7 +272,9 @@ impl Generator {
                 NameField::Variable(name),
                 NameField::Variable(""),
             ]),
-            flag: self.chance(35).then(|| if self.chance(25) { "" } else { self.name() }),
+            flag: self
+                .chance(35)
+                .then(|| if self.chance(25) { "" } else { self.name() }),
             ambient: self.chance(10).then(|| self.name()),
             picked: (!keys.is_empty() && self.chance(15)).then_some("west"),
             keys,
@@ -221,16 +298,37 @@ impl Generator {
             json!({"apply": "broken.yaml"}),
         ];
         let options = [
-            (20, json!({"last": {"pools": {"control-plane": {"ports": [format!("{}:80", self.pick(&PORTS[..2]))]}}}})),
+            (
+                20,
+                json!({"last": {"pools": {"control-plane": {"ports": [format!("{}:80", self.pick(&PORTS[..2]))]}}}}),
+            ),
             (25, json!({"localRegistry": true})),
-            (15, json!({"engine": {"network": {"name": self.pick(&["kind", "own"]), "subnets": ["172.30.0.0/16"]}}})),
+            (
+                15,
+                json!({"engine": {"network": {"name": self.pick(&["kind", "own"]), "subnets": ["172.30.0.0/16"]}}}),
+            ),
             (15, json!({"engine": {"extraNetworks": {"extra": {}}}})),
-            (15, json!({"loadImages": [self.pick(&["app:dev", "app:dev", "app:dev", "absent:dev"])]})),
-            (15, json!({"setup": [steps[0], {"wait": "configmap/settings"}, self.pick(&steps[1..3])]})),
+            (
+                15,
+                json!({"loadImages": [self.pick(&["app:dev", "app:dev", "app:dev", "absent:dev"])]}),
+            ),
+            (
+                15,
+                json!({"setup": [steps[0], {"wait": "configmap/settings"}, self.pick(&steps[1..3])]}),
+            ),
             (12, json!({"last": {"setup": [self.pick(&steps)]}})),
-            (10, json!({"allNodes": {"sysctls": {"net.ipv4.ip_unprivileged_port_start": self.pick(&[80, 99])}}})),
-            (8, json!({"pools": {"many": {"simulated": true, "count": self.pick(&[1, 3])}}})),
-            (6, json!({"last": {"image": self.pick(&["mine/node:v1.34.0", "absent/node:v1.34.0"])}})),
+            (
+                10,
+                json!({"allNodes": {"sysctls": {"net.ipv4.ip_unprivileged_port_start": self.pick(&[80, 99])}}}),
+            ),
+            (
+                8,
+                json!({"pools": {"many": {"simulated": true, "count": self.pick(&[1, 3])}}}),
+            ),
+            (
+                6,
+                json!({"last": {"image": self.pick(&["mine/node:v1.34.0", "absent/node:v1.34.0"])}}),
+            ),
         ];
         for (percent, patch) in options {
             if self.chance(percent) {
@@ -257,9 +355,15 @@ impl Generator {
 
 fn cleanup_by_another(of_orphans: bool) -> Typed {
     let command = if of_orphans {
-        Command::DownOrphans { logs: false, prune: true }
+        Command::DownOrphans {
+            logs: false,
+            prune: true,
+        }
     } else {
-        Command::Down { logs: false, prune: true }
+        Command::Down {
+            logs: false,
+            prune: true,
+        }
     };
     let field = NameField::Literal("another");
     let naming = Naming {
@@ -271,13 +375,26 @@ fn cleanup_by_another(of_orphans: bool) -> Typed {
         picked: None,
         names_the_file: false,
     };
-    Typed { command, input: input(&naming, json!({})), naming, fault: None }
+    Typed {
+        command,
+        input: input(&naming, json!({})),
+        naming,
+        fault: None,
+    }
 }
 
 fn input(naming: &Naming, mut fields: Value) -> Input {
-    let of_last = fields.as_object_mut().unwrap().remove("last").unwrap_or(json!({}));
+    let of_last = fields
+        .as_object_mut()
+        .unwrap()
+        .remove("last")
+        .unwrap_or(json!({}));
     if let [first, last] = naming.keys[..] {
-        fields[if naming.is_misspelt { "clustres" } else { "clusters" }] = json!({first: {}, last: of_last});
+        fields[if naming.is_misspelt {
+            "clustres"
+        } else {
+            "clusters"
+        }] = json!({first: {}, last: of_last});
     } else {
         json_patch::merge(&mut fields, &of_last);
     }

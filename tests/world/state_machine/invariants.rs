@@ -1,24 +1,21 @@
 //! What must hold after each command, judged by the engine's journal and by the files.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt::Write,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Write;
 
 use serde_json::Value;
 
-use super::{Tally, model::Typed, ownership::Owners};
-use crate::{
-    Error, Existing,
-    world::{
-        fake::{Event, Pid, Subject, Verb, World},
-        invoke::{Command, Ran, SECRET},
-    },
-};
+use super::Tally;
+use super::model::Typed;
+use super::ownership::Owners;
+use crate::world::fake::{Event, Pid, Subject, Verb, World};
+use crate::world::invoke::{Command, Ran, SECRET};
+use crate::{Error, Existing};
 
 const UNTOUCHED: &str = "what a command did not name or make is untouched";
 const IN_USE: &str = "what another command is using is not deleted";
-const CHECKS_FIRST: &str = "a command that fails a check that needs no new cluster has deleted nothing";
+const CHECKS_FIRST: &str =
+    "a command that fails a check that needs no new cluster has deleted nothing";
 const IN_PLACE: &str = "a cluster that can be changed in place is not replaced";
 const DOWN_UNDOES: &str = "down undoes the up that had the same arguments";
 const VERIFY_AGREES: &str = "after up succeeds, verify agrees";
@@ -50,7 +47,14 @@ pub struct Violation {
 type Verdict = Result<(), Violation>;
 
 fn require(holds: bool, invariant: &'static str, detail: impl FnOnce() -> String) -> Verdict {
-    if holds { Ok(()) } else { Err(Violation { invariant, detail: detail() }) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Violation {
+            invariant,
+            detail: detail(),
+        })
+    }
 }
 
 pub struct Judge<'w> {
@@ -78,27 +82,59 @@ impl<'w> Judge<'w> {
     pub fn new(world: &'w World) -> Self {
         std::fs::write(world.path("manifest.yaml"), MANIFEST).unwrap();
         std::fs::write(world.path("broken.yaml"), "not: [yaml").unwrap();
-        Self { world, commands: BTreeMap::new(), successes: BTreeSet::new(), owners: Owners::default() }
+        Self {
+            world,
+            commands: BTreeMap::new(),
+            successes: BTreeSet::new(),
+            owners: Owners::default(),
+        }
     }
 
     pub fn run(&mut self, commands: &[Typed], history: &mut String, tally: &mut Tally) -> Verdict {
-        let (before, contexts) = (self.world.engine().clusters(), self.world.contexts("kubeconfig"));
-        let all: Vec<_> = commands.iter().map(|typed| (&typed.command, &typed.input, typed.fault)).collect();
+        let (before, contexts) = (
+            self.world.engine().clusters(),
+            self.world.contexts("kubeconfig"),
+        );
+        let all: Vec<_> = commands
+            .iter()
+            .map(|typed| (&typed.command, &typed.input, typed.fault))
+            .collect();
         let all = self.world.invoke_all(&all);
         let journal = std::mem::take(&mut self.world.engine().journal);
         for (typed, ran) in commands.iter().zip(&all) {
             self.commands.insert(ran.pid, typed.clone());
             self.owners.begin(typed, ran.pid, &self.world.engine());
             self.successes.extend(ran.is_ok().then_some(ran.pid));
-            let at = typed.fault.and_then(|fault| ran.calls.get(fault.after_calls));
+            let at = typed
+                .fault
+                .and_then(|fault| ran.calls.get(fault.after_calls));
             let mark = if commands.len() > 1 { "&" } else { "$" };
-            writeln!(history, "{mark} [{}] {typed} at {at:?}\n    -> {:?}", ran.pid, ran.outcome).unwrap();
+            writeln!(
+                history,
+                "{mark} [{}] {typed} at {at:?}\n    -> {:?}",
+                ran.pid, ran.outcome
+            )
+            .unwrap();
         }
         self.files_are_untouched(commands, &contexts, &journal)?;
         for (typed, ran) in commands.iter().zip(&all) {
-            let events = journal.iter().filter(|event| event.by == ran.pid).cloned().collect();
-            let beside = all.iter().map(|other| other.pid).find(|pid| *pid != ran.pid);
-            let case = Case { typed, ran, events, before: &before, is_alone: beside.is_none(), beside };
+            let events = journal
+                .iter()
+                .filter(|event| event.by == ran.pid)
+                .cloned()
+                .collect();
+            let beside = all
+                .iter()
+                .map(|other| other.pid)
+                .find(|pid| *pid != ran.pid);
+            let case = Case {
+                typed,
+                ran,
+                events,
+                before: &before,
+                is_alone: beside.is_none(),
+                beside,
+            };
             case.count(tally);
             self.touches_only_what_it_may(&case)?;
             self.deletes_only_after_its_checks(&case)?;
@@ -111,18 +147,23 @@ impl<'w> Judge<'w> {
             }
         }
         for (typed, ran) in commands.iter().zip(&all) {
-            self.owners.end(typed, ran, commands.len() == 1, &self.world.engine());
+            self.owners
+                .end(typed, ran, commands.len() == 1, &self.world.engine());
         }
         Ok(())
     }
 
     fn touches_only_what_it_may(&self, case: &Case<'_>) -> Verdict {
-        let prunes =
-            matches!(case.typed.command, Command::Down { prune: true, .. } | Command::DownOrphans { prune: true, .. });
+        let prunes = matches!(
+            case.typed.command,
+            Command::Down { prune: true, .. } | Command::DownOrphans { prune: true, .. }
+        );
         for event in &case.events {
             let is_allowed = match (&event.subject, event.verb) {
                 _ if case.only_looks() => false,
-                (Subject::Cluster(name), Verb::Create) => case.has_unique_name() || case.targets().contains(name),
+                (Subject::Cluster(name), Verb::Create) => {
+                    case.has_unique_name() || case.targets().contains(name)
+                }
                 _ if event.maker == Some(event.by) => true,
                 (Subject::Cluster(name), Verb::Change) => case.targets().contains(name),
                 (Subject::Cluster(name), Verb::Delete) => {
@@ -133,39 +174,62 @@ impl<'w> Judge<'w> {
             };
             require(is_allowed, UNTOUCHED, || format!("{event:?}"))?;
             // `down` of a cluster is the user's last word.
-            let is_ordered =
-                matches!((&case.typed.command, &event.subject), (Command::Down { .. }, Subject::Cluster(_)));
-            require(event.verb != Verb::Delete || event.users.is_empty() || is_ordered, IN_USE, || {
-                format!("{event:?}")
-            })?;
+            let is_ordered = matches!(
+                (&case.typed.command, &event.subject),
+                (Command::Down { .. }, Subject::Cluster(_))
+            );
+            require(
+                event.verb != Verb::Delete || event.users.is_empty() || is_ordered,
+                IN_USE,
+                || format!("{event:?}"),
+            )?;
         }
         let engine = self.world.engine();
-        let stranded =
-            engine.containers.iter().find(|each| each.networks.iter().any(|name| !engine.networks.contains_key(name)));
-        require(stranded.is_none(), IN_USE, || format!("{stranded:?} has lost a network"))
+        let stranded = engine.containers.iter().find(|each| {
+            each.networks
+                .iter()
+                .any(|name| !engine.networks.contains_key(name))
+        });
+        require(stranded.is_none(), IN_USE, || {
+            format!("{stranded:?} has lost a network")
+        })
     }
 
     /// Whether it falls to this command to delete a temporary cluster that another made.
     fn inherits(&self, case: &Case<'_>, name: &str, maker: Option<Pid>) -> bool {
         match case.typed.command {
-            Command::DownOrphans { .. } => self.owners.may_be_an_orphan(name, maker, &self.world.engine()),
+            Command::DownOrphans { .. } => {
+                self.owners
+                    .may_be_an_orphan(name, maker, &self.world.engine())
+            }
             Command::Run { .. } => maker == case.beside && self.owners.is_made_by_a_run(maker),
             _ => false,
         }
     }
 
     fn finds_orphans(&self, case: &Case<'_>) -> Verdict {
-        let (Some(Ok(printed)), engine) = (&case.ran.outcome, self.world.engine()) else { return Ok(()) };
+        let (Some(Ok(printed)), engine) = (&case.ran.outcome, self.world.engine()) else {
+            return Ok(());
+        };
         let orphans = self.owners.certain_orphans(&engine);
         if matches!(case.typed.command, Command::DownOrphans { .. }) {
-            return require(orphans.is_empty(), ORPHANS, || format!("{orphans:?} are left"));
+            return require(orphans.is_empty(), ORPHANS, || {
+                format!("{orphans:?} are left")
+            });
         }
         if !matches!(case.typed.command, Command::List) {
             return Ok(());
         }
-        let listed: Vec<Value> = printed.iter().map(|line| serde_json::from_str(line).unwrap()).collect();
-        let names = listed.iter().map(|cluster| cluster["name"].as_str().unwrap());
-        require(names.clone().eq(engine.clusters()), ORPHANS, || format!("{listed:?}"))?;
+        let listed: Vec<Value> = printed
+            .iter()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect();
+        let names = listed
+            .iter()
+            .map(|cluster| cluster["name"].as_str().unwrap());
+        require(names.clone().eq(engine.clusters()), ORPHANS, || {
+            format!("{listed:?}")
+        })?;
         for (name, cluster) in names.zip(&listed) {
             let (nodes, is_orphaned) = (engine.nodes(name), cluster["orphaned"] == true);
             let is_right = if is_orphaned {
@@ -173,55 +237,98 @@ impl<'w> Judge<'w> {
             } else {
                 !orphans.iter().any(|orphan| orphan == name)
             };
-            require(is_right && cluster["nodes"] == nodes.len(), ORPHANS, || cluster.to_string())?;
+            require(is_right && cluster["nodes"] == nodes.len(), ORPHANS, || {
+                cluster.to_string()
+            })?;
         }
         Ok(())
     }
 
-    fn files_are_untouched(&self, commands: &[Typed], contexts: &[String], journal: &[Event]) -> Verdict {
+    fn files_are_untouched(
+        &self,
+        commands: &[Typed],
+        contexts: &[String],
+        journal: &[Event],
+    ) -> Verdict {
         let manifest = std::fs::read_to_string(self.world.path("manifest.yaml")).ok();
-        require(manifest.as_deref() == Some(MANIFEST), UNTOUCHED, || "the manifest changed".into())?;
-        let mut named: Vec<String> = commands.iter().flat_map(|typed| typed.naming.targets()).collect();
+        require(manifest.as_deref() == Some(MANIFEST), UNTOUCHED, || {
+            "the manifest changed".into()
+        })?;
+        let mut named: Vec<String> = commands
+            .iter()
+            .flat_map(|typed| typed.naming.targets())
+            .collect();
         for event in journal {
             if let Subject::Cluster(name) = &event.subject {
                 named.push(name.clone());
             }
         }
-        named.extend(commands.iter().filter_map(|typed| typed.naming.whole_name()).map(String::from));
+        named.extend(
+            commands
+                .iter()
+                .filter_map(|typed| typed.naming.whole_name())
+                .map(String::from),
+        );
         let now = self.world.contexts("kubeconfig");
         for context in contexts.iter().filter(|context| !now.contains(context)) {
             let is_named = named.iter().any(|name| *context == format!("kind-{name}"));
-            require(is_named, UNTOUCHED, || format!("the context {context} is gone"))?;
+            require(is_named, UNTOUCHED, || {
+                format!("the context {context} is gone")
+            })?;
         }
         Ok(())
     }
 
     fn deletes_only_after_its_checks(&self, case: &Case<'_>) -> Verdict {
-        let Some(flags) = case.typed.start_flags().filter(|_| case.is_alone) else { return Ok(()) };
-        let Some(replaced) = case.deleted_others().next() else { return Ok(()) };
+        let Some(flags) = case.typed.start_flags().filter(|_| case.is_alone) else {
+            return Ok(());
+        };
+        let Some(replaced) = case.deleted_others().next() else {
+            return Ok(());
+        };
         // In this world, only a step or an injected fault fails a cluster that has passed the checks.
         let needs_a_cluster = |error: &Error| match error {
-            Error::Setup { output, .. } => !output.contains("error parsing") || case.ran.has_met_its_fault,
-            Error::Program { output, .. } if output.contains("unknown") => false,
-            Error::Program { .. } | Error::Timeout { .. } | Error::Interrupted | Error::Kubeconfig { .. } => {
-                case.ran.has_met_its_fault
+            Error::Setup { output, .. } => {
+                !output.contains("error parsing") || case.ran.has_met_its_fault
             }
+            Error::Program { output, .. } if output.contains("unknown") => false,
+            Error::Program { .. }
+            | Error::Timeout { .. }
+            | Error::Interrupted
+            | Error::Kubeconfig { .. } => case.ran.has_met_its_fault,
             _ => false,
         };
-        require(case.ran.error().is_none_or(needs_a_cluster), CHECKS_FIRST, || format!("{replaced:?}"))?;
+        require(
+            case.ran.error().is_none_or(needs_a_cluster),
+            CHECKS_FIRST,
+            || format!("{replaced:?}"),
+        )?;
 
-        let Some(maker) = replaced.maker.filter(|maker| self.successes.contains(maker)) else { return Ok(()) };
+        let Some(maker) = replaced
+            .maker
+            .filter(|maker| self.successes.contains(maker))
+        else {
+            return Ok(());
+        };
         let is_the_same = fixed_fields(&self.commands[&maker]) == fixed_fields(case.typed);
         let was_running = !case.ran.progress.contains("Resuming");
-        let could_stay =
-            flags.existing == Existing::ReuseOrRecreate && is_the_same && was_running && !case.ran.has_met_its_fault;
-        require(!could_stay, IN_PLACE, || format!("{replaced:?}\n{}", case.ran.progress))
+        let could_stay = flags.existing == Existing::ReuseOrRecreate
+            && is_the_same
+            && was_running
+            && !case.ran.has_met_its_fault;
+        require(!could_stay, IN_PLACE, || {
+            format!("{replaced:?}\n{}", case.ran.progress)
+        })
     }
 
     fn steps_are_safe(&self, case: &Case<'_>) -> Verdict {
         let production = self.world.path("kubeconfig").display().to_string();
         let steps = std::mem::take(&mut self.world.engine().steps);
-        require(!steps.concat().contains(&production), STEPS_ARE_SAFE, || format!("{steps:?}"))?;
+        require(
+            !steps.concat().contains(&production),
+            STEPS_ARE_SAFE,
+            || format!("{steps:?}"),
+        )?;
         let shown = format!("{}{:?}", case.ran.progress, case.ran.outcome);
         require(!shown.contains(SECRET), STEPS_ARE_SAFE, || shown.clone())
     }
@@ -230,29 +337,46 @@ impl<'w> Judge<'w> {
         if !matches!(case.typed.command, Command::Down { .. }) || case.ran.outcome.is_none() {
             return Ok(());
         }
-        let (now, contexts) = (self.world.engine().clusters(), self.world.contexts(case.typed.input.kubeconfig()));
-        for name in case.may_delete().into_iter().filter(|name| case.before.contains(name)) {
+        let (now, contexts) = (
+            self.world.engine().clusters(),
+            self.world.contexts(case.typed.input.kubeconfig()),
+        );
+        for name in case
+            .may_delete()
+            .into_iter()
+            .filter(|name| case.before.contains(name))
+        {
             let is_gone = !now.contains(&name) && !contexts.contains(&format!("kind-{name}"));
             let is_told = case.ran.has_met_its_fault && !case.ran.is_ok();
-            let is_named = case.ran.progress.contains(&format!("\"{name}\"")) || now == *case.before;
+            let is_named =
+                case.ran.progress.contains(&format!("\"{name}\"")) || now == *case.before;
             require(is_gone || (is_told && is_named), DOWN_UNDOES, || {
                 format!("{name} is left\n{}", case.ran.progress)
             })?;
         }
         let has_left_some = case.targets().iter().any(|name| now.contains(name));
-        require(!(case.ran.is_ok() && has_left_some), DOWN_UNDOES, || "it succeeded, and left a cluster".into())
+        require(!(case.ran.is_ok() && has_left_some), DOWN_UNDOES, || {
+            "it succeeded, and left a cluster".into()
+        })
     }
 
     fn leaves_nothing(&self, case: &Case<'_>) -> Verdict {
-        let Some(flags) = case.typed.start_flags() else { return Ok(()) };
+        let Some(flags) = case.typed.start_flags() else {
+            return Ok(());
+        };
         let is_for_good = matches!(case.typed.command, Command::Up(_)) && case.ran.is_ok();
         let could_not = case.ran.outcome.is_none()
             || (case.ran.has_met_its_fault && case.ran.progress.contains("try `kind-config down"));
         let engine = self.world.engine();
-        let left = engine.containers.iter().find(|each| each.maker == Some(case.ran.pid) && each.cluster().is_some());
-        require(left.is_none() || is_for_good || flags.retain || could_not, NOTHING_LEFT, || {
-            format!("{left:?}\n{}", case.ran.progress)
-        })
+        let left = engine
+            .containers
+            .iter()
+            .find(|each| each.maker == Some(case.ran.pid) && each.cluster().is_some());
+        require(
+            left.is_none() || is_for_good || flags.retain || could_not,
+            NOTHING_LEFT,
+            || format!("{left:?}\n{}", case.ran.progress),
+        )
     }
 
     fn verify_agrees(&self, case: &Case<'_>, tally: &mut Tally) -> Verdict {
@@ -260,11 +384,18 @@ impl<'w> Judge<'w> {
             return Ok(());
         }
         *tally.entry("verified an up").or_default() += 1;
-        let verdict = self.world.invoke(&Command::Verify, &case.typed.input).outcome;
+        let verdict = self
+            .world
+            .invoke(&Command::Verify, &case.typed.input)
+            .outcome;
         let agrees = matches!(&verdict, Some(Ok(differences)) if differences.is_empty());
-        require(agrees, VERIFY_AGREES, || format!("{verdict:?}\n{}", case.ran.progress))?;
+        require(agrees, VERIFY_AGREES, || {
+            format!("{verdict:?}\n{}", case.ran.progress)
+        })?;
         let journal = std::mem::take(&mut self.world.engine().journal);
-        require(journal.is_empty(), UNTOUCHED, || format!("verify did {journal:?}"))
+        require(journal.is_empty(), UNTOUCHED, || {
+            format!("verify did {journal:?}")
+        })
     }
 }
 
@@ -281,11 +412,18 @@ impl Case<'_> {
     }
 
     fn targets(&self) -> Vec<String> {
-        if self.has_unique_name() { Vec::new() } else { self.typed.naming.targets() }
+        if self.has_unique_name() {
+            Vec::new()
+        } else {
+            self.typed.naming.targets()
+        }
     }
 
     fn only_looks(&self) -> bool {
-        matches!(self.typed.command, Command::Verify | Command::List | Command::Apply { dry_run: true, .. })
+        matches!(
+            self.typed.command,
+            Command::Verify | Command::List | Command::Apply { dry_run: true, .. }
+        )
     }
 
     /// The clusters that the command was told to delete, without ambiguity.
@@ -295,16 +433,26 @@ impl Case<'_> {
             return Vec::new();
         }
         if let Some(flags) = self.typed.start_flags() {
-            let replaces = matches!(flags.existing, Existing::Recreate | Existing::ReuseOrRecreate);
+            let replaces = matches!(
+                flags.existing,
+                Existing::Recreate | Existing::ReuseOrRecreate
+            );
             return if replaces { targets } else { Vec::new() };
         }
         if !matches!(self.typed.command, Command::Down { .. }) {
             return Vec::new();
         }
-        let Some(whole) = naming.whole_name().map(String::from).filter(|name| !targets.contains(name)) else {
+        let Some(whole) = naming
+            .whole_name()
+            .map(String::from)
+            .filter(|name| !targets.contains(name))
+        else {
             return targets;
         };
-        match (self.before.contains(&whole), targets.iter().any(|name| self.before.contains(name))) {
+        match (
+            self.before.contains(&whole),
+            targets.iter().any(|name| self.before.contains(name)),
+        ) {
             // Which of them exist may have changed meanwhile.
             _ if !self.is_alone => [targets, vec![whole]].concat(),
             (true, true) => Vec::new(),
@@ -315,25 +463,51 @@ impl Case<'_> {
 
     /// Its deletions of clusters that it had not made.
     fn deleted_others(&self) -> impl Iterator<Item = &Event> {
-        let of_others = self.events.iter().filter(|event| event.maker != Some(event.by));
-        of_others.filter(|event| event.verb == Verb::Delete && matches!(event.subject, Subject::Cluster(_)))
+        let of_others = self
+            .events
+            .iter()
+            .filter(|event| event.maker != Some(event.by));
+        of_others.filter(|event| {
+            event.verb == Verb::Delete && matches!(event.subject, Subject::Cluster(_))
+        })
     }
 
     fn count(&self, tally: &mut Tally) {
-        let (is_down, has_deleted) =
-            (matches!(self.typed.command, Command::Down { .. }), self.deleted_others().next().is_some());
-        let was_to_replace = !is_down && self.may_delete().iter().any(|name| self.before.contains(name));
-        let has_pruned =
-            self.events.iter().any(|event| event.verb == Verb::Delete && !matches!(event.subject, Subject::Cluster(_)));
+        let (is_down, has_deleted) = (
+            matches!(self.typed.command, Command::Down { .. }),
+            self.deleted_others().next().is_some(),
+        );
+        let was_to_replace = !is_down
+            && self
+                .may_delete()
+                .iter()
+                .any(|name| self.before.contains(name));
+        let has_pruned = self.events.iter().any(|event| {
+            event.verb == Verb::Delete && !matches!(event.subject, Subject::Cluster(_))
+        });
         let seen = [
             ("ran a command", true),
             ("ran beside another", !self.is_alone),
             ("replaced a cluster", has_deleted && was_to_replace),
-            ("deleted an orphan", has_deleted && matches!(self.typed.command, Command::DownOrphans { .. })),
-            ("left a cluster to another run", self.ran.progress.contains("since another command is using it")),
-            ("kept a cluster that it was to replace", was_to_replace && !has_deleted && !self.ran.is_ok()),
+            (
+                "deleted an orphan",
+                has_deleted && matches!(self.typed.command, Command::DownOrphans { .. }),
+            ),
+            (
+                "left a cluster to another run",
+                self.ran
+                    .progress
+                    .contains("since another command is using it"),
+            ),
+            (
+                "kept a cluster that it was to replace",
+                was_to_replace && !has_deleted && !self.ran.is_ok(),
+            ),
             ("deleted a cluster with down", has_deleted && is_down),
-            ("refused a down", is_down && self.ran.error().is_some() && !self.ran.has_met_its_fault),
+            (
+                "refused a down",
+                is_down && self.ran.error().is_some() && !self.ran.has_met_its_fault,
+            ),
             ("pruned something", is_down && has_pruned),
             ("met a fault", self.ran.has_met_its_fault),
             ("was killed", self.ran.outcome.is_none()),

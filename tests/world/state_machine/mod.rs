@@ -7,12 +7,12 @@ mod invariants;
 mod model;
 mod ownership;
 
-use std::{collections::BTreeMap, fmt::Write, ops::Range};
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::ops::Range;
 
-use self::{
-    generate::{Generator, Move},
-    invariants::{Judge, Violation},
-};
+use self::generate::{Generator, Move};
+use self::invariants::{Judge, Violation};
 use super::fake::World;
 
 const QUICK: Range<u64> = 0..200;
@@ -47,21 +47,35 @@ fn no_sequence_of_commands_breaks_an_invariant() {
     let (mut tally, mut failures) = (Tally::new(), BTreeMap::<_, Vec<_>>::new());
     for seed in seeds.clone() {
         if let Err((violation, history)) = sequence(seed, &mut tally) {
-            failures.entry(violation.invariant).or_default().push((seed, violation.detail, history));
+            failures.entry(violation.invariant).or_default().push((
+                seed,
+                violation.detail,
+                history,
+            ));
         }
     }
     println!("{} sequences: {tally:#?}", seeds.end - seeds.start);
 
     let mut report = String::new();
     for (invariant, found) in &failures {
-        let (seed, detail, history) = found.iter().min_by_key(|(.., history)| history.len()).unwrap();
-        writeln!(report, "\n== {} sequences break: {invariant}\nSeed {seed}: {detail}\n{history}", found.len())
+        let (seed, detail, history) = found
+            .iter()
+            .min_by_key(|(.., history)| history.len())
             .unwrap();
+        writeln!(
+            report,
+            "\n== {} sequences break: {invariant}\nSeed {seed}: {detail}\n{history}",
+            found.len()
+        )
+        .unwrap();
     }
     assert!(failures.is_empty(), "{report}");
     if seeds == QUICK {
         for milestone in invariants::MILESTONES {
-            assert!(tally.contains_key(milestone), "no sequence got to: {milestone}");
+            assert!(
+                tally.contains_key(milestone),
+                "no sequence got to: {milestone}"
+            );
         }
     }
 }

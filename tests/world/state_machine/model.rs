@@ -2,13 +2,9 @@
 
 use std::fmt;
 
-use crate::{
-    Existing,
-    world::{
-        fake::Fault,
-        invoke::{Command, Input, StartFlags},
-    },
-};
+use crate::Existing;
+use crate::world::fake::Fault;
+use crate::world::invoke::{Command, Input, StartFlags};
 
 /// How a topology gives its name.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,7 +60,12 @@ impl Naming {
             return vec![self.base().unwrap_or("kind").into()];
         }
         let keys = self.picked.map_or(self.keys.clone(), |key| vec![key]);
-        keys.iter().map(|key| self.base().map_or((*key).into(), |base| format!("{base}-{key}"))).collect()
+        keys.iter()
+            .map(|key| {
+                self.base()
+                    .map_or((*key).into(), |base| format!("{base}-{key}"))
+            })
+            .collect()
     }
 
     /// Whether the user meant to give a name, and it came out empty.
@@ -79,7 +80,11 @@ impl Naming {
         }
         // `run` sets the variable to the whole name of one of `clusters`.
         let is_whole = |name: &&str| {
-            self.is_misspelt || self.keys.iter().any(|key| name == key || name.ends_with(&format!("-{key}")))
+            self.is_misspelt
+                || self
+                    .keys
+                    .iter()
+                    .any(|key| name == key || name.ends_with(&format!("-{key}")))
         };
         self.flag().or(self.ambient.filter(is_whole))
     }
@@ -100,6 +105,10 @@ impl Typed {
 
 impl fmt::Display for Typed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?}\n    {:?}\n    fault: {:?}", self.command, self.input, self.fault)
+        write!(
+            f,
+            "{:?}\n    {:?}\n    fault: {:?}",
+            self.command, self.input, self.fault
+        )
     }
 }

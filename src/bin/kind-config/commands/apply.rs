@@ -1,7 +1,8 @@
 use anyhow::Result;
 use kind_config::{ApplyOptions, Progress};
 
-use crate::{output, shared::Input};
+use crate::output;
+use crate::shared::Input;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,7 +25,9 @@ pub fn run(args: Args) -> Result<()> {
     options.taints = args.taints;
     options.interrupt = Some(crate::interrupt::flag()?);
 
-    clusters.iter().try_for_each(|(_, compiled)| apply(compiled, &options))
+    clusters
+        .iter()
+        .try_for_each(|(_, compiled)| apply(compiled, &options))
 }
 
 fn apply(compiled: &kind_config::Compiled, options: &ApplyOptions) -> Result<()> {
@@ -34,7 +37,10 @@ fn apply(compiled: &kind_config::Compiled, options: &ApplyOptions) -> Result<()>
         other => output::progress(other),
     })?;
     if printed.is_empty() {
-        output::note(format!("Nothing was changed in cluster \"{}\".", compiled.plan().name));
+        output::note(format!(
+            "Nothing was changed in cluster \"{}\".",
+            compiled.plan().name
+        ));
     } else if options.dry_run {
         output::note("This was a dry run: nothing was written.");
     }

@@ -2,7 +2,8 @@ use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::{cli::Cli, output};
+use crate::cli::Cli;
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,10 +4,8 @@ use anyhow::Result;
 use clap::ValueHint;
 use kind_config::{DownOptions, Error};
 
-use crate::{
-    output,
-    shared::{DEFAULT_FILE, Input},
-};
+use crate::output;
+use crate::shared::{DEFAULT_FILE, Input};
 
 #[derive(clap::Args)]
 #[command(mut_arg("files", |files| files.default_value(None).help("The topology that names the cluster; not needed with --name or --prune [default: topology.yaml]")))]
@@ -38,18 +36,20 @@ pub fn run(mut args: Args) -> Result<()> {
     options.logs = args.logs;
     // `down e2e` must not delete the cluster that the variable names, so a file that is given is read.
     let has_default_file = Path::new(DEFAULT_FILE).exists();
-    options.topology_is_optional =
-        args.input.files.is_empty() || (args.input.files == [Path::new(DEFAULT_FILE)] && !has_default_file);
+    options.topology_is_optional = args.input.files.is_empty()
+        || (args.input.files == [Path::new(DEFAULT_FILE)] && !has_default_file);
     if args.input.files.is_empty() {
         args.input.files.push(DEFAULT_FILE.into());
     }
-    let names_nothing = options.topology_is_optional && !has_default_file && !args.input.flags.names_a_cluster();
+    let names_nothing =
+        options.topology_is_optional && !has_default_file && !args.input.flags.names_a_cluster();
     if args.orphans {
         if kind_config::down_orphans(&options, output::progress)?.is_empty() {
             output::note("No orphaned cluster was deleted.");
         }
     } else if !(args.prune && names_nothing)
-        && let Err(error) = kind_config::down_all(&args.input.topology()?, &options, output::progress)
+        && let Err(error) =
+            kind_config::down_all(&args.input.topology()?, &options, output::progress)
     {
         if matches!(error, Error::Invalid(_)) {
             output::note("To delete a cluster without its topology, pass --name and no file.");

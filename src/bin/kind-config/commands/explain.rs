@@ -15,6 +15,11 @@ pub fn run(args: &Args) -> Result<()> {
         return output::print(format_args!("{}\n", code.explanation()));
     }
     // The line after the heading sums the problem up.
-    let summary = |code: &Code| format!("{code:31}{}\n", code.explanation().lines().nth(2).unwrap_or_default());
+    let summary = |code: &Code| {
+        format!(
+            "{code:31}{}\n",
+            code.explanation().lines().nth(2).unwrap_or_default()
+        )
+    };
     output::print(Code::ALL.iter().map(summary).collect::<String>())
 }

@@ -1,9 +1,7 @@
 use anyhow::Result;
 
-use crate::{
-    output, shared,
-    shared::{Input, NAME_VARIABLE},
-};
+use crate::shared::{Input, NAME_VARIABLE};
+use crate::{output, shared};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -15,7 +13,9 @@ pub fn run(args: Args) -> Result<()> {
     let compiled = args.input.topology()?.compile()?;
     output::report(compiled.warnings());
     let name = &compiled.plan().name;
-    if let Some(ambient) = shared::ambient_name().filter(|ambient| !ambient.is_empty() && ambient != name) {
+    if let Some(ambient) =
+        shared::ambient_name().filter(|ambient| !ambient.is_empty() && ambient != name)
+    {
         output::note(format!(
             "note: kind takes the name {ambient:?} from {NAME_VARIABLE}, over the config's; give it `--name {name}`"
         ));

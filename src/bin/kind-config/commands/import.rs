@@ -4,7 +4,8 @@ use anyhow::Result;
 use clap::ValueHint;
 use kind_config::ImportOptions;
 
-use crate::{files, output, shared, shared::Flags};
+use crate::shared::Flags;
+use crate::{files, output, shared};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +35,8 @@ pub fn run(args: Args) -> Result<()> {
     import.repair = args.repair;
     import.folder = out.as_ref().and_then(|out| out.parent()).map(PathBuf::from);
     let (topology, warnings) =
-        kind_config::import(&shared::read(&args.file), &args.flags.options(), &import).into_result()?;
+        kind_config::import(&shared::read(&args.file), &args.flags.options(), &import)
+            .into_result()?;
     output::report(&warnings);
     match out {
         Some(out) => files::write(&[(out, topology.into_bytes())], args.force),

@@ -3,7 +3,8 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use kind_config::ListedCluster;
 
-use crate::{output, shared::Format};
+use crate::output;
+use crate::shared::Format;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,13 +18,19 @@ pub fn run(args: &Args) -> Result<()> {
     if args.output == Format::Json {
         return output::print_json(&clusters);
     }
-    let Some(width) = clusters.iter().map(|cluster| cluster.name.len().max("NAME".len())).max() else {
+    let Some(width) = clusters
+        .iter()
+        .map(|cluster| cluster.name.len().max("NAME".len()))
+        .max()
+    else {
         output::note("There are no kind clusters.");
         return Ok(());
     };
     let header = ["NAME", "STATE", "NODES", "AGE", "OWNER"].map(String::from);
     for [name, state, nodes, age, owner] in [header].into_iter().chain(clusters.iter().map(row)) {
-        output::print(format_args!("{name:width$}  {state:8}  {nodes:5}  {age:4}  {owner}\n"))?;
+        output::print(format_args!(
+            "{name:width$}  {state:8}  {nodes:5}  {age:4}  {owner}\n"
+        ))?;
     }
     if clusters.iter().any(|cluster| cluster.orphaned) {
         output::note("`kind-config down --orphans` deletes the orphaned clusters.");
@@ -32,14 +39,21 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn row(cluster: &ListedCluster) -> [String; 5] {
-    let age =
-        cluster.created.map_or("-".into(), |time| short(SystemTime::now().duration_since(time).unwrap_or_default()));
+    let age = cluster.created.map_or("-".into(), |time| {
+        short(SystemTime::now().duration_since(time).unwrap_or_default())
+    });
     let owner = match cluster.owner_pid {
         Some(pid) => format!("process {pid}"),
         None if cluster.orphaned => "gone (orphaned)".into(),
         None => "-".into(),
     };
-    [cluster.name.clone(), <&str>::from(cluster.state).into(), cluster.nodes.to_string(), age, owner]
+    [
+        cluster.name.clone(),
+        <&str>::from(cluster.state).into(),
+        cluster.nodes.to_string(),
+        age,
+        owner,
+    ]
 }
 
 /// An age in its largest unit, much as kubectl shows it.

@@ -4,10 +4,8 @@ use anyhow::Result;
 use clap::ValueHint;
 use kind_config::LoadOptions;
 
-use crate::{
-    output,
-    shared::{DEFAULT_FILE, Flags, Input},
-};
+use crate::output;
+use crate::shared::{DEFAULT_FILE, Flags, Input};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +27,8 @@ pub struct Args {
 
 pub fn run(mut args: Args) -> Result<()> {
     // A named cluster needs no topology for named images.
-    let needs_topology = args.images.is_empty() || args.pool.is_some() || !args.flags.names_a_cluster();
+    let needs_topology =
+        args.images.is_empty() || args.pool.is_some() || !args.flags.names_a_cluster();
     if args.files.is_empty() && (needs_topology || Path::new(DEFAULT_FILE).exists()) {
         args.files.push(DEFAULT_FILE.into());
     }
@@ -37,12 +36,22 @@ pub fn run(mut args: Args) -> Result<()> {
     options.images = args.images;
     options.pool = args.pool;
     options.interrupt = Some(crate::interrupt::flag()?);
-    for (_, compiled) in (Input { files: args.files, flags: args.flags }).compile_for_clusters()? {
+    for (_, compiled) in (Input {
+        files: args.files,
+        flags: args.flags,
+    })
+    .compile_for_clusters()?
+    {
         let changes = kind_config::load(compiled.plan(), &options)?;
         if changes.is_empty() {
-            output::note(format!("There was nothing to load into cluster \"{}\".", compiled.plan().name));
+            output::note(format!(
+                "There was nothing to load into cluster \"{}\".",
+                compiled.plan().name
+            ));
         }
-        changes.iter().try_for_each(|change| output::print(format_args!("{change}\n")))?;
+        changes
+            .iter()
+            .try_for_each(|change| output::print(format_args!("{change}\n")))?;
     }
     Ok(())
 }

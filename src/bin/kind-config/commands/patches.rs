@@ -4,7 +4,9 @@ use anyhow::{Result, ensure};
 use clap::{ValueEnum, ValueHint};
 use kind_config::{KubeadmApi, NodePatch};
 
-use crate::{files, output, output::Failure, shared::Input};
+use crate::output::Failure;
+use crate::shared::Input;
+use crate::{files, output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,7 +48,11 @@ pub fn run(args: Args) -> Result<()> {
             .iter()
             .position(|patch| patch.node == *name)
             .or(patches.iter().position(|patch| patch.container == *name));
-        let some: Vec<&str> = patches.iter().take(10).map(|patch| patch.node.as_str()).collect();
+        let some: Vec<&str> = patches
+            .iter()
+            .take(10)
+            .map(|patch| patch.node.as_str())
+            .collect();
         ensure!(
             index.is_some(),
             Failure::Refused(format!(
@@ -54,20 +60,32 @@ pub fn run(args: Args) -> Result<()> {
                 some.join(", ")
             ))
         );
-        patches = index.map(|index| patches.swap_remove(index)).into_iter().collect();
+        patches = index
+            .map(|index| patches.swap_remove(index))
+            .into_iter()
+            .collect();
     }
     if let Some(folder) = &args.out_dir {
         return write(&patches, folder, args.force);
     }
-    let documents: Vec<String> = patches.iter().map(|patch| format!("# {}\n{}", patch.node, patch.yaml)).collect();
+    let documents: Vec<String> = patches
+        .iter()
+        .map(|patch| format!("# {}\n{}", patch.node, patch.yaml))
+        .collect();
     output::print(documents.join("---\n"))
 }
 
 fn write(patches: &[NodePatch], folder: &Path, force: bool) -> Result<()> {
-    let files =
-        patches.iter().map(|patch| (folder.join(format!("{}.yaml", patch.node)), patch.yaml.clone().into_bytes()));
+    let files = patches.iter().map(|patch| {
+        (
+            folder.join(format!("{}.yaml", patch.node)),
+            patch.yaml.clone().into_bytes(),
+        )
+    });
     let changed: Vec<_> = files
-        .filter(|(path, text)| !(path.is_file() && std::fs::read(path).is_ok_and(|found| found == *text)))
+        .filter(|(path, text)| {
+            !(path.is_file() && std::fs::read(path).is_ok_and(|found| found == *text))
+        })
         .collect();
     files::write(&changed, force)
 }

@@ -1,11 +1,9 @@
 use anyhow::{Result, ensure};
 use kind_config::Topology;
 
-use crate::{
-    output,
-    output::Failure,
-    shared::{Format, Input},
-};
+use crate::output;
+use crate::output::Failure;
+use crate::shared::{Format, Input};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,7 +18,11 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let sources = kind_config::Source::layers(args.input.sources()?);
     let options = args.input.flags.options();
-    let topology = sources.iter().cloned().fold(Topology::new(), Topology::layer).options(options.clone());
+    let topology = sources
+        .iter()
+        .cloned()
+        .fold(Topology::new(), Topology::layer)
+        .options(options.clone());
     if !topology.clusters().is_empty() {
         return several(&topology, args.output);
     }
@@ -46,6 +48,9 @@ fn several(topology: &Topology, format: Format) -> Result<()> {
     if format == Format::Json {
         return output::print_json(&output::clusters_json(&plans)?);
     }
-    let tables: Vec<String> = plans.iter().map(|(_, plan)| format!("CLUSTER {}\n{plan}", plan.name)).collect();
+    let tables: Vec<String> = plans
+        .iter()
+        .map(|(_, plan)| format!("CLUSTER {}\n{plan}", plan.name))
+        .collect();
     output::print(tables.join("\n"))
 }

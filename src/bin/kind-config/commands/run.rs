@@ -1,15 +1,15 @@
-use std::{ffi::OsString, path::Path, process::Command, sync::atomic::Ordering};
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::Command;
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, bail};
 use kind_config::{Error, Started, UpOptions};
 
-use crate::{
-    child, output,
-    output::Failure,
-    shared::{Format, Input},
-    start,
-    start::StartFlags,
-};
+use crate::output::Failure;
+use crate::shared::{Format, Input};
+use crate::start::StartFlags;
+use crate::{child, output, start};
 
 /// A shell's status for a command that it cannot find.
 const NOT_FOUND: u8 = 127;
@@ -37,9 +37,14 @@ pub fn run(args: Args) -> Result<()> {
     let program = args.command.first().context("name a command after `--`")?;
     let may_be_made = || {
         let runs = |topology: kind_config::Topology| {
-            topology.compile().is_ok_and(|compiled| compiled.plan().steps.iter().any(|step| step.kind == "run"))
+            topology
+                .compile()
+                .is_ok_and(|compiled| compiled.plan().steps.iter().any(|step| step.kind == "run"))
         };
-        topology.each_cluster().into_iter().any(|(_, topology)| runs(topology))
+        topology
+            .each_cluster()
+            .into_iter()
+            .any(|(_, topology)| runs(topology))
     };
     if which::which(program).is_err() && !may_be_made() {
         output::error(&format!(
@@ -49,9 +54,13 @@ pub fn run(args: Args) -> Result<()> {
         bail!(Failure::Exited(NOT_FOUND));
     }
 
-    let mut folder =
-        tempfile::Builder::new().prefix("kind-config-").tempdir().context("cannot make a temporary folder")?;
-    options.kubeconfig.get_or_insert_with(|| folder.path().join("kubeconfig"));
+    let mut folder = tempfile::Builder::new()
+        .prefix("kind-config-")
+        .tempdir()
+        .context("cannot make a temporary folder")?;
+    options
+        .kubeconfig
+        .get_or_insert_with(|| folder.path().join("kubeconfig"));
     let steps = args.start.steps(&options);
     let mut of_command = Ok(());
     let of_clusters = kind_config::run(
@@ -60,32 +69,51 @@ pub fn run(args: Args) -> Result<()> {
         |key, progress| steps.show(key, progress),
         |all| {
             start::announce(all, steps.end());
-            of_command = run_command(&args.command, all, &options, args.start.output, folder.path());
+            of_command = run_command(
+                &args.command,
+                all,
+                &options,
+                args.start.output,
+                folder.path(),
+            );
             of_command.is_ok()
         },
     );
     steps.end();
     // The command's status says more than a failure to clean up, which has been told.
-    let outcome = of_command.and(of_clusters.map_err(|error| start::without_the_dump(error).into()));
-    if let Some(kubeconfig) = options
-        .kubeconfig
-        .filter(|path| outcome.is_err() && options.retain && path.starts_with(&folder) && path.exists())
-    {
+    let outcome =
+        of_command.and(of_clusters.map_err(|error| start::without_the_dump(error).into()));
+    if let Some(kubeconfig) = options.kubeconfig.filter(|path| {
+        outcome.is_err() && options.retain && path.starts_with(&folder) && path.exists()
+    }) {
         folder.disable_cleanup(true);
         output::note(format!("Its kubeconfig is {}", kubeconfig.display()));
     }
     outcome
 }
 
-fn run_command(words: &[OsString], all: &[Started], options: &UpOptions, format: Format, folder: &Path) -> Result<()> {
-    let ([program, arguments @ ..], [first, ..]) = (words, all) else { return Ok(()) };
+fn run_command(
+    words: &[OsString],
+    all: &[Started],
+    options: &UpOptions,
+    format: Format,
+    folder: &Path,
+) -> Result<()> {
+    let ([program, arguments @ ..], [first, ..]) = (words, all) else {
+        return Ok(());
+    };
     let (json, path) = (start::json(all)?, folder.join("cluster.json"));
-    std::fs::write(&path, format!("{json:#}\n")).with_context(|| format!("cannot write {}", path.display()))?;
+    std::fs::write(&path, format!("{json:#}\n"))
+        .with_context(|| format!("cannot write {}", path.display()))?;
     if format == Format::Json {
         output::print_json(&json)?;
     }
     // Windows itself finds only an `.exe`, and not a script such as `npm.cmd`.
-    let script = if cfg!(windows) { which::which(program).ok() } else { None };
+    let script = if cfg!(windows) {
+        which::which(program).ok()
+    } else {
+        None
+    };
     let mut command = Command::new(script.as_deref().unwrap_or(program.as_ref()));
     command
         .args(arguments)
@@ -93,7 +121,11 @@ fn run_command(words: &[OsString], all: &[Started], options: &UpOptions, format:
         .env("KIND_CLUSTER_NAME", &first.plan.name)
         .env("KIND_CONFIG_CLUSTER", path);
     let signals = child::Signals::listen()?;
-    if options.interrupt.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+    if options
+        .interrupt
+        .as_ref()
+        .is_some_and(|flag| flag.load(Ordering::Relaxed))
+    {
         bail!(Error::Interrupted);
     }
     match signals.run(&mut command) {

@@ -2,12 +2,9 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use crate::{
-    output,
-    shared::{Format, Input},
-    start,
-    start::StartFlags,
-};
+use crate::shared::{Format, Input};
+use crate::start::StartFlags;
+use crate::{output, start};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,7 +29,9 @@ pub fn run(args: Args) -> Result<()> {
     options.kind_args = args.kind_args;
     options.owner = args.owner;
     let steps = args.start.steps(&options);
-    let outcome = kind_config::up_all(&topology, &options, |key, progress| steps.show(key, progress));
+    let outcome = kind_config::up_all(&topology, &options, |key, progress| {
+        steps.show(key, progress)
+    });
     let took = steps.end();
     let all = outcome.map_err(start::without_the_dump)?;
     if args.start.output == Format::Json

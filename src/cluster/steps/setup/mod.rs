@@ -8,21 +8,28 @@ mod wait;
 use serde_json::json;
 
 pub(super) use self::wait::hindrances;
-use crate::{
-    cluster::session::{Attempt, Session},
-    diagnostic::one_line,
-    error::Error,
-    fingerprint::fingerprint,
-    layout::harness::{Job, SetupStep},
-};
+use crate::cluster::session::{Attempt, Session};
+use crate::diagnostic::one_line;
+use crate::error::Error;
+use crate::fingerprint::fingerprint;
+use crate::layout::harness::{Job, SetupStep};
 
 const CONFIG_MAP: &str = "kind-config-setup";
 const LAST_LINES: usize = 10;
 
 pub(super) fn recall(session: &mut Session<'_>) -> Attempt {
-    let data = if session.is_ours() { None } else { session.kubectl.config_map("kube-system", CONFIG_MAP)? };
+    let data = if session.is_ours() {
+        None
+    } else {
+        session.kubectl.config_map("kube-system", CONFIG_MAP)?
+    };
     let data = data.unwrap_or_default();
-    session.setup_done = data["done"].as_str().unwrap_or_default().lines().map(String::from).collect();
+    session.setup_done = data["done"]
+        .as_str()
+        .unwrap_or_default()
+        .lines()
+        .map(String::from)
+        .collect();
     Ok(())
 }
 
@@ -54,12 +61,19 @@ fn remember(session: &Session<'_>) -> Attempt {
     if session.is_dry_run {
         return Ok(());
     }
-    session.kubectl.put_config_map("kube-system", CONFIG_MAP, &json!({"done": session.setup_done.join("\n")}))
+    session.kubectl.put_config_map(
+        "kube-system",
+        CONFIG_MAP,
+        &json!({"done": session.setup_done.join("\n")}),
+    )
 }
 
 fn hash(step: &SetupStep) -> String {
-    let content =
-        if let Job::Apply(manifest) = &step.job { manifest::content(manifest.as_ref()) } else { String::new() };
+    let content = if let Job::Apply(manifest) = &step.job {
+        manifest::content(manifest.as_ref())
+    } else {
+        String::new()
+    };
     fingerprint([step.job.to_string().as_str(), &content])
 }
 
@@ -73,11 +87,24 @@ pub(in crate::cluster) fn failure(step: &SetupStep, error: Error, session: &Sess
                 .into_iter()
                 .take(LAST_LINES / 2)
                 .map(|what| format!("after {timeout:?}, still waiting for {what}"));
-            pending.chain(wait::of_its_pods(awaited, &session.kubectl).into_iter().take(LAST_LINES / 2)).collect()
+            pending
+                .chain(
+                    wait::of_its_pods(awaited, &session.kubectl)
+                        .into_iter()
+                        .take(LAST_LINES / 2),
+                )
+                .collect()
         }
         (other, _) => return other,
     };
-    let last: Vec<String> =
-        lines.iter().skip(lines.len().saturating_sub(LAST_LINES)).map(|line| format!("  {}", one_line(line))).collect();
-    Error::Setup { place: step.place.clone(), step: one_line(&step.title), output: last.join("\n") }
+    let last: Vec<String> = lines
+        .iter()
+        .skip(lines.len().saturating_sub(LAST_LINES))
+        .map(|line| format!("  {}", one_line(line)))
+        .collect();
+    Error::Setup {
+        place: step.place.clone(),
+        step: one_line(&step.title),
+        output: last.join("\n"),
+    }
 }

@@ -2,30 +2,39 @@
 
 use serde_json::Value as Json;
 
-use crate::{
-    cluster::{
-        kubectl::Kubectl,
-        session::{Attempt, Setback, wait_for},
-    },
-    error::Error,
-    host::Program,
-    layout::harness::Awaited,
-};
+use crate::cluster::kubectl::Kubectl;
+use crate::cluster::session::{Attempt, Setback, wait_for};
+use crate::error::Error;
+use crate::host::Program;
+use crate::layout::harness::Awaited;
 
 pub(super) fn look(awaited: &Awaited, kubectl: &Kubectl<'_>) -> Attempt {
     let objects = objects(awaited, kubectl)?;
     match awaited.condition.as_deref() {
-        Some("delete") => wait_for(objects.iter().map(|object| format!("{} to go", name(object))).collect()),
+        Some("delete") => wait_for(
+            objects
+                .iter()
+                .map(|object| format!("{} to go", name(object)))
+                .collect(),
+        ),
         _ if objects.is_empty() => wait_for(vec![format!("{} to appear", awaited.resource)]),
         Some("create") => Ok(()),
-        Some(condition) => match about("wait", awaited, kubectl).flag("for", condition).flag("timeout", "0").run() {
+        Some(condition) => match about("wait", awaited, kubectl)
+            .flag("for", condition)
+            .flag("timeout", "0")
+            .run()
+        {
             Err(Error::Program { output, .. }) => {
                 let last = output.lines().last().unwrap_or_default();
-                let states =
-                    objects.iter().map(|object| format!("{} to have {condition}{}", name(object), hindrances(object)));
+                let states = objects.iter().map(|object| {
+                    format!("{} to have {condition}{}", name(object), hindrances(object))
+                });
                 wait_for(
                     states
-                        .chain((!last.contains("timed out")).then(|| format!("kubectl, which says: {last}")))
+                        .chain(
+                            (!last.contains("timed out"))
+                                .then(|| format!("kubectl, which says: {last}")),
+                        )
                         .collect(),
                 )
             }
@@ -34,7 +43,14 @@ pub(super) fn look(awaited: &Awaited, kubectl: &Kubectl<'_>) -> Attempt {
         None => wait_for(
             objects
                 .iter()
-                .filter_map(|object| Some(format!("{} {}{}", name(object), pending(object)?, hindrances(object))))
+                .filter_map(|object| {
+                    Some(format!(
+                        "{} {}{}",
+                        name(object),
+                        pending(object)?,
+                        hindrances(object)
+                    ))
+                })
                 .collect(),
         ),
     }
@@ -42,19 +58,33 @@ pub(super) fn look(awaited: &Awaited, kubectl: &Kubectl<'_>) -> Attempt {
 
 fn about<'a>(verb: &str, awaited: &Awaited, kubectl: &Kubectl<'a>) -> Program<'a> {
     let command = kubectl.command(&[verb]);
-    let flags = [("selector", &awaited.selector), ("namespace", &awaited.namespace)];
+    let flags = [
+        ("selector", &awaited.selector),
+        ("namespace", &awaited.namespace),
+    ];
     let command = flags
         .into_iter()
         .filter_map(|(flag, value)| Some((flag, value.as_ref()?)))
         .fold(command, |command, (flag, value)| command.flag(flag, value));
     let means_all = awaited.selector.is_none() && !awaited.resource.contains('/') && verb == "wait";
-    if means_all { command.arg("--all") } else { command }.arg(&awaited.resource)
+    if means_all {
+        command.arg("--all")
+    } else {
+        command
+    }
+    .arg(&awaited.resource)
 }
 
 /// None while the object, or its very kind, is still to come.
 fn objects(awaited: &Awaited, kubectl: &Kubectl<'_>) -> Attempt<Vec<Json>> {
-    let output = match about("get", awaited, kubectl).flag("output", "json").arg("--ignore-not-found").run() {
-        Err(Error::Program { output, .. }) if output.contains("have a resource type") => return Ok(Vec::new()),
+    let output = match about("get", awaited, kubectl)
+        .flag("output", "json")
+        .arg("--ignore-not-found")
+        .run()
+    {
+        Err(Error::Program { output, .. }) if output.contains("have a resource type") => {
+            return Ok(Vec::new());
+        }
         Err(error) if matches!(&error, Error::Program { output, .. } if output.contains("(BadRequest)") || output.contains("selector")) =>
         {
             return Err(error.into());
@@ -62,7 +92,10 @@ fn objects(awaited: &Awaited, kubectl: &Kubectl<'_>) -> Attempt<Vec<Json>> {
         other => other.map_err(Setback::may_pass)?,
     };
     let found: Json = serde_json::from_str(&output).unwrap_or_default();
-    Ok(found["items"].as_array().cloned().unwrap_or_else(|| Vec::from_iter(Some(found).filter(Json::is_object))))
+    Ok(found["items"]
+        .as_array()
+        .cloned()
+        .unwrap_or_else(|| Vec::from_iter(Some(found).filter(Json::is_object))))
 }
 
 fn name(object: &Json) -> String {
@@ -79,13 +112,29 @@ fn pending(object: &Json) -> Option<String> {
     let count = |field: &str| status[field].as_u64().unwrap_or_default();
     let replicas = object["spec"]["replicas"].as_u64().unwrap_or(1);
     let condition = |wanted: &str| {
-        let holds = conditions(object).any(|each| each["type"] == wanted && each["status"] == "True");
+        let holds =
+            conditions(object).any(|each| each["type"] == wanted && each["status"] == "True");
         (!holds).then(|| format!("to be {wanted}"))
     };
     let (wanted, updated, ready, all) = match object["kind"].as_str()? {
-        "Deployment" => (replicas, count("updatedReplicas"), count("availableReplicas"), count("replicas")),
-        "StatefulSet" => (replicas, count("updatedReplicas"), count("readyReplicas"), count("replicas")),
-        "DaemonSet" => (count("desiredNumberScheduled"), count("updatedNumberScheduled"), count("numberAvailable"), 0),
+        "Deployment" => (
+            replicas,
+            count("updatedReplicas"),
+            count("availableReplicas"),
+            count("replicas"),
+        ),
+        "StatefulSet" => (
+            replicas,
+            count("updatedReplicas"),
+            count("readyReplicas"),
+            count("replicas"),
+        ),
+        "DaemonSet" => (
+            count("desiredNumberScheduled"),
+            count("updatedNumberScheduled"),
+            count("numberAvailable"),
+            0,
+        ),
         "Pod" if status["phase"] == "Succeeded" => return None,
         "Pod" | "Node" => return condition("Ready"),
         "Job" => return condition("Complete"),
@@ -94,13 +143,17 @@ fn pending(object: &Json) -> Option<String> {
         _ if conditions(object).any(|each| each["type"] == "Ready") => return condition("Ready"),
         _ => return None,
     };
-    let is_seen = status["observedGeneration"].as_u64() >= object["metadata"]["generation"].as_u64();
+    let is_seen =
+        status["observedGeneration"].as_u64() >= object["metadata"]["generation"].as_u64();
     let is_done = is_seen && updated >= wanted && ready >= wanted && all <= wanted;
     (!is_done).then(|| format!("to roll out, with {updated} of {wanted} updated and {ready} ready"))
 }
 
 fn conditions(object: &Json) -> impl Iterator<Item = &Json> {
-    object["status"]["conditions"].as_array().into_iter().flatten()
+    object["status"]["conditions"]
+        .as_array()
+        .into_iter()
+        .flatten()
 }
 
 /// What the object itself says is in its way.
@@ -111,12 +164,19 @@ pub(crate) fn hindrances(object: &Json) -> String {
         .flatten();
     let is_bad = |each: &&Json| {
         let sort = each["type"].as_str().unwrap_or_default();
-        let is_a_fault = sort.ends_with("Pressure") || sort.contains("Fail") || sort.ends_with("Unavailable");
+        let is_a_fault =
+            sort.ends_with("Pressure") || sort.contains("Fail") || sort.ends_with("Unavailable");
         (each["status"] == "True") == is_a_fault
     };
-    let mut states = containers.map(|each| &each["state"]["waiting"]).chain(conditions(object).filter(is_bad));
+    let mut states = containers
+        .map(|each| &each["state"]["waiting"])
+        .chain(conditions(object).filter(is_bad));
     let reason = states.find_map(|state| {
-        Some(format!(" ({}: {})", state["reason"].as_str()?, state["message"].as_str().unwrap_or("no message")))
+        Some(format!(
+            " ({}: {})",
+            state["reason"].as_str()?,
+            state["message"].as_str().unwrap_or("no message")
+        ))
     });
     reason.unwrap_or_default()
 }
@@ -124,12 +184,21 @@ pub(crate) fn hindrances(object: &Json) -> String {
 /// A workload's own status seldom says why its pods do not run.
 pub(super) fn of_its_pods(awaited: &Awaited, kubectl: &Kubectl<'_>) -> Vec<String> {
     let owners = objects(awaited, kubectl).unwrap_or_default();
-    let Some(labels) = owners.iter().find_map(|owner| owner["spec"]["selector"]["matchLabels"].as_object()) else {
+    let Some(labels) = owners
+        .iter()
+        .find_map(|owner| owner["spec"]["selector"]["matchLabels"].as_object())
+    else {
         return Vec::new();
     };
-    let selector: Vec<String> =
-        labels.iter().map(|(key, value)| format!("{key}={}", value.as_str().unwrap_or_default())).collect();
-    let pods = Awaited { resource: "pods".into(), selector: Some(selector.join(",")), ..awaited.clone() };
+    let selector: Vec<String> = labels
+        .iter()
+        .map(|(key, value)| format!("{key}={}", value.as_str().unwrap_or_default()))
+        .collect();
+    let pods = Awaited {
+        resource: "pods".into(),
+        selector: Some(selector.join(",")),
+        ..awaited.clone()
+    };
     let pods = objects(&pods, kubectl).unwrap_or_default();
     pods.iter()
         .filter(|pod| pending(pod).is_some())

@@ -1,6 +1,7 @@
 //! `--fix` and `--diff`.
 
-use std::{path::Path, time::Duration};
+use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use kind_config::{IfExists, Options, Report, Source};
@@ -30,11 +31,18 @@ pub fn make(files: &[Found], sources: &[Source], options: &Options) -> Result<Re
         }
     }
     kind_config::write_files(&changed, IfExists::Replace)?;
-    for (_, after) in files.iter().zip(&fixed.sources).filter(|(file, _)| is_printed(&file.path)) {
+    for (_, after) in files
+        .iter()
+        .zip(&fixed.sources)
+        .filter(|(file, _)| is_printed(&file.path))
+    {
         output::print_bytes(&after.to_bytes())?;
     }
     for each in &fixed.mended {
-        output::note(format!("{}:{}: mended {}: {}", each.file, each.line, each.code, each.message));
+        output::note(format!(
+            "{}:{}: mended {}: {}",
+            each.file, each.line, each.code, each.message
+        ));
     }
     Ok(fixed.report)
 }
@@ -48,9 +56,11 @@ pub fn show(files: &[Found], sources: &[Source], options: &Options) -> Result<Re
         }
         let name = file.path.display().to_string();
         // With the byte order mark, so that `patch` finds the first line.
-        let [before, after] =
-            [&file.source, after].map(|source| String::from_utf8(source.to_bytes()).unwrap_or(source.text().into()));
-        let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&before, &after);
+        let [before, after] = [&file.source, after]
+            .map(|source| String::from_utf8(source.to_bytes()).unwrap_or(source.text().into()));
+        let diff = TextDiff::configure()
+            .timeout(DIFF_TIME)
+            .diff_lines(&before, &after);
         output::print(diff.unified_diff().header(&name, &name))?;
     }
     Ok(kind_config::check(sources, options))
@@ -60,11 +70,18 @@ pub fn show(files: &[Found], sources: &[Source], options: &Options) -> Result<Re
 fn is_left_alone(file: &Found) -> bool {
     let reason = if file.is_a_guess() {
         "it has no `apiVersion`, so it may be another tool's; to mend it, pass the file to `check --fix` without --skip-others"
-    } else if file.path.metadata().is_ok_and(|found| found.permissions().readonly()) {
+    } else if file
+        .path
+        .metadata()
+        .is_ok_and(|found| found.permissions().readonly())
+    {
         "it is read-only"
     } else {
         return false;
     };
-    output::note(format!("note: {} is left alone, since {reason}", file.path.display()));
+    output::note(format!(
+        "note: {} is left alone, since {reason}",
+        file.path.display()
+    ));
     true
 }

@@ -8,7 +8,9 @@ use clap::ValueEnum;
 use kind_config::{Code, Report, Source};
 
 use self::search::Found;
-use crate::{output, output::Failure, shared, shared::Input};
+use crate::output::Failure;
+use crate::shared::Input;
+use crate::{output, shared};
 
 #[derive(clap::Args)]
 #[command(mut_arg("files", |files| files.help("Topologies or kind configs, each checked alone, or folders to search for them; `-` is standard input")))]
@@ -44,10 +46,17 @@ enum Format {
 pub fn run(args: &Args) -> Result<()> {
     let named = args.input.paths()?;
     if args.merge && named.iter().any(|path| path.is_dir()) {
-        bail!(Failure::Usage("--merge takes files in their order, and no folder".into()));
+        bail!(Failure::Usage(
+            "--merge takes files in their order, and no folder".into()
+        ));
     }
-    if args.fix && args.output != Format::Human && named.iter().any(|path| mending::is_printed(path)) {
-        bail!(Failure::Usage("with `-` or a pipe, --fix prints the mended file, so leave out --output".into()));
+    if args.fix
+        && args.output != Format::Human
+        && named.iter().any(|path| mending::is_printed(path))
+    {
+        bail!(Failure::Usage(
+            "with `-` or a pipe, --fix prints the mended file, so leave out --output".into()
+        ));
     }
     let mut options = args.input.flags.clone().options();
     if !args.merge && (named.len() > 1 || named.iter().any(|path| path.is_dir())) {
@@ -67,16 +76,29 @@ pub fn run(args: &Args) -> Result<()> {
     };
     let reports = if args.merge {
         let sources = Source::layers(named.iter().map(|path| shared::read(path)));
-        vec![check(named.iter().zip(sources).map(|(path, source)| Found::named(path, source)).collect())?]
+        vec![check(
+            named
+                .iter()
+                .zip(sources)
+                .map(|(path, source)| Found::named(path, source))
+                .collect(),
+        )?]
     } else {
-        let found = named.iter().flat_map(|path| search::at(path, args.skip_others));
+        let found = named
+            .iter()
+            .flat_map(|path| search::at(path, args.skip_others));
         found.map(|file| check(vec![file])).collect::<Result<_>>()?
     };
     let diagnostics: Vec<_> = reports.iter().flat_map(Report::diagnostics).collect();
     match args.output {
         Format::Human => output::reports(&reports),
         Format::Json => output::print_json(&diagnostics)?,
-        Format::Github => output::print(diagnostics.into_iter().map(github::annotation).collect::<String>())?,
+        Format::Github => output::print(
+            diagnostics
+                .into_iter()
+                .map(github::annotation)
+                .collect::<String>(),
+        )?,
         Format::Sarif => output::print_json(&sarif::log(&diagnostics))?,
     }
     if reports.iter().any(Report::is_truncated) && args.output != Format::Human {

@@ -16,12 +16,18 @@ pub struct Found {
 
 impl Found {
     pub fn named(path: &Path, source: Source) -> Self {
-        Self { path: path.into(), source, was_picked: false }
+        Self {
+            path: path.into(),
+            source,
+            was_picked: false,
+        }
     }
 
     /// Whether it only looks like ours. Every command takes the default file for a topology, so that is no guess.
     pub fn is_a_guess(&self) -> bool {
-        self.was_picked && !self.path.ends_with(shared::DEFAULT_FILE) && !self.source.declares_its_format()
+        self.was_picked
+            && !self.path.ends_with(shared::DEFAULT_FILE)
+            && !self.source.declares_its_format()
     }
 }
 
@@ -37,10 +43,16 @@ pub fn at(path: &Path, skip_others: bool) -> Vec<Found> {
         if was_picked && !source.is_recognized() {
             return Vec::new();
         }
-        return vec![Found { path: path.into(), source, was_picked }];
+        return vec![Found {
+            path: path.into(),
+            source,
+            was_picked,
+        }];
     }
     let mut walk = WalkBuilder::new(path);
-    walk.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
+    walk.hidden(false)
+        .require_git(false)
+        .filter_entry(|entry| entry.file_name() != ".git");
     let mut found = Vec::new();
     for entry in walk.build() {
         match entry {
@@ -48,7 +60,11 @@ pub fn at(path: &Path, skip_others: bool) -> Vec<Found> {
                 let path = entry.path().strip_prefix(".").unwrap_or(entry.path());
                 let source = Source::read(path);
                 if source.is_recognized() {
-                    found.push(Found { path: path.into(), source, was_picked: true });
+                    found.push(Found {
+                        path: path.into(),
+                        source,
+                        was_picked: true,
+                    });
                 }
             }
             Ok(_) => {}
@@ -65,7 +81,11 @@ fn may_be_ours(entry: &ignore::DirEntry) -> bool {
         return false;
     }
     match entry.path().extension() {
-        Some(own) => EXTENSIONS.iter().any(|extension| own.eq_ignore_ascii_case(extension)),
-        None => entry.metadata().is_ok_and(|file| file.len() <= LARGEST_WITHOUT_EXTENSION),
+        Some(own) => EXTENSIONS
+            .iter()
+            .any(|extension| own.eq_ignore_ascii_case(extension)),
+        None => entry
+            .metadata()
+            .is_ok_and(|file| file.len() <= LARGEST_WITHOUT_EXTENSION),
     }
 }
