@@ -16,11 +16,6 @@ use kind_config::Error;
 
 use crate::output::Failure;
 
-/// A large cluster is millions of small allocations, which glibc takes half again as long over.
-#[cfg(target_os = "linux")]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
     interrupt::survive_file_size_limit();
     let Err(error) = cli::parse().command.run() else {
