@@ -36,61 +36,41 @@
 )]
 
 mod api;
+mod base;
+mod check;
 mod cluster;
-mod diagnostic;
-mod difference;
-mod error;
-mod failure;
-mod fingerprint;
-mod host;
-mod import;
-mod k8s;
+mod compile;
 mod kind;
 mod kubeadm;
-mod layout;
-mod limits;
-mod lint;
-mod mend;
-mod options;
-mod outcome;
-mod pipeline;
-mod plan;
-mod record;
-mod render;
-mod steps;
-mod surroundings;
-mod suspects;
-mod template;
-mod terms;
 mod topology;
 #[cfg(all(test, unix))]
 #[path = "../tests/world/mod.rs"]
 mod world;
-mod yaml;
 
 // For the binary, which writes its files as the library writes a kubeconfig. They are no part of the API.
 pub use crate::api::{
     Compiled, Pool, STARTER, Topology, check, check_with_fixes, fix, import, known_releases, plan,
     schema,
 };
+pub use crate::base::common::{Mount, PortMapping, Propagation, Protocol, Role};
+pub use crate::base::diagnostic::{Code, Diagnostic, Replacement, Report, Severity, Source};
+pub use crate::base::difference::{Change, Difference};
+pub use crate::base::error::Error;
+pub use crate::base::failure::{Cause, StartFailure};
+pub use crate::base::k8s::{KubeadmApi, Taint, TaintEffect};
+pub use crate::base::options::{ImportOptions, Options};
+pub use crate::base::outcome::Outcome;
+#[doc(hidden)]
+pub use crate::cluster::system::{IfExists, is_stream, write_files};
 pub use crate::cluster::{
     ApplyOptions, Cluster, ClusterState, DownOptions, Existing, Inspection, KubeconfigServer,
     ListedCluster, LoadOptions, Network, Progress, RegistryHosts, Started, UpOptions, apply,
     apply_with, down, down_all, down_orphans, down_with, inspect, list, load, prune, run,
     save_logs, up, up_all, verify,
 };
-pub use crate::diagnostic::{Code, Diagnostic, Replacement, Report, Severity, Source};
-pub use crate::difference::{Change, Difference};
-pub use crate::error::Error;
-pub use crate::failure::{Cause, StartFailure};
-#[doc(hidden)]
-pub use crate::host::{IfExists, is_stream, write_files};
-pub use crate::k8s::{KubeadmApi, Taint, TaintEffect};
-pub use crate::mend::Mended;
-pub use crate::options::{ImportOptions, Options};
-pub use crate::outcome::Outcome;
-pub use crate::plan::{
-    Deferred, Plan, PlannedNode, PlannedPool, PlannedStep, SimulatedNode, Toleration,
+pub use crate::compile::fix::Mended;
+pub use crate::compile::plan::{
+    Plan, PlannedNode, PlannedPool, PlannedStep, SimulatedNode, Toleration,
 };
-pub use crate::render::NodePatch;
-pub use crate::terms::{Mount, PortMapping, Propagation, Protocol, Role};
+pub use crate::compile::render::NodePatch;
+pub use crate::kind::Deferred;

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Makes flags.tsv and choices.tsv in src/data again, by asking the real programs.
+"""Makes flags.tsv and choices.tsv in src/base/data again, by asking the real programs.
 
 Usage: make_tables.py ETCD FOLDER...
 Each folder holds one release's kubeadm, kubelet and control plane, and each minor of checked-releases.tsv needs one.
@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-DATA = Path(__file__).resolve().parent.parent / "src" / "data"
+DATA = Path(__file__).resolve().parent.parent / "src" / "base" / "data"
 PROGRAMS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"]
 # What --help calls each type. Any other is text. A flag with no word is a boolean.
 FORMS = {

@@ -5,15 +5,15 @@ mod topology;
 
 pub use self::pool::Pool;
 pub use self::topology::{Compiled, Topology};
-use crate::diagnostic::{Report, Source};
-use crate::host::Machine;
+use crate::base::diagnostic::{Report, Source};
+use crate::base::options::{ImportOptions, Options};
+use crate::base::outcome::Outcome;
+use crate::cluster::system::Machine;
+use crate::compile::fix::{Mended, Mender};
+use crate::compile::pipeline;
+use crate::compile::pipeline::{Input, Run};
+use crate::compile::plan::Plan;
 use crate::kind::{Target, images};
-use crate::mend::{Mended, Mender};
-use crate::options::{ImportOptions, Options};
-use crate::outcome::Outcome;
-use crate::pipeline;
-use crate::pipeline::{Input, Run};
-use crate::plan::Plan;
 
 /// A short, commented topology to start from.
 pub const STARTER: &str = include_str!("../../templates/starter.yaml");
@@ -82,7 +82,7 @@ pub fn plan(sources: &[Source], options: &Options) -> Outcome<Plan> {
 ///
 /// The releases in `options` say how the config is judged; no option is written into the topology.
 pub fn import(config: &Source, options: &Options, import: &ImportOptions) -> Outcome<String> {
-    crate::import::import(config, options, import, &Machine)
+    crate::compile::import::import(config, options, import, &Machine)
 }
 
 /// The JSON Schema of a topology.

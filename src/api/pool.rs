@@ -1,9 +1,9 @@
 use serde_json::{Value as Json, json};
 
-use crate::diagnostic::Source;
-use crate::terms::Role;
+use crate::base::common::Role;
+use crate::base::diagnostic::Source;
+use crate::base::yaml;
 use crate::topology::escape;
-use crate::yaml;
 
 /// A pool, built in code. Its values are checked by [`Topology::compile`](crate::Topology::compile).
 ///
@@ -111,7 +111,7 @@ impl Pool {
     pub(super) fn into_layer(self) -> Source {
         let layer = yaml::Node::from_json(
             json!({"pools": {escape(&self.name): self.fields}}),
-            crate::diagnostic::Origin::DEFAULT,
+            crate::base::diagnostic::Origin::DEFAULT,
         );
         Source::new(&format!("<pool {}>", self.name), &yaml::write(&layer))
     }

@@ -4,23 +4,25 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Pool;
-use crate::diagnostic::{Code, Diagnostic, Finding, Findings, Origin, Report, Source};
-use crate::error::Error;
-use crate::failure::StartFailure;
-use crate::fingerprint::fingerprint;
-use crate::host::Machine;
-use crate::k8s::{KubeadmApi, Version};
+use crate::base::diagnostic::{Code, Diagnostic, Finding, Findings, Origin, Report, Source};
+use crate::base::error::Error;
+use crate::base::failure::StartFailure;
+use crate::base::fingerprint::fingerprint;
+use crate::base::k8s::{KubeadmApi, Version};
+use crate::base::options::Options;
+use crate::base::outcome::Outcome;
+use crate::base::yaml;
+use crate::base::yaml::Node;
+use crate::cluster::step_list::{Blueprint, UpSteps};
+use crate::cluster::system::Machine;
+use crate::cluster::{step_list, system};
+use crate::compile::pipeline::Model;
+use crate::compile::plan::Plan;
+use crate::compile::record::Record;
+use crate::compile::render::NodePatch;
+use crate::compile::{pipeline, render};
 use crate::kind::{Quantities, SideFolder, Target};
-use crate::options::Options;
-use crate::outcome::Outcome;
-use crate::pipeline::Model;
-use crate::plan::Plan;
-use crate::record::Record;
-use crate::render::NodePatch;
-use crate::steps::{Blueprint, UpSteps};
 use crate::topology::escape_all;
-use crate::yaml::Node;
-use crate::{host, pipeline, render, steps, yaml};
 
 /// A description of a cluster: layers that merge in order, and options. Building one never fails;
 /// [`Topology::compile`] reports every problem at once.
@@ -302,7 +304,7 @@ impl Topology {
             side_folders,
             ..
         } = &compiled;
-        let steps = steps::for_up(Blueprint {
+        let steps = step_list::for_up(Blueprint {
             plan,
             config,
             side_folders,
@@ -322,7 +324,7 @@ impl Topology {
             Target::installed(installed),
             &self.for_up().options,
             |model, findings| {
-                crate::lint::past_the_engine(model.effect, model.intents, capacity, findings);
+                crate::check::past_the_engine(model.effect, model.intents, capacity, findings);
                 Some(())
             },
         );
@@ -339,7 +341,7 @@ impl Topology {
             Target::installed(installed),
             &self.lenient_options(),
             |model, findings| {
-                findings.push(crate::suspects::finding(failure, model.effect)?);
+                findings.push(crate::check::blame::finding(failure, model.effect)?);
                 Some(())
             },
         );
@@ -478,6 +480,6 @@ impl Compiled {
     pub fn write_side_files(&self) -> Result<(), Error> {
         self.side_folders
             .iter()
-            .try_for_each(host::write_side_folder)
+            .try_for_each(system::write_side_folder)
     }
 }

@@ -5,11 +5,11 @@ use std::sync::atomic::AtomicBool;
 
 use super::session::Session;
 use super::{Progress, UpOptions, locks, runner};
-use crate::difference::Change;
-use crate::error::Error;
-use crate::host::{Executor, Machine, System};
-use crate::plan::Plan;
-use crate::steps::MarkPolicy;
+use crate::base::difference::Change;
+use crate::base::error::Error;
+use crate::cluster::step_list::MarkPolicy;
+use crate::cluster::system::{Executor, Machine, System};
+use crate::compile::plan::Plan;
 
 /// How [`apply`] works.
 #[derive(Clone, Debug, Default)]
@@ -79,5 +79,8 @@ pub(crate) fn apply_on(
     };
     let mut session = Session::new(executor, plan, &running, on_progress)?;
     session.is_dry_run = options.dry_run;
-    runner::run(&crate::steps::for_apply(plan, policy), &mut session)
+    runner::run(
+        &crate::cluster::step_list::for_apply(plan, policy),
+        &mut session,
+    )
 }

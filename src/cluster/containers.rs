@@ -8,8 +8,8 @@ use serde_json::Value as Json;
 use super::engine::{CLUSTER_LABEL, Engine};
 use super::runner::{BRIEFLY, Patience};
 use super::session::Setback;
-use crate::error::Error;
-use crate::terms::{PortMapping, Protocol};
+use crate::base::common::{PortMapping, Protocol};
+use crate::base::error::Error;
 
 /// So many IDs fit on a command line of any system.
 const IDS_AT_ONCE: usize = 200;

@@ -10,8 +10,8 @@ use super::ownership::Abandoned;
 use super::preflight::Passed;
 use super::steps::create::Created;
 use crate::api::Topology;
-use crate::error::Error;
-use crate::host::Executor;
+use crate::base::error::Error;
+use crate::cluster::system::Executor;
 use crate::kind::is_cluster_name;
 
 const TIMEOUT: Duration = Duration::from_secs(300);

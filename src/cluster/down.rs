@@ -8,9 +8,9 @@ use super::locks::ClusterLocks;
 use super::preflight::Passed;
 use super::{Progress, preflight, rollback};
 use crate::api::Topology;
-use crate::diagnostic::listed;
-use crate::error::Error;
-use crate::host::{Executor, Machine, System};
+use crate::base::diagnostic::listed;
+use crate::base::error::Error;
+use crate::cluster::system::{Executor, Machine, System};
 
 /// A cluster's name, with its key if it is one of `clusters`.
 type Keyed = (Option<String>, ExplicitName);

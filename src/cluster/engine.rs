@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use serde_json::Value as Json;
 
-use crate::error::Error;
-use crate::host::{Executor, Program};
-use crate::k8s::Quantity;
-use crate::k8s::resource::{CPU, MEMORY};
+use crate::base::error::Error;
+use crate::base::k8s::Quantity;
+use crate::base::k8s::resource::{CPU, MEMORY};
+use crate::cluster::system::{Executor, Program};
 use crate::kind::Quantities;
 
 const TIMEOUT: Duration = Duration::from_secs(60);

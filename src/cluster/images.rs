@@ -6,11 +6,11 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use super::engine::Engine;
-use crate::error::Error;
-use crate::fingerprint::fingerprint;
-use crate::host;
-use crate::host::Program;
-use crate::layout::harness::ImageLoad;
+use crate::base::error::Error;
+use crate::base::fingerprint::fingerprint;
+use crate::cluster::system;
+use crate::cluster::system::Program;
+use crate::topology::layout::harness::ImageLoad;
 
 /// A line for each argument: its digest, and the other names of that, of which one is its ID. An archive leaves a file.
 const LOOK: &str = r#"all=$(ctr -n k8s.io images ls) || exit
@@ -209,7 +209,7 @@ fn lacking(
 
 /// One archive, or some images of the engine.
 fn import(batch: &[&Loadable<'_>], containers: &[&str], engine: &Engine<'_>) -> Result<(), Error> {
-    let folder = host::private_folder()?;
+    let folder = system::private_folder()?;
     let archive = batch.first().filter(|first| first.load.is_archive);
     let path = archive.map_or_else(
         || folder.path().join("images.tar"),

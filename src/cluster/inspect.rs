@@ -12,11 +12,11 @@ use super::matching::Matched;
 use super::runner::Patience;
 use super::session::{Session, Setback};
 use super::{Progress, UpOptions, kubelet_config, runner};
-use crate::difference::Difference;
-use crate::error::Error;
-use crate::host::{Executor, Machine};
-use crate::plan::{Plan, PlannedNode};
-use crate::terms::IpFamily;
+use crate::base::common::IpFamily;
+use crate::base::difference::Difference;
+use crate::base::error::Error;
+use crate::cluster::system::{Executor, Machine};
+use crate::compile::plan::{Plan, PlannedNode};
 
 /// What [`inspect`] found.
 #[derive(Clone, Debug, Default)]
@@ -115,7 +115,7 @@ pub(crate) fn inspect_on(executor: Executor<'_>, plan: &Plan) -> Result<Inspecti
         .filter(|kept| !kept.live.is_ready())
         .map(|kept| kept.planned.name.as_str());
     inspection.notes.extend(
-        Some(crate::diagnostic::listed(unready))
+        Some(crate::base::diagnostic::listed(unready))
             .filter(|names| !names.is_empty())
             .map(|names| format!("not Ready: {names}")),
     );
@@ -152,7 +152,7 @@ fn steps_not_done(plan: &Plan, executor: Executor<'_>) -> Result<Vec<Difference>
     };
     let mut session = Session::new(executor, plan, &options, &mut collect)?;
     session.is_dry_run = true;
-    runner::run(&crate::steps::for_verify(plan), &mut session)?;
+    runner::run(&crate::cluster::step_list::for_verify(plan), &mut session)?;
     let found = session.site.network.name.clone();
     drop(session);
     if let Some((stated, node)) = plan

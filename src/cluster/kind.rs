@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::diagnostic::quoted;
-use crate::error::Error;
-use crate::host::{Executor, Program, Watcher};
-use crate::k8s::Version;
+use crate::base::diagnostic::quoted;
+use crate::base::error::Error;
+use crate::base::k8s::Version;
+use crate::cluster::system::{Executor, Program, Watcher};
 
 const QUERY_TIMEOUT: Duration = Duration::from_secs(20);
 const LOGS_TIMEOUT: Duration = Duration::from_secs(300);

@@ -8,11 +8,11 @@ use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
 use super::session::{Attempt, Setback};
-use crate::diagnostic::{Findings, Origin, Source};
-use crate::error::Error;
-use crate::host::{Executor, IfExists, Program, System, write_files};
-use crate::yaml;
-use crate::yaml::{Node, Reader};
+use crate::base::diagnostic::{Findings, Origin, Source};
+use crate::base::error::Error;
+use crate::base::yaml;
+use crate::base::yaml::{Node, Reader};
+use crate::cluster::system::{Executor, IfExists, Program, System, write_files};
 
 const SECTIONS: [&str; 3] = ["clusters", "contexts", "users"];
 

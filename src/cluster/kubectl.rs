@@ -13,11 +13,11 @@ use tempfile::TempDir;
 use super::kind::Kind;
 use super::live::{LiveNode, StoredRecord};
 use super::session::{Attempt, Setback};
-use crate::error::Error;
-use crate::host;
-use crate::host::{Executor, Program};
-use crate::plan::Plan;
-use crate::record::Record;
+use crate::base::error::Error;
+use crate::cluster::system;
+use crate::cluster::system::{Executor, Program};
+use crate::compile::plan::Plan;
+use crate::compile::record::Record;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const HELP: &str = "check that the cluster's API server is up (`docker ps`), or make the cluster again with `kind-config up --recreate`";
@@ -45,7 +45,7 @@ impl<'a> Kubectl<'a> {
             "10s"
         };
         Ok(Self {
-            folder: host::private_folder()?,
+            folder: system::private_folder()?,
             executor,
             request_timeout,
         })
@@ -227,10 +227,10 @@ impl<'a> Kubectl<'a> {
     pub fn private_file(&self, name: &str, text: &str) -> Result<PathBuf, Error> {
         let path = self.folder.path().join(name);
         let mut staged = tempfile::NamedTempFile::new_in(self.folder.path())
-            .map_err(host::write_error(&path))?;
+            .map_err(system::write_error(&path))?;
         io::Write::write_all(&mut staged, text.as_bytes())
             .and_then(|()| Ok(staged.persist(&path)?))
-            .map_err(host::write_error(&path))?;
+            .map_err(system::write_error(&path))?;
         Ok(path)
     }
 

@@ -2,12 +2,12 @@
 
 use serde_json::Value as Json;
 
-use crate::diagnostic::Origin;
-use crate::k8s::fields;
-use crate::k8s::fields::Type;
-use crate::k8s::flag_line::Arrival;
-use crate::plan::{Plan, PlannedNode};
-use crate::yaml::Node;
+use crate::base::diagnostic::Origin;
+use crate::base::k8s::fields;
+use crate::base::k8s::fields::Type;
+use crate::base::k8s::flag_line::Arrival;
+use crate::base::yaml::Node;
+use crate::compile::plan::{Plan, PlannedNode};
 
 pub(super) struct KubeletSetting {
     /// Its path in a topology.

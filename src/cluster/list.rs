@@ -8,8 +8,8 @@ use serde::{Serialize, Serializer};
 use super::containers::ContainerInfo;
 use super::engine::Engine;
 use super::ownership::Ownership;
-use crate::error::Error;
-use crate::host::{Executor, Machine, System};
+use crate::base::error::Error;
+use crate::cluster::system::{Executor, Machine, System};
 
 const ROLE_LABEL: &str = "io.x-k8s.kind.role";
 

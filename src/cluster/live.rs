@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::difference::Difference;
-use crate::k8s::Taint;
-use crate::record::Record;
+use crate::base::difference::Difference;
+use crate::base::k8s::Taint;
+use crate::compile::record::Record;
 
 /// A Node. It serializes with all that an update must hand back as it was.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]

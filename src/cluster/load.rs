@@ -5,11 +5,11 @@ use std::sync::atomic::AtomicBool;
 use super::engine::Engine;
 use super::images;
 use super::kind::Kind;
-use crate::diagnostic::quoted;
-use crate::error::Error;
-use crate::host::{Executor, Machine, System};
-use crate::layout::harness::ImageLoad;
-use crate::plan::Plan;
+use crate::base::diagnostic::quoted;
+use crate::base::error::Error;
+use crate::cluster::system::{Executor, Machine, System};
+use crate::compile::plan::Plan;
+use crate::topology::layout::harness::ImageLoad;
 
 /// How [`load`] works.
 #[derive(Clone, Debug, Default)]
@@ -47,7 +47,7 @@ pub(crate) fn load_on(
             what: format!(
                 "there is no pool {} among {}",
                 quoted(pool),
-                crate::diagnostic::listed(plan.pools.iter().map(|pool| quoted(&pool.name)))
+                crate::base::diagnostic::listed(plan.pools.iter().map(|pool| quoted(&pool.name)))
             ),
         });
     }

@@ -6,10 +6,10 @@ use super::Progress;
 use super::kind::NETWORK_VARIABLES;
 use super::runner::Patience;
 use super::session::Setback;
-use crate::error::Error;
-use crate::fingerprint::fingerprint;
-use crate::host::{Executor, Lock, System};
-use crate::plan::Plan;
+use crate::base::error::Error;
+use crate::base::fingerprint::fingerprint;
+use crate::cluster::system::{Executor, Lock, System};
+use crate::compile::plan::Plan;
 
 /// Held by whoever makes or removes a network or a registry.
 pub(super) const SHARED_LOCK: &str = "_shared";

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::live::LiveNode;
-use crate::difference::Difference;
-use crate::k8s::{Quantity, Taint};
-use crate::plan::{NodeMarks, Plan, PlannedNode};
-use crate::record::PoolMarks;
+use crate::base::difference::Difference;
+use crate::base::k8s::{Quantity, Taint};
+use crate::compile::plan::{NodeMarks, Plan, PlannedNode};
+use crate::compile::record::PoolMarks;
 
 /// A plan's nodes with their Node objects, and the nodes that only one side has.
 pub(super) struct Matched<'a> {

@@ -7,9 +7,9 @@ use super::list::list_on;
 use super::locks::ClusterLocks;
 use super::ownership::Ownership;
 use super::{DownOptions, Progress, preflight, rollback};
-use crate::error::Error;
-use crate::host;
-use crate::host::{Executor, Machine, System};
+use crate::base::error::Error;
+use crate::cluster::system;
+use crate::cluster::system::{Executor, Machine, System};
 
 /// Deletes each cluster that [`list`](crate::list) calls orphaned, and returns their names. If one fails, it goes
 /// on to the rest. Each loses its context from the kubeconfig that got it, and has a folder of its own in
@@ -86,7 +86,7 @@ fn delete_if_orphaned(
         );
     }
     // kind would make the folder of a kubeconfig that is gone.
-    let scratch = host::private_folder()?;
+    let scratch = system::private_folder()?;
     let kubeconfig = if ownership.kubeconfig.exists() {
         ownership.kubeconfig
     } else {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::locks::ClusterLocks;
 use super::session::Session;
-use crate::error::Error;
-use crate::host::{IfExists, LOCKS_VARIABLE, System, write_files};
+use crate::base::error::Error;
+use crate::cluster::system::{IfExists, LOCKS_VARIABLE, System, write_files};
 
 /// A process. Its start time tells it from a later one with its PID.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

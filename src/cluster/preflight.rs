@@ -11,13 +11,13 @@ use super::locks::ClusterLocks;
 use super::session::Session;
 use super::steps::inputs;
 use super::{DownOptions, diagnosis};
-use crate::error::Error;
-use crate::failure::{Cause, StartFailure};
-use crate::host;
-use crate::host::System;
+use crate::base::common::{IpFamily, Role};
+use crate::base::error::Error;
+use crate::base::failure::{Cause, StartFailure};
+use crate::cluster::system;
+use crate::cluster::system::System;
+use crate::compile::plan::Plan;
 use crate::kind::images;
-use crate::plan::Plan;
-use crate::terms::{IpFamily, Role};
 
 /// Both are well below what a node takes, so that no cluster that could start is refused.
 const BYTES_FOR_A_NODE: u64 = 20 << 20;
@@ -30,7 +30,7 @@ pub(super) fn for_down(options: &DownOptions) -> Result<Passed, Error> {
     options
         .logs
         .as_deref()
-        .map(host::check_folder)
+        .map(system::check_folder)
         .transpose()?;
     Ok(Passed(()))
 }

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
-use crate::diagnostic::Report;
-use crate::difference::Change;
+use crate::base::diagnostic::Report;
+use crate::base::difference::Change;
 
 /// What [`up`](crate::up) has to tell as it goes.
 #[derive(Clone, Copy, Debug)]

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::containers::ContainerInfo;
 use super::engine::{Engine, MADE_LABEL};
 use super::locks;
-use crate::error::Error;
-use crate::host::{Executor, Machine, System};
+use crate::base::error::Error;
+use crate::cluster::system::{Executor, Machine, System};
 
 /// Removes each registry and network that kind-config made and that no cluster uses, and names them.
 /// A registry is in use while it shares a network with any node, and so is all that a starting cluster needs.

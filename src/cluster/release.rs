@@ -6,8 +6,8 @@ use super::locks::ClusterLocks;
 use super::ownership::Ownership;
 use super::rollback::keeping;
 use super::{Progress, Started, ownership};
-use crate::error::Error;
-use crate::host::{Executor, Lock, Machine};
+use crate::base::error::Error;
+use crate::cluster::system::{Executor, Lock, Machine};
 
 impl Started {
     /// Deletes the cluster if the call that returned this made it, and returns whether it did. A cluster that was

@@ -8,8 +8,8 @@ use super::kind::Kind;
 use super::locks::ClusterLocks;
 use super::session::Session;
 use super::{Progress, ownership};
-use crate::error::Error;
-use crate::failure::Cause;
+use crate::base::error::Error;
+use crate::base::failure::Cause;
 
 /// How long the engine may take to finish making a container for a client that is gone.
 const SETTLE: Duration = Duration::from_secs(1);

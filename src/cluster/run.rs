@@ -5,8 +5,8 @@ use super::release::release;
 use super::up_all::OnProgress;
 use super::{Existing, Progress, Started, UpOptions, rollback, up_all};
 use crate::api::Topology;
-use crate::error::Error;
-use crate::host::{Executor, Machine, System};
+use crate::base::error::Error;
+use crate::cluster::system::{Executor, Machine, System};
 
 /// Starts a topology's clusters, calls `command`, and deletes the clusters that it made. One that another `run` has
 /// reused meanwhile is left for that to delete.

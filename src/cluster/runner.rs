@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use super::diagnosis::Watch;
 use super::session::{Attempt, Session, Setback};
 use super::{Existing, Progress, diagnosis};
-use crate::diagnostic::listed;
-use crate::error::Error;
-use crate::host::Executor;
-use crate::layout::harness::{Awaited, Job, SetupStep};
-use crate::steps::Step;
+use crate::base::diagnostic::listed;
+use crate::base::error::Error;
+use crate::cluster::step_list::Step;
+use crate::cluster::system::Executor;
+use crate::topology::layout::harness::{Awaited, Job, SetupStep};
 
 const POLL: Duration = Duration::from_millis(200);
 /// However short the time, a failure that may pass gets this many attempts.

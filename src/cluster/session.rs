@@ -15,10 +15,10 @@ use super::ownership::Claim;
 use super::steps::create::Created;
 use super::up_target::UpTarget;
 use super::{Existing, Progress, UpOptions, kubeconfig};
-use crate::difference::{Change, Difference};
-use crate::error::Error;
-use crate::host::Executor;
-use crate::plan::Plan;
+use crate::base::difference::{Change, Difference};
+use crate::base::error::Error;
+use crate::cluster::system::Executor;
+use crate::compile::plan::Plan;
 
 /// Why a step is not done. The runner decides what follows.
 pub(super) enum Setback {
@@ -195,7 +195,7 @@ impl Session<'_> {
     }
 
     pub fn changed(&mut self, description: &str) {
-        let description = crate::diagnostic::one_line(description);
+        let description = crate::base::diagnostic::one_line(description);
         self.mended(Difference::Step { description });
     }
 

@@ -6,8 +6,8 @@ use serde::Serialize;
 use serde_json::Value as Json;
 
 use super::engine::Engine;
-use crate::plan::Plan;
-use crate::terms::{IpFamily, Role};
+use crate::base::common::{IpFamily, Role};
+use crate::compile::plan::Plan;
 
 const API_PORT: u16 = 6443;
 

@@ -6,8 +6,8 @@ use super::locks::ClusterLocks;
 use super::session::Session;
 use super::up_target::UpTarget;
 use super::{Existing, diagnosis, ownership, preflight, rollback, runner};
-use crate::error::Error;
-use crate::steps::Step;
+use crate::base::error::Error;
+use crate::cluster::step_list::Step;
 
 /// Learns whether the cluster is to be created, reused or replaced. It deletes nothing.
 pub(super) fn prepare(target: &UpTarget, session: &mut Session<'_>) -> Result<(), Error> {

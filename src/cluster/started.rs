@@ -10,8 +10,8 @@ use super::Network;
 use super::ownership::Claim;
 use super::session::Session;
 use super::steps::create::Created;
-use crate::diagnostic::Report;
-use crate::plan::Plan;
+use crate::base::diagnostic::Report;
+use crate::compile::plan::Plan;
 
 /// A cluster that is up. It serializes as `up -o json`.
 #[derive(Clone, Debug)]

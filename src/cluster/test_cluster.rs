@@ -6,11 +6,11 @@ use super::release::release;
 use super::up::up_one;
 use super::{Started, UpOptions};
 use crate::api::Topology;
-use crate::diagnostic::Report;
-use crate::error::Error;
-use crate::host;
-use crate::host::{Executor, Machine, System};
-use crate::plan::{Plan, PlannedPool};
+use crate::base::diagnostic::Report;
+use crate::base::error::Error;
+use crate::cluster::system;
+use crate::cluster::system::{Executor, Machine, System};
+use crate::compile::plan::{Plan, PlannedPool};
 
 const KEEP_VARIABLE: &str = "KIND_CONFIG_KEEP";
 
@@ -103,7 +103,7 @@ pub(crate) fn start_on(
         .is_some_and(|value| !value.is_empty() && value != "0" && value != "false");
     let topology = topology.clone().uniquely_named();
     // A failure cannot return the folder, so it is found by the cluster's name.
-    let mut folder = host::private_folder_named(&format!(
+    let mut folder = system::private_folder_named(&format!(
         "kind-config-{}-",
         topology.cluster_name().unwrap_or_default()
     ))?;

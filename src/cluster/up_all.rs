@@ -7,8 +7,8 @@ use super::session::Session;
 use super::up_target::UpTarget;
 use super::{Progress, Started, UpOptions, kubeconfig, locks, rollback, stages};
 use crate::api::Topology;
-use crate::error::Error;
-use crate::host::{Executor, Machine, System};
+use crate::base::error::Error;
+use crate::cluster::system::{Executor, Machine, System};
 
 /// Gets the progress of several clusters, each with its key if it has one.
 pub(super) type OnProgress<'a> = dyn Fn(Option<&str>, Progress<'_>) + Sync + 'a;

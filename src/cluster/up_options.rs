@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use crate::error::Error;
+use crate::base::error::Error;
 
 /// What [`up`](crate::up) does if the cluster exists.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -5,11 +5,11 @@ use super::engine::Engine;
 use super::kind::Kind;
 use super::ownership::Owner;
 use crate::api::{Compiled, Topology};
-use crate::error::Error;
-use crate::host;
-use crate::host::Executor;
-use crate::k8s::Version;
-use crate::steps::UpSteps;
+use crate::base::error::Error;
+use crate::base::k8s::Version;
+use crate::cluster::step_list::UpSteps;
+use crate::cluster::system;
+use crate::cluster::system::Executor;
 
 pub(super) struct UpTarget {
     /// Its key, if it is one of `clusters`.
@@ -41,7 +41,7 @@ impl UpTarget {
             .logs
             .as_ref()
             .map(|folder| super::rollback::logs_folder(folder, key.as_deref()));
-        logs.as_deref().map(host::check_folder).transpose()?;
+        logs.as_deref().map(system::check_folder).transpose()?;
         let installed = Kind::version(executor);
         // A mistake in the topology is worth knowing of even where there is no kind.
         let (compiled, steps) = topology.steps(

@@ -1,8 +1,8 @@
 //! `extraArgs` in its two shapes: a map up to kubeadm's v1beta3, and a list from v1beta4.
 
-use crate::diagnostic::Traced;
-use crate::k8s::{Component, KubeadmApi};
-use crate::yaml::{Node, Value};
+use crate::base::diagnostic::Traced;
+use crate::base::k8s::{Component, KubeadmApi};
+use crate::base::yaml::{Node, Value};
 
 /// Arguments whose value is itself a list of `key=value`.
 pub(crate) const COMMA_SEPARATED: [&str; 4] = [

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::{Edit, Patch, Written};
-use crate::diagnostic::{Origin, Traced};
-use crate::k8s::Version;
+use crate::base::common::{Mount, Networking, PortMapping, Role};
+use crate::base::diagnostic::{Origin, Traced};
+use crate::base::k8s::Version;
+use crate::base::yaml::Node;
 use crate::kubeadm::Phases;
-use crate::terms::{Mount, Networking, PortMapping, Role};
-use crate::yaml::Node;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Config {

@@ -5,10 +5,10 @@ use ipnet::{IpAdd, IpNet};
 use serde_json::json;
 
 use super::{Config, ConfigNode, Release};
-use crate::diagnostic::{Origin, Traced};
-use crate::k8s::{Component, Document, Milestone, NODE_LABELS};
-use crate::terms::IpFamily;
-use crate::yaml::Node;
+use crate::base::common::IpFamily;
+use crate::base::diagnostic::{Origin, Traced};
+use crate::base::k8s::{Component, Document, Milestone, NODE_LABELS};
+use crate::base::yaml::Node;
 
 const TOKEN: &str = "abcdef.0123456789abcdef";
 const ADDRESS: &str = "172.18.0.2";

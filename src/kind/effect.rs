@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use super::patching::{Patcher, misshapen};
 use super::{Config, ConfigNode, Namer, Release, arguments, defaults, registration};
-use crate::diagnostic::{Findings, Origin, Traced};
-use crate::k8s::{Component, Document, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane};
-use crate::terms::NodePath;
-use crate::yaml::{Budget, Node, Size};
+use crate::base::common::NodePath;
+use crate::base::diagnostic::{Findings, Origin, Traced};
+use crate::base::k8s::{
+    Component, Document, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane,
+};
+use crate::base::yaml::{Budget, Node, Size};
 
 /// In every document here, arguments are a map, and each value stands where it was written.
 pub(crate) struct Effect<'c> {

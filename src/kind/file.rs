@@ -4,12 +4,12 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::{Config, ConfigNode, DEFAULT_NAME, Patch};
-use crate::diagnostic::past_limit::{too_many_nodes, too_many_ports};
-use crate::diagnostic::{Code, Cure, Finding, Findings, Origin, Traced, quoted};
-use crate::k8s::Version;
-use crate::terms::{JsonPatch, Mount, Networking, PortMapping, Role};
-use crate::yaml::{Dialect, Node, Reader};
-use crate::{limits, yaml};
+use crate::base::common::{JsonPatch, Mount, Networking, PortMapping, Role};
+use crate::base::diagnostic::past_limit::{too_many_nodes, too_many_ports};
+use crate::base::diagnostic::{Code, Cure, Finding, Findings, Origin, Traced, quoted};
+use crate::base::k8s::Version;
+use crate::base::yaml::{Dialect, Node, Reader};
+use crate::base::{limits, yaml};
 
 pub(crate) const API_VERSION: &str = "kind.x-k8s.io/v1alpha4";
 

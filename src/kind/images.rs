@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::k8s::{Milestone, Version, rows};
+use crate::base::k8s::{Milestone, Version, rows};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Image {
@@ -28,7 +28,7 @@ pub(crate) fn tagged(version: &str) -> String {
 
 /// Oldest release of kind first.
 fn table() -> impl DoubleEndedIterator<Item = Image> {
-    rows(include_str!("../data/node-images.tsv")).filter_map(
+    rows(include_str!("../base/data/node-images.tsv")).filter_map(
         |[kind, kubernetes, digest, default]| {
             Some(Image {
                 kind: kind.parse().ok()?,
@@ -140,7 +140,7 @@ pub(crate) fn is_unlisted(kubernetes: Version) -> bool {
             .map(|image| image.kubernetes)
             .filter(|each| kubernetes.without_patch().covers(*each))
     };
-    if rows(include_str!("../data/unpinned-tags.tsv"))
+    if rows(include_str!("../base/data/unpinned-tags.tsv"))
         .any(|[release]| release == kubernetes.to_string())
     {
         return false;

@@ -3,6 +3,7 @@
 pub(crate) mod arguments;
 mod config;
 pub(crate) mod defaults;
+mod deferred;
 mod effect;
 mod file;
 pub(crate) mod images;
@@ -25,3 +26,5 @@ pub(crate) use patch::{Action, Edit, Patch, Written};
 pub(crate) use release::Release;
 pub(crate) use reservations::{KubeletSettings, Quantities, Reservations, Shortfall};
 pub(crate) use settings::{InEffect, Setting, settings};
+
+pub use self::deferred::Deferred;

@@ -1,6 +1,6 @@
 //! How kind names things.
 
-use crate::terms::{Role, numbered};
+use crate::base::common::{Role, numbered};
 
 pub(crate) const DEFAULT_NAME: &str = "kind";
 

@@ -1,8 +1,8 @@
 //! One JSON 6902 operation, in kind's dialect: an index may count back from the end.
 
-use crate::diagnostic::{Origin, Traced, quoted};
-use crate::limits;
-use crate::yaml::{Node, Size, Value};
+use crate::base::diagnostic::{Origin, Traced, quoted};
+use crate::base::limits;
+use crate::base::yaml::{Node, Size, Value};
 
 /// Moving this many items of a list costs about as much as copying one value.
 const SHIFTS_PER_VALUE: usize = 128;

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use crate::diagnostic::{Code, Finding, Findings, Origin, Traced};
-use crate::k8s::{Document, KubeadmApi};
-use crate::terms::JsonPatch;
-use crate::yaml::{Node, Reader};
+use crate::base::common::JsonPatch;
+use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced};
+use crate::base::k8s::{Document, KubeadmApi};
+use crate::base::yaml::{Node, Reader};
 
 /// One item of `kubeadmConfigPatches` or `kubeadmConfigPatchesJSON6902`.
 #[derive(Clone, Debug)]

@@ -6,9 +6,9 @@ use indexmap::IndexMap;
 
 use super::arguments::PORTABLE_ARGUMENTS;
 use super::{Action, Edit, Release, arguments, operation};
-use crate::diagnostic::{Code, Finding, Findings, Origin, quoted};
-use crate::k8s::{Component, Document, KubeadmApi, key_of, parts};
-use crate::yaml::{Budget, Node, Size, Value};
+use crate::base::diagnostic::{Code, Finding, Findings, Origin, quoted};
+use crate::base::k8s::{Component, Document, KubeadmApi, key_of, parts};
+use crate::base::yaml::{Budget, Node, Size, Value};
 
 const CERT_SANS: [&str; 2] = ["apiServer", "certSANs"];
 

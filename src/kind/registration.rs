@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use super::{ConfigNode, Release};
-use crate::diagnostic::{Origin, Traced};
-use crate::k8s::flag_line::{Arrival, label_pairs, taint_items};
-use crate::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane};
+use crate::base::diagnostic::{Origin, Traced};
+use crate::base::k8s::flag_line::{Arrival, label_pairs, taint_items};
+use crate::base::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane};
+use crate::base::yaml::Node;
 use crate::kubeadm::{TAINTS_PATH, listed_taint};
-use crate::yaml::Node;
 
 /// The labels once kubeadm is done, less those that the kubelet takes from the machine.
 pub(super) fn labels(

@@ -1,5 +1,5 @@
 use super::{Config, ConfigNode, images};
-use crate::k8s::{KubeadmApi, Milestone, Version};
+use crate::base::k8s::{KubeadmApi, Milestone, Version};
 
 /// The releases that make a node. What is not known is taken to be the newest.
 #[derive(Clone, Copy, Debug)]

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::{Effect, NodeEffect};
-use crate::diagnostic::Traced;
-use crate::k8s::resource::{HUGE_PAGES, MEASURED, MEMORY, PODS, STORAGE};
-use crate::k8s::{Quantity, key_of, parts};
-use crate::yaml::{Node, parse_bool};
+use crate::base::diagnostic::Traced;
+use crate::base::k8s::resource::{HUGE_PAGES, MEASURED, MEMORY, PODS, STORAGE};
+use crate::base::k8s::{Quantity, key_of, parts};
+use crate::base::yaml::{Node, parse_bool};
 
 /// Each flag, with its field. A size takes the first that the user has left free for the resource.
 const LISTS: [(&str, &str); 2] = [

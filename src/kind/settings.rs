@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use super::{Action, Edit, arguments};
-use crate::diagnostic::{Origin, quoted};
-use crate::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, key_of, parts};
+use crate::base::diagnostic::{Origin, quoted};
+use crate::base::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, key_of, parts};
+use crate::base::limits;
+use crate::base::yaml::{Node, Value};
 use crate::kubeadm::listed_taint;
-use crate::limits;
-use crate::yaml::{Node, Value};
 
 /// Paths are cut here, so that a long key costs its length once and not for each value under it.
 const LONGEST_PATH: usize = 300;

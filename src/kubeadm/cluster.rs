@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{set_arg, text};
-use crate::diagnostic::{Origin, Traced};
-use crate::layout::{ComponentLayout, Layout};
-use crate::terms::{Mount, host_path};
-use crate::yaml::Node;
+use crate::base::common::{Mount, host_path};
+use crate::base::diagnostic::{Origin, Traced};
+use crate::base::yaml::Node;
+use crate::topology::layout::{ComponentLayout, Layout};
 
 #[derive(Default)]
 pub(crate) struct ClusterPatch {

@@ -1,10 +1,10 @@
 //! What `fastStart` sets. docs/performance.md says what each setting saves, and what it gives up.
 
-use crate::diagnostic::Origin;
-use crate::k8s::{Component, KubeadmApi};
-use crate::layout::Layout;
-use crate::terms::Role;
-use crate::yaml::Node;
+use crate::base::common::Role;
+use crate::base::diagnostic::Origin;
+use crate::base::k8s::{Component, KubeadmApi};
+use crate::base::yaml::Node;
+use crate::topology::layout::Layout;
 
 /// The controller manager's flags, each with whether it is only for a cluster with one control plane.
 const FLAGS: [(&str, &str, bool); 4] = [

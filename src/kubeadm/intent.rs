@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::diagnostic::Traced;
-use crate::k8s::{Taint, Version, control_plane};
-use crate::layout::{Amounts, LabelValues, NodePool, PoolNode};
+use crate::base::diagnostic::Traced;
+use crate::base::k8s::{Taint, Version, control_plane};
+use crate::topology::layout::{Amounts, LabelValues, NodePool, PoolNode};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Intent {

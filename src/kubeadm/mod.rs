@@ -11,11 +11,11 @@ pub(crate) use self::cluster::ClusterPatch;
 pub(crate) use self::intent::Intent;
 pub(crate) use self::node::{PATCHES_FOLDER, Registration};
 pub(crate) use self::taints::{TAINTS_PATH, listed_taint};
-use crate::diagnostic::Traced;
-use crate::k8s::{Component, Document, KubeadmApi};
-use crate::terms::Role;
-use crate::yaml;
-use crate::yaml::Node;
+use crate::base::common::Role;
+use crate::base::diagnostic::Traced;
+use crate::base::k8s::{Component, Document, KubeadmApi};
+use crate::base::yaml;
+use crate::base::yaml::Node;
 
 /// Which document each node of a cluster reads.
 #[derive(Clone, Copy)]

@@ -2,11 +2,11 @@
 
 use super::taints::taint_node;
 use super::{Intent, TAINTS_PATH, set_arg, text};
-use crate::diagnostic::Origin;
-use crate::k8s::{Component, NODE_LABELS, Version, control_plane, label};
-use crate::layout::{NodePool, PoolNode};
-use crate::terms::Role;
-use crate::yaml::Node;
+use crate::base::common::Role;
+use crate::base::diagnostic::Origin;
+use crate::base::k8s::{Component, NODE_LABELS, Version, control_plane, label};
+use crate::base::yaml::Node;
+use crate::topology::layout::{NodePool, PoolNode};
 
 /// Where a node has the patches for its own kubelet config.
 pub(crate) const PATCHES_FOLDER: &str = "/etc/kind-config/patches";

@@ -1,6 +1,6 @@
 //! What a control plane needs for simulated nodes. docs/simulation.md gives the reasons.
 
-use crate::k8s::Component;
+use crate::base::k8s::Component;
 
 /// Up to here, KWOK's leases are no burden at the usual pace.
 const FEW: usize = 250;

@@ -1,8 +1,8 @@
 //! `nodeRegistration.taints`.
 
-use crate::diagnostic::{Origin, Problem};
-use crate::k8s::{Taint, TaintEffect};
-use crate::yaml::Node;
+use crate::base::diagnostic::{Origin, Problem};
+use crate::base::k8s::{Taint, TaintEffect};
+use crate::base::yaml::Node;
 
 pub(crate) const TAINTS_PATH: [&str; 2] = ["nodeRegistration", "taints"];
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::TopologyFile;
-use crate::yaml;
+use crate::base::yaml;
 
 #[derive(Debug, Deserialize)]
 pub(crate) struct Adding<T>(pub Vec<T>);

@@ -5,10 +5,10 @@ use ipnet::IpNet;
 
 use super::Layers;
 use super::reset::{is_removal, is_reset, untagged};
-use crate::diagnostic::{Code, Finding, Findings, Origin, Traced, listed, quoted};
-use crate::k8s::subnet;
-use crate::limits;
-use crate::yaml::Node;
+use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, listed, quoted};
+use crate::base::k8s::subnet;
+use crate::base::limits;
+use crate::base::yaml::Node;
 
 /// The cluster that was picked.
 pub(super) struct Choice {

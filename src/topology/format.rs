@@ -12,10 +12,10 @@ use super::scalars::{
     PoolName, RegistryHost, SysctlName, TaintRule, TypedVersion,
 };
 use super::schema::{Count, KubeProxyFields, KubeletFields};
-use crate::diagnostic::{Allowed, Traced};
-use crate::k8s::{LabelKey, LabelValue};
-use crate::terms::{JsonPatch, Networking, Role};
-use crate::yaml::{Node, ShortOrLong};
+use crate::base::common::{JsonPatch, Networking, Role};
+use crate::base::diagnostic::{Allowed, Traced};
+use crate::base::k8s::{LabelKey, LabelValue};
+use crate::base::yaml::{Node, ShortOrLong};
 
 pub(crate) type Args = IndexMap<Traced<ArgName>, Traced<String>>;
 type Annotations = IndexMap<Traced<LabelKey>, Option<String>>;

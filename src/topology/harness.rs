@@ -7,8 +7,8 @@ use serde::Deserialize;
 use super::scalars::{
     ClusterImage, EngineName, PoolName, ResourceName, Subnet, Switch, TypedDuration,
 };
-use crate::diagnostic::{Statement, Traced};
-use crate::yaml::{Node, ShortOrLong};
+use crate::base::diagnostic::{Statement, Traced};
+use crate::base::yaml::{Node, ShortOrLong};
 
 /// Each step of `setup` before its variables were expanded.
 pub(crate) type WrittenSteps = std::collections::HashMap<Statement, Node>;

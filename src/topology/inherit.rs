@@ -4,10 +4,10 @@ use super::format::AllNodes;
 use super::layers::{POOL_PATH, merge};
 use super::reset::{drop_tags, untagged};
 use super::simulated;
-use crate::diagnostic::{Findings, Origin, Traced};
-use crate::terms::Role;
-use crate::yaml;
-use crate::yaml::{Budget, Map, Node, Size};
+use crate::base::common::Role;
+use crate::base::diagnostic::{Findings, Origin, Traced};
+use crate::base::yaml;
+use crate::base::yaml::{Budget, Map, Node, Size};
 
 /// Gives `None` past the limits.
 pub(super) fn complete_pools(root: &mut Node, findings: &mut Findings) -> Option<()> {

@@ -4,10 +4,10 @@ use indexmap::map::MutableKeys;
 
 use super::adding::adds_up;
 use super::reset::{drop_tags, is_removal, is_reset, untagged};
-use crate::diagnostic::{Code, Finding, nearest, quoted};
-use crate::k8s::label::ZONE;
-use crate::limits;
-use crate::yaml::{Map, Node, Value};
+use crate::base::diagnostic::{Code, Finding, nearest, quoted};
+use crate::base::k8s::label::ZONE;
+use crate::base::limits;
+use crate::base::yaml::{Map, Node, Value};
 
 pub(super) const POOL_PATH: &str = "pools.*";
 

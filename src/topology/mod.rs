@@ -6,6 +6,7 @@ mod format;
 pub(crate) mod harness;
 mod inherit;
 mod layers;
+pub(crate) mod layout;
 pub(crate) mod placeholders;
 mod ports;
 mod reset;
@@ -25,9 +26,9 @@ pub(crate) use self::schema::schema;
 use self::spelling::Spelling;
 use self::variables::Variables;
 pub(crate) use self::variables::{escape, escape_all};
-use crate::diagnostic::{Findings, Traced, past_limit};
-use crate::yaml::{Dialect, Node};
-use crate::{limits, yaml};
+use crate::base::diagnostic::{Findings, Traced, past_limit};
+use crate::base::yaml::{Dialect, Node};
+use crate::base::{limits, yaml};
 
 /// The variable by which kind, too, names a cluster.
 pub(crate) const NAME_VARIABLE: &str = "KIND_CLUSTER_NAME";

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::simulated;
-use crate::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
-use crate::terms::{Role, numbered};
-use crate::yaml::{Budget, Node, Size, Value};
+use crate::base::common::{Role, numbered};
+use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
+use crate::base::yaml::{Budget, Node, Size, Value};
 
 const CLUSTER: char = '\u{fdd0}';
 const POOL: char = '\u{fdd1}';

@@ -6,9 +6,9 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer};
 
-use crate::diagnostic::{Code, Problem, quoted};
-use crate::terms::{PortMapping, Protocol};
-use crate::yaml::ShortOrLong;
+use crate::base::common::{PortMapping, Protocol};
+use crate::base::diagnostic::{Code, Problem, quoted};
+use crate::base::yaml::ShortOrLong;
 
 /// One item of `ports`: a first mapping, and how it repeats.
 #[derive(Clone, Debug)]

@@ -1,7 +1,7 @@
 //! The tag `!reset`.
 
-use crate::diagnostic::{Code, Finding, Findings, Traced};
-use crate::yaml::{Node, Value};
+use crate::base::diagnostic::{Code, Finding, Findings, Traced};
+use crate::base::yaml::{Node, Value};
 
 pub(super) fn is_reset(node: &Node) -> bool {
     matches!(node.value, Value::Reset(_))

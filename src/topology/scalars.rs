@@ -6,11 +6,11 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use crate::diagnostic::{Allowed, Code, Problem, quoted};
-use crate::k8s::{LabelKey, LabelValue, Quantity, Taint, TaintEffect, Version, label};
-use crate::terms::{Mount, host_path};
-use crate::yaml::ShortOrLong;
-use crate::{k8s, yaml};
+use crate::base::common::{Mount, host_path};
+use crate::base::diagnostic::{Allowed, Code, Problem, quoted};
+use crate::base::k8s::{LabelKey, LabelValue, Quantity, Taint, TaintEffect, Version, label};
+use crate::base::yaml::ShortOrLong;
+use crate::base::{k8s, yaml};
 
 yaml::deserialize_from_str!(
     Allowed,

@@ -13,11 +13,11 @@ use super::scalars::{
     SysctlName, TaintRule, TypedDuration, TypedVersion,
 };
 use super::{PortRule, TopologyFile};
-use crate::diagnostic::{Allowed, Code};
-use crate::k8s::fields::Type;
-use crate::k8s::{Document, LabelKey, LabelValue, TaintEffect, fields};
-use crate::limits;
-use crate::terms::{Mount, PortMapping};
+use crate::base::common::{Mount, PortMapping};
+use crate::base::diagnostic::{Allowed, Code};
+use crate::base::k8s::fields::Type;
+use crate::base::k8s::{Document, LabelKey, LabelValue, TaintEffect, fields};
+use crate::base::limits;
 
 const VARIABLE: &str = r"\$\{";
 const BOOLEAN: &str =

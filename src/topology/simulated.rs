@@ -1,9 +1,9 @@
 //! What must be known of a simulated pool before it is decoded.
 
 use super::reset::untagged;
-use crate::diagnostic::{Code, Finding, Findings};
-use crate::limits;
-use crate::yaml::{Node, parse_bool};
+use crate::base::diagnostic::{Code, Finding, Findings};
+use crate::base::limits;
+use crate::base::yaml::{Node, parse_bool};
 
 /// Each with its cure, beside removing it.
 const OF_CONTAINERS: [(&str, &str); 7] = [

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::reset::{is_removal, untagged};
-use crate::diagnostic::{Code, Finding, Findings, Traced, quoted};
-use crate::k8s::Component;
-use crate::yaml::{Map, Node, Value};
+use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
+use crate::base::k8s::Component;
+use crate::base::yaml::{Map, Node, Value};
 
 /// Remembers how each flag was first spelt: the components take `_` for `-`.
 #[derive(Default)]

@@ -6,9 +6,9 @@ use serde_json::Value as Json;
 
 use super::harness::WrittenSteps;
 use super::{Lookup, NAME_VARIABLE, placeholders};
-use crate::diagnostic::{Code, Finding, Findings, Origin, Statement, Traced, quoted};
-use crate::limits;
-use crate::yaml::{Budget, Map, Node, Size, Value};
+use crate::base::diagnostic::{Code, Finding, Findings, Origin, Statement, Traced, quoted};
+use crate::base::limits;
+use crate::base::yaml::{Budget, Map, Node, Size, Value};
 
 const RAW_PATCH_FIELDS: [&str; 4] = [
     "kubeadmConfigPatches",

@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::fake::{Fault, HARNESS, Pid, Process, Subject, World};
+use crate::cluster::system::Executor;
 use crate::cluster::{
     apply_on, down_on, down_orphans_on, inspect_on, list_on, load_on, prune_on, run_on, up_on,
 };
-use crate::host::Executor;
 use crate::{
     ApplyOptions, DownOptions, Error, Existing, KubeconfigServer, LoadOptions, Options, Progress,
     Source, Started, Topology, UpOptions,

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use self::trouble::Trouble;
 use super::session::Session;
-use crate::error::Error;
-use crate::failure::{Cause, StartFailure};
+use crate::base::error::Error;
+use crate::base::failure::{Cause, StartFailure};
 
 /// A healthy start moves on sooner than this, and so pays nothing for being watched.
 const QUIET: Duration = Duration::from_secs(8);

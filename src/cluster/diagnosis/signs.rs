@@ -1,7 +1,7 @@
 //! Reads a cause from what kind, kubeadm, the engine or a node has said.
 
-use crate::failure::{Cause, StartFailure};
-use crate::plan::Plan;
+use crate::base::failure::{Cause, StartFailure};
+use crate::compile::plan::Plan;
 
 const ENGINE_DOWN: [&str; 6] = [
     "cannot connect to the docker daemon",
@@ -129,7 +129,7 @@ pub(super) fn last_words(output: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::of_the_host;
-    use crate::failure::Cause;
+    use crate::base::failure::Cause;
 
     #[test]
     fn the_hosts_causes_are_told_apart() {

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use super::signs;
 use super::signs::has_any;
+use crate::base::failure::{Cause, StartFailure};
+use crate::base::k8s::Component;
 use crate::cluster::engine::Engine;
-use crate::failure::{Cause, StartFailure};
-use crate::k8s::Component;
-use crate::plan::Plan;
+use crate::compile::plan::Plan;
 
 const PROBE: &str = include_str!("probe.sh");
 const PROBE_TIMEOUT: Duration = Duration::from_secs(15);

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use serde_json::Value as Json;
 
+use crate::base::k8s::fields;
 use crate::cluster::kubectl::{Kubectl, List};
 use crate::cluster::session::{Attempt, Setback};
-use crate::k8s::fields;
 
 const PODS: &str =
     "/api/v1/namespaces/kube-system/pods?labelSelector=component%3Dkube-controller-manager";

@@ -12,10 +12,10 @@ pub(super) use self::manager::ManagerFlags;
 pub(super) use self::object::NodeMaker;
 use super::live::LiveNode;
 use super::matching;
-use crate::difference::Difference;
-use crate::k8s::kwok;
-use crate::plan::{Plan, SimulatedNode};
-use crate::record::PoolMarks;
+use crate::base::difference::Difference;
+use crate::base::k8s::kwok;
+use crate::compile::plan::{Plan, SimulatedNode};
+use crate::compile::record::PoolMarks;
 
 /// What we gave a Node, kept on it. The name tells it from a copy that someone else has made.
 #[derive(Default, Serialize, Deserialize)]

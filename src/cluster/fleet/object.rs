@@ -7,10 +7,10 @@ use ipnet::IpNet;
 use serde_json::{Value as Json, json};
 
 use super::{Made, ManagerFlags, ranges};
+use crate::base::error::Error;
+use crate::base::k8s::kwok;
 use crate::cluster::live::{LiveNode, NodeInfo};
-use crate::error::Error;
-use crate::k8s::kwok;
-use crate::plan::SimulatedNode;
+use crate::compile::plan::SimulatedNode;
 
 /// What Kubernetes' TTL controller gives the nodes of a cluster of up to so many, and of more.
 const TTLS: ([(usize, &str); 4], &str) =

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use ipnet::IpNet;
 
 use super::ManagerFlags;
+use crate::base::error::Error;
+use crate::base::k8s::subnet;
 use crate::cluster::live::LiveNode;
-use crate::error::Error;
-use crate::k8s::subnet;
 
 /// kubeadm allows no more shares than this.
 const MOST_SHARES: usize = 1 << 16;

@@ -1,9 +1,9 @@
 use serde_json::Value as Json;
 
+use crate::base::k8s::{Component, parts};
 use crate::cluster::kubectl::{Kubectl, List};
 use crate::cluster::session::{Attempt, Session, wait_for};
-use crate::k8s::{Component, parts};
-use crate::plan::Plan;
+use crate::compile::plan::Plan;
 
 /// A pod is refused until its service account exists.
 pub(super) const SERVICE_ACCOUNT: &str = "/api/v1/namespaces/default/serviceaccounts/default";

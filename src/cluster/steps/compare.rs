@@ -1,7 +1,7 @@
+use crate::base::error::Error;
 use crate::cluster::Progress;
 use crate::cluster::session::{Attempt, Session};
-use crate::error::Error;
-use crate::record::Record;
+use crate::compile::record::Record;
 
 pub(super) fn attempt(
     wanted: &Record,

@@ -1,9 +1,9 @@
 use super::admit;
+use crate::base::k8s::{kwok, resource};
 use crate::cluster::KubeconfigServer;
 use crate::cluster::live::StoredRecord;
 use crate::cluster::session::{Attempt, Seen, Session};
 use crate::cluster::site::Site;
-use crate::k8s::{kwok, resource};
 
 /// Gets credentials, and asks at once for what later steps will want. A step asks again for what fails here.
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {

@@ -1,10 +1,10 @@
 //! Has kind create the cluster, and notes that this run made it.
 
+use crate::base::error::Error;
 use crate::cluster::diagnosis::Watch;
 use crate::cluster::phases::KindPhase;
 use crate::cluster::session::{Attempt, Session};
 use crate::cluster::{Progress, ownership, preflight};
-use crate::error::Error;
 
 /// kind's title for the step in which it makes the containers.
 const PREPARING_NODES: &str = "Preparing nodes";

@@ -1,6 +1,6 @@
+use crate::base::error::Error;
 use crate::cluster::kubeconfig;
 use crate::cluster::session::{Attempt, Session, Setback};
-use crate::error::Error;
 
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     add_context(session)?;

@@ -1,6 +1,6 @@
+use crate::base::error::Error;
 use crate::cluster::session::{Attempt, Session, Setback};
 use crate::cluster::{Existing, kubeconfig};
-use crate::error::Error;
 
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let (kind, kubectl, engine) = (session.kind, &session.kubectl, &session.engine);

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::setup::manifest;
+use crate::base::diagnostic::one_line;
+use crate::base::error::Error;
 use crate::cluster::images;
 use crate::cluster::session::{Attempt, Session};
-use crate::diagnostic::one_line;
-use crate::error::Error;
-use crate::layout::harness::{Job, SetupStep, is_url};
+use crate::topology::layout::harness::{Job, SetupStep, is_url};
 
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let harness = &session.plan.harness;

@@ -2,9 +2,9 @@
 
 use serde_json::{Value as Json, json};
 
+use crate::base::k8s::{TaintEffect, kwok};
 use crate::cluster::kubectl::List;
 use crate::cluster::session::{Attempt, Session, Setback};
-use crate::k8s::{TaintEffect, kwok};
 
 /// They tolerate every taint.
 const DAEMON_SETS: [(&str, &str); 2] = [("kube-system", "kindnet"), ("kube-system", "kube-proxy")];
@@ -16,7 +16,7 @@ const DEPLOYMENTS: [(&str, &str); 2] = [
 
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     keep_off("daemonsets", &DAEMON_SETS, session)?;
-    let is_open = |taints: &[crate::k8s::Taint]| {
+    let is_open = |taints: &[crate::base::k8s::Taint]| {
         taints
             .iter()
             .all(|taint| taint.effect == TaintEffect::PreferNoSchedule)

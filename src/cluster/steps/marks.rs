@@ -4,16 +4,16 @@ use std::collections::HashMap;
 
 use serde_json::{Value as Json, json};
 
+use crate::base::difference::Difference;
+use crate::base::error::Error;
 use crate::cluster::kubectl::Kubectl;
 use crate::cluster::live::LiveNode;
 use crate::cluster::matching;
 use crate::cluster::matching::Matched;
 use crate::cluster::session::{Attempt, Session};
-use crate::difference::Difference;
-use crate::error::Error;
-use crate::host::AT_ONCE;
-use crate::plan::PlannedNode;
-use crate::steps::MarkPolicy;
+use crate::cluster::step_list::MarkPolicy;
+use crate::cluster::system::AT_ONCE;
+use crate::compile::plan::PlannedNode;
 
 /// A node, and what to change on it.
 type Mend<'a> = (&'a LiveNode, Vec<Difference>);

@@ -26,14 +26,14 @@ mod sysctls;
 mod verify;
 
 use super::session::{Attempt, Session};
-use crate::host;
-use crate::steps::Step;
+use crate::cluster::step_list::Step;
+use crate::cluster::system;
 
 pub(super) fn attempt(step: &Step, session: &mut Session<'_>) -> Attempt {
     match step {
         Step::Find => find::attempt(session),
         Step::WriteSideFiles(folders) => {
-            Ok(folders.iter().try_for_each(host::write_side_folder)?)
+            Ok(folders.iter().try_for_each(system::write_side_folder)?)
         }
         Step::Create(config) => create::attempt(config, session),
         Step::Resume => resume::attempt(session),

@@ -1,8 +1,8 @@
+use crate::base::k8s::TaintEffect;
 use crate::cluster::live::{LiveNode, UNREADY_TAINTS};
 use crate::cluster::matching::Matched;
 use crate::cluster::session::{Attempt, Session, wait_for};
-use crate::k8s::TaintEffect;
-use crate::plan::PlannedNode;
+use crate::compile::plan::PlannedNode;
 
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let nodes = session.nodes()?;

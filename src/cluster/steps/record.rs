@@ -1,6 +1,6 @@
 use crate::cluster::live::StoredRecord;
 use crate::cluster::session::{Attempt, Session};
-use crate::record::Record;
+use crate::compile::record::Record;
 
 pub(super) fn attempt(wanted: &Record, session: &mut Session<'_>) -> Attempt {
     let stored = session.record()?;

@@ -1,6 +1,6 @@
+use crate::base::difference::Difference;
 use crate::cluster::matching::Matched;
 use crate::cluster::session::{Attempt, Session, Setback, wait_for};
-use crate::difference::Difference;
 
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let nodes = session.nodes()?;

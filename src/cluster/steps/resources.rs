@@ -6,16 +6,16 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use crate::base::difference::Difference;
+use crate::base::error::Error;
+use crate::base::k8s::Quantity;
+use crate::base::k8s::resource::{GIVEN, is_extended};
 use crate::cluster::live::LiveNode;
 use crate::cluster::matching;
 use crate::cluster::matching::Matched;
 use crate::cluster::session::{Attempt, Session, wait_for};
-use crate::difference::Difference;
-use crate::error::Error;
-use crate::k8s::Quantity;
-use crate::k8s::resource::{GIVEN, is_extended};
+use crate::compile::plan::PlannedNode;
 use crate::kind::{Quantities, Shortfall};
-use crate::plan::PlannedNode;
 
 /// Puts flags after kubeadm's, on a second line that overrides its own. Prints when the kubelet started,
 /// or nothing if it started it just now. The CPU manager refuses a state that was made with other reservations.

@@ -3,15 +3,15 @@
 use ipnet::IpNet;
 use serde_json::Value as Json;
 
+use crate::base::common::IpFamily;
+use crate::base::error::Error;
+use crate::base::fingerprint::fingerprint;
 use crate::cluster::engine::MADE_LABEL;
 use crate::cluster::locks::SHARED_LOCK;
 use crate::cluster::session::{Attempt, Session, Setback};
 use crate::cluster::site;
-use crate::error::Error;
-use crate::fingerprint::fingerprint;
-use crate::host::{Lock, Program};
-use crate::layout::harness::{EngineNetwork, LocalRegistry};
-use crate::terms::IpFamily;
+use crate::cluster::system::{Lock, Program};
+use crate::topology::layout::harness::{EngineNetwork, LocalRegistry};
 
 pub(super) fn attempt(with_own_network: bool, session: &mut Session<'_>) -> Attempt {
     let harness = &session.plan.harness;

@@ -1,5 +1,5 @@
+use crate::base::error::Error;
 use crate::cluster::session::{Attempt, Session};
-use crate::error::Error;
 
 pub(super) fn attempt(sample: Option<&(String, String)>, session: &mut Session<'_>) -> Attempt {
     let Some((container, path)) = sample.filter(|_| session.is_ours()) else {

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use crate::base::diagnostic::{counted, listed};
+use crate::base::difference::Difference;
+use crate::base::error::Error;
 use crate::cluster::Progress;
 use crate::cluster::fleet::{Fleet, Kept, ManagerFlags, NodeMaker};
 use crate::cluster::kubectl::{Kubectl, node_named};
 use crate::cluster::live::LiveNode;
 use crate::cluster::session::{Attempt, Session, wait_for};
-use crate::diagnostic::{counted, listed};
-use crate::difference::Difference;
-use crate::error::Error;
-use crate::host::AT_ONCE;
-use crate::steps::MarkPolicy;
+use crate::cluster::step_list::MarkPolicy;
+use crate::cluster::system::AT_ONCE;
 
 /// For one kubectl, which sends them one after another.
 pub(super) const BATCH: usize = 125;

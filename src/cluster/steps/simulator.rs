@@ -3,15 +3,15 @@
 use serde_json::{Value as Json, json};
 
 use super::setup::hindrances;
+use crate::base::common::Role;
+use crate::base::error::Error;
+use crate::base::k8s::kwok;
 use crate::cluster::fleet::ManagerFlags;
 use crate::cluster::images;
 use crate::cluster::kubectl::{Kubectl, List};
 use crate::cluster::session::{Attempt, Session, Setback, wait_for};
-use crate::error::Error;
-use crate::k8s::kwok;
-use crate::layout::harness::ImageLoad;
-use crate::plan::PlannedNode;
-use crate::terms::Role;
+use crate::compile::plan::PlannedNode;
+use crate::topology::layout::harness::ImageLoad;
 
 const NAME: &str = "kwok-controller";
 const PODS: &str = "/api/v1/namespaces/kube-system/pods";

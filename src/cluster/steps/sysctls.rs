@@ -29,7 +29,9 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
         let script = engine
             .script(&node.container, SCRIPT, &[mode])
             .help("check the names and values in `sysctls`");
-        pairs.fold(script, crate::host::Program::arg).run()
+        pairs
+            .fold(script, crate::cluster::system::Program::arg)
+            .run()
     });
     for (node, outcome) in nodes.iter().zip(outcomes) {
         for pair in outcome?.lines() {

@@ -1,7 +1,7 @@
+use crate::base::difference::Difference;
+use crate::base::error::Error;
 use crate::cluster::matching::Matched;
 use crate::cluster::session::{Attempt, Session};
-use crate::difference::Difference;
-use crate::error::Error;
 
 /// Reads the labels and taints back.
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {

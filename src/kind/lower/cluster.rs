@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use crate::diagnostic::Traced;
-use crate::k8s::{Component, Document, key_of, parts};
+use crate::base::common::Mount;
+use crate::base::diagnostic::Traced;
+use crate::base::k8s::{Component, Document, key_of, parts};
+use crate::base::yaml::Node;
 use crate::kind::{Config, Patch};
 use crate::kubeadm::ClusterPatch;
-use crate::layout::Layout;
-use crate::terms::Mount;
-use crate::yaml::Node;
+use crate::topology::layout::Layout;
 
 /// Gives the mounts that every control plane needs.
 pub(super) fn add_patches(layout: &Layout, config: &mut Config) -> Vec<Traced<Mount>> {

@@ -1,9 +1,9 @@
 //! The patches of `fastStart`. They come first, so that no raw patch can lose to them.
 
-use crate::k8s::Document;
+use crate::base::k8s::Document;
 use crate::kind::{Config, Edit, Patch};
 use crate::kubeadm::fast_start::tunings;
-use crate::layout::Layout;
+use crate::topology::layout::Layout;
 
 pub(super) fn add_patches(layout: &Layout, config: &mut Config) {
     let Some(first) = config.nodes.get(config.phases().init) else {

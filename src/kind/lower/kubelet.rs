@@ -6,14 +6,14 @@ use std::rc::Rc;
 
 use super::Lowering;
 use super::side_files::side_mount;
-use crate::diagnostic::{Code, Finding, Origin, Traced};
-use crate::k8s::{Document, Milestone};
+use crate::base::common::Mount;
+use crate::base::diagnostic::{Code, Finding, Origin, Traced};
+use crate::base::k8s::{Document, Milestone};
+use crate::base::yaml::Node;
 use crate::kind::{Config, Patch, Release, defaults, patched};
 use crate::kubeadm;
 use crate::kubeadm::{PATCHES_FOLDER, Phases};
-use crate::layout::NodePool;
-use crate::terms::Mount;
-use crate::yaml::Node;
+use crate::topology::layout::NodePool;
 
 /// How one pool's `KubeletConfiguration` differs from the cluster's.
 pub(super) struct PoolKubelet {

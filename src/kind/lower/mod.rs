@@ -18,12 +18,12 @@ pub(crate) use self::registries::HOSTS_FOLDER;
 use self::releases::Releases;
 pub(crate) use self::side_files::SideFolder;
 use super::{Config, DEFAULT_NAME, Patch};
-use crate::diagnostic::{Findings, Origin, Traced};
-use crate::k8s::Version;
+use crate::base::common::Networking;
+use crate::base::diagnostic::{Findings, Origin, Traced};
+use crate::base::k8s::Version;
+use crate::base::yaml::Reader;
 use crate::kubeadm::Intent;
-use crate::layout::{Layout, Paths, RawPatches};
-use crate::terms::Networking;
-use crate::yaml::Reader;
+use crate::topology::layout::{Layout, Paths, RawPatches};
 
 pub(crate) struct Lowered {
     pub config: Config,

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use indexmap::{IndexMap, IndexSet};
 
 use super::Lowering;
-use crate::diagnostic::Traced;
-use crate::k8s::control_plane;
+use crate::base::common::{Mount, Role};
+use crate::base::diagnostic::Traced;
+use crate::base::k8s::control_plane;
+use crate::base::yaml::{Budget, Size};
 use crate::kind::{Config, ConfigNode, Patch};
 use crate::kubeadm::{Intent, Phases, Registration};
-use crate::terms::{Mount, Role};
-use crate::yaml::{Budget, Size};
 
 /// Mounts that nodes need for the rest of the topology.
 pub(super) struct SharedMounts {

@@ -3,10 +3,10 @@
 
 use std::rc::Rc;
 
-use crate::diagnostic::Finding;
-use crate::k8s::Document;
+use crate::base::diagnostic::Finding;
+use crate::base::k8s::Document;
+use crate::base::yaml::{Budget, Size};
 use crate::kind::{Config, Edit, Patch, Written};
-use crate::yaml::{Budget, Size};
 
 pub(super) fn add(config: &mut Config, raw: Vec<Rc<Patch>>) -> Result<(), Box<Finding>> {
     let has_generated = config

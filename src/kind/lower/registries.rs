@@ -7,12 +7,12 @@ use serde_json::json;
 
 use super::Lowering;
 use super::side_files::side_mount;
-use crate::diagnostic::{Code, Finding, Origin, Traced};
+use crate::base::common::Mount;
+use crate::base::diagnostic::{Code, Finding, Origin, Traced};
+use crate::base::template;
+use crate::base::template::Syntax;
 use crate::kind::{Config, images};
-use crate::layout::RegistryLayout;
-use crate::template;
-use crate::template::Syntax;
-use crate::terms::Mount;
+use crate::topology::layout::RegistryLayout;
 
 pub(crate) const HOSTS_FOLDER: &str = "/etc/containerd/certs.d";
 

@@ -1,11 +1,11 @@
 //! From versions to images.
 
 use super::Target;
-use crate::diagnostic::{Code, Finding, Findings, Traced};
-use crate::k8s::{Milestone, Version};
+use crate::base::diagnostic::{Code, Finding, Findings, Traced};
+use crate::base::k8s::{Milestone, Version};
 use crate::kind::{Release, images};
-use crate::layout::{Layout, NodePool};
 use crate::topology::TypedVersion;
+use crate::topology::layout::{Layout, NodePool};
 
 /// The releases of the cluster, as far as they are known.
 pub(super) struct Releases {

@@ -2,12 +2,12 @@
 
 use ipnet::IpNet;
 
-use crate::diagnostic::{Origin, Traced};
-use crate::k8s::{Component, Document, subnet};
+use crate::base::diagnostic::{Origin, Traced};
+use crate::base::k8s::{Component, Document, subnet};
+use crate::base::yaml::Node;
 use crate::kind::{Config, Patch, Release, patched};
 use crate::kubeadm::scale;
-use crate::layout::Simulation;
-use crate::yaml::Node;
+use crate::topology::layout::Simulation;
 
 /// Blocks of /11 that avoid kind's own subnets and Docker's. The first three also start a /10.
 const BLOCKS: [&str; 8] = [

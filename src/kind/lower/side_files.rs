@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::Lowering;
-use crate::diagnostic::{Origin, Traced};
-use crate::fingerprint::fingerprint;
-use crate::terms::Mount;
+use crate::base::common::Mount;
+use crate::base::diagnostic::{Origin, Traced};
+use crate::base::fingerprint::fingerprint;
 
 /// A folder that is named after its content, so that it never has to change.
 #[derive(Clone, Debug)]

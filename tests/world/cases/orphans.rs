@@ -1,8 +1,8 @@
 use serde_json::{Value, json};
 
 use super::{ONE_NODE, assert_has, run, up};
+use crate::cluster::system::Executor;
 use crate::cluster::{roll_back, start_on, up_on};
-use crate::host::Executor;
 use crate::world::fake::{FaultKind, HARNESS, World};
 use crate::world::invoke::{Command, Input, StartFlags};
 use crate::{Existing, UpOptions};

@@ -136,9 +136,11 @@ fn up_and_verify_print_all_that_they_did() {
         .unwrap()
         .objects
         .remove("/api/v1/nodes/many2");
-    let found =
-        crate::cluster::inspect_on(crate::host::Executor::new(&process, None), &started.plan)
-            .unwrap();
+    let found = crate::cluster::inspect_on(
+        crate::cluster::system::Executor::new(&process, None),
+        &started.plan,
+    )
+    .unwrap();
     let then =
         serde_json::from_str(include_str!("../../released/22dc9c4/stored-verify.json")).unwrap();
     assert_only_grew(&then, &json!(found.differences), "verify");

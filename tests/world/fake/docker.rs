@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::{Answer, Arguments, Container, Engine, Pid, Subject, Verb, node};
-use crate::host::Invocation;
+use crate::cluster::system::Invocation;
 
 pub fn run(engine: &mut Engine, pid: Pid, all: &[String], call: &Invocation) -> Answer {
     let arguments = Arguments::new(all);

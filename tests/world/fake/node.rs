@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::{Answer, Engine, Pid};
-use crate::host::Invocation;
+use crate::cluster::system::Invocation;
 
 pub const BOOTED: &str = "2026-01-01T10:00:00Z";
 

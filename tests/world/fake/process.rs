@@ -10,9 +10,9 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 use super::{Arguments, Pid, Subject, World, docker, kind, kubectl, node};
-use crate::error::Error;
-use crate::host::{Interrupt, Invocation, System, Watcher};
-use crate::terms::Protocol;
+use crate::base::common::Protocol;
+use crate::base::error::Error;
+use crate::cluster::system::{Interrupt, Invocation, System, Watcher};
 
 /// More sleeps than this in one process are a deadlock.
 const MOST_SLEEPS: u32 = 20_000;

@@ -3,14 +3,14 @@
 use std::fs;
 use std::path::Path;
 
+use crate::base::diagnostic::one_line;
+use crate::base::error::Error;
+use crate::base::fingerprint::fingerprint;
 use crate::cluster::Progress;
 use crate::cluster::session::{Attempt, Session, Setback};
 use crate::cluster::steps::inputs;
-use crate::diagnostic::one_line;
-use crate::error::Error;
-use crate::fingerprint::fingerprint;
-use crate::host::Program;
-use crate::layout::harness::SetupStep;
+use crate::cluster::system::Program;
+use crate::topology::layout::harness::SetupStep;
 
 const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 /// A CRD or a namespace in the same manifest is there within a few attempts, and a typo never is.

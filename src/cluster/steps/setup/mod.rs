@@ -8,11 +8,11 @@ mod wait;
 use serde_json::json;
 
 pub(super) use self::wait::hindrances;
+use crate::base::diagnostic::one_line;
+use crate::base::error::Error;
+use crate::base::fingerprint::fingerprint;
 use crate::cluster::session::{Attempt, Session};
-use crate::diagnostic::one_line;
-use crate::error::Error;
-use crate::fingerprint::fingerprint;
-use crate::layout::harness::{Job, SetupStep};
+use crate::topology::layout::harness::{Job, SetupStep};
 
 const CONFIG_MAP: &str = "kind-config-setup";
 const LAST_LINES: usize = 10;

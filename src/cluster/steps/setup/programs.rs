@@ -1,11 +1,11 @@
 //! `exec` and `run` steps. Neither has a shell, so each argument stays one.
 
+use crate::base::error::Error;
 use crate::cluster::session::{Attempt, Session};
 use crate::cluster::steps::inputs;
+use crate::cluster::system::Program;
 use crate::cluster::{Progress, Started};
-use crate::error::Error;
-use crate::host::Program;
-use crate::layout::harness::SetupStep;
+use crate::topology::layout::harness::SetupStep;
 use crate::topology::placeholders;
 
 pub(super) fn in_nodes(

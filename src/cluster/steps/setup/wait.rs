@@ -2,11 +2,11 @@
 
 use serde_json::Value as Json;
 
+use crate::base::error::Error;
 use crate::cluster::kubectl::Kubectl;
 use crate::cluster::session::{Attempt, Setback, wait_for};
-use crate::error::Error;
-use crate::host::Program;
-use crate::layout::harness::Awaited;
+use crate::cluster::system::Program;
+use crate::topology::layout::harness::Awaited;
 
 pub(super) fn look(awaited: &Awaited, kubectl: &Kubectl<'_>) -> Attempt {
     let objects = objects(awaited, kubectl)?;

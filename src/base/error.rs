@@ -1,0 +1,231 @@
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fmt, io};
+
+use crate::base::diagnostic::{Report, listed, one_line};
+use crate::base::difference::Difference;
+use crate::base::failure::StartFailure;
+
+/// Why something could not be done. Each message says what to do next.
+#[derive(thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The input cannot be read, or has errors.
+    #[error("{0}")]
+    Invalid(Report),
+
+    /// A file or folder cannot be written.
+    #[error("cannot write {}: {cause}; check its permissions and the free space, or choose another place", path.display())]
+    #[non_exhaustive]
+    Write {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+
+    /// `kind` or `kubectl` cannot be started.
+    #[error("cannot run `{program}`: {cause}; install it and put it on your PATH")]
+    #[non_exhaustive]
+    MissingProgram {
+        /// The program.
+        program: &'static str,
+        /// What the system said.
+        cause: io::Error,
+    },
+
+    /// `kind` or `kubectl` failed, or gave no answer in time.
+    #[error("`{command}` failed; {help}\n{output}")]
+    #[non_exhaustive]
+    Program {
+        /// The program and its subcommand.
+        command: String,
+        /// What it said.
+        output: String,
+        /// What to try.
+        help: &'static str,
+        /// Whether [`Progress`](crate::Progress) has passed on what it said.
+        was_shown: bool,
+    },
+
+    /// kind has no cluster of this name.
+    #[error(
+        "kind has no cluster named {0}; create it with `kind-config up`, or name another with --name"
+    )]
+    UnknownCluster(String),
+
+    /// A cluster of this name exists, and was left alone.
+    #[error(
+        "a cluster named {0} already exists; take it with --reuse, replace it with --recreate, or choose another --name"
+    )]
+    ClusterExists(String),
+
+    /// The cluster of this name was not made from this topology, and so was not reused.
+    /// [`Progress::Outdated`](crate::Progress::Outdated) has named the fields that differ, if they are known.
+    #[error(
+        "the cluster {0} differs: it was made with other settings, or not by `kind-config up`; replace it with --recreate"
+    )]
+    ConfigDiffers(String),
+
+    /// The cluster lacks something that the topology states.
+    #[error("the cluster differs from the topology: {}; {}", listed(.0.iter().map(ToString::to_string)), Difference::advice(.0))]
+    Differs(Vec<Difference>),
+
+    /// Some nodes were not ready in time.
+    #[error(
+        "{} not ready after {timeout:?}; allow longer with --timeout, or save the logs with --logs DIR",
+        listed(nodes)
+    )]
+    #[non_exhaustive]
+    Timeout {
+        /// The nodes that were not ready.
+        nodes: Vec<String>,
+        /// How long was waited.
+        timeout: Duration,
+    },
+
+    /// An argument for kind would make the cluster differ from its plan.
+    #[error(
+        "kind's {0} cannot be passed through, since the plan would not know of it; {instead}",
+        instead = instead_of(_0)
+    )]
+    ReservedArgument(String),
+
+    /// [`UpOptions::interrupt`](crate::UpOptions::interrupt) was set.
+    #[error("interrupted")]
+    Interrupted,
+
+    /// No cluster can have this name, and kind might take it for another.
+    #[error("{0:?} is not the name of a cluster; `kind get clusters` lists them")]
+    InvalidName(String),
+
+    /// The engine does not see this machine's files, so a side file was mounted empty.
+    #[error(
+        "{path} did not reach {container}: the engine does not see this machine's files, as on another machine or with Docker in Docker; pass --files-dir with a folder that both have at one path"
+    )]
+    #[non_exhaustive]
+    FilesNotShared {
+        /// The node's container.
+        container: String,
+        /// Where the file should be in it.
+        path: String,
+    },
+
+    /// This command, or a program under it, asked a question on the terminal.
+    #[error(
+        "`{0}` asked for something on the terminal, as sudo or ssh does, and cannot have it under kind-config; answer beforehand, with `sudo -v` or `ssh-add`, and run this again"
+    )]
+    Prompted(String),
+
+    /// kind would not be able to add the cluster's context to this kubeconfig.
+    #[error("cannot add a context to {}: {cause}, or choose another --kubeconfig", path.display())]
+    #[non_exhaustive]
+    Kubeconfig {
+        /// The file.
+        path: PathBuf,
+        /// Why not, and the cure.
+        cause: String,
+    },
+
+    /// The cluster did not start, for a known cause.
+    #[error("{0}")]
+    Start(Box<StartFailure>),
+
+    /// A manifest, an image, an archive or a program is not there.
+    #[error("{place}: {what}; correct its name, or make it first")]
+    #[non_exhaustive]
+    Missing {
+        /// The file and line that name it.
+        place: String,
+        /// What is missing.
+        what: String,
+    },
+
+    /// A step of `setup` failed.
+    #[error(
+        "{place}: the step `{step}` failed; on a cluster that is kept, `up --reuse` or `apply` resumes at it\n{output}"
+    )]
+    #[non_exhaustive]
+    Setup {
+        /// Its file and line.
+        place: String,
+        /// What it does.
+        step: String,
+        /// Its last output, or what it was waiting for.
+        output: String,
+    },
+
+    /// The engine has a container or a network that is in the way: it has a name that the topology needs. It was left alone.
+    #[error("{0}; it is left alone: choose another name in the topology, or remove it yourself")]
+    NameTaken(String),
+
+    /// The running cluster cannot hold a stated size, or so many simulated nodes. The text has the cure.
+    #[error("{0}")]
+    NoRoom(String),
+
+    /// A `run` is using the cluster of this name, so it was not replaced.
+    #[error(
+        "a `kind-config run` is using the cluster {0}, so it is not replaced; wait for that to end, or choose another --name"
+    )]
+    InUse(String),
+
+    /// Something that the topology names is there, and cannot be used. Nothing was deleted.
+    #[error("{place}: {what}")]
+    #[non_exhaustive]
+    Unusable {
+        /// Where the topology names it.
+        place: String,
+        /// What is wrong, and the cure.
+        what: String,
+    },
+
+    /// A name can mean more than one thing, so nothing was deleted. The text has the cure.
+    #[error("{0}")]
+    AmbiguousName(String),
+
+    /// [`UpOptions::owner`](crate::UpOptions::owner) is no running process.
+    #[error(
+        "there is no process {0} to own the cluster; give --owner the ID of a running process, such as `$$` in a shell"
+    )]
+    NoSuchOwner(u32),
+}
+
+impl From<StartFailure> for Error {
+    fn from(failure: StartFailure) -> Self {
+        Self::Start(Box::new(failure))
+    }
+}
+
+impl Error {
+    /// The cause on one line, without its cure.
+    pub(crate) fn summary(&self) -> String {
+        match self {
+            Self::Program {
+                command, output, ..
+            } => {
+                format!(
+                    "`{command}` says: {}",
+                    one_line(output.lines().last().unwrap_or_default())
+                )
+            }
+            Self::Start(failure) => failure.cause.to_string(),
+            other => one_line(other.to_string().split("; ").next().unwrap_or_default()),
+        }
+    }
+}
+
+/// The message, so that a test which unwraps an error shows its cause and cure.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+fn instead_of(argument: &str) -> &'static str {
+    match argument {
+        "--config" => {
+            "name a topology before the `--`; `kind-config import` makes one of a kind config"
+        }
+        _ => "give it to kind-config, before the `--`",
+    }
+}

@@ -1,0 +1,40 @@
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::base::diagnostic::Code;
+
+/// What the command line's shared flags say.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// The cluster's name, in place of the file's.
+    pub name: Option<String>,
+    /// The value of `KIND_CLUSTER_NAME`. It too replaces the file's name, unless that is built from the variable.
+    pub ambient_name: Option<String>,
+    /// The Kubernetes release, in place of the file's version and image.
+    pub kubernetes_version: Option<String>,
+    /// The release of kind, in place of the file's.
+    pub kind_version: Option<String>,
+    /// The node image, in place of the file's version and image.
+    pub image: Option<String>,
+    /// Values of variables. They come before those of the environment.
+    pub vars: BTreeMap<String, String>,
+    /// Warnings to silence.
+    pub allow: Vec<Code>,
+    /// Whether the other warnings are errors.
+    pub strict: bool,
+    /// Where side files go. Default: `kind-config` in the user's state folder.
+    pub files_dir: Option<PathBuf>,
+    /// Which of the topology's `clusters` is meant.
+    pub cluster: Option<String>,
+}
+
+/// How [`import`](crate::import) writes its topology.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ImportOptions {
+    /// Whether a setting that does nothing today is put where it works, instead of being left out.
+    pub repair: bool,
+    /// The folder that the topology will be saved in. Default: the working folder.
+    pub folder: Option<PathBuf>,
+}

@@ -1,0 +1,96 @@
+//! Bounds what a small file can expand to, through aliases, variables, pools or patches.
+
+use super::{Node, Value};
+use crate::base::diagnostic::{Code, Finding, Origin};
+use crate::base::limits;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Size {
+    pub values: usize,
+    pub bytes: usize,
+}
+
+impl Size {
+    /// What a taint or a mount costs a node, however short its form: a map of three fields.
+    pub const LONG_FORM: Self = Self {
+        values: 7,
+        bytes: 0,
+    };
+
+    pub fn text(text: &str) -> Self {
+        Self {
+            values: 1,
+            bytes: text.len(),
+        }
+    }
+
+    pub fn of(node: &Node) -> Self {
+        let one = Self::text("");
+        match &node.value {
+            Value::Null => one,
+            Value::Plain(text) | Value::Text(text) => Self::text(text),
+            Value::List(items) => items.iter().map(Self::of).fold(one, Self::plus),
+            Value::Map(map) => map
+                .iter()
+                .map(|(key, value)| Self::text(key).plus(Self::of(value)))
+                .fold(one, Self::plus),
+            Value::Reset(inner) => Self::of(inner),
+        }
+    }
+
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            values: self.values.saturating_add(other.values),
+            bytes: self.bytes.saturating_add(other.bytes),
+        }
+    }
+
+    pub fn at_least(self, other: Self) -> Self {
+        Self {
+            values: self.values.max(other.values),
+            bytes: self.bytes.max(other.bytes),
+        }
+    }
+
+    pub fn times(self, count: usize) -> Self {
+        Self {
+            values: self.values.saturating_mul(count),
+            bytes: self.bytes.saturating_mul(count),
+        }
+    }
+}
+
+pub(crate) struct Budget {
+    spent: Size,
+    /// What expands, as the message names it.
+    subject: &'static str,
+}
+
+impl Budget {
+    pub fn new(subject: &'static str) -> Self {
+        Self {
+            spent: Size::default(),
+            subject,
+        }
+    }
+
+    pub fn spend(&mut self, size: Size, origin: Origin) -> Result<(), Box<Finding>> {
+        self.spent = self.spent.plus(size);
+        if !self.is_exhausted() {
+            return Ok(());
+        }
+        let limit = if self.spent.values > limits::EXPANDED_VALUES {
+            format!("{} values", limits::EXPANDED_VALUES)
+        } else {
+            format!("{} MiB", limits::EXPANDED_BYTES >> 20)
+        };
+        let message = format!("{} expand past the limit of {limit}", self.subject);
+        Err(Finding::error(Code::LimitExceeded, origin, message)
+            .help("repeat less, or split the cluster")
+            .into())
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.spent.values > limits::EXPANDED_VALUES || self.spent.bytes > limits::EXPANDED_BYTES
+    }
+}

@@ -1,0 +1,78 @@
+use std::fmt;
+
+use crate::base::diagnostic::{Code, Cure, Origin, Problem};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}", problem.message)]
+pub(super) struct DecodeError {
+    pub problem: Box<Problem>,
+    pub origin: Origin,
+    /// A field is missing only because it was pruned or misspelt, which has been reported.
+    pub follows_from_another: bool,
+}
+
+impl DecodeError {
+    /// Places the error, unless something deeper in the tree already has.
+    pub fn at(self, origin: Origin) -> Self {
+        Self {
+            origin: self.origin.or(origin),
+            ..self
+        }
+    }
+}
+
+impl From<Problem> for DecodeError {
+    fn from(problem: Problem) -> Self {
+        Self {
+            problem: Box::new(problem),
+            origin: Origin::DEFAULT,
+            follows_from_another: false,
+        }
+    }
+}
+
+/// `serde` carries a type's error as one string, which [`DecodeError::custom`] takes apart again.
+pub(in crate::base::yaml) fn wire_form(problem: &Problem) -> String {
+    let slip = match &*problem.cure {
+        Cure::Respell { from, to } => Some((from, to)),
+        _ => None,
+    };
+    serde_json::json!([
+        problem.code,
+        problem.message,
+        problem.cure.to_string(),
+        slip
+    ])
+    .to_string()
+}
+
+impl serde::de::Error for DecodeError {
+    fn custom<T: fmt::Display>(error: T) -> Self {
+        let error = error.to_string();
+        let Ok::<(String, String, String, Option<(String, String)>), _>((
+            code,
+            message,
+            help,
+            slip,
+        )) = serde_json::from_str(&error)
+        else {
+            return Problem::new(Code::InvalidValue, error, "correct the value").into();
+        };
+        let cure = slip.map_or(Cure::ByHand(help), |(from, to)| Cure::Respell { from, to });
+        Problem::new(
+            Code::from_name(&code).unwrap_or(Code::InvalidValue),
+            message,
+            cure,
+        )
+        .into()
+    }
+
+    fn missing_field(field: &'static str) -> Self {
+        Problem::new(
+            Code::MissingField,
+            format!("`{field}` is missing"),
+            format!("add `{field}:` here"),
+        )
+        .into()
+    }
+}

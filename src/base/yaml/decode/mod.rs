@@ -1,0 +1,100 @@
+//! A `serde` deserializer over the tree that reports every error.
+//!
+//! `serde` stops at the first error. So [`decode`] records it, prunes that value, and
+//! starts again, until the rest decodes or there are enough errors to show. In a long list or map,
+//! the search for the next error resumes where the last one was.
+
+mod access;
+mod deserializer;
+mod error;
+mod field_names;
+#[cfg(test)]
+mod tests;
+
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+
+use serde::de::DeserializeOwned;
+
+use self::deserializer::Decoder;
+pub(super) use self::error::wire_form;
+pub(crate) use self::field_names::field_names;
+use super::{Node, Value};
+use crate::base::diagnostic::{Findings, Occurrence, Origin};
+use crate::base::limits;
+
+// Names by which a type asks for more than serde's data model has.
+pub(super) const TRACED: &str = "$traced";
+pub(super) const SHORT_OR_LONG: &str = "$short-or-long";
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Dialect {
+    /// A scalar takes its field's type, quoted or not.
+    Topology,
+    /// As kind's reader: a quoted number is no number, and an empty string is no value.
+    Kind,
+}
+
+struct State<'a> {
+    dialect: Dialect,
+    pruned: HashSet<Occurrence>,
+    /// How far each long collection has been decoded.
+    progress: RefCell<HashMap<*const Value, usize>>,
+    findings: RefCell<&'a mut Findings>,
+    /// The newtype that was last asked for on a list.
+    list_newtype: Cell<&'static str>,
+}
+
+impl<'a> State<'a> {
+    fn new(dialect: Dialect, findings: &'a mut Findings) -> Self {
+        let findings = RefCell::new(findings);
+        Self {
+            dialect,
+            pruned: HashSet::new(),
+            progress: RefCell::default(),
+            findings,
+            list_newtype: Cell::default(),
+        }
+    }
+}
+
+/// Whether `T` has a newtype of this name around a list at `path`. Only decoding can tell.
+pub(crate) fn has_newtype_at<T: DeserializeOwned>(path: &[&str], name: &str) -> bool {
+    let (mut probe, mut findings) = (Node::default(), Findings::default());
+    probe.set(path, Node::list([], Origin::DEFAULT));
+    let state = State::new(Dialect::Topology, &mut findings);
+    drop(T::deserialize(Decoder::new(&probe, "", &state)));
+    state.list_newtype.get() == name
+}
+
+/// The value, less any parts with errors. Those are in `findings`.
+pub(crate) fn decode<T: DeserializeOwned>(
+    root: &Node,
+    dialect: Dialect,
+    findings: &mut Findings,
+) -> Option<T> {
+    let mut state = State::new(dialect, findings);
+    let mut reported = 0;
+    loop {
+        let is_whole = state.progress.get_mut().is_empty();
+        let error = match T::deserialize(Decoder::new(root, "the file", &state)) {
+            Ok(value) if is_whole => return Some(value),
+            Ok(_) => {
+                state.progress.get_mut().clear();
+                continue;
+            }
+            Err(error) => error.at(root.origin),
+        };
+        let origin = error.origin;
+        if !error.follows_from_another {
+            reported += 1;
+            state.findings.get_mut().push(error.problem.at(origin));
+        }
+        if !state.pruned.insert(origin.occurrence())
+            || reported > limits::DIAGNOSTICS
+            || state.pruned.len() > 3 * limits::DIAGNOSTICS
+        {
+            return None;
+        }
+    }
+}

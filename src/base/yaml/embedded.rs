@@ -1,0 +1,113 @@
+//! Finds the text of a patch in the file that holds it, so that a finding can point inside it.
+
+use std::ops::Range;
+
+use crate::base::diagnostic::Origin;
+
+/// Where a stretch of a scalar starts in the scalar and, if it stands in the file as it is, there.
+type Stretch = (usize, Option<usize>);
+
+/// Says where the values in a piece of YAML come from.
+pub(super) enum Locator {
+    File(usize),
+    Scalar {
+        whole: Origin,
+        stretches: Vec<Stretch>,
+    },
+}
+
+impl Locator {
+    pub fn of_scalar(text: &str, whole: Origin, file: &str) -> Self {
+        let (start, written) = (
+            whole.shown().start,
+            file.get(whole.shown()).unwrap_or_default(),
+        );
+        let stretches =
+            in_quotes(text, written, start).unwrap_or_else(|| in_block(text, written, start));
+        Self::Scalar { whole, stretches }
+    }
+
+    pub fn origin(&self, range: Range<usize>) -> Origin {
+        match self {
+            Self::File(layer) => Origin::stated(*layer, range),
+            Self::Scalar { whole, stretches } => {
+                let in_file = |offset: usize| {
+                    let stretch = stretches
+                        .partition_point(|(start, _)| *start <= offset)
+                        .checked_sub(1)?;
+                    let (inner, outer) = stretches.get(stretch)?;
+                    Some((*outer)? + offset - inner)
+                };
+                match (in_file(range.start), in_file(range.end)) {
+                    (Some(start), end) => whole.shown_at(start..end.unwrap_or(start)),
+                    (None, _) => *whole,
+                }
+            }
+        }
+    }
+}
+
+/// A `|` block has its lines as they are in the file, but for a line with a variable.
+fn in_block(text: &str, written: &str, start: usize) -> Vec<Stretch> {
+    let mut written = with_offsets(written).skip_while(|(_, line)| line.trim().is_empty());
+    let lines = with_offsets(text)
+        .skip_while(|(_, line)| line.trim().is_empty())
+        .map(|(inner, line)| {
+            let outer = written.next().and_then(|(offset, outer)| {
+                let indentation = outer.strip_suffix(line)?;
+                indentation
+                    .trim()
+                    .is_empty()
+                    .then_some(start + offset + indentation.len())
+            });
+            (inner, outer)
+        });
+    lines.collect()
+}
+
+/// Programs write patches in quotes. There, white space is folded or escaped, and the rest is in order.
+fn in_quotes(text: &str, written: &str, start: usize) -> Option<Vec<Stretch>> {
+    let escape = match written.chars().next()? {
+        '"' => '\\',
+        '\'' => '\'',
+        _ => return None,
+    };
+    let mut characters = written.char_indices().skip(1);
+    let mut visible = std::iter::from_fn(|| {
+        let (offset, character) = characters.next()?;
+        let (offset, meant) = if character == escape {
+            characters.next()?
+        } else {
+            (offset, character)
+        };
+        let is_blank =
+            meant.is_whitespace() || (character == '\\' && escape == '\\' && "nrt".contains(meant));
+        Some((!is_blank).then_some((start + offset, meant)))
+    })
+    .flatten();
+
+    let mut stretches = Vec::new();
+    let mut shift = None;
+    for (inner, character) in text
+        .char_indices()
+        .filter(|(_, character)| !character.is_whitespace())
+    {
+        let (outer, _) = visible.next().filter(|(_, meant)| *meant == character)?;
+        let current = Some(outer.wrapping_sub(inner));
+        if std::mem::replace(&mut shift, current) != current {
+            stretches.push((inner, Some(outer)));
+        }
+    }
+    Some(stretches)
+}
+
+/// Each line and where it starts, whether lines end in LF, CRLF or CR.
+pub(super) fn with_offsets(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let lines = text.split_inclusive(['\n', '\r']).scan(0, |next, line| {
+        let offset = std::mem::replace(next, *next + line.len());
+        Some((offset, line))
+    });
+    lines
+        .filter(|(offset, line)| *line != "\n" || !text[..*offset].ends_with('\r'))
+        .map(|(offset, line)| (offset, line.trim_end_matches(['\n', '\r'])))
+}

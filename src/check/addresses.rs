@@ -1,0 +1,137 @@
+//! Addresses that are valid, and do not serve.
+
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+
+use super::Subject;
+use crate::base::common::IpFamily;
+use crate::base::diagnostic::{Code, Finding, Findings};
+use crate::base::k8s::form::go_integer;
+use crate::base::k8s::{Component, subnet};
+use crate::base::yaml::Node;
+use crate::kind::NodeEffect;
+
+/// Docker's default bridge, and what its `kind` network gets on a new machine.
+const ENGINE_NETWORKS: [&str; 3] = ["172.17.0.0/16", "172.18.0.0/16", "fc00:f853:ccd:e793::/64"];
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    for field in ["podSubnet", "serviceSubnet"] {
+        let stated = subject
+            .effect
+            .cluster
+            .at(&["networking", field])
+            .filter(|stated| stated.origin.is_stated());
+        findings.extend(
+            stated.and_then(|stated| {
+                over_the_engines(stated).or_else(|| one_family(stated, subject))
+            }),
+        );
+    }
+    findings.extend(wildcard(subject));
+    findings.extend(
+        subject
+            .nodes()
+            .iter()
+            .filter_map(|node| too_many_pods(node, subject)),
+    );
+}
+
+fn subnets(stated: &Node) -> Vec<IpNet> {
+    subnet::parse_all(stated.as_str().unwrap_or_default())
+}
+
+fn over_the_engines(stated: &Node) -> Option<Finding> {
+    let (own, mut engines) = (
+        subnets(stated),
+        ENGINE_NETWORKS
+            .iter()
+            .filter_map(|subnet| subnet.parse::<IpNet>().ok()),
+    );
+    let met = engines.find(|engines| own.iter().any(|own| subnet::overlap(own, engines)))?;
+    let message = format!(
+        "this overlaps {met}, where Docker usually puts containers, kind's nodes among them"
+    );
+    Some(
+        Finding::warning(Code::SubnetOverlap, stated.origin, message)
+            .help("choose another range; `docker network inspect kind` shows the nodes'"),
+    )
+}
+
+fn one_family(stated: &Node, subject: &Subject<'_>) -> Option<Finding> {
+    if subject.config().networking.family() != IpFamily::Dual
+        || subnets(stated).len() != 1
+        || stated.as_str()?.contains(',')
+    {
+        return None;
+    }
+    let finding = Finding::warning(
+        Code::InvalidSubnet,
+        stated.origin,
+        "`dual` wants a subnet of each family, and kind adds no second one",
+    );
+    Some(finding.help("write both with a comma between, such as `10.244.0.0/16,fd00:10:244::/56`"))
+}
+
+fn wildcard(subject: &Subject<'_>) -> Option<Finding> {
+    let address = subject.config().networking.api_server_address.as_ref()?;
+    let names = subject
+        .effect
+        .cluster
+        .at(&["apiServer", "certSANs"])?
+        .items();
+    if !address.parse::<IpAddr>().ok()?.is_unspecified()
+        || names.iter().any(|name| name.origin.is_stated())
+    {
+        return None;
+    }
+    let message = "the API server listens on every address, but its certificate names none that another machine can use";
+    let place = if subject.is_topology() {
+        ""
+    } else {
+        " in a ClusterConfiguration patch"
+    };
+    let help = format!(
+        "add the name that clients use to `apiServer.certSANs`{place}, or allow this code if they are on this machine"
+    );
+    Some(Finding::warning(Code::WildcardAddress, address.origin, message).help(help))
+}
+
+fn too_many_pods(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Finding> {
+    let (effect, networking) = (subject.effect, &subject.config().networking);
+    let own = node
+        .node
+        .kubelet_patch
+        .as_ref()
+        .and_then(|patch| patch.get("maxPods"));
+    let stated = node
+        .kubelet_arg("max-pods")
+        .or(own)
+        .or(effect.kubelet.get("maxPods"))?;
+    // Another CNI plugin may hand out addresses in its own way.
+    if !networking.has_default_cni() || networking.family() == IpFamily::Ipv6 {
+        return None;
+    }
+    let mask = subnet::node_mask(true, |flag| {
+        effect
+            .cluster
+            .str_at(&Component::ControllerManager.arg_path(flag))
+    });
+    let (pods, addresses) = (
+        go_integer(stated.as_str()?)?,
+        1_i64 << 32_u8.checked_sub(mask)?,
+    );
+    if pods <= addresses {
+        return None;
+    }
+    let message = format!(
+        "a node has a /{mask} for its pods, so only some {} of these {pods} get an address",
+        (addresses - 3).max(0)
+    );
+    let wider = 31_u32.saturating_sub(pods.ilog2());
+    Some(
+        Finding::warning(Code::TooManyPods, stated.origin, message).help(format!(
+            "give the controller manager `node-cidr-mask-size: \"{wider}\"`"
+        )),
+    )
+}

@@ -1,0 +1,310 @@
+//! The names and values of extra arguments.
+
+use std::collections::HashSet;
+
+use super::Subject;
+use crate::base::diagnostic::{Code, Cure, Finding, Findings, Traced, quoted};
+use crate::base::k8s::fields::Type;
+use crate::base::k8s::flag_line::{Arrival, repetition_advice};
+use crate::base::k8s::{Component, fields, form, support};
+use crate::base::yaml::{Node, Resolved, Value, resolve};
+use crate::kind::Release;
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    let effect = subject.effect;
+    let of_cluster =
+        Component::CLUSTER.map(|component| (component, &effect.cluster, effect.release));
+    let of_nodes = subject
+        .nodes()
+        .iter()
+        .map(|node| (Component::Kubelet, &node.registration, node.release));
+    let mut seen = HashSet::new();
+    for (component, document, release) in of_cluster.into_iter().chain(of_nodes) {
+        for (name, value) in document
+            .at(component.args_path())
+            .into_iter()
+            .flat_map(|arguments| arguments.entries())
+        {
+            findings.extend(not_a_string(name, value));
+            findings.extend(
+                has_a_field(component, name)
+                    .filter(|_| subject.is_topology() || **name == "secure-port"),
+            );
+            let is_kinds_own = !name.origin.is_stated() || value.origin.is_derived();
+            if is_kinds_own
+                || !seen.insert((
+                    component,
+                    value.origin.statement(),
+                    name.as_str(),
+                    release.kubernetes,
+                ))
+            {
+                continue;
+            }
+            if !findings.is_full(Code::UnknownFlag) {
+                findings.extend(unknown_flag(component, name, release));
+            }
+            findings.extend(spelt_twice(
+                name,
+                value,
+                document.at(component.args_path()),
+                subject,
+            ));
+            if component == Component::Kubelet {
+                findings.extend(
+                    changed_on_the_way(name, value).or_else(|| wrong_type(name, value, release)),
+                );
+            } else {
+                findings.extend(
+                    value
+                        .as_str()
+                        .and_then(|text| wrong_flag_type(component, name, text, value, release)),
+                );
+            }
+        }
+    }
+}
+
+/// Why an argument would stop the cluster, if it would.
+pub(super) fn fatal_fault(
+    component: Component,
+    name: &Traced<String>,
+    value: &Node,
+    release: Release,
+) -> Option<Finding> {
+    unknown_flag(component, name, release)
+        .filter(Finding::is_error)
+        .or_else(|| not_a_string(name, value))
+}
+
+/// To kind, `max_pods` and `max-pods` are two keys, and so the component gets both.
+fn spelt_twice(
+    name: &Traced<String>,
+    value: &Node,
+    all: Option<&Node>,
+    subject: &Subject<'_>,
+) -> Option<Finding> {
+    let usual = name.contains('_').then(|| name.replace('_', "-"))?;
+    let other = all?
+        .get(&usual)
+        .filter(|other| other.origin.is_stated() && other.as_str() != value.as_str())?;
+    let message = format!(
+        "{} is the flag {} again, and overrides it",
+        quoted(name),
+        quoted(&usual)
+    );
+    let finding =
+        Finding::error(Code::DuplicateKey, name.origin, message).fatal_if(subject.is_topology());
+    Some(
+        finding
+            .related(other.origin, "also set here")
+            .help("remove one"),
+    )
+}
+
+/// Flags that must agree with what kind and kubeadm set elsewhere.
+fn has_a_field(component: Component, name: &Traced<String>) -> Option<Finding> {
+    let field = match (component, name.as_str()) {
+        (Component::ApiServer | Component::ControllerManager, "service-cluster-ip-range") => {
+            "serviceSubnet"
+        }
+        (Component::ControllerManager, "cluster-cidr") => "podSubnet",
+        (Component::ApiServer, "secure-port") => "apiServerPort",
+        _ => return None,
+    };
+    let message = format!(
+        "{} changes {} alone, and the rest of the cluster does not follow",
+        quoted(name),
+        component.program()
+    );
+    Some(
+        Finding::warning(Code::ManagedArgument, name.origin, message)
+            .help(format!("use `networking.{field}`")),
+    )
+}
+
+fn wrong_flag_type(
+    component: Component,
+    name: &str,
+    text: &str,
+    value: &Node,
+    release: Release,
+) -> Option<Finding> {
+    // The kubelet expands `$(NAME)` in a pod's command.
+    if text.contains("$(")
+        || (text.is_empty() && !support::needs_a_value(component, name))
+        || not_a_string(name, value).is_some()
+    {
+        return None;
+    }
+    let misfit = form::misfit(
+        support::flag(component, name)?.form,
+        text,
+        release.kubernetes,
+    )?;
+    let message = format!(
+        "{} exits: {} must be {}, not {}",
+        component.program(),
+        quoted(name),
+        misfit.wanted,
+        quoted(text)
+    );
+    Some(Finding::error(misfit.code, value.origin, message).help(misfit.cure))
+}
+
+/// Of a flag of the kubelet, whose field may say more of its type.
+fn wrong_type(name: &str, value: &Node, release: Release) -> Option<Finding> {
+    let text = Arrival::of(value.as_str()?).value;
+    wrong_field_type(name, &text, value, release)
+        .or_else(|| wrong_flag_type(Component::Kubelet, name, &text, value, release))
+}
+
+fn wrong_field_type(name: &str, text: &str, value: &Node, release: Release) -> Option<Finding> {
+    let (_, of_type) = fields::of_kubelet_flag(name)?;
+    let fits = match of_type {
+        Type::Integer => matches!(resolve(text), Resolved::Integer(_)),
+        Type::Duration | Type::Quantity | Type::Keyword(_) => of_type.takes(text),
+        _ => true,
+    };
+    if fits || text.is_empty() {
+        return None;
+    }
+    let message = format!(
+        "the kubelet exits: {} must be {}, not {}",
+        quoted(name),
+        of_type.describe(),
+        quoted(text)
+    );
+    let finding =
+        Finding::error(Code::InvalidValue, value.origin, message).help(of_type.cure(text));
+    Some(finding.assuming(super::fields::choices_assumption(of_type, release)))
+}
+
+fn not_a_string(name: &str, value: &Node) -> Option<Finding> {
+    let (sort, help) = match &value.value {
+        Value::Plain(text) => match resolve(text) {
+            Resolved::String => return None,
+            Resolved::Bool(_) => ("a boolean", Cure::Quote(text.clone())),
+            Resolved::Integer(_) | Resolved::Float(_) => ("a number", Cure::Quote(text.clone())),
+        },
+        Value::List(_) | Value::Map(_) => (
+            "not one value",
+            repetition_advice(name)
+                .unwrap_or("write one string, with commas between its parts")
+                .into(),
+        ),
+        _ => return None,
+    };
+    Some(
+        Finding::error(
+            Code::ArgNotAString,
+            value.origin,
+            format!(
+                "kubeadm fails: the value of {} is {sort}, and must be a string",
+                quoted(name)
+            ),
+        )
+        .help(help),
+    )
+}
+
+fn changed_on_the_way(name: &str, value: &Node) -> Option<Finding> {
+    let written = value.as_str()?;
+    let (arrival, name) = (Arrival::of(written), quoted(name));
+    let error = |message: String| Finding::error(Code::InvalidValue, value.origin, message);
+    let warning = |message: String| Finding::warning(Code::InvalidValue, value.origin, message);
+    if let Some(stray) = arrival.stray() {
+        let message = format!(
+            "the kubelet exits: a space cuts {name}, and it takes {} for a command",
+            quoted(stray)
+        );
+        return Some(
+            error(message).help("remove the spaces, or use the kubelet's config instead of a flag"),
+        );
+    }
+    if arrival.runs_on {
+        let message = format!(
+            "an open quote or a last backslash in {name} joins the kubelet's next flags to it"
+        );
+        return Some(error(message).help("remove it, or put a backslash before it"));
+    }
+    if let Some(flag) = arrival.spilt.first() {
+        let message = format!(
+            "a space cuts {name}, and the kubelet takes {} for another flag",
+            quoted(flag)
+        );
+        return Some(warning(message).help("give each flag its own key"));
+    }
+    // Quotes and backslashes that bring a space or one of themselves through are meant.
+    if arrival.value == written.trim_end_matches(' ')
+        || arrival.value.contains([' ', '"', '\'', '\\'])
+    {
+        return None;
+    }
+    let message = format!(
+        "the kubelet gets {} for {name}, since systemd reads its flags",
+        quoted(&arrival.value)
+    );
+    Some(
+        warning(message)
+            .help("write just that; to keep a quote or a backslash, put a backslash before it"),
+    )
+}
+
+fn unknown_flag(component: Component, name: &Traced<String>, release: Release) -> Option<Finding> {
+    let program = component.program();
+    if name.starts_with('-') {
+        let finding = Finding::error(
+            Code::UnknownFlag,
+            name.origin,
+            format!(
+                "kubeadm adds the dashes, so {program} exits on {}",
+                quoted(&format!("--{}", **name))
+            ),
+        );
+        return Some(finding.help(Cure::write(name, name.trim_start_matches('-'))));
+    }
+    if component == Component::Etcd {
+        return None;
+    }
+    let minor = release.kubernetes.without_patch();
+    let Some(lifetime) = support::flag(component, name).map(|flag| flag.lifetime) else {
+        let help = Cure::of_slip(name, support::flag_names(component)).unwrap_or_else(|| {
+            format!(
+                "compare it with `{program} --help`; allow this code if the flag is new or hidden"
+            )
+            .into()
+        });
+        return Some(
+            Finding::warning(
+                Code::UnknownFlag,
+                name.origin,
+                format!("{program} is not known to have a flag {}", quoted(name)),
+            )
+            .help(help),
+        );
+    };
+    if lifetime.may_include(minor) {
+        return None;
+    }
+    let help = match (lifetime.first, lifetime.last) {
+        (_, Some(last)) if last < minor => {
+            format!("remove it; {last} is the last release known to have it")
+        }
+        (first, _) => format!("remove it, or use Kubernetes {} or later", first?),
+    };
+    let finding = Finding::error(
+        Code::UnknownFlag,
+        name.origin,
+        format!(
+            "{program} {minor} has no flag {}, and exits on it",
+            quoted(name)
+        ),
+    );
+    Some(
+        finding
+            .fatal_if(support::is_checked(minor))
+            .help(help)
+            .assuming(release.kubernetes_assumption()),
+    )
+}

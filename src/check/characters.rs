@@ -1,0 +1,39 @@
+//! Characters that no patch can carry. kind turns a patch into JSON, which leaves them bare, and
+//! reads that as YAML, which refuses them or, for U+0085, makes a space of it.
+
+use super::Subject;
+use crate::base::diagnostic::{Code, Finding, Findings, Origin};
+use crate::base::yaml::Node;
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    let effect = subject.effect;
+    let registrations = subject.nodes().iter().map(|node| &node.registration);
+    for document in [&effect.cluster, &effect.kubelet, &effect.kube_proxy]
+        .into_iter()
+        .chain(registrations)
+    {
+        check_tree(document, findings);
+    }
+}
+
+fn check_tree(node: &Node, findings: &mut Findings) {
+    findings.extend(node.as_str().and_then(|text| judge(text, node.origin)));
+    for item in node.items() {
+        check_tree(item, findings);
+    }
+    for (key, value) in node.entries() {
+        findings.extend(judge(key, key.origin));
+        check_tree(value, findings);
+    }
+}
+
+fn judge(text: &str, origin: Origin) -> Option<Finding> {
+    let character = text
+        .chars()
+        .find(|character| matches!(character, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'))?;
+    let message = format!(
+        "kind cannot pass the control character U+{:04X} on to kubeadm",
+        u32::from(character)
+    );
+    Some(Finding::error(Code::InvalidValue, origin, message).help("remove it from the value"))
+}

@@ -1,0 +1,199 @@
+//! The names and types of the fields that patches set.
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+use indexmap::IndexMap;
+
+use super::Subject;
+use crate::base::diagnostic::{Code, Cure, Finding, Findings, Traced, quoted};
+use crate::base::k8s::fields::{Field, Type};
+use crate::base::k8s::{Document, fields, misplaced, support};
+use crate::base::yaml::{Node, Value};
+use crate::kind::Release;
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    let effect = subject.effect;
+    let Some(first) = effect.first() else { return };
+    let mut check = |document: Document, tree: &Node, release: Release| {
+        FieldChecker {
+            document,
+            release,
+            findings,
+        }
+        .value(tree, document.kind(), fields::of(document));
+    };
+    for document in [Document::Cluster, Document::Kubelet, Document::KubeProxy] {
+        if subject
+            .config()
+            .edits_for(first.node)
+            .any(|edit| edit.target() == Some(document))
+        {
+            check(document, effect.document(document, first), effect.release);
+        }
+    }
+    for node in subject.hand_patched_nodes() {
+        check(node.reads, &node.registration, node.release);
+    }
+    let mut seen = HashSet::new();
+    for node in subject.nodes() {
+        if let Some(patch) = node
+            .node
+            .kubelet_patch
+            .as_ref()
+            .filter(|patch| seen.insert(Rc::as_ptr(patch)))
+        {
+            check(Document::Kubelet, patch, node.release);
+        }
+    }
+}
+
+struct FieldChecker<'a> {
+    document: Document,
+    release: Release,
+    findings: &'a mut Findings,
+}
+
+impl FieldChecker<'_> {
+    fn value(&mut self, node: &Node, name: &str, of_type: &Type) {
+        match (of_type, &node.value) {
+            (_, Value::Null) | (Type::Arguments, _) => {}
+            (Type::List(item), Value::List(items)) => {
+                items.iter().for_each(|each| self.value(each, name, item))
+            }
+            (Type::Map(value), Value::Map(map)) => map
+                .iter()
+                .for_each(|(key, each)| self.value(each, key, value)),
+            (Type::Struct { fields, open }, Value::Map(map)) => {
+                for (key, each) in map.iter() {
+                    match fields.get(key.as_str()) {
+                        Some(field)
+                            if field.exists_in(self.release.api()) || !key.origin.is_stated() =>
+                        {
+                            self.findings.extend(self.too_new(key, field));
+                            self.value(each, key, &field.of_type);
+                        }
+                        Some(_) => self.findings.push(
+                            self.ignored(key, name)
+                                .help(format!(
+                                    "kubeadm's {} lacks it; remove it",
+                                    self.release.api()
+                                ))
+                                .assuming(self.release.api_assumption()),
+                        ),
+                        None if *open || self.findings.is_full(Code::UnknownField) => {}
+                        None => self.findings.push(self.unknown(key, name, fields)),
+                    }
+                }
+            }
+            _ if !node.origin.is_stated() || fits(node, of_type) => {}
+            _ => {
+                let finding = wrong_type(node, name, of_type);
+                self.findings
+                    .push(finding.assuming(choices_assumption(of_type, self.release)));
+            }
+        }
+    }
+
+    fn too_new(&self, key: &Traced<String>, field: &Field) -> Option<Finding> {
+        let (first, minor) = (field.first?, self.release.kubernetes.without_patch());
+        if minor >= first || support::checked_around(minor).any(|checked| checked >= first) {
+            return None;
+        }
+        let message = format!(
+            "Kubernetes {minor} has no field {} yet, so it is ignored",
+            quoted(key)
+        );
+        let help = if support::is_checked(first) {
+            format!("remove it, or use Kubernetes {first} or later")
+        } else {
+            format!("remove it, or use a release that has it: none before {first} does")
+        };
+        Some(Finding::warning(Code::UnknownField, key.origin, message).help(help))
+    }
+
+    fn unknown(
+        &self,
+        key: &Traced<String>,
+        parent: &str,
+        fields: &IndexMap<&'static str, Field>,
+    ) -> Finding {
+        let holder = fields.iter().find(|(_, field)| {
+            matches!(field.of_type, Type::Struct { .. }) && field.of_type.child(key).is_some()
+        });
+        let help = misplaced::cure(key, &fields.keys().copied().collect::<Vec<_>>())
+            .or_else(|| {
+                holder.map(|(name, _)| format!("is it meant to be indented under `{name}`?").into())
+            })
+            .unwrap_or_else(|| {
+                "check its spelling and indentation; allow this code if the field is new".into()
+            });
+        let finding = self.ignored(key, parent).help(help);
+        // A version of kubeadm's API is closed, but the kubelet and kube-proxy gain fields with each release.
+        if self.document.is_kubeadms() {
+            finding.loses(format!("{} is lost", quoted(key)))
+        } else {
+            finding
+        }
+    }
+
+    fn ignored(&self, key: &Traced<String>, parent: &str) -> Finding {
+        let place = if parent == self.document.kind() {
+            parent.into()
+        } else {
+            format!("{} of {}", quoted(parent), self.document.kind())
+        };
+        Finding::warning(
+            Code::UnknownField,
+            key.origin,
+            format!("{place} has no field {}, so it is ignored", quoted(key)),
+        )
+    }
+}
+
+/// A release that was not checked may have more choices than the table.
+pub(super) fn choices_assumption(of_type: &Type, release: Release) -> Option<String> {
+    let minor = release.kubernetes.without_patch();
+    let is_guess = matches!(of_type, Type::Keyword(_))
+        && release.kubernetes_is_known
+        && !support::is_checked(minor);
+    is_guess.then(|| format!("this assumes that Kubernetes {minor} has no other choice"))
+}
+
+fn wrong_type(node: &Node, name: &str, of_type: &Type) -> Finding {
+    let (wanted, found, help) = match &node.value {
+        Value::Plain(text) if of_type.takes(text) => {
+            let sort = if node.to_json().is_boolean() {
+                "the boolean "
+            } else {
+                "the number "
+            };
+            (&Type::String, sort, Cure::Quote(text.clone()))
+        }
+        Value::Text(text) if fits(&Node::plain(text, node.origin), of_type) => {
+            (of_type, "the string ", Cure::unquote(text))
+        }
+        _ => (of_type, "", of_type.cure(node.as_str().unwrap_or_default())),
+    };
+    let message = format!(
+        "{} must be {}, not {found}{}",
+        quoted(name),
+        wanted.describe(),
+        node.describe()
+    );
+    Finding::error(Code::InvalidValue, node.origin, message).help(help)
+}
+
+fn fits(node: &Node, of_type: &Type) -> bool {
+    let json = if node.as_str().is_some() {
+        node.to_json()
+    } else {
+        return false;
+    };
+    match of_type {
+        Type::Boolean => json.is_boolean(),
+        Type::Integer => json.is_i64(),
+        Type::Number => json.is_number(),
+        _ => json.as_str().is_some_and(|text| of_type.takes(text)),
+    }
+}

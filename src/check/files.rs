@@ -1,0 +1,223 @@
+//! Files that a program is told to read: whether it can, and what they must hold.
+
+use std::path::PathBuf;
+
+use super::{Subject, volumes};
+use crate::base::common::NodePath;
+use crate::base::diagnostic::{Code, Finding, Findings, Origin, quoted};
+use crate::base::k8s::Component;
+use crate::base::k8s::flag_line::reads_a_file;
+use crate::base::limits;
+use crate::base::yaml::Node;
+use crate::kind::NodeEffect;
+
+const IN_ANY_CONTAINER: [&str; 2] = ["/dev", "/proc"];
+/// A node has files here with no mount.
+const IN_NODE_IMAGE: [&str; 7] = [
+    "/etc/kubernetes",
+    "/etc/ssl",
+    "/etc/pki",
+    "/etc/ca-certificates",
+    "/usr",
+    "/dev",
+    "/proc",
+];
+/// The starts of the names that kubeadm writes in the certificates' folder.
+const KUBEADMS_CERTIFICATES: [&str; 5] = ["ca.", "sa.", "apiserver", "front-proxy-", "etcd/"];
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    for component in Component::CONTROL_PLANE {
+        let flags = subject
+            .effect
+            .cluster
+            .at(component.args_path())
+            .into_iter()
+            .flat_map(|flags| flags.entries());
+        for (flag, value) in flags
+            .filter(|(flag, _)| reads_a_file(flag))
+            .take(limits::DIAGNOSTICS)
+        {
+            findings.extend(unreachable(component, flag, value, subject));
+        }
+    }
+    findings.extend(read_only_audit_log(subject));
+    findings.extend(scheduler_without_kubeconfig(subject));
+    for node in subject.hand_patched_nodes() {
+        findings.extend(missing_patches(node));
+    }
+}
+
+fn unreachable(
+    component: Component,
+    flag: &str,
+    value: &Node,
+    subject: &Subject<'_>,
+) -> Option<Finding> {
+    let text = value
+        .as_str()
+        .filter(|text| !text.is_empty() && !text.contains("$("))?;
+    let (effect, path) = (subject.effect, NodePath::new(text));
+    let help = |for_kind_config: String| {
+        if subject.is_topology() {
+            format!(
+                "move it to `{}.files`, with the file's path on the host",
+                component.field()
+            )
+        } else {
+            for_kind_config
+        }
+    };
+    let kubeadms = volumes::kubeadms(component, effect);
+    let is_kubeadms = kubeadms
+        .iter()
+        .map(|own| own.path)
+        .chain(IN_ANY_CONTAINER)
+        .any(|folder| path.is_in(folder));
+    let Some(on_node) = effect
+        .on_node(component, &path)
+        .or(is_kubeadms.then(|| path.clone()))
+    else {
+        let (code, cause) = if text.starts_with('/') {
+            (Code::FileNotMounted, "no volume puts it in the pod")
+        } else {
+            (
+                Code::RelativePath,
+                "the path is one in its pod, and not on the host",
+            )
+        };
+        // A patches directory may add volumes that cannot be seen from here.
+        let may_be_patched = effect.first().is_some_and(|first| {
+            first.node.kubelet_patch.is_none() && first.registration.get("patches").is_some()
+        });
+        let message = format!(
+            "{} cannot read the file of {}: {cause}",
+            component.program(),
+            quoted(flag)
+        );
+        let help = help(format!(
+            "add it to `{}.extraVolumes`, and to `extraMounts` on every control plane",
+            component.field()
+        ));
+        return Some(
+            Finding::error(code, value.origin, message)
+                .fatal_if(!may_be_patched)
+                .help(help),
+        );
+    };
+    let is_there_anyway = match on_node.inside(volumes::certificates(effect)) {
+        Some(name) => KUBEADMS_CERTIFICATES
+            .iter()
+            .any(|start| name.starts_with(start)),
+        None => {
+            IN_NODE_IMAGE.iter().any(|folder| on_node.is_in(folder))
+                && (!on_node.is_in("/etc/kubernetes") || on_node.as_str().contains(".conf"))
+        }
+    };
+    let lacking = subject.nodes().iter().find(|node| {
+        !is_there_anyway && node.node.is_control_plane() && node.on_host(&on_node).is_none()
+    })?;
+    let message = format!(
+        "no mount puts the file of {} on {}",
+        quoted(flag),
+        lacking.container
+    );
+    let finding = Finding::warning(Code::FileNotMounted, value.origin, message)
+        .related(lacking.node.origin, "this node lacks it");
+    Some(finding.help(help(
+        "add it to that node's `extraMounts`, unless its image has the file".into(),
+    )))
+}
+
+/// The text of a file that is mounted in a node.
+pub(super) fn mounted_text(
+    node: &NodeEffect<'_>,
+    path: &NodePath,
+    origin: Origin,
+    subject: &Subject<'_>,
+) -> Option<String> {
+    let (on_host, paths) = (node.on_host(path)?, subject.paths);
+    // kind starts from its working folder, which may well be the file's.
+    let beside_file: Option<PathBuf> = paths
+        .sources
+        .get(origin.layer())
+        .map(|source| source.folder.join(&on_host));
+    paths
+        .surroundings
+        .text(&on_host)
+        .or_else(|| paths.surroundings.text(&beside_file?))
+}
+
+fn read_only_audit_log(subject: &Subject<'_>) -> Option<Finding> {
+    let cluster = &subject.effect.cluster;
+    let flag = cluster.at(&Component::ApiServer.arg_path("audit-log-path"))?;
+    let path = NodePath::new(flag.as_str().filter(|path| path.starts_with('/'))?);
+    let volumes = cluster.at(&["apiServer", "extraVolumes"])?.items().iter();
+    let holders = volumes
+        .filter_map(|volume| Some((volume, path.inside(volume.str_at(&["mountPath"])?)?.len())));
+    let read_only = holders
+        .min_by_key(|(_, rest)| *rest)?
+        .0
+        .get("readOnly")
+        .filter(|value| value.to_json() == true)?;
+    let finding = Finding::warning(
+        Code::ConflictingSettings,
+        flag.origin,
+        "kube-apiserver cannot write its audit log in a read-only volume",
+    );
+    Some(
+        finding
+            .related(read_only.origin, "read-only")
+            .help("give the log a writable volume of its own"),
+    )
+}
+
+fn scheduler_without_kubeconfig(subject: &Subject<'_>) -> Option<Finding> {
+    let flag = subject
+        .effect
+        .cluster
+        .at(&Component::Scheduler.arg_path("config"))?;
+    let on_node = subject
+        .effect
+        .on_node(Component::Scheduler, &NodePath::new(flag.as_str()?))?;
+    let text = mounted_text(subject.effect.first()?, &on_node, flag.origin, subject)?;
+    if text.lines().any(|line| {
+        line.split('#')
+            .next()
+            .unwrap_or_default()
+            .contains("kubeconfig")
+    }) {
+        return None;
+    }
+    let message =
+        "kube-scheduler exits: with `config` it ignores `--kubeconfig`, and this file names none";
+    let help = "add `clientConnection: {kubeconfig: /etc/kubernetes/scheduler.conf}` to the file";
+    Some(Finding::error(Code::MissingSetting, flag.origin, message).help(help))
+}
+
+fn missing_patches(node: &NodeEffect<'_>) -> Option<Finding> {
+    let stated = node.registration.at(&["patches", "directory"])?;
+    let folder = NodePath::new(stated.as_str().filter(|folder| !folder.is_empty())?);
+    let holds_a_mount = node
+        .node
+        .mounts
+        .iter()
+        .any(|mount| NodePath::new(&mount.container_path).is_in(folder.as_str()));
+    if holds_a_mount || node.on_host(&folder).is_some() {
+        return None;
+    }
+    let message = format!(
+        "kubeadm fails on a missing folder of patches, and no mount puts {folder} on {}",
+        node.container
+    );
+    let may_be_there = node.has_own_image()
+        || ["/kind", "/tmp", "/etc"]
+            .iter()
+            .any(|usual| folder.is_in(usual));
+    let finding =
+        Finding::error(Code::FileNotMounted, stated.origin, message).fatal_if(!may_be_there);
+    Some(
+        finding
+            .related(node.node.origin, "this node lacks it")
+            .help("mount the folder in that node"),
+    )
+}

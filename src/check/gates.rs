@@ -1,0 +1,168 @@
+//! Feature gates, which kind passes on unchecked.
+
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
+
+use super::Subject;
+use crate::base::diagnostic::{Code, Cure, Finding, Findings, Origin, Statement, Traced, quoted};
+use crate::base::k8s::form::go_boolean;
+use crate::base::k8s::{Component, Version, key_of, parts, support};
+use crate::base::limits;
+use crate::base::yaml::Node;
+use crate::kind::{Release, images};
+
+struct GateChecker<'a, 'f> {
+    top_level: &'a IndexMap<Traced<String>, bool>,
+    seen: HashSet<(Statement, &'a str, Version)>,
+    findings: &'f mut Findings,
+}
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    let effect = subject.effect;
+    let mut checker = GateChecker {
+        top_level: &subject.config().feature_gates,
+        seen: HashSet::new(),
+        findings,
+    };
+    let releases: IndexMap<Version, Release> = subject
+        .nodes()
+        .iter()
+        .map(|node| (node.release.kubernetes.without_patch(), node.release))
+        .collect();
+    for release in releases.values().take(limits::DIAGNOSTICS) {
+        for (gate, on) in &subject.config().feature_gates {
+            checker.gate(gate, Some(*on), gate.origin, *release, true);
+        }
+        checker.map(&effect.kubelet, *release, true);
+    }
+    for component in Component::CONTROL_PLANE {
+        checker.argument(
+            effect.cluster.at(&component.arg_path("feature-gates")),
+            effect.release,
+        );
+    }
+    for node in subject.nodes() {
+        checker.argument(node.kubelet_arg("feature-gates"), node.release);
+        node.node
+            .kubelet_patch
+            .iter()
+            .for_each(|patch| checker.map(patch, node.release, true));
+    }
+    // kind does not wait for kube-proxy.
+    checker.map(&effect.kube_proxy, effect.release, false);
+}
+
+impl<'a> GateChecker<'a, '_> {
+    fn map(&mut self, document: &'a Node, release: Release, is_needed: bool) {
+        for (gate, value) in document
+            .get("featureGates")
+            .into_iter()
+            .flat_map(|gates| gates.entries())
+        {
+            if let Some(on) = value.as_str().and_then(crate::base::yaml::parse_bool) {
+                self.gate(gate, Some(on), gate.origin, release, is_needed);
+            }
+        }
+    }
+
+    fn argument(&mut self, argument: Option<&'a Node>, release: Release) {
+        let Some((text, origin)) =
+            argument.and_then(|argument| Some((argument.as_str()?, argument.origin)))
+        else {
+            return;
+        };
+        for part in parts(text) {
+            let value = part
+                .split_once('=')
+                .and_then(|(_, value)| go_boolean(value.trim()));
+            // A list that was made of the top-level field repeats it.
+            if origin.is_derived()
+                && value.is_some()
+                && self.top_level.get(key_of(part)).copied() == value
+            {
+                continue;
+            }
+            self.gate(
+                key_of(part).trim_start_matches("kube:"),
+                value,
+                origin,
+                release,
+                true,
+            );
+        }
+    }
+
+    fn gate(
+        &mut self,
+        name: &'a str,
+        value: Option<bool>,
+        origin: Origin,
+        release: Release,
+        is_needed: bool,
+    ) {
+        if !self.findings.is_full(Code::FeatureGate)
+            && self
+                .seen
+                .insert((origin.statement(), name, release.kubernetes.without_patch()))
+        {
+            let finding = judge(name, value, origin, release).map(|finding| finding.focus(name));
+            self.findings.extend(finding.map(|finding| {
+                if is_needed {
+                    finding
+                } else {
+                    finding.fatal_if(false)
+                }
+            }));
+        }
+    }
+}
+
+fn judge(name: &str, value: Option<bool>, origin: Origin, release: Release) -> Option<Finding> {
+    let minor = release.kubernetes.without_patch();
+    let error = |message: String| Finding::error(Code::FeatureGate, origin, message);
+    if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return Some(
+            error(format!(
+                "{} is not the name of a feature gate",
+                quoted(name)
+            ))
+            .help("write a name such as `ImageVolume`"),
+        );
+    }
+    let Some(value) = value else {
+        return Some(
+            error(format!("the feature gate {} has no value", quoted(name)))
+                .help("add `=true` or `=false`"),
+        );
+    };
+    let finding = match support::gate(name) {
+        None => {
+            let slip = Cure::of_slip(name, support::gate_names());
+            if slip.is_none() && minor > images::newest_kubernetes() {
+                return None;
+            }
+            error(format!("Kubernetes {minor} has no feature gate {}, and its components exit on it", quoted(name)))
+                .help(slip.unwrap_or_else(|| "remove it".into()))
+        }
+        Some(gate) => match (gate.lifetime.first, gate.lifetime.last, gate.locked) {
+            (Some(first), ..) if minor < first => {
+                error(format!("Kubernetes {minor} has no feature gate {name} yet, and its components exit on it"))
+                    .help(format!("remove it, or use Kubernetes {first} or later"))
+            }
+            (_, Some(last), _) if minor > last => error(format!(
+                "Kubernetes {minor} no longer has the feature gate {name}, and its components exit on it"
+            ))
+            .help(format!("remove it; {last} was the last release to have it")),
+            (.., Some((from, locked))) if minor >= from && value != locked => {
+                error(format!("the feature gate {name} is locked to {locked} from Kubernetes {from}")).help("remove it")
+            }
+            _ => return None,
+        },
+    };
+    Some(
+        finding
+            .fatal_if(support::is_checked(minor))
+            .assuming(release.kubernetes_assumption()),
+    )
+}

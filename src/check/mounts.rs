@@ -1,0 +1,184 @@
+//! Mounts that Docker refuses, or makes something unexpected of.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use super::Subject;
+use crate::base::common::{Mount, NodePath, host_path};
+use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
+use crate::kind::HOSTS_FOLDER;
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    let mut seen = HashSet::new();
+    for node in subject.nodes() {
+        let mut targets: HashMap<NodePath, &Traced<Mount>> = HashMap::new();
+        for mount in &node.node.mounts {
+            if let Some(earlier) = targets
+                .insert(NodePath::new(&mount.container_path), mount)
+                .filter(|earlier| *earlier != mount)
+            {
+                let finding = Finding::error(
+                    Code::InvalidMount,
+                    mount.origin.or(earlier.origin),
+                    format!(
+                        "{} has two mounts at {}",
+                        node.container,
+                        quoted(&mount.container_path)
+                    ),
+                );
+                findings.push(
+                    finding
+                        .related(earlier.origin, "the other mount")
+                        .help("give each its own path in the node"),
+                );
+            }
+            if seen.insert((
+                mount.origin.statement(),
+                &mount.host_path,
+                &mount.container_path,
+            )) && !findings.is_full(Code::MountSource)
+            {
+                findings.extend(
+                    malformed(mount, subject)
+                        .or_else(|| reserved(mount, subject))
+                        .or_else(|| missing_source(mount, subject)),
+                );
+            }
+        }
+        for ours in node
+            .node
+            .mounts
+            .iter()
+            .filter(|mount| !mount.origin.is_stated())
+        {
+            findings.extend(above_side_file(ours, &targets));
+        }
+    }
+}
+
+/// Docker would make an empty file in the user's folder, to mount ours on.
+fn above_side_file(ours: &Mount, targets: &HashMap<NodePath, &Traced<Mount>>) -> Option<Finding> {
+    let folders = ours
+        .container_path
+        .rmatch_indices('/')
+        .map(|(at, _)| NodePath::new(&ours.container_path[..at]));
+    let above = folders
+        .take_while(|folder| folder.is_in(HOSTS_FOLDER))
+        .find_map(|folder| targets.get(&folder))?;
+    let message = format!(
+        "this mount holds the place of {}, which `registries` writes",
+        ours.container_path
+    );
+    let help = "describe this registry in one way: under `registries`, or by mounting its own folder alone";
+    Some(Finding::error(Code::InvalidMount, above.origin, message).help(help))
+}
+
+fn malformed(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
+    let error = |message: String, help: &str| {
+        Some(Finding::error(Code::InvalidMount, mount.origin, message).help(help))
+    };
+    let on_host = host_path::after_drive(&mount.host_path)
+        .filter(|_| subject.paths.surroundings.is_windows());
+    if on_host.is_none() && host_path::after_drive(&mount.host_path).is_some() {
+        let message = format!(
+            "{} is a path of Windows, and cannot be mounted on this system",
+            quoted(&mount.host_path)
+        );
+        return error(message, "write a relative path, which works on any");
+    }
+    let with_colon = [&mount.container_path, on_host.unwrap_or(&mount.host_path)]
+        .into_iter()
+        .find(|path| path.contains([':', '\0']));
+    if let Some(path) = with_colon {
+        return error(
+            format!("Docker cannot mount {}, a path with a colon", quoted(path)),
+            "move it, or mount a symbolic link to it",
+        );
+    }
+    if !mount.container_path.starts_with('/')
+        || NodePath::new(&mount.container_path).as_str() == "/"
+    {
+        return error(
+            format!(
+                "the path in the node must be absolute and below `/`, not {}",
+                quoted(&mount.container_path)
+            ),
+            "write it like `/data`",
+        );
+    }
+    None
+}
+
+/// A mount over what kind, kubeadm or the node image needs.
+fn reserved(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
+    let (path, config) = (NodePath::new(&mount.container_path), subject.config());
+    let patches_containerd =
+        !config.containerd_patches.is_empty() || !config.containerd_json_patches.is_empty();
+    let (cause, is_fatal) = match path.as_str() {
+        // The engine takes kind's own mount twice.
+        "/lib/modules"
+            if mount.to_string() == "/lib/modules:/lib/modules:ro"
+                && mount.propagation.is_none() =>
+        {
+            return None;
+        }
+        "/run" | "/tmp" | "/lib/modules" => (
+            "kind mounts that path itself, and the engine refuses a second mount",
+            true,
+        ),
+        "/kind" => ("it hides the files by which kind sets the node up", true),
+        "/etc/containerd/config.toml" | "/etc/containerd" if patches_containerd => (
+            "kind rewrites containerd's config.toml, and so would change the file on the host, or fail to",
+            true,
+        ),
+        "/etc/kubernetes"
+        | "/etc/kubernetes/manifests"
+        | "/etc/kubernetes/pki"
+        | "/var/lib/kubelet"
+        | "/var/lib/etcd"
+            if mount.read_only =>
+        {
+            ("it is read-only, and the cluster must write there", false)
+        }
+        "/bin" | "/etc" | "/etc/containerd" | "/lib" | "/sbin" | "/usr" | "/usr/bin"
+        | "/usr/lib" | "/usr/local" | "/usr/local/bin" | "/var" | "/var/lib" | "/var/run" => {
+            ("it hides what the node image has there", false)
+        }
+        _ => return None,
+    };
+    let finding = Finding::error(
+        Code::ReservedMount,
+        mount.origin,
+        format!("a mount at {path} breaks the node: {cause}"),
+    );
+    Some(
+        finding
+            .fatal_if(is_fatal)
+            .help("mount it at another path, or mount only the files that you need"),
+    )
+}
+
+fn missing_source(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
+    let paths = subject.paths;
+    let source = paths
+        .sources
+        .get(mount.origin.layer())
+        .filter(|_| !paths.is_the_engines(&mount.host_path))?;
+    let path = Path::new(&mount.host_path);
+    // kind starts from its working folder, which may well be the file's.
+    if paths.surroundings.exists(path) || paths.surroundings.exists(&source.folder.join(path)) {
+        return None;
+    }
+    let help = match paths.is_absolute(&mount.host_path) {
+        false if mount.host_path.starts_with('~') => {
+            "kind does not expand `~`: write the full path"
+        }
+        false => "create it first, or correct the path, which kind takes from its working folder",
+        true => "create it first, or correct the path",
+    };
+    let message = format!(
+        "{} does not exist, so Docker will mount a new, empty folder",
+        mount.host_path
+    );
+    Some(Finding::warning(Code::MountSource, mount.origin, message).help(help))
+}

@@ -1,0 +1,102 @@
+//! The number and roles of the nodes.
+
+use super::Subject;
+use crate::base::diagnostic::{Code, Finding, Findings};
+use crate::base::k8s::{TaintEffect, control_plane};
+use crate::kind::NodeEffect;
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    let control_planes: Vec<_> = subject
+        .nodes()
+        .iter()
+        .filter(|node| node.node.is_control_plane())
+        .collect();
+    let Some(last) = control_planes.last() else {
+        return;
+    };
+    let count = control_planes.len();
+
+    let any_stated = control_planes
+        .iter()
+        .any(|node| node.node.role.origin.is_stated());
+    // Where none has a role, the first is the control plane that every cluster needs.
+    let implied = usize::from(!any_stated);
+    for node in control_planes
+        .iter()
+        .filter(|node| !node.node.role.origin.is_stated())
+        .skip(implied)
+    {
+        let finding = Finding::warning(
+            Code::NodeWithoutRole,
+            node.node.origin,
+            format!(
+                "this item has no role, so it adds the control plane {}",
+                node.container
+            ),
+        );
+        findings.push(
+            finding.help(
+                "if it belongs to the node above, remove its `-`; otherwise give it a `role`",
+            ),
+        );
+    }
+    if count.is_multiple_of(2) {
+        let message = format!(
+            "{count} control planes survive no more failures than {}",
+            count - 1
+        );
+        let help = "use an odd number, or allow this code if the count is what you test";
+        findings
+            .push(Finding::warning(Code::EvenControlPlanes, last.node.origin, message).help(help));
+    }
+    findings.extend(nothing_schedulable(subject, &control_planes));
+}
+
+fn nothing_schedulable(
+    subject: &Subject<'_>,
+    control_planes: &[&NodeEffect<'_>],
+) -> Option<Finding> {
+    fn blocking<'a>(
+        node: &'a NodeEffect<'_>,
+    ) -> impl Iterator<Item = &'a crate::base::diagnostic::Traced<crate::base::k8s::Taint>> {
+        node.taints
+            .iter()
+            .filter(|taint| taint.effect != TaintEffect::PreferNoSchedule)
+    }
+    let against_core_dns = |node: &NodeEffect<'_>| {
+        let is_tolerated = |key: &str, effect| {
+            key == "CriticalAddonsOnly"
+                || (effect == TaintEffect::NoSchedule
+                    && control_plane::taint_keys(node.release.kubernetes).contains(&key))
+        };
+        blocking(node)
+            .find(|taint| !is_tolerated(&taint.key, taint.effect))
+            .cloned()
+    };
+    let nodes = subject.nodes();
+    if nodes.iter().all(|node| against_core_dns(node).is_some()) {
+        let taint = against_core_dns(nodes.first()?)?;
+        let finding = Finding::warning(
+            Code::NothingSchedulable,
+            taint.origin,
+            "every node has a taint that CoreDNS does not tolerate, so it stays Pending",
+        );
+        return Some(finding.help("add a node without it, or use the effect PreferNoSchedule"));
+    }
+    if control_planes.len() < nodes.len()
+        || nodes.iter().any(|node| blocking(node).next().is_none())
+    {
+        return None;
+    }
+    let help = if subject.is_topology() {
+        "add a pool of workers, or set `schedulable: true`"
+    } else {
+        "add a worker, or give a control plane `taints: []`"
+    };
+    let finding = Finding::warning(
+        Code::NothingSchedulable,
+        control_planes.last()?.node.origin,
+        "there is no worker and every control plane is tainted, so ordinary pods stay Pending",
+    );
+    Some(finding.help(help))
+}

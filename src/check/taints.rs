@@ -1,0 +1,195 @@
+//! Taints, from `nodeRegistration.taints` and from `register-with-taints`.
+
+use std::collections::HashSet;
+
+use super::Subject;
+use crate::base::diagnostic::{Code, Cure, Finding, Findings, Origin, listed};
+use crate::base::k8s::flag_line::{Arrival, taint_items};
+use crate::base::k8s::{REGISTER_WITH_TAINTS, Taint, control_plane};
+use crate::kind::{NodeEffect, Release};
+use crate::kubeadm::{TAINTS_PATH, listed_taint};
+
+/// The node controller adds and removes these itself.
+const CONTROLLED: [&str; 7] = [
+    "not-ready",
+    "unreachable",
+    "unschedulable",
+    "memory-pressure",
+    "disk-pressure",
+    "pid-pressure",
+    "network-unavailable",
+];
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    for node in subject.hand_patched_nodes() {
+        check_syntax(node, findings);
+        findings.extend(dropped_default(node, subject));
+        findings.extend(discarded_list(node, subject));
+    }
+    let real = subject
+        .nodes()
+        .iter()
+        .map(|node| (&node.taints, node.release));
+    for (taints, release) in real.chain(
+        subject
+            .simulated
+            .iter()
+            .map(|pool| (&pool.taints, subject.effect.release)),
+    ) {
+        for taint in taints {
+            if taint.key == control_plane::LEGACY_ROLE
+                && !control_plane::taint_keys(release.kubernetes).contains(&taint.key.as_str())
+            {
+                findings.push(legacy_master("taint", taint.origin, release));
+            }
+            let is_controlled = taint
+                .key
+                .strip_prefix("node.kubernetes.io/")
+                .is_some_and(|name| CONTROLLED.contains(&name));
+            if is_controlled && taint.effect != crate::base::k8s::TaintEffect::PreferNoSchedule {
+                let message = format!("Kubernetes removes {} from a healthy node", taint.key);
+                let finding = Finding::warning(Code::InvalidTaint, taint.origin, message);
+                findings.push(finding.help("use a key of your own"));
+            }
+        }
+    }
+}
+
+pub(super) fn legacy_master(noun: &str, origin: Origin, release: Release) -> Finding {
+    let message = format!(
+        "Kubernetes {} no longer uses the {noun} {}",
+        release.kubernetes.without_patch(),
+        control_plane::LEGACY_ROLE
+    );
+    Finding::warning(Code::LegacyMaster, origin, message)
+        .help(format!("use {}", control_plane::ROLE))
+        .assuming(release.kubernetes_assumption())
+}
+
+fn check_syntax(node: &NodeEffect<'_>, findings: &mut Findings) {
+    let flag = node.kubelet_arg(REGISTER_WITH_TAINTS);
+    let list = node
+        .registration
+        .at(&TAINTS_PATH)
+        .filter(|_| flag.is_none() || node.node.is_control_plane());
+    let from_list = list
+        .into_iter()
+        .flat_map(|list| list.items())
+        .map(|item| (listed_taint(item), item.origin, ""));
+    let argument = Arrival::of(flag.and_then(|flag| flag.as_str()).unwrap_or_default());
+    // A value that is cut has its own finding.
+    let items = taint_items(&argument.value).filter(|_| argument.spilt.is_empty());
+    let from_flag = items.filter_map(|item| Some((Taint::parse(item, false), flag?.origin, item)));
+    for taints in [from_list.collect::<Vec<_>>(), from_flag.collect()] {
+        let mut seen = HashSet::new();
+        for (taint, origin, part) in taints {
+            match taint {
+                Err(problem) => findings.push(problem.at(origin).focus(part)),
+                Ok(taint) if !seen.insert((taint.key.clone(), taint.effect)) => {
+                    let message = format!("{taint} repeats the key and effect of another taint");
+                    findings.push(
+                        Finding::error(Code::InvalidTaint, origin, message).help("remove one"),
+                    );
+                }
+                Ok(_) => {}
+            }
+        }
+    }
+}
+
+fn dropped_default(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Finding> {
+    let list = node
+        .registration
+        .at(&TAINTS_PATH)
+        .filter(|list| node.node.is_control_plane() && list.as_list().is_some())?;
+    let origin = node
+        .registration
+        .get(TAINTS_PATH[0])?
+        .key_origin(TAINTS_PATH[1])
+        .filter(|_| list.items().is_empty())
+        .unwrap_or(list.origin);
+    let has = |key: &str| {
+        node.taints
+            .iter()
+            .chain(&node.taints_removed)
+            .any(|taint| taint.key == key)
+    };
+    let missing: Vec<String> = control_plane::taints(node.release.kubernetes)
+        .filter(|taint| !has(&taint.key))
+        .map(|taint| taint.to_string())
+        .collect();
+    if missing.is_empty() {
+        return None;
+    }
+    let missing = listed(missing);
+    if subject.config().is_single_node() {
+        let help = if list.items().is_empty() {
+            Cure::Remove {
+                what: "`taints: []`",
+                reason: "kind makes a lone node schedulable anyway".into(),
+            }
+        } else {
+            format!("add {missing} to this list").into()
+        };
+        // Every release has some default taint, so only a list with another release's may be right.
+        let may_be_older = has(control_plane::LEGACY_ROLE);
+        let finding = Finding::error(
+            Code::SingleNodeTaints,
+            origin,
+            format!("kind fails when a lone node has no {missing} to remove"),
+        );
+        return Some(
+            finding.help(help).assuming(
+                node.release
+                    .kubernetes_assumption()
+                    .filter(|_| may_be_older),
+            ),
+        );
+    }
+    // An empty list and `schedulable: true` say that the defaults are not wanted.
+    let is_meant = list.items().is_empty() || list.origin.is_derived();
+    (!is_meant).then(|| {
+        Finding::warning(
+            Code::DefaultTaintDropped,
+            origin,
+            format!(
+                "this list replaces kubeadm's, so ordinary pods that tolerate it run on {}",
+                *node.name
+            ),
+        )
+        .label(format!("{missing} is dropped"))
+        .help(format!(
+            "add {missing} to this list, or allow this code if that is what you want"
+        ))
+    })
+}
+
+fn discarded_list(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Finding> {
+    let flag = node
+        .kubelet_arg(REGISTER_WITH_TAINTS)
+        .filter(|_| !node.node.is_control_plane())?;
+    let list = node.registration.at(&TAINTS_PATH)?;
+    let kept: HashSet<&Taint> = node.taints.iter().map(|taint| &taint.value).collect();
+    let lost: Vec<Taint> = list
+        .items()
+        .iter()
+        .filter_map(|item| listed_taint(item).ok())
+        .filter(|taint| !kept.contains(taint))
+        .collect();
+    (!lost.is_empty()).then(|| {
+        Finding::warning(
+            Code::PatchOverwrites,
+            flag.origin,
+            "on a worker, `register-with-taints` discards `nodeRegistration.taints`",
+        )
+        .fatal_if(subject.is_topology())
+        .loses(super::placement::are_lost(
+            lost.iter().map(|taint| format!("the taint {taint}")),
+        ))
+        .related(
+            list.items().first().map_or(list.origin, |item| item.origin),
+            "stated here",
+        )
+        .help("put all the taints in the list")
+    })
+}

@@ -1,0 +1,219 @@
+//! Each program's settings as it reads them.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
+use crate::base::k8s::fields::Type;
+use crate::base::k8s::flag_line::Arrival;
+use crate::base::k8s::{
+    Component, Document, NODE_LABELS, REGISTER_WITH_TAINTS, fields, form, parts,
+};
+use crate::base::yaml::Node;
+use crate::check::Subject;
+use crate::kind::{NodeEffect, Release};
+
+pub(super) struct Reading {
+    /// A program's name, or a document's kind.
+    pub program: &'static str,
+    pub release: Release,
+    /// Fields and flags by name, with the gates under `featureGates`. A flag takes the place of its field.
+    pub tree: Node,
+    /// For the path of each such field, its flag.
+    flags: HashMap<String, String>,
+    /// Values whose type is already found wrong.
+    reported: HashSet<crate::base::diagnostic::Statement>,
+}
+
+/// Skips a program for which nothing is stated, so that most topologies need no table.
+pub(super) fn for_each(
+    subject: &Subject<'_>,
+    findings: &mut Findings,
+    judge: &dyn Fn(&Reading, &mut Findings),
+) {
+    let effect = subject.effect;
+    let is_of_type =
+        |finding: &&Finding| matches!(finding.code, Code::InvalidValue | Code::MalformedValue);
+    let reported: HashSet<_> = findings
+        .iter()
+        .filter(is_of_type)
+        .map(|finding| finding.origin.statement())
+        .collect();
+    let reading = |program, tree: Node, release| Reading {
+        program,
+        release,
+        tree,
+        flags: HashMap::new(),
+        reported: reported.clone(),
+    };
+    for component in Component::CLUSTER {
+        let Some(flags) = effect
+            .cluster
+            .at(component.args_path())
+            .filter(|flags| has_stated(flags))
+        else {
+            continue;
+        };
+        let mut tree = Node::default();
+        for (name, value) in flags.entries() {
+            tree.set(&[&name.replace('_', "-")], value.clone());
+        }
+        add_gates(&mut tree, flags.get("feature-gates"));
+        tree.set(
+            &["nodes"],
+            Node::plain(subject.nodes().len().to_string(), Origin::DEFAULT),
+        );
+        judge(
+            &reading(component.program(), tree, effect.release),
+            findings,
+        );
+    }
+    for (document, tree) in [
+        (Document::Cluster, &effect.cluster),
+        (Document::KubeProxy, &effect.kube_proxy),
+    ] {
+        if has_stated(tree) {
+            judge(
+                &reading(document.kind(), tree.clone(), effect.release),
+                findings,
+            );
+        }
+    }
+    for node in subject.hand_patched_nodes() {
+        judge(
+            &reading(node.reads.kind(), node.registration.clone(), node.release),
+            findings,
+        );
+    }
+    let (has_shared, mut seen) = (has_stated(&effect.kubelet), HashSet::new());
+    for node in subject.nodes() {
+        let flags: Vec<_> = stated_flags(node)
+            .map(|(_, value)| (value.origin.statement(), value.as_str()))
+            .collect();
+        let patch = node.node.kubelet_patch.as_ref().map(Rc::as_ptr);
+        if (has_shared || patch.is_some() || !flags.is_empty())
+            && seen.insert((flags, patch, node.release.kubernetes))
+        {
+            let mut kubelet = reading(
+                Component::Kubelet.program(),
+                effect.kubelet_of(node),
+                node.release,
+            );
+            for (name, value) in stated_flags(node) {
+                kubelet.add_kubelet_flag(name, value, findings);
+            }
+            judge(&kubelet, findings);
+        }
+    }
+}
+
+fn has_stated(tree: &Node) -> bool {
+    tree.entries().any(|(_, value)| {
+        if value.as_map().is_some() {
+            has_stated(value)
+        } else {
+            value.origin.is_stated()
+        }
+    })
+}
+
+/// Labels and taints have rules of their own.
+fn stated_flags<'a>(
+    node: &'a NodeEffect<'_>,
+) -> impl Iterator<Item = (&'a Traced<String>, &'a Node)> {
+    let flags = node
+        .registration
+        .at(Component::Kubelet.args_path())
+        .into_iter()
+        .flat_map(|flags| flags.entries());
+    flags.filter(|(name, value)| {
+        value.origin.is_stated() && ![NODE_LABELS, REGISTER_WITH_TAINTS].contains(&name.as_str())
+    })
+}
+
+fn add_gates(tree: &mut Node, flag: Option<&Node>) {
+    let Some(flag) = flag else { return };
+    for (gate, value) in
+        parts(flag.as_str().unwrap_or_default()).filter_map(|part| part.split_once('='))
+    {
+        tree.set(
+            &["featureGates", gate.trim().trim_start_matches("kube:")],
+            Node::plain(value.trim(), flag.origin),
+        );
+    }
+}
+
+impl Reading {
+    fn add_kubelet_flag(&mut self, name: &str, value: &Node, findings: &mut Findings) {
+        let (text, origin) = (
+            Arrival::of(value.as_str().unwrap_or_default()).value,
+            value.origin,
+        );
+        let Some((path, of_type)) = fields::of_kubelet_flag(name) else {
+            return self
+                .tree
+                .set(&[&name.replace('_', "-")], Node::text(text, origin));
+        };
+        let field = match of_type {
+            _ if path == ["featureGates"] => return add_gates(&mut self.tree, Some(value)),
+            Type::List(_) => Node::list(parts(&text).map(|item| Node::text(item, origin)), origin),
+            Type::Map(_) => {
+                let is_limit = matches!(path[..], ["evictionHard" | "evictionSoft"]);
+                let (form, separator) = if is_limit {
+                    ("limit", '<')
+                } else {
+                    ("pair", '=')
+                };
+                for (part, misfit) in parts(&text).filter_map(|part| {
+                    Some((part, form::misfit(form, part, self.release.kubernetes)?))
+                }) {
+                    let fault = format!(
+                        "each of {} must be {}, not {}",
+                        quoted(name),
+                        misfit.wanted,
+                        quoted(part)
+                    );
+                    findings.push(
+                        self.finding(misfit.code, origin, true, &fault)
+                            .focus(part)
+                            .help(misfit.cure),
+                    );
+                }
+                let pairs = parts(&text).filter_map(|part| part.split_once(separator));
+                Node::map(
+                    pairs.map(|(key, value)| (key.trim(), Node::text(value.trim(), origin))),
+                    origin,
+                )
+            }
+            Type::Boolean => Node::plain(text, origin),
+            _ => Node::text(text, origin),
+        };
+        self.tree.set(&path, field);
+        self.flags.insert(path.join("."), name.into());
+    }
+
+    /// By a path with dots.
+    pub fn get(&self, name: &str) -> Option<&Node> {
+        name.split('.')
+            .try_fold(&self.tree, |node, key| node.get(key))
+            .filter(|value| !value.is_null())
+    }
+
+    pub fn as_written<'a>(&'a self, name: &'a str) -> &'a str {
+        self.flags.get(name).map_or(name, String::as_str)
+    }
+
+    pub fn is_reported(&self, value: Origin) -> bool {
+        self.reported.contains(&value.statement())
+    }
+
+    pub fn finding(&self, code: Code, origin: Origin, is_fatal: bool, fault: &str) -> Finding {
+        match (is_fatal, Document::from_kind(self.program)) {
+            (false, _) => Finding::warning(code, origin, fault),
+            (true, Some(_)) => Finding::error(code, origin, format!("kubeadm fails: {fault}")),
+            (true, None) => {
+                Finding::error(code, origin, format!("{} exits: {fault}", self.program))
+            }
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Releases that do not go together.
+
+use super::Subject;
+use crate::base::diagnostic::{Code, Finding, Findings, Origin};
+use crate::base::k8s::Milestone;
+use crate::kind::{NodeEffect, images};
+
+pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
+    let Some(first) = subject.effect.first() else {
+        return;
+    };
+    let mut previous = None;
+    for node in subject.nodes() {
+        if previous.replace(&node.node.image) != Some(&node.node.image) {
+            findings.extend(skew(node, first));
+            findings.extend(unsupported(node).or_else(|| past_a_break(node)));
+        }
+    }
+    let release = subject.effect.release;
+    let has_gate = subject.config().feature_gates.get("NFTablesProxyMode") == Some(&true);
+    if subject.config().networking.uses_nftables()
+        && (!release.kind.has(Milestone::KindHasNftables)
+            || (!release.kubernetes.has(Milestone::HasNftables) && !has_gate))
+    {
+        let origin = subject
+            .config()
+            .networking
+            .kube_proxy_mode
+            .unwrap_or_default()
+            .origin;
+        let finding = Finding::warning(
+            Code::KindCompatibility,
+            origin,
+            format!(
+                "the nftables mode needs kind {} and Kubernetes {}, or later",
+                Milestone::KindHasNftables.first(),
+                Milestone::HasNftables.first()
+            ),
+        );
+        findings.push(finding.help("use newer releases, or the iptables mode"));
+    }
+}
+
+fn image_origin(node: &NodeEffect<'_>) -> Origin {
+    node.node
+        .image
+        .as_ref()
+        .map_or(node.node.origin, |image| image.origin)
+}
+
+fn skew(node: &NodeEffect<'_>, first: &NodeEffect<'_>) -> Option<Finding> {
+    let (own, init) = (node.release.kubernetes, first.release.kubernetes);
+    let message = if node.release.kubernetes_is_known && first.release.kubernetes_is_known {
+        let oldest_allowed = init
+            .minor
+            .saturating_sub(if own.has(Milestone::AllowsWiderSkew) {
+                3
+            } else {
+                2
+            });
+        let fault = match own.minor {
+            _ if own.covers(init) || init.covers(own) => return None,
+            minor if node.node.is_control_plane() && minor.abs_diff(init.minor) > 1 => {
+                "API servers must be within one minor of each other"
+            }
+            minor if minor > init.minor => "a kubelet must not be newer than the API server",
+            minor if minor < oldest_allowed => "that is too old a kubelet for the API server",
+            _ => "kubeadm supports joining only with the version that ran `init`",
+        };
+        format!(
+            "{} has Kubernetes {own} and {} has {init}: {fault}",
+            node.container, first.container
+        )
+    } else if node.node.image.is_some() == first.node.image.is_some() {
+        return None;
+    } else {
+        let (with, without) = if node.node.image.is_some() {
+            (node, first)
+        } else {
+            (first, node)
+        };
+        format!(
+            "{} names an image, but {} gets kind's default, which may be another release",
+            with.container, without.container
+        )
+    };
+    let finding = Finding::warning(Code::VersionSkew, image_origin(node), message)
+        .related(image_origin(first), "the first control plane");
+    Some(
+        finding
+            .help("give every node the same image, or allow this code if the mix is what you test"),
+    )
+}
+
+fn unsupported(node: &NodeEffect<'_>) -> Option<Finding> {
+    let (release, origin) = (node.release, image_origin(node));
+    let minor = release
+        .kubernetes_is_known
+        .then_some(release.kubernetes.without_patch())?;
+    if minor < Milestone::Supported.first() {
+        let message = format!(
+            "Kubernetes {minor} is older than {}, the oldest that these checks know",
+            Milestone::Supported.first()
+        );
+        return Some(
+            Finding::warning(Code::UnlistedVersion, origin, message)
+                .help("use a newer image, or confirm the result on the cluster"),
+        );
+    }
+    let needed = images::first_kind_for(minor).unwrap_or_else(images::newest_kind);
+    (release.kind.without_patch() < needed.without_patch()
+        && images::default_kubernetes(release.kind).is_none_or(|default| default < minor))
+    .then(|| {
+        let fault = if minor.has(Milestone::DropsV1beta3)
+            && !release.kind.has(Milestone::KindWritesV1beta4)
+        {
+            "is reported not to start"
+        } else {
+            "came out before"
+        };
+        Finding::warning(
+            Code::KindCompatibility,
+            origin,
+            format!("kind {} {fault} Kubernetes {minor}", release.kind),
+        )
+        .help(format!(
+            "use kind {needed} or later, or an older Kubernetes"
+        ))
+    })
+}
+
+fn past_a_break(node: &NodeEffect<'_>) -> Option<Finding> {
+    let (image, kind) = (node.node.image.as_ref()?, node.release.kind);
+    let needed = images::oldest_user(images::likely_publisher(image)?);
+    if !node.release.kind_is_known || needed <= kind {
+        return None;
+    }
+    let message = format!(
+        "this image is later than those of kind {kind}, whose `kind load` fails on its containerd"
+    );
+    let help = match images::find(node.release.kubernetes.without_patch(), Some(kind)) {
+        Some(usable) if images::oldest_user(usable.kind) <= kind => {
+            format!(
+                "use kind v{needed} or later, or Kubernetes {}",
+                usable.kubernetes
+            )
+        }
+        _ => format!("use kind v{needed} or later"),
+    };
+    Some(Finding::warning(Code::KindCompatibility, image.origin, message).help(help))
+}

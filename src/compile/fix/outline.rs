@@ -1,0 +1,151 @@
+//! A file's tree together with those of its patches, to find what stands at a place.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ops::Range;
+
+use crate::base::diagnostic::{Findings, Source, Traced};
+use crate::base::yaml::{Node, Reader, Value};
+use crate::compile::pipeline::kind_config_in;
+
+pub(super) const PATCHES: &str = "kubeadmConfigPatches";
+
+pub(super) struct Outline {
+    /// With each patch as a list of its documents, at the place of its text.
+    root: Node,
+    /// The text that aliases repeat.
+    shared: Vec<Range<usize>>,
+    /// For each collection that was searched, where each member starts, with its index, in the order of the text.
+    starts: RefCell<HashMap<usize, Vec<(usize, usize)>>>,
+}
+
+/// One step down the tree.
+#[derive(Clone, Copy)]
+pub(super) struct Link<'a> {
+    pub parent: &'a Node,
+    pub index: usize,
+    /// `None` in a list.
+    pub key: Option<&'a Traced<String>>,
+    pub value: &'a Node,
+}
+
+impl Outline {
+    pub fn new(sources: &[Source], layer: usize) -> Option<Self> {
+        let mut reader = Reader::new(sources);
+        let documents = reader.file(layer, &mut Findings::default())?;
+        let mut root = kind_config_in(&documents).or(documents.first())?.clone();
+        open_patches(&mut root, &mut reader);
+        let mut shared = Vec::new();
+        collect_shared(&root, &mut shared);
+        Some(Self {
+            root,
+            shared,
+            starts: RefCell::default(),
+        })
+    }
+
+    pub fn is_shared(&self, offset: usize) -> bool {
+        self.shared.iter().any(|range| range.contains(&offset))
+    }
+
+    /// The way to the key or the value that holds `offset`.
+    pub fn path_to(&self, offset: usize) -> Vec<Link<'_>> {
+        let (mut path, mut parent) = (Vec::new(), &self.root);
+        while let Some(link) = self.last_child_before(parent, offset) {
+            path.push(link);
+            parent = link.value;
+        }
+        path
+    }
+
+    fn last_child_before<'n>(&self, parent: &'n Node, offset: usize) -> Option<Link<'n>> {
+        let mut cache = self.starts.borrow_mut();
+        let starts = cache
+            .entry(std::ptr::from_ref(parent).addr())
+            .or_insert_with(|| {
+                let mut starts: Vec<_> = children(parent)
+                    .map(|link| (link.start(), link.index))
+                    .collect();
+                starts.sort_unstable();
+                starts
+            });
+        let (_, index) = *starts[..starts.partition_point(|(start, _)| *start <= offset)].last()?;
+        match parent.as_map() {
+            Some(map) => map.get_index(index).map(|(key, value)| Link {
+                parent,
+                index,
+                key: Some(key),
+                value,
+            }),
+            None => parent.items().get(index).map(|value| Link {
+                parent,
+                index,
+                key: None,
+                value,
+            }),
+        }
+    }
+}
+
+impl Link<'_> {
+    pub fn start(&self) -> usize {
+        self.key
+            .map_or(self.value.origin, |key| key.origin)
+            .shown()
+            .start
+    }
+
+    pub fn is_under(&self, key: &str) -> bool {
+        self.key.is_some_and(|own| own.as_str() == key)
+    }
+}
+
+pub(super) fn children(parent: &Node) -> impl Iterator<Item = Link<'_>> {
+    let entries = parent.entries().map(|(key, value)| (Some(key), value));
+    let all = entries.chain(parent.items().iter().map(|item| (None, item)));
+    all.enumerate().map(move |(index, (key, value))| Link {
+        parent,
+        index,
+        key,
+        value,
+    })
+}
+
+fn open_patches(node: &mut Node, reader: &mut Reader<'_>) {
+    match &mut node.value {
+        Value::List(items) => items.iter_mut().for_each(|item| open_patches(item, reader)),
+        Value::Reset(inner) => {
+            open_patches(inner, reader);
+            *node = std::mem::take(inner);
+        }
+        Value::Map(map) => {
+            for (key, value) in map.iter_mut() {
+                open_patches(value, reader);
+                let (PATCHES, Value::List(patches)) = (key.as_str(), &mut value.value) else {
+                    continue;
+                };
+                for patch in patches {
+                    let text =
+                        Traced::new(patch.as_str().unwrap_or_default().to_owned(), patch.origin);
+                    patch.value = Value::List(reader.embedded(&text, &mut Findings::default()));
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn collect_shared(node: &Node, shared: &mut Vec<Range<usize>>) {
+    for link in children(node) {
+        shared.extend(
+            link.key
+                .filter(|key| key.origin.alias().is_some())
+                .map(|key| key.origin.shown()),
+        );
+        if link.value.origin.alias().is_some() {
+            shared.push(link.value.origin.shown());
+        } else {
+            collect_shared(link.value, shared);
+        }
+    }
+}

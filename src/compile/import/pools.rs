@@ -1,0 +1,207 @@
+//! Streaks of like nodes become pools, and what all the pools share goes to `allNodes`.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Map, Value as Json, json};
+
+use super::node::ImportedNode;
+use super::put;
+use crate::base::common::{Role, numbered};
+use crate::base::k8s::label;
+
+struct Streak {
+    node: ImportedNode,
+    count: usize,
+}
+
+pub(super) fn write(
+    nodes: impl Iterator<Item = ImportedNode>,
+    kubelet_config: Json,
+    topology: &mut Json,
+) {
+    let mut streaks: Vec<Streak> = Vec::new();
+    for node in nodes {
+        match streaks
+            .last_mut()
+            .filter(|streak| streak.continues_with(&node))
+        {
+            Some(streak) => streak.count += 1,
+            None => streaks.push(Streak { node, count: 1 }),
+        }
+    }
+    if streaks.len() > 1 {
+        for path in [
+            &["labels"][..],
+            &["taints"],
+            &["mounts"],
+            &["kubelet", "args"],
+        ] {
+            put(
+                topology,
+                &[&["allNodes"], path].concat(),
+                take_shared(&mut streaks, path),
+            );
+        }
+    }
+    put(topology, &["allNodes", "kubelet", "config"], kubelet_config);
+    let names = names(&streaks);
+    topology["pools"] = names
+        .into_iter()
+        .zip(streaks)
+        .map(|(name, streak)| (name.clone(), streak.into_pool(&name)))
+        .collect();
+}
+
+impl Streak {
+    fn continues_with(&self, next: &ImportedNode) -> bool {
+        let expected_name = self
+            .node
+            .node_name
+            .as_ref()
+            .map(|name| numbered(name, self.count));
+        self.node.role == next.role
+            && self.node.fields == next.fields
+            && expected_name == next.node_name
+    }
+
+    fn into_pool(self, name: &str) -> Json {
+        let mut pool = json!({});
+        let is_implied =
+            (self.node.role == Role::ControlPlane) == (name == Role::ControlPlane.as_str());
+        put(
+            &mut pool,
+            &["role"],
+            Some(self.node.role).filter(|_| !is_implied),
+        );
+        put(
+            &mut pool,
+            &["count"],
+            Some(self.count).filter(|count| *count > 1),
+        );
+        put(&mut pool, &["nodeName"], self.node.node_name);
+        for (field, value) in self.node.fields.as_object().into_iter().flatten() {
+            put(&mut pool, &[field], value);
+        }
+        if pool
+            .as_object()
+            .is_some_and(|fields| fields.keys().all(|field| field == "count"))
+        {
+            self.count.into()
+        } else {
+            pool
+        }
+    }
+}
+
+/// Takes from each streak the entries of a map that all have, or the items that all their lists start with.
+fn take_shared(streaks: &mut [Streak], path: &[&str]) -> Json {
+    let pointer = format!("/{}", path.join("/"));
+    let all: Option<Vec<&Json>> = streaks
+        .iter()
+        .map(|streak| streak.node.fields.pointer(&pointer))
+        .collect();
+    let all = all.unwrap_or_default();
+    let shared: Json = match all.first() {
+        Some(Json::Object(first)) => first
+            .iter()
+            .filter(|(key, value)| all.iter().all(|other| other.get(key) == Some(value)))
+            .map(|(key, value)| (key, value.clone()))
+            .collect(),
+        Some(Json::Array(first)) => first
+            .iter()
+            .enumerate()
+            .take_while(|(index, item)| all.iter().all(|other| other.get(index) == Some(item)))
+            .map(|(_, item)| item.clone())
+            .collect(),
+        _ => return Json::Null,
+    };
+    for streak in streaks {
+        match (streak.node.fields.pointer_mut(&pointer), &shared) {
+            (Some(Json::Object(own)), Json::Object(shared)) => {
+                own.retain(|key, _| !shared.contains_key(key))
+            }
+            (Some(Json::Array(own)), Json::Array(shared)) => drop(own.drain(..shared.len())),
+            _ => {}
+        }
+        if let Some(kubelet) = streak
+            .node
+            .fields
+            .get_mut("kubelet")
+            .and_then(Json::as_object_mut)
+        {
+            kubelet.retain(|_, value| value.as_object().is_none_or(|fields| !fields.is_empty()));
+        }
+    }
+    shared
+}
+
+fn names(streaks: &[Streak]) -> Vec<String> {
+    fn labels(streak: &Streak) -> impl Iterator<Item = (&str, &str)> {
+        streak.node.fields["labels"]
+            .as_object()
+            .into_iter()
+            .flat_map(Map::iter)
+            .filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)))
+    }
+    let mut holders: HashMap<(&str, &str), usize> = HashMap::new();
+    streaks
+        .iter()
+        .flat_map(labels)
+        .for_each(|label| *holders.entry(label).or_default() += 1);
+    let worker_streaks = streaks
+        .iter()
+        .filter(|streak| streak.node.role == Role::Worker)
+        .count();
+
+    let mut taken = HashSet::new();
+    let mut uses: HashMap<String, usize> = HashMap::new();
+    let names = streaks.iter().map(|streak| {
+        let by_label = labels(streak)
+            .min_by_key(|label| holders.get(label))
+            .map(|(key, value)| word_for(key, value));
+        let by_taint = streak.node.fields["taints"][0]
+            .as_str()
+            .and_then(|taint| taint.split(['=', ':']).next())
+            .map(|key| word_for(key, ""));
+        let telling = [streak.node.node_name.clone(), by_label, by_taint]
+            .into_iter()
+            .flatten()
+            .find(|name| name.len() < 50 && label::name_fault(name).is_none());
+        let stem = match (streak.node.role, telling) {
+            (Role::ControlPlane, _) => Role::ControlPlane.as_str().into(),
+            (_, Some(name))
+                if worker_streaks > 1 && !name.starts_with(Role::ControlPlane.as_str()) =>
+            {
+                name
+            }
+            _ => "workers".to_owned(),
+        };
+        let count = uses.entry(stem.clone()).or_default();
+        loop {
+            *count += 1;
+            let name = if *count == 1 {
+                stem.clone()
+            } else {
+                format!("{stem}-{count}")
+            };
+            if taken.insert(name.clone()) {
+                return name;
+            }
+        }
+    });
+    names.collect()
+}
+
+/// `tier=infra` gives "infra", `gpu=true` gives "gpu", and `zone=a` gives "zone-a".
+fn word_for(key: &str, value: &str) -> String {
+    let noun = key
+        .rsplit_once('/')
+        .map_or_else(|| key.split('.').next().unwrap_or(key), |(_, name)| name);
+    match value {
+        "" | "true" => noun.into(),
+        _ if value.len() > 2 && value != "false" && value.starts_with(char::is_alphabetic) => {
+            value.into()
+        }
+        _ => format!("{noun}-{value}"),
+    }
+}

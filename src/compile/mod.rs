@@ -1,0 +1,8 @@
+//! The pipeline from files to a plan and a kind config, and the two commands that rewrite files by running it.
+
+pub(crate) mod fix;
+pub(crate) mod import;
+pub(crate) mod pipeline;
+pub(crate) mod plan;
+pub(crate) mod record;
+pub(crate) mod render;

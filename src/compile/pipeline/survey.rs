@@ -1,0 +1,117 @@
+//! What `check` finds, with enough beside it to tell whether an edit made things better.
+
+use super::{Input, Run, run};
+use crate::base::diagnostic::{
+    Diagnostic, Finding, Findings, Origin, Report, Severity, Source, Traced,
+};
+use crate::base::host::Surroundings;
+use crate::base::k8s::Document;
+use crate::base::options::Options;
+use crate::kind::{Effect, settings};
+
+#[derive(Default)]
+pub(crate) struct Survey {
+    /// Those that are shown, in the order of the input. `--strict` has not made errors of them.
+    pub findings: Vec<Finding>,
+    /// Each label, taint and stated setting that a node has.
+    pub facts: Vec<Traced<String>>,
+    /// Whether those are of all that the files say.
+    pub is_complete: bool,
+    is_strict: bool,
+    /// The files, and then the flags.
+    sources: Vec<Source>,
+}
+
+pub(crate) fn survey(
+    sources: &[Source],
+    options: &Options,
+    surroundings: &dyn Surroundings,
+) -> Survey {
+    let outcome = run(sources, options, surroundings, |run| {
+        (run.facts, run.findings) = (Some(Vec::new()), Findings::for_fixing());
+        run.check();
+        let mut findings: Vec<Finding> = run
+            .findings
+            .iter()
+            .filter(|finding| run.severity(finding).is_some())
+            .cloned()
+            .collect();
+        findings.sort_by_key(|finding| (finding.origin.layer(), finding.origin.shown().start));
+        let (facts, is_complete) = (run.facts.take()?, run.is_complete());
+        Some(Survey {
+            findings,
+            facts,
+            is_complete,
+            is_strict: options.strict,
+            sources: run.sources.to_vec(),
+        })
+    });
+    outcome.value.unwrap_or_default()
+}
+
+impl Survey {
+    pub fn report(&self, annotate: &dyn Fn(&Finding, &mut Diagnostic)) -> Report {
+        Report::annotated(
+            self.findings.clone(),
+            &self.sources,
+            &|finding, diagnostic| {
+                if self.is_strict {
+                    diagnostic.severity = Severity::Error;
+                }
+                annotate(finding, diagnostic);
+            },
+        )
+    }
+
+    pub fn line_of(&self, origin: Origin) -> Option<usize> {
+        Some(self.sources.get(origin.layer())?.line_of(origin))
+    }
+}
+
+impl Run<'_> {
+    /// Judges one kind config, or each cluster of a topology.
+    pub fn check(&mut self) -> Option<()> {
+        match self.input()? {
+            Input::Topology(layers) => self.every_cluster(layers),
+            Input::KindConfig(root) => {
+                let mut config = self.kind_config(&root, false)?;
+                drop(root);
+                self.model(&mut config).map(drop)
+            }
+        }
+    }
+}
+
+/// `cluster` is its key in `clusters`, if it has one.
+pub(super) fn facts(effect: &Effect<'_>, cluster: &str) -> Vec<Traced<String>> {
+    let mut all = Vec::new();
+    for (index, node) in effect.nodes.iter().enumerate() {
+        let mut add = |fact: String, origin| {
+            all.push(Traced::new(format!("{cluster} {index} {fact}"), origin))
+        };
+        for (key, value) in &node.labels {
+            add(format!("{key}={value}"), Origin::DEFAULT);
+        }
+        for taint in &node.taints {
+            add(taint.to_string(), Origin::DEFAULT);
+        }
+        let shared = [Document::Cluster, Document::Kubelet, Document::KubeProxy]
+            .into_iter()
+            .filter(|_| index == 0);
+        let documents = shared
+            .chain([node.reads])
+            .map(|document| effect.document(document, node));
+        for setting in documents
+            .chain(node.node.kubelet_patch.as_deref())
+            .flat_map(settings)
+        {
+            if setting.origin.is_stated() && !setting.is_argument(crate::base::k8s::NODE_LABELS) {
+                add(
+                    format!("{} {:?}", setting.path, setting.value),
+                    setting.origin,
+                );
+            }
+        }
+    }
+    all
+}

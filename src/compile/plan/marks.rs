@@ -1,0 +1,52 @@
+use std::collections::BTreeMap;
+
+use super::{PlannedNode, SimulatedNode};
+use crate::base::k8s::Taint;
+
+/// What real and simulated nodes have alike.
+#[derive(Clone, Copy)]
+pub(crate) struct NodeMarks<'a> {
+    pub name: &'a str,
+    pub pool: Option<&'a str>,
+    pub labels: &'a BTreeMap<String, String>,
+    pub taints: &'a [Taint],
+    pub annotations: &'a BTreeMap<String, String>,
+}
+
+impl PlannedNode {
+    pub(crate) fn marks(&self) -> NodeMarks<'_> {
+        let Self {
+            name,
+            labels,
+            taints,
+            annotations,
+            ..
+        } = self;
+        NodeMarks {
+            name,
+            pool: self.pool.as_deref(),
+            labels,
+            taints,
+            annotations,
+        }
+    }
+}
+
+impl SimulatedNode {
+    pub(crate) fn marks(&self) -> NodeMarks<'_> {
+        let Self {
+            name,
+            labels,
+            taints,
+            annotations,
+            ..
+        } = self;
+        NodeMarks {
+            name,
+            pool: Some(&self.pool),
+            labels,
+            taints,
+            annotations,
+        }
+    }
+}

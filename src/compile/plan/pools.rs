@@ -1,0 +1,117 @@
+//! What a pod needs to run on a pool.
+
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, HashMap};
+
+use indexmap::IndexSet;
+use serde::Serialize;
+
+use super::NodeMarks;
+use crate::base::k8s::{Taint, TaintEffect};
+
+/// A pool's nodes, and the parts of a pod's spec that put it on them.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PlannedPool {
+    /// The pool's name.
+    #[serde(skip)]
+    pub name: String,
+    /// The names of its Node objects.
+    pub nodes: Vec<String>,
+    /// Labels that its nodes have and no others do, if there are any.
+    pub node_selector: Option<BTreeMap<String, String>>,
+    /// A toleration for each of its taints.
+    pub tolerations: Vec<Toleration>,
+}
+
+/// Serializes as an item of a pod's `tolerations`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Toleration {
+    /// The taint's key.
+    pub key: String,
+    /// `Equal`, or `Exists` for a taint with no value.
+    pub operator: &'static str,
+    /// The taint's value.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub value: String,
+    /// The taint's effect.
+    pub effect: TaintEffect,
+}
+
+impl From<&Taint> for Toleration {
+    fn from(taint: &Taint) -> Self {
+        let operator = if taint.value.is_empty() {
+            "Exists"
+        } else {
+            "Equal"
+        };
+        Self {
+            key: taint.key.clone(),
+            operator,
+            value: taint.value.clone(),
+            effect: taint.effect,
+        }
+    }
+}
+
+type Label<'a> = (&'a String, &'a String);
+type Holders<'a> = HashMap<Label<'a>, Vec<&'a NodeMarks<'a>>>;
+
+pub(super) fn of(nodes: &[NodeMarks<'_>], pool_label: Option<&str>) -> Vec<PlannedPool> {
+    let holders = LazyCell::new(|| {
+        let mut holders = Holders::new();
+        for node in nodes {
+            node.labels
+                .iter()
+                .for_each(|label| holders.entry(label).or_default().push(node));
+        }
+        holders
+    });
+    let pools = nodes
+        .chunk_by(|one, next| one.pool == next.pool)
+        .filter_map(|members| {
+            let name = members.first()?.pool?.to_owned();
+            let taints: IndexSet<&Taint> = members.iter().flat_map(|node| node.taints).collect();
+            Some(PlannedPool {
+                nodes: members.iter().map(|node| node.name.into()).collect(),
+                node_selector: match pool_label {
+                    Some(key) => Some(BTreeMap::from([(key.into(), name.clone())])),
+                    None => selector(members, &holders),
+                },
+                tolerations: taints.into_iter().map(Toleration::from).collect(),
+                name,
+            })
+        });
+    pools.collect()
+}
+
+/// The rarest of the labels that the members share if that tells them apart, or else all of them.
+fn selector(members: &[NodeMarks<'_>], holders: &Holders<'_>) -> Option<BTreeMap<String, String>> {
+    let has = |node: &NodeMarks<'_>, (key, value): &Label<'_>| node.labels.get(*key) == Some(value);
+    let first = members.first()?;
+    let shared: Vec<Label<'_>> = first
+        .labels
+        .iter()
+        .filter(|label| members.iter().all(|node| has(node, label)))
+        .collect();
+    let (rarest, candidates) = shared
+        .iter()
+        .filter_map(|label| Some((*label, holders.get(label)?)))
+        .min_by_key(|(_, nodes)| nodes.len())?;
+    let chosen = if candidates.len() == members.len() {
+        vec![rarest]
+    } else {
+        shared
+    };
+    let is_exact = !candidates
+        .iter()
+        .any(|node| node.pool != first.pool && chosen.iter().all(|label| has(node, label)));
+    is_exact.then(|| {
+        chosen
+            .into_iter()
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect()
+    })
+}

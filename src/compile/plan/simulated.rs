@@ -1,0 +1,54 @@
+//! Nodes that have no container.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{resources, values};
+use crate::base::k8s::{Taint, Version};
+use crate::kubeadm::Intent;
+use crate::topology::layout::NodePool;
+
+/// A Node object that KWOK keeps alive.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct SimulatedNode {
+    /// Its name.
+    pub name: String,
+    /// Its pool.
+    pub pool: String,
+    /// Its labels, less those that a kubelet would take from the machine.
+    pub labels: BTreeMap<String, String>,
+    /// Its taints, KWOK's included.
+    pub taints: Vec<Taint>,
+    /// Its annotations, KWOK's included.
+    pub annotations: BTreeMap<String, String>,
+    /// Its `status.allocatable`, which is its capacity too.
+    pub resources: BTreeMap<String, String>,
+}
+
+pub(super) fn nodes(pools: &[NodePool], kubernetes: Version) -> Vec<SimulatedNode> {
+    let mut nodes = Vec::new();
+    for pool in pools {
+        for node in &pool.nodes {
+            let intent = Intent::new(pool, node, kubernetes);
+            nodes.push(SimulatedNode {
+                name: node
+                    .name
+                    .as_ref()
+                    .map(|name| name.value.clone())
+                    .unwrap_or_default(),
+                taints: values(&intent.taints),
+                resources: resources(&intent),
+                labels: intent
+                    .labels
+                    .into_iter()
+                    .map(|(key, value)| (key, value.value))
+                    .collect(),
+                annotations: intent.annotations,
+                pool: intent.pool,
+            });
+        }
+    }
+    nodes
+}

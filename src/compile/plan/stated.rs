@@ -1,0 +1,137 @@
+//! What the input states or turns off: all that `apply` and `verify` look at.
+
+use serde_json::{Value as Json, json};
+
+use super::values;
+use crate::base::common::{IpFamily, PortMapping};
+use crate::base::k8s::{Taint, Version, control_plane};
+use crate::base::yaml::Node;
+use crate::kind::{Effect, KubeletSettings, NodeEffect, Reservations};
+use crate::kubeadm::Intent;
+use crate::topology::layout::Layout;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct StatedCluster {
+    pub ip_family: IpFamily,
+    pub has_cni: bool,
+    /// Where the API server is published, if its port is stated.
+    pub api_port: Option<PortMapping>,
+    /// Fields of `KubeletConfiguration`.
+    pub kubelet: Json,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Stated {
+    pub label_keys: Vec<String>,
+    pub absent_labels: Vec<String>,
+    pub taints: Vec<Taint>,
+    pub absent_taints: Vec<Taint>,
+    /// It may be a minor alone.
+    pub kubernetes: Option<Version>,
+    /// A merge patch for the cluster's kubelet config.
+    pub kubelet_patch: Option<Json>,
+    /// Empty unless the node has a size.
+    pub reservations: Reservations,
+}
+
+impl StatedCluster {
+    pub(super) fn new(effect: &Effect<'_>) -> Self {
+        let networking = &effect.config.networking;
+        let kubelet = stated_part(&effect.kubelet).unwrap_or_else(|| json!({}));
+        let api_port = networking.api_mapping().map(|mapping| mapping.value);
+        Self {
+            api_port,
+            ip_family: networking.family(),
+            has_cni: networking.has_default_cni(),
+            kubelet,
+        }
+    }
+}
+
+fn stated_part(node: &Node) -> Option<Json> {
+    let Some(fields) = node.as_map() else {
+        return node.origin.is_stated().then(|| node.to_json());
+    };
+    let stated: serde_json::Map<_, _> = fields
+        .iter()
+        .filter_map(|(key, value)| Some((key.value.clone(), stated_part(value)?)))
+        .collect();
+    if stated.is_empty() {
+        None
+    } else {
+        Some(stated.into())
+    }
+}
+
+impl Stated {
+    pub(super) fn new(
+        cluster: &Effect<'_>,
+        effect: &NodeEffect<'_>,
+        intent: Option<&Intent>,
+        layout: Option<&Layout>,
+    ) -> Self {
+        let marks = intent.map_or_else(|| Self::of_config(effect), Self::of_topology);
+        let is_sized = intent.is_some_and(|intent| !intent.resources.is_empty());
+        Self {
+            reservations: if is_sized || Reservations::are_stated(cluster, effect) {
+                Reservations::of(&KubeletSettings::of(cluster, effect))
+            } else {
+                Reservations::default()
+            },
+            kubernetes: release(effect, layout),
+            kubelet_patch: effect
+                .node
+                .kubelet_patch
+                .as_ref()
+                .map(|patch| patch.to_json()),
+            ..marks
+        }
+    }
+
+    fn of_topology(intent: &Intent) -> Self {
+        Self {
+            label_keys: intent.labels.keys().cloned().collect(),
+            absent_labels: values(&intent.absent_labels),
+            taints: values(&intent.taints),
+            absent_taints: intent.absent_taints.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Not kubeadm's own, which depend on a release that the config may not name.
+    fn of_config(effect: &NodeEffect<'_>) -> Self {
+        let kubeadms = if effect.node.is_control_plane() {
+            control_plane::labels(effect.release.kubernetes)
+        } else {
+            &[]
+        };
+        Self {
+            label_keys: effect
+                .labels
+                .keys()
+                .filter(|key| !kubeadms.contains(&key.as_str()))
+                .cloned()
+                .collect(),
+            taints: values(
+                effect
+                    .taints
+                    .iter()
+                    .filter(|taint| taint.origin.is_stated()),
+            ),
+            ..Self::default()
+        }
+    }
+}
+
+/// Where the image is our choice, any patch release of a stated minor will do.
+fn release(effect: &NodeEffect<'_>, layout: Option<&Layout>) -> Option<Version> {
+    let Some(image) = &effect.node.image else {
+        return effect.node.version;
+    };
+    match layout.and_then(|layout| layout.kubernetes_version.as_ref()) {
+        Some(stated) if stated.origin.statement() == image.origin.statement() => {
+            Some(stated.version)
+        }
+        _ => Version::of_image(image).or(effect.node.version),
+    }
+}

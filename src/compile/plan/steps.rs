@@ -1,0 +1,73 @@
+//! The steps, for people.
+
+use serde::Serialize;
+
+use super::PlannedNode;
+use crate::base::diagnostic::counted;
+use crate::topology::layout::harness::{Harness, Job};
+
+/// Something that `up` does beside creating the cluster and marking its nodes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct PlannedStep {
+    /// `network`, `registry`, `sysctls`, `resources`, `load`, `simulate`, `apply`, `wait`, `exec` or `run`.
+    pub kind: &'static str,
+    /// What it does, for people.
+    pub description: String,
+}
+
+/// `simulation` is KWOK's image and the number of its nodes.
+pub(super) fn of(
+    harness: &Harness,
+    nodes: &[PlannedNode],
+    simulation: Option<(&str, usize)>,
+) -> Vec<PlannedStep> {
+    let mut steps = Vec::new();
+    let mut add = |kind, description| steps.push(PlannedStep { kind, description });
+    for network in harness.network.iter().chain(&harness.extra_networks) {
+        add(
+            "network",
+            format!("network {} {}", network.name, network.subnets.join(" "))
+                .trim_end()
+                .into(),
+        );
+    }
+    if let Some(registry) = &harness.registry {
+        add(
+            "registry",
+            format!("registry {} at {}", registry.name, registry.host()),
+        );
+    }
+    if nodes.iter().any(|node| !node.sysctls.is_empty()) {
+        add("sysctls", "set the nodes' sysctls".into());
+    }
+    if nodes.iter().any(|node| !node.resources.is_empty()) {
+        add("resources", "give the nodes their sizes".into());
+    }
+    for image in &harness.images {
+        let pools = image
+            .pools
+            .as_ref()
+            .map(|pools| format!(" (in {})", pools.join(", ")));
+        add(
+            "load",
+            format!("load {}{}", image.source, pools.unwrap_or_default()),
+        );
+    }
+    if let Some((image, count)) = simulation {
+        add(
+            "simulate",
+            format!("simulate {} with {image}", counted(count, "node")),
+        );
+    }
+    for step in &harness.setup {
+        let kind = match step.job {
+            Job::Apply(_) => "apply",
+            Job::Wait(_) => "wait",
+            Job::Exec { .. } => "exec",
+            Job::Run(_) => "run",
+        };
+        add(kind, step.title.clone());
+    }
+    steps
+}

@@ -1,0 +1,44 @@
+//! Each node's patch alone, for those who run kubeadm themselves.
+
+use crate::base::k8s::{KubeadmApi, Milestone};
+use crate::kind::{Effect, arguments, defaults};
+use crate::kubeadm;
+
+/// What a topology changes in one node's `InitConfiguration` or `JoinConfiguration`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NodePatch {
+    /// The name of the Node object.
+    pub node: String,
+    /// The name of its container.
+    pub container: String,
+    /// One YAML document.
+    pub yaml: String,
+}
+
+/// With no `api`, each patch is in the newest shape that its node's kubeadm reads.
+pub(crate) fn node_patches(effect: &Effect<'_>, api: Option<KubeadmApi>) -> Vec<NodePatch> {
+    let patches = effect.nodes.iter().map(|node| {
+        let newest = if node.release.kubernetes.has(Milestone::ReadsV1beta4) {
+            KubeadmApi::V1beta4
+        } else {
+            node.release.api()
+        };
+        let api = api.unwrap_or(newest);
+        let base = defaults::registration(
+            effect.config,
+            node.node,
+            &node.container,
+            node.reads,
+            node.release,
+        );
+        let mut body = base.difference(&node.registration);
+        arguments::reshape(&mut body, api);
+        NodePatch {
+            node: node.name.value.clone(),
+            container: node.container.clone(),
+            yaml: kubeadm::patch_text(node.reads, Some(api), &body),
+        }
+    });
+    patches.collect()
+}

@@ -1,0 +1,127 @@
+//! The programs of the control plane, and the registries that nodes pull from.
+
+use super::harness::LocalRegistry;
+use super::{FlagValues, Paths, flag_values};
+use crate::base::common::Mount;
+use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
+use crate::base::k8s::Component;
+use crate::topology::{Args, TopologyFile};
+
+pub(crate) struct ComponentLayout {
+    pub component: Component,
+    pub args: FlagValues,
+    /// Flags, each with the absolute path of a file of the host.
+    pub files: FlagValues,
+    /// From the host into the component's pod.
+    pub mounts: Vec<Traced<Mount>>,
+}
+
+pub(crate) struct RegistryLayout {
+    pub host: Traced<String>,
+    pub mirrors: Vec<String>,
+    /// The absolute path of a file of the host.
+    pub ca: Option<Traced<String>>,
+    pub skip_verify: bool,
+}
+
+pub(super) fn all(
+    topology: &TopologyFile,
+    paths: &Paths<'_>,
+    findings: &mut Findings,
+) -> [ComponentLayout; 4] {
+    let (api, manager, scheduler) = (
+        &topology.api_server,
+        &topology.controller_manager,
+        &topology.scheduler,
+    );
+    let stated = [
+        (Component::ApiServer, &api.args, &api.files, &api.mounts[..]),
+        (
+            Component::ControllerManager,
+            &manager.args,
+            &manager.files,
+            &manager.mounts,
+        ),
+        (
+            Component::Scheduler,
+            &scheduler.args,
+            &scheduler.files,
+            &scheduler.mounts,
+        ),
+        (Component::Etcd, &topology.etcd.args, &Args::default(), &[]),
+    ];
+    stated.map(|(component, args, files, mounts)| {
+        let args = super::flags_of(component, args);
+        let files = resolve_files(flag_values(files), &args, paths, findings);
+        ComponentLayout {
+            component,
+            args,
+            files,
+            mounts: paths.mounts(mounts, findings),
+        }
+    })
+}
+
+fn resolve_files(
+    files: FlagValues,
+    args: &FlagValues,
+    paths: &Paths<'_>,
+    findings: &mut Findings,
+) -> FlagValues {
+    let mut found = FlagValues::new();
+    for (flag, file) in files.into_iter().filter(|(_, file)| !file.is_empty()) {
+        if let Some((twin, value)) = args.get_key_value(&flag)
+            && !value.origin.is_blank()
+        {
+            let message = format!("{} is in both `files` and `args`", quoted(&flag));
+            let finding = Finding::error(Code::DuplicateKey, flag.origin, message)
+                .related(twin.origin, "also set here");
+            findings.push(finding.help("remove it from `args`: `files` gives the flag"));
+        }
+        if let Some(path) = paths.existing(&file, findings) {
+            found.insert(flag, path);
+        }
+    }
+    found
+}
+
+pub(super) fn registries(
+    topology: &TopologyFile,
+    paths: &Paths<'_>,
+    findings: &mut Findings,
+) -> Vec<RegistryLayout> {
+    let registries = topology
+        .registries
+        .iter()
+        .map(|(host, registry)| RegistryLayout {
+            host: Traced::new(host.0.clone(), host.origin),
+            mirrors: registry
+                .mirrors
+                .iter()
+                .map(|mirror| mirror.0.clone())
+                .collect(),
+            ca: registry
+                .ca
+                .as_ref()
+                .and_then(|ca| paths.existing(ca, findings)),
+            skip_verify: registry.skip_verify,
+        });
+    registries.collect()
+}
+
+/// `localhost` is another machine in a node, so the registry's container stands in for it as a mirror.
+pub(super) fn add_local(local: &Traced<LocalRegistry>, registries: &mut Vec<RegistryLayout>) {
+    let (host, url) = (
+        Traced::new(local.host(), local.origin),
+        format!("http://{}", local.host_from_cluster()),
+    );
+    match registries.iter_mut().find(|registry| registry.host == host) {
+        Some(stated) => stated.mirrors.insert(0, url),
+        None => registries.push(RegistryLayout {
+            host,
+            mirrors: vec![url],
+            ca: None,
+            skip_verify: false,
+        }),
+    }
+}

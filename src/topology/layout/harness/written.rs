@@ -1,0 +1,158 @@
+//! A step as it was written, before its variables were expanded: to show it, and to see what an empty one does to it.
+
+use std::collections::HashMap;
+
+use super::{Awaited, Job};
+use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
+use crate::base::yaml::Node;
+use crate::topology::placeholders::{has_variable, shown};
+
+/// A command means the same without one of these in front, so a variable may leave it out.
+const WRAPPERS: [&str; 6] = ["sudo", "doas", "time", "timeout", "nice", "nohup"];
+
+pub(super) fn title(job: &Job, written: &Node) -> String {
+    if !holds_a_variable(written) {
+        return job.to_string();
+    }
+    let text = |path: &[&str]| written.str_at(path).map(String::from);
+    let list = |key: &str| {
+        let list = written.get(key).filter(|list| !list.is_null())?;
+        let items = if list.as_list().is_some() {
+            list.items()
+        } else {
+            std::slice::from_ref(list)
+        };
+        Some(
+            items
+                .iter()
+                .filter_map(|item| item.as_str())
+                .map(String::from)
+                .collect(),
+        )
+    };
+    let as_written = match job {
+        Job::Apply(_) => Job::Apply(text(&["apply"]).unwrap_or_default()),
+        Job::Wait(_) => Job::Wait(Awaited {
+            resource: text(&["wait"])
+                .or(text(&["wait", "resource"]))
+                .unwrap_or_default(),
+            selector: text(&["wait", "selector"]),
+            namespace: text(&["wait", "namespace"]),
+            condition: text(&["wait", "for"]),
+            timeout: None,
+        }),
+        Job::Exec { .. } => Job::Exec {
+            command: list("exec").unwrap_or_default(),
+            pools: list("pools"),
+        },
+        Job::Run(_) => Job::Run(list("run").unwrap_or_default()),
+    };
+    as_written.to_string()
+}
+
+fn holds_a_variable(node: &Node) -> bool {
+    node.as_str().is_some_and(has_variable)
+        || node.items().iter().any(holds_a_variable)
+        || node.entries().any(|(_, value)| holds_a_variable(value))
+}
+
+/// Reports the items of a command that were dropped for being empty, where that changes what the others mean.
+pub(super) fn check_dropped(written: &[Node], kept: &[Traced<String>], findings: &mut Findings) {
+    if written.len() == kept.len() {
+        return;
+    }
+    let values: HashMap<_, _> = kept
+        .iter()
+        .map(|word| (word.origin.statement(), word.as_str()))
+        .collect();
+    let value = |item: &Node| values.get(&item.origin.statement()).copied();
+    let mut count_kept = 0;
+    for (index, item) in written.iter().enumerate() {
+        if value(item).is_some() {
+            count_kept += 1;
+            continue;
+        }
+        let previous = written[..index].last();
+        let next = kept.get(count_kept).map(|word| word.as_str());
+        let finding = if item.is_null() && !item.origin.shown().is_empty() {
+            let message = "YAML reads this as null, so the command would run without it";
+            Some(
+                Finding::error(Code::EmptyArgument, item.origin, message)
+                    .help("put quotes around it, or remove it"),
+            )
+        } else if count_kept == 0 {
+            of_program(item, previous)
+        } else {
+            of_argument(item, previous, previous.and_then(value), next)
+        };
+        findings.extend(finding);
+    }
+}
+
+/// As `${DEBUG:+--debug}` is.
+fn is_optional_flag(item: &Node) -> bool {
+    item.as_str().is_some_and(|typed| typed.contains(":+-"))
+}
+
+/// The name of the variable that an item starts with, and the text after that.
+fn first_variable(item: &Node) -> Option<(&str, &str)> {
+    let reference = item.as_str()?.strip_prefix("${")?;
+    reference.split_at_checked(reference.find([':', '}'])?)
+}
+
+/// As `${SUDO:-}` and `${SLOW:+nice}` are.
+fn is_optional_wrapper(item: &Node) -> bool {
+    let Some((name, rest)) = first_variable(item) else {
+        return false;
+    };
+    let program = match rest.strip_prefix(":+") {
+        Some(text) => text.trim_end_matches('}').rsplit('/').next(),
+        None => name
+            .split('_')
+            .find(|word| ["sudo", "doas"].contains(&word.to_lowercase().as_str())),
+    };
+    program.is_some_and(|program| WRAPPERS.contains(&program.to_lowercase().as_str()))
+}
+
+/// For an empty item with nothing but empty ones before it. Only a wrapper and its arguments may be so.
+fn of_program(item: &Node, previous: Option<&Node>) -> Option<Finding> {
+    let variable = |item| first_variable(item).map(|(name, _)| name);
+    let goes_with = |previous| is_optional_flag(item) || variable(item) == variable(previous);
+    if is_optional_wrapper(item) || previous.is_some_and(goes_with) {
+        return None;
+    }
+    let message = "the program's name is empty, so its first argument would run in its place";
+    let help = "give the variable a value; to make the step optional, put it in a layer of its own";
+    Some(Finding::error(Code::EmptyArgument, item.origin, message).help(help))
+}
+
+/// `previous` is the item before as it was written, and `previous_value` its value if that was kept.
+fn of_argument(
+    item: &Node,
+    previous: Option<&Node>,
+    previous_value: Option<&str>,
+    next: Option<&str>,
+) -> Option<Finding> {
+    // The value that goes with an optional flag is optional too.
+    if is_optional_flag(item)
+        || (previous_value.is_none() && previous.is_some_and(is_optional_flag))
+    {
+        return None;
+    }
+    let flag =
+        previous_value.filter(|word| word.starts_with('-') && !word.contains('=') && *word != "--");
+    let effect = match (flag, next) {
+        (Some(flag), _) => format!("{} may lose its value", quoted(&shown(flag))),
+        (None, Some(next)) if !next.starts_with('-') => "the next argument takes its place".into(),
+        _ => return None,
+    };
+    let help = "give the variable a value, or make a whole flag optional, as in `${NS:+--namespace=${NS}}`";
+    Some(
+        Finding::warning(
+            Code::EmptyArgument,
+            item.origin,
+            format!("this argument is empty and is left out, so {effect}"),
+        )
+        .help(help),
+    )
+}

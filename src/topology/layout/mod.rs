@@ -1,0 +1,162 @@
+//! A cluster as its topology means it: pools and their nodes, with every path resolved. It knows nothing of kind.
+
+mod components;
+mod counting;
+mod documents;
+pub(crate) mod harness;
+mod labels;
+mod paths;
+mod pools;
+mod resources;
+mod simulated;
+mod sysctls;
+
+use indexmap::IndexMap;
+
+pub(crate) use self::components::{ComponentLayout, RegistryLayout};
+pub(crate) use self::labels::LabelValues;
+pub(crate) use self::paths::{Paths, normalized, resolved};
+pub(crate) use self::pools::{NodePool, PoolNode};
+pub(crate) use self::resources::Amounts;
+pub(crate) use self::simulated::Simulation;
+use crate::base::common::{JsonPatch, Networking};
+use crate::base::diagnostic::{Findings, Traced};
+use crate::base::k8s::Component;
+use crate::base::yaml::{Node, parse_bool};
+use crate::topology::{Args, TopologyFile, TypedVersion};
+
+/// Flags, by their names without dashes.
+pub(crate) type FlagValues = IndexMap<Traced<String>, Traced<String>>;
+
+pub(crate) struct Layout {
+    pub name: Option<Traced<String>>,
+    pub kubernetes_version: Option<Traced<TypedVersion>>,
+    /// The release of the program that will make the cluster.
+    pub tool_version: Option<Traced<TypedVersion>>,
+    pub image: Option<Traced<String>>,
+    pub fast_start: bool,
+    pub networking: Networking,
+    pub feature_gates: IndexMap<Traced<String>, bool>,
+    pub runtime_config: IndexMap<Traced<String>, String>,
+    /// In the order of [`Component::CLUSTER`].
+    pub components: [ComponentLayout; 4],
+    pub cert_sans: Vec<Traced<String>>,
+    pub etcd_data_dir: Option<Traced<String>>,
+    /// Fields of `KubeProxyConfiguration`.
+    pub kube_proxy: Option<Node>,
+    /// The fields of `KubeletConfiguration` that `allNodes` states.
+    pub kubelet: Option<Node>,
+    pub registries: Vec<RegistryLayout>,
+    pub harness: harness::Harness,
+    pub patches: RawPatches,
+    pub containerd_patches: RawPatches<String>,
+    /// The key of the label that names each node's pool.
+    pub pool_label: Option<String>,
+    /// The real ones that have nodes. One is of control planes.
+    pub pools: Vec<NodePool>,
+    pub simulation: Option<Simulation>,
+}
+
+/// Patches that pass through as they are written.
+pub(crate) struct RawPatches<J = JsonPatch> {
+    pub merge: Vec<Traced<String>>,
+    pub json: Vec<Traced<J>>,
+}
+
+impl Layout {
+    /// Gives `None` past the limits, or with no control plane.
+    pub fn new(
+        mut topology: TopologyFile,
+        paths: &Paths<'_>,
+        findings: &mut Findings,
+    ) -> Option<Self> {
+        let components = components::all(&topology, paths, findings);
+        let harness = harness::read(&topology, paths, findings)?;
+        let mut registries = components::registries(&topology, paths, findings);
+        if let Some(local) = &harness.registry {
+            components::add_local(local, &mut registries);
+        }
+        let kubelet = documents::kubelet(topology.all_nodes.kubelet.config.as_ref(), findings);
+        let kube_proxy = documents::kube_proxy(&topology, findings);
+        let pool_label = labels::pool_label(topology.pool_label.as_ref());
+        let simulation = Simulation::new(&topology, findings);
+        let pools = pools::all(
+            std::mem::take(&mut topology.pools),
+            pool_label.as_ref(),
+            paths,
+            findings,
+        )?;
+        let (simulated, pools) = pools.into_iter().partition(|pool| pool.is_simulated);
+
+        let gates = topology
+            .feature_gates
+            .into_iter()
+            .filter_map(|(gate, on)| Some((gate, on?)));
+        let apis = topology
+            .runtime_config
+            .into_iter()
+            .filter_map(|(api, value)| Some((api, switch(value?))));
+        Some(Self {
+            name: topology.name,
+            kubernetes_version: topology.kubernetes_version,
+            tool_version: topology.kind_version,
+            image: topology.image.map(|image| image.convert(|image| image.0)),
+            fast_start: topology.fast_start.unwrap_or_default(),
+            networking: topology.networking,
+            feature_gates: gates.collect(),
+            runtime_config: apis.collect(),
+            components,
+            cert_sans: topology.api_server.cert_sans.0,
+            etcd_data_dir: topology.etcd.data_dir,
+            kube_proxy,
+            kubelet,
+            registries,
+            harness,
+            patches: RawPatches {
+                merge: topology.kubeadm_config_patches.0,
+                json: topology.json_patches.0,
+            },
+            containerd_patches: RawPatches {
+                merge: topology.containerd_config_patches.0,
+                json: topology.containerd_json_patches.0,
+            },
+            pool_label: pool_label.map(|key| key.value),
+            pools,
+            simulation: simulation.map(|simulation| Simulation {
+                pools: simulated,
+                ..simulation
+            }),
+        })
+    }
+
+    pub fn simulated_pools(&self) -> &[NodePool] {
+        self.simulation
+            .as_ref()
+            .map_or(&[], |simulation| &simulation.pools)
+    }
+
+    /// Real ones.
+    pub fn node_count(&self) -> usize {
+        self.pools.iter().map(|pool| pool.nodes.len()).sum()
+    }
+}
+
+/// The API server takes `true` and `false`, and not YAML's other words for them.
+fn switch(value: String) -> String {
+    parse_bool(&value).map_or(value, |on| on.to_string())
+}
+
+/// Less those that expanded to nothing, and cannot be empty.
+fn flags_of(component: Component, args: &Args) -> FlagValues {
+    let mut flags = flag_values(args);
+    flags.retain(|name, value| {
+        !(value.origin.is_blank() && crate::base::k8s::support::needs_a_value(component, name))
+    });
+    flags
+}
+
+fn flag_values(args: &Args) -> FlagValues {
+    args.iter()
+        .map(|(name, value)| (Traced::new(name.0.clone(), name.origin), value.clone()))
+        .collect()
+}

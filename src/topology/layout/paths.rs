@@ -1,0 +1,209 @@
+//! From paths as a topology has them to absolute ones.
+
+use std::path::{Component, Path, PathBuf};
+
+use indexmap::IndexSet;
+
+use crate::base::common::{Mount, host_path};
+use crate::base::diagnostic::{Code, Finding, Findings, Origin, Source, Traced, quoted};
+use crate::base::host::Surroundings;
+use crate::topology::MountRule;
+
+pub(crate) struct Paths<'a> {
+    pub sources: &'a [Source],
+    pub surroundings: &'a dyn Surroundings,
+    /// Where side files go, if not in the user's state folder.
+    pub files_dir: Option<&'a Path>,
+}
+
+impl Paths<'_> {
+    /// Each mount once, with an absolute path on the host.
+    pub(super) fn mounts(
+        &self,
+        rules: &[Traced<MountRule>],
+        findings: &mut Findings,
+    ) -> Vec<Traced<Mount>> {
+        let mut mounts = IndexSet::new();
+        for rule in rules {
+            let typed = &rule.0.host_path;
+            let resolved = if self.is_the_engines(typed) {
+                Some(typed.clone())
+            } else {
+                self.absolute(typed, rule.origin, findings)
+            };
+            if let Some(host_path) = resolved {
+                mounts.insert(Traced::new(
+                    Mount {
+                        host_path,
+                        ..rule.0.clone()
+                    },
+                    rule.origin,
+                ));
+            }
+        }
+        mounts.into_iter().collect()
+    }
+
+    /// A file without which the cluster cannot start as the topology says.
+    pub(super) fn existing(
+        &self,
+        typed: &Traced<String>,
+        findings: &mut Findings,
+    ) -> Option<Traced<String>> {
+        let path = self.absolute(typed, typed.origin, findings)?;
+        if !self.surroundings.exists(Path::new(&path)) {
+            let help = "create it, or correct the path, which starts from the folder of this file";
+            findings.push(
+                Finding::error(
+                    Code::MountSource,
+                    typed.origin,
+                    format!("the file {path} does not exist"),
+                )
+                .help(help),
+            );
+            return None;
+        }
+        Some(Traced::new(path, typed.origin))
+    }
+
+    /// The absolute path of a folder of side files.
+    pub fn side_folder(
+        &self,
+        name: &str,
+        origin: Origin,
+        findings: &mut Findings,
+    ) -> Option<String> {
+        let state = || {
+            let stated = self
+                .surroundings
+                .variable("XDG_STATE_HOME")
+                .filter(|folder| self.is_absolute(folder))
+                .map(PathBuf::from);
+            stated.or_else(|| Some(self.surroundings.home_folder()?.join(".local/state")))
+        };
+        let root = self
+            .files_dir
+            .map(PathBuf::from)
+            .or_else(|| Some(state()?.join("kind-config")));
+        let folder = root.and_then(|root| self.under_working_folder(&root.join(name)));
+        if folder.is_none() {
+            let finding = Finding::error(
+                Code::InvalidMount,
+                origin,
+                "this needs side files, and there is no folder for them",
+            );
+            findings.push(finding.help("name one with --files-dir"));
+        }
+        folder
+    }
+
+    /// Its file and line, for a message that comes when the sources are gone.
+    pub(super) fn place(&self, origin: Origin) -> String {
+        self.sources
+            .get(origin.layer())
+            .map(|source| format!("{}:{}", source.name, source.line_of(origin)))
+            .unwrap_or_default()
+    }
+
+    pub(super) fn absolute(
+        &self,
+        typed: &str,
+        origin: Origin,
+        findings: &mut Findings,
+    ) -> Option<String> {
+        let is_separator = |character: char| {
+            character == '/' || (character == '\\' && self.surroundings.is_windows())
+        };
+        let (path, fault) = match typed.strip_prefix('~') {
+            _ if typed.is_empty() => (None, "it is empty"),
+            _ if self.is_absolute(typed) || host_path::after_drive(typed).is_some() => {
+                return Some(typed.into());
+            }
+            Some(rest) if rest.is_empty() || rest.starts_with(is_separator) => (
+                self.surroundings
+                    .home_folder()
+                    .map(|home| home.join(rest.trim_start_matches(is_separator))),
+                "the home folder is unknown",
+            ),
+            Some(_) => (
+                None,
+                "`~` stands only for your own home folder, as in `~/data`",
+            ),
+            None => {
+                let folder = self
+                    .sources
+                    .get(origin.layer())
+                    .map_or(Path::new(""), |source| &source.folder);
+                (
+                    Some(folder.join(typed)),
+                    "the working folder is unknown, or its name is not UTF-8",
+                )
+            }
+        };
+        let path = path.and_then(|path| self.under_working_folder(&path));
+        if path.is_none() {
+            let message = format!("cannot resolve the path {}: {fault}", quoted(typed));
+            findings.push(
+                Finding::error(Code::InvalidMount, origin, message).help("write an absolute path"),
+            );
+        }
+        path
+    }
+
+    /// On Windows, kind hands a mount such as `/var/run/docker.sock` as it is to the engine's Linux machine.
+    pub fn is_the_engines(&self, path: &str) -> bool {
+        self.surroundings.is_windows() && path.starts_with('/')
+    }
+
+    pub fn is_absolute(&self, path: &str) -> bool {
+        host_path::is_absolute(path, self.surroundings.is_windows())
+    }
+
+    fn under_working_folder(&self, path: &Path) -> Option<String> {
+        if self.surroundings.is_windows() {
+            return Some(host_path::joined_on_windows(
+                self.surroundings.working_folder()?.to_str()?,
+                path.to_str()?,
+            ));
+        }
+        let absolute = if path.is_absolute() {
+            path.into()
+        } else {
+            self.surroundings.working_folder()?.join(path)
+        };
+        resolved(&absolute, self.surroundings)
+            .into_os_string()
+            .into_string()
+            .ok()
+    }
+}
+
+/// An absolute path without `.` and `..`, worked out from its text as kind does.
+pub(crate) fn normalized(path: &Path) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => drop(clean.pop()),
+            other => clean.push(other),
+        }
+    }
+    clean
+}
+
+/// An absolute path without `.` and `..`, which leads where the system would take it: `..` leaves the
+/// folder that a link leads to. Other links stay.
+pub(crate) fn resolved(path: &Path, surroundings: &dyn Surroundings) -> PathBuf {
+    let mut clean = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => {
+                clean = surroundings.link_target(&clean).unwrap_or(clean);
+                clean.pop();
+            }
+            other => clean.push(other),
+        }
+    }
+    clean
+}

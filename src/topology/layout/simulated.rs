@@ -1,0 +1,133 @@
+//! Pools of nodes that KWOK keeps alive.
+
+use ipnet::IpNet;
+
+use super::NodePool;
+use super::harness::needs_apply;
+use crate::base::common::numbered;
+use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
+use crate::base::k8s::kwok;
+use crate::base::k8s::resource::{CPU, MEMORY, PODS};
+use crate::topology::TopologyFile;
+
+const DEFAULT_RESOURCES: [(&str, &str); 3] = [(CPU, "32"), (MEMORY, "256Gi"), (PODS, "110")];
+
+/// There is one if any pool is simulated, even with no nodes, so that `apply` can grow it.
+pub(crate) struct Simulation {
+    pub image: String,
+    /// Those that have nodes.
+    pub pools: Vec<NodePool>,
+    /// The cluster's position in `clusters`, if there are any.
+    pub position: Option<usize>,
+    /// Stated subnets, which a derived one must avoid.
+    pub taken: Vec<IpNet>,
+}
+
+impl Simulation {
+    /// With no pools yet.
+    pub(super) fn new(topology: &TopologyFile, findings: &mut Findings) -> Option<Self> {
+        let first = topology.pools.values().find(|pool| pool.is_simulated())?;
+        findings.push(needs_apply(first.simulated?.origin, "simulated nodes"));
+        let networks = topology
+            .engine
+            .network
+            .as_deref()
+            .into_iter()
+            .chain(topology.engine.extra_networks.values().flatten());
+        let of_engine = networks
+            .flat_map(|network| &network.subnets)
+            .filter_map(|subnet| subnet.0.parse().ok());
+        Some(Self {
+            image: topology
+                .simulator
+                .image
+                .as_ref()
+                .map_or(kwok::IMAGE, |image| &image.0)
+                .into(),
+            pools: Vec::new(),
+            position: topology.siblings.as_ref().map(|siblings| siblings.position),
+            taken: topology
+                .siblings
+                .iter()
+                .flat_map(|siblings| siblings.subnets.clone())
+                .chain(of_engine)
+                .collect(),
+        })
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.pools.iter().map(|pool| pool.nodes.len()).sum()
+    }
+}
+
+/// kindnet and kube-proxy keep off every node with that label, whatever its value.
+pub(super) fn label_on_real_pool(pool: &NodePool) -> Option<Finding> {
+    let spread = pool
+        .nodes
+        .first()?
+        .labels
+        .iter()
+        .find(|(key, _)| key == kwok::LABEL)
+        .map(|(_, value)| value);
+    let origin = pool.labels.get(kwok::LABEL).or(spread)?.origin;
+    let message = format!(
+        "`{}` marks simulated nodes, and would keep kube-proxy off this real one",
+        kwok::LABEL
+    );
+    Some(Finding::error(Code::ManagedArgument, origin, message).help("use a key of your own"))
+}
+
+/// Adds the names, marks and resources that such nodes have by default.
+pub(super) fn complete(
+    pool: &mut NodePool,
+    schedulable: Option<Traced<bool>>,
+    findings: &mut Findings,
+) {
+    for (index, node) in pool.nodes.iter_mut().enumerate() {
+        node.name
+            .get_or_insert_with(|| Traced::new(numbered(&pool.name, index), pool.name.origin));
+    }
+    for (name, amount) in DEFAULT_RESOURCES
+        .into_iter()
+        .filter_map(|(name, text)| Some((name, text.parse().ok()?)))
+    {
+        pool.resources
+            .entry(name.into())
+            .or_insert(Traced::new(amount, Origin::DEFAULT));
+    }
+    let by_default = |value: &str| Traced::new(value.to_owned(), Origin::DEFAULT);
+    pool.labels
+        .entry(kwok::TYPE_LABEL.0.into())
+        .or_insert(by_default(kwok::TYPE_LABEL.1));
+    let has_other_label = pool
+        .labels
+        .insert(kwok::LABEL.into(), by_default("true"))
+        .is_some_and(|stated| *stated != "true");
+    let has_other_mark = pool
+        .annotations
+        .insert(kwok::MARK.0.into(), kwok::MARK.1.into())
+        .is_some_and(|stated| stated != kwok::MARK.1);
+    let clashes = [
+        (has_other_label, kwok::LABEL),
+        (has_other_mark, kwok::MARK.0),
+        (pool.annotations.contains_key(kwok::MADE), kwok::MADE),
+    ];
+    for (_, key) in clashes.into_iter().filter(|(is_stated, _)| *is_stated) {
+        let message = format!(
+            "this pool states {}, which is for kind-config to set on a simulated node",
+            quoted(key)
+        );
+        findings.push(
+            Finding::error(Code::ManagedArgument, pool.name.origin, message).help("remove it"),
+        );
+    }
+    let taint = kwok::taint();
+    if schedulable.is_none_or(|schedulable| !*schedulable)
+        && pool
+            .taints
+            .iter()
+            .all(|own| own.identity() != taint.identity())
+    {
+        pool.taints.insert(0, Traced::new(taint, Origin::DEFAULT));
+    }
+}
