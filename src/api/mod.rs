@@ -9,7 +9,7 @@ use crate::base::diagnostic::{Report, Source};
 use crate::base::options::{ImportOptions, Options};
 use crate::base::outcome::Outcome;
 use crate::cluster::system::Machine;
-use crate::compile::fix::{Mended, Mender};
+use crate::compile::fix::{Fixer, Mended};
 use crate::compile::pipeline;
 use crate::compile::pipeline::{Input, Run};
 use crate::compile::plan::Plan;
@@ -36,9 +36,9 @@ pub fn check(sources: &[Source], options: &Options) -> Report {
 
 /// The same as [`check`], and each diagnostic that [`fix`] could mend by itself has its [`replacements`](crate::Diagnostic::replacements).
 pub fn check_with_fixes(sources: &[Source], options: &Options) -> Report {
-    Mender {
+    Fixer {
         options,
-        surroundings: &Machine,
+        host: &Machine,
         words_only: false,
     }
     .propose(sources)
@@ -53,9 +53,9 @@ pub fn check_with_fixes(sources: &[Source], options: &Options) -> Report {
 /// assert_eq!(fixed.sources[0].text(), "pools: {w: {labels: {a: b}}} # mine");
 /// ```
 pub fn fix(sources: &[Source], options: &Options) -> Mended {
-    Mender {
+    Fixer {
         options,
-        surroundings: &Machine,
+        host: &Machine,
         words_only: false,
     }
     .mend(sources)

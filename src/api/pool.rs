@@ -109,7 +109,7 @@ impl Pool {
 
     /// The layer that says the same, so that one reader checks both and errors have lines to show.
     pub(super) fn into_layer(self) -> Source {
-        let layer = yaml::Node::from_json(
+        let layer = yaml::Value::from_json(
             json!({"pools": {escape(&self.name): self.fields}}),
             crate::base::diagnostic::Origin::DEFAULT,
         );

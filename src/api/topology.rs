@@ -12,7 +12,7 @@ use crate::base::k8s::{KubeadmApi, Version};
 use crate::base::options::Options;
 use crate::base::outcome::Outcome;
 use crate::base::yaml;
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::cluster::step_list::{Blueprint, UpSteps};
 use crate::cluster::system::Machine;
 use crate::cluster::{step_list, system};
@@ -21,7 +21,7 @@ use crate::compile::plan::Plan;
 use crate::compile::record::Record;
 use crate::compile::render::NodePatch;
 use crate::compile::{pipeline, render};
-use crate::kind::{Quantities, SideFolder, Target};
+use crate::kind::{GeneratedFolder, Quantities, Target};
 use crate::topology::escape_all;
 
 /// A description of a cluster: layers that merge in order, and options. Building one never fails;
@@ -100,7 +100,7 @@ impl Topology {
                     .fold(value, |value, key| json!({key: value}));
                 Source::new(
                     &name,
-                    &yaml::write(&Node::from_json(escape_all(layer), Origin::DEFAULT)),
+                    &yaml::write(&Value::from_json(escape_all(layer), Origin::DEFAULT)),
                 )
             }
             Err(error) => {
@@ -301,13 +301,13 @@ impl Topology {
         let Compiled {
             plan,
             config,
-            side_folders,
+            generated_folders,
             ..
         } = &compiled;
         let steps = step_list::for_up(Blueprint {
             plan,
             config,
-            side_folders,
+            generated_folders,
             record,
             first_fingerprint,
         });
@@ -373,13 +373,13 @@ impl Topology {
         let outcome = self.with_model(target, options, |model, findings| {
             let plan = model.plan();
             let config = findings.accept(render::config(model.effect.config, &plan))?;
-            let (more, side_folders) = (also(model, &plan), model.side_folders.to_vec());
+            let (more, generated_folders) = (also(model, &plan), model.generated_folders.to_vec());
             Some((
                 Compiled {
                     plan,
                     config,
                     warnings: Report::default(),
-                    side_folders,
+                    generated_folders,
                 },
                 more,
             ))
@@ -453,7 +453,7 @@ pub struct Compiled {
     plan: Plan,
     config: String,
     warnings: Report,
-    side_folders: Vec<SideFolder>,
+    generated_folders: Vec<GeneratedFolder>,
 }
 
 impl Compiled {
@@ -478,8 +478,8 @@ impl Compiled {
     ///
     /// [`Error::Write`], with nothing left half-written.
     pub fn write_side_files(&self) -> Result<(), Error> {
-        self.side_folders
+        self.generated_folders
             .iter()
-            .try_for_each(system::write_side_folder)
+            .try_for_each(system::write_generated_folder)
     }
 }

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 /// All that the pure core may ask of the machine.
-pub(crate) trait Surroundings {
+pub(crate) trait Host {
     /// Which rules the host's paths follow.
     fn is_windows(&self) -> bool;
     fn variable(&self, name: &str) -> Option<String>;

@@ -9,8 +9,8 @@ use crate::base::common::IpFamily;
 use crate::base::diagnostic::{Code, Finding, Findings};
 use crate::base::k8s::form::go_integer;
 use crate::base::k8s::{Component, subnet};
-use crate::base::yaml::Node;
-use crate::kind::NodeEffect;
+use crate::base::yaml::Value;
+use crate::kind::EffectiveNode;
 
 /// Docker's default bridge, and what its `kind` network gets on a new machine.
 const ENGINE_NETWORKS: [&str; 3] = ["172.17.0.0/16", "172.18.0.0/16", "fc00:f853:ccd:e793::/64"];
@@ -37,11 +37,11 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     );
 }
 
-fn subnets(stated: &Node) -> Vec<IpNet> {
+fn subnets(stated: &Value) -> Vec<IpNet> {
     subnet::parse_all(stated.as_str().unwrap_or_default())
 }
 
-fn over_the_engines(stated: &Node) -> Option<Finding> {
+fn over_the_engines(stated: &Value) -> Option<Finding> {
     let (own, mut engines) = (
         subnets(stated),
         ENGINE_NETWORKS
@@ -58,7 +58,7 @@ fn over_the_engines(stated: &Node) -> Option<Finding> {
     )
 }
 
-fn one_family(stated: &Node, subject: &Subject<'_>) -> Option<Finding> {
+fn one_family(stated: &Value, subject: &Subject<'_>) -> Option<Finding> {
     if subject.config().networking.family() != IpFamily::Dual
         || subnets(stated).len() != 1
         || stated.as_str()?.contains(',')
@@ -97,7 +97,7 @@ fn wildcard(subject: &Subject<'_>) -> Option<Finding> {
     Some(Finding::warning(Code::WildcardAddress, address.origin, message).help(help))
 }
 
-fn too_many_pods(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Finding> {
+fn too_many_pods(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Finding> {
     let (effect, networking) = (subject.effect, &subject.config().networking);
     let own = node
         .node

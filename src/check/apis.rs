@@ -2,7 +2,7 @@
 
 use super::Subject;
 use super::values::by_release;
-use crate::base::diagnostic::{Code, Cure, Finding, Findings, Origin, quoted};
+use crate::base::diagnostic::{Code, Finding, Findings, Fix, Origin, quoted};
 use crate::base::k8s::form::go_boolean;
 use crate::base::k8s::support::Lifetime;
 use crate::base::k8s::{Component, Milestone, parts, rows, support};
@@ -98,7 +98,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 format!("add `{first}=true` to the API server's own flag, which replaces `{field}`")
                     .into()
             }
-            None if default == "off" => Cure::Add {
+            None if default == "off" => Fix::Add {
                 field,
                 key: first.into(),
                 value: value.into(),
@@ -203,7 +203,7 @@ fn unknown_api(key: &str, origin: Origin, release: Release) -> Option<Finding> {
         return None;
     }
     let cure = if versions.is_empty() {
-        Cure::of_slip(
+        Fix::of_slip(
             &api,
             current
                 .iter()

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use super::Subject;
-use crate::base::diagnostic::{Code, Cure, Finding, Findings, Traced, quoted};
+use crate::base::diagnostic::{Code, Finding, Findings, Fix, Traced, quoted};
 use crate::base::k8s::fields::Type;
 use crate::base::k8s::flag_line::{Arrival, repetition_advice};
 use crate::base::k8s::{Component, fields, form, support};
-use crate::base::yaml::{Node, Resolved, Value, resolve};
+use crate::base::yaml::{Resolved, Value, ValueKind, resolve};
 use crate::kind::Release;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
@@ -69,7 +69,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 pub(super) fn fatal_fault(
     component: Component,
     name: &Traced<String>,
-    value: &Node,
+    value: &Value,
     release: Release,
 ) -> Option<Finding> {
     unknown_flag(component, name, release)
@@ -80,8 +80,8 @@ pub(super) fn fatal_fault(
 /// To kind, `max_pods` and `max-pods` are two keys, and so the component gets both.
 fn spelt_twice(
     name: &Traced<String>,
-    value: &Node,
-    all: Option<&Node>,
+    value: &Value,
+    all: Option<&Value>,
     subject: &Subject<'_>,
 ) -> Option<Finding> {
     let usual = name.contains('_').then(|| name.replace('_', "-"))?;
@@ -127,7 +127,7 @@ fn wrong_flag_type(
     component: Component,
     name: &str,
     text: &str,
-    value: &Node,
+    value: &Value,
     release: Release,
 ) -> Option<Finding> {
     // The kubelet expands `$(NAME)` in a pod's command.
@@ -153,13 +153,13 @@ fn wrong_flag_type(
 }
 
 /// Of a flag of the kubelet, whose field may say more of its type.
-fn wrong_type(name: &str, value: &Node, release: Release) -> Option<Finding> {
+fn wrong_type(name: &str, value: &Value, release: Release) -> Option<Finding> {
     let text = Arrival::of(value.as_str()?).value;
     wrong_field_type(name, &text, value, release)
         .or_else(|| wrong_flag_type(Component::Kubelet, name, &text, value, release))
 }
 
-fn wrong_field_type(name: &str, text: &str, value: &Node, release: Release) -> Option<Finding> {
+fn wrong_field_type(name: &str, text: &str, value: &Value, release: Release) -> Option<Finding> {
     let (_, of_type) = fields::of_kubelet_flag(name)?;
     let fits = match of_type {
         Type::Integer => matches!(resolve(text), Resolved::Integer(_)),
@@ -180,14 +180,14 @@ fn wrong_field_type(name: &str, text: &str, value: &Node, release: Release) -> O
     Some(finding.assuming(super::fields::choices_assumption(of_type, release)))
 }
 
-fn not_a_string(name: &str, value: &Node) -> Option<Finding> {
+fn not_a_string(name: &str, value: &Value) -> Option<Finding> {
     let (sort, help) = match &value.value {
-        Value::Plain(text) => match resolve(text) {
+        ValueKind::Plain(text) => match resolve(text) {
             Resolved::String => return None,
-            Resolved::Bool(_) => ("a boolean", Cure::Quote(text.clone())),
-            Resolved::Integer(_) | Resolved::Float(_) => ("a number", Cure::Quote(text.clone())),
+            Resolved::Bool(_) => ("a boolean", Fix::Quote(text.clone())),
+            Resolved::Integer(_) | Resolved::Float(_) => ("a number", Fix::Quote(text.clone())),
         },
-        Value::List(_) | Value::Map(_) => (
+        ValueKind::List(_) | ValueKind::Map(_) => (
             "not one value",
             repetition_advice(name)
                 .unwrap_or("write one string, with commas between its parts")
@@ -208,7 +208,7 @@ fn not_a_string(name: &str, value: &Node) -> Option<Finding> {
     )
 }
 
-fn changed_on_the_way(name: &str, value: &Node) -> Option<Finding> {
+fn changed_on_the_way(name: &str, value: &Value) -> Option<Finding> {
     let written = value.as_str()?;
     let (arrival, name) = (Arrival::of(written), quoted(name));
     let error = |message: String| Finding::error(Code::InvalidValue, value.origin, message);
@@ -262,14 +262,14 @@ fn unknown_flag(component: Component, name: &Traced<String>, release: Release) -
                 quoted(&format!("--{}", **name))
             ),
         );
-        return Some(finding.help(Cure::write(name, name.trim_start_matches('-'))));
+        return Some(finding.help(Fix::write(name, name.trim_start_matches('-'))));
     }
     if component == Component::Etcd {
         return None;
     }
     let minor = release.kubernetes.without_patch();
     let Some(lifetime) = support::flag(component, name).map(|flag| flag.lifetime) else {
-        let help = Cure::of_slip(name, support::flag_names(component)).unwrap_or_else(|| {
+        let help = Fix::of_slip(name, support::flag_names(component)).unwrap_or_else(|| {
             format!(
                 "compare it with `{program} --help`; allow this code if the flag is new or hidden"
             )

@@ -3,8 +3,8 @@
 use crate::base::diagnostic::{Code, Finding, Origin, Traced};
 use crate::base::failure::{Cause, StartFailure};
 use crate::base::k8s::Component;
-use crate::base::yaml::Node;
-use crate::kind::{Effect, NodeEffect};
+use crate::base::yaml::Value;
+use crate::kind::{EffectiveConfig, EffectiveNode};
 
 /// Keys that say nothing by themselves.
 const COMMON_KEYS: [&str; 9] = [
@@ -28,7 +28,7 @@ struct Suspect {
     line: Option<String>,
 }
 
-pub(crate) fn finding(failure: &StartFailure, effect: &Effect<'_>) -> Option<Finding> {
+pub(crate) fn finding(failure: &StartFailure, effect: &EffectiveConfig<'_>) -> Option<Finding> {
     match &failure.cause {
         Cause::Component { node, component } => {
             let node = effect.nodes.iter().find(|each| each.container == *node)?;
@@ -85,7 +85,11 @@ pub(crate) fn finding(failure: &StartFailure, effect: &Effect<'_>) -> Option<Fin
 }
 
 /// What is stated for this component on this node.
-fn suspects(component: &str, node: &NodeEffect<'_>, effect: &Effect<'_>) -> Vec<Suspect> {
+fn suspects(
+    component: &str,
+    node: &EffectiveNode<'_>,
+    effect: &EffectiveConfig<'_>,
+) -> Vec<Suspect> {
     let config = effect.config;
     let mut all = Vec::new();
     let documents = match Component::CLUSTER
@@ -145,7 +149,7 @@ fn suspects(component: &str, node: &NodeEffect<'_>, effect: &Effect<'_>) -> Vec<
     all
 }
 
-fn collect(key: &Traced<String>, node: &Node, all: &mut Vec<Suspect>) {
+fn collect(key: &Traced<String>, node: &Value, all: &mut Vec<Suspect>) {
     // kind spreads these over every component, and they are suspects one by one.
     if node.origin.is_derived() && ["feature-gates", "runtime-config"].contains(&key.as_str()) {
         return;

@@ -3,7 +3,7 @@
 
 use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let effect = subject.effect;
@@ -16,7 +16,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
 }
 
-fn check_tree(node: &Node, findings: &mut Findings) {
+fn check_tree(node: &Value, findings: &mut Findings) {
     findings.extend(node.as_str().and_then(|text| judge(text, node.origin)));
     for item in node.items() {
         check_tree(item, findings);

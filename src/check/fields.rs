@@ -6,16 +6,16 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use super::Subject;
-use crate::base::diagnostic::{Code, Cure, Finding, Findings, Traced, quoted};
+use crate::base::diagnostic::{Code, Finding, Findings, Fix, Traced, quoted};
 use crate::base::k8s::fields::{Field, Type};
 use crate::base::k8s::{Document, fields, misplaced, support};
-use crate::base::yaml::{Node, Value};
+use crate::base::yaml::{Value, ValueKind};
 use crate::kind::Release;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let effect = subject.effect;
     let Some(first) = effect.first() else { return };
-    let mut check = |document: Document, tree: &Node, release: Release| {
+    let mut check = |document: Document, tree: &Value, release: Release| {
         FieldChecker {
             document,
             release,
@@ -55,16 +55,16 @@ struct FieldChecker<'a> {
 }
 
 impl FieldChecker<'_> {
-    fn value(&mut self, node: &Node, name: &str, of_type: &Type) {
+    fn value(&mut self, node: &Value, name: &str, of_type: &Type) {
         match (of_type, &node.value) {
-            (_, Value::Null) | (Type::Arguments, _) => {}
-            (Type::List(item), Value::List(items)) => {
+            (_, ValueKind::Null) | (Type::Arguments, _) => {}
+            (Type::List(item), ValueKind::List(items)) => {
                 items.iter().for_each(|each| self.value(each, name, item))
             }
-            (Type::Map(value), Value::Map(map)) => map
+            (Type::Map(value), ValueKind::Map(map)) => map
                 .iter()
                 .for_each(|(key, each)| self.value(each, key, value)),
-            (Type::Struct { fields, open }, Value::Map(map)) => {
+            (Type::Struct { fields, open }, ValueKind::Map(map)) => {
                 for (key, each) in map.iter() {
                     match fields.get(key.as_str()) {
                         Some(field)
@@ -160,18 +160,18 @@ pub(super) fn choices_assumption(of_type: &Type, release: Release) -> Option<Str
     is_guess.then(|| format!("this assumes that Kubernetes {minor} has no other choice"))
 }
 
-fn wrong_type(node: &Node, name: &str, of_type: &Type) -> Finding {
+fn wrong_type(node: &Value, name: &str, of_type: &Type) -> Finding {
     let (wanted, found, help) = match &node.value {
-        Value::Plain(text) if of_type.takes(text) => {
+        ValueKind::Plain(text) if of_type.takes(text) => {
             let sort = if node.to_json().is_boolean() {
                 "the boolean "
             } else {
                 "the number "
             };
-            (&Type::String, sort, Cure::Quote(text.clone()))
+            (&Type::String, sort, Fix::Quote(text.clone()))
         }
-        Value::Text(text) if fits(&Node::plain(text, node.origin), of_type) => {
-            (of_type, "the string ", Cure::unquote(text))
+        ValueKind::Text(text) if fits(&Value::plain(text, node.origin), of_type) => {
+            (of_type, "the string ", Fix::unquote(text))
         }
         _ => (of_type, "", of_type.cure(node.as_str().unwrap_or_default())),
     };
@@ -184,7 +184,7 @@ fn wrong_type(node: &Node, name: &str, of_type: &Type) -> Finding {
     Finding::error(Code::InvalidValue, node.origin, message).help(help)
 }
 
-fn fits(node: &Node, of_type: &Type) -> bool {
+fn fits(node: &Value, of_type: &Type) -> bool {
     let json = if node.as_str().is_some() {
         node.to_json()
     } else {

@@ -8,8 +8,8 @@ use crate::base::diagnostic::{Code, Finding, Findings, Origin, quoted};
 use crate::base::k8s::Component;
 use crate::base::k8s::flag_line::reads_a_file;
 use crate::base::limits;
-use crate::base::yaml::Node;
-use crate::kind::NodeEffect;
+use crate::base::yaml::Value;
+use crate::kind::EffectiveNode;
 
 const IN_ANY_CONTAINER: [&str; 2] = ["/dev", "/proc"];
 /// A node has files here with no mount.
@@ -50,7 +50,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 fn unreachable(
     component: Component,
     flag: &str,
-    value: &Node,
+    value: &Value,
     subject: &Subject<'_>,
 ) -> Option<Finding> {
     let text = value
@@ -130,7 +130,7 @@ fn unreachable(
 
 /// The text of a file that is mounted in a node.
 pub(super) fn mounted_text(
-    node: &NodeEffect<'_>,
+    node: &EffectiveNode<'_>,
     path: &NodePath,
     origin: Origin,
     subject: &Subject<'_>,
@@ -142,9 +142,9 @@ pub(super) fn mounted_text(
         .get(origin.layer())
         .map(|source| source.folder.join(&on_host));
     paths
-        .surroundings
+        .host
         .text(&on_host)
-        .or_else(|| paths.surroundings.text(&beside_file?))
+        .or_else(|| paths.host.text(&beside_file?))
 }
 
 fn read_only_audit_log(subject: &Subject<'_>) -> Option<Finding> {
@@ -194,7 +194,7 @@ fn scheduler_without_kubeconfig(subject: &Subject<'_>) -> Option<Finding> {
     Some(Finding::error(Code::MissingSetting, flag.origin, message).help(help))
 }
 
-fn missing_patches(node: &NodeEffect<'_>) -> Option<Finding> {
+fn missing_patches(node: &EffectiveNode<'_>) -> Option<Finding> {
     let stated = node.registration.at(&["patches", "directory"])?;
     let folder = NodePath::new(stated.as_str().filter(|folder| !folder.is_empty())?);
     let holds_a_mount = node

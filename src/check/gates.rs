@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::Subject;
-use crate::base::diagnostic::{Code, Cure, Finding, Findings, Origin, Statement, Traced, quoted};
+use crate::base::diagnostic::{Code, Finding, Findings, Fix, Origin, Statement, Traced, quoted};
 use crate::base::k8s::form::go_boolean;
 use crate::base::k8s::{Component, Version, key_of, parts, support};
 use crate::base::limits;
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::kind::{Release, images};
 
 struct GateChecker<'a, 'f> {
@@ -54,7 +54,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 }
 
 impl<'a> GateChecker<'a, '_> {
-    fn map(&mut self, document: &'a Node, release: Release, is_needed: bool) {
+    fn map(&mut self, document: &'a Value, release: Release, is_needed: bool) {
         for (gate, value) in document
             .get("featureGates")
             .into_iter()
@@ -66,7 +66,7 @@ impl<'a> GateChecker<'a, '_> {
         }
     }
 
-    fn argument(&mut self, argument: Option<&'a Node>, release: Release) {
+    fn argument(&mut self, argument: Option<&'a Value>, release: Release) {
         let Some((text, origin)) =
             argument.and_then(|argument| Some((argument.as_str()?, argument.origin)))
         else {
@@ -138,7 +138,7 @@ fn judge(name: &str, value: Option<bool>, origin: Origin, release: Release) -> O
     };
     let finding = match support::gate(name) {
         None => {
-            let slip = Cure::of_slip(name, support::gate_names());
+            let slip = Fix::of_slip(name, support::gate_names());
             if slip.is_none() && minor > images::newest_kubernetes() {
                 return None;
             }

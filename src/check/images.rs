@@ -1,7 +1,7 @@
 //! The nodes' images.
 
 use super::Subject;
-use crate::base::diagnostic::{Code, Cure, Finding, Findings, Traced, quoted};
+use crate::base::diagnostic::{Code, Finding, Findings, Fix, Traced, quoted};
 use crate::base::k8s::{Version, is_image};
 use crate::kind::images;
 
@@ -69,7 +69,7 @@ fn unpublished(image: &Traced<String>) -> Option<Finding> {
     let version = Version::of_image(image)?;
     let cure = match images::find(version.without_patch(), None) {
         _ if version.patch.is_some() && !tag.starts_with('v') => {
-            Cure::write(tag, &format!("v{}", tag.trim_start_matches('V')))
+            Fix::write(tag, &format!("v{}", tag.trim_start_matches('V')))
         }
         _ if version.patch.is_some() && !images::is_unlisted(version) => return None,
         Some(listed) => format!(

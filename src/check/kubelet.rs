@@ -5,8 +5,8 @@ use crate::base::common::NodePath;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, listed};
 use crate::base::k8s::{Document, Milestone, key_of, parts};
 use crate::base::limits;
-use crate::base::yaml::Node;
-use crate::kind::{Edit, InEffect, NodeEffect, Setting};
+use crate::base::yaml::Value;
+use crate::kind::{Edit, EffectiveNode, InEffect, Setting};
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     for (index, node) in subject.nodes().iter().enumerate() {
@@ -28,11 +28,11 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 }
 
 fn static_policy_without_reservation(
-    node: &NodeEffect<'_>,
+    node: &EffectiveNode<'_>,
     is_sized: bool,
     subject: &Subject<'_>,
 ) -> Option<Finding> {
-    let from_config = |path: &[&str]| -> Option<&Node> {
+    let from_config = |path: &[&str]| -> Option<&Value> {
         let own = node.node.kubelet_patch.as_deref().and_then(|patch| {
             patch
                 .at(path)
@@ -79,7 +79,7 @@ fn static_policy_without_reservation(
     })
 }
 
-fn leaking_patches(first: &NodeEffect<'_>, subject: &Subject<'_>, findings: &mut Findings) {
+fn leaking_patches(first: &EffectiveNode<'_>, subject: &Subject<'_>, findings: &mut Findings) {
     let is_for_kubelet = |edit: &&Edit| edit.matches(Document::Kubelet, first.release.api());
     let mut patches: Vec<(&Edit, Vec<Setting>, Vec<Setting>)> = first
         .node
@@ -134,7 +134,7 @@ fn leaking_patches(first: &NodeEffect<'_>, subject: &Subject<'_>, findings: &mut
 }
 
 /// Where a hand-written config names a folder of patches that has one for the kubelet.
-fn kubelet_patch_folder(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Origin> {
+fn kubelet_patch_folder(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Origin> {
     let folder = node.registration.at(&["patches", "directory"])?;
     for suffix in [
         ".yaml",
@@ -157,7 +157,7 @@ fn kubelet_patch_folder(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<
     None
 }
 
-fn leaking_folder(first: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Finding> {
+fn leaking_folder(first: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Finding> {
     let origin = first
         .node
         .kubelet_patch

@@ -4,7 +4,7 @@ use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, quoted};
 use crate::base::k8s::flag_line::{Arrival, label_pairs};
 use crate::base::k8s::{LabelKey, LabelValue, NODE_LABELS, label};
-use crate::kind::NodeEffect;
+use crate::kind::EffectiveNode;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     for node in subject.hand_patched_nodes() {
@@ -25,7 +25,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
 }
 
-fn check_field(node: &NodeEffect<'_>, subject: &Subject<'_>, findings: &mut Findings) {
+fn check_field(node: &EffectiveNode<'_>, subject: &Subject<'_>, findings: &mut Findings) {
     for (key, value) in &node.node.labels {
         let (written, origin) = (
             format!("{}={}", **key, **value),
@@ -65,7 +65,7 @@ fn judge(
     key: &str,
     value: &str,
     origin: Origin,
-    node: &NodeEffect<'_>,
+    node: &EffectiveNode<'_>,
     subject: &Subject<'_>,
 ) -> Option<Finding> {
     if let Err(problem) = key.parse::<LabelKey>() {

@@ -32,8 +32,8 @@ pub(crate) use placement::Destination;
 pub(crate) use resources::past_the_engine;
 
 use crate::base::diagnostic::Findings;
-use crate::kind::{Config, Effect, NodeEffect};
-use crate::kubeadm::Intent;
+use crate::kind::{Config, EffectiveConfig, EffectiveNode};
+use crate::kubeadm::DesiredNode;
 use crate::topology::layout::{NodePool, Paths};
 
 const RULES: &[fn(&Subject<'_>, &mut Findings)] = &[
@@ -66,9 +66,9 @@ const RULES: &[fn(&Subject<'_>, &mut Findings)] = &[
 ];
 
 pub(crate) struct Subject<'a> {
-    pub effect: &'a Effect<'a>,
+    pub effect: &'a EffectiveConfig<'a>,
     /// Empty for a hand-written config.
-    pub intents: &'a [Intent],
+    pub intents: &'a [DesiredNode],
     pub simulated: &'a [NodePool],
     pub paths: &'a Paths<'a>,
 }
@@ -78,7 +78,7 @@ impl<'a> Subject<'a> {
         self.effect.config
     }
 
-    fn nodes(&self) -> &'a [NodeEffect<'a>] {
+    fn nodes(&self) -> &'a [EffectiveNode<'a>] {
         &self.effect.nodes
     }
 
@@ -88,7 +88,7 @@ impl<'a> Subject<'a> {
     }
 
     /// The nodes whose registration may hold something that was not checked as it was read.
-    fn hand_patched_nodes(&self) -> impl Iterator<Item = &'a NodeEffect<'a>> {
+    fn hand_patched_nodes(&self) -> impl Iterator<Item = &'a EffectiveNode<'a>> {
         let all = self.config().edits().any(|edit| {
             !edit.generated
                 && edit

@@ -77,8 +77,8 @@ fn malformed(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
     let error = |message: String, help: &str| {
         Some(Finding::error(Code::InvalidMount, mount.origin, message).help(help))
     };
-    let on_host = host_path::after_drive(&mount.host_path)
-        .filter(|_| subject.paths.surroundings.is_windows());
+    let on_host =
+        host_path::after_drive(&mount.host_path).filter(|_| subject.paths.host.is_windows());
     if on_host.is_none() && host_path::after_drive(&mount.host_path).is_some() {
         let message = format!(
             "{} is a path of Windows, and cannot be mounted on this system",
@@ -166,7 +166,7 @@ fn missing_source(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Findin
         .filter(|_| !paths.is_the_engines(&mount.host_path))?;
     let path = Path::new(&mount.host_path);
     // kind starts from its working folder, which may well be the file's.
-    if paths.surroundings.exists(path) || paths.surroundings.exists(&source.folder.join(path)) {
+    if paths.host.exists(path) || paths.host.exists(&source.folder.join(path)) {
         return None;
     }
     let help = match paths.is_absolute(&mount.host_path) {

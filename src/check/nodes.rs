@@ -3,7 +3,7 @@
 use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings};
 use crate::base::k8s::{TaintEffect, control_plane};
-use crate::kind::NodeEffect;
+use crate::kind::EffectiveNode;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let control_planes: Vec<_> = subject
@@ -54,16 +54,16 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 
 fn nothing_schedulable(
     subject: &Subject<'_>,
-    control_planes: &[&NodeEffect<'_>],
+    control_planes: &[&EffectiveNode<'_>],
 ) -> Option<Finding> {
     fn blocking<'a>(
-        node: &'a NodeEffect<'_>,
+        node: &'a EffectiveNode<'_>,
     ) -> impl Iterator<Item = &'a crate::base::diagnostic::Traced<crate::base::k8s::Taint>> {
         node.taints
             .iter()
             .filter(|taint| taint.effect != TaintEffect::PreferNoSchedule)
     }
-    let against_core_dns = |node: &NodeEffect<'_>| {
+    let against_core_dns = |node: &EffectiveNode<'_>| {
         let is_tolerated = |key: &str, effect| {
             key == "CriticalAddonsOnly"
                 || (effect == TaintEffect::NoSchedule

@@ -6,8 +6,8 @@ use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
 use crate::base::k8s::overrides::Override;
 use crate::base::k8s::{Component, Document, fields, overrides};
-use crate::base::yaml::Node;
-use crate::kind::{NodeEffect, Release};
+use crate::base::yaml::Value;
+use crate::kind::{EffectiveNode, Release};
 
 const HOSTNAME_OVERRIDE: &str = "hostname-override";
 
@@ -51,7 +51,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
 }
 
-fn lost(rule: &Override, value: &Node, release: Release) -> Option<Finding> {
+fn lost(rule: &Override, value: &Value, release: Release) -> Option<Finding> {
     let json = value.to_json();
     let text = match &json {
         serde_json::Value::String(text) => text.clone(),
@@ -73,9 +73,9 @@ fn lost(rule: &Override, value: &Node, release: Release) -> Option<Finding> {
 /// A flag beats the config. That is meant where a pool's own flag meets the cluster's config.
 fn shadowed(
     flag: &Traced<String>,
-    value: &Node,
-    node: &NodeEffect<'_>,
-    cluster: &Node,
+    value: &Value,
+    node: &EffectiveNode<'_>,
+    cluster: &Value,
 ) -> Option<Finding> {
     if !flag.origin.is_stated() || value.origin.is_derived() {
         return None;
@@ -111,7 +111,7 @@ fn shadowed(
     Some(finding.help("set it in one of the two ways, for `allNodes` and the pool alike"))
 }
 
-fn renamed_by_flag(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Finding> {
+fn renamed_by_flag(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Finding> {
     let flag = node
         .kubelet_arg(HOSTNAME_OVERRIDE)
         .filter(|flag| flag.as_str().is_some_and(|name| !name.is_empty()))?;

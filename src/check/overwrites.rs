@@ -6,10 +6,10 @@ use indexmap::IndexMap;
 
 use super::Subject;
 use super::placement::are_lost;
-use crate::base::diagnostic::{Code, Cure, Finding, Findings, Origin, Statement};
+use crate::base::diagnostic::{Code, Finding, Findings, Fix, Origin, Statement};
 use crate::base::k8s::flag_line::label_pairs;
 use crate::base::k8s::{Component, Document, NODE_LABELS};
-use crate::kind::{Edit, InEffect, NodeEffect, Setting, defaults, settings};
+use crate::kind::{Edit, EffectiveNode, InEffect, Setting, defaults, settings};
 
 /// Who set something.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,7 +50,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 
 fn check_document(
     document: Document,
-    node: &NodeEffect<'_>,
+    node: &EffectiveNode<'_>,
     subject: &Subject<'_>,
     findings: &mut Findings,
 ) {
@@ -122,7 +122,7 @@ fn check_document(
 fn with_labels_kept(
     finding: Finding,
     lost: &[&Setting],
-    node: &NodeEffect<'_>,
+    node: &EffectiveNode<'_>,
     subject: &Subject<'_>,
 ) -> Finding {
     let (Some(first), Some(flag)) = (lost.first(), node.kubelet_arg(NODE_LABELS)) else {
@@ -147,14 +147,14 @@ fn with_labels_kept(
     );
     let kind = node.reads.kind();
     if first.origin.is_derived() {
-        finding.help(Cure::MoveLabels {
+        finding.help(Fix::MoveLabels {
             argument,
             labels,
             is_pool: subject.is_topology(),
             kind,
         })
     } else {
-        finding.help(Cure::JoinLabels {
+        finding.help(Fix::JoinLabels {
             argument,
             labels,
             into: first.origin,
@@ -195,7 +195,7 @@ fn is_lost_by_the_way(write: &Write, later: &Write, in_effect: &InEffect) -> boo
 }
 
 /// What the document has before any patch, as far as its loss would matter.
-fn initial(document: Document, node: &NodeEffect<'_>, subject: &Subject<'_>) -> Vec<Write> {
+fn initial(document: Document, node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Vec<Write> {
     let config = subject.config();
     let tree = if document.is_registration() {
         defaults::registration(config, node.node, &node.container, document, node.release)

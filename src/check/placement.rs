@@ -11,7 +11,7 @@ use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Statement, listed, quoted};
 use crate::base::k8s::{Component, Document, KubeadmApi, Milestone};
 use crate::kind::arguments::PORTABLE_ARGUMENTS;
-use crate::kind::{Action, Edit, InEffect, NodeEffect, Setting, settings};
+use crate::kind::{Action, Edit, EffectiveNode, InEffect, Setting, settings};
 use crate::kubeadm::fast_start::KEY_SETTINGS;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
@@ -50,7 +50,11 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 }
 
 /// The edits to judge on a node.
-fn cases<'a>(node: &'a NodeEffect<'a>, has_init: bool, subject: &'a Subject<'a>) -> Vec<Case<'a>> {
+fn cases<'a>(
+    node: &'a EffectiveNode<'a>,
+    has_init: bool,
+    subject: &'a Subject<'a>,
+) -> Vec<Case<'a>> {
     let mut cases = Vec::new();
     for edit in subject
         .config()
@@ -88,7 +92,7 @@ fn readers(subject: &Subject<'_>) -> HashSet<(Statement, Document)> {
 }
 
 /// A top-level patch is judged on the nodes that it is for.
-fn judged_on(edit: &Edit, node: &NodeEffect<'_>, has_init: bool, subject: &Subject<'_>) -> bool {
+fn judged_on(edit: &Edit, node: &EffectiveNode<'_>, has_init: bool, subject: &Subject<'_>) -> bool {
     match edit.target() {
         // Beside an Init patch, it is there for when workers are added.
         Some(Document::Join) if subject.config().is_single_node() => !has_init,
@@ -107,7 +111,7 @@ pub(super) fn are_lost(descriptions: impl ExactSizeIterator<Item = String>) -> S
 #[derive(Clone, Copy)]
 struct Case<'a> {
     subject: &'a Subject<'a>,
-    node: &'a NodeEffect<'a>,
+    node: &'a EffectiveNode<'a>,
     edit: &'a Edit,
     is_top_level: bool,
 }

@@ -7,7 +7,7 @@ use super::Subject;
 use crate::base::common::{PortMapping, Protocol};
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
 use crate::base::k8s::Milestone;
-use crate::kind::{NodeEffect, Release};
+use crate::kind::{EffectiveNode, Release};
 
 #[derive(Clone, Copy)]
 struct Listener<'a> {
@@ -140,7 +140,7 @@ fn conflict(
 /// The ingress controllers' manifests for kind run on the node with this label, and listen on its ports.
 fn ingress_without_ports(subject: &Subject<'_>) -> Option<Finding> {
     const LABEL: &str = "ingress-ready";
-    let web_port = |node: &NodeEffect<'_>| {
+    let web_port = |node: &EffectiveNode<'_>| {
         node.node
             .ports
             .iter()

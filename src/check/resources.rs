@@ -4,8 +4,10 @@ use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
 use crate::base::k8s::resource::{CPU, MEASURED, MEMORY, PODS};
 use crate::base::k8s::{Quantity, resource};
-use crate::kind::{Effect, KubeletSettings, NodeEffect, Quantities, Reservations, Shortfall};
-use crate::kubeadm::Intent;
+use crate::kind::{
+    EffectiveConfig, EffectiveNode, KubeletSettings, Quantities, Reservations, Shortfall,
+};
+use crate::kubeadm::DesiredNode;
 use crate::topology::Amount;
 
 const MIB: i128 = 1 << 20;
@@ -118,7 +120,7 @@ fn conflict(
 fn too_small(
     name: &str,
     amount: &Traced<Amount>,
-    node: &NodeEffect<'_>,
+    node: &EffectiveNode<'_>,
     subject: &Subject<'_>,
 ) -> Option<Finding> {
     let (_, requests) = REQUESTS.iter().find(|(each, _)| *each == name)?;
@@ -157,8 +159,8 @@ fn too_small(
 
 /// Sizes and reservations that an engine of this capacity cannot give.
 pub(crate) fn past_the_engine(
-    effect: &Effect<'_>,
-    intents: &[Intent],
+    effect: &EffectiveConfig<'_>,
+    intents: &[DesiredNode],
     capacity: &Quantities,
     findings: &mut Findings,
 ) {

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::Subject;
-use crate::base::diagnostic::{Code, Cure, Finding, Findings, Origin, listed};
+use crate::base::diagnostic::{Code, Finding, Findings, Fix, Origin, listed};
 use crate::base::k8s::flag_line::{Arrival, taint_items};
 use crate::base::k8s::{REGISTER_WITH_TAINTS, Taint, control_plane};
-use crate::kind::{NodeEffect, Release};
+use crate::kind::{EffectiveNode, Release};
 use crate::kubeadm::{TAINTS_PATH, listed_taint};
 
 /// The node controller adds and removes these itself.
@@ -66,7 +66,7 @@ pub(super) fn legacy_master(noun: &str, origin: Origin, release: Release) -> Fin
         .assuming(release.kubernetes_assumption())
 }
 
-fn check_syntax(node: &NodeEffect<'_>, findings: &mut Findings) {
+fn check_syntax(node: &EffectiveNode<'_>, findings: &mut Findings) {
     let flag = node.kubelet_arg(REGISTER_WITH_TAINTS);
     let list = node
         .registration
@@ -97,7 +97,7 @@ fn check_syntax(node: &NodeEffect<'_>, findings: &mut Findings) {
     }
 }
 
-fn dropped_default(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Finding> {
+fn dropped_default(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Finding> {
     let list = node
         .registration
         .at(&TAINTS_PATH)
@@ -124,7 +124,7 @@ fn dropped_default(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Findi
     let missing = listed(missing);
     if subject.config().is_single_node() {
         let help = if list.items().is_empty() {
-            Cure::Remove {
+            Fix::Remove {
                 what: "`taints: []`",
                 reason: "kind makes a lone node schedulable anyway".into(),
             }
@@ -164,7 +164,7 @@ fn dropped_default(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Findi
     })
 }
 
-fn discarded_list(node: &NodeEffect<'_>, subject: &Subject<'_>) -> Option<Finding> {
+fn discarded_list(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Finding> {
     let flag = node
         .kubelet_arg(REGISTER_WITH_TAINTS)
         .filter(|_| !node.node.is_control_plane())?;

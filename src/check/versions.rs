@@ -3,7 +3,7 @@
 use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin};
 use crate::base::k8s::Milestone;
-use crate::kind::{NodeEffect, images};
+use crate::kind::{EffectiveNode, images};
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let Some(first) = subject.effect.first() else {
@@ -41,14 +41,14 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
 }
 
-fn image_origin(node: &NodeEffect<'_>) -> Origin {
+fn image_origin(node: &EffectiveNode<'_>) -> Origin {
     node.node
         .image
         .as_ref()
         .map_or(node.node.origin, |image| image.origin)
 }
 
-fn skew(node: &NodeEffect<'_>, first: &NodeEffect<'_>) -> Option<Finding> {
+fn skew(node: &EffectiveNode<'_>, first: &EffectiveNode<'_>) -> Option<Finding> {
     let (own, init) = (node.release.kubernetes, first.release.kubernetes);
     let message = if node.release.kubernetes_is_known && first.release.kubernetes_is_known {
         let oldest_allowed = init
@@ -92,7 +92,7 @@ fn skew(node: &NodeEffect<'_>, first: &NodeEffect<'_>) -> Option<Finding> {
     )
 }
 
-fn unsupported(node: &NodeEffect<'_>) -> Option<Finding> {
+fn unsupported(node: &EffectiveNode<'_>) -> Option<Finding> {
     let (release, origin) = (node.release, image_origin(node));
     let minor = release
         .kubernetes_is_known
@@ -129,7 +129,7 @@ fn unsupported(node: &NodeEffect<'_>) -> Option<Finding> {
     })
 }
 
-fn past_a_break(node: &NodeEffect<'_>) -> Option<Finding> {
+fn past_a_break(node: &EffectiveNode<'_>) -> Option<Finding> {
     let (image, kind) = (node.node.image.as_ref()?, node.release.kind);
     let needed = images::oldest_user(images::likely_publisher(image)?);
     if !node.release.kind_is_known || needed <= kind {

@@ -6,8 +6,8 @@ use super::Subject;
 use crate::base::common::NodePath;
 use crate::base::diagnostic::{Code, Finding, Findings, quoted};
 use crate::base::k8s::{Component, is_dns_subdomain, rows};
-use crate::base::yaml::Node;
-use crate::kind::Effect;
+use crate::base::yaml::Value;
+use crate::kind::EffectiveConfig;
 
 /// A volume that kubeadm gives a pod, at the same path as on the node.
 pub(super) struct OwnVolume<'a> {
@@ -16,14 +16,17 @@ pub(super) struct OwnVolume<'a> {
     is_always_there: bool,
 }
 
-pub(super) fn certificates<'a>(effect: &'a Effect<'_>) -> &'a str {
+pub(super) fn certificates<'a>(effect: &'a EffectiveConfig<'_>) -> &'a str {
     effect
         .cluster
         .str_at(&["certificatesDir"])
         .unwrap_or("/etc/kubernetes/pki")
 }
 
-pub(super) fn kubeadms<'a>(component: Component, effect: &'a Effect<'_>) -> Vec<OwnVolume<'a>> {
+pub(super) fn kubeadms<'a>(
+    component: Component,
+    effect: &'a EffectiveConfig<'_>,
+) -> Vec<OwnVolume<'a>> {
     let mut all = Vec::new();
     for [programs, name, path, when] in rows(include_str!("../base/data/pod-mounts.tsv")) {
         if programs.contains(component.program()) {
@@ -95,7 +98,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 }
 
 /// kubeadm takes any name, and the kubelet then refuses the pod.
-fn misnamed(component: Component, volume: &Node) -> Option<Finding> {
+fn misnamed(component: Component, volume: &Value) -> Option<Finding> {
     let name = volume.str_at(&["name"]).unwrap_or_default();
     (name.len() > 63 || name.contains('.') || !is_dns_subdomain(name)).then(|| {
         let message = format!(
@@ -114,7 +117,7 @@ fn misnamed(component: Component, volume: &Node) -> Option<Finding> {
 
 fn misplaced(
     component: Component,
-    volume: &Node,
+    volume: &Value,
     own: &[OwnVolume<'_>],
     subject: &Subject<'_>,
 ) -> Option<Finding> {

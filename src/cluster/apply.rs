@@ -71,7 +71,8 @@ pub(crate) fn apply_on(
         ..UpOptions::default()
     };
     let executor = Executor::new(system, options.interrupt.as_deref());
-    let shares = plan.harness.registry.is_some() || !plan.harness.extra_networks.is_empty();
+    let shares =
+        plan.provisioning.registry.is_some() || !plan.provisioning.extra_networks.is_empty();
     let _needed = if shares && !options.dry_run {
         locks::mark_needed(plan, executor)?
     } else {

@@ -10,7 +10,7 @@ use crate::base::error::Error;
 use crate::base::fingerprint::fingerprint;
 use crate::cluster::system;
 use crate::cluster::system::Program;
-use crate::topology::layout::harness::ImageLoad;
+use crate::topology::layout::provisioning::ImageLoad;
 
 /// A line for each argument: its digest, and the other names of that, of which one is its ID. An archive leaves a file.
 const LOOK: &str = r#"all=$(ctr -n k8s.io images ls) || exit

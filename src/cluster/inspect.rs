@@ -76,7 +76,7 @@ pub(crate) fn inspect_on(executor: Executor<'_>, plan: &Plan) -> Result<Inspecti
 
     for (planned, live) in &pairs {
         if let (Some(stated), Ok(found)) = (
-            planned.stated.kubernetes,
+            planned.spec.kubernetes,
             live.status.node_info.kubelet_version.parse(),
         ) {
             inspection.compare(
@@ -98,7 +98,7 @@ pub(crate) fn inspect_on(executor: Executor<'_>, plan: &Plan) -> Result<Inspecti
         .iter()
         .find_map(|(planned, live)| Some((planned, ip_family(live)?)))
     {
-        let stated = plan.stated.ip_family;
+        let stated = plan.spec.ip_family;
         inspection.compare(
             "the IP family",
             planned,
@@ -156,7 +156,7 @@ fn steps_not_done(plan: &Plan, executor: Executor<'_>) -> Result<Vec<Difference>
     let found = session.site.network.name.clone();
     drop(session);
     if let Some((stated, node)) = plan
-        .harness
+        .provisioning
         .network
         .as_ref()
         .filter(|stated| stated.name != found)

@@ -11,7 +11,7 @@ use super::session::{Attempt, Setback};
 use crate::base::diagnostic::{Findings, Origin, Source};
 use crate::base::error::Error;
 use crate::base::yaml;
-use crate::base::yaml::{Node, Reader};
+use crate::base::yaml::{Reader, Value};
 use crate::cluster::system::{Executor, IfExists, Program, System, write_files};
 
 const SECTIONS: [&str; 3] = ["clusters", "contexts", "users"];
@@ -121,16 +121,16 @@ pub(super) fn merge(credentials: &str, file: &Path) -> Option<()> {
 }
 
 /// With our reader and writer, which keep a quoted `"no"` from becoming a boolean.
-fn read(text: &str) -> Option<Node> {
+fn read(text: &str) -> Option<Value> {
     let (sources, mut findings) = ([Source::new("", text)], Findings::default());
     let [document] = Reader::new(&sources)
         .file(0, &mut findings)?
         .try_into()
         .ok()?;
-    Some(document).filter(|document: &Node| document.as_map().is_some() && !findings.has_errors())
+    Some(document).filter(|document: &Value| document.as_map().is_some() && !findings.has_errors())
 }
 
-fn merged(mut all: Node, own: &Node) -> Option<Node> {
+fn merged(mut all: Value, own: &Value) -> Option<Value> {
     for section in SECTIONS {
         let entry = own.get(section)?.items().first()?;
         let mut entries = all
@@ -144,7 +144,7 @@ fn merged(mut all: Node, own: &Node) -> Option<Node> {
             Some(old) => *old = entry.clone(),
             None => entries.push(entry.clone()),
         }
-        all.set(&[section], Node::list(entries, Origin::DEFAULT));
+        all.set(&[section], Value::list(entries, Origin::DEFAULT));
     }
     for field in ["current-context", "apiVersion", "kind"] {
         if let Some(value) = own.get(field) {

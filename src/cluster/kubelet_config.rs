@@ -6,7 +6,7 @@ use crate::base::diagnostic::Origin;
 use crate::base::k8s::fields;
 use crate::base::k8s::fields::Type;
 use crate::base::k8s::flag_line::Arrival;
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::compile::plan::{Plan, PlannedNode};
 
 pub(super) struct KubeletSetting {
@@ -19,9 +19,9 @@ pub(super) struct KubeletSetting {
 
 /// Those whose value the kubelet reports as it was given. A flag takes the place of its field.
 pub(super) fn stated(plan: &Plan, node: &PlannedNode) -> Vec<KubeletSetting> {
-    let mut config = Node::from_json(plan.stated.kubelet.clone(), Origin::DEFAULT);
-    if let Some(patch) = &node.stated.kubelet_patch {
-        config.merge_patch(&Node::from_json(patch.clone(), Origin::DEFAULT));
+    let mut config = Value::from_json(plan.spec.kubelet.clone(), Origin::DEFAULT);
+    if let Some(patch) = &node.spec.kubelet_patch {
+        config.merge_patch(&Value::from_json(patch.clone(), Origin::DEFAULT));
     }
     let mut settings = Vec::new();
     for (flag, value) in &node.kubelet_args {

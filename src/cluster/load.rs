@@ -9,7 +9,7 @@ use crate::base::diagnostic::quoted;
 use crate::base::error::Error;
 use crate::cluster::system::{Executor, Machine, System};
 use crate::compile::plan::Plan;
-use crate::topology::layout::harness::ImageLoad;
+use crate::topology::layout::provisioning::ImageLoad;
 
 /// How [`load`] works.
 #[derive(Clone, Debug, Default)]
@@ -75,7 +75,7 @@ pub(crate) fn load_on(
         place: "load".into(),
     };
     let loads = if options.images.is_empty() {
-        plan.harness.images.clone()
+        plan.provisioning.images.clone()
     } else {
         options.images.iter().map(named).collect()
     };

@@ -71,20 +71,20 @@ pub(super) fn take_shared(executor: Executor<'_>) -> Result<Lock, Error> {
 
 /// Keeps `down --prune` from the networks and the registry of a plan, to which no node may be attached yet.
 pub(super) fn mark_needed(plan: &Plan, executor: Executor<'_>) -> Result<Vec<Lock>, Error> {
-    let harness = &plan.harness;
-    let mut names: Vec<String> = harness
+    let provisioning = &plan.provisioning;
+    let mut names: Vec<String> = provisioning
         .network
         .iter()
-        .chain(&harness.extra_networks)
+        .chain(&provisioning.extra_networks)
         .map(|network| network.name.clone())
         .collect();
     names.extend(
-        harness
+        provisioning
             .registry
             .as_ref()
             .map(|registry| registry.name.clone()),
     );
-    if harness.network.is_none() {
+    if provisioning.network.is_none() {
         names.push("kind".into());
         names.extend(
             NETWORK_VARIABLES

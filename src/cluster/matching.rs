@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use super::live::LiveNode;
 use crate::base::difference::Difference;
 use crate::base::k8s::{Quantity, Taint};
-use crate::compile::plan::{NodeMarks, Plan, PlannedNode};
-use crate::compile::record::PoolMarks;
+use crate::compile::plan::{NodeMetadata, Plan, PlannedNode};
+use crate::compile::record::PoolMetadata;
 
 /// A plan's nodes with their Node objects, and the nodes that only one side has.
 pub(super) struct Matched<'a> {
@@ -70,12 +70,12 @@ impl<'a> Matched<'a> {
 
 /// Looks only at what the topology states or turns off.
 pub(super) fn of_node(planned: &PlannedNode, live: &LiveNode) -> Vec<Difference> {
-    let stated = &planned.stated;
+    let stated = &planned.spec;
     let labels = stated
         .label_keys
         .iter()
         .chain(&stated.absent_labels)
-        .filter_map(|key| of_label(key, planned.marks(), live));
+        .filter_map(|key| of_label(key, planned.metadata(), live));
     let wanted = stated
         .taints
         .iter()
@@ -87,7 +87,7 @@ pub(super) fn of_node(planned: &PlannedNode, live: &LiveNode) -> Vec<Difference>
     let annotations = planned
         .annotations
         .keys()
-        .filter_map(|key| of_annotation(key, planned.marks(), live));
+        .filter_map(|key| of_annotation(key, planned.metadata(), live));
     labels
         .chain(wanted)
         .chain(unwanted)
@@ -97,7 +97,7 @@ pub(super) fn of_node(planned: &PlannedNode, live: &LiveNode) -> Vec<Difference>
 
 pub(super) fn of_annotation(
     key: &str,
-    planned: NodeMarks<'_>,
+    planned: NodeMetadata<'_>,
     live: &LiveNode,
 ) -> Option<Difference> {
     let (expected, found) = (
@@ -112,7 +112,11 @@ pub(super) fn of_annotation(
     })
 }
 
-pub(super) fn of_label(key: &str, planned: NodeMarks<'_>, live: &LiveNode) -> Option<Difference> {
+pub(super) fn of_label(
+    key: &str,
+    planned: NodeMetadata<'_>,
+    live: &LiveNode,
+) -> Option<Difference> {
     let (expected, found) = (planned.labels.get(key), live.metadata.labels.get(key));
     if expected == found {
         return None;
@@ -171,8 +175,8 @@ pub(super) fn of_resources(
 
 /// What the topology has dropped or gained since it last gave the pool its marks.
 pub(super) fn edited_since(
-    earlier: &PoolMarks,
-    planned: NodeMarks<'_>,
+    earlier: &PoolMetadata,
+    planned: NodeMetadata<'_>,
     live: &LiveNode,
 ) -> Vec<Difference> {
     let mut differences = Vec::new();

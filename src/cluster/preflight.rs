@@ -159,7 +159,7 @@ impl Checks<'_, '_> {
 
     fn check_ports(&self, publishes_here: bool) -> Result<(), Error> {
         let plan = self.session.plan;
-        let any_address = if plan.stated.ip_family == IpFamily::Ipv6 {
+        let any_address = if plan.spec.ip_family == IpFamily::Ipv6 {
             "::"
         } else {
             "0.0.0.0"
@@ -168,7 +168,7 @@ impl Checks<'_, '_> {
             .nodes
             .iter()
             .flat_map(|node| &node.ports)
-            .chain(&plan.stated.api_port)
+            .chain(&plan.spec.api_port)
         {
             let port = u16::try_from(mapping.host_port).unwrap_or_default();
             let is_held_by = |containers: &[ContainerInfo]| {

@@ -9,7 +9,7 @@ use crate::base::diagnostic::listed;
 use crate::base::error::Error;
 use crate::cluster::step_list::Step;
 use crate::cluster::system::Executor;
-use crate::topology::layout::harness::{Awaited, Job, SetupStep};
+use crate::topology::layout::provisioning::{SetupAction, SetupStep, WaitSpec};
 
 const POLL: Duration = Duration::from_millis(200);
 /// However short the time, a failure that may pass gets this many attempts.
@@ -77,8 +77,8 @@ fn run_one(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
         Step::Setup {
             step:
                 SetupStep {
-                    job:
-                        Job::Wait(Awaited {
+                    action:
+                        SetupAction::Wait(WaitSpec {
                             timeout: Some(own), ..
                         }),
                     ..

@@ -51,12 +51,12 @@ impl Site {
             .filter(|name| networks.get(name).is_some());
         let name = own
             .or(plan
-                .harness
+                .provisioning
                 .network
                 .as_ref()
                 .map(|network| network.name.as_str()))
             .unwrap_or("kind");
-        let field = if plan.stated.ip_family == IpFamily::Ipv6 {
+        let field = if plan.spec.ip_family == IpFamily::Ipv6 {
             "GlobalIPv6Address"
         } else {
             "IPAddress"

@@ -54,7 +54,7 @@ pub struct RegistryHosts {
 
 impl Started {
     pub(super) fn of(session: &Session<'_>) -> Self {
-        let registry = session.plan.harness.registry.as_ref();
+        let registry = session.plan.provisioning.registry.as_ref();
         Self {
             plan: session.plan.clone(),
             kubeconfig: session.kubeconfig.clone(),

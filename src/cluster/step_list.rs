@@ -3,15 +3,15 @@
 
 use crate::compile::plan::Plan;
 use crate::compile::record::Record;
-use crate::kind::SideFolder;
-use crate::topology::layout::harness::SetupStep;
+use crate::kind::GeneratedFolder;
+use crate::topology::layout::provisioning::SetupStep;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Step {
     /// Learns whether the cluster exists, and that nothing at hand would fail it later.
     Find,
     /// A cluster that is reused may have lost them, and needs them when a node starts again.
-    WriteSideFiles(Vec<SideFolder>),
+    WriteSideFiles(Vec<GeneratedFolder>),
     /// Has kind make the cluster from this config.
     Create(String),
     /// Starts the stopped containers of a cluster that was there.
@@ -81,7 +81,7 @@ impl Step {
     /// Whether the plan asks nothing of it, so that it is not worth a title.
     pub fn is_idle(&self, plan: &Plan) -> bool {
         match self {
-            Self::Ready => !plan.stated.has_cni,
+            Self::Ready => !plan.spec.has_cni,
             Self::Resources => plan.nodes.iter().all(|node| node.resources.is_empty()),
             Self::Simulate(_) => plan.simulator.is_none(),
             _ => false,
@@ -131,7 +131,7 @@ pub(crate) struct MarkPolicy {
 pub(crate) struct Blueprint<'a> {
     pub plan: &'a Plan,
     pub config: &'a str,
-    pub side_folders: &'a [SideFolder],
+    pub generated_folders: &'a [GeneratedFolder],
     pub record: Record,
     /// The hash by which the first release would know this cluster.
     pub first_fingerprint: Option<String>,
@@ -151,7 +151,7 @@ pub(crate) fn for_up(blueprint: Blueprint<'_>) -> UpSteps {
     let Blueprint {
         plan,
         config,
-        side_folders,
+        generated_folders,
         record,
         first_fingerprint,
     } = blueprint;
@@ -163,7 +163,7 @@ pub(crate) fn for_up(blueprint: Blueprint<'_>) -> UpSteps {
             first_fingerprint,
         },
         Step::Register,
-        Step::SideFiles(side_file(plan, side_folders)),
+        Step::SideFiles(side_file(plan, generated_folders)),
         Step::Marks(MarkPolicy::default()),
         Step::Verify,
         Step::Record(record),
@@ -173,7 +173,7 @@ pub(crate) fn for_up(blueprint: Blueprint<'_>) -> UpSteps {
         prepare: [
             vec![Step::Find],
             preparation(plan, true),
-            vec![Step::WriteSideFiles(side_folders.to_vec())],
+            vec![Step::WriteSideFiles(generated_folders.to_vec())],
         ]
         .concat(),
         create: Step::Create(config.into()),
@@ -214,13 +214,13 @@ fn only_needed<const N: usize>(steps: [(bool, Step); N]) -> Vec<Step> {
 }
 
 fn preparation(plan: &Plan, creates: bool) -> Vec<Step> {
-    let harness = &plan.harness;
-    let shares = harness.registry.is_some()
-        || !harness.extra_networks.is_empty()
-        || (creates && harness.network.is_some());
+    let provisioning = &plan.provisioning;
+    let shares = provisioning.registry.is_some()
+        || !provisioning.extra_networks.is_empty()
+        || (creates && provisioning.network.is_some());
     only_needed([
         (
-            !harness.images.is_empty() || !harness.setup.is_empty(),
+            !provisioning.images.is_empty() || !provisioning.setup.is_empty(),
             Step::Inputs,
         ),
         (
@@ -235,10 +235,10 @@ fn preparation(plan: &Plan, creates: bool) -> Vec<Step> {
 /// With no `policy` it is for `verify`, which compares simulated nodes itself.
 fn filling(plan: &Plan, policy: Option<MarkPolicy>) -> Vec<Step> {
     let runs = policy.is_some_and(|policy| !policy.is_dry_run);
-    let harness = &plan.harness;
+    let provisioning = &plan.provisioning;
     let mut steps = only_needed([
         (
-            harness.registry.is_some() || !harness.extra_networks.is_empty(),
+            provisioning.registry.is_some() || !provisioning.extra_networks.is_empty(),
             Step::Attach,
         ),
         (
@@ -246,7 +246,7 @@ fn filling(plan: &Plan, policy: Option<MarkPolicy>) -> Vec<Step> {
             Step::Sysctls,
         ),
         (true, Step::Resources),
-        (!harness.images.is_empty(), Step::Images),
+        (!provisioning.images.is_empty(), Step::Images),
         (plan.simulator.is_some(), Step::KeepOff),
         (
             !plan.simulated.is_empty(),
@@ -254,10 +254,10 @@ fn filling(plan: &Plan, policy: Option<MarkPolicy>) -> Vec<Step> {
         ),
         (policy.is_some(), Step::Simulate(policy.unwrap_or_default())),
         // A manifest may hold a pod.
-        (runs && !harness.setup.is_empty(), Step::Admit),
-        (!harness.setup.is_empty(), Step::Recall),
+        (runs && !provisioning.setup.is_empty(), Step::Admit),
+        (!provisioning.setup.is_empty(), Step::Recall),
     ]);
-    for (index, step) in harness.setup.iter().enumerate() {
+    for (index, step) in provisioning.setup.iter().enumerate() {
         steps.push(Step::Setup {
             index,
             step: step.clone(),
@@ -268,8 +268,8 @@ fn filling(plan: &Plan, policy: Option<MarkPolicy>) -> Vec<Step> {
 }
 
 /// One file of one folder tells whether the engine sees this machine's files.
-fn side_file(plan: &Plan, side_folders: &[SideFolder]) -> Option<(String, String)> {
-    let folder = side_folders.first()?;
+fn side_file(plan: &Plan, generated_folders: &[GeneratedFolder]) -> Option<(String, String)> {
+    let folder = generated_folders.first()?;
     let on_host = format!("{}/{}", folder.path, folder.files.keys().next()?);
     plan.nodes.iter().find_map(|node| {
         let mount = node

@@ -53,7 +53,7 @@ impl UpTarget {
             .plan()
             .nodes
             .iter()
-            .any(|node| !node.resources.is_empty() || node.stated.reservations.is_stated())
+            .any(|node| !node.resources.is_empty() || node.spec.reservations.is_stated())
         {
             topology.check_sizes(&Engine::new(executor).capacity(), installed)?;
         }

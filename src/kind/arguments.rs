@@ -2,7 +2,7 @@
 
 use crate::base::diagnostic::Traced;
 use crate::base::k8s::{Component, KubeadmApi};
-use crate::base::yaml::{Node, Value};
+use crate::base::yaml::{Value, ValueKind};
 
 /// Arguments whose value is itself a list of `key=value`.
 pub(crate) const COMMA_SEPARATED: [&str; 4] = [
@@ -16,12 +16,12 @@ pub(crate) const PORTABLE_ARGUMENTS: &str =
     "write arguments as a map in a merge patch with no `apiVersion`, which works on every release";
 
 /// Rewrites each component's arguments in the shape of `api`.
-pub(crate) fn reshape(document: &mut Node, api: KubeadmApi) {
+pub(crate) fn reshape(document: &mut Value, api: KubeadmApi) {
     for component in Component::ALL {
         if let Some(arguments) = document.at_mut(component.args_path()) {
             match (&arguments.value, api.has_argument_lists()) {
-                (Value::Map(_), true) => *arguments = to_list(arguments),
-                (Value::List(_), false) => *arguments = to_map(arguments),
+                (ValueKind::Map(_), true) => *arguments = to_list(arguments),
+                (ValueKind::List(_), false) => *arguments = to_map(arguments),
                 _ => {}
             }
         }
@@ -29,35 +29,35 @@ pub(crate) fn reshape(document: &mut Node, api: KubeadmApi) {
 }
 
 /// Rewrites each component's arguments as a map, which is how the rules read them.
-pub(crate) fn normalize(document: &mut Node) {
+pub(crate) fn normalize(document: &mut Value) {
     reshape(document, KubeadmApi::V1beta3);
 }
 
 /// Arguments of either shape as a map. As in kind, an item with no name is dropped.
-pub(super) fn to_map(arguments: &Node) -> Node {
+pub(super) fn to_map(arguments: &Value) -> Value {
     let listed = arguments.items().iter().filter_map(|item| {
         let name = item.get("name")?;
         let value = item
             .get("value")
             .cloned()
-            .unwrap_or(Node::new(Value::Null, name.origin));
+            .unwrap_or(Value::new(ValueKind::Null, name.origin));
         Some((Traced::new(name.as_str()?.into(), name.origin), value))
     });
     let mapped = arguments
         .entries()
         .map(|(name, value)| (name.clone(), value.clone()));
-    Node::from_entries(listed.chain(mapped), arguments.origin)
+    Value::from_entries(listed.chain(mapped), arguments.origin)
 }
 
-fn to_list(arguments: &Node) -> Node {
-    let item = |(name, value): (&Traced<String>, &Node)| {
-        Node::map(
+fn to_list(arguments: &Value) -> Value {
+    let item = |(name, value): (&Traced<String>, &Value)| {
+        Value::map(
             [
-                ("name", Node::text(name.as_str(), name.origin)),
+                ("name", Value::text(name.as_str(), name.origin)),
                 ("value", value.clone()),
             ],
             name.origin,
         )
     };
-    Node::list(arguments.entries().map(item), arguments.origin)
+    Value::list(arguments.entries().map(item), arguments.origin)
 }

@@ -8,7 +8,7 @@ use super::{Edit, Patch, Written};
 use crate::base::common::{Mount, Networking, PortMapping, Role};
 use crate::base::diagnostic::{Origin, Traced};
 use crate::base::k8s::Version;
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::kubeadm::Phases;
 
 #[derive(Clone, Debug, Default)]
@@ -46,7 +46,7 @@ pub(crate) struct ConfigNode {
     pub ports: Vec<Traced<PortMapping>>,
     pub patches: Vec<Rc<Patch>>,
     /// What a file in the node's kubeadm patches directory changes in its `KubeletConfiguration`.
-    pub kubelet_patch: Option<Rc<Node>>,
+    pub kubelet_patch: Option<Rc<Value>>,
 }
 
 impl Config {

@@ -8,7 +8,7 @@ use super::{Config, ConfigNode, Release};
 use crate::base::common::IpFamily;
 use crate::base::diagnostic::{Origin, Traced};
 use crate::base::k8s::{Component, Document, Milestone, NODE_LABELS};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 
 const TOKEN: &str = "abcdef.0123456789abcdef";
 const ADDRESS: &str = "172.18.0.2";
@@ -17,7 +17,7 @@ const ADDRESS: &str = "172.18.0.2";
 pub(crate) const OWN_KUBELET_ARGS: [&str; 2] = ["node-ip", "provider-id"];
 
 /// `ClusterConfiguration`, `KubeletConfiguration` or `KubeProxyConfiguration`, if kind writes it.
-pub(crate) fn shared(config: &Config, document: Document, release: Release) -> Option<Node> {
+pub(crate) fn shared(config: &Config, document: Document, release: Release) -> Option<Value> {
     let mut tree = match document {
         Document::Cluster => return Some(cluster(config, release)),
         Document::Kubelet => kubelet_without_gates(config, release),
@@ -28,10 +28,10 @@ pub(crate) fn shared(config: &Config, document: Document, release: Release) -> O
         let gates = config
             .feature_gates
             .iter()
-            .map(|(gate, value)| (gate.clone(), Node::plain(value.to_string(), gate.origin)));
+            .map(|(gate, value)| (gate.clone(), Value::plain(value.to_string(), gate.origin)));
         tree.set(
             &["featureGates"],
-            Node::from_entries(gates, Origin::DEFAULT),
+            Value::from_entries(gates, Origin::DEFAULT),
         );
     }
     Some(tree)
@@ -45,8 +45,8 @@ pub(crate) fn registration(
     container: &str,
     document: Document,
     release: Release,
-) -> Node {
-    let text = |text: &str| Node::text(text, Origin::DEFAULT);
+) -> Value {
+    let text = |text: &str| Value::text(text, Origin::DEFAULT);
     let arguments = [
         ("node-ip", text(ADDRESS)),
         (
@@ -58,10 +58,10 @@ pub(crate) fn registration(
             joined(node.labels.iter().map(|(key, value)| (key, value.as_str()))),
         ),
     ];
-    let mut tree = Node::default();
+    let mut tree = Value::default();
     tree.set(
         Component::Kubelet.args_path(),
-        Node::map(arguments, Origin::DEFAULT),
+        Value::map(arguments, Origin::DEFAULT),
     );
     if config
         .edits_for(node)
@@ -77,7 +77,7 @@ fn rest_of_registration(
     node: &ConfigNode,
     document: Document,
     release: Release,
-) -> Node {
+) -> Value {
     let endpoint = || json!({"advertiseAddress": ADDRESS, "bindPort": 6443});
     let mut tree =
         json!({"nodeRegistration": {"criSocket": "unix:///run/containerd/containerd.sock"}});
@@ -98,12 +98,12 @@ fn rest_of_registration(
             json!(["preflight"])
         };
     }
-    Node::from_json(tree, Origin::DEFAULT)
+    Value::from_json(tree, Origin::DEFAULT)
 }
 
-fn cluster(config: &Config, release: Release) -> Node {
+fn cluster(config: &Config, release: Release) -> Value {
     let networking = &config.networking;
-    let mut tree = Node::from_json(
+    let mut tree = Value::from_json(
         json!({
             "apiServer": {"certSANs": ["localhost", networking.api_address()]},
             "controllerManager": {"extraArgs": {"enable-hostpath-provisioner": "true"}},
@@ -120,7 +120,7 @@ fn cluster(config: &Config, release: Release) -> Node {
     ] {
         tree.set(
             &["networking", field],
-            Node::text(subnet.value, subnet.origin),
+            Value::text(subnet.value, subnet.origin),
         );
     }
     let runtime_config = joined(
@@ -151,14 +151,14 @@ fn cluster(config: &Config, release: Release) -> Node {
         ] {
             tree.set(
                 &component.arg_path("bind-address"),
-                Node::text(address, Origin::DEFAULT),
+                Value::text(address, Origin::DEFAULT),
             );
         }
     }
     tree
 }
 
-pub(crate) fn kubelet_without_gates(config: &Config, release: Release) -> Node {
+pub(crate) fn kubelet_without_gates(config: &Config, release: Release) -> Value {
     let mut tree = json!({
         "cgroupDriver": if release.kubernetes.has(Milestone::UsesSystemdCgroups) { "systemd" } else { "cgroupfs" },
         "cgroupRoot": "/kubelet",
@@ -170,11 +170,11 @@ pub(crate) fn kubelet_without_gates(config: &Config, release: Release) -> Node {
         tree["address"] = "::".into();
         tree["healthzBindAddress"] = "::".into();
     }
-    Node::from_json(tree, Origin::DEFAULT)
+    Value::from_json(tree, Origin::DEFAULT)
 }
 
 /// What kubeadm gives the kubelet where its config is silent, for this `ClusterConfiguration`.
-pub(crate) fn kubeadms_kubelet(cluster: &Node) -> Node {
+pub(crate) fn kubeadms_kubelet(cluster: &Value) -> Value {
     const DNS_OFFSET: u32 = 10;
     let services = cluster
         .str_at(&["networking", "serviceSubnet"])
@@ -206,18 +206,18 @@ pub(crate) fn kubeadms_kubelet(cluster: &Node) -> Node {
         "rotateCertificates": true,
         "staticPodPath": "/etc/kubernetes/manifests",
     });
-    Node::from_json(tree, Origin::DEFAULT)
+    Value::from_json(tree, Origin::DEFAULT)
 }
 
-fn kube_proxy(config: &Config) -> Node {
+fn kube_proxy(config: &Config) -> Value {
     let mode = config.networking.kube_proxy_mode.unwrap_or_default();
     let tree =
         json!({"conntrack": {"maxPerCore": 0}, "iptables": {"minSyncPeriod": "1s"}, "mode": mode});
-    Node::from_json(tree, Origin::DEFAULT)
+    Value::from_json(tree, Origin::DEFAULT)
 }
 
 /// `a=1,b=2`, sorted, standing where the keys were written.
-fn joined<'a>(pairs: impl Iterator<Item = (&'a Traced<String>, &'a str)>) -> Node {
+fn joined<'a>(pairs: impl Iterator<Item = (&'a Traced<String>, &'a str)>) -> Value {
     let mut pairs: Vec<_> = pairs.collect();
     let origin = pairs
         .iter()
@@ -229,5 +229,5 @@ fn joined<'a>(pairs: impl Iterator<Item = (&'a Traced<String>, &'a str)>) -> Nod
         .iter()
         .map(|(key, value)| format!("{}={value}", key.as_str()))
         .collect();
-    Node::text(parts.join(","), origin.derived())
+    Value::text(parts.join(","), origin.derived())
 }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
-use super::NodeEffect;
+use super::EffectiveNode;
 use crate::base::k8s::Taint;
-use crate::kubeadm::Intent;
+use crate::kubeadm::DesiredNode;
 
 /// Changes that need a running cluster.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -23,7 +23,7 @@ pub struct Deferred {
 
 impl Deferred {
     /// Returns what the topology wants of a node and the config does not give it.
-    pub(crate) fn new(effect: &NodeEffect<'_>, intent: &Intent) -> Self {
+    pub(crate) fn new(effect: &EffectiveNode<'_>, intent: &DesiredNode) -> Self {
         let mut deferred = Self::default();
         for (key, value) in &intent.labels {
             if effect.labels.get(key) != Some(value) {

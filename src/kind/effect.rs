@@ -10,21 +10,21 @@ use crate::base::diagnostic::{Findings, Origin, Traced};
 use crate::base::k8s::{
     Component, Document, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane,
 };
-use crate::base::yaml::{Budget, Node, Size};
+use crate::base::yaml::{Budget, Size, Value};
 
 /// In every document here, arguments are a map, and each value stands where it was written.
-pub(crate) struct Effect<'c> {
+pub(crate) struct EffectiveConfig<'c> {
     pub config: &'c Config,
-    pub nodes: Vec<NodeEffect<'c>>,
+    pub nodes: Vec<EffectiveNode<'c>>,
     /// The releases of the first control plane, which decide the cluster's documents.
     pub release: Release,
-    pub cluster: Node,
-    pub kubelet: Node,
+    pub cluster: Value,
+    pub kubelet: Value,
     /// Null if there is no kube-proxy.
-    pub kube_proxy: Node,
+    pub kube_proxy: Value,
 }
 
-pub(crate) struct NodeEffect<'c> {
+pub(crate) struct EffectiveNode<'c> {
     pub node: &'c ConfigNode,
     pub container: String,
     /// The name of the Node object.
@@ -33,16 +33,16 @@ pub(crate) struct NodeEffect<'c> {
     /// `Init` or `Join`.
     pub reads: Document,
     /// The document that it reads.
-    pub registration: Node,
+    pub registration: Value,
     pub labels: BTreeMap<String, String>,
     pub taints: Vec<Traced<Taint>>,
     /// Taints that kind takes off a lone node.
     pub taints_removed: Vec<Traced<Taint>>,
 }
 
-impl<'c> Effect<'c> {
+impl<'c> EffectiveConfig<'c> {
     /// A node's `KubeletConfiguration`, with its own patch.
-    pub fn kubelet_of(&self, node: &NodeEffect<'_>) -> Node {
+    pub fn kubelet_of(&self, node: &EffectiveNode<'_>) -> Value {
         let mut config = self.kubelet.clone();
         if let Some(patch) = &node.node.kubelet_patch {
             config.merge_patch(patch);
@@ -64,7 +64,7 @@ impl<'c> Effect<'c> {
         let release = Release::of(config, first);
         let mut shared = |document| match defaults::shared(config, document, release) {
             Some(tree) => finish(tree, document, config, first, release, &mut patcher),
-            None => Some(Node::default()),
+            None => Some(Value::default()),
         };
         let mut effect = Self {
             config,
@@ -99,7 +99,7 @@ impl<'c> Effect<'c> {
         container: String,
         reads: Document,
         patcher: &mut Patcher<'_>,
-    ) -> Option<NodeEffect<'c>> {
+    ) -> Option<EffectiveNode<'c>> {
         let release = Release::of(self.config, node);
         let tree = defaults::registration(self.config, node, &container, reads, release);
         let tree = finish(tree, reads, self.config, node, release, patcher)?;
@@ -137,7 +137,7 @@ impl<'c> Effect<'c> {
             value: container.clone(),
             ..Traced::default()
         });
-        Some(NodeEffect {
+        Some(EffectiveNode {
             node,
             container,
             name,
@@ -150,7 +150,7 @@ impl<'c> Effect<'c> {
         })
     }
 
-    pub fn first(&self) -> Option<&NodeEffect<'c>> {
+    pub fn first(&self) -> Option<&EffectiveNode<'c>> {
         self.nodes.iter().find(|node| node.reads == Document::Init)
     }
 
@@ -171,7 +171,7 @@ impl<'c> Effect<'c> {
     }
 
     /// The document that decides for `node` what a patch of this kind is about.
-    pub fn document<'a>(&'a self, document: Document, node: &'a NodeEffect<'c>) -> &'a Node {
+    pub fn document<'a>(&'a self, document: Document, node: &'a EffectiveNode<'c>) -> &'a Value {
         match document {
             Document::Cluster => &self.cluster,
             Document::Kubelet => &self.kubelet,
@@ -191,7 +191,7 @@ fn outside<'a>(
         .min_by_key(|(_, rest)| rest.len())
 }
 
-impl NodeEffect<'_> {
+impl EffectiveNode<'_> {
     /// What the labels and taints in a patch's flags come to, and where they are. Each flag is one value of the patch.
     fn size_of_listed_flags(&self) -> (Size, Origin) {
         let (mut size, mut origin) = (Size::default(), self.node.origin);
@@ -236,7 +236,7 @@ impl NodeEffect<'_> {
             .is_some_and(|image| super::images::official_tag(image).is_none())
     }
 
-    pub fn kubelet_arg(&self, name: &str) -> Option<&Node> {
+    pub fn kubelet_arg(&self, name: &str) -> Option<&Value> {
         self.registration
             .at(Component::Kubelet.args_path())?
             .get(name)
@@ -245,13 +245,13 @@ impl NodeEffect<'_> {
 
 /// Patches a document that kubeadm will read.
 fn finish(
-    mut tree: Node,
+    mut tree: Value,
     document: Document,
     config: &Config,
     node: &ConfigNode,
     release: Release,
     patcher: &mut Patcher<'_>,
-) -> Option<Node> {
+) -> Option<Value> {
     patcher.apply(&mut tree, document, release, config.edits_for(node))?;
     if !release.api().has_argument_lists() {
         patcher
@@ -265,7 +265,7 @@ fn finish(
 /// kind patches every document for every node, so an operation can fail on one that is never read.
 fn try_unread_documents(
     config: &Config,
-    node: &NodeEffect<'_>,
+    node: &EffectiveNode<'_>,
     patcher: &mut Patcher<'_>,
 ) -> Option<()> {
     for document in Document::ALL
@@ -302,13 +302,13 @@ fn try_unread_documents(
     Some(())
 }
 
-/// One of the cluster's documents, for a config that is still being built. Its faults are for [`Effect::of`] to find.
+/// One of the cluster's documents, for a config that is still being built. Its faults are for [`EffectiveConfig::of`] to find.
 pub(crate) fn patched<'e>(
     config: &Config,
     document: Document,
     edits: impl Iterator<Item = &'e super::Edit>,
     release: Release,
-) -> Node {
+) -> Value {
     let mut tree = defaults::shared(config, document, release).unwrap_or_default();
     let mut patcher = Patcher {
         any_current_api: false,

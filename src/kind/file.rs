@@ -6,9 +6,9 @@ use serde::Deserialize;
 use super::{Config, ConfigNode, DEFAULT_NAME, Patch};
 use crate::base::common::{JsonPatch, Mount, Networking, PortMapping, Role};
 use crate::base::diagnostic::past_limit::{too_many_nodes, too_many_ports};
-use crate::base::diagnostic::{Code, Cure, Finding, Findings, Origin, Traced, quoted};
+use crate::base::diagnostic::{Code, Finding, Findings, Fix, Origin, Traced, quoted};
 use crate::base::k8s::Version;
-use crate::base::yaml::{Dialect, Node, Reader};
+use crate::base::yaml::{Dialect, Reader, Value};
 use crate::base::{limits, yaml};
 
 pub(crate) const API_VERSION: &str = "kind.x-k8s.io/v1alpha4";
@@ -57,7 +57,7 @@ pub(crate) struct Overrides {
 yaml::deserialize_from_str!(Version);
 
 pub(crate) fn read(
-    root: &Node,
+    root: &Value,
     overrides: &Overrides,
     reader: &mut Reader<'_>,
     findings: &mut Findings,
@@ -164,7 +164,7 @@ fn check_header(file: &ConfigFile, root: Origin, findings: &mut Findings) {
             )
         };
         if **stated != wanted {
-            findings.push(finding.help(Cure::Write {
+            findings.push(finding.help(Fix::Write {
                 key: field,
                 from: stated.value.clone(),
                 to: wanted.into(),

@@ -18,9 +18,9 @@ mod reservations;
 mod settings;
 
 pub(crate) use config::{Config, ConfigNode};
-pub(crate) use effect::{Effect, NodeEffect, patched};
+pub(crate) use effect::{EffectiveConfig, EffectiveNode, patched};
 pub(crate) use file::{API_VERSION, Overrides, read};
-pub(crate) use lower::{HOSTS_FOLDER, SideFolder, Target, lower};
+pub(crate) use lower::{GeneratedFolder, HOSTS_FOLDER, Target, lower};
 pub(crate) use names::{DEFAULT_NAME, Namer, context, is_cluster_name};
 pub(crate) use patch::{Action, Edit, Patch, Written};
 pub(crate) use release::Release;

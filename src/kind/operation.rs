@@ -2,20 +2,20 @@
 
 use crate::base::diagnostic::{Origin, Traced, quoted};
 use crate::base::limits;
-use crate::base::yaml::{Node, Size, Value};
+use crate::base::yaml::{Size, Value, ValueKind};
 
 /// Moving this many items of a list costs about as much as copying one value.
 const SHIFTS_PER_VALUE: usize = 128;
 
 /// Changes the tree in place, so that each value keeps its origin. Gives the work that it took
 /// beyond the operation's own size, or why kind fails on it.
-pub(super) fn apply(tree: &mut Node, operation: &Node) -> Result<Size, String> {
+pub(super) fn apply(tree: &mut Value, operation: &Value) -> Result<Size, String> {
     let path = Pointer::read(operation, "path")?;
     let value = || {
         operation
             .get("value")
             .cloned()
-            .unwrap_or(Node::new(Value::Null, operation.origin))
+            .unwrap_or(Value::new(ValueKind::Null, operation.origin))
     };
     match operation.str_at(&["op"]).unwrap_or_default() {
         "add" => path.add(tree, value()),
@@ -38,7 +38,7 @@ pub(super) fn apply(tree: &mut Node, operation: &Node) -> Result<Size, String> {
             path.find(tree, path.keys.len().saturating_sub(1))?;
             let found = path
                 .find(tree, path.keys.len())
-                .map_or(Node::default(), |found| found.clone());
+                .map_or(Value::default(), |found| found.clone());
             if found.means_the_same_as(&value()) {
                 Ok(Size::of(&found))
             } else {
@@ -55,7 +55,7 @@ struct Pointer {
 }
 
 impl Pointer {
-    fn read(operation: &Node, field: &str) -> Result<Self, String> {
+    fn read(operation: &Value, field: &str) -> Result<Self, String> {
         let node = operation
             .get(field)
             .ok_or_else(|| format!("it has no `{field}`"))?;
@@ -74,15 +74,15 @@ impl Pointer {
     }
 
     /// What the first `count` keys lead to.
-    fn find<'t>(&self, tree: &'t mut Node, count: usize) -> Result<&'t mut Node, String> {
+    fn find<'t>(&self, tree: &'t mut Value, count: usize) -> Result<&'t mut Value, String> {
         let mut node = tree;
         for (depth, key) in self.keys.iter().enumerate().take(count) {
             if node.is_null() {
                 return Err(self.missing(depth));
             }
             let child = match &mut node.value {
-                Value::Map(map) => map.get_mut(key.as_str()),
-                Value::List(items) => {
+                ValueKind::Map(map) => map.get_mut(key.as_str()),
+                ValueKind::List(items) => {
                     index(key, items.len()).and_then(|index| items.get_mut(index))
                 }
                 _ => None,
@@ -92,16 +92,16 @@ impl Pointer {
         Ok(node)
     }
 
-    fn add(&self, tree: &mut Node, value: Node) -> Result<Size, String> {
+    fn add(&self, tree: &mut Value, value: Value) -> Result<Size, String> {
         self.check_depth(&value)?;
         let (key, parents) = self.keys.split_last().ok_or("its `path` is empty")?;
         match &mut self.find(tree, parents.len())?.value {
-            Value::Map(map) => {
+            ValueKind::Map(map) => {
                 map.swap_remove(key.as_str());
                 map.insert(Traced::new(key.clone(), self.origin), value);
                 Ok(Size::default())
             }
-            Value::List(items) => {
+            ValueKind::List(items) => {
                 let at = if key == "-" {
                     Some(items.len())
                 } else {
@@ -115,13 +115,13 @@ impl Pointer {
         }
     }
 
-    fn remove(&self, tree: &mut Node) -> Result<(Node, Size), String> {
+    fn remove(&self, tree: &mut Value) -> Result<(Value, Size), String> {
         let (key, parents) = self.keys.split_last().ok_or("its `path` is empty")?;
         let removed = match &mut self.find(tree, parents.len())?.value {
-            Value::Map(map) => map
+            ValueKind::Map(map) => map
                 .swap_remove(key.as_str())
                 .map(|value| (value, Size::default())),
-            Value::List(items) => {
+            ValueKind::List(items) => {
                 index(key, items.len()).map(|at| (items.remove(at), shifting(items.len() - at)))
             }
             _ => return Err(self.missing(parents.len())),
@@ -129,7 +129,7 @@ impl Pointer {
         removed.ok_or_else(|| self.missing(self.keys.len()))
     }
 
-    fn check_depth(&self, value: &Node) -> Result<(), String> {
+    fn check_depth(&self, value: &Value) -> Result<(), String> {
         if self.keys.len() + height(value) > 2 * limits::DEPTH {
             return Err("the result is nested too deeply".into());
         }
@@ -165,7 +165,7 @@ fn shifting(items: usize) -> Size {
     }
 }
 
-fn height(node: &Node) -> usize {
+fn height(node: &Value) -> usize {
     let children = node
         .items()
         .iter()

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::base::common::JsonPatch;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced};
 use crate::base::k8s::{Document, KubeadmApi};
-use crate::base::yaml::{Node, Reader};
+use crate::base::yaml::{Reader, Value};
 
 /// One item of `kubeadmConfigPatches` or `kubeadmConfigPatchesJSON6902`.
 #[derive(Clone, Debug)]
@@ -40,15 +40,15 @@ pub(crate) struct Edit {
 #[derive(Clone, Debug)]
 pub(crate) enum Action {
     /// A merge patch, less its `kind`, `apiVersion` and `metadata`.
-    Merge(Node),
+    Merge(Value),
     /// A merge patch whose lists and comma-separated arguments add to those there. kind has no such
     /// thing: it is what the author of an overwriting patch meant.
-    Add(Node),
-    Operations(Vec<Node>),
+    Add(Value),
+    Operations(Vec<Value>),
 }
 
 impl Patch {
-    pub fn generated(document: Document, body: Node) -> Rc<Self> {
+    pub fn generated(document: Document, body: Value) -> Rc<Self> {
         let kind = Traced::new(document.kind().into(), body.origin);
         let edit = Edit {
             text: kind.origin,
@@ -64,7 +64,7 @@ impl Patch {
     }
 
     /// One of `fastStart`'s, which no one states.
-    pub fn tuning(api: Option<KubeadmApi>, body: Node) -> Rc<Self> {
+    pub fn tuning(api: Option<KubeadmApi>, body: Value) -> Rc<Self> {
         let by_default = |text: &str| Traced::new(text.into(), Origin::DEFAULT);
         let edit = Edit {
             kind: by_default(Document::Cluster.kind()),
@@ -140,7 +140,7 @@ impl Edit {
         let Action::Merge(body) = &self.action else {
             return false;
         };
-        let is_description = |(key, value): (&Traced<String>, &Node)| match key.as_str() {
+        let is_description = |(key, value): (&Traced<String>, &Value)| match key.as_str() {
             "kubeletExtraArgs" => value
                 .as_map()
                 .is_some_and(|arguments| arguments.values().all(|value| !value.is_null())),
@@ -157,7 +157,7 @@ impl Edit {
     }
 }
 
-fn merge_edit(mut body: Node, text: Origin, findings: &mut Findings) -> Option<Edit> {
+fn merge_edit(mut body: Value, text: Origin, findings: &mut Findings) -> Option<Edit> {
     if body.as_map().is_none() {
         let message = format!("a patch must be a map, not {}", body.describe());
         let help = "start it with a line such as `kind: ClusterConfiguration`; a list of operations goes in `kubeadmConfigPatchesJSON6902`";
@@ -177,7 +177,7 @@ fn merge_edit(mut body: Node, text: Origin, findings: &mut Findings) -> Option<E
 }
 
 /// kind reads these two keys in any case.
-fn take_header(body: &mut Node, name: &str) -> Option<Traced<String>> {
+fn take_header(body: &mut Value, name: &str) -> Option<Traced<String>> {
     let map = body.as_map_mut()?;
     let index = map.keys().position(|key| key.eq_ignore_ascii_case(name))?;
     let (key, value) = map.shift_remove_index(index)?;

@@ -8,7 +8,7 @@ use super::arguments::PORTABLE_ARGUMENTS;
 use super::{Action, Edit, Release, arguments, operation};
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, quoted};
 use crate::base::k8s::{Component, Document, KubeadmApi, key_of, parts};
-use crate::base::yaml::{Budget, Node, Size, Value};
+use crate::base::yaml::{Budget, Size, Value, ValueKind};
 
 const CERT_SANS: [&str; 2] = ["apiServer", "certSANs"];
 
@@ -23,7 +23,7 @@ impl Patcher<'_> {
     /// Gives `None` once they have grown past the limits.
     pub fn apply<'e>(
         &mut self,
-        tree: &mut Node,
+        tree: &mut Value,
         document: Document,
         release: Release,
         edits: impl Iterator<Item = &'e Edit>,
@@ -79,7 +79,7 @@ impl Patcher<'_> {
         }
     }
 
-    fn restore_maps(&mut self, tree: &mut Node, release: Release) -> Option<()> {
+    fn restore_maps(&mut self, tree: &mut Value, release: Release) -> Option<()> {
         if !self.any_current_api {
             self.findings
                 .extend(misshapen(tree, KubeadmApi::V1beta4, release));
@@ -92,7 +92,7 @@ impl Patcher<'_> {
         self.findings.accept(self.budget.spend(size, origin))
     }
 
-    fn operate(&mut self, tree: &mut Node, operations: &[Node], release: Release) -> Option<()> {
+    fn operate(&mut self, tree: &mut Value, operations: &[Value], release: Release) -> Option<()> {
         for operation in operations {
             let mut outcome = operation::apply(tree, operation);
             if outcome.is_err() && self.any_current_api {
@@ -114,9 +114,9 @@ impl Patcher<'_> {
 struct Union(HashSet<serde_json::Value>);
 
 impl Union {
-    fn add(&mut self, list: Option<Node>, more: &Node) -> Node {
+    fn add(&mut self, list: Option<Value>, more: &Value) -> Value {
         let mut items = match list.map(|list| list.value) {
-            Some(Value::List(items)) => items,
+            Some(ValueKind::List(items)) => items,
             _ => Vec::new(),
         };
         if items.len() != self.0.len() {
@@ -129,19 +129,19 @@ impl Union {
                 .filter(|item| self.0.insert(item.to_json()))
                 .cloned(),
         );
-        Node::new(Value::List(items), more.origin)
+        Value::new(ValueKind::List(items), more.origin)
     }
 }
 
 /// A merge patch, but for the fields that kind merges in its own way from v0.32.
 fn merge(
-    tree: &mut Node,
-    body: &Node,
+    tree: &mut Value,
+    body: &Value,
     api: KubeadmApi,
     is_pinned: bool,
     cert_sans: Option<&mut Union>,
 ) {
-    let mut own_way: Vec<(&[&str], Node)> = Vec::new();
+    let mut own_way: Vec<(&[&str], Value)> = Vec::new();
     for path in Component::ALL
         .map(Component::args_path)
         .into_iter()
@@ -156,7 +156,7 @@ fn merge(
         };
         let mut merged = tree
             .at_mut(path)
-            .map_or(Node::empty_map(changes.origin), std::mem::take);
+            .map_or(Value::empty_map(changes.origin), std::mem::take);
         if merged.as_map().is_none() {
             merged = arguments::to_map(&merged);
         }
@@ -179,7 +179,7 @@ fn merge(
 
 /// Arguments in a shape that `api` does not take.
 pub(super) fn misshapen(
-    tree: &Node,
+    tree: &Value,
     api: KubeadmApi,
     release: Release,
 ) -> impl Iterator<Item = Finding> {
@@ -188,7 +188,9 @@ pub(super) fn misshapen(
         .filter_map(|component| tree.at(component.args_path()));
     all.filter_map(move |arguments| {
         let wanted = match (&arguments.value, api.has_argument_lists()) {
-            (Value::Null, _) | (Value::List(_), true) | (Value::Map(_), false) => return None,
+            (ValueKind::Null, _) | (ValueKind::List(_), true) | (ValueKind::Map(_), false) => {
+                return None;
+            }
             (_, true) => "a list",
             (_, false) => "a map",
         };
@@ -205,9 +207,9 @@ pub(super) fn misshapen(
 }
 
 /// Gives the size of what it had to read again.
-fn add(tree: &mut Node, body: &Node, key: &str) -> Size {
+fn add(tree: &mut Value, body: &Value, key: &str) -> Size {
     match (&mut tree.value, &body.value) {
-        (Value::Map(map), Value::Map(changes)) => {
+        (ValueKind::Map(map), ValueKind::Map(changes)) => {
             let mut work = Size::default();
             for (key, change) in changes.iter() {
                 if change.is_null() {
@@ -218,17 +220,18 @@ fn add(tree: &mut Node, body: &Node, key: &str) -> Size {
             }
             return work;
         }
-        (Value::List(_), Value::List(items)) if !items.is_empty() => {
+        (ValueKind::List(_), ValueKind::List(items)) if !items.is_empty() => {
             *tree = Union::default().add(Some(std::mem::take(tree)), body);
         }
-        (Value::Text(old) | Value::Plain(old), Value::Text(new) | Value::Plain(new))
-            if arguments::COMMA_SEPARATED.contains(&key) =>
-        {
+        (
+            ValueKind::Text(old) | ValueKind::Plain(old),
+            ValueKind::Text(new) | ValueKind::Plain(new),
+        ) if arguments::COMMA_SEPARATED.contains(&key) => {
             let by_key: IndexMap<&str, &str> = parts(old)
                 .chain(parts(new))
                 .map(|part| (key_of(part), part))
                 .collect();
-            *tree = Node::text(
+            *tree = Value::text(
                 by_key.into_values().collect::<Vec<_>>().join(","),
                 body.origin,
             );
@@ -238,7 +241,7 @@ fn add(tree: &mut Node, body: &Node, key: &str) -> Size {
     Size::of(tree)
 }
 
-fn failure(operation: &Node, cause: &str, release: Release) -> Finding {
+fn failure(operation: &Value, cause: &str, release: Release) -> Finding {
     let path = operation.get("path").unwrap_or(operation);
     let pointer = path.as_str().unwrap_or_default();
     let message = format!("kind fails on this operation: {cause}");

@@ -8,13 +8,13 @@ use super::{ConfigNode, Release};
 use crate::base::diagnostic::{Origin, Traced};
 use crate::base::k8s::flag_line::{Arrival, label_pairs, taint_items};
 use crate::base::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::kubeadm::{TAINTS_PATH, listed_taint};
 
 /// The labels once kubeadm is done, less those that the kubelet takes from the machine.
 pub(super) fn labels(
     node: &ConfigNode,
-    registration: &Node,
+    registration: &Value,
     release: Release,
 ) -> BTreeMap<String, String> {
     let argument = Arrival::of(
@@ -36,11 +36,11 @@ pub(super) fn labels(
 /// The taints once kubeadm is done. Invalid ones are left out.
 pub(super) fn taints(
     node: &ConfigNode,
-    registration: &Node,
-    kubelet: &Node,
+    registration: &Value,
+    kubelet: &Value,
     release: Release,
 ) -> Vec<Traced<Taint>> {
-    let from_list = |list: &Node| -> Vec<Traced<Taint>> {
+    let from_list = |list: &Value| -> Vec<Traced<Taint>> {
         list.items()
             .iter()
             .filter_map(|item| Some(Traced::new(listed_taint(item).ok()?, item.origin)))

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Effect, NodeEffect};
+use super::{EffectiveConfig, EffectiveNode};
 use crate::base::diagnostic::Traced;
 use crate::base::k8s::resource::{HUGE_PAGES, MEASURED, MEMORY, PODS, STORAGE};
 use crate::base::k8s::{Quantity, key_of, parts};
-use crate::base::yaml::{Node, parse_bool};
+use crate::base::yaml::{Value, parse_bool};
 
 /// Each flag, with its field. A size takes the first that the user has left free for the resource.
 const LISTS: [(&str, &str); 2] = [
@@ -40,19 +40,19 @@ pub(crate) struct Shortfall {
 
 /// A kubelet's settings. A flag takes the place of its field.
 pub(crate) struct KubeletSettings<'a> {
-    node: &'a NodeEffect<'a>,
-    pub config: Node,
+    node: &'a EffectiveNode<'a>,
+    pub config: Value,
 }
 
 impl<'a> KubeletSettings<'a> {
-    pub fn of(effect: &Effect<'_>, node: &'a NodeEffect<'a>) -> Self {
+    pub fn of(effect: &EffectiveConfig<'_>, node: &'a EffectiveNode<'a>) -> Self {
         Self {
             node,
             config: effect.kubelet_of(node),
         }
     }
 
-    pub fn get(&self, flag: &str, field: &str) -> Option<&Node> {
+    pub fn get(&self, flag: &str, field: &str) -> Option<&Value> {
         self.node
             .kubelet_arg(flag)
             .or(self.config.get(field))
@@ -68,7 +68,7 @@ impl<'a> KubeletSettings<'a> {
     fn pairs(&self, flag: &str, field: &str) -> Option<Pairs> {
         let stated = self.get(flag, field)?;
         let Some(text) = stated.as_str() else {
-            let pair = |(key, value): (&Traced<String>, &Node)| {
+            let pair = |(key, value): (&Traced<String>, &Value)| {
                 Some((
                     key.value.clone(),
                     Traced::new(value.as_str()?.into(), key.origin),
@@ -116,7 +116,7 @@ impl Reservations {
     }
 
     /// It copies nothing, unlike [`KubeletSettings::of`].
-    pub fn are_stated(effect: &Effect<'_>, node: &NodeEffect<'_>) -> bool {
+    pub fn are_stated(effect: &EffectiveConfig<'_>, node: &EffectiveNode<'_>) -> bool {
         let configs = || {
             [&effect.kubelet]
                 .into_iter()

@@ -6,7 +6,7 @@ use super::{Action, Edit, arguments};
 use crate::base::diagnostic::{Origin, quoted};
 use crate::base::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, key_of, parts};
 use crate::base::limits;
-use crate::base::yaml::{Node, Value};
+use crate::base::yaml::{Value, ValueKind};
 use crate::kubeadm::listed_taint;
 
 /// Paths are cut here, so that a long key costs its length once and not for each value under it.
@@ -64,13 +64,13 @@ impl Setting {
 }
 
 /// The settings of a document whose arguments are maps.
-pub(crate) fn settings(document: &Node) -> Vec<Setting> {
+pub(crate) fn settings(document: &Value) -> Vec<Setting> {
     let mut all = Vec::new();
     collect(document, "", "", &mut all);
     all
 }
 
-fn collect(node: &Node, path: &str, key: &str, all: &mut Vec<Setting>) {
+fn collect(node: &Value, path: &str, key: &str, all: &mut Vec<Setting>) {
     let setting = |member: Option<&str>, value: Option<&str>, origin: Origin| Setting {
         path: path.into(),
         member: member.map(Into::into),
@@ -78,7 +78,7 @@ fn collect(node: &Node, path: &str, key: &str, all: &mut Vec<Setting>) {
         origin,
     };
     match &node.value {
-        Value::Map(map) => {
+        ValueKind::Map(map) => {
             for (key, child) in map.iter() {
                 let path: String = [path, if path.is_empty() { "" } else { "." }, key].concat();
                 let cut = (LONGEST_PATH..path.len())
@@ -87,12 +87,16 @@ fn collect(node: &Node, path: &str, key: &str, all: &mut Vec<Setting>) {
                 collect(child, &path[..cut], key, all);
             }
         }
-        Value::List(items) if items.is_empty() => all.push(setting(None, Some("[]"), node.origin)),
-        Value::List(items) => all.extend(items.iter().map(|item| {
+        ValueKind::List(items) if items.is_empty() => {
+            all.push(setting(None, Some("[]"), node.origin))
+        }
+        ValueKind::List(items) => all.extend(items.iter().map(|item| {
             let (member, value) = identify(item, key);
             setting(Some(&member), Some(&value), item.origin)
         })),
-        Value::Plain(text) | Value::Text(text) if arguments::COMMA_SEPARATED.contains(&key) => {
+        ValueKind::Plain(text) | ValueKind::Text(text)
+            if arguments::COMMA_SEPARATED.contains(&key) =>
+        {
             all.extend(
                 parts(text).map(|part| setting(Some(key_of(part)), Some(part), node.origin)),
             );
@@ -102,7 +106,7 @@ fn collect(node: &Node, path: &str, key: &str, all: &mut Vec<Setting>) {
 }
 
 /// What tells a list's item from the others, and its whole value.
-fn identify(item: &Node, list: &str) -> (String, String) {
+fn identify(item: &Value, list: &str) -> (String, String) {
     if let Some(taint) = (list == "taints")
         .then(|| listed_taint(item).ok())
         .flatten()
@@ -130,7 +134,7 @@ fn identify(item: &Node, list: &str) -> (String, String) {
 impl Edit {
     /// What the edit means to set.
     pub fn settings(&self) -> Vec<Setting> {
-        let of_body = |mut body: Node| {
+        let of_body = |mut body: Value| {
             arguments::normalize(&mut body);
             settings(&body)
         };
@@ -146,7 +150,7 @@ impl Edit {
 }
 
 /// The merge patch that sets what an operation does, if there is one.
-fn as_merge_patch(operation: &Node) -> Option<Node> {
+fn as_merge_patch(operation: &Value) -> Option<Value> {
     let is_index = |key: &str| key == "-" || key.parse::<isize>().is_ok();
     let pointer = operation
         .str_at(&["path"])?
@@ -159,13 +163,13 @@ fn as_merge_patch(operation: &Node) -> Option<Node> {
     let mut keys: Vec<&str> = keys.iter().map(String::as_str).collect();
     let value = match operation.str_at(&["op"])? {
         "add" | "replace" if keys.pop_if(|key| is_index(key)).is_some() => {
-            Node::list([operation.get("value")?.clone()], operation.origin)
+            Value::list([operation.get("value")?.clone()], operation.origin)
         }
         "add" | "replace" => operation.get("value")?.clone(),
-        "remove" => Node::new(Value::Null, operation.origin),
+        "remove" => Value::new(ValueKind::Null, operation.origin),
         _ => return None,
     };
-    let mut body = Node::default();
+    let mut body = Value::default();
     body.set(&keys, value);
     (!keys.iter().any(|key| is_index(key))).then_some(body)
 }

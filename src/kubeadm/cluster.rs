@@ -5,13 +5,13 @@ use std::collections::{HashMap, HashSet};
 use super::{set_arg, text};
 use crate::base::common::{Mount, host_path};
 use crate::base::diagnostic::{Origin, Traced};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::topology::layout::{ComponentLayout, Layout};
 
 #[derive(Default)]
 pub(crate) struct ClusterPatch {
     /// Null if the topology states nothing of it.
-    pub body: Node,
+    pub body: Value,
     /// What every control plane must mount for the pods' volumes.
     pub mounts: Vec<Traced<Mount>>,
     /// The first mount at each path of the node.
@@ -28,14 +28,14 @@ impl ClusterPatch {
             if let Some(origin) = volumes.first().map(|volume| volume.origin) {
                 patch.body.set(
                     &[stated.component.field(), "extraVolumes"],
-                    Node::list(volumes, origin),
+                    Value::list(volumes, origin),
                 );
             }
         }
         if let Some(first) = layout.cert_sans.first() {
             patch.body.set(
                 &["apiServer", "certSANs"],
-                Node::list(layout.cert_sans.iter().map(text), first.origin),
+                Value::list(layout.cert_sans.iter().map(text), first.origin),
             );
         }
         if let Some(folder) = &layout.etcd_data_dir {
@@ -55,7 +55,7 @@ impl ClusterPatch {
     }
 
     /// Gives each file its flag, its mount in the node and, as the result, its volume in the pod.
-    fn files(&mut self, stated: &ComponentLayout) -> Vec<Node> {
+    fn files(&mut self, stated: &ComponentLayout) -> Vec<Value> {
         let mut volumes = Vec::new();
         for (number, (flag, file)) in (1..).zip(&stated.files) {
             let name = host_path::file_name(file).unwrap_or("file".into());
@@ -68,7 +68,7 @@ impl ClusterPatch {
                 &mut self.body,
                 stated.component,
                 flag,
-                Node::text(&node_path, file.origin),
+                Value::text(&node_path, file.origin),
             );
             volumes.push(volume(
                 &format!("kind-config-file-{number}"),
@@ -85,7 +85,7 @@ impl ClusterPatch {
         volumes
     }
 
-    fn volumes(&mut self, stated: &ComponentLayout) -> Vec<Node> {
+    fn volumes(&mut self, stated: &ComponentLayout) -> Vec<Value> {
         let (mut volumes, mut pod_paths) = (Vec::new(), HashSet::new());
         for (number, wanted) in (1..).zip(&stated.mounts) {
             let (mut mount, pod_path) = (wanted.clone(), &wanted.container_path);
@@ -114,17 +114,17 @@ impl ClusterPatch {
     }
 }
 
-fn volume(name: &str, node_path: &str, pod_path: &str, read_only: bool, origin: Origin) -> Node {
+fn volume(name: &str, node_path: &str, pod_path: &str, read_only: bool, origin: Origin) -> Value {
     let paths = [
         ("name", name),
         ("hostPath", node_path),
         ("mountPath", pod_path),
     ]
-    .map(|(field, text)| (field, Node::text(text, origin)));
-    Node::map(
+    .map(|(field, text)| (field, Value::text(text, origin)));
+    Value::map(
         paths
             .into_iter()
-            .chain([("readOnly", Node::plain(read_only.to_string(), origin))]),
+            .chain([("readOnly", Value::plain(read_only.to_string(), origin))]),
         origin,
     )
 }

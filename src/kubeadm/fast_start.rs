@@ -3,7 +3,7 @@
 use crate::base::common::Role;
 use crate::base::diagnostic::Origin;
 use crate::base::k8s::{Component, KubeadmApi};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::topology::layout::Layout;
 
 /// The controller manager's flags, each with whether it is only for a cluster with one control plane.
@@ -21,7 +21,7 @@ const FLAGS: [(&str, &str, bool); 4] = [
 pub(crate) const KEY_SETTINGS: [&str; 2] = ["featureGates.PublicKeysECDSA", "encryptionAlgorithm"];
 
 /// A patch for `ClusterConfiguration`, and the one API version that it is for, if not for all.
-pub(crate) type Tuning = (Option<KubeadmApi>, Node);
+pub(crate) type Tuning = (Option<KubeadmApi>, Value);
 
 /// It leaves out whatever the user states, which `is_stated` knows by its dotted path.
 pub(crate) fn tunings(layout: &Layout, is_stated: &dyn Fn(&str) -> bool) -> Vec<Tuning> {
@@ -31,12 +31,12 @@ pub(crate) fn tunings(layout: &Layout, is_stated: &dyn Fn(&str) -> bool) -> Vec<
         .filter(|pool| pool.role == Role::ControlPlane);
     let has_several = control_planes.map(|pool| pool.nodes.len()).sum::<usize>() > 1;
 
-    let mut flags = Node::default();
+    let mut flags = Value::default();
     for (name, value, needs_one_control_plane) in FLAGS {
         let path = Component::ControllerManager.arg_path(name);
         let is_safe = !(needs_one_control_plane && has_several);
         if is_safe && !is_stated(&path.join(".")) {
-            flags.set(&path, Node::text(value, Origin::DEFAULT));
+            flags.set(&path, Value::text(value, Origin::DEFAULT));
         }
     }
     let mut tunings = Vec::new();
@@ -49,17 +49,17 @@ pub(crate) fn tunings(layout: &Layout, is_stated: &dyn Fn(&str) -> bool) -> Vec<
     tunings
 }
 
-fn ecdsa_keys(api: KubeadmApi) -> Node {
+fn ecdsa_keys(api: KubeadmApi) -> Value {
     let [gate, field] = KEY_SETTINGS;
     let (path, value) = if api >= KubeadmApi::V1beta4 {
         (field, "ECDSA-P256")
     } else {
         (gate, "true")
     };
-    let mut body = Node::default();
+    let mut body = Value::default();
     body.set(
         &path.split('.').collect::<Vec<_>>(),
-        Node::plain(value, Origin::DEFAULT),
+        Value::plain(value, Origin::DEFAULT),
     );
     body
 }

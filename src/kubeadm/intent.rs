@@ -7,7 +7,7 @@ use crate::base::k8s::{Taint, Version, control_plane};
 use crate::topology::layout::{Amounts, LabelValues, NodePool, PoolNode};
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Intent {
+pub(crate) struct DesiredNode {
     pub pool: String,
     pub labels: LabelValues,
     /// Keys of kubeadm's labels that the topology turns off.
@@ -20,7 +20,7 @@ pub(crate) struct Intent {
     pub resources: Amounts,
 }
 
-impl Intent {
+impl DesiredNode {
     pub fn new(pool: &NodePool, node: &PoolNode, kubernetes: Version) -> Self {
         let mut intent = Self {
             pool: pool.name.value.clone(),

@@ -8,14 +8,14 @@ pub(crate) mod scale;
 mod taints;
 
 pub(crate) use self::cluster::ClusterPatch;
-pub(crate) use self::intent::Intent;
+pub(crate) use self::intent::DesiredNode;
 pub(crate) use self::node::{PATCHES_FOLDER, Registration};
 pub(crate) use self::taints::{TAINTS_PATH, listed_taint};
 use crate::base::common::Role;
 use crate::base::diagnostic::Traced;
 use crate::base::k8s::{Component, Document, KubeadmApi};
 use crate::base::yaml;
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 
 /// Which document each node of a cluster reads.
 #[derive(Clone, Copy)]
@@ -44,7 +44,7 @@ impl Phases {
 }
 
 /// A merge patch. With no `api` it names no version, and so kind applies it to any.
-pub(crate) fn patch_text(document: Document, api: Option<KubeadmApi>, body: &Node) -> String {
+pub(crate) fn patch_text(document: Document, api: Option<KubeadmApi>, body: &Value) -> String {
     let api_version = api.map(|api| format!("apiVersion: {}\n", document.api_version(api)));
     let fields = if body.is_empty_map() {
         String::new()
@@ -58,15 +58,15 @@ pub(crate) fn patch_text(document: Document, api: Option<KubeadmApi>, body: &Nod
     )
 }
 
-fn set_arg(patch: &mut Node, component: Component, name: &Traced<String>, value: Node) {
-    let mut argument = Node::default();
+fn set_arg(patch: &mut Value, component: Component, name: &Traced<String>, value: Value) {
+    let mut argument = Value::default();
     argument.set(
         component.args_path(),
-        Node::from_entries([(name.clone(), value)], name.origin),
+        Value::from_entries([(name.clone(), value)], name.origin),
     );
     patch.merge_patch(&argument);
 }
 
-fn text(value: &Traced<String>) -> Node {
-    Node::text(value.as_str(), value.origin)
+fn text(value: &Traced<String>) -> Value {
+    Value::text(value.as_str(), value.origin)
 }

@@ -1,11 +1,11 @@
 //! One node's patch for `InitConfiguration` or `JoinConfiguration`, which are alike in all that it sets.
 
 use super::taints::taint_node;
-use super::{Intent, TAINTS_PATH, set_arg, text};
+use super::{DesiredNode, TAINTS_PATH, set_arg, text};
 use crate::base::common::Role;
 use crate::base::diagnostic::Origin;
 use crate::base::k8s::{Component, NODE_LABELS, Version, control_plane, label};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::topology::layout::{NodePool, PoolNode};
 
 /// Where a node has the patches for its own kubelet config.
@@ -15,7 +15,7 @@ pub(crate) struct Registration<'a> {
     pub pool: &'a NodePool,
     pub node: &'a PoolNode,
     /// What to ask of kubeadm.
-    pub intent: &'a Intent,
+    pub intent: &'a DesiredNode,
     pub kubernetes: Version,
     /// What gave the node a [`PATCHES_FOLDER`], if it has one.
     pub kubelet_patch: Option<Origin>,
@@ -23,8 +23,8 @@ pub(crate) struct Registration<'a> {
 
 impl Registration<'_> {
     /// An empty map if kubeadm's defaults will do.
-    pub fn patch(&self) -> Node {
-        let mut patch = Node::empty_map(self.pool.name.origin);
+    pub fn patch(&self) -> Value {
+        let mut patch = Value::empty_map(self.pool.name.origin);
         if let Some(name) = &self.node.name {
             patch.set(&["nodeRegistration", "name"], text(name));
         }
@@ -40,14 +40,14 @@ impl Registration<'_> {
         if let Some(origin) = self.kubelet_patch {
             patch.set(
                 &["patches", "directory"],
-                Node::text(PATCHES_FOLDER, origin),
+                Value::text(PATCHES_FOLDER, origin),
             );
         }
         patch
     }
 
     /// Those that the kubelet may set, sorted.
-    fn labels(&self) -> Option<Node> {
+    fn labels(&self) -> Option<Value> {
         let allowed = self
             .intent
             .labels
@@ -59,11 +59,14 @@ impl Registration<'_> {
         if pairs.is_empty() {
             return None;
         }
-        Some(Node::text(pairs.join(","), self.pool.name.origin.derived()))
+        Some(Value::text(
+            pairs.join(","),
+            self.pool.name.origin.derived(),
+        ))
     }
 
     /// The list replaces kubeadm's defaults, so it repeats those that are to stay.
-    fn taints(&self) -> Option<Node> {
+    fn taints(&self) -> Option<Value> {
         let (own, origin) = (&self.intent.taints, self.pool.name.origin);
         let mut defaults = Vec::new();
         if self.pool.role == Role::ControlPlane {
@@ -80,7 +83,7 @@ impl Registration<'_> {
                     .all(|taint| taint.identity() != default.identity())
         });
         let kept = defaults.iter().map(|default| taint_node(default, origin));
-        Some(Node::list(
+        Some(Value::list(
             kept.chain(own.iter().map(|taint| taint_node(taint, taint.origin))),
             origin.derived(),
         ))

@@ -2,12 +2,12 @@
 
 use crate::base::diagnostic::{Origin, Problem};
 use crate::base::k8s::{Taint, TaintEffect};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 
 pub(crate) const TAINTS_PATH: [&str; 2] = ["nodeRegistration", "taints"];
 
 /// An item of `nodeRegistration.taints`.
-pub(crate) fn listed_taint(item: &Node) -> Result<Taint, Problem> {
+pub(crate) fn listed_taint(item: &Value) -> Result<Taint, Problem> {
     let field = |name: &str| item.str_at(&[name]).unwrap_or_default();
     Taint::new(
         field("key"),
@@ -16,15 +16,15 @@ pub(crate) fn listed_taint(item: &Node) -> Result<Taint, Problem> {
     )
 }
 
-pub(super) fn taint_node(taint: &Taint, origin: Origin) -> Node {
+pub(super) fn taint_node(taint: &Taint, origin: Origin) -> Value {
     let fields = [
         ("key", taint.key.as_str()),
         ("value", &taint.value),
         ("effect", taint.effect.as_str()),
     ];
     let fields = fields.into_iter().filter(|(_, text)| !text.is_empty());
-    Node::map(
-        fields.map(|(name, text)| (name, Node::text(text, origin))),
+    Value::map(
+        fields.map(|(name, text)| (name, Value::text(text, origin))),
         origin,
     )
 }

@@ -1,4 +1,4 @@
-//! How a list merges is said by its type: an [`Adding`] adds up across layers, and a `Vec` is replaced.
+//! How a list merges is said by its type: an [`Additive`] adds up across layers, and a `Vec` is replaced.
 
 use std::borrow::Cow;
 
@@ -9,24 +9,24 @@ use super::TopologyFile;
 use crate::base::yaml;
 
 #[derive(Debug, Deserialize)]
-pub(crate) struct Adding<T>(pub Vec<T>);
+pub(crate) struct Additive<T>(pub Vec<T>);
 
-/// Whether the field at `path` is an [`Adding`]; `*` stands for any key of a map.
+/// Whether the field at `path` is an [`Additive`]; `*` stands for any key of a map.
 pub(super) fn adds_up(path: &str) -> bool {
     let keys: Vec<&str> = path
         .split('.')
         .map(|key| if key == "*" { "any" } else { key })
         .collect();
-    yaml::has_newtype_at::<TopologyFile>(&keys, "Adding")
+    yaml::has_newtype_at::<TopologyFile>(&keys, "Additive")
 }
 
-impl<T> Default for Adding<T> {
+impl<T> Default for Additive<T> {
     fn default() -> Self {
         Self(Vec::new())
     }
 }
 
-impl<T> std::ops::Deref for Adding<T> {
+impl<T> std::ops::Deref for Additive<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
@@ -34,7 +34,7 @@ impl<T> std::ops::Deref for Adding<T> {
     }
 }
 
-impl<T: JsonSchema> JsonSchema for Adding<T> {
+impl<T: JsonSchema> JsonSchema for Additive<T> {
     fn inline_schema() -> bool {
         true
     }

@@ -8,7 +8,7 @@ use super::reset::{is_removal, is_reset, untagged};
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, listed, quoted};
 use crate::base::k8s::subnet;
 use crate::base::limits;
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 
 /// The cluster that was picked.
 pub(super) struct Choice {
@@ -25,9 +25,9 @@ pub(crate) struct Siblings {
 }
 
 /// Takes `clusters` out of the files, and gives each one's layers.
-fn take_all(files: &mut [Node], findings: &mut Findings) -> IndexMap<Traced<String>, Vec<Node>> {
-    let mut all = IndexMap::<_, Vec<Node>>::new();
-    let misshapen = |node: &Node| {
+fn take_all(files: &mut [Value], findings: &mut Findings) -> IndexMap<Traced<String>, Vec<Value>> {
+    let mut all = IndexMap::<_, Vec<Value>>::new();
+    let misshapen = |node: &Value| {
         Finding::error(
             Code::InvalidValue,
             node.origin,
@@ -61,9 +61,9 @@ fn take_all(files: &mut [Node], findings: &mut Findings) -> IndexMap<Traced<Stri
     all
 }
 
-pub(crate) fn names(files: &[Node]) -> Vec<String> {
-    let own = |file: &Node| {
-        Node::map(
+pub(crate) fn names(files: &[Value]) -> Vec<String> {
+    let own = |file: &Value| {
+        Value::map(
             file.get("clusters")
                 .map(|clusters| ("clusters", clusters.clone())),
             file.origin,
@@ -133,16 +133,16 @@ pub(super) fn pick(
 }
 
 impl Choice {
-    pub fn name(&self, root: &mut Node) {
+    pub fn name(&self, root: &mut Value) {
         let name = match root.get("name").and_then(|name| name.as_str()) {
             Some(shared) => format!("{shared}-{}", *self.name),
             None => self.name.value.clone(),
         };
-        root.set(&["name"], Node::text(name, self.name.origin));
+        root.set(&["name"], Value::text(name, self.name.origin));
     }
 
     /// They count up from kind's own, past those that are stated.
-    pub fn subnets(&self, root: &mut Node) {
+    pub fn subnets(&self, root: &mut Value) {
         if root
             .get("networking")
             .is_some_and(|stated| stated.as_map().is_none() && !stated.is_null())
@@ -172,7 +172,7 @@ impl Choice {
             {
                 root.set(
                     &["networking", field],
-                    Node::text(subnet, self.name.origin.derived()),
+                    Value::text(subnet, self.name.origin.derived()),
                 );
             }
         }

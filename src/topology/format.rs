@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::PortRule;
-use super::adding::Adding;
-use super::harness::{EngineFields, ImageRule, LocalRegistryRule, StepFields};
+use super::adding::Additive;
+use super::provisioning::{EngineFields, ImageRule, LocalRegistryRule, StepFields};
 use super::scalars::{
     Amount, ArgName, ClusterImage, MirrorUrl, MountRule, NodeName, NodeResource, PoolLabel,
     PoolName, RegistryHost, SysctlName, TaintRule, TypedVersion,
@@ -15,7 +15,7 @@ use super::schema::{Count, KubeProxyFields, KubeletFields};
 use crate::base::common::{JsonPatch, Networking, Role};
 use crate::base::diagnostic::{Allowed, Traced};
 use crate::base::k8s::{LabelKey, LabelValue};
-use crate::base::yaml::{Node, ShortOrLong};
+use crate::base::yaml::{ShortOrLong, Value};
 
 pub(crate) type Args = IndexMap<Traced<ArgName>, Traced<String>>;
 type Annotations = IndexMap<Traced<LabelKey>, Option<String>>;
@@ -48,7 +48,7 @@ pub(crate) struct TopologyFile {
     /// Tunes the control plane for a quick start. What the topology states wins over it.
     pub fast_start: Option<bool>,
     /// Codes of warnings to silence.
-    pub allow: Adding<Allowed>,
+    pub allow: Additive<Allowed>,
     /// The cluster's networks.
     pub networking: Networking,
     /// Feature gates for every component.
@@ -65,13 +65,13 @@ pub(crate) struct TopologyFile {
     pub etcd: Etcd,
     /// Fields of KubeProxyConfiguration.
     #[schemars(with = "Option<KubeProxyFields>")]
-    pub kube_proxy: Option<Node>,
+    pub kube_proxy: Option<Value>,
     /// How nodes reach image registries, by the registry's host name.
     pub registries: IndexMap<Traced<RegistryHost>, Registry>,
     /// A registry container that the nodes pull `localhost:PORT/...` from: true, or its settings.
     pub local_registry: Option<Traced<LocalRegistryRule>>,
     /// Images to load into the nodes.
-    pub load_images: Adding<Traced<ImageRule>>,
+    pub load_images: Additive<Traced<ImageRule>>,
     /// The container engine's networks.
     pub engine: EngineFields,
     /// The controller of simulated pools.
@@ -80,23 +80,23 @@ pub(crate) struct TopologyFile {
     #[serde(skip)]
     pub siblings: Option<super::Siblings>,
     #[serde(skip)]
-    pub written_steps: super::harness::WrittenSteps,
+    pub written_steps: super::provisioning::WrittenSteps,
     /// Steps to run in order, after images are loaded and before the wait for Ready.
-    pub setup: Adding<Traced<StepFields>>,
+    pub setup: Additive<Traced<StepFields>>,
     /// Several clusters, by name. Each is a layer over the rest of the topology.
     #[serde(rename = "clusters")]
     #[schemars(with = "IndexMap<NodeName, TopologyFile>")]
-    _clusters: Option<Node>,
+    _clusters: Option<Value>,
     /// Raw merge patches for kubeadm, as in a kind config.
-    pub kubeadm_config_patches: Adding<Traced<String>>,
+    pub kubeadm_config_patches: Additive<Traced<String>>,
     /// Raw JSON 6902 patches for kubeadm, as in a kind config.
     #[serde(rename = "kubeadmConfigPatchesJSON6902")]
-    pub json_patches: Adding<Traced<JsonPatch>>,
+    pub json_patches: Additive<Traced<JsonPatch>>,
     /// Raw TOML patches for containerd, as in a kind config.
-    pub containerd_config_patches: Adding<Traced<String>>,
+    pub containerd_config_patches: Additive<Traced<String>>,
     /// Raw JSON 6902 patches for containerd, as in a kind config.
     #[serde(rename = "containerdConfigPatchesJSON6902")]
-    pub containerd_json_patches: Adding<Traced<String>>,
+    pub containerd_json_patches: Additive<Traced<String>>,
     /// What every pool starts from.
     pub all_nodes: AllNodes,
     /// The pools by name, in order. A number is short for `{count: N}`. A pool named control-plane is implied if none has that role.
@@ -143,7 +143,7 @@ pub(crate) struct PoolFields {
     #[serde(skip)]
     pub per_node: Vec<PoolFields>,
     /// Taints of each node. On a control plane they add to kubeadm's.
-    pub taints: Adding<Traced<TaintRule>>,
+    pub taints: Additive<Traced<TaintRule>>,
     /// Whether a control plane goes without kubeadm's taints, as a lone node does, or a simulated pool without KWOK's.
     pub schedulable: Option<Traced<bool>>,
     /// Whether nodes have the label node.kubernetes.io/exclude-from-external-load-balancers.
@@ -153,16 +153,16 @@ pub(crate) struct PoolFields {
     /// Label keys, each with values to spread the nodes over. The first key turns slowest.
     pub spread: IndexMap<Traced<LabelKey>, Option<Vec<Traced<LabelValue>>>>,
     /// Ports to publish on the host, as `[ADDRESS:]HOST:NODE[/PROTOCOL]` or in kind's long form.
-    pub ports: Adding<Traced<PortRule>>,
+    pub ports: Additive<Traced<PortRule>>,
     /// Host paths to mount, as `HOST:NODE[:ro]` or in kind's long form.
-    pub mounts: Adding<Traced<MountRule>>,
+    pub mounts: Additive<Traced<MountRule>>,
     /// Settings of this pool's kubelets.
     pub kubelet: Kubelet,
     /// Raw merge patches for kubeadm on each node, as in a kind config.
-    pub kubeadm_config_patches: Adding<Traced<String>>,
+    pub kubeadm_config_patches: Additive<Traced<String>>,
     /// Raw JSON 6902 patches for kubeadm on each node, as in a kind config.
     #[serde(rename = "kubeadmConfigPatchesJSON6902")]
-    pub json_patches: Adding<Traced<JsonPatch>>,
+    pub json_patches: Additive<Traced<JsonPatch>>,
 }
 
 impl PoolFields {
@@ -196,13 +196,13 @@ pub(crate) struct AllNodes {
     _resources: Resources,
     /// Taints of every node.
     #[serde(rename = "taints")]
-    _taints: Adding<TaintRule>,
+    _taints: Additive<TaintRule>,
     /// Ports to publish from every node.
     #[serde(rename = "ports")]
-    _ports: Adding<PortRule>,
+    _ports: Additive<PortRule>,
     /// Host paths to mount in every node.
     #[serde(rename = "mounts")]
-    _mounts: Adding<MountRule>,
+    _mounts: Additive<MountRule>,
     /// Settings of every kubelet.
     pub kubelet: Kubelet,
 }
@@ -214,7 +214,7 @@ pub(crate) struct Kubelet {
     pub args: Args,
     /// Fields of KubeletConfiguration. For one pool, this needs Kubernetes 1.25 or later.
     #[schemars(with = "Option<KubeletFields>")]
-    pub config: Option<Node>,
+    pub config: Option<Value>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -225,7 +225,7 @@ pub(crate) struct ComponentSettings {
     /// Flags that name a file, each with a file of the host. Gives the flag and mounts the file.
     pub files: Args,
     /// Host paths to mount in the component's pod, through every control plane.
-    pub mounts: Adding<Traced<MountRule>>,
+    pub mounts: Additive<Traced<MountRule>>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -237,10 +237,10 @@ pub(crate) struct ApiServerSettings {
     /// Flags that name a file, each with a file of the host. Gives the flag and mounts the file.
     pub files: Args,
     /// Host paths to mount in the API server's pod, through every control plane.
-    pub mounts: Adding<Traced<MountRule>>,
+    pub mounts: Additive<Traced<MountRule>>,
     /// Names and addresses for the API server's certificate, beside kind's own.
     #[serde(rename = "certSANs")]
-    pub cert_sans: Adding<Traced<String>>,
+    pub cert_sans: Additive<Traced<String>>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

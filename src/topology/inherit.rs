@@ -7,10 +7,10 @@ use super::simulated;
 use crate::base::common::Role;
 use crate::base::diagnostic::{Findings, Origin, Traced};
 use crate::base::yaml;
-use crate::base::yaml::{Budget, Map, Node, Size};
+use crate::base::yaml::{Budget, Map, Size, Value};
 
 /// Gives `None` past the limits.
-pub(super) fn complete_pools(root: &mut Node, findings: &mut Findings) -> Option<()> {
+pub(super) fn complete_pools(root: &mut Value, findings: &mut Findings) -> Option<()> {
     let origin = root.origin;
     let all_nodes = root
         .get("allNodes")
@@ -18,16 +18,16 @@ pub(super) fn complete_pools(root: &mut Node, findings: &mut Findings) -> Option
         .flat_map(|all| all.entries());
     let inherited =
         all_nodes.filter(|(key, _)| yaml::field_names::<AllNodes>().contains(&key.as_str()));
-    let inherited = Node::from_entries(
+    let inherited = Value::from_entries(
         inherited.map(|(key, value)| (key.clone(), value.clone())),
         origin,
     );
     let inherited = inherited.retraced(&Origin::inherited);
 
     if root.get("pools").is_none_or(|pools| pools.is_null()) {
-        root.set(&["pools"], Node::empty_map(origin));
+        root.set(&["pools"], Value::empty_map(origin));
     }
-    let Some(pools) = root.get_mut("pools").and_then(Node::as_map_mut) else {
+    let Some(pools) = root.get_mut("pools").and_then(Value::as_map_mut) else {
         return Some(());
     };
     imply_control_plane(pools, origin);
@@ -54,7 +54,7 @@ pub(super) fn complete_pools(root: &mut Node, findings: &mut Findings) -> Option
 
 fn imply_control_plane(pools: &mut Map, origin: Origin) {
     let implied = Role::ControlPlane.as_str();
-    let has_the_role = |pool: &mut Node| {
+    let has_the_role = |pool: &mut Value| {
         let role = untagged(pool)
             .get_mut("role")
             .and_then(|role| untagged(role).as_str());
@@ -64,13 +64,13 @@ fn imply_control_plane(pools: &mut Map, origin: Origin) {
         pools.shift_insert(
             0,
             Traced::new(implied.into(), origin),
-            Node::empty_map(origin),
+            Value::empty_map(origin),
         );
     }
 }
 
-fn size_of_each_node(pool: &Node) -> Size {
-    let size_of = |(key, value): (&Traced<String>, &Node)| match key.as_str() {
+fn size_of_each_node(pool: &Value) -> Size {
+    let size_of = |(key, value): (&Traced<String>, &Value)| match key.as_str() {
         // A node takes one value from each of these lists, and not the list.
         "zones" => Size::text(""),
         "spread" => value

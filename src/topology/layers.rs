@@ -7,18 +7,18 @@ use super::reset::{drop_tags, is_removal, is_reset, untagged};
 use crate::base::diagnostic::{Code, Finding, nearest, quoted};
 use crate::base::k8s::label::ZONE;
 use crate::base::limits;
-use crate::base::yaml::{Map, Node, Value};
+use crate::base::yaml::{Map, Value, ValueKind};
 
 pub(super) const POOL_PATH: &str = "pools.*";
 
 /// Merges a layer over those so far.
-pub(super) fn merge_layer(merged: &mut Node, layer: Node) {
+pub(super) fn merge_layer(merged: &mut Value, layer: Value) {
     drop_alternatives(merged, &layer);
     merge(merged, layer, "");
 }
 
 /// Pools that a layer adds, and probably meant to change. Names such as `zone-a` and `zone-b` are meant to differ.
-pub(super) fn similar_pools(merged: &Node, layer: &Node) -> Vec<Finding> {
+pub(super) fn similar_pools(merged: &Value, layer: &Value) -> Vec<Finding> {
     let (Some(earlier), Some(own)) = (merged.get("pools"), layer.get("pools")) else {
         return Vec::new();
     };
@@ -65,20 +65,20 @@ pub(super) fn similar_pools(merged: &Node, layer: &Node) -> Vec<Finding> {
 
 /// Takes out what expanded to nothing, and the maps that held nothing else, so that it adds no pool or
 /// registry. Says whether that leaves nothing of `node`.
-pub(super) fn drop_blanks(node: &mut Node) -> bool {
+pub(super) fn drop_blanks(node: &mut Value) -> bool {
     let is_blank = node.origin.is_blank();
     match &mut node.value {
-        Value::Map(fields) if !fields.is_empty() => {
+        ValueKind::Map(fields) if !fields.is_empty() => {
             fields.retain(|_, value| !drop_blanks(value));
             fields.is_empty()
         }
-        Value::Map(_) | Value::Null => is_blank,
+        ValueKind::Map(_) | ValueKind::Null => is_blank,
         _ => false,
     }
 }
 
 /// Once the files have merged, only in a pool is there anything left to reset.
-pub(super) fn finish(merged: &mut Node) {
+pub(super) fn finish(merged: &mut Value) {
     let Some(fields) = merged.as_map_mut() else {
         return;
     };
@@ -96,7 +96,7 @@ pub(super) fn finish(merged: &mut Node) {
 }
 
 /// Where there are two ways to say one thing, a later layer's way replaces both.
-fn drop_alternatives(earlier: &mut Node, layer: &Node) {
+fn drop_alternatives(earlier: &mut Value, layer: &Value) {
     let has_value = |key: &str| {
         layer
             .get(key)
@@ -132,13 +132,13 @@ fn drop_alternatives(earlier: &mut Node, layer: &Node) {
     }
 }
 
-fn is_something(node: &Node) -> bool {
+fn is_something(node: &Value) -> bool {
     !node.is_null() && !node.origin.is_blank()
 }
 
 /// A `!reset` stays on the result, so that it also drops what `allNodes` would give a pool.
 /// Says whether `over` took the place of `base`.
-pub(super) fn merge(base: &mut Node, over: Node, path: &str) -> bool {
+pub(super) fn merge(base: &mut Value, over: Value, path: &str) -> bool {
     if is_reset(&over) {
         *base = over;
         return true;
@@ -154,7 +154,7 @@ pub(super) fn merge(base: &mut Node, over: Node, path: &str) -> bool {
         *base = if path == POOL_PATH {
             over
         } else {
-            Node::new(Value::Reset(Box::new(over)), base.origin)
+            Value::new(ValueKind::Reset(Box::new(over)), base.origin)
         };
         return true;
     }
@@ -164,11 +164,11 @@ pub(super) fn merge(base: &mut Node, over: Node, path: &str) -> bool {
         return true;
     }
     match (&mut target.value, over.value) {
-        (Value::Map(fields), Value::Map(changes)) => merge_fields(fields, *changes, path),
-        (Value::List(items), Value::List(more)) if adds_up(path) => items.extend(more),
-        (Value::Map(_) | Value::List(_), Value::Null) => {}
+        (ValueKind::Map(fields), ValueKind::Map(changes)) => merge_fields(fields, *changes, path),
+        (ValueKind::List(items), ValueKind::List(more)) if adds_up(path) => items.extend(more),
+        (ValueKind::Map(_) | ValueKind::List(_), ValueKind::Null) => {}
         (_, value) => {
-            *target = Node::new(value, over.origin);
+            *target = Value::new(value, over.origin);
             return true;
         }
     }

@@ -3,12 +3,12 @@
 mod adding;
 mod clusters;
 mod format;
-pub(crate) mod harness;
 mod inherit;
 mod layers;
 pub(crate) mod layout;
 pub(crate) mod placeholders;
 mod ports;
+pub(crate) mod provisioning;
 mod reset;
 mod scalars;
 mod schema;
@@ -27,7 +27,7 @@ use self::spelling::Spelling;
 use self::variables::Variables;
 pub(crate) use self::variables::{escape, escape_all};
 use crate::base::diagnostic::{Findings, Traced, past_limit};
-use crate::base::yaml::{Dialect, Node};
+use crate::base::yaml::{Dialect, Value};
 use crate::base::{limits, yaml};
 
 /// The variable by which kind, too, names a cluster.
@@ -39,10 +39,10 @@ pub(crate) type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 /// What merges into a topology.
 #[derive(Clone)]
 pub(crate) struct Layers {
-    pub files: Vec<Node>,
+    pub files: Vec<Value>,
     /// The value of [`NAME_VARIABLE`]. It replaces a name that is not built from it.
-    pub ambient_name: Option<Node>,
-    pub flags: Node,
+    pub ambient_name: Option<Value>,
+    pub flags: Value,
     /// Which of `clusters` is meant.
     pub cluster: Option<String>,
 }
@@ -90,7 +90,7 @@ pub(crate) fn read_name(
         .files
         .iter_mut()
         .chain([&mut layers.flags])
-        .filter_map(Node::as_map_mut)
+        .filter_map(Value::as_map_mut)
     {
         fields.retain(|key, _| **key == "name");
     }
@@ -106,9 +106,9 @@ fn merged<'a>(
     layers: Layers,
     lookup: Lookup<'a>,
     findings: &mut Findings,
-) -> Option<(Node, Variables<'a>)> {
+) -> Option<(Value, Variables<'a>)> {
     let (mut variables, mut spelling) = (Variables::new(lookup), Spelling::default());
-    let mut root = Node::default();
+    let mut root = Value::default();
     for (index, mut layer) in layers.files.into_iter().enumerate() {
         if let Some(fields) = layer.as_map_mut() {
             fields.retain(|key, _| !key.starts_with("x-"));
@@ -135,7 +135,7 @@ fn merged<'a>(
                     .is_some_and(|text| text.contains("KIND_CLUSTER"))
         });
     if let Some(name) = layers.ambient_name.filter(|_| !is_built_from_it) {
-        layers::merge_layer(&mut root, Node::map([("name", name)], layers.flags.origin));
+        layers::merge_layer(&mut root, Value::map([("name", name)], layers.flags.origin));
     }
     layers::merge_layer(&mut root, layers.flags);
     layers::finish(&mut root);
@@ -143,7 +143,7 @@ fn merged<'a>(
     Some((root, variables))
 }
 
-fn refuse_too_many_pools(root: &mut Node, findings: &mut Findings) -> Option<()> {
+fn refuse_too_many_pools(root: &mut Value, findings: &mut Findings) -> Option<()> {
     let pools = root
         .get_mut("pools")
         .and_then(|pools| reset::untagged(pools).as_map());

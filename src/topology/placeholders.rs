@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::simulated;
 use crate::base::common::{Role, numbered};
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
-use crate::base::yaml::{Budget, Node, Size, Value};
+use crate::base::yaml::{Budget, Size, Value, ValueKind};
 
 const CLUSTER: char = '\u{fdd0}';
 const POOL: char = '\u{fdd1}';
@@ -79,9 +79,9 @@ pub(crate) fn on_host(text: &str, kubeconfig: &str, cluster_file: &str) -> Strin
 
 /// Fills them in. Gives the fields of each node, for the pools whose nodes differ.
 pub(super) fn resolve(
-    root: &mut Node,
+    root: &mut Value,
     findings: &mut Findings,
-) -> Option<HashMap<String, Vec<Node>>> {
+) -> Option<HashMap<String, Vec<Value>>> {
     let cluster = root.str_at(&["name"]).unwrap_or("kind").to_owned();
     let mut filler = Filler {
         budget: Budget::new("the placeholders"),
@@ -101,7 +101,7 @@ pub(super) fn resolve(
     let (mut per_node, mut counts) = (HashMap::new(), [0, 0]);
     for (name, pool) in root
         .get_mut("pools")
-        .and_then(Node::as_map_mut)
+        .and_then(Value::as_map_mut)
         .into_iter()
         .flatten()
     {
@@ -130,7 +130,7 @@ pub(super) fn resolve(
                 .findings
                 .accept(budget.spend(Size::of(pool).times(count), name.origin))?;
             if is_simulated && pool.str_at(&["nodeName"]).is_none_or(str::is_empty) {
-                pool.set(&["nodeName"], Node::text(name.as_str(), name.origin));
+                pool.set(&["nodeName"], Value::text(name.as_str(), name.origin));
             }
             let by_default = |index| {
                 if is_simulated {
@@ -141,7 +141,7 @@ pub(super) fn resolve(
             };
             let nodes =
                 (0..count.max(1)).map(|index| filler.one_node(pool, index, by_default(index)));
-            let nodes: Vec<Node> = nodes.collect::<Option<_>>()?;
+            let nodes: Vec<Value> = nodes.collect::<Option<_>>()?;
             *pool = nodes.first().cloned().unwrap_or_default();
             per_node.insert(name.value.clone(), nodes);
         }
@@ -151,13 +151,13 @@ pub(super) fn resolve(
 }
 
 /// An `exec` step keeps them until it meets each node.
-fn refuse_the_rest(root: &mut Node, findings: &mut Findings) {
+fn refuse_the_rest(root: &mut Value, findings: &mut Findings) {
     for (key, value) in root.as_map_mut().into_iter().flatten() {
-        let (Value::List(steps), "setup") = (&mut value.value, key.as_str()) else {
+        let (ValueKind::List(steps), "setup") = (&mut value.value, key.as_str()) else {
             refuse(value, findings);
             continue;
         };
-        for (key, value) in steps.iter_mut().filter_map(Node::as_map_mut).flatten() {
+        for (key, value) in steps.iter_mut().filter_map(Value::as_map_mut).flatten() {
             if **key != "exec" {
                 refuse(value, findings);
             }
@@ -165,7 +165,7 @@ fn refuse_the_rest(root: &mut Node, findings: &mut Findings) {
     }
 }
 
-fn refuse(node: &mut Node, findings: &mut Findings) {
+fn refuse(node: &mut Value, findings: &mut Findings) {
     take_out(node, &mut |text| {
         let message = format!(
             "a placeholder in `{}` has no single value here",
@@ -180,7 +180,7 @@ fn is_marked(text: &str) -> bool {
     text.contains([CLUSTER, POOL, NODE, INDEX])
 }
 
-fn holds_any(node: &Node) -> bool {
+fn holds_any(node: &Value) -> bool {
     node.as_str().is_some_and(is_marked)
         || node.items().iter().any(holds_any)
         || node
@@ -189,18 +189,18 @@ fn holds_any(node: &Node) -> bool {
 }
 
 /// Takes out each key and value that has a placeholder. Says whether that was `node` itself.
-fn take_out(node: &mut Node, found: &mut dyn FnMut(&Traced<String>)) -> bool {
+fn take_out(node: &mut Value, found: &mut dyn FnMut(&Traced<String>)) -> bool {
     match &mut node.value {
-        Value::Map(map) => map.retain(|key, value| {
+        ValueKind::Map(map) => map.retain(|key, value| {
             if is_marked(key) {
                 found(key);
             }
             !is_marked(key) && !take_out(value, found)
         }),
-        Value::List(items) => items.retain_mut(|item| !take_out(item, found)),
-        Value::Plain(text) | Value::Text(text) if is_marked(text) => {
+        ValueKind::List(items) => items.retain_mut(|item| !take_out(item, found)),
+        ValueKind::Plain(text) | ValueKind::Text(text) if is_marked(text) => {
             found(&Traced::new(text.clone(), node.origin));
-            node.value = Value::Null;
+            node.value = ValueKind::Null;
             return true;
         }
         _ => {}
@@ -215,7 +215,7 @@ struct Filler<'f> {
 }
 
 impl Filler<'_> {
-    fn one_node(&mut self, pool: &Node, index: usize, mut name: String) -> Option<Node> {
+    fn one_node(&mut self, pool: &Value, index: usize, mut name: String) -> Option<Value> {
         let mut fields = pool.clone();
         if let Some(stated) = fields.get_mut("nodeName")
             && let Some(typed) = stated.as_str()
@@ -226,24 +226,24 @@ impl Filler<'_> {
             } else {
                 numbered(&text, index)
             };
-            *stated = Node::text(&name, stated.origin);
+            *stated = Value::text(&name, stated.origin);
         }
         self.fill(&mut fields, NODE, &name)?;
         self.fill(&mut fields, INDEX, &index.to_string())?;
         Some(fields)
     }
 
-    fn fill(&mut self, node: &mut Node, mark: char, value: &str) -> Option<()> {
+    fn fill(&mut self, node: &mut Value, mark: char, value: &str) -> Option<()> {
         match &mut node.value {
-            Value::Plain(text) | Value::Text(text) if text.contains(mark) => {
+            ValueKind::Plain(text) | ValueKind::Text(text) if text.contains(mark) => {
                 *text = self.replaced(text, node.origin, mark, value)?;
             }
-            Value::List(items) => {
+            ValueKind::List(items) => {
                 for item in items.iter_mut() {
                     self.fill(item, mark, value)?;
                 }
             }
-            Value::Map(map) => {
+            ValueKind::Map(map) => {
                 for (key, mut child) in std::mem::take(&mut **map) {
                     self.fill(&mut child, mark, value)?;
                     let key =

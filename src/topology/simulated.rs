@@ -3,7 +3,7 @@
 use super::reset::untagged;
 use crate::base::diagnostic::{Code, Finding, Findings};
 use crate::base::limits;
-use crate::base::yaml::{Node, parse_bool};
+use crate::base::yaml::{Value, parse_bool};
 
 /// Each with its cure, beside removing it.
 const OF_CONTAINERS: [(&str, &str); 7] = [
@@ -16,7 +16,7 @@ const OF_CONTAINERS: [(&str, &str); 7] = [
     ("kubeadmConfigPatchesJSON6902", "put it on a real pool"),
 ];
 
-pub(super) fn is_simulated(pool: &mut Node) -> bool {
+pub(super) fn is_simulated(pool: &mut Value) -> bool {
     untagged(pool)
         .get_mut("simulated")
         .and_then(|stated| parse_bool(untagged(stated).as_str()?))
@@ -24,7 +24,7 @@ pub(super) fn is_simulated(pool: &mut Node) -> bool {
 }
 
 /// A pool's count, or 1 if it is past the limit, which has a message of its own.
-pub(super) fn count(pool: &mut Node) -> usize {
+pub(super) fn count(pool: &mut Value) -> usize {
     let limit = if is_simulated(pool) {
         limits::SIMULATED_NODES
     } else {
@@ -37,7 +37,7 @@ pub(super) fn count(pool: &mut Node) -> usize {
 }
 
 /// Takes out what is about containers: in silence if it comes from `allNodes`.
-pub(super) fn drop_container_fields(pool: &mut Node, findings: &mut Findings) {
+pub(super) fn drop_container_fields(pool: &mut Value, findings: &mut Findings) {
     for (field, cure) in OF_CONTAINERS {
         let (Some(origin), Some(value)) = (pool.key_origin(field), pool.take(&[field])) else {
             continue;
@@ -59,7 +59,7 @@ pub(super) fn drop_container_fields(pool: &mut Node, findings: &mut Findings) {
     }
 }
 
-fn first_own_value(node: &Node) -> Option<&Node> {
+fn first_own_value(node: &Value) -> Option<&Value> {
     if node.as_str().is_some() && !node.origin.is_inherited() && !node.origin.is_blank() {
         return Some(node);
     }

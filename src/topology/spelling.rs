@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::reset::{is_removal, untagged};
 use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
 use crate::base::k8s::Component;
-use crate::base::yaml::{Map, Node, Value};
+use crate::base::yaml::{Map, Value, ValueKind};
 
 /// Remembers how each flag was first spelt: the components take `_` for `-`.
 #[derive(Default)]
@@ -14,7 +14,7 @@ pub(super) struct Spelling {
 }
 
 impl Spelling {
-    pub fn unify(&mut self, layer: &mut Node, findings: &mut Findings) {
+    pub fn unify(&mut self, layer: &mut Value, findings: &mut Findings) {
         for component in Component::CLUSTER {
             for field in ["args", "files"] {
                 self.flags(within(layer, &[component.field(), field]), findings);
@@ -32,7 +32,7 @@ impl Spelling {
         }
     }
 
-    fn node_fields(&mut self, pool: &mut Node, findings: &mut Findings) {
+    fn node_fields(&mut self, pool: &mut Value, findings: &mut Findings) {
         for value in within(pool, &["labels"])
             .into_iter()
             .flat_map(Map::values_mut)
@@ -72,7 +72,7 @@ impl Spelling {
 }
 
 /// The map at `path`, through any `!reset`.
-fn within<'a>(node: &'a mut Node, path: &[&str]) -> Option<&'a mut Map> {
+fn within<'a>(node: &'a mut Value, path: &[&str]) -> Option<&'a mut Map> {
     let found = path
         .iter()
         .try_fold(node, |node, key| untagged(node).get_mut(key))?;
@@ -80,22 +80,22 @@ fn within<'a>(node: &'a mut Node, path: &[&str]) -> Option<&'a mut Map> {
 }
 
 /// A label or a flag with no value has an empty one.
-fn empty_if_null(value: &mut Node) {
+fn empty_if_null(value: &mut Value) {
     if value.is_null() {
-        value.value = Value::Text(String::new());
+        value.value = ValueKind::Text(String::new());
     }
 }
 
 /// `workers: 3` and `workers:` are maps.
-fn expand_count(pool: &mut Node) {
+fn expand_count(pool: &mut Value) {
     if is_removal(pool) {
         return;
     }
     let pool = untagged(pool);
     match pool.value {
-        Value::Null => *pool = Node::empty_map(pool.origin),
-        Value::Plain(_) | Value::Text(_) => {
-            *pool = Node::map([("count", pool.clone())], pool.origin)
+        ValueKind::Null => *pool = Value::empty_map(pool.origin),
+        ValueKind::Plain(_) | ValueKind::Text(_) => {
+            *pool = Value::map([("count", pool.clone())], pool.origin)
         }
         _ => {}
     }

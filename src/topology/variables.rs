@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value as Json;
 
-use super::harness::WrittenSteps;
+use super::provisioning::WrittenSteps;
 use super::{Lookup, NAME_VARIABLE, placeholders};
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Statement, Traced, quoted};
 use crate::base::limits;
-use crate::base::yaml::{Budget, Map, Node, Size, Value};
+use crate::base::yaml::{Budget, Map, Size, Value, ValueKind};
 
 const RAW_PATCH_FIELDS: [&str; 4] = [
     "kubeadmConfigPatches",
@@ -93,7 +93,7 @@ impl<'a> Variables<'a> {
     }
 
     /// Gives `None` past the limits.
-    pub fn expand(&mut self, layer: &mut Node, findings: &mut Findings) -> Option<()> {
+    pub fn expand(&mut self, layer: &mut Value, findings: &mut Findings) -> Option<()> {
         self.node(layer, Section::TopLevel, findings);
         if self.fault_count > KEPT_FAULTS {
             let mut faults: Vec<Finding> =
@@ -109,29 +109,29 @@ impl<'a> Variables<'a> {
     }
 
     /// Whether the expansion of a value read `KIND_CLUSTER_NAME`.
-    pub fn is_built_from_name(&self, value: &Node) -> bool {
+    pub fn is_built_from_name(&self, value: &Value) -> bool {
         self.built_from_name.contains(&value.origin.statement())
     }
 
     /// Reports the errors of the scalars that are still in force, and takes them out.
-    pub fn report(&self, node: &mut Node, findings: &mut Findings) {
+    pub fn report(&self, node: &mut Value, findings: &mut Findings) {
         if self.faults.is_empty() {
             return;
         }
         match &mut node.value {
-            Value::Map(map) => map.retain(|key, value| {
+            ValueKind::Map(map) => map.retain(|key, value| {
                 self.report(value, findings);
                 !self.report_scalar(key.origin, findings)
             }),
-            Value::List(items) => {
+            ValueKind::List(items) => {
                 for item in &mut *items {
                     self.report(item, findings);
                 }
                 items.retain(|item| !item.is_null());
             }
-            Value::Reset(inner) => self.report(inner, findings),
+            ValueKind::Reset(inner) => self.report(inner, findings),
             _ if self.report_scalar(node.origin, findings) => {
-                *node = Node::new(Value::Null, node.origin.blank())
+                *node = Value::new(ValueKind::Null, node.origin.blank())
             }
             _ => {}
         }
@@ -143,22 +143,22 @@ impl<'a> Variables<'a> {
         faults.is_some()
     }
 
-    fn node(&mut self, node: &mut Node, section: Section<'_>, findings: &mut Findings) {
+    fn node(&mut self, node: &mut Value, section: Section<'_>, findings: &mut Findings) {
         let site = Spot {
             origin: node.origin,
             section,
         };
         match &mut node.value {
-            Value::Plain(text) | Value::Text(text) if text.contains("${") => {
+            ValueKind::Plain(text) | ValueKind::Text(text) if text.contains("${") => {
                 match self.scalar(text, site, findings) {
                     Some(expanded) if expanded.is_empty() => {
-                        *node = Node::new(Value::Null, node.origin.blank())
+                        *node = Value::new(ValueKind::Null, node.origin.blank())
                     }
                     Some(expanded) => *text = expanded,
                     None => {}
                 }
             }
-            Value::List(items) => {
+            ValueKind::List(items) => {
                 for item in &mut *items {
                     if section == Section::Setup {
                         self.written_steps
@@ -169,10 +169,10 @@ impl<'a> Variables<'a> {
                 let had_blanks = items.iter().any(|item| item.origin.is_blank());
                 items.retain(|item| !item.is_null());
                 if had_blanks && items.is_empty() {
-                    *node = Node::new(Value::Null, node.origin.blank());
+                    *node = Value::new(ValueKind::Null, node.origin.blank());
                 }
             }
-            Value::Map(map) => {
+            ValueKind::Map(map) => {
                 if map.keys().any(|key| key.contains("${")) {
                     **map = self.keys(std::mem::take(map), findings);
                 }
@@ -180,7 +180,7 @@ impl<'a> Variables<'a> {
                     self.node(value, section.under(key), findings);
                 }
             }
-            Value::Reset(inner) => self.node(inner, section, findings),
+            ValueKind::Reset(inner) => self.node(inner, section, findings),
             _ => {}
         }
     }

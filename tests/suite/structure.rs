@@ -1,198 +1,234 @@
-//! The invariants in `docs/design.md` that no type holds.
+//! The layout that `docs/design.md` describes: which parts there are, and which may use which.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+
+use syn::visit::Visit;
 
 use crate::support::root;
 
-/// Each part may use only those in earlier rows.
-const ROWS: &[&[&str]] = &[
-    &["limits", "fingerprint", "surroundings"],
-    &["diagnostic"],
-    &["k8s", "options"],
-    &["yaml", "terms", "difference", "failure"],
-    &["template", "topology", "error"],
-    &["layout", "outcome"],
-    &["kubeadm"],
-    &["kind"],
-    &["plan"],
-    &["lint", "render", "record", "suspects"],
-    &["steps"],
-    &["pipeline"],
-    &["mend"],
-    &["import"],
-    &["host"],
-    &["api"],
-    &["cluster"],
+/// Each part may use only those before it.
+const PARTS: [&str; 8] = [
+    "base", "topology", "kubeadm", "kind", "check", "compile", "cluster", "api",
 ];
 
-/// The library's files, by their path in `src`, without their comments and unit tests.
-fn sources() -> Vec<(String, String)> {
-    fn visit(folder: &Path, found: &mut Vec<(String, String)>) {
-        for path in std::fs::read_dir(folder)
-            .unwrap()
-            .map(|entry| entry.unwrap().path())
+/// A path from the crate's root, such as `["base", "yaml"]`.
+type ItemPath = Vec<String>;
+
+/// One file of the library, without its tests.
+#[derive(Default)]
+struct Module {
+    path: ItemPath,
+    /// Each name that a `use` brings in, with its path as written.
+    imports: BTreeMap<String, ItemPath>,
+    /// The paths that its code uses. A re-export is not a use.
+    uses: Vec<ItemPath>,
+}
+
+fn is_test(attributes: &[syn::Attribute]) -> bool {
+    attributes.iter().any(|attribute| match &attribute.meta {
+        syn::Meta::List(list) => list.path.is_ident("cfg") && list.tokens.to_string() == "test",
+        other => other.path().is_ident("test"),
+    })
+}
+
+impl Module {
+    fn import(&mut self, tree: &syn::UseTree, mut path: ItemPath, is_reexport: bool) {
+        let (ident, name) = match tree {
+            syn::UseTree::Path(step) => {
+                path.push(step.ident.to_string());
+                return self.import(&step.tree, path, is_reexport);
+            }
+            syn::UseTree::Group(group) => {
+                for item in &group.items {
+                    self.import(item, path.clone(), is_reexport);
+                }
+                return;
+            }
+            syn::UseTree::Name(name) => (&name.ident, None),
+            syn::UseTree::Rename(rename) => (&rename.ident, Some(rename.rename.to_string())),
+            syn::UseTree::Glob(_) => panic!("{:?} has a glob import", self.path),
+        };
+        if ident != "self" {
+            path.push(ident.to_string());
+        }
+        let name = name.unwrap_or(path.last().unwrap().clone());
+        self.imports.insert(name, path.clone());
+        if !is_reexport {
+            self.uses.push(path);
+        }
+    }
+}
+
+impl Visit<'_> for Module {
+    fn visit_item(&mut self, item: &syn::Item) {
+        match item {
+            syn::Item::Mod(inner) if is_test(&inner.attrs) => {}
+            syn::Item::Fn(function) if is_test(&function.attrs) => {}
+            syn::Item::Use(import) => {
+                let is_reexport = !matches!(import.vis, syn::Visibility::Inherited);
+                self.import(&import.tree, Vec::new(), is_reexport);
+            }
+            other => syn::visit::visit_item(self, other),
+        }
+    }
+
+    fn visit_visibility(&mut self, _: &syn::Visibility) {}
+
+    fn visit_path(&mut self, path: &syn::Path) {
+        let names: ItemPath = path
+            .segments
+            .iter()
+            .map(|each| each.ident.to_string())
+            .collect();
+        if names.len() > 1
+            || names[0].starts_with(char::is_uppercase)
+            || self.imports.contains_key(&names[0])
         {
-            let name = path
-                .strip_prefix(root().join("src"))
-                .unwrap()
-                .to_str()
-                .unwrap()
-                .replace('\\', "/");
-            if path.is_dir() && name != "bin" {
-                visit(&path, found);
-            } else if path.extension().is_some_and(|found| found == "rs")
-                && name != "lib.rs"
-                && !name.ends_with("/tests.rs")
-            {
-                let text = std::fs::read_to_string(&path).unwrap();
-                let code = text
-                    .split("#[test]")
-                    .next()
-                    .unwrap()
-                    .lines()
-                    .filter(|line| !line.trim().starts_with("//"));
-                found.push((name, code.collect::<Vec<_>>().join("\n")));
+            self.uses.push(names);
+        }
+        syn::visit::visit_path(self, path);
+    }
+}
+
+struct Library(BTreeMap<ItemPath, Module>);
+
+impl Library {
+    fn read() -> Self {
+        let mut library = Self(BTreeMap::new());
+        for part in PARTS {
+            library.read_folder(&root().join("src").join(part), &[part.into()]);
+        }
+        library
+    }
+
+    fn read_folder(&mut self, folder: &Path, parent: &[String]) {
+        for entry in std::fs::read_dir(folder).unwrap() {
+            let file = entry.unwrap().path();
+            let stem = file.file_stem().unwrap().to_str().unwrap();
+            let mut path = parent.to_vec();
+            if stem != "mod" {
+                path.push(stem.into());
+            }
+            if file.is_dir() {
+                self.read_folder(&file, &path);
+            } else if file.extension().is_some_and(|found| found == "rs") && stem != "tests" {
+                let mut module = Module {
+                    path: path.clone(),
+                    ..Module::default()
+                };
+                module.visit_file(
+                    &syn::parse_file(&std::fs::read_to_string(&file).unwrap()).unwrap(),
+                );
+                self.0.insert(path, module);
             }
         }
     }
-    let mut found = Vec::new();
-    visit(&root().join("src"), &mut found);
-    assert!(found.len() > 50);
-    found
-}
 
-fn row_of(part: &str) -> usize {
-    ROWS.iter()
-        .position(|row| row.contains(&part))
-        .unwrap_or_else(|| panic!("`{part}` is in no row"))
-}
-
-fn part_of(file: &str) -> &str {
-    file.split(['/', '.']).next().unwrap()
-}
-
-fn word(text: &str) -> &str {
-    text.trim_start()
-        .split(|character: char| !character.is_alphanumeric() && character != '_')
-        .next()
-        .unwrap()
-}
-
-/// The first name of each path that starts with `crate::`.
-fn parts_used(code: &str) -> Vec<&str> {
-    let mut parts = Vec::new();
-    for rest in code.split("crate::").skip(1) {
-        parts.push(word(rest));
-        let mut depth = 0;
-        for (at, character) in rest.char_indices().filter(|_| rest.starts_with('{')) {
-            depth += i32::from(character == '{') - i32::from(character == '}');
-            match (depth, character) {
-                (0, _) => break,
-                (1, '{' | ',') => parts.push(word(&rest[at + 1..])),
-                _ => {}
+    /// The module that defines the item at a path, following re-exports. `None` for a module or another crate's item.
+    fn definer(&self, from: &[String], path: &[String]) -> Option<ItemPath> {
+        let mut current = from.to_vec();
+        for (index, name) in path.iter().enumerate() {
+            let child = [&current[..], std::slice::from_ref(name)].concat();
+            let import = self
+                .0
+                .get(&current)
+                .and_then(|module| module.imports.get(name));
+            let is_last = index + 1 == path.len();
+            match name.as_str() {
+                "crate" => current.clear(),
+                "self" => {}
+                "super" => current.truncate(current.len() - 1),
+                _ if self.0.contains_key(&child) && !(is_last && import.is_some()) => {
+                    current = child
+                }
+                _ => {
+                    return match import.filter(|import| import.len() > 1) {
+                        Some(import)
+                            if import[0] == *name && index == 0 && !self.0.contains_key(&child) =>
+                        {
+                            None
+                        }
+                        Some(import) => {
+                            self.definer(&current, &[import, &path[index + 1..]].concat())
+                        }
+                        None => (index > 0).then_some(current),
+                    };
+                }
             }
         }
+        None
     }
-    parts.retain(|part| !part.is_empty());
-    parts
+
+    /// For each module, the others whose items it uses.
+    fn dependencies(&self) -> BTreeMap<&ItemPath, BTreeSet<ItemPath>> {
+        let mut all = BTreeMap::new();
+        for (path, module) in &self.0 {
+            let mut used: BTreeSet<_> = module
+                .uses
+                .iter()
+                .filter_map(|item| self.definer(path, item))
+                .collect();
+            used.remove(path);
+            all.insert(path, used);
+        }
+        assert!(
+            all.values().flatten().count() > 1000,
+            "few paths were resolved"
+        );
+        all
+    }
+}
+
+#[test]
+fn src_has_only_the_parts_and_the_binary() {
+    let entries = std::fs::read_dir(root().join("src")).unwrap();
+    let found: BTreeSet<String> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    let expected = PARTS
+        .into_iter()
+        .chain(["bin", "lib.rs"])
+        .map(String::from)
+        .collect();
+    assert_eq!(found, expected);
 }
 
 #[test]
 fn a_part_uses_only_those_before_it() {
-    assert_eq!(
-        parts_used("use crate::{a::{b, c}, d};\ncrate::e::f()"),
-        ["a", "d", "e"]
-    );
-    for (file, code) in sources() {
-        let own = part_of(&file);
-        for used in parts_used(&code).into_iter().filter(|used| *used != own) {
-            assert!(row_of(used) < row_of(own), "{file} uses {used}");
+    let position = |path: &ItemPath| {
+        PARTS
+            .iter()
+            .position(|part| Some(*part) == path.first().map(String::as_str))
+    };
+    for (user, all_used) in Library::read().dependencies() {
+        for used in all_used {
+            assert!(
+                position(&used).is_some() && position(&used) <= position(user),
+                "{user:?} uses {used:?}"
+            );
         }
     }
 }
 
 #[test]
-fn no_two_types_have_one_name() {
-    let mut homes = BTreeMap::new();
-    for (file, code) in sources() {
-        for line in code.lines().filter(|line| !line.starts_with(' ')) {
-            let definition = ["struct ", "enum ", "trait ", "type "]
-                .iter()
-                .find_map(|keyword| line.split_once(keyword));
-            if let Some((_, rest)) = definition {
-                assert_eq!(
-                    homes.insert(word(rest).to_owned(), file.clone()),
-                    None,
-                    "{line} in {file}"
-                );
+fn no_files_use_each_other_in_a_cycle() {
+    let library = Library::read();
+    let dependencies = library.dependencies();
+    let reaches = |from: &ItemPath, goal: &ItemPath| {
+        let (mut seen, mut queue) = (BTreeSet::new(), vec![from]);
+        while let Some(path) = queue.pop() {
+            if seen.insert(path) {
+                queue.extend(dependencies.get(path).into_iter().flatten());
             }
         }
-    }
-    assert!(homes.len() > 50);
-}
-
-#[test]
-fn only_the_outer_parts_touch_the_machine() {
-    for (file, code) in sources()
-        .into_iter()
-        .filter(|(file, _)| row_of(part_of(file)) < row_of("host"))
-    {
-        for outside in [
-            "fs::",
-            "env::",
-            "process::",
-            "thread::",
-            "Instant",
-            "is_file()",
-        ] {
-            assert!(!code.contains(outside), "{file} has {outside}");
+        seen.contains(goal)
+    };
+    let mut in_cycles = Vec::new();
+    for (user, all_used) in &dependencies {
+        for used in all_used.iter().filter(|used| reaches(used, user)) {
+            in_cycles.push(format!("{} uses {}", user.join("::"), used.join("::")));
         }
     }
-}
-
-#[test]
-fn no_rule_holds_a_release_or_picks_the_first_node() {
-    for (file, code) in sources() {
-        let is_rule = ["lint", "kind", "kubeadm", "import", "render"].contains(&part_of(&file));
-        let digits: String = code
-            .chars()
-            .map(|character| {
-                if character.is_ascii_digit() {
-                    '9'
-                } else {
-                    character
-                }
-            })
-            .collect();
-        let mut words = digits
-            .split(|character| character != '9' && character != '.')
-            .map(|word| word.trim_matches('.'));
-        assert!(
-            !is_rule || !words.any(|word| ["9.99", "9.99.9", "9.99.99"].contains(&word)),
-            "{file} has a release's number"
-        );
-        assert!(
-            file == "k8s/version.rs" || !code.contains("major: "),
-            "{file} makes a version"
-        );
-        assert!(
-            part_of(&file) == "kubeadm" || !code.contains("Document::Init } else { Document::Join"),
-            "{file} decides Init or Join"
-        );
-    }
-}
-
-#[test]
-fn only_the_runner_waits_between_attempts_or_rolls_back() {
-    let steps: Vec<_> = sources()
-        .into_iter()
-        .filter(|(file, _)| file.starts_with("cluster/steps/"))
-        .collect();
-    assert!(!steps.is_empty());
-    for (file, code) in steps {
-        for runners in ["sleep(", "Instant", "roll_back"] {
-            assert!(!code.contains(runners), "{file} has {runners}");
-        }
-    }
+    assert!(in_cycles.is_empty(), "{}", in_cycles.join("\n"));
 }

@@ -1,7 +1,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::origin::Span;
-use super::{Code, Cure, Origin, Severity};
+use super::{Code, Fix, Origin, Severity};
 use crate::base::limits;
 
 /// Why a value is invalid, before it is known where the value stands.
@@ -9,11 +9,11 @@ use crate::base::limits;
 pub(crate) struct Problem {
     pub code: Code,
     pub message: String,
-    pub cure: Box<Cure>,
+    pub cure: Box<Fix>,
 }
 
 impl Problem {
-    pub fn new(code: Code, message: impl Into<String>, cure: impl Into<Cure>) -> Self {
+    pub fn new(code: Code, message: impl Into<String>, cure: impl Into<Fix>) -> Self {
         Self {
             code,
             message: message.into(),
@@ -34,7 +34,7 @@ pub(crate) struct Finding {
     pub origin: Origin,
     pub message: String,
     /// Steps to take together.
-    pub cures: Vec<Cure>,
+    pub cures: Vec<Fix>,
     /// Said under the marked text.
     pub label: Option<String>,
     /// The part of its text to mark, such as one label of a comma-separated list.
@@ -76,18 +76,18 @@ impl Finding {
         self
     }
 
-    pub fn help(self, cure: impl Into<Cure>) -> Self {
+    pub fn help(self, cure: impl Into<Fix>) -> Self {
         self.cures(vec![cure.into()])
     }
 
-    pub fn cures(self, cures: Vec<Cure>) -> Self {
+    pub fn cures(self, cures: Vec<Fix>) -> Self {
         Self { cures, ..self }
     }
 
     pub fn help_text(&self) -> String {
         self.cures
             .iter()
-            .map(Cure::to_string)
+            .map(Fix::to_string)
             .collect::<Vec<_>>()
             .join("; ")
     }

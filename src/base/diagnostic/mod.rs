@@ -4,8 +4,8 @@
 //! what is left of them for the user: filtered, ordered and placed by line and column.
 
 mod code;
-mod cure;
 mod finding;
+mod fix;
 mod origin;
 pub(crate) mod past_limit;
 mod replacement;
@@ -16,8 +16,8 @@ mod wording;
 
 pub(crate) use code::Allowed;
 pub use code::Code;
-pub(crate) use cure::Cure;
 pub(crate) use finding::{Finding, Findings, Problem};
+pub(crate) use fix::Fix;
 pub(crate) use origin::{Occurrence, Origin, Statement, Traced};
 pub use replacement::Replacement;
 pub use report::{Diagnostic, Report, Severity};

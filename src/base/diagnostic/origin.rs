@@ -9,7 +9,7 @@ use std::ops::{Deref, Range};
 enum Provenance {
     /// No one wrote it: it is kind's, kubeadm's or ours.
     Default,
-    Stated,
+    NodeSpec,
     /// A pool has it from `allNodes`.
     Inherited,
     /// It was worked out from what is stated at its place, as `node-labels` is from `labels`.
@@ -73,7 +73,7 @@ impl Origin {
             serial: NONE,
         };
         Self {
-            provenance: Provenance::Stated,
+            provenance: Provenance::NodeSpec,
             statement,
             ..Self::DEFAULT
         }
@@ -215,7 +215,7 @@ impl Origin {
 
     pub fn from_parts([provenance, layer, serial, start, end, alias]: [u32; 6]) -> Self {
         let provenance = [
-            Provenance::Stated,
+            Provenance::NodeSpec,
             Provenance::Inherited,
             Provenance::Derived,
             Provenance::Blank,

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use indexmap::IndexMap;
 
 use super::{Document, KubeadmApi, Quantity, Version, rows};
-use crate::base::diagnostic::Cure;
+use crate::base::diagnostic::Fix;
 
 const ONE_OF: &str = "one of ";
 
@@ -127,11 +127,11 @@ impl Type {
     }
 
     /// For a value that does not fit.
-    pub fn cure(&self, text: &str) -> Cure {
+    pub fn cure(&self, text: &str) -> Fix {
         let Self::Keyword(choices) = self else {
             return "correct the value".into();
         };
-        Cure::of_slip(text, choices.trim_start_matches(ONE_OF).split(", "))
+        Fix::of_slip(text, choices.trim_start_matches(ONE_OF).split(", "))
             .unwrap_or("correct the value".into())
     }
 

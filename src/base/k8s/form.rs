@@ -7,14 +7,14 @@ use ipnet::IpNet;
 
 use super::fields::seconds;
 use super::{Quantity, Version, is_dns_subdomain, is_repository, support};
-use crate::base::diagnostic::{Code, Cure};
+use crate::base::diagnostic::{Code, Fix};
 
 /// Why a value does not have its form.
 pub(crate) struct Misfit {
     pub code: Code,
     /// What it must be.
     pub wanted: String,
-    pub cure: Cure,
+    pub cure: Fix,
     /// Whether another release may take it.
     pub is_by_release: bool,
 }
@@ -113,7 +113,7 @@ pub(crate) fn misfit(form: &str, text: &str, kubernetes: Version) -> Option<Misf
 }
 
 fn misfit_of_one(form: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
-    let misfit = |code, wanted: &str, cure: Option<Cure>| {
+    let misfit = |code, wanted: &str, cure: Option<Fix>| {
         let cure = cure.unwrap_or("correct the value".into());
         Some(Misfit {
             code,
@@ -132,7 +132,7 @@ fn misfit_of_one(form: &str, text: &str, kubernetes: Version) -> Option<Misfit> 
         return misfit(
             Code::UnknownChoice,
             form,
-            Cure::of_slip(text, words.split(", ")),
+            Fix::of_slip(text, words.split(", ")),
         );
     }
     if let Some((least, most)) = form.split_once("..") {
@@ -166,7 +166,7 @@ fn misfit_of_one(form: &str, text: &str, kubernetes: Version) -> Option<Misfit> 
     }
 }
 
-fn cure(form: &str, text: &str) -> Option<Cure> {
+fn cure(form: &str, text: &str) -> Option<Fix> {
     if text.contains('$') {
         return Some("nothing expands `$NAME` here; in a topology, `${NAME}` is a variable".into());
     }
@@ -186,7 +186,7 @@ fn cure(form: &str, text: &str) -> Option<Cure> {
     SYNTAXES
         .iter()
         .any(|(name, _, fits)| *name == form && fits(&meant))
-        .then(|| Cure::write(text, &meant))
+        .then(|| Fix::write(text, &meant))
 }
 
 fn unknown_word(set: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
@@ -224,9 +224,9 @@ fn unknown_word(set: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
                 )
             });
             let slip = in_full
-                .map(|meant| Cure::write(word, meant))
-                .or(Cure::of_slip(word, current));
-            slip.or(few.map(Cure::ByHand))
+                .map(|meant| Fix::write(word, meant))
+                .or(Fix::of_slip(word, current));
+            slip.or(few.map(Fix::ByHand))
                 .unwrap_or("remove it, or compare it with the program's `--help`".into())
         }
     };

@@ -1,22 +1,22 @@
 //! What to do about a field that its place does not have.
 
 use super::rows;
-use crate::base::diagnostic::Cure;
+use crate::base::diagnostic::Fix;
 
 /// `fields` are those that the place does have.
-pub(crate) fn cure(name: &str, fields: &[&str]) -> Option<Cure> {
+pub(crate) fn cure(name: &str, fields: &[&str]) -> Option<Fix> {
     let mut habits = rows(include_str!("../data/misplaced-fields.tsv"));
     match habits.find(|[habit, beside, _, _]| *habit == name && fields.contains(beside)) {
         Some([_, _, "", advice]) => Some(advice.into()),
-        Some([_, _, field, _]) => Some(Cure::write(name, field)),
+        Some([_, _, field, _]) => Some(Fix::write(name, field)),
         None => slip(name, fields),
     }
 }
 
 /// A name that is near one field and is also the end of another, as `networks` is of `extraNetworks`, may mean either.
-fn slip(name: &str, fields: &[&str]) -> Option<Cure> {
-    let cure = Cure::of_slip(name, fields.iter().copied())?;
-    let Cure::Respell { to, .. } = &cure else {
+fn slip(name: &str, fields: &[&str]) -> Option<Fix> {
+    let cure = Fix::of_slip(name, fields.iter().copied())?;
+    let Fix::Respell { to, .. } = &cure else {
         return Some(cure);
     };
     let ending = name.to_lowercase();

@@ -3,7 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::label;
-use crate::base::diagnostic::{Code, Cure, Problem, quoted};
+use crate::base::diagnostic::{Code, Fix, Problem, quoted};
 
 /// What a taint does to pods that do not tolerate it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -35,7 +35,7 @@ impl TaintEffect {
             effect.as_str() == text || (any_case && effect.as_str().eq_ignore_ascii_case(text))
         };
         Self::ALL.into_iter().find(matches).ok_or_else(|| {
-            let help = Cure::of_slip(text, Self::ALL.map(Self::as_str));
+            let help = Fix::of_slip(text, Self::ALL.map(Self::as_str));
             Problem::new(
                 Code::InvalidTaint,
                 if text.is_empty() {

@@ -1,6 +1,6 @@
 //! Bounds what a small file can expand to, through aliases, variables, pools or patches.
 
-use super::{Node, Value};
+use super::{Value, ValueKind};
 use crate::base::diagnostic::{Code, Finding, Origin};
 use crate::base::limits;
 
@@ -24,17 +24,17 @@ impl Size {
         }
     }
 
-    pub fn of(node: &Node) -> Self {
+    pub fn of(node: &Value) -> Self {
         let one = Self::text("");
         match &node.value {
-            Value::Null => one,
-            Value::Plain(text) | Value::Text(text) => Self::text(text),
-            Value::List(items) => items.iter().map(Self::of).fold(one, Self::plus),
-            Value::Map(map) => map
+            ValueKind::Null => one,
+            ValueKind::Plain(text) | ValueKind::Text(text) => Self::text(text),
+            ValueKind::List(items) => items.iter().map(Self::of).fold(one, Self::plus),
+            ValueKind::Map(map) => map
                 .iter()
                 .map(|(key, value)| Self::text(key).plus(Self::of(value)))
                 .fold(one, Self::plus),
-            Value::Reset(inner) => Self::of(inner),
+            ValueKind::Reset(inner) => Self::of(inner),
         }
     }
 

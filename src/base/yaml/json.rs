@@ -2,10 +2,10 @@
 
 use serde_json::Value as Json;
 
-use super::{Node, Resolved, Value, resolve};
+use super::{Resolved, Value, ValueKind, resolve};
 use crate::base::diagnostic::Origin;
 
-impl Value {
+impl ValueKind {
     pub fn to_json(&self) -> Json {
         match self {
             Self::Null => Json::Null,
@@ -30,7 +30,7 @@ impl Value {
     }
 }
 
-impl Node {
+impl Value {
     pub fn from_json(json: Json, origin: Origin) -> Self {
         match json {
             Json::Array(items) => Self::list(
@@ -43,7 +43,7 @@ impl Node {
                     .map(|(key, value)| (key, Self::from_json(value, origin))),
                 origin,
             ),
-            Json::Null => Self::new(Value::Null, origin),
+            Json::Null => Self::new(ValueKind::Null, origin),
             Json::String(text) => Self::text(text, origin),
             other => Self::plain(other.to_string(), origin),
         }

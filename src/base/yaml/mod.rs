@@ -14,6 +14,6 @@ pub(crate) use budget::{Budget, Size};
 pub(crate) use decode::{Dialect, decode, field_names, has_newtype_at};
 pub(crate) use parse::Reader;
 pub(crate) use scalar::{Resolved, parse_bool, resolve};
-pub(crate) use tree::{Map, Node, Value};
+pub(crate) use tree::{Map, Value, ValueKind};
 pub(crate) use types::{ShortOrLong, deserialize_from_str, parsed};
 pub(crate) use write::{escaped, is_literal, write, write_string};

@@ -6,7 +6,7 @@ use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, StrInput, 
 
 use super::embedded::{Locator, with_offsets};
 use super::scalar::is_null;
-use super::{Budget, Map, Node, Size, Value};
+use super::{Budget, Map, Size, Value, ValueKind};
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Source, Traced, quoted};
 use crate::base::k8s::flag_line::repetition_advice;
 use crate::base::limits;
@@ -31,7 +31,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The documents of a source that are not empty: at least one.
-    pub fn file(&mut self, index: usize, findings: &mut Findings) -> Option<Vec<Node>> {
+    pub fn file(&mut self, index: usize, findings: &mut Findings) -> Option<Vec<Value>> {
         let source = self.sources.get(index)?;
         if let Some(fault) = &source.fault {
             findings.push(Finding {
@@ -57,7 +57,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The documents inside a string, such as a patch.
-    pub fn embedded(&mut self, text: &Traced<String>, findings: &mut Findings) -> Vec<Node> {
+    pub fn embedded(&mut self, text: &Traced<String>, findings: &mut Findings) -> Vec<Value> {
         if self.budget.is_exhausted() {
             return Vec::new();
         }
@@ -74,7 +74,7 @@ impl<'a> Reader<'a> {
         text: &str,
         locator: Locator,
         findings: &mut Findings,
-    ) -> Parsed<Vec<Node>> {
+    ) -> Parsed<Vec<Value>> {
         let mut builder = Builder {
             events: Parser::new_from_str(text),
             text,
@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
 }
 
 struct Anchor {
-    node: Node,
+    node: Value,
     size: Size,
     height: usize,
 }
@@ -135,7 +135,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn node(&mut self, event: Event<'a>, origin: Origin, depth: usize) -> Parsed<Node> {
+    fn node(&mut self, event: Event<'a>, origin: Origin, depth: usize) -> Parsed<Value> {
         let deepest_before = std::mem::replace(&mut self.deepest, depth);
         let anchor = event.anchor_id();
         let tag = event.tag().cloned();
@@ -150,13 +150,13 @@ impl<'a> Builder<'a> {
                     .is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                 match style {
                     ScalarStyle::Plain { .. } if !is_string && is_null(&value) => {
-                        Node::new(Value::Null, origin)
+                        Value::new(ValueKind::Null, origin)
                     }
-                    ScalarStyle::Plain { .. } if !is_string => Node::plain(value, origin),
-                    _ => Node::text(value, origin),
+                    ScalarStyle::Plain { .. } if !is_string => Value::plain(value, origin),
+                    _ => Value::text(value, origin),
                 }
             }
-            _ => Node::new(Value::Null, origin),
+            _ => Value::new(ValueKind::Null, origin),
         };
         if let Some(tag) = tag.filter(Tag::is_custom) {
             node = self.tagged(node, &tag);
@@ -178,10 +178,10 @@ impl<'a> Builder<'a> {
         Ok(node)
     }
 
-    fn tagged(&mut self, node: Node, tag: &Tag) -> Node {
+    fn tagged(&mut self, node: Value, tag: &Tag) -> Value {
         let origin = node.origin;
         if tag.parts() == ("!", "reset") {
-            return Node::new(Value::Reset(Box::new(node)), origin);
+            return Value::new(ValueKind::Reset(Box::new(node)), origin);
         }
         let message = format!("unknown tag {}", quoted(&tag.original()));
         let help = "the only tag is `!reset`; put quotes around text that starts with `!`";
@@ -190,7 +190,7 @@ impl<'a> Builder<'a> {
         node
     }
 
-    fn alias(&mut self, id: usize, origin: Origin, depth: usize) -> Parsed<Node> {
+    fn alias(&mut self, id: usize, origin: Origin, depth: usize) -> Parsed<Value> {
         let Some(anchor) = self.anchors.get(&id) else {
             let circular = Finding::error(
                 Code::YamlSyntax,
@@ -207,17 +207,17 @@ impl<'a> Builder<'a> {
         Ok(anchor.node.retraced(&|anchored| anchored.through(origin)))
     }
 
-    fn list(&mut self, start: Origin, depth: usize) -> Parsed<Node> {
+    fn list(&mut self, start: Origin, depth: usize) -> Parsed<Value> {
         self.enter(start, depth)?;
         let (mut items, mut origin) = (Vec::new(), start);
         while let Some(item) = self.child(depth)? {
             origin = origin.to(item.origin);
             items.push(item);
         }
-        Ok(Node::new(Value::List(items), origin))
+        Ok(Value::new(ValueKind::List(items), origin))
     }
 
-    fn map(&mut self, start: Origin, depth: usize) -> Parsed<Node> {
+    fn map(&mut self, start: Origin, depth: usize) -> Parsed<Value> {
         self.enter(start, depth)?;
         let (mut map, mut origin) = (Map::default(), start);
         // Keys that came through `<<`, which the map's own keys may replace.
@@ -226,7 +226,7 @@ impl<'a> Builder<'a> {
             let value = self.child(depth)?.unwrap_or_default();
             origin = origin.to(key.origin).to(value.origin);
             match key.value {
-                Value::Plain(text) if text == "<<" => {
+                ValueKind::Plain(text) if text == "<<" => {
                     for (key, value) in merge_sources(value)? {
                         if !map.contains_key(&key) {
                             merged.insert(key.value.clone());
@@ -234,7 +234,7 @@ impl<'a> Builder<'a> {
                         }
                     }
                 }
-                Value::Plain(text) | Value::Text(text) => {
+                ValueKind::Plain(text) | ValueKind::Text(text) => {
                     let key = Traced::new(text, key.origin);
                     if !merged.remove(key.as_str())
                         && let Some((first, earlier)) = map.get_key_value(&key)
@@ -258,7 +258,7 @@ impl<'a> Builder<'a> {
             }
         }
         map.shrink_to_fit();
-        Ok(Node::new(Value::Map(Box::new(map)), origin))
+        Ok(Value::new(ValueKind::Map(Box::new(map)), origin))
     }
 
     fn enter(&mut self, origin: Origin, depth: usize) -> Parsed<()> {
@@ -267,7 +267,7 @@ impl<'a> Builder<'a> {
         check_depth(depth, origin)
     }
 
-    fn child(&mut self, depth: usize) -> Parsed<Option<Node>> {
+    fn child(&mut self, depth: usize) -> Parsed<Option<Value>> {
         let (event, origin) = self.next()?;
         event
             .is_node()
@@ -332,14 +332,14 @@ impl<'a> Builder<'a> {
 }
 
 /// The entries that a `<<` key brings in, those that win first.
-fn merge_sources(value: Node) -> Parsed<Vec<(Traced<String>, Node)>> {
+fn merge_sources(value: Value) -> Parsed<Vec<(Traced<String>, Value)>> {
     let sources = match value.value {
-        Value::List(items) => items,
+        ValueKind::List(items) => items,
         _ => vec![value],
     };
     let mut entries = Vec::new();
     for source in sources {
-        let Value::Map(map) = source.value else {
+        let ValueKind::Map(map) = source.value else {
             let message = format!("`<<` merges maps, not {}", source.value.describe());
             return Err(Finding::error(Code::YamlSyntax, source.origin, message)
                 .help("write `<<: *anchor`, where the anchor names a map")

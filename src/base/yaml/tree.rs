@@ -3,24 +3,24 @@ use indexmap::map::MutableKeys;
 
 use crate::base::diagnostic::{Origin, Traced};
 
-pub(crate) type Node = Traced<Value>;
-pub(crate) type Map = IndexMap<Traced<String>, Node, foldhash::fast::RandomState>;
+pub(crate) type Value = Traced<ValueKind>;
+pub(crate) type Map = IndexMap<Traced<String>, Value, foldhash::fast::RandomState>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) enum Value {
+pub(crate) enum ValueKind {
     #[default]
     Null,
     /// An unquoted scalar. Whether it is a number, a boolean or a string is for its reader to say.
     Plain(String),
     /// A scalar that is a string to every reader.
     Text(String),
-    List(Vec<Node>),
+    List(Vec<Value>),
     Map(Box<Map>),
     /// A value tagged `!reset`.
-    Reset(Box<Node>),
+    Reset(Box<Value>),
 }
 
-impl Value {
+impl ValueKind {
     pub fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }
@@ -40,7 +40,7 @@ impl Value {
         }
     }
 
-    pub fn as_list(&self) -> Option<&[Node]> {
+    pub fn as_list(&self) -> Option<&[Value]> {
         match self {
             Self::List(items) => Some(items),
             _ => None,
@@ -48,12 +48,12 @@ impl Value {
     }
 
     /// A list's items; none for anything else.
-    pub fn items(&self) -> &[Node] {
+    pub fn items(&self) -> &[Value] {
         self.as_list().unwrap_or_default()
     }
 
     /// A map's entries; none for anything else.
-    pub fn entries(&self) -> impl Iterator<Item = (&Traced<String>, &Node)> {
+    pub fn entries(&self) -> impl Iterator<Item = (&Traced<String>, &Value)> {
         self.as_map().into_iter().flatten()
     }
 
@@ -69,17 +69,17 @@ impl Value {
     }
 }
 
-impl Node {
+impl Value {
     pub fn text(text: impl Into<String>, origin: Origin) -> Self {
-        Self::new(Value::Text(text.into()), origin)
+        Self::new(ValueKind::Text(text.into()), origin)
     }
 
     pub fn plain(text: impl Into<String>, origin: Origin) -> Self {
-        Self::new(Value::Plain(text.into()), origin)
+        Self::new(ValueKind::Plain(text.into()), origin)
     }
 
     pub fn list(items: impl IntoIterator<Item = Self>, origin: Origin) -> Self {
-        Self::new(Value::List(items.into_iter().collect()), origin)
+        Self::new(ValueKind::List(items.into_iter().collect()), origin)
     }
 
     /// A map whose keys stand where their values do.
@@ -97,7 +97,10 @@ impl Node {
         entries: impl IntoIterator<Item = (Traced<String>, Self)>,
         origin: Origin,
     ) -> Self {
-        Self::new(Value::Map(Box::new(entries.into_iter().collect())), origin)
+        Self::new(
+            ValueKind::Map(Box::new(entries.into_iter().collect())),
+            origin,
+        )
     }
 
     pub fn empty_map(origin: Origin) -> Self {
@@ -108,10 +111,10 @@ impl Node {
     pub fn retraced(&self, change: &dyn Fn(Origin) -> Origin) -> Self {
         let origin = change(self.origin);
         match &self.value {
-            Value::List(items) => {
+            ValueKind::List(items) => {
                 Self::list(items.iter().map(|item| item.retraced(change)), origin)
             }
-            Value::Map(map) => {
+            ValueKind::Map(map) => {
                 let retrace = |(key, value): (&Traced<String>, &Self)| {
                     (
                         Traced::new(key.value.clone(), change(key.origin)),
@@ -120,8 +123,8 @@ impl Node {
                 };
                 Self::from_entries(map.iter().map(retrace), origin)
             }
-            Value::Reset(inner) => {
-                Self::new(Value::Reset(Box::new(inner.retraced(change))), origin)
+            ValueKind::Reset(inner) => {
+                Self::new(ValueKind::Reset(Box::new(inner.retraced(change))), origin)
             }
             scalar => Self::new(scalar.clone(), origin),
         }
@@ -129,7 +132,7 @@ impl Node {
 
     pub fn as_map_mut(&mut self) -> Option<&mut Map> {
         match &mut self.value {
-            Value::Map(map) => Some(map),
+            ValueKind::Map(map) => Some(map),
             _ => None,
         }
     }
@@ -233,7 +236,7 @@ impl Node {
             });
         let removed = (self.entries())
             .filter(|(key, old)| !old.is_null() && wanted.get(key).is_none())
-            .map(|(key, _)| (key.clone(), Self::new(Value::Null, wanted.origin)));
+            .map(|(key, _)| (key.clone(), Self::new(ValueKind::Null, wanted.origin)));
         Self::from_entries(changed.chain(removed), wanted.origin)
     }
 

@@ -9,7 +9,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::de::{Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::Value;
+use super::ValueKind;
 use super::decode::{SHORT_OR_LONG, TRACED, wire_form};
 use crate::base::diagnostic::{Origin, Problem, Traced};
 
@@ -129,38 +129,38 @@ impl<T: JsonSchema> JsonSchema for Traced<T> {
 }
 
 /// A part of the tree that no Rust type describes, such as `kubelet.config`, is kept as it is.
-impl<'de> Deserialize<'de> for Value {
+impl<'de> Deserialize<'de> for ValueKind {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Tree;
 
         impl<'de> Visitor<'de> for Tree {
-            type Value = Value;
+            type Value = ValueKind;
 
             fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.write_str("any value")
             }
 
-            fn visit_unit<E>(self) -> Result<Value, E> {
-                Ok(Value::Null)
+            fn visit_unit<E>(self) -> Result<ValueKind, E> {
+                Ok(ValueKind::Null)
             }
 
-            fn visit_str<E>(self, text: &str) -> Result<Value, E> {
-                Ok(Value::Plain(text.into()))
+            fn visit_str<E>(self, text: &str) -> Result<ValueKind, E> {
+                Ok(ValueKind::Plain(text.into()))
             }
 
             fn visit_newtype_struct<D: Deserializer<'de>>(
                 self,
                 quoted: D,
-            ) -> Result<Value, D::Error> {
-                String::deserialize(quoted).map(Value::Text)
+            ) -> Result<ValueKind, D::Error> {
+                String::deserialize(quoted).map(ValueKind::Text)
             }
 
-            fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Value, A::Error> {
-                Vec::deserialize(de::value::SeqAccessDeserializer::new(items)).map(Value::List)
+            fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<ValueKind, A::Error> {
+                Vec::deserialize(de::value::SeqAccessDeserializer::new(items)).map(ValueKind::List)
             }
 
-            fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<Value, A::Error> {
-                Box::deserialize(de::value::MapAccessDeserializer::new(entries)).map(Value::Map)
+            fn visit_map<A: MapAccess<'de>>(self, entries: A) -> Result<ValueKind, A::Error> {
+                Box::deserialize(de::value::MapAccessDeserializer::new(entries)).map(ValueKind::Map)
             }
         }
 

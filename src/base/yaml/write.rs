@@ -4,20 +4,20 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use super::scalar::is_null;
-use super::{Node, Value, parse_bool};
+use super::{Value, ValueKind, parse_bool};
 
 /// A document in block style. Plain scalars are written as they are.
-pub(crate) fn write(node: &Node) -> String {
+pub(crate) fn write(node: &Value) -> String {
     let mut out = String::new();
     write_node(&mut out, node, 0);
     out
 }
 
 /// Writes from the cursor, which stands at column `indent`, to the end of a line.
-fn write_node(out: &mut String, node: &Node, indent: usize) {
+fn write_node(out: &mut String, node: &Value, indent: usize) {
     let pad = |out: &mut String, width: usize| out.extend(std::iter::repeat_n(' ', width));
     match &node.value {
-        Value::Map(map) if !map.is_empty() => {
+        ValueKind::Map(map) if !map.is_empty() => {
             for (index, (key, value)) in map.iter().enumerate() {
                 pad(out, if index == 0 { 0 } else { indent });
                 out.push_str(&write_string(key));
@@ -30,21 +30,21 @@ fn write_node(out: &mut String, node: &Node, indent: usize) {
                 write_node(out, value, indent + 2);
             }
         }
-        Value::List(items) if !items.is_empty() => {
+        ValueKind::List(items) if !items.is_empty() => {
             for (index, item) in items.iter().enumerate() {
                 pad(out, if index == 0 { 0 } else { indent });
                 out.push_str("- ");
                 write_node(out, item, indent + 2);
             }
         }
-        Value::Map(_) => out.push_str("{}\n"),
-        Value::List(_) => out.push_str("[]\n"),
-        Value::Null => out.push_str("null\n"),
-        Value::Plain(text) if super::resolve(text) != super::Resolved::String => {
+        ValueKind::Map(_) => out.push_str("{}\n"),
+        ValueKind::List(_) => out.push_str("[]\n"),
+        ValueKind::Null => out.push_str("null\n"),
+        ValueKind::Plain(text) if super::resolve(text) != super::Resolved::String => {
             out.extend([text, "\n"])
         }
-        Value::Plain(text) | Value::Text(text) => out.extend([&*write_string(text), "\n"]),
-        Value::Reset(inner) => write_node(out, inner, indent),
+        ValueKind::Plain(text) | ValueKind::Text(text) => out.extend([&*write_string(text), "\n"]),
+        ValueKind::Reset(inner) => write_node(out, inner, indent),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use toml::{Table, Value};
 
-use crate::base::diagnostic::{Code, Cure, Finding, Findings, Origin, quoted};
+use crate::base::diagnostic::{Code, Finding, Findings, Fix, Origin, quoted};
 use crate::base::k8s::{Milestone, rows};
 use crate::check::Subject;
 
@@ -55,8 +55,7 @@ pub(super) fn check(patches: &[(Origin, &Table)], subject: &Subject<'_>, finding
 
 fn misnamed_plugin(name: &str, origin: Origin, subject: &Subject<'_>) -> Option<Finding> {
     if name.matches('.').count() >= 3 {
-        let cure =
-            Cure::of_slip(name, [CRI]).filter(|cure| matches!(cure, Cure::Respell { .. }))?;
+        let cure = Fix::of_slip(name, [CRI]).filter(|cure| matches!(cure, Fix::Respell { .. }))?;
         let message = format!(
             "containerd has no plugin {}, so its settings are ignored",
             quoted(name)
@@ -68,7 +67,7 @@ fn misnamed_plugin(name: &str, origin: Origin, subject: &Subject<'_>) -> Option<
         );
     }
     let cure = match name {
-        "cri" => Cure::write("plugins.cri", &format!("plugins.\"{CRI}\"")),
+        "cri" => Fix::write("plugins.cri", &format!("plugins.\"{CRI}\"")),
         _ => format!("write the plugin's full name in quotes, such as `plugins.\"{CRI}\"`").into(),
     };
     let exits = super::has_containerd_1(subject);
@@ -117,7 +116,7 @@ fn check_table(
                     };
                     format!("move it to `[plugins.\"{CRI}\"{table}]`").into()
                 });
-            let cure = elsewhere.or(Cure::of_slip(key, here.iter().map(|[.., name]| *name)));
+            let cure = elsewhere.or(Fix::of_slip(key, here.iter().map(|[.., name]| *name)));
             let finding = Finding::warning(
                 Code::ContainerdConfig,
                 origin,
@@ -168,7 +167,7 @@ fn dockers_snapshotter(plugin: &Value, origin: Origin) -> Option<Finding> {
     Some(
         Finding::warning(Code::UnknownChoice, origin, message)
             .focus(name)
-            .help(Cure::write(name, "overlayfs")),
+            .help(Fix::write(name, "overlayfs")),
     )
 }
 
@@ -185,7 +184,7 @@ fn check_runtimes(plugins: &[(Origin, &Value)], subject: &Subject<'_>, findings:
     if RUNTIMES.contains(&name.as_str()) || last(&["containerd", "runtimes", name]).is_some() {
         return;
     }
-    let is_mounted = |node: &crate::kind::NodeEffect<'_>| {
+    let is_mounted = |node: &crate::kind::EffectiveNode<'_>| {
         node.node.mounts.iter().any(|mount| {
             mount.origin.is_stated() && mount.container_path.starts_with("/etc/containerd")
         })

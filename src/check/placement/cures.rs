@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Case, Destination};
-use crate::base::diagnostic::{Code, Cure, Finding, Statement, quoted};
+use crate::base::diagnostic::{Code, Finding, Fix, Statement, quoted};
 use crate::base::k8s::flag_line::label_pairs;
 use crate::base::k8s::{Component, Document, NODE_LABELS, label};
 use crate::base::limits;
@@ -13,7 +13,7 @@ use crate::kind::{Action, Edit, Setting, arguments};
 const FOR_ALL_OR_ONE: &str = "for every node, move it to the top level; for this node alone, use `kubeletExtraArgs` in a JoinConfiguration patch";
 
 impl Case<'_> {
-    pub(super) fn cure(self, code: Code, lost: &[&Setting]) -> Vec<Cure> {
+    pub(super) fn cure(self, code: Code, lost: &[&Setting]) -> Vec<Fix> {
         let (labels, others): (Vec<&Setting>, Vec<&Setting>) = lost
             .iter()
             .partition(|setting| setting.is_argument(NODE_LABELS));
@@ -38,7 +38,7 @@ impl Case<'_> {
             }
         }
         steps.extend(for_labels);
-        steps.extend(self.caveat().map(Cure::ByHand));
+        steps.extend(self.caveat().map(Fix::ByHand));
         if self.has_a_rival(lost) || self.has_a_live_rival(&others) {
             steps.push("first choose between its value and another patch's".into());
         }
@@ -185,9 +185,9 @@ impl Case<'_> {
         })
     }
 
-    fn revive(self, code: Code) -> Cure {
+    fn revive(self, code: Code) -> Fix {
         let (typed, kinds) = (self.edit.kind.as_str(), Document::ALL.map(Document::kind));
-        let write = |document: Document| Cure::Write {
+        let write = |document: Document| Fix::Write {
             key: "kind",
             from: typed.into(),
             to: document.kind().into(),
@@ -197,14 +197,14 @@ impl Case<'_> {
                 Code::InitPatchOnJoiningNode | Code::JoinPatchOnFirstNode,
                 Some(Destination::Here(kind)),
             ) => write(kind),
-            (Code::ClusterPatchOnJoiningNode, Some(Destination::TopLevel(_))) => Cure::Lift,
+            (Code::ClusterPatchOnJoiningNode, Some(Destination::TopLevel(_))) => Fix::Lift,
             (Code::ClusterPatchOnJoiningNode, _) if self.subject.is_topology() => {
                 "use this pool's `kubelet.config`".into()
             }
             (Code::ClusterPatchOnJoiningNode, _) => FOR_ALL_OR_ONE.into(),
             (Code::PatchMatchesNothing, meant) if self.edit.target().is_none() => {
-                match (Cure::of_slip(typed, kinds), meant) {
-                    (Some(Cure::Respell { to, .. }), Some(Destination::Here(kind)))
+                match (Fix::of_slip(typed, kinds), meant) {
+                    (Some(Fix::Respell { to, .. }), Some(Destination::Here(kind)))
                         if to != kind.kind() && !self.is_top_level =>
                     {
                         write(kind)
@@ -225,7 +225,7 @@ impl Case<'_> {
         }
     }
 
-    pub(super) fn unpin(self) -> Cure {
+    pub(super) fn unpin(self) -> Fix {
         match &self.edit.action {
             Action::Operations(_) if self.edit.settings().iter().any(|setting| setting.argument().is_some()) => {
                 "say all this in a merge patch with no `apiVersion`, with the arguments as a map".into()
@@ -238,12 +238,12 @@ impl Case<'_> {
             {
                 "remove the `apiVersion` line and write the arguments as a map, which works on every release".into()
             }
-            _ => Cure::Unpin(self.edit.api_version.as_ref().unwrap_or(&self.edit.kind).origin),
+            _ => Fix::Unpin(self.edit.api_version.as_ref().unwrap_or(&self.edit.kind).origin),
         }
     }
 
     /// `None` if the labels can stay in the patch, since it would discard no others.
-    fn move_labels(self, lost: &[&Setting]) -> Option<Cure> {
+    fn move_labels(self, lost: &[&Setting]) -> Option<Fix> {
         let argument = lost.first()?.origin;
         let pairs = lost
             .iter()
@@ -268,7 +268,7 @@ impl Case<'_> {
             .map(|flag| flag.origin)
             .filter(|origin| origin.is_stated() && !origin.is_derived());
         match patched {
-            Some(into) if !is_pool => Some(Cure::JoinLabels {
+            Some(into) if !is_pool => Some(Fix::JoinLabels {
                 argument,
                 labels,
                 into,
@@ -282,7 +282,7 @@ impl Case<'_> {
                     .any(|node| !node.node.labels.is_empty());
                 any_labelled.then(|| "put the labels under each node's `labels:`".into())
             }
-            _ if is_pool || !self.node.node.labels.is_empty() => Some(Cure::MoveLabels {
+            _ if is_pool || !self.node.node.labels.is_empty() => Some(Fix::MoveLabels {
                 argument,
                 labels,
                 is_pool,

@@ -13,7 +13,7 @@
 use super::Reading;
 use crate::base::diagnostic::Origin;
 use crate::base::k8s::form::{go_boolean, magnitude};
-use crate::base::yaml::{Node, Value};
+use crate::base::yaml::{Value, ValueKind};
 
 /// Where the settings that make it hold are, or `None` if it does not.
 pub(super) fn holds(condition: &str, reading: &Reading) -> Option<Vec<Origin>> {
@@ -28,7 +28,7 @@ pub(super) fn holds(condition: &str, reading: &Reading) -> Option<Vec<Origin>> {
             [name] => origins.push(operand(name, reading).filter(is_set)?.origin),
             [left, operator, right] => {
                 let left = operand(left, reading)?;
-                let right = operand(right, reading).unwrap_or(Node::text(right, Origin::DEFAULT));
+                let right = operand(right, reading).unwrap_or(Value::text(right, Origin::DEFAULT));
                 if !compare(&left, operator, &right)? {
                     return None;
                 }
@@ -40,7 +40,7 @@ pub(super) fn holds(condition: &str, reading: &Reading) -> Option<Vec<Origin>> {
     Some(origins)
 }
 
-fn operand(text: &str, reading: &Reading) -> Option<Node> {
+fn operand(text: &str, reading: &Reading) -> Option<Value> {
     if let Some(start) = text.strip_suffix('*') {
         let mut settings = reading.tree.entries();
         return settings
@@ -49,27 +49,27 @@ fn operand(text: &str, reading: &Reading) -> Option<Node> {
     }
     let (name, default) = text.split_once('|').unwrap_or((text, ""));
     let stated = reading.get(name).cloned();
-    stated.or((!default.is_empty()).then(|| Node::text(default, Origin::DEFAULT)))
+    stated.or((!default.is_empty()).then(|| Value::text(default, Origin::DEFAULT)))
 }
 
-fn is_set(value: &Node) -> bool {
+fn is_set(value: &Value) -> bool {
     match &value.value {
-        Value::List(items) => !items.is_empty(),
-        Value::Map(entries) => !entries.is_empty(),
+        ValueKind::List(items) => !items.is_empty(),
+        ValueKind::Map(entries) => !entries.is_empty(),
         // A lone 0 may name a CPU.
-        Value::Text(text) if text == "0" => true,
+        ValueKind::Text(text) if text == "0" => true,
         other => other.as_str().is_some_and(|text| {
             !text.is_empty() && switch(value) != Some(false) && magnitude(text) != Some(0.0)
         }),
     }
 }
 
-fn switch(value: &Node) -> Option<bool> {
+fn switch(value: &Value) -> Option<bool> {
     value.to_json().as_bool().or(go_boolean(value.as_str()?))
 }
 
-fn compare(left: &Node, operator: &str, right: &Node) -> Option<bool> {
-    let has = |list: &Node, item: &str| members(list).iter().any(|(member, _)| *member == item);
+fn compare(left: &Value, operator: &str, right: &Value) -> Option<bool> {
+    let has = |list: &Value, item: &str| members(list).iter().any(|(member, _)| *member == item);
     let sizes = || Some((magnitude(left.as_str()?)?, magnitude(right.as_str()?)?));
     Some(match operator {
         "=" => switch(right).map_or(left.as_str() == right.as_str(), |wanted| {
@@ -90,7 +90,7 @@ fn compare(left: &Node, operator: &str, right: &Node) -> Option<bool> {
 }
 
 /// The items of a list, or of a flag with commas. The programs trim none.
-pub(super) fn members(value: &Node) -> Vec<(&str, Origin)> {
+pub(super) fn members(value: &Value) -> Vec<(&str, Origin)> {
     match value.as_str() {
         Some(text) => text
             .split(',')

@@ -10,7 +10,7 @@ use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, quoted};
 use crate::base::k8s::support::Lifetime;
 use crate::base::k8s::{Milestone, form, rows, support};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::kind::Release;
 
 static VALUE_RULES: LazyLock<Vec<[&str; 6]>> =
@@ -72,7 +72,7 @@ pub(super) fn by_release(finding: Finding, release: Release) -> Finding {
 
 fn misfits(
     name: &str,
-    value: &Node,
+    value: &Value,
     form: &str,
     is_fatal: bool,
     reading: &Reading,

@@ -9,16 +9,16 @@ use crate::base::k8s::flag_line::Arrival;
 use crate::base::k8s::{
     Component, Document, NODE_LABELS, REGISTER_WITH_TAINTS, fields, form, parts,
 };
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::check::Subject;
-use crate::kind::{NodeEffect, Release};
+use crate::kind::{EffectiveNode, Release};
 
 pub(super) struct Reading {
     /// A program's name, or a document's kind.
     pub program: &'static str,
     pub release: Release,
     /// Fields and flags by name, with the gates under `featureGates`. A flag takes the place of its field.
-    pub tree: Node,
+    pub tree: Value,
     /// For the path of each such field, its flag.
     flags: HashMap<String, String>,
     /// Values whose type is already found wrong.
@@ -39,7 +39,7 @@ pub(super) fn for_each(
         .filter(is_of_type)
         .map(|finding| finding.origin.statement())
         .collect();
-    let reading = |program, tree: Node, release| Reading {
+    let reading = |program, tree: Value, release| Reading {
         program,
         release,
         tree,
@@ -54,14 +54,14 @@ pub(super) fn for_each(
         else {
             continue;
         };
-        let mut tree = Node::default();
+        let mut tree = Value::default();
         for (name, value) in flags.entries() {
             tree.set(&[&name.replace('_', "-")], value.clone());
         }
         add_gates(&mut tree, flags.get("feature-gates"));
         tree.set(
             &["nodes"],
-            Node::plain(subject.nodes().len().to_string(), Origin::DEFAULT),
+            Value::plain(subject.nodes().len().to_string(), Origin::DEFAULT),
         );
         judge(
             &reading(component.program(), tree, effect.release),
@@ -107,7 +107,7 @@ pub(super) fn for_each(
     }
 }
 
-fn has_stated(tree: &Node) -> bool {
+fn has_stated(tree: &Value) -> bool {
     tree.entries().any(|(_, value)| {
         if value.as_map().is_some() {
             has_stated(value)
@@ -119,8 +119,8 @@ fn has_stated(tree: &Node) -> bool {
 
 /// Labels and taints have rules of their own.
 fn stated_flags<'a>(
-    node: &'a NodeEffect<'_>,
-) -> impl Iterator<Item = (&'a Traced<String>, &'a Node)> {
+    node: &'a EffectiveNode<'_>,
+) -> impl Iterator<Item = (&'a Traced<String>, &'a Value)> {
     let flags = node
         .registration
         .at(Component::Kubelet.args_path())
@@ -131,20 +131,20 @@ fn stated_flags<'a>(
     })
 }
 
-fn add_gates(tree: &mut Node, flag: Option<&Node>) {
+fn add_gates(tree: &mut Value, flag: Option<&Value>) {
     let Some(flag) = flag else { return };
     for (gate, value) in
         parts(flag.as_str().unwrap_or_default()).filter_map(|part| part.split_once('='))
     {
         tree.set(
             &["featureGates", gate.trim().trim_start_matches("kube:")],
-            Node::plain(value.trim(), flag.origin),
+            Value::plain(value.trim(), flag.origin),
         );
     }
 }
 
 impl Reading {
-    fn add_kubelet_flag(&mut self, name: &str, value: &Node, findings: &mut Findings) {
+    fn add_kubelet_flag(&mut self, name: &str, value: &Value, findings: &mut Findings) {
         let (text, origin) = (
             Arrival::of(value.as_str().unwrap_or_default()).value,
             value.origin,
@@ -152,11 +152,13 @@ impl Reading {
         let Some((path, of_type)) = fields::of_kubelet_flag(name) else {
             return self
                 .tree
-                .set(&[&name.replace('_', "-")], Node::text(text, origin));
+                .set(&[&name.replace('_', "-")], Value::text(text, origin));
         };
         let field = match of_type {
             _ if path == ["featureGates"] => return add_gates(&mut self.tree, Some(value)),
-            Type::List(_) => Node::list(parts(&text).map(|item| Node::text(item, origin)), origin),
+            Type::List(_) => {
+                Value::list(parts(&text).map(|item| Value::text(item, origin)), origin)
+            }
             Type::Map(_) => {
                 let is_limit = matches!(path[..], ["evictionHard" | "evictionSoft"]);
                 let (form, separator) = if is_limit {
@@ -180,20 +182,20 @@ impl Reading {
                     );
                 }
                 let pairs = parts(&text).filter_map(|part| part.split_once(separator));
-                Node::map(
-                    pairs.map(|(key, value)| (key.trim(), Node::text(value.trim(), origin))),
+                Value::map(
+                    pairs.map(|(key, value)| (key.trim(), Value::text(value.trim(), origin))),
                     origin,
                 )
             }
-            Type::Boolean => Node::plain(text, origin),
-            _ => Node::text(text, origin),
+            Type::Boolean => Value::plain(text, origin),
+            _ => Value::text(text, origin),
         };
         self.tree.set(&path, field);
         self.flags.insert(path.join("."), name.into());
     }
 
     /// By a path with dots.
-    pub fn get(&self, name: &str) -> Option<&Node> {
+    pub fn get(&self, name: &str) -> Option<&Value> {
         name.split('.')
             .try_fold(&self.tree, |node, key| node.get(key))
             .filter(|value| !value.is_null())

@@ -15,14 +15,14 @@ use super::matching;
 use crate::base::difference::Difference;
 use crate::base::k8s::kwok;
 use crate::compile::plan::{Plan, SimulatedNode};
-use crate::compile::record::PoolMarks;
+use crate::compile::record::PoolMetadata;
 
 /// What we gave a Node, kept on it. The name tells it from a copy that someone else has made.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Made {
     name: String,
-    marks: PoolMarks,
+    marks: PoolMetadata,
     resources: Vec<String>,
 }
 
@@ -33,7 +33,7 @@ impl Made {
             resources: node.resources.keys().cloned().collect(),
             ..Self::default()
         };
-        made.marks.add(node.marks());
+        made.marks.add(node.metadata());
         serde_json::to_string(&made).unwrap_or_default()
     }
 
@@ -122,7 +122,7 @@ impl<'a> Fleet<'a> {
 
 impl<'a> Kept<'a> {
     fn new(planned: &'a SimulatedNode, live: &'a LiveNode, made: &Made) -> Self {
-        let wanted = planned.marks();
+        let wanted = planned.metadata();
         let mut marks = matching::edited_since(&made.marks, wanted, live);
         let labels = planned
             .labels

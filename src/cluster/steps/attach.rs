@@ -8,12 +8,12 @@ const ANNOUNCEMENT: &str = "local-registry-hosting";
 
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let plan = session.plan;
-    for network in &plan.harness.extra_networks {
+    for network in &plan.provisioning.extra_networks {
         plan.nodes
             .iter()
             .try_for_each(|node| join(&node.container, &network.name, session))?;
     }
-    let Some(registry) = &plan.harness.registry else {
+    let Some(registry) = &plan.provisioning.registry else {
         return Ok(());
     };
     join(&registry.name, &session.site.network.name.clone(), session)?;

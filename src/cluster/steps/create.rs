@@ -41,7 +41,7 @@ pub(super) fn attempt(config: &str, session: &mut Session<'_>) -> Attempt {
     );
     let network = session
         .plan
-        .harness
+        .provisioning
         .network
         .as_ref()
         .map(|network| network.name.as_str());

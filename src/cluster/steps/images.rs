@@ -8,7 +8,7 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
         .iter()
         .map(|node| (node.container.as_str(), node.pool.as_deref()))
         .collect();
-    let found = images::find(&plan.harness.images, &session.engine)?;
+    let found = images::find(&plan.provisioning.images, &session.engine)?;
     for change in images::load(&found, &nodes, &session.engine, session.is_dry_run)? {
         session.changed(&change);
     }

@@ -7,15 +7,15 @@ use crate::base::diagnostic::one_line;
 use crate::base::error::Error;
 use crate::cluster::images;
 use crate::cluster::session::{Attempt, Session};
-use crate::topology::layout::harness::{Job, SetupStep, is_url};
+use crate::topology::layout::provisioning::{SetupAction, SetupStep, is_url};
 
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
-    let harness = &session.plan.harness;
-    for step in &harness.setup {
-        match &step.job {
-            Job::Apply(manifest) => check_manifest(manifest, step)?,
-            Job::Wait(_) | Job::Exec { .. } => {}
-            Job::Run(command) => {
+    let provisioning = &session.plan.provisioning;
+    for step in &provisioning.setup {
+        match &step.action {
+            SetupAction::Apply(manifest) => check_manifest(manifest, step)?,
+            SetupAction::Wait(_) | SetupAction::Exec { .. } => {}
+            SetupAction::Run(command) => {
                 program(command, step)?;
                 // What follows may be made by it.
                 break;
@@ -26,24 +26,24 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     if session.reuses() {
         return Ok(());
     }
-    Ok(images::find(&harness.images, &session.engine).map(drop)?)
+    Ok(images::find(&provisioning.images, &session.engine).map(drop)?)
 }
 
 /// Refuses a manifest or an archive that cannot be read. It takes some time, which is worth it before a deletion.
 pub(in crate::cluster) fn check_contents(session: &Session<'_>) -> Result<(), Error> {
-    let harness = &session.plan.harness;
-    for step in harness
+    let provisioning = &session.plan.provisioning;
+    for step in provisioning
         .setup
         .iter()
-        .take_while(|step| !matches!(step.job, Job::Run(_)))
+        .take_while(|step| !matches!(step.action, SetupAction::Run(_)))
     {
-        if let Job::Apply(path) = &step.job
+        if let SetupAction::Apply(path) = &step.action
             && !is_url(path)
         {
             manifest::check_syntax(path, step, session)?;
         }
     }
-    harness
+    provisioning
         .images
         .iter()
         .filter(|load| load.is_archive)

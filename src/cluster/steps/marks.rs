@@ -41,7 +41,7 @@ pub(super) fn attempt(policy: MarkPolicy, session: &mut Session<'_>) -> Attempt 
             .as_ref()
             .and_then(|record| record.pools.get(planned.pool.as_deref()?));
         let mut differences = earlier
-            .map(|earlier| matching::edited_since(earlier, planned.marks(), live))
+            .map(|earlier| matching::edited_since(earlier, planned.metadata(), live))
             .unwrap_or_default();
         for difference in matching::of_node(planned, live) {
             if differences.contains(&difference) {

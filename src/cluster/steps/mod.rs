@@ -32,9 +32,9 @@ use crate::cluster::system;
 pub(super) fn attempt(step: &Step, session: &mut Session<'_>) -> Attempt {
     match step {
         Step::Find => find::attempt(session),
-        Step::WriteSideFiles(folders) => {
-            Ok(folders.iter().try_for_each(system::write_side_folder)?)
-        }
+        Step::WriteSideFiles(folders) => Ok(folders
+            .iter()
+            .try_for_each(system::write_generated_folder)?),
         Step::Create(config) => create::attempt(config, session),
         Step::Resume => resume::attempt(session),
         Step::Connect => connect::attempt(session),

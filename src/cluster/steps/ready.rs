@@ -7,7 +7,7 @@ use crate::compile::plan::PlannedNode;
 pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
     let nodes = session.nodes()?;
     let pairs = Matched::new(session.plan, &nodes).pairs;
-    if session.plan.stated.has_cni {
+    if session.plan.spec.has_cni {
         wait_for(
             pairs
                 .iter()

@@ -13,9 +13,7 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
             .as_ref()
             .and_then(|pool| record.pools.get_mut(pool))
         {
-            marks
-                .labels
-                .extend(planned.stated.label_keys.iter().cloned());
+            marks.labels.extend(planned.spec.label_keys.iter().cloned());
             marks
                 .annotations
                 .extend(planned.annotations.keys().cloned());

@@ -71,7 +71,7 @@ pub(super) fn attempt(session: &mut Session<'_>) -> Attempt {
                 planned.name,
                 found.as_deref().unwrap_or("none")
             ));
-        } else if !has_settled || (session.plan.stated.has_cni && !live.is_ready()) {
+        } else if !has_settled || (session.plan.spec.has_cni && !live.is_ready()) {
             pending.push(planned.name.clone());
         }
     }
@@ -86,7 +86,7 @@ fn flags(planned: &PlannedNode, live: &LiveNode) -> Result<String, Error> {
             .collect()
     };
     match planned
-        .stated
+        .spec
         .reservations
         .flags(&parsed(&planned.resources), &parsed(&live.status.capacity))
     {

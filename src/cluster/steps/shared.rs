@@ -11,21 +11,21 @@ use crate::cluster::locks::SHARED_LOCK;
 use crate::cluster::session::{Attempt, Session, Setback};
 use crate::cluster::site;
 use crate::cluster::system::{Lock, Program};
-use crate::topology::layout::harness::{EngineNetwork, LocalRegistry};
+use crate::topology::layout::provisioning::{EngineNetwork, LocalRegistry};
 
 pub(super) fn attempt(with_own_network: bool, session: &mut Session<'_>) -> Attempt {
-    let harness = &session.plan.harness;
+    let provisioning = &session.plan.provisioning;
     let _lock = Lock::try_take(session.executor.system, SHARED_LOCK)?
         .ok_or(Setback::Waiting(vec!["another kind-config".into()]))?;
-    for stated in harness
+    for stated in provisioning
         .network
         .iter()
         .filter(|_| with_own_network)
-        .chain(&harness.extra_networks)
+        .chain(&provisioning.extra_networks)
     {
         network(stated, session)?;
     }
-    harness
+    provisioning
         .registry
         .iter()
         .try_for_each(|stated| registry(stated, session))
@@ -56,7 +56,7 @@ fn network(stated: &EngineNetwork, session: &mut Session<'_>) -> Attempt {
     }
     let mut subnets = stated.subnets.clone();
     let has_v6 = |subnets: &[String]| subnets.iter().any(|subnet| subnet.contains(':'));
-    if session.plan.stated.ip_family != IpFamily::Ipv4 && !has_v6(&subnets) {
+    if session.plan.spec.ip_family != IpFamily::Ipv4 && !has_v6(&subnets) {
         // Older engines choose no IPv6 subnet themselves.
         let hash = fingerprint([name.as_str()]);
         subnets.push(format!(

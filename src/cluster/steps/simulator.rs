@@ -11,7 +11,7 @@ use crate::cluster::images;
 use crate::cluster::kubectl::{Kubectl, List};
 use crate::cluster::session::{Attempt, Session, Setback, wait_for};
 use crate::compile::plan::PlannedNode;
-use crate::topology::layout::harness::ImageLoad;
+use crate::topology::layout::provisioning::ImageLoad;
 
 const NAME: &str = "kwok-controller";
 const PODS: &str = "/api/v1/namespaces/kube-system/pods";

@@ -19,17 +19,17 @@ use std::path::{Path, PathBuf};
 pub(crate) use self::executor::{AT_ONCE, Executor, Interrupt};
 pub(crate) use self::lock::{LOCKS_VARIABLE, Lock};
 pub(crate) use self::program::{Invocation, Program, Watcher};
-pub(crate) use self::side_files::write_side_folder;
+pub(crate) use self::side_files::write_generated_folder;
 pub(crate) use self::system::System;
 pub use self::user_files::{IfExists, is_stream, write_files};
 use crate::base::error::Error;
-use crate::base::host::Surroundings;
+use crate::base::host::Host;
 use crate::base::limits;
 
 /// The machine that we run on.
 pub(crate) struct Machine;
 
-impl Surroundings for Machine {
+impl Host for Machine {
     fn is_windows(&self) -> bool {
         cfg!(windows)
     }

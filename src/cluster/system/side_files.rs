@@ -5,14 +5,14 @@ use std::path::Path;
 use std::{fs, io};
 
 use crate::base::error::Error;
-use crate::kind::SideFolder;
+use crate::kind::GeneratedFolder;
 
-pub(crate) fn write_side_folder(folder: &SideFolder) -> Result<(), Error> {
+pub(crate) fn write_generated_folder(folder: &GeneratedFolder) -> Result<(), Error> {
     let path = Path::new(&folder.path);
     write(folder, path).map_err(super::write_error(path.parent().unwrap_or(path)))
 }
 
-fn write(folder: &SideFolder, path: &Path) -> io::Result<()> {
+fn write(folder: &GeneratedFolder, path: &Path) -> io::Result<()> {
     let is_complete = || {
         folder.files.iter().all(|(name, text)| {
             fs::read(path.join(name)).is_ok_and(|found| found == text.as_bytes())

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::outline::{Link, children};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 
 /// Text in place of some bytes.
 pub(super) type Splice = (Range<usize>, String);
@@ -42,7 +42,7 @@ impl<'a> Lines<'a> {
         self.0[start..].split_inclusive(if self.ending() == "\r" { '\r' } else { '\n' })
     }
 
-    fn is_flow(self, collection: &Node) -> bool {
+    fn is_flow(self, collection: &Value) -> bool {
         self.0
             .get(collection.origin.shown().start..)
             .is_some_and(|text| text.starts_with(['{', '[']))

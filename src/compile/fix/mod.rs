@@ -10,8 +10,8 @@ use std::collections::BTreeMap;
 
 use self::lines::Splice;
 use self::outline::Outline;
-use crate::base::diagnostic::{Cure, Diagnostic, Finding, Replacement, Report, Source};
-use crate::base::host::Surroundings;
+use crate::base::diagnostic::{Diagnostic, Finding, Fix, Replacement, Report, Source};
+use crate::base::host::Host;
 use crate::base::limits;
 use crate::base::options::Options;
 use crate::compile::pipeline;
@@ -66,9 +66,9 @@ impl Obstacle {
     }
 }
 
-pub(crate) struct Mender<'a> {
+pub(crate) struct Fixer<'a> {
     pub options: &'a Options,
-    pub surroundings: &'a dyn Surroundings,
+    pub host: &'a dyn Host,
     /// Whether to make only the cures that change a word, so that each line stays where it is.
     pub words_only: bool,
 }
@@ -84,9 +84,9 @@ struct Draft {
 /// How many more bytes may be checked.
 type Allowance = Cell<usize>;
 
-impl Mender<'_> {
+impl Fixer<'_> {
     fn draft(&self, sources: Vec<Source>) -> Draft {
-        let survey = pipeline::survey(&sources, self.options, self.surroundings);
+        let survey = pipeline::survey(&sources, self.options, self.host);
         Draft {
             outlines: sources.iter().map(|_| OnceCell::new()).collect(),
             sources,
@@ -220,17 +220,17 @@ impl Mender<'_> {
 
     /// The edits that make a finding's cures, if those are certain.
     fn splices(&self, finding: &Finding, draft: &Draft) -> Result<Vec<Splice>, Obstacle> {
-        let is_word = |cure: &Cure| {
+        let is_word = |cure: &Fix| {
             matches!(
                 cure,
-                Cure::Respell { .. } | Cure::Write { key: "", .. } | Cure::Unquote
+                Fix::Respell { .. } | Fix::Write { key: "", .. } | Fix::Unquote
             )
         };
         if finding.cures.is_empty()
             || finding
                 .cures
                 .iter()
-                .any(|cure| matches!(cure, Cure::ByHand(_)) || (self.words_only && !is_word(cure)))
+                .any(|cure| matches!(cure, Fix::ByHand(_)) || (self.words_only && !is_word(cure)))
         {
             return Err(Obstacle::Choice);
         }
@@ -238,7 +238,7 @@ impl Mender<'_> {
             && finding
                 .cures
                 .iter()
-                .any(|cure| matches!(cure, Cure::Remove { .. } | Cure::Add { .. }))
+                .any(|cure| matches!(cure, Fix::Remove { .. } | Fix::Add { .. }))
         {
             return Err(Obstacle::Assumption);
         }

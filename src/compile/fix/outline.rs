@@ -5,14 +5,14 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use crate::base::diagnostic::{Findings, Source, Traced};
-use crate::base::yaml::{Node, Reader, Value};
+use crate::base::yaml::{Reader, Value, ValueKind};
 use crate::compile::pipeline::kind_config_in;
 
 pub(super) const PATCHES: &str = "kubeadmConfigPatches";
 
 pub(super) struct Outline {
     /// With each patch as a list of its documents, at the place of its text.
-    root: Node,
+    root: Value,
     /// The text that aliases repeat.
     shared: Vec<Range<usize>>,
     /// For each collection that was searched, where each member starts, with its index, in the order of the text.
@@ -22,11 +22,11 @@ pub(super) struct Outline {
 /// One step down the tree.
 #[derive(Clone, Copy)]
 pub(super) struct Link<'a> {
-    pub parent: &'a Node,
+    pub parent: &'a Value,
     pub index: usize,
     /// `None` in a list.
     pub key: Option<&'a Traced<String>>,
-    pub value: &'a Node,
+    pub value: &'a Value,
 }
 
 impl Outline {
@@ -58,7 +58,7 @@ impl Outline {
         path
     }
 
-    fn last_child_before<'n>(&self, parent: &'n Node, offset: usize) -> Option<Link<'n>> {
+    fn last_child_before<'n>(&self, parent: &'n Value, offset: usize) -> Option<Link<'n>> {
         let mut cache = self.starts.borrow_mut();
         let starts = cache
             .entry(std::ptr::from_ref(parent).addr())
@@ -100,7 +100,7 @@ impl Link<'_> {
     }
 }
 
-pub(super) fn children(parent: &Node) -> impl Iterator<Item = Link<'_>> {
+pub(super) fn children(parent: &Value) -> impl Iterator<Item = Link<'_>> {
     let entries = parent.entries().map(|(key, value)| (Some(key), value));
     let all = entries.chain(parent.items().iter().map(|item| (None, item)));
     all.enumerate().map(move |(index, (key, value))| Link {
@@ -111,23 +111,23 @@ pub(super) fn children(parent: &Node) -> impl Iterator<Item = Link<'_>> {
     })
 }
 
-fn open_patches(node: &mut Node, reader: &mut Reader<'_>) {
+fn open_patches(node: &mut Value, reader: &mut Reader<'_>) {
     match &mut node.value {
-        Value::List(items) => items.iter_mut().for_each(|item| open_patches(item, reader)),
-        Value::Reset(inner) => {
+        ValueKind::List(items) => items.iter_mut().for_each(|item| open_patches(item, reader)),
+        ValueKind::Reset(inner) => {
             open_patches(inner, reader);
             *node = std::mem::take(inner);
         }
-        Value::Map(map) => {
+        ValueKind::Map(map) => {
             for (key, value) in map.iter_mut() {
                 open_patches(value, reader);
-                let (PATCHES, Value::List(patches)) = (key.as_str(), &mut value.value) else {
+                let (PATCHES, ValueKind::List(patches)) = (key.as_str(), &mut value.value) else {
                     continue;
                 };
                 for patch in patches {
                     let text =
                         Traced::new(patch.as_str().unwrap_or_default().to_owned(), patch.origin);
-                    patch.value = Value::List(reader.embedded(&text, &mut Findings::default()));
+                    patch.value = ValueKind::List(reader.embedded(&text, &mut Findings::default()));
                 }
             }
         }
@@ -135,7 +135,7 @@ fn open_patches(node: &mut Node, reader: &mut Reader<'_>) {
     }
 }
 
-fn collect_shared(node: &Node, shared: &mut Vec<Range<usize>>) {
+fn collect_shared(node: &Value, shared: &mut Vec<Range<usize>>) {
     for link in children(node) {
         shared.extend(
             link.key

@@ -3,8 +3,8 @@
 use super::Obstacle;
 use super::lines::{Lines, Splice};
 use super::outline::{Link, Outline, PATCHES, children};
-use crate::base::diagnostic::{Cure, Finding, Origin};
-use crate::base::yaml::{Node, Value, escaped, write_string};
+use crate::base::diagnostic::{Finding, Fix, Origin};
+use crate::base::yaml::{Value, ValueKind, escaped, write_string};
 
 struct Editor<'a> {
     lines: Lines<'a>,
@@ -30,11 +30,11 @@ pub(super) fn of(
     let mut all = Vec::new();
     for cure in &finding.cures {
         let place = match cure {
-            Cure::Unpin(place)
-            | Cure::MoveLabels {
+            Fix::Unpin(place)
+            | Fix::MoveLabels {
                 argument: place, ..
             }
-            | Cure::JoinLabels {
+            | Fix::JoinLabels {
                 argument: place, ..
             } => *place,
             _ => finding.origin,
@@ -46,7 +46,7 @@ pub(super) fn of(
         let value = outline
             .path_to(place.shown().start)
             .last()
-            .filter(|_| matches!(cure, Cure::Add { .. }))
+            .filter(|_| matches!(cure, Fix::Add { .. }))
             .map(|link| link.value.origin);
         if text
             .get(place.to(value.unwrap_or(place)).shown())
@@ -55,7 +55,7 @@ pub(super) fn of(
             return Err(Obstacle::Variable);
         }
         // A key of the map's own would hide one that `<<` brings in.
-        if let (Cure::Respell { to, .. } | Cure::Write { to, .. }, Some(link)) =
+        if let (Fix::Respell { to, .. } | Fix::Write { to, .. }, Some(link)) =
             (cure, outline.path_to(place.shown().start).last())
             && link.start() == place.shown().start
             && link.parent.get(to).is_some()
@@ -93,11 +93,11 @@ pub(super) fn is_json(text: &str) -> bool {
 }
 
 impl Editor<'_> {
-    fn splices(&self, cure: &Cure, place: Origin) -> Option<Vec<Splice>> {
+    fn splices(&self, cure: &Fix, place: Origin) -> Option<Vec<Splice>> {
         let (range, path) = (place.shown(), self.outline.path_to(place.shown().start));
         let written = self.lines.0.get(range.clone())?;
         Some(match cure {
-            Cure::Respell { from, to } | Cure::Write { from, to, .. } => {
+            Fix::Respell { from, to } | Fix::Write { from, to, .. } => {
                 let to = match (
                     written == from,
                     crate::base::yaml::parse_bool(from),
@@ -116,11 +116,11 @@ impl Editor<'_> {
                     .map(|range| (range, to.clone()))
                     .collect()
             }
-            Cure::Quote(text) if written == text => vec![(range, self.quoted(text, &path))],
-            Cure::Quote(_) | Cure::ByHand(_) => return None,
-            Cure::Unquote => vec![(range, written.trim_matches(['"', '\'', '\\']).into())],
-            Cure::Remove { .. } | Cure::Unpin(_) => vec![self.remove(&path)?],
-            Cure::MoveLabels { labels, .. } => {
+            Fix::Quote(text) if written == text => vec![(range, self.quoted(text, &path))],
+            Fix::Quote(_) | Fix::ByHand(_) => return None,
+            Fix::Unquote => vec![(range, written.trim_matches(['"', '\'', '\\']).into())],
+            Fix::Remove { .. } | Fix::Unpin(_) => vec![self.remove(&path)?],
+            Fix::MoveLabels { labels, .. } => {
                 let patches = path
                     .iter()
                     .rposition(|link| link.is_under(PATCHES))
@@ -143,7 +143,7 @@ impl Editor<'_> {
                 }
                 splices
             }
-            Cure::JoinLabels { labels, into, .. } => {
+            Fix::JoinLabels { labels, into, .. } => {
                 let list = self
                     .lines
                     .0
@@ -160,7 +160,7 @@ impl Editor<'_> {
                     self.remove(&path)?,
                 ]
             }
-            Cure::Lift => {
+            Fix::Lift => {
                 let patches = path.iter().rposition(|link| link.is_under(PATCHES))?;
                 let item = *path
                     .get(patches + 1)
@@ -180,7 +180,7 @@ impl Editor<'_> {
                     (range, above),
                 ]
             }
-            Cure::Add { field, key, value } => {
+            Fix::Add { field, key, value } => {
                 vec![self.lines.add(
                     self.top_level()?,
                     field,
@@ -209,7 +209,7 @@ impl Editor<'_> {
     }
 
     /// The patch that a path leads into.
-    fn patch_text<'n>(path: &[Link<'n>]) -> Option<&'n Node> {
+    fn patch_text<'n>(path: &[Link<'n>]) -> Option<&'n Value> {
         Some(
             path.get(path.iter().position(|link| link.is_under(PATCHES))? + 1)?
                 .value,
@@ -221,7 +221,7 @@ impl Editor<'_> {
         let holder = Self::patch_text(path).or(path
             .last()
             .map(|link| link.value)
-            .filter(|value| matches!(value.value, Value::Text(_))))?;
+            .filter(|value| matches!(value.value, ValueKind::Text(_))))?;
         self.lines
             .0
             .get(holder.origin.shown())?

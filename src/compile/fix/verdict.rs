@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::base::diagnostic::{Code, Cure, Finding, Findings};
+use crate::base::diagnostic::{Code, Finding, Findings, Fix};
 use crate::compile::pipeline::Survey;
 
 /// `cured` are findings of one code, in one file.
@@ -41,14 +41,14 @@ fn loses_a_fact(cured: &[&Finding], before: &Survey, after: &Survey) -> bool {
     if !before.is_complete {
         return false;
     }
-    let rewords = |cure: &Cure| {
+    let rewords = |cure: &Fix| {
         matches!(
             cure,
-            Cure::Respell { .. }
-                | Cure::Write { key: "", .. }
-                | Cure::Quote(_)
-                | Cure::Unquote
-                | Cure::Remove { .. }
+            Fix::Respell { .. }
+                | Fix::Write { key: "", .. }
+                | Fix::Quote(_)
+                | Fix::Unquote
+                | Fix::Remove { .. }
         )
     };
     let reworded: Vec<&&Finding> = cured

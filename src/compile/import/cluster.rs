@@ -6,7 +6,7 @@ use super::{Importer, put};
 use crate::base::diagnostic::{Origin, Traced};
 use crate::base::k8s::fields::Type;
 use crate::base::k8s::{Component, Document, fields, parts};
-use crate::base::yaml::{Node, Value};
+use crate::base::yaml::{Value, ValueKind};
 use crate::kind::{Config, defaults};
 use crate::kubeadm;
 
@@ -14,13 +14,13 @@ impl Importer<'_> {
     /// Writes them, and gives the fields for `allNodes.kubelet.config`.
     pub(super) fn cluster(&self, topology: &mut Json) -> Json {
         let config = self.without_overridden_fields();
-        let changes = |document: Document, actual: &Node| match defaults::shared(
+        let changes = |document: Document, actual: &Value| match defaults::shared(
             &config,
             document,
             self.effect.release,
         ) {
             Some(base) => changes(&base, actual.clone()),
-            None => Node::empty_map(Origin::DEFAULT),
+            None => Value::empty_map(Origin::DEFAULT),
         };
         let mut cluster = changes(Document::Cluster, &self.effect.cluster);
         let mut kubelet = changes(Document::Kubelet, &self.effect.kubelet);
@@ -108,7 +108,7 @@ impl Importer<'_> {
         let gate_arguments =
             Component::CONTROL_PLANE.map(|component| argument(component, "feature-gates"));
         let is_everywhere = |gate: &Traced<String>, on: bool| {
-            let in_map = |document: &Node| {
+            let in_map = |document: &Value| {
                 document.is_null()
                     || document
                         .at(&["featureGates", gate])
@@ -134,17 +134,17 @@ impl Importer<'_> {
 }
 
 /// The merge patch from kind's document to the actual one.
-pub(super) fn changes(base: &Node, mut actual: Node) -> Node {
+pub(super) fn changes(base: &Value, mut actual: Value) -> Value {
     // Arguments are removed one by one: a null for them all does nothing on v1beta4.
     for path in Component::ALL.map(Component::args_path) {
         if base.at(path).is_some() && actual.at(path).is_none_or(|arguments| arguments.is_null()) {
-            actual.set(path, Node::empty_map(Origin::DEFAULT));
+            actual.set(path, Value::empty_map(Origin::DEFAULT));
         }
     }
     base.difference(&actual)
 }
 
-pub(super) fn take_text(changes: &mut Node, path: &[&str]) -> Option<String> {
+pub(super) fn take_text(changes: &mut Value, path: &[&str]) -> Option<String> {
     let text = changes
         .str_at(path)
         .filter(|text| !text.is_empty())?
@@ -153,7 +153,7 @@ pub(super) fn take_text(changes: &mut Node, path: &[&str]) -> Option<String> {
 }
 
 /// Takes the arguments that have values, and leaves the removals.
-pub(super) fn take_arguments(changes: &mut Node, component: Component) -> Map<String, Json> {
+pub(super) fn take_arguments(changes: &mut Value, component: Component) -> Map<String, Json> {
     let Some(arguments) = changes.take(component.args_path()) else {
         return Map::new();
     };
@@ -175,7 +175,7 @@ pub(super) fn take_arguments(changes: &mut Node, component: Component) -> Map<St
 }
 
 /// Names beside kind's own. A list that leaves those out stays a raw patch.
-fn take_cert_sans(changes: &mut Node, config: &Config) -> Option<Vec<String>> {
+fn take_cert_sans(changes: &mut Value, config: &Config) -> Option<Vec<String>> {
     let path = ["apiServer", "certSANs"];
     let own = ["localhost", config.networking.api_address()];
     let names: Vec<&str> = changes
@@ -196,12 +196,12 @@ fn take_cert_sans(changes: &mut Node, config: &Config) -> Option<Vec<String>> {
 }
 
 /// Takes what is set, and leaves the removals, which a topology's fields cannot say.
-fn take_values(changes: &mut Node) -> Json {
+fn take_values(changes: &mut Value) -> Json {
     let mut values = Map::new();
     if let Some(map) = changes.as_map_mut() {
         map.retain(|key, change| match &change.value {
-            Value::Null => true,
-            Value::Map(inner) if !inner.is_empty() => {
+            ValueKind::Null => true,
+            ValueKind::Map(inner) if !inner.is_empty() => {
                 let nested = take_values(change);
                 values.extend(
                     nested
@@ -221,7 +221,7 @@ fn take_values(changes: &mut Node) -> Json {
 }
 
 /// What has no field.
-pub(super) fn raw_patch(document: Document, body: &Node) -> Option<String> {
+pub(super) fn raw_patch(document: Document, body: &Value) -> Option<String> {
     let mut body = body.clone();
     if document.is_kubeadms() {
         drop_unknown(&mut body, fields::of(document));
@@ -230,12 +230,12 @@ pub(super) fn raw_patch(document: Document, body: &Node) -> Option<String> {
 }
 
 /// Drops the fields that kubeadm ignores, which have been reported as left out.
-fn drop_unknown(node: &mut Node, of_type: &Type) {
+fn drop_unknown(node: &mut Value, of_type: &Type) {
     match (&mut node.value, of_type) {
-        (Value::List(items), Type::List(item)) => {
+        (ValueKind::List(items), Type::List(item)) => {
             items.iter_mut().for_each(|each| drop_unknown(each, item))
         }
-        (Value::Map(map), Type::Struct { open: false, .. }) => map.retain(|key, value| {
+        (ValueKind::Map(map), Type::Struct { open: false, .. }) => map.retain(|key, value| {
             let was_empty = value.is_empty_map();
             of_type
                 .child(key)

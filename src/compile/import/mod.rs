@@ -10,15 +10,15 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value as Json, json};
 
 use crate::base::diagnostic::{Code, Finding, Origin, Source, one_line};
-use crate::base::host::Surroundings;
+use crate::base::host::Host;
 use crate::base::options::{ImportOptions, Options};
 use crate::base::outcome::Outcome;
 use crate::base::yaml;
-use crate::base::yaml::Node;
-use crate::compile::fix::Mender;
+use crate::base::yaml::Value;
+use crate::compile::fix::Fixer;
 use crate::compile::pipeline;
 use crate::compile::pipeline::{Input, Run};
-use crate::kind::{Action, Config, ConfigNode, Effect, Release, Target};
+use crate::kind::{Action, Config, ConfigNode, EffectiveConfig, Release, Target};
 use crate::topology::escape_all;
 use crate::topology::layout::resolved;
 
@@ -31,7 +31,7 @@ const MENDED: [Code; 3] = [
 
 /// What the parts of an import share.
 struct Importer<'a> {
-    effect: &'a Effect<'a>,
+    effect: &'a EffectiveConfig<'a>,
     repair: bool,
     /// The working folder, which kind's relative paths start from, and the topology's folder.
     folders: Option<(PathBuf, PathBuf)>,
@@ -41,30 +41,25 @@ pub(crate) fn import(
     source: &Source,
     options: &Options,
     import: &ImportOptions,
-    surroundings: &dyn Surroundings,
+    host: &dyn Host,
 ) -> Outcome<String> {
     let folders = import
         .folder
         .as_ref()
-        .zip(surroundings.working_folder())
-        .map(|(folder, working)| {
-            (
-                working.clone(),
-                without_links(&working.join(folder), surroundings),
-            )
-        });
+        .zip(host.working_folder())
+        .map(|(folder, working)| (working.clone(), without_links(&working.join(folder), host)));
     let mut sources = vec![source.clone()];
     let mut respelt = Vec::new();
     if import.repair {
-        let fixed = Mender {
+        let fixed = Fixer {
             options,
-            surroundings,
+            host,
             words_only: true,
         }
         .mend(&sources);
         (sources, respelt) = (fixed.sources, fixed.mended);
     }
-    let outcome = pipeline::run(&sources, options, surroundings, |run| {
+    let outcome = pipeline::run(&sources, options, host, |run| {
         let Input::KindConfig(root) = run.input()? else {
             let finding = Finding::error(
                 Code::WrongFileType,
@@ -94,18 +89,18 @@ pub(crate) fn import(
         Some(convert(config, import.repair, folders, run)? + &notes.collect::<Vec<_>>().concat())
     });
     match &outcome.value {
-        Some(text) => check_result(text, options, import, surroundings).unwrap_or(outcome),
+        Some(text) => check_result(text, options, import, host).unwrap_or(outcome),
         None => outcome,
     }
 }
 
 /// A `..` in the topology leaves the folder that it is really in.
-fn without_links(folder: &Path, surroundings: &dyn Surroundings) -> PathBuf {
-    resolved(folder, surroundings)
+fn without_links(folder: &Path, host: &dyn Host) -> PathBuf {
+    resolved(folder, host)
         .components()
         .fold(PathBuf::new(), |parent, name| {
             let path = parent.join(name);
-            surroundings.link_target(&path).unwrap_or(path)
+            host.link_target(&path).unwrap_or(path)
         })
 }
 
@@ -177,7 +172,7 @@ fn convert(
         Ok(_) if run.has_errors() => None,
         // serde_yaml writes these bare, as the line breaks that they were in YAML 1.1.
         Ok(body) if body.contains(['\u{85}', '\u{2028}', '\u{2029}']) => {
-            Some(header + &yaml::write(&Node::from_json(topology, Origin::DEFAULT)))
+            Some(header + &yaml::write(&Value::from_json(topology, Origin::DEFAULT)))
         }
         Ok(body) => Some(header + &body),
         Err(error) => run.refuse(
@@ -272,7 +267,7 @@ fn check_result(
     text: &str,
     options: &Options,
     import: &ImportOptions,
-    surroundings: &dyn Surroundings,
+    host: &dyn Host,
 ) -> Option<Outcome<String>> {
     let source = Source::new("<the imported topology>", text)
         .in_folder(import.folder.clone().unwrap_or_default());
@@ -281,7 +276,7 @@ fn check_result(
         allow: Code::ALL.to_vec(),
         ..Options::default()
     };
-    let Outcome { value, report } = pipeline::run(&[source], &options, surroundings, |run| {
+    let Outcome { value, report } = pipeline::run(&[source], &options, host, |run| {
         let layers = run.layers()?;
         run.topology(layers, Target::default(), |_, _| Some(()))
     });

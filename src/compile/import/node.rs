@@ -9,7 +9,7 @@ use super::{Importer, put};
 use crate::base::common::{Mount, PortMapping, Role};
 use crate::base::k8s::flag_line::{Arrival, label_pairs};
 use crate::base::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane};
-use crate::kind::{NodeEffect, defaults};
+use crate::kind::{EffectiveNode, defaults};
 use crate::kubeadm::TAINTS_PATH;
 use crate::topology::layout::normalized;
 
@@ -21,7 +21,7 @@ pub(super) struct ImportedNode {
 }
 
 impl Importer<'_> {
-    pub(super) fn node(&self, node: &NodeEffect<'_>, states_image: bool) -> ImportedNode {
+    pub(super) fn node(&self, node: &EffectiveNode<'_>, states_image: bool) -> ImportedNode {
         let base = defaults::registration(
             self.effect.config,
             node.node,
@@ -97,7 +97,7 @@ impl Importer<'_> {
     }
 
     /// Those that the node is given, and not those that kubeadm adds.
-    fn labels(&self, node: &NodeEffect<'_>) -> Map<String, Json> {
+    fn labels(&self, node: &EffectiveNode<'_>) -> Map<String, Json> {
         let argument = node
             .kubelet_arg(NODE_LABELS)
             .and_then(|argument| argument.as_str())
@@ -112,7 +112,7 @@ impl Importer<'_> {
             .collect()
     }
 
-    fn taints(&self, node: &NodeEffect<'_>) -> (Vec<String>, Option<bool>) {
+    fn taints(&self, node: &EffectiveNode<'_>) -> (Vec<String>, Option<bool>) {
         let has_defaults = node.node.is_control_plane() && !self.effect.config.is_single_node();
         let defaults: Vec<Taint> = control_plane::taints(node.release.kubernetes)
             .filter(|_| has_defaults)

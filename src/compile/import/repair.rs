@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::base::diagnostic::{Code, Finding, Traced};
 use crate::base::k8s::{Component, Document, Milestone, NODE_LABELS, key_of, parts};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::check::Destination;
 use crate::kind::{Action, Config, ConfigNode, Edit, Patch, Release, Written, arguments};
 
@@ -31,7 +31,7 @@ pub(super) fn repair(config: &mut Config) {
     for (index, (node, release)) in config.nodes.iter_mut().zip(releases).enumerate() {
         let reads = phases.document(index);
         let mut own = Scope::new(release);
-        let mut kubelet = Node::default();
+        let mut kubelet = Value::default();
         for edit in node.edits() {
             match (Destination::on_node(edit, reads), &edit.action) {
                 (Some(Destination::Here(target)), _) => own.add(edit, Some(target)),
@@ -64,7 +64,7 @@ fn yield_to_labels(edit: &mut Edit, node: &ConfigNode) {
     if let Some(flag) = body.at_mut(&Component::Kubelet.arg_path(NODE_LABELS)) {
         let kept = parts(flag.as_str().unwrap_or_default())
             .filter(|label| !node.labels.contains_key(key_of(label)));
-        *flag = Node::text(kept.collect::<Vec<_>>().join(","), flag.origin);
+        *flag = Value::text(kept.collect::<Vec<_>>().join(","), flag.origin);
     }
 }
 

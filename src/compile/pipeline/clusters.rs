@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Run;
 use crate::base::common::{PortMapping, Protocol};
 use crate::base::diagnostic::{Code, Finding, Traced, quoted};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::kind::Target;
 
 /// A cluster's key, and a port of its.
@@ -13,7 +13,7 @@ type Taker = (String, Traced<PortMapping>);
 
 impl Run<'_> {
     /// Checks the one cluster that is meant, or else each, and their names and host ports against one another.
-    pub fn every_cluster(&mut self, layers: Vec<Node>) -> Option<()> {
+    pub fn every_cluster(&mut self, layers: Vec<Value>) -> Option<()> {
         let names = crate::topology::cluster_names(&layers);
         if names.is_empty() || self.cluster.is_some() {
             return self.topology(layers, Target::default(), |_, _| Some(()));

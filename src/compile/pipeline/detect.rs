@@ -1,7 +1,7 @@
 //! Tells a topology from a kind config, and both from any other file.
 
 use crate::base::diagnostic::{Code, Finding, Origin, nearest, quoted};
-use crate::base::yaml::{Node, Value};
+use crate::base::yaml::{Value, ValueKind};
 use crate::base::{limits, yaml};
 use crate::kind;
 use crate::kind::images;
@@ -15,7 +15,7 @@ pub(super) enum Sort {
     KindConfig,
 }
 
-pub(super) fn sort(root: &Node) -> Result<Sort, Box<Finding>> {
+pub(super) fn sort(root: &Value) -> Result<Sort, Box<Finding>> {
     let neither = |what: String| {
         let finding = Finding::error(
             Code::WrongFileType,
@@ -26,7 +26,7 @@ pub(super) fn sort(root: &Node) -> Result<Sort, Box<Finding>> {
             .help("a topology has `pools:`, and a kind config has `kind: Cluster`; `kind-config init` writes a starter")
             .into())
     };
-    if matches!(root.value, Value::Reset(_)) {
+    if matches!(root.value, ValueKind::Reset(_)) {
         let finding = Finding::error(
             Code::InvalidValue,
             root.origin,
@@ -92,7 +92,7 @@ pub(super) fn sort(root: &Node) -> Result<Sort, Box<Finding>> {
     }
 }
 
-fn ctlptl_cluster(documents: &[Node]) -> Option<&Node> {
+fn ctlptl_cluster(documents: &[Value]) -> Option<&Value> {
     let mut of_ctlptl = documents.iter().filter(|root| {
         root.str_at(&["apiVersion"])
             .is_some_and(|version| version.starts_with("ctlptl.dev/"))
@@ -104,28 +104,29 @@ fn ctlptl_cluster(documents: &[Node]) -> Option<&Node> {
 }
 
 /// The kind config among the documents of a file for ctlptl.
-pub(crate) fn kind_config_in(documents: &[Node]) -> Option<&Node> {
+pub(crate) fn kind_config_in(documents: &[Value]) -> Option<&Value> {
     ctlptl_cluster(documents)?.get(IN_CTLPTL)
 }
 
 /// The same, with what ctlptl adds to it: the header, and the image of its `kubernetesVersion`.
-pub(super) fn out_of_ctlptl(documents: &[Node]) -> Option<Node> {
+pub(super) fn out_of_ctlptl(documents: &[Value]) -> Option<Value> {
     let mut config = kind_config_in(documents)?.clone();
     for (key, value) in [("kind", "Cluster"), ("apiVersion", kind::API_VERSION)] {
-        config.set(&[key], Node::text(value, Origin::DEFAULT));
+        config.set(&[key], Value::text(value, Origin::DEFAULT));
     }
     if let Some(version) = ctlptl_cluster(documents)?.get("kubernetesVersion") {
-        let image = Node::text(
+        let image = Value::text(
             images::tagged(version.as_str().unwrap_or_default()),
             version.origin.derived(),
         );
         if config.get("nodes").is_none_or(|nodes| nodes.is_null()) {
             config.set(
                 &["nodes"],
-                Node::list([Node::empty_map(config.origin)], config.origin),
+                Value::list([Value::empty_map(config.origin)], config.origin),
             );
         }
-        if let Some(Value::List(nodes)) = config.get_mut("nodes").map(|nodes| &mut nodes.value) {
+        if let Some(ValueKind::List(nodes)) = config.get_mut("nodes").map(|nodes| &mut nodes.value)
+        {
             for node in nodes.iter_mut().filter(|node| node.as_map().is_some()) {
                 node.set(&["image"], image.clone());
             }
@@ -140,7 +141,7 @@ fn is_another_programs(group: &str) -> bool {
 }
 
 /// For a file that was taken for a topology: an `apiVersion` that is no slip for ours, so that it may be another tool's.
-pub(super) fn foreign_header(root: &Node) -> Option<Finding> {
+pub(super) fn foreign_header(root: &Value) -> Option<Finding> {
     let header = root.get("apiVersion")?;
     let version = header
         .as_str()
@@ -155,7 +156,7 @@ pub(super) fn foreign_header(root: &Node) -> Option<Finding> {
     )
 }
 
-pub(super) fn not_a_topology(root: &Node) -> Finding {
+pub(super) fn not_a_topology(root: &Value) -> Finding {
     Finding::error(
         Code::WrongFileType,
         root.key_origin("kind").unwrap_or(root.origin),
@@ -166,7 +167,7 @@ pub(super) fn not_a_topology(root: &Node) -> Finding {
     )
 }
 
-pub(super) fn extra_document(sort: Sort, extra: &Node) -> Finding {
+pub(super) fn extra_document(sort: Sort, extra: &Value) -> Finding {
     match sort {
         Sort::Topology => Finding::error(
             Code::ExtraDocument,

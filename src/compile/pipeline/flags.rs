@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Source, did_you_mean, quoted};
 use crate::base::options::Options;
 use crate::base::yaml;
-use crate::base::yaml::{Dialect, Node};
+use crate::base::yaml::{Dialect, Value};
 use crate::kind::{Overrides, images};
 use crate::topology::{Layers, NAME_VARIABLE};
 
 pub(super) struct Flags {
     first_source: usize,
-    values: Vec<(&'static str, Node)>,
-    ambient_name: Option<Node>,
+    values: Vec<(&'static str, Value)>,
+    ambient_name: Option<Value>,
     /// The names that `--var` sets.
-    variables: Vec<Node>,
+    variables: Vec<Value>,
 }
 
 impl Flags {
@@ -35,7 +35,7 @@ impl Flags {
             let value = value.clone().filter(|value| !value.is_empty())?;
             sources.push(Source::new(flag, &value));
             let origin = Origin::stated(sources.len() - 1, 0..value.len());
-            Some(Node::text(value, origin))
+            Some(Value::text(value, origin))
         };
         let values = all
             .into_iter()
@@ -66,7 +66,7 @@ impl Flags {
             .filter_map(|rest| rest.split([':', '}']).next())
             .collect();
         let unused =
-            |variable: &Node| {
+            |variable: &Value| {
                 let name = variable.as_str().filter(|name| !used.contains(name))?;
                 let finding = Finding::warning(
                     Code::UnusedVariable,
@@ -86,7 +86,7 @@ impl Flags {
     }
 
     /// The files of a topology, with the flags over them.
-    pub(super) fn over(&self, files: Vec<Node>, cluster: Option<String>) -> Layers {
+    pub(super) fn over(&self, files: Vec<Value>, cluster: Option<String>) -> Layers {
         Layers {
             files,
             ambient_name: self.ambient_name.clone(),
@@ -95,8 +95,8 @@ impl Flags {
         }
     }
 
-    fn layer(&self) -> Node {
-        Node::map(self.values.iter().cloned(), Origin::DEFAULT)
+    fn layer(&self) -> Value {
+        Value::map(self.values.iter().cloned(), Origin::DEFAULT)
     }
 
     pub(super) fn overrides(
@@ -104,7 +104,7 @@ impl Flags {
         releases_only: bool,
         findings: &mut Findings,
     ) -> Option<Overrides> {
-        let mut layer = Node::map(
+        let mut layer = Value::map(
             self.ambient_name.clone().map(|name| ("name", name)),
             Origin::DEFAULT,
         );

@@ -16,24 +16,24 @@ pub(crate) use self::survey::{Survey, survey};
 use crate::base::diagnostic::{
     Code, Finding, Findings, Origin, Report, Severity, Source, Traced, past_limit,
 };
-use crate::base::host::Surroundings;
+use crate::base::host::Host;
 use crate::base::limits;
 use crate::base::options::Options;
 use crate::base::outcome::Outcome;
-use crate::base::yaml::{Node, Reader};
+use crate::base::yaml::{Reader, Value};
 use crate::check::Subject;
 use crate::compile::plan::Plan;
-use crate::kind::{Config, Effect, SideFolder, Target};
-use crate::kubeadm::Intent;
+use crate::kind::{Config, EffectiveConfig, GeneratedFolder, Target};
+use crate::kubeadm::DesiredNode;
 use crate::topology::layout::{Layout, NodePool, Paths};
 use crate::{check, kind, topology};
 
 /// A cluster, modelled.
 pub(crate) struct Model<'a> {
     pub layout: &'a Layout,
-    pub effect: &'a Effect<'a>,
-    pub intents: &'a [Intent],
-    pub side_folders: &'a [SideFolder],
+    pub effect: &'a EffectiveConfig<'a>,
+    pub intents: &'a [DesiredNode],
+    pub generated_folders: &'a [GeneratedFolder],
 }
 
 impl Model<'_> {
@@ -61,15 +61,15 @@ pub(crate) struct Run<'a> {
 
 /// What the files turned out to be.
 pub(crate) enum Input {
-    Topology(Vec<Node>),
-    KindConfig(Node),
+    Topology(Vec<Value>),
+    KindConfig(Value),
 }
 
 /// Does `work`, and reports what it found.
 pub(crate) fn run<T>(
     files: &[Source],
     options: &Options,
-    surroundings: &dyn Surroundings,
+    host: &dyn Host,
     work: impl FnOnce(&mut Run<'_>) -> Option<T>,
 ) -> Outcome<T> {
     let mut sources = files.to_vec();
@@ -80,7 +80,7 @@ pub(crate) fn run<T>(
         options,
         paths: Paths {
             sources: &sources,
-            surroundings,
+            host,
             files_dir: options.files_dir.as_deref(),
         },
         reader: Reader::new(&sources),
@@ -122,7 +122,7 @@ impl Run<'_> {
         Some(Input::Topology(layers))
     }
 
-    pub fn layers(&mut self) -> Option<Vec<Node>> {
+    pub fn layers(&mut self) -> Option<Vec<Value>> {
         match self.input()? {
             Input::Topology(layers) => Some(layers),
             Input::KindConfig(root) => self.refuse(detect::not_a_topology(&root)),
@@ -135,7 +135,7 @@ impl Run<'_> {
     }
 
     /// `None` for an empty layer, which is no layer.
-    fn file(&mut self, index: usize) -> Result<Option<(Sort, Node)>, ()> {
+    fn file(&mut self, index: usize) -> Result<Option<(Sort, Value)>, ()> {
         let mut found = Findings::default();
         let documents = self.reader.file(index, &mut found);
         if index > 0 && found.iter().any(|finding| finding.code == Code::EmptyFile) {
@@ -160,15 +160,15 @@ impl Run<'_> {
     /// Compiles and checks a topology, and gives `finish` the model if there are no errors.
     pub fn topology<T>(
         &mut self,
-        layers: Vec<Node>,
+        layers: Vec<Value>,
         target: Target,
         finish: impl FnOnce(&Model<'_>, &mut Findings) -> Option<T>,
     ) -> Option<T> {
         let layers = self.flags.over(layers, self.cluster.clone());
-        let (options, surroundings) = (self.options, self.paths.surroundings);
+        let (options, host) = (self.options, self.paths.host);
         let topology = topology::read(
             layers,
-            &|name| variable(name, options, surroundings),
+            &|name| variable(name, options, host),
             &mut self.findings,
         );
         self.is_incomplete = self.findings.has_errors();
@@ -195,7 +195,7 @@ impl Run<'_> {
             layout: &layout,
             effect: &effect,
             intents: &lowered.intents,
-            side_folders: &lowered.side_folders,
+            generated_folders: &lowered.generated_folders,
         };
         if self.has_errors() {
             None
@@ -205,7 +205,7 @@ impl Run<'_> {
     }
 
     /// Reads a kind config as kind does. `releases_only` keeps its own name and images.
-    pub fn kind_config(&mut self, root: &Node, releases_only: bool) -> Option<Config> {
+    pub fn kind_config(&mut self, root: &Value, releases_only: bool) -> Option<Config> {
         let overrides = self.flags.overrides(releases_only, &mut self.findings)?;
         let config = kind::read(root, &overrides, &mut self.reader, &mut self.findings);
         self.is_incomplete = self.findings.has_errors();
@@ -213,18 +213,18 @@ impl Run<'_> {
     }
 
     /// Works out what a config comes to, and judges it.
-    pub fn model<'c>(&mut self, config: &'c mut Config) -> Option<Effect<'c>> {
+    pub fn model<'c>(&mut self, config: &'c mut Config) -> Option<EffectiveConfig<'c>> {
         self.judge(config, &[], &[])
     }
 
     fn judge<'c>(
         &mut self,
         config: &'c mut Config,
-        intents: &[Intent],
+        intents: &[DesiredNode],
         simulated: &[NodePool],
-    ) -> Option<Effect<'c>> {
+    ) -> Option<EffectiveConfig<'c>> {
         check::check_cluster_name(config, &mut self.findings);
-        let effect = Effect::of(config, &mut self.findings)?;
+        let effect = EffectiveConfig::of(config, &mut self.findings)?;
         check::check(
             &Subject {
                 effect: &effect,
@@ -294,7 +294,7 @@ fn may_follow_from_pruning(finding: &Finding) -> bool {
         .contains(&finding.code)
 }
 
-fn variable(name: &str, options: &Options, surroundings: &dyn Surroundings) -> Option<String> {
+fn variable(name: &str, options: &Options, host: &dyn Host) -> Option<String> {
     let ambient = options
         .ambient_name
         .as_ref()
@@ -304,5 +304,5 @@ fn variable(name: &str, options: &Options, surroundings: &dyn Surroundings) -> O
         .get(name)
         .or(ambient)
         .cloned()
-        .or_else(|| surroundings.variable(name))
+        .or_else(|| host.variable(name))
 }

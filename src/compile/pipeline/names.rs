@@ -2,19 +2,19 @@
 
 use super::{Run, detect, variable};
 use crate::base::diagnostic::{Code, Finding, Origin, nearest, quoted};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::kind::Target;
 use crate::{check, kind, topology};
 
 impl Run<'_> {
     /// The name of the cluster. A valid one that is stated is enough, unless a mistake may have hidden a part of it.
-    pub fn name(&mut self, files: Vec<Node>) -> Option<String> {
+    pub fn name(&mut self, files: Vec<Value>) -> Option<String> {
         self.read_name(files).map(|(name, _)| name)
     }
 
     /// Returns the name, and whether it is a default: `kind`, or the bare key of one of `clusters`.
-    fn read_name(&mut self, files: Vec<Node>) -> Option<(String, bool)> {
-        let (options, surroundings) = (self.options, self.paths.surroundings);
+    fn read_name(&mut self, files: Vec<Value>) -> Option<(String, bool)> {
+        let (options, host) = (self.options, self.paths.host);
         if options.name.as_ref().is_none_or(String::is_empty) {
             self.findings.extend(misspelt_name(&files));
         }
@@ -23,7 +23,7 @@ impl Run<'_> {
         let layers = self.flags.over(files.clone(), self.cluster.clone());
         let stated = topology::read_name(
             layers,
-            &|name| variable(name, options, surroundings),
+            &|name| variable(name, options, host),
             &mut self.findings,
         );
         if !self.findings.has_errors() {
@@ -49,14 +49,14 @@ impl Run<'_> {
 
     /// The name of a cluster that may be deleted. Where a name was meant and came out empty, the default that
     /// takes its place is someone else's cluster.
-    pub fn explicit_name(&mut self, mut files: Vec<Node>) -> Option<String> {
+    pub fn explicit_name(&mut self, mut files: Vec<Value>) -> Option<String> {
         let (name, is_default) = self.read_name(files.clone())?;
         if !is_default {
             return Some(name);
         }
         let options = self.options;
         if let Some(key) = &self.cluster {
-            let own: Vec<Node> = files
+            let own: Vec<Value> = files
                 .iter()
                 .filter_map(|file| file.at(&["clusters", key]))
                 .cloned()
@@ -88,7 +88,7 @@ impl Run<'_> {
 }
 
 /// A key that was probably meant to give the name, after the last layer that does.
-fn misspelt_name(layers: &[Node]) -> Option<Finding> {
+fn misspelt_name(layers: &[Value]) -> Option<Finding> {
     let last_named = layers.iter().rposition(|layer| layer.get("name").is_some());
     let mut keys = layers
         .iter()
@@ -105,12 +105,12 @@ fn misspelt_name(layers: &[Node]) -> Option<Finding> {
     Some(finding.help("did you mean `name`?"))
 }
 
-fn last_name(layers: &[Node]) -> Option<&Node> {
+fn last_name(layers: &[Value]) -> Option<&Value> {
     layers.iter().rev().find_map(|layer| layer.get("name"))
 }
 
 /// For a topology with no name: a variable that was to give it, with no `:-}` to say that it may be empty.
-fn empty_variable(layers: &[Node]) -> Option<Finding> {
+fn empty_variable(layers: &[Value]) -> Option<Finding> {
     let name = last_name(layers)?;
     if name.as_str()?.contains(":-}") {
         return None;
@@ -124,8 +124,8 @@ fn empty_variable(layers: &[Node]) -> Option<Finding> {
 }
 
 /// Whether `clusters` may be misspelt or indented too far. It would have made other names.
-fn has_stray_clusters(file: &Node) -> bool {
-    fn holds_the_key(node: &Node) -> bool {
+fn has_stray_clusters(file: &Value) -> bool {
+    fn holds_the_key(node: &Value) -> bool {
         node.items().iter().any(holds_the_key)
             || node
                 .entries()

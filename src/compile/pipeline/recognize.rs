@@ -2,7 +2,7 @@
 
 use super::detect::{Sort, foreign_header, kind_config_in, sort};
 use crate::base::diagnostic::{Findings, Source};
-use crate::base::yaml::{Node, Reader, Value, field_names};
+use crate::base::yaml::{Reader, Value, ValueKind, field_names};
 use crate::topology::{PoolFields, TopologyFile};
 
 /// Top-level fields of a topology that other files are not known for.
@@ -67,7 +67,7 @@ impl Source {
         let documents = Reader::new(std::slice::from_ref(self))
             .file(0, &mut Findings::default())
             .unwrap_or_default();
-        let is_foreign = |root: &Node| {
+        let is_foreign = |root: &Value| {
             matches!(sort(root), Ok(Sort::Topology)) && foreign_header(root).is_some()
         };
         kind_config_in(&documents).is_none() && documents.first().is_some_and(is_foreign)
@@ -88,13 +88,13 @@ impl Source {
     }
 }
 
-fn has_our_header(root: &Node) -> bool {
+fn has_our_header(root: &Value) -> bool {
     root.str_at(&["apiVersion"])
         .is_some_and(|version| HEADERS.iter().any(|header| version.starts_with(header)))
 }
 
-fn is_like_a_topology(root: &Node) -> bool {
-    let mostly_has = |map: &Node, fields: &[&str]| {
+fn is_like_a_topology(root: &Value) -> bool {
+    let mostly_has = |map: &Value, fields: &[&str]| {
         let keys = map
             .entries()
             .map(|(key, _)| key.as_str())
@@ -105,13 +105,13 @@ fn is_like_a_topology(root: &Node) -> bool {
         });
         unknown.is_empty() || known.len() > unknown.len()
     };
-    let is_pool = |pool: &Node| match &pool.value {
-        Value::Map(_) => mostly_has(pool, field_names::<PoolFields>()),
-        Value::Plain(count) | Value::Text(count) => {
+    let is_pool = |pool: &Value| match &pool.value {
+        ValueKind::Map(_) => mostly_has(pool, field_names::<PoolFields>()),
+        ValueKind::Plain(count) | ValueKind::Text(count) => {
             count.parse::<u64>().is_ok() || count.starts_with("${")
         }
-        Value::List(_) => false,
-        Value::Null | Value::Reset(_) => true,
+        ValueKind::List(_) => false,
+        ValueKind::Null | ValueKind::Reset(_) => true,
     };
     let has_pools = root
         .get("pools")
@@ -127,7 +127,7 @@ fn is_like_a_topology(root: &Node) -> bool {
 }
 
 /// A topology has variables of its own, and its steps may hand a template to a program.
-fn is_template(node: &Node, is_kind_config: bool) -> bool {
+fn is_template(node: &Value, is_kind_config: bool) -> bool {
     let has_mark = |text: &str| {
         let mut code = text
             .lines()

@@ -4,10 +4,10 @@ use super::{Input, Run, run};
 use crate::base::diagnostic::{
     Diagnostic, Finding, Findings, Origin, Report, Severity, Source, Traced,
 };
-use crate::base::host::Surroundings;
+use crate::base::host::Host;
 use crate::base::k8s::Document;
 use crate::base::options::Options;
-use crate::kind::{Effect, settings};
+use crate::kind::{EffectiveConfig, settings};
 
 #[derive(Default)]
 pub(crate) struct Survey {
@@ -22,12 +22,8 @@ pub(crate) struct Survey {
     sources: Vec<Source>,
 }
 
-pub(crate) fn survey(
-    sources: &[Source],
-    options: &Options,
-    surroundings: &dyn Surroundings,
-) -> Survey {
-    let outcome = run(sources, options, surroundings, |run| {
+pub(crate) fn survey(sources: &[Source], options: &Options, host: &dyn Host) -> Survey {
+    let outcome = run(sources, options, host, |run| {
         (run.facts, run.findings) = (Some(Vec::new()), Findings::for_fixing());
         run.check();
         let mut findings: Vec<Finding> = run
@@ -83,7 +79,7 @@ impl Run<'_> {
 }
 
 /// `cluster` is its key in `clusters`, if it has one.
-pub(super) fn facts(effect: &Effect<'_>, cluster: &str) -> Vec<Traced<String>> {
+pub(super) fn facts(effect: &EffectiveConfig<'_>, cluster: &str) -> Vec<Traced<String>> {
     let mut all = Vec::new();
     for (index, node) in effect.nodes.iter().enumerate() {
         let mut add = |fact: String, origin| {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::diagnostic::Source;
-use crate::base::host::Surroundings;
+use crate::base::host::Host;
 use crate::base::options::Options;
 use crate::base::outcome::Outcome;
 use crate::compile::plan::Plan;
@@ -11,7 +11,7 @@ use crate::kind::Target;
 
 struct Windows;
 
-impl Surroundings for Windows {
+impl Host for Windows {
     fn is_windows(&self) -> bool {
         true
     }

@@ -1,9 +1,9 @@
 //! Each node as it will be.
 
-mod marks;
+mod metadata;
 mod pools;
 mod simulated;
-mod stated;
+mod spec;
 mod steps;
 mod summary;
 mod table;
@@ -13,21 +13,21 @@ use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
 
-pub(crate) use self::marks::NodeMarks;
+pub(crate) use self::metadata::NodeMetadata;
 pub use self::pools::{PlannedPool, Toleration};
 pub use self::simulated::SimulatedNode;
-pub(crate) use self::stated::{Stated, StatedCluster};
+pub(crate) use self::spec::{ClusterSpec, NodeSpec};
 pub use self::steps::PlannedStep;
 use crate::base::common::{Mount, PortMapping, Role};
 use crate::base::diagnostic::Traced;
 use crate::base::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::kind;
 use crate::kind::defaults::OWN_KUBELET_ARGS;
-use crate::kind::{Deferred, Edit, Effect, InEffect, NodeEffect};
-use crate::kubeadm::Intent;
+use crate::kind::{Deferred, Edit, EffectiveConfig, EffectiveNode, InEffect};
+use crate::kubeadm::DesiredNode;
 use crate::topology::layout::Layout;
-use crate::topology::layout::harness::Harness;
+use crate::topology::layout::provisioning::Provisioning;
 
 /// A cluster as it will be. It displays as a table, and serializes as `plan -o json`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -54,12 +54,12 @@ pub struct Plan {
     /// What `up` does beside creating the cluster and marking its nodes, in order.
     pub steps: Vec<PlannedStep>,
     #[serde(skip)]
-    pub(crate) harness: Harness,
+    pub(crate) provisioning: Provisioning,
     /// KWOK's image, if any pool is simulated.
     #[serde(skip)]
     pub(crate) simulator: Option<String>,
     #[serde(skip)]
-    pub(crate) stated: StatedCluster,
+    pub(crate) spec: ClusterSpec,
 }
 
 /// One node as it will be once deferred changes are made.
@@ -98,12 +98,16 @@ pub struct PlannedNode {
     /// Its kubelet's extra arguments, less kind's own and those for labels and taints.
     pub kubelet_args: BTreeMap<String, String>,
     #[serde(skip)]
-    pub(crate) stated: Stated,
+    pub(crate) spec: NodeSpec,
 }
 
 impl Plan {
     /// A kind config has no intents and no layout.
-    pub(crate) fn new(effect: &Effect<'_>, intents: &[Intent], layout: Option<&Layout>) -> Self {
+    pub(crate) fn new(
+        effect: &EffectiveConfig<'_>,
+        intents: &[DesiredNode],
+        layout: Option<&Layout>,
+    ) -> Self {
         let nodes: Vec<_> = effect
             .nodes
             .iter()
@@ -111,8 +115,8 @@ impl Plan {
             .map(|(index, node)| PlannedNode::new(effect, node, intents.get(index), layout))
             .collect();
         let pool_label = layout.and_then(|layout| layout.pool_label.as_deref());
-        let harness = layout
-            .map(|layout| layout.harness.clone())
+        let provisioning = layout
+            .map(|layout| layout.provisioning.clone())
             .unwrap_or_default();
         let simulated = simulated::nodes(
             layout.map_or(&[], Layout::simulated_pools),
@@ -121,24 +125,24 @@ impl Plan {
         let simulator = layout.and_then(|layout| Some(layout.simulation.as_ref()?.image.clone()));
         let marks: Vec<_> = nodes
             .iter()
-            .map(PlannedNode::marks)
-            .chain(simulated.iter().map(SimulatedNode::marks))
+            .map(PlannedNode::metadata)
+            .chain(simulated.iter().map(SimulatedNode::metadata))
             .collect();
         Self {
             steps: steps::of(
-                &harness,
+                &provisioning,
                 &nodes,
                 simulator.as_deref().map(|image| (image, simulated.len())),
             ),
             simulator,
             derived: effect.config.derived.iter().cloned().collect(),
-            harness,
+            provisioning,
             name: effect.config.name.value.clone(),
             context: kind::context(&effect.config.name),
             pools: pools::of(&marks, pool_label),
             nodes,
             simulated,
-            stated: StatedCluster::new(effect),
+            spec: ClusterSpec::new(effect),
             fast_start: tuned(effect),
             component_args: Component::CLUSTER
                 .into_iter()
@@ -160,9 +164,9 @@ impl Plan {
 
 impl PlannedNode {
     fn new(
-        cluster: &Effect<'_>,
-        effect: &NodeEffect<'_>,
-        intent: Option<&Intent>,
+        cluster: &EffectiveConfig<'_>,
+        effect: &EffectiveNode<'_>,
+        intent: Option<&DesiredNode>,
         layout: Option<&Layout>,
     ) -> Self {
         let deferred = intent
@@ -197,12 +201,12 @@ impl PlannedNode {
             kubelet_args: arguments(&effect.registration, Component::Kubelet)
                 .filter(|(name, _)| is_shown(name))
                 .collect(),
-            stated: Stated::new(cluster, effect, intent, layout),
+            spec: NodeSpec::new(cluster, effect, intent, layout),
         }
     }
 }
 
-fn resources(intent: &Intent) -> BTreeMap<String, String> {
+fn resources(intent: &DesiredNode) -> BTreeMap<String, String> {
     intent
         .resources
         .iter()
@@ -210,7 +214,7 @@ fn resources(intent: &Intent) -> BTreeMap<String, String> {
         .collect()
 }
 
-fn tuned(effect: &Effect<'_>) -> BTreeMap<String, String> {
+fn tuned(effect: &EffectiveConfig<'_>) -> BTreeMap<String, String> {
     let in_effect = LazyCell::new(|| InEffect::new(kind::settings(&effect.cluster)));
     let wanted = effect.config.tunings().flat_map(Edit::settings);
     wanted
@@ -223,7 +227,7 @@ fn values<'a, T: Clone + 'a>(items: impl IntoIterator<Item = &'a Traced<T>>) -> 
     items.into_iter().map(|item| item.value.clone()).collect()
 }
 
-fn arguments(document: &Node, component: Component) -> impl Iterator<Item = (String, String)> {
+fn arguments(document: &Value, component: Component) -> impl Iterator<Item = (String, String)> {
     let entries = document
         .at(component.args_path())
         .into_iter()

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::NodeMarks;
+use super::NodeMetadata;
 use crate::base::k8s::{Taint, TaintEffect};
 
 /// A pool's nodes, and the parts of a pod's spec that put it on them.
@@ -57,9 +57,9 @@ impl From<&Taint> for Toleration {
 }
 
 type Label<'a> = (&'a String, &'a String);
-type Holders<'a> = HashMap<Label<'a>, Vec<&'a NodeMarks<'a>>>;
+type Holders<'a> = HashMap<Label<'a>, Vec<&'a NodeMetadata<'a>>>;
 
-pub(super) fn of(nodes: &[NodeMarks<'_>], pool_label: Option<&str>) -> Vec<PlannedPool> {
+pub(super) fn of(nodes: &[NodeMetadata<'_>], pool_label: Option<&str>) -> Vec<PlannedPool> {
     let holders = LazyCell::new(|| {
         let mut holders = Holders::new();
         for node in nodes {
@@ -88,8 +88,12 @@ pub(super) fn of(nodes: &[NodeMarks<'_>], pool_label: Option<&str>) -> Vec<Plann
 }
 
 /// The rarest of the labels that the members share if that tells them apart, or else all of them.
-fn selector(members: &[NodeMarks<'_>], holders: &Holders<'_>) -> Option<BTreeMap<String, String>> {
-    let has = |node: &NodeMarks<'_>, (key, value): &Label<'_>| node.labels.get(*key) == Some(value);
+fn selector(
+    members: &[NodeMetadata<'_>],
+    holders: &Holders<'_>,
+) -> Option<BTreeMap<String, String>> {
+    let has =
+        |node: &NodeMetadata<'_>, (key, value): &Label<'_>| node.labels.get(*key) == Some(value);
     let first = members.first()?;
     let shared: Vec<Label<'_>> = first
         .labels

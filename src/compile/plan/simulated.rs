@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{resources, values};
 use crate::base::k8s::{Taint, Version};
-use crate::kubeadm::Intent;
+use crate::kubeadm::DesiredNode;
 use crate::topology::layout::NodePool;
 
 /// A Node object that KWOK keeps alive.
@@ -31,7 +31,7 @@ pub(super) fn nodes(pools: &[NodePool], kubernetes: Version) -> Vec<SimulatedNod
     let mut nodes = Vec::new();
     for pool in pools {
         for node in &pool.nodes {
-            let intent = Intent::new(pool, node, kubernetes);
+            let intent = DesiredNode::new(pool, node, kubernetes);
             nodes.push(SimulatedNode {
                 name: node
                     .name

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::PlannedNode;
 use crate::base::diagnostic::counted;
-use crate::topology::layout::harness::{Harness, Job};
+use crate::topology::layout::provisioning::{Provisioning, SetupAction};
 
 /// Something that `up` does beside creating the cluster and marking its nodes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -18,13 +18,17 @@ pub struct PlannedStep {
 
 /// `simulation` is KWOK's image and the number of its nodes.
 pub(super) fn of(
-    harness: &Harness,
+    provisioning: &Provisioning,
     nodes: &[PlannedNode],
     simulation: Option<(&str, usize)>,
 ) -> Vec<PlannedStep> {
     let mut steps = Vec::new();
     let mut add = |kind, description| steps.push(PlannedStep { kind, description });
-    for network in harness.network.iter().chain(&harness.extra_networks) {
+    for network in provisioning
+        .network
+        .iter()
+        .chain(&provisioning.extra_networks)
+    {
         add(
             "network",
             format!("network {} {}", network.name, network.subnets.join(" "))
@@ -32,7 +36,7 @@ pub(super) fn of(
                 .into(),
         );
     }
-    if let Some(registry) = &harness.registry {
+    if let Some(registry) = &provisioning.registry {
         add(
             "registry",
             format!("registry {} at {}", registry.name, registry.host()),
@@ -44,7 +48,7 @@ pub(super) fn of(
     if nodes.iter().any(|node| !node.resources.is_empty()) {
         add("resources", "give the nodes their sizes".into());
     }
-    for image in &harness.images {
+    for image in &provisioning.images {
         let pools = image
             .pools
             .as_ref()
@@ -60,12 +64,12 @@ pub(super) fn of(
             format!("simulate {} with {image}", counted(count, "node")),
         );
     }
-    for step in &harness.setup {
-        let kind = match step.job {
-            Job::Apply(_) => "apply",
-            Job::Wait(_) => "wait",
-            Job::Exec { .. } => "exec",
-            Job::Run(_) => "run",
+    for step in &provisioning.setup {
+        let kind = match step.action {
+            SetupAction::Apply(_) => "apply",
+            SetupAction::Wait(_) => "wait",
+            SetupAction::Exec { .. } => "exec",
+            SetupAction::Run(_) => "run",
         };
         add(kind, step.title.clone());
     }

@@ -4,17 +4,17 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use crate::base::common::NodePath;
-use crate::base::host::Surroundings;
+use crate::base::host::Host;
 use crate::base::k8s::Component;
 use crate::base::k8s::flag_line::reads_a_file;
-use crate::base::yaml::Node;
-use crate::kind::Effect;
+use crate::base::yaml::Value;
+use crate::kind::EffectiveConfig;
 use crate::topology::layout::Layout;
 
 pub(super) fn of(
     layout: &Layout,
-    effect: &Effect<'_>,
-    surroundings: &dyn Surroundings,
+    effect: &EffectiveConfig<'_>,
+    host: &dyn Host,
 ) -> Vec<(String, String)> {
     let mut files: Vec<(String, PathBuf)> = Vec::new();
     for registry in &layout.registries {
@@ -50,11 +50,11 @@ pub(super) fn of(
     }
     files
         .into_iter()
-        .map(|(name, path)| (name, surroundings.text(&path).unwrap_or_default()))
+        .map(|(name, path)| (name, host.text(&path).unwrap_or_default()))
         .collect()
 }
 
-fn file_flags(document: &Node, component: Component) -> impl Iterator<Item = (&str, NodePath)> {
+fn file_flags(document: &Value, component: Component) -> impl Iterator<Item = (&str, NodePath)> {
     let flags = document
         .at(component.args_path())
         .into_iter()

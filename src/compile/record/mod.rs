@@ -9,10 +9,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::base::fingerprint::fingerprint;
-use crate::base::host::Surroundings;
+use crate::base::host::Host;
 use crate::base::k8s::Taint;
-use crate::compile::plan::{NodeMarks, Plan};
-use crate::kind::Effect;
+use crate::compile::plan::{NodeMetadata, Plan};
+use crate::kind::EffectiveConfig;
 use crate::topology::layout::Layout;
 
 /// A cluster's ConfigMap holds it as JSON. Fields are only ever added, each with a default.
@@ -21,7 +21,7 @@ use crate::topology::layout::Layout;
 pub(crate) struct Record {
     /// What cannot change while the cluster runs: a hash of each value, by its path in the topology.
     settings: BTreeMap<String, String>,
-    pub pools: BTreeMap<String, PoolMarks>,
+    pub pools: BTreeMap<String, PoolMetadata>,
     /// Those of `settings` that are about pools, to be compared in the form that a cluster has them.
     #[serde(skip)]
     pool_settings: Vec<pools::PoolSettings>,
@@ -37,15 +37,15 @@ impl PartialEq for Record {
 /// What a pool's nodes were given, to tell what the topology has dropped from what someone else added.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(crate) struct PoolMarks {
+pub(crate) struct PoolMetadata {
     pub labels: BTreeSet<String>,
     pub taints: BTreeSet<Taint>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub annotations: BTreeSet<String>,
 }
 
-impl PoolMarks {
-    pub fn add(&mut self, node: NodeMarks<'_>) {
+impl PoolMetadata {
+    pub fn add(&mut self, node: NodeMetadata<'_>) {
         self.labels.extend(node.labels.keys().cloned());
         self.annotations.extend(node.annotations.keys().cloned());
         self.taints.extend(node.taints.iter().cloned());
@@ -55,22 +55,22 @@ impl PoolMarks {
 impl Record {
     pub fn new(
         layout: &Layout,
-        effect: &Effect<'_>,
+        effect: &EffectiveConfig<'_>,
         plan: &Plan,
-        surroundings: &dyn Surroundings,
+        host: &dyn Host,
     ) -> Self {
         let pool_settings = pools::of(layout, effect);
         let values = [
             settings::of(layout, effect),
             pools::flattened(&pool_settings, |_| false),
-            files::of(layout, effect, surroundings),
+            files::of(layout, effect, host),
         ];
-        let mut pools: BTreeMap<String, PoolMarks> = BTreeMap::new();
+        let mut pools: BTreeMap<String, PoolMetadata> = BTreeMap::new();
         for node in &plan.nodes {
             pools
                 .entry(node.pool.clone().unwrap_or_default())
                 .or_default()
-                .add(node.marks());
+                .add(node.metadata());
         }
         Self {
             settings: hashed(values.concat()).collect(),

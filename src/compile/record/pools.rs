@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 
 use super::settings::{flatten, patches};
 use crate::base::common::{Role, numbered};
-use crate::kind::Effect;
+use crate::kind::EffectiveConfig;
 use crate::topology::layout::Layout;
 
 pub(super) const POOL_ORDER: &str = "the order of pools";
@@ -28,7 +28,7 @@ struct NodeSettings {
     shared: Json,
 }
 
-pub(super) fn of(layout: &Layout, effect: &Effect<'_>) -> Vec<PoolSettings> {
+pub(super) fn of(layout: &Layout, effect: &EffectiveConfig<'_>) -> Vec<PoolSettings> {
     let (mut pools, mut first_node) = (Vec::<PoolSettings>::new(), 0);
     // The layout has a part for each node of a pool with placeholders.
     for part in &layout.pools {

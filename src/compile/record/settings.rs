@@ -2,14 +2,14 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::kind::Effect;
+use crate::kind::EffectiveConfig;
 use crate::topology::layout::{Layout, RawPatches};
 
 /// All but those of pools.
-pub(super) fn of(layout: &Layout, effect: &Effect<'_>) -> Vec<(String, String)> {
+pub(super) fn of(layout: &Layout, effect: &EffectiveConfig<'_>) -> Vec<(String, String)> {
     let mut all = json!({
         "fastStart": layout.fast_start.then_some(true),
-        "engine": {"network": layout.harness.network},
+        "engine": {"network": layout.provisioning.network},
         "networking": layout.networking,
         "featureGates": layout.feature_gates,
         "runtimeConfig": layout.runtime_config,

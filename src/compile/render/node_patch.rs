@@ -1,7 +1,7 @@
 //! Each node's patch alone, for those who run kubeadm themselves.
 
 use crate::base::k8s::{KubeadmApi, Milestone};
-use crate::kind::{Effect, arguments, defaults};
+use crate::kind::{EffectiveConfig, arguments, defaults};
 use crate::kubeadm;
 
 /// What a topology changes in one node's `InitConfiguration` or `JoinConfiguration`.
@@ -17,7 +17,10 @@ pub struct NodePatch {
 }
 
 /// With no `api`, each patch is in the newest shape that its node's kubeadm reads.
-pub(crate) fn node_patches(effect: &Effect<'_>, api: Option<KubeadmApi>) -> Vec<NodePatch> {
+pub(crate) fn node_patches(
+    effect: &EffectiveConfig<'_>,
+    api: Option<KubeadmApi>,
+) -> Vec<NodePatch> {
     let patches = effect.nodes.iter().map(|node| {
         let newest = if node.release.kubernetes.has(Milestone::ReadsV1beta4) {
             KubeadmApi::V1beta4

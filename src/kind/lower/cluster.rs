@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::base::common::Mount;
 use crate::base::diagnostic::Traced;
 use crate::base::k8s::{Component, Document, key_of, parts};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::kind::{Config, Patch};
 use crate::kubeadm::ClusterPatch;
 use crate::topology::layout::Layout;
@@ -35,13 +35,13 @@ pub(super) fn add_patches(layout: &Layout, config: &mut Config) -> Vec<Traced<Mo
 
     if let Some(names) = body.at_mut(&["apiServer", "certSANs"]) {
         let own = ["localhost", config.networking.api_address()]
-            .map(|name| Node::text(name, names.origin));
+            .map(|name| Value::text(name, names.origin));
         let mut seen = HashSet::new();
         let all = own
             .iter()
             .chain(names.items())
             .filter(|name| seen.insert(name.as_str()));
-        *names = Node::list(all.cloned(), names.origin);
+        *names = Value::list(all.cloned(), names.origin);
     }
 
     let documents = [
@@ -58,7 +58,7 @@ pub(super) fn add_patches(layout: &Layout, config: &mut Config) -> Vec<Traced<Mo
 }
 
 /// Adds the items of a top-level field to the flag that kind would write for it.
-fn repeat_items(flag: Option<&mut Node>, top_level: &[String]) {
+fn repeat_items(flag: Option<&mut Value>, top_level: &[String]) {
     let Some(flag) = flag.filter(|_| !top_level.is_empty()) else {
         return;
     };
@@ -70,6 +70,6 @@ fn repeat_items(flag: Option<&mut Node>, top_level: &[String]) {
         .filter(|item| !own.contains(key_of(item)));
     let merged = parts(stated).chain(repeated).collect::<Vec<_>>().join(",");
     if merged != stated {
-        *flag = Node::text(merged, flag.origin.derived());
+        *flag = Value::text(merged, flag.origin.derived());
     }
 }

@@ -9,7 +9,7 @@ use super::side_files::side_mount;
 use crate::base::common::Mount;
 use crate::base::diagnostic::{Code, Finding, Origin, Traced};
 use crate::base::k8s::{Document, Milestone};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::kind::{Config, Patch, Release, defaults, patched};
 use crate::kubeadm;
 use crate::kubeadm::{PATCHES_FOLDER, Phases};
@@ -17,16 +17,16 @@ use crate::topology::layout::NodePool;
 
 /// How one pool's `KubeletConfiguration` differs from the cluster's.
 pub(super) struct PoolKubelet {
-    pub patch: Rc<Node>,
+    pub patch: Rc<Value>,
     pub mount: Traced<Mount>,
 }
 
 /// The cluster's `KubeletConfiguration`, which a pool's differs from.
 struct RealKubelet {
     /// With the raw patches.
-    document: Node,
+    document: Value,
     /// What kind and kubeadm give it if nothing is stated.
-    defaults: Node,
+    defaults: Value,
 }
 
 impl RealKubelet {
@@ -79,7 +79,7 @@ impl Lowering<'_, '_> {
         Some(layout.pools.iter().map(of_pool).collect())
     }
 
-    fn as_side_file(&mut self, patch: Node, release: Release) -> Option<PoolKubelet> {
+    fn as_side_file(&mut self, patch: Value, release: Release) -> Option<PoolKubelet> {
         if patch.is_empty_map() {
             return None;
         }
@@ -109,8 +109,13 @@ impl Lowering<'_, '_> {
 }
 
 /// The merge patch from the cluster's config to the pool's.
-fn difference(pool: &NodePool, all_nodes: Option<&Node>, kinds: &Node, real: &RealKubelet) -> Node {
-    let nothing = Node::empty_map(Origin::DEFAULT);
+fn difference(
+    pool: &NodePool,
+    all_nodes: Option<&Value>,
+    kinds: &Value,
+    real: &RealKubelet,
+) -> Value {
+    let nothing = Value::empty_map(Origin::DEFAULT);
     let own = pool.kubelet.as_ref().unwrap_or(&nothing);
     let (mut before, mut after) = (kinds.clone(), kinds.clone());
     before.merge_patch(all_nodes.unwrap_or(&nothing));
@@ -128,8 +133,8 @@ fn difference(pool: &NodePool, all_nodes: Option<&Node>, kinds: &Node, real: &Re
 }
 
 /// A merge patch that removes each field that a pool states itself, unless the cluster really has that value.
-fn found_for(own: &Node, real: &Node) -> Node {
-    let absent = Node::default();
+fn found_for(own: &Value, real: &Value) -> Value {
+    let absent = Value::default();
     let found = own
         .entries()
         .filter_map(|(key, value)| match real.get(key) {
@@ -144,17 +149,17 @@ fn found_for(own: &Node, real: &Node) -> Node {
                     .clone(),
             )),
         });
-    Node::from_entries(found.filter(|(_, found)| !found.is_empty_map()), own.origin)
+    Value::from_entries(found.filter(|(_, found)| !found.is_empty_map()), own.origin)
 }
 
 /// Where a pool resets a field of `allNodes`, what kind or kubeadm would give it holds again.
-fn restore_defaults(patch: &mut Node, before: &Node, defaults: &Node) {
+fn restore_defaults(patch: &mut Value, before: &Value, defaults: &Value) {
     for (key, change) in patch.as_map_mut().into_iter().flatten() {
         let (Some(before), Some(default)) = (before.get(key), defaults.get(key)) else {
             continue;
         };
         if change.is_null() && before.as_map().is_some() {
-            *change = before.difference(&Node::empty_map(change.origin));
+            *change = before.difference(&Value::empty_map(change.origin));
         }
         if change.is_null() {
             *change = default.clone();

@@ -16,20 +16,20 @@ use std::rc::Rc;
 use self::nodes::SharedMounts;
 pub(crate) use self::registries::HOSTS_FOLDER;
 use self::releases::Releases;
-pub(crate) use self::side_files::SideFolder;
+pub(crate) use self::side_files::GeneratedFolder;
 use super::{Config, DEFAULT_NAME, Patch};
 use crate::base::common::Networking;
 use crate::base::diagnostic::{Findings, Origin, Traced};
 use crate::base::k8s::Version;
 use crate::base::yaml::Reader;
-use crate::kubeadm::Intent;
+use crate::kubeadm::DesiredNode;
 use crate::topology::layout::{Layout, Paths, RawPatches};
 
 pub(crate) struct Lowered {
     pub config: Config,
     /// One for each node of the config.
-    pub intents: Vec<Intent>,
-    pub side_folders: Vec<SideFolder>,
+    pub intents: Vec<DesiredNode>,
+    pub generated_folders: Vec<GeneratedFolder>,
 }
 
 /// Who will read the config.
@@ -56,7 +56,7 @@ struct Lowering<'a, 'r> {
     target: Target,
     releases: Releases,
     paths: &'a Paths<'a>,
-    side_folders: BTreeMap<String, SideFolder>,
+    generated_folders: BTreeMap<String, GeneratedFolder>,
     reader: &'a mut Reader<'r>,
     findings: &'a mut Findings,
 }
@@ -90,7 +90,7 @@ pub(crate) fn lower(
         target,
         releases,
         paths,
-        side_folders: BTreeMap::new(),
+        generated_folders: BTreeMap::new(),
         reader,
         findings,
     };
@@ -119,7 +119,7 @@ pub(crate) fn lower(
     Some(Lowered {
         config,
         intents,
-        side_folders: lowering.side_folders.into_values().collect(),
+        generated_folders: lowering.generated_folders.into_values().collect(),
     })
 }
 

@@ -10,7 +10,7 @@ use crate::base::diagnostic::Traced;
 use crate::base::k8s::control_plane;
 use crate::base::yaml::{Budget, Size};
 use crate::kind::{Config, ConfigNode, Patch};
-use crate::kubeadm::{Intent, Phases, Registration};
+use crate::kubeadm::{DesiredNode, Phases, Registration};
 
 /// Mounts that nodes need for the rest of the topology.
 pub(super) struct SharedMounts {
@@ -45,7 +45,7 @@ impl Lowering<'_, '_> {
         shared: &SharedMounts,
         raw: &[Rc<Patch>],
         config: &mut Config,
-    ) -> Option<Vec<Intent>> {
+    ) -> Option<Vec<DesiredNode>> {
         let (layout, node_count) = (self.layout, self.layout.node_count());
         let own_patches: Vec<_> = layout
             .pools
@@ -79,7 +79,7 @@ impl Lowering<'_, '_> {
             let kubelet_patch = kubelet.as_ref().map(|kubelet| &kubelet.patch);
 
             for node in &pool.nodes {
-                let intent = Intent::new(pool, node, kubernetes);
+                let intent = DesiredNode::new(pool, node, kubernetes);
                 let asked = if node_count == 1 {
                     &for_lone_node(&intent)
                 } else {
@@ -119,8 +119,8 @@ impl Lowering<'_, '_> {
 
 /// kind takes kubeadm's taints off a lone node itself, and fails if they are not there. It takes the
 /// exclusion from load balancers too, which so has to wait for `apply`.
-fn for_lone_node(intent: &Intent) -> Intent {
-    let mut asked = Intent {
+fn for_lone_node(intent: &DesiredNode) -> DesiredNode {
+    let mut asked = DesiredNode {
         absent_taints: Vec::new(),
         ..intent.clone()
     };

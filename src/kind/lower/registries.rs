@@ -46,9 +46,7 @@ impl Lowering<'_, '_> {
         for registry in &self.layout.registries {
             self.findings
                 .extend(ignored_settings(registry, has_containerd_1));
-            if self.paths.surroundings.is_windows()
-                && self.folder_name(&registry.host).contains(':')
-            {
+            if self.paths.host.is_windows() && self.folder_name(&registry.host).contains(':') {
                 let message = "containerd reads this registry's settings from a folder with colons in its name, which Windows forbids";
                 self.findings.push(
                     Finding::error(Code::InvalidMount, registry.host.origin, message)

@@ -4,7 +4,7 @@ use ipnet::IpNet;
 
 use crate::base::diagnostic::{Origin, Traced};
 use crate::base::k8s::{Component, Document, subnet};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::kind::{Config, Patch, Release, patched};
 use crate::kubeadm::scale;
 use crate::topology::layout::Simulation;
@@ -42,7 +42,7 @@ pub(super) fn derive(simulation: &Simulation, config: &mut Config) {
     };
     let is_enabled = argument(Component::ApiServer, "enable-admission-plugins")
         .is_some_and(|names| names.contains(scale::NOT_READY_PLUGIN));
-    let mut body = Node::default();
+    let mut body = Value::default();
     for (component, name, value) in scale::flags(simulation.node_count()) {
         if argument(component, name).is_none() && !(is_enabled && value == scale::NOT_READY_PLUGIN)
         {
@@ -51,7 +51,7 @@ pub(super) fn derive(simulation: &Simulation, config: &mut Config) {
                 .push((format!("{}.args.{name}", component.field()), value.clone()));
             body.set(
                 &component.arg_path(name),
-                Node::text(value, Origin::DEFAULT),
+                Value::text(value, Origin::DEFAULT),
             );
         }
     }
@@ -75,7 +75,7 @@ pub(super) fn derive(simulation: &Simulation, config: &mut Config) {
 
 /// `None` if they are stated, or if no block is free; the rule on subnets then says what fits.
 fn pod_subnets(
-    cluster: &Node,
+    cluster: &Value,
     simulation: &Simulation,
     nodes: usize,
     [v4_mask, v6_mask]: [u8; 2],

@@ -9,7 +9,7 @@ use crate::base::fingerprint::fingerprint;
 
 /// A folder that is named after its content, so that it never has to change.
 #[derive(Clone, Debug)]
-pub(crate) struct SideFolder {
+pub(crate) struct GeneratedFolder {
     pub path: String,
     /// Each file's relative path and text.
     pub files: BTreeMap<String, String>,
@@ -24,9 +24,9 @@ impl Lowering<'_, '_> {
     ) -> Option<String> {
         let name = fingerprint(files.iter().flat_map(|(name, text)| [name.as_str(), text]));
         let path = self.paths.side_folder(&name, cause, self.findings)?;
-        self.side_folders.insert(
+        self.generated_folders.insert(
             name,
-            SideFolder {
+            GeneratedFolder {
                 path: path.clone(),
                 files,
             },

@@ -1,6 +1,6 @@
 //! The programs of the control plane, and the registries that nodes pull from.
 
-use super::harness::LocalRegistry;
+use super::provisioning::LocalRegistry;
 use super::{FlagValues, Paths, flag_values};
 use crate::base::common::Mount;
 use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};

@@ -3,10 +3,10 @@
 use crate::base::diagnostic::{Code, Finding, Findings};
 use crate::base::k8s::fields::Type;
 use crate::base::k8s::{Document, fields};
-use crate::base::yaml::{Node, Value, parse_bool};
+use crate::base::yaml::{Value, ValueKind, parse_bool};
 use crate::topology::TopologyFile;
 
-pub(super) fn kubelet(fields: Option<&Node>, findings: &mut Findings) -> Option<Node> {
+pub(super) fn kubelet(fields: Option<&Value>, findings: &mut Findings) -> Option<Value> {
     if let Some(origin) = fields?.key_origin("registerWithTaints") {
         let finding = Finding::error(
             Code::ManagedArgument,
@@ -18,7 +18,7 @@ pub(super) fn kubelet(fields: Option<&Node>, findings: &mut Findings) -> Option<
     typed_document(fields?, Document::Kubelet, findings)
 }
 
-pub(super) fn kube_proxy(topology: &TopologyFile, findings: &mut Findings) -> Option<Node> {
+pub(super) fn kube_proxy(topology: &TopologyFile, findings: &mut Findings) -> Option<Value> {
     let fields = typed_document(topology.kube_proxy.as_ref()?, Document::KubeProxy, findings)?;
     if let (Some(stated), Some(mode)) = (
         topology.networking.kube_proxy_mode,
@@ -39,7 +39,7 @@ pub(super) fn kube_proxy(topology: &TopologyFile, findings: &mut Findings) -> Op
 }
 
 /// The fields with each scalar in its field's type, or `None` if there are none.
-fn typed_document(fields: &Node, document: Document, findings: &mut Findings) -> Option<Node> {
+fn typed_document(fields: &Value, document: Document, findings: &mut Findings) -> Option<Value> {
     if fields.as_map().is_none() {
         let message = format!(
             "this must be a map of {} fields, not {}",
@@ -60,12 +60,12 @@ fn typed_document(fields: &Node, document: Document, findings: &mut Findings) ->
 }
 
 /// A scalar that does not fit its type stays as it is, for the rule on fields to report.
-fn typed(node: &Node, of_type: Option<&Type>) -> Node {
+fn typed(node: &Value, of_type: Option<&Type>) -> Value {
     let origin = node.origin;
     let text = match &node.value {
-        Value::Map(map) => {
+        ValueKind::Map(map) => {
             let stated = map.iter().filter(|(_, value)| !value.is_null());
-            return Node::from_entries(
+            return Value::from_entries(
                 stated.map(|(key, value)| {
                     (
                         key.clone(),
@@ -75,20 +75,20 @@ fn typed(node: &Node, of_type: Option<&Type>) -> Node {
                 origin,
             );
         }
-        Value::List(items) => {
-            return Node::list(
+        ValueKind::List(items) => {
+            return Value::list(
                 items
                     .iter()
                     .map(|item| typed(item, of_type.and_then(Type::item))),
                 origin,
             );
         }
-        Value::Plain(text) | Value::Text(text) => text,
-        Value::Null | Value::Reset(_) => return node.clone(),
+        ValueKind::Plain(text) | ValueKind::Text(text) => text,
+        ValueKind::Null | ValueKind::Reset(_) => return node.clone(),
     };
     let canonical = match of_type {
         Some(keywords @ Type::Keyword(_)) => {
-            return Node::text(keywords.keyword(text).unwrap_or(text), origin);
+            return Value::text(keywords.keyword(text).unwrap_or(text), origin);
         }
         Some(Type::Boolean) => parse_bool(text).map(|value| value.to_string()),
         Some(Type::Integer) => text.parse::<i64>().ok().map(|value| value.to_string()),
@@ -97,13 +97,13 @@ fn typed(node: &Node, of_type: Option<&Type>) -> Node {
             .ok()
             .filter(|value| value.is_finite())
             .map(|value| value.to_string()),
-        None if matches!(node.value, Value::Plain(_)) => Some(text.clone()).filter(|text| {
+        None if matches!(node.value, ValueKind::Plain(_)) => Some(text.clone()).filter(|text| {
             text.parse::<bool>().is_ok() || text.parse::<serde_json::Number>().is_ok()
         }),
         _ => None,
     };
     canonical.map_or_else(
-        || Node::text(text, origin),
-        |canonical| Node::plain(canonical, origin),
+        || Value::text(text, origin),
+        |canonical| Value::plain(canonical, origin),
     )
 }

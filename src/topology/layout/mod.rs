@@ -3,10 +3,10 @@
 mod components;
 mod counting;
 mod documents;
-pub(crate) mod harness;
 mod labels;
 mod paths;
 mod pools;
+pub(crate) mod provisioning;
 mod resources;
 mod simulated;
 mod sysctls;
@@ -22,7 +22,7 @@ pub(crate) use self::simulated::Simulation;
 use crate::base::common::{JsonPatch, Networking};
 use crate::base::diagnostic::{Findings, Traced};
 use crate::base::k8s::Component;
-use crate::base::yaml::{Node, parse_bool};
+use crate::base::yaml::{Value, parse_bool};
 use crate::topology::{Args, TopologyFile, TypedVersion};
 
 /// Flags, by their names without dashes.
@@ -43,11 +43,11 @@ pub(crate) struct Layout {
     pub cert_sans: Vec<Traced<String>>,
     pub etcd_data_dir: Option<Traced<String>>,
     /// Fields of `KubeProxyConfiguration`.
-    pub kube_proxy: Option<Node>,
+    pub kube_proxy: Option<Value>,
     /// The fields of `KubeletConfiguration` that `allNodes` states.
-    pub kubelet: Option<Node>,
+    pub kubelet: Option<Value>,
     pub registries: Vec<RegistryLayout>,
-    pub harness: harness::Harness,
+    pub provisioning: provisioning::Provisioning,
     pub patches: RawPatches,
     pub containerd_patches: RawPatches<String>,
     /// The key of the label that names each node's pool.
@@ -71,9 +71,9 @@ impl Layout {
         findings: &mut Findings,
     ) -> Option<Self> {
         let components = components::all(&topology, paths, findings);
-        let harness = harness::read(&topology, paths, findings)?;
+        let provisioning = provisioning::read(&topology, paths, findings)?;
         let mut registries = components::registries(&topology, paths, findings);
-        if let Some(local) = &harness.registry {
+        if let Some(local) = &provisioning.registry {
             components::add_local(local, &mut registries);
         }
         let kubelet = documents::kubelet(topology.all_nodes.kubelet.config.as_ref(), findings);
@@ -111,7 +111,7 @@ impl Layout {
             kube_proxy,
             kubelet,
             registries,
-            harness,
+            provisioning,
             patches: RawPatches {
                 merge: topology.kubeadm_config_patches.0,
                 json: topology.json_patches.0,

@@ -6,12 +6,12 @@ use indexmap::IndexSet;
 
 use crate::base::common::{Mount, host_path};
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Source, Traced, quoted};
-use crate::base::host::Surroundings;
+use crate::base::host::Host;
 use crate::topology::MountRule;
 
 pub(crate) struct Paths<'a> {
     pub sources: &'a [Source],
-    pub surroundings: &'a dyn Surroundings,
+    pub host: &'a dyn Host,
     /// Where side files go, if not in the user's state folder.
     pub files_dir: Option<&'a Path>,
 }
@@ -51,7 +51,7 @@ impl Paths<'_> {
         findings: &mut Findings,
     ) -> Option<Traced<String>> {
         let path = self.absolute(typed, typed.origin, findings)?;
-        if !self.surroundings.exists(Path::new(&path)) {
+        if !self.host.exists(Path::new(&path)) {
             let help = "create it, or correct the path, which starts from the folder of this file";
             findings.push(
                 Finding::error(
@@ -75,11 +75,11 @@ impl Paths<'_> {
     ) -> Option<String> {
         let state = || {
             let stated = self
-                .surroundings
+                .host
                 .variable("XDG_STATE_HOME")
                 .filter(|folder| self.is_absolute(folder))
                 .map(PathBuf::from);
-            stated.or_else(|| Some(self.surroundings.home_folder()?.join(".local/state")))
+            stated.or_else(|| Some(self.host.home_folder()?.join(".local/state")))
         };
         let root = self
             .files_dir
@@ -111,16 +111,15 @@ impl Paths<'_> {
         origin: Origin,
         findings: &mut Findings,
     ) -> Option<String> {
-        let is_separator = |character: char| {
-            character == '/' || (character == '\\' && self.surroundings.is_windows())
-        };
+        let is_separator =
+            |character: char| character == '/' || (character == '\\' && self.host.is_windows());
         let (path, fault) = match typed.strip_prefix('~') {
             _ if typed.is_empty() => (None, "it is empty"),
             _ if self.is_absolute(typed) || host_path::after_drive(typed).is_some() => {
                 return Some(typed.into());
             }
             Some(rest) if rest.is_empty() || rest.starts_with(is_separator) => (
-                self.surroundings
+                self.host
                     .home_folder()
                     .map(|home| home.join(rest.trim_start_matches(is_separator))),
                 "the home folder is unknown",
@@ -152,26 +151,26 @@ impl Paths<'_> {
 
     /// On Windows, kind hands a mount such as `/var/run/docker.sock` as it is to the engine's Linux machine.
     pub fn is_the_engines(&self, path: &str) -> bool {
-        self.surroundings.is_windows() && path.starts_with('/')
+        self.host.is_windows() && path.starts_with('/')
     }
 
     pub fn is_absolute(&self, path: &str) -> bool {
-        host_path::is_absolute(path, self.surroundings.is_windows())
+        host_path::is_absolute(path, self.host.is_windows())
     }
 
     fn under_working_folder(&self, path: &Path) -> Option<String> {
-        if self.surroundings.is_windows() {
+        if self.host.is_windows() {
             return Some(host_path::joined_on_windows(
-                self.surroundings.working_folder()?.to_str()?,
+                self.host.working_folder()?.to_str()?,
                 path.to_str()?,
             ));
         }
         let absolute = if path.is_absolute() {
             path.into()
         } else {
-            self.surroundings.working_folder()?.join(path)
+            self.host.working_folder()?.join(path)
         };
-        resolved(&absolute, self.surroundings)
+        resolved(&absolute, self.host)
             .into_os_string()
             .into_string()
             .ok()
@@ -193,13 +192,13 @@ pub(crate) fn normalized(path: &Path) -> PathBuf {
 
 /// An absolute path without `.` and `..`, which leads where the system would take it: `..` leaves the
 /// folder that a link leads to. Other links stay.
-pub(crate) fn resolved(path: &Path, surroundings: &dyn Surroundings) -> PathBuf {
+pub(crate) fn resolved(path: &Path, host: &dyn Host) -> PathBuf {
     let mut clean = PathBuf::new();
     for component in path.components() {
         match component {
             Component::CurDir => {}
             Component::ParentDir => {
-                clean = surroundings.link_target(&clean).unwrap_or(clean);
+                clean = host.link_target(&clean).unwrap_or(clean);
                 clean.pop();
             }
             other => clean.push(other),

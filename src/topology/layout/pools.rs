@@ -11,7 +11,7 @@ use crate::base::common::{Mount, PortMapping, Role, numbered};
 use crate::base::diagnostic::{Code, Finding, Findings, Statement, Traced, quoted};
 use crate::base::k8s::control_plane::EXCLUDE_FROM_LOAD_BALANCERS;
 use crate::base::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::topology::{PoolFields, PoolName};
 
 /// Where placeholders make a pool's nodes differ, each node is one of these, under the pool's name.
@@ -32,7 +32,7 @@ pub(crate) struct NodePool {
     pub mounts: Vec<Traced<Mount>>,
     pub kubelet_args: FlagValues,
     /// Fields of `KubeletConfiguration`, with those that it inherits.
-    pub kubelet: Option<Node>,
+    pub kubelet: Option<Value>,
     pub patches: RawPatches,
     /// Never empty.
     pub nodes: Vec<PoolNode>,
@@ -124,7 +124,7 @@ fn annotations(pool: &PoolFields, findings: &mut Findings) -> BTreeMap<String, S
             .keys()
             .next()
             .filter(|_| !pool.is_simulated())
-            .map(|key| super::harness::needs_apply(key.origin, "an annotation")),
+            .map(|key| super::provisioning::needs_apply(key.origin, "an annotation")),
     );
     pool.annotations
         .iter()

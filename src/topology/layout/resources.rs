@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::harness::needs_apply;
+use super::provisioning::needs_apply;
 use crate::base::diagnostic::{Code, Finding, Findings, Traced, did_you_mean, quoted};
 use crate::base::k8s::resource::{CPU, HUGE_PAGES, MEASURED, MEMORY, PODS, STORAGE};
 use crate::base::k8s::{Quantity, resource};

@@ -3,7 +3,7 @@
 use ipnet::IpNet;
 
 use super::NodePool;
-use super::harness::needs_apply;
+use super::provisioning::needs_apply;
 use crate::base::common::numbered;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
 use crate::base::k8s::kwok;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::harness::needs_apply;
+use super::provisioning::needs_apply;
 use crate::base::diagnostic::{Code, Finding, Findings, quoted};
 use crate::topology::PoolFields;
 

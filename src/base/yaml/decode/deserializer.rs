@@ -6,17 +6,17 @@ use serde::forward_to_deserialize_any;
 use super::access::{Entries, Items, OriginThenValue, Variant};
 use super::error::DecodeError;
 use super::{Dialect, SHORT_OR_LONG, State, TRACED};
-use crate::base::diagnostic::{Code, Cure, Finding, Origin, Problem, Traced, quoted};
+use crate::base::diagnostic::{Code, Finding, Fix, Origin, Problem, Traced, quoted};
 use crate::base::k8s::flag_line::repetition_advice;
 use crate::base::k8s::misplaced;
-use crate::base::yaml::{Map, Node, Value, parse_bool};
+use crate::base::yaml::{Map, Value, ValueKind, parse_bool};
 
 const SHORT_COLLECTION: usize = 16;
 
 /// Decodes one value, or one key.
 #[derive(Clone, Copy)]
 pub(super) struct Decoder<'a, 'f> {
-    value: &'a Value,
+    value: &'a ValueKind,
     /// The text of a scalar or a key.
     text: Option<&'a str>,
     pub origin: Origin,
@@ -26,9 +26,9 @@ pub(super) struct Decoder<'a, 'f> {
 }
 
 impl<'a, 'f> Decoder<'a, 'f> {
-    pub fn new(node: &'a Node, name: &'a str, state: &'a State<'f>) -> Self {
+    pub fn new(node: &'a Value, name: &'a str, state: &'a State<'f>) -> Self {
         match &node.value {
-            Value::Reset(inner) => Self::new(inner, name, state),
+            ValueKind::Reset(inner) => Self::new(inner, name, state),
             value => Self {
                 value,
                 text: value.as_str(),
@@ -56,7 +56,7 @@ impl<'a, 'f> Decoder<'a, 'f> {
 
     fn key(self, key: &'a Traced<String>) -> Self {
         Self {
-            value: &Value::Null,
+            value: &ValueKind::Null,
             text: Some(key),
             origin: key.origin,
             ..self
@@ -65,7 +65,7 @@ impl<'a, 'f> Decoder<'a, 'f> {
 
     fn entries(
         self,
-        entries: impl Iterator<Item = (&'a Traced<String>, &'a Node)>,
+        entries: impl Iterator<Item = (&'a Traced<String>, &'a Value)>,
     ) -> Result<impl Iterator<Item = (Self, Self)>, DecodeError> {
         if self.value.as_map().is_none() && !self.value.is_null() {
             return Err(self.mismatch(
@@ -100,7 +100,7 @@ impl<'a, 'f> Decoder<'a, 'f> {
         })
     }
 
-    fn mismatch(self, expected: &str, help: impl Into<Cure>) -> DecodeError {
+    fn mismatch(self, expected: &str, help: impl Into<Fix>) -> DecodeError {
         let message = format!(
             "{} must be {expected}, not {}",
             quoted(self.name),
@@ -112,8 +112,8 @@ impl<'a, 'f> Decoder<'a, 'f> {
     /// kind reads a number or `true` only without quotes.
     fn refuse_quotes(self, expected: &str) -> Result<(), DecodeError> {
         match (self.state.dialect, self.value) {
-            (Dialect::Kind, Value::Text(text)) => {
-                Err(self.mismatch(&format!("{expected} without quotes"), Cure::unquote(text)))
+            (Dialect::Kind, ValueKind::Text(text)) => {
+                Err(self.mismatch(&format!("{expected} without quotes"), Fix::unquote(text)))
             }
             _ => Ok(()),
         }
@@ -129,7 +129,7 @@ impl<'a, 'f> Decoder<'a, 'f> {
             }),
             Dialect::Kind => self
                 .text
-                .and_then(|text| Value::Plain(text.into()).to_json().as_i64())
+                .and_then(|text| ValueKind::Plain(text.into()).to_json().as_i64())
                 .map(i128::from),
         };
         let number = number.and_then(|number| T::try_from(number).ok());
@@ -159,7 +159,7 @@ impl<'a, 'f> Decoder<'a, 'f> {
             **variant == typed || (any_case && variant.eq_ignore_ascii_case(typed))
         });
         found.copied().ok_or_else(|| {
-            let help = Cure::of_slip(typed, variants.iter().copied())
+            let help = Fix::of_slip(typed, variants.iter().copied())
                 .unwrap_or_else(|| "write one of those".into());
             self.mismatch(&format!("one of {}", variants.join(", ")), help)
         })
@@ -198,9 +198,9 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
     /// The tree as it is. A quoted scalar arrives as a newtype, to tell it from a plain one.
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         match (self.value, self.text) {
-            (Value::List(_), _) => self.deserialize_seq(visitor),
-            (Value::Map(_), _) => self.deserialize_map(visitor),
-            (Value::Text(_), _) => visitor.visit_newtype_struct(self),
+            (ValueKind::List(_), _) => self.deserialize_seq(visitor),
+            (ValueKind::Map(_), _) => self.deserialize_map(visitor),
+            (ValueKind::Text(_), _) => visitor.visit_newtype_struct(self),
             (_, Some(text)) => visitor.visit_str(text),
             (_, None) => visitor.visit_unit(),
         }
@@ -256,8 +256,8 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         match (self.text, self.value) {
             (Some(text), _) => visitor.visit_str(text),
-            (None, Value::Null) => visitor.visit_str(""),
-            (None, Value::List(_)) => {
+            (None, ValueKind::Null) => visitor.visit_str(""),
+            (None, ValueKind::List(_)) => {
                 let help = repetition_advice(self.name)
                     .unwrap_or("write one value; join several with commas, in quotes");
                 Err(self.mismatch("text", help))

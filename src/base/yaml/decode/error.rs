@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::base::diagnostic::{Code, Cure, Origin, Problem};
+use crate::base::diagnostic::{Code, Fix, Origin, Problem};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}", problem.message)]
@@ -34,7 +34,7 @@ impl From<Problem> for DecodeError {
 /// `serde` carries a type's error as one string, which [`DecodeError::custom`] takes apart again.
 pub(in crate::base::yaml) fn wire_form(problem: &Problem) -> String {
     let slip = match &*problem.cure {
-        Cure::Respell { from, to } => Some((from, to)),
+        Fix::Respell { from, to } => Some((from, to)),
         _ => None,
     };
     serde_json::json!([
@@ -58,7 +58,7 @@ impl serde::de::Error for DecodeError {
         else {
             return Problem::new(Code::InvalidValue, error, "correct the value").into();
         };
-        let cure = slip.map_or(Cure::ByHand(help), |(from, to)| Cure::Respell { from, to });
+        let cure = slip.map_or(Fix::ByHand(help), |(from, to)| Fix::Respell { from, to });
         Problem::new(
             Code::from_name(&code).unwrap_or(Code::InvalidValue),
             message,

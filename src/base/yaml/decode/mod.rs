@@ -19,7 +19,7 @@ use serde::de::DeserializeOwned;
 use self::deserializer::Decoder;
 pub(super) use self::error::wire_form;
 pub(crate) use self::field_names::field_names;
-use super::{Node, Value};
+use super::{Value, ValueKind};
 use crate::base::diagnostic::{Findings, Occurrence, Origin};
 use crate::base::limits;
 
@@ -39,7 +39,7 @@ struct State<'a> {
     dialect: Dialect,
     pruned: HashSet<Occurrence>,
     /// How far each long collection has been decoded.
-    progress: RefCell<HashMap<*const Value, usize>>,
+    progress: RefCell<HashMap<*const ValueKind, usize>>,
     findings: RefCell<&'a mut Findings>,
     /// The newtype that was last asked for on a list.
     list_newtype: Cell<&'static str>,
@@ -60,8 +60,8 @@ impl<'a> State<'a> {
 
 /// Whether `T` has a newtype of this name around a list at `path`. Only decoding can tell.
 pub(crate) fn has_newtype_at<T: DeserializeOwned>(path: &[&str], name: &str) -> bool {
-    let (mut probe, mut findings) = (Node::default(), Findings::default());
-    probe.set(path, Node::list([], Origin::DEFAULT));
+    let (mut probe, mut findings) = (Value::default(), Findings::default());
+    probe.set(path, Value::list([], Origin::DEFAULT));
     let state = State::new(Dialect::Topology, &mut findings);
     drop(T::deserialize(Decoder::new(&probe, "", &state)));
     state.list_newtype.get() == name
@@ -69,7 +69,7 @@ pub(crate) fn has_newtype_at<T: DeserializeOwned>(path: &[&str], name: &str) -> 
 
 /// The value, less any parts with errors. Those are in `findings`.
 pub(crate) fn decode<T: DeserializeOwned>(
-    root: &Node,
+    root: &Value,
     dialect: Dialect,
     findings: &mut Findings,
 ) -> Option<T> {

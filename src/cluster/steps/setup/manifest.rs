@@ -10,7 +10,7 @@ use crate::cluster::Progress;
 use crate::cluster::session::{Attempt, Session, Setback};
 use crate::cluster::steps::inputs;
 use crate::cluster::system::Program;
-use crate::topology::layout::harness::SetupStep;
+use crate::topology::layout::provisioning::SetupStep;
 
 const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 /// A CRD or a namespace in the same manifest is there within a few attempts, and a typo never is.

@@ -12,7 +12,7 @@ use crate::base::diagnostic::one_line;
 use crate::base::error::Error;
 use crate::base::fingerprint::fingerprint;
 use crate::cluster::session::{Attempt, Session};
-use crate::topology::layout::harness::{Job, SetupStep};
+use crate::topology::layout::provisioning::{SetupAction, SetupStep};
 
 const CONFIG_MAP: &str = "kind-config-setup";
 const LAST_LINES: usize = 10;
@@ -45,11 +45,13 @@ pub(super) fn attempt(index: usize, step: &SetupStep, session: &mut Session<'_>)
         if had_more {
             remember(session)?;
         }
-        session.change(&step.title, |session| match &step.job {
-            Job::Apply(manifest) => manifest::apply(manifest, step, session),
-            Job::Wait(awaited) => wait::look(awaited, &session.kubectl),
-            Job::Exec { command, pools } => programs::in_nodes(command, pools.as_deref(), session),
-            Job::Run(command) => programs::on_host(command, step, session),
+        session.change(&step.title, |session| match &step.action {
+            SetupAction::Apply(manifest) => manifest::apply(manifest, step, session),
+            SetupAction::Wait(awaited) => wait::look(awaited, &session.kubectl),
+            SetupAction::Exec { command, pools } => {
+                programs::in_nodes(command, pools.as_deref(), session)
+            }
+            SetupAction::Run(command) => programs::on_host(command, step, session),
         })?;
         session.setup_done.push(hash(step));
         (session.seen.nodes, session.unknown_kinds) = (None, 0);
@@ -69,20 +71,20 @@ fn remember(session: &Session<'_>) -> Attempt {
 }
 
 fn hash(step: &SetupStep) -> String {
-    let content = if let Job::Apply(manifest) = &step.job {
+    let content = if let SetupAction::Apply(manifest) = &step.action {
         manifest::content(manifest.as_ref())
     } else {
         String::new()
     };
-    fingerprint([step.job.to_string().as_str(), &content])
+    fingerprint([step.action.to_string().as_str(), &content])
 }
 
 /// The error with the step's line.
 pub(in crate::cluster) fn failure(step: &SetupStep, error: Error, session: &Session<'_>) -> Error {
-    let lines: Vec<String> = match (error, &step.job) {
+    let lines: Vec<String> = match (error, &step.action) {
         (Error::Program { output, .. }, _) => output.lines().map(String::from).collect(),
-        (Error::MissingProgram { cause, .. }, Job::Run(_)) => vec![cause.to_string()],
-        (Error::Timeout { nodes, timeout }, Job::Wait(awaited)) => {
+        (Error::MissingProgram { cause, .. }, SetupAction::Run(_)) => vec![cause.to_string()],
+        (Error::Timeout { nodes, timeout }, SetupAction::Wait(awaited)) => {
             let pending = nodes
                 .into_iter()
                 .take(LAST_LINES / 2)

@@ -5,7 +5,7 @@ use crate::cluster::session::{Attempt, Session};
 use crate::cluster::steps::inputs;
 use crate::cluster::system::Program;
 use crate::cluster::{Progress, Started};
-use crate::topology::layout::harness::SetupStep;
+use crate::topology::layout::provisioning::SetupStep;
 use crate::topology::placeholders;
 
 pub(super) fn in_nodes(

@@ -6,9 +6,9 @@ use crate::base::error::Error;
 use crate::cluster::kubectl::Kubectl;
 use crate::cluster::session::{Attempt, Setback, wait_for};
 use crate::cluster::system::Program;
-use crate::topology::layout::harness::Awaited;
+use crate::topology::layout::provisioning::WaitSpec;
 
-pub(super) fn look(awaited: &Awaited, kubectl: &Kubectl<'_>) -> Attempt {
+pub(super) fn look(awaited: &WaitSpec, kubectl: &Kubectl<'_>) -> Attempt {
     let objects = objects(awaited, kubectl)?;
     match awaited.condition.as_deref() {
         Some("delete") => wait_for(
@@ -56,7 +56,7 @@ pub(super) fn look(awaited: &Awaited, kubectl: &Kubectl<'_>) -> Attempt {
     }
 }
 
-fn about<'a>(verb: &str, awaited: &Awaited, kubectl: &Kubectl<'a>) -> Program<'a> {
+fn about<'a>(verb: &str, awaited: &WaitSpec, kubectl: &Kubectl<'a>) -> Program<'a> {
     let command = kubectl.command(&[verb]);
     let flags = [
         ("selector", &awaited.selector),
@@ -76,7 +76,7 @@ fn about<'a>(verb: &str, awaited: &Awaited, kubectl: &Kubectl<'a>) -> Program<'a
 }
 
 /// None while the object, or its very kind, is still to come.
-fn objects(awaited: &Awaited, kubectl: &Kubectl<'_>) -> Attempt<Vec<Json>> {
+fn objects(awaited: &WaitSpec, kubectl: &Kubectl<'_>) -> Attempt<Vec<Json>> {
     let output = match about("get", awaited, kubectl)
         .flag("output", "json")
         .arg("--ignore-not-found")
@@ -182,7 +182,7 @@ pub(crate) fn hindrances(object: &Json) -> String {
 }
 
 /// A workload's own status seldom says why its pods do not run.
-pub(super) fn of_its_pods(awaited: &Awaited, kubectl: &Kubectl<'_>) -> Vec<String> {
+pub(super) fn of_its_pods(awaited: &WaitSpec, kubectl: &Kubectl<'_>) -> Vec<String> {
     let owners = objects(awaited, kubectl).unwrap_or_default();
     let Some(labels) = owners
         .iter()
@@ -194,7 +194,7 @@ pub(super) fn of_its_pods(awaited: &Awaited, kubectl: &Kubectl<'_>) -> Vec<Strin
         .iter()
         .map(|(key, value)| format!("{key}={}", value.as_str().unwrap_or_default()))
         .collect();
-    let pods = Awaited {
+    let pods = WaitSpec {
         resource: "pods".into(),
         selector: Some(selector.join(",")),
         ..awaited.clone()

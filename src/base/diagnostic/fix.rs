@@ -7,7 +7,7 @@ use super::{Origin, did_you_mean};
 
 /// One step. It is taken at the finding's own place, unless it names another.
 #[derive(Clone, Debug)]
-pub(crate) enum Cure {
+pub(crate) enum Fix {
     /// It takes a choice, or more than the file says.
     ByHand(String),
     Respell {
@@ -53,7 +53,7 @@ pub(crate) enum Cure {
     },
 }
 
-impl Cure {
+impl Fix {
     /// For a word that is near a candidate. It is made only if there is no doubt which.
     pub fn of_slip<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<Self> {
         let candidates: Vec<&str> = candidates.into_iter().collect();
@@ -87,13 +87,13 @@ impl Cure {
     }
 }
 
-impl<T: Into<String>> From<T> for Cure {
+impl<T: Into<String>> From<T> for Fix {
     fn from(advice: T) -> Self {
         Self::ByHand(advice.into())
     }
 }
 
-impl fmt::Display for Cure {
+impl fmt::Display for Fix {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let them = |labels: &[_]| {
             if labels.len() == 1 {

@@ -12,7 +12,7 @@ use crate::base::diagnostic::Traced;
 use crate::topology::placeholders;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Harness {
+pub(crate) struct Provisioning {
     pub registry: Option<Traced<LocalRegistry>>,
     pub network: Option<EngineNetwork>,
     pub extra_networks: Vec<EngineNetwork>,
@@ -48,7 +48,7 @@ pub(crate) struct ImageLoad {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct SetupStep {
-    pub job: Job,
+    pub action: SetupAction,
     /// What is shown of it. Its variables are not expanded, since their values may be secret.
     pub title: String,
     /// That of the file which states it.
@@ -57,10 +57,10 @@ pub(crate) struct SetupStep {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Job {
+pub(crate) enum SetupAction {
     /// A URL, or an absolute path.
     Apply(String),
-    Wait(Awaited),
+    Wait(WaitSpec),
     Exec {
         command: Vec<String>,
         pools: Option<Vec<String>>,
@@ -69,7 +69,7 @@ pub(crate) enum Job {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Awaited {
+pub(crate) struct WaitSpec {
     pub resource: String,
     pub selector: Option<String>,
     pub namespace: Option<String>,
@@ -94,7 +94,7 @@ pub(crate) fn is_url(manifest: &str) -> bool {
 }
 
 /// With its variables' values. Clusters keep a hash of this text, so a change to it would run their steps again.
-impl fmt::Display for Job {
+impl fmt::Display for SetupAction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let words = |command: &[String]| {
             let word = |text: String| {

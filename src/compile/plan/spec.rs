@@ -5,13 +5,13 @@ use serde_json::{Value as Json, json};
 use super::values;
 use crate::base::common::{IpFamily, PortMapping};
 use crate::base::k8s::{Taint, Version, control_plane};
-use crate::base::yaml::Node;
-use crate::kind::{Effect, KubeletSettings, NodeEffect, Reservations};
-use crate::kubeadm::Intent;
+use crate::base::yaml::Value;
+use crate::kind::{EffectiveConfig, EffectiveNode, KubeletSettings, Reservations};
+use crate::kubeadm::DesiredNode;
 use crate::topology::layout::Layout;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct StatedCluster {
+pub(crate) struct ClusterSpec {
     pub ip_family: IpFamily,
     pub has_cni: bool,
     /// Where the API server is published, if its port is stated.
@@ -21,7 +21,7 @@ pub(crate) struct StatedCluster {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Stated {
+pub(crate) struct NodeSpec {
     pub label_keys: Vec<String>,
     pub absent_labels: Vec<String>,
     pub taints: Vec<Taint>,
@@ -34,8 +34,8 @@ pub(crate) struct Stated {
     pub reservations: Reservations,
 }
 
-impl StatedCluster {
-    pub(super) fn new(effect: &Effect<'_>) -> Self {
+impl ClusterSpec {
+    pub(super) fn new(effect: &EffectiveConfig<'_>) -> Self {
         let networking = &effect.config.networking;
         let kubelet = stated_part(&effect.kubelet).unwrap_or_else(|| json!({}));
         let api_port = networking.api_mapping().map(|mapping| mapping.value);
@@ -48,7 +48,7 @@ impl StatedCluster {
     }
 }
 
-fn stated_part(node: &Node) -> Option<Json> {
+fn stated_part(node: &Value) -> Option<Json> {
     let Some(fields) = node.as_map() else {
         return node.origin.is_stated().then(|| node.to_json());
     };
@@ -63,11 +63,11 @@ fn stated_part(node: &Node) -> Option<Json> {
     }
 }
 
-impl Stated {
+impl NodeSpec {
     pub(super) fn new(
-        cluster: &Effect<'_>,
-        effect: &NodeEffect<'_>,
-        intent: Option<&Intent>,
+        cluster: &EffectiveConfig<'_>,
+        effect: &EffectiveNode<'_>,
+        intent: Option<&DesiredNode>,
         layout: Option<&Layout>,
     ) -> Self {
         let marks = intent.map_or_else(|| Self::of_config(effect), Self::of_topology);
@@ -88,7 +88,7 @@ impl Stated {
         }
     }
 
-    fn of_topology(intent: &Intent) -> Self {
+    fn of_topology(intent: &DesiredNode) -> Self {
         Self {
             label_keys: intent.labels.keys().cloned().collect(),
             absent_labels: values(&intent.absent_labels),
@@ -99,7 +99,7 @@ impl Stated {
     }
 
     /// Not kubeadm's own, which depend on a release that the config may not name.
-    fn of_config(effect: &NodeEffect<'_>) -> Self {
+    fn of_config(effect: &EffectiveNode<'_>) -> Self {
         let kubeadms = if effect.node.is_control_plane() {
             control_plane::labels(effect.release.kubernetes)
         } else {
@@ -124,7 +124,7 @@ impl Stated {
 }
 
 /// Where the image is our choice, any patch release of a stated minor will do.
-fn release(effect: &NodeEffect<'_>, layout: Option<&Layout>) -> Option<Version> {
+fn release(effect: &EffectiveNode<'_>, layout: Option<&Layout>) -> Option<Version> {
     let Some(image) = &effect.node.image else {
         return effect.node.version;
     };

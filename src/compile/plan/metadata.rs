@@ -5,7 +5,7 @@ use crate::base::k8s::Taint;
 
 /// What real and simulated nodes have alike.
 #[derive(Clone, Copy)]
-pub(crate) struct NodeMarks<'a> {
+pub(crate) struct NodeMetadata<'a> {
     pub name: &'a str,
     pub pool: Option<&'a str>,
     pub labels: &'a BTreeMap<String, String>,
@@ -14,7 +14,7 @@ pub(crate) struct NodeMarks<'a> {
 }
 
 impl PlannedNode {
-    pub(crate) fn marks(&self) -> NodeMarks<'_> {
+    pub(crate) fn metadata(&self) -> NodeMetadata<'_> {
         let Self {
             name,
             labels,
@@ -22,7 +22,7 @@ impl PlannedNode {
             annotations,
             ..
         } = self;
-        NodeMarks {
+        NodeMetadata {
             name,
             pool: self.pool.as_deref(),
             labels,
@@ -33,7 +33,7 @@ impl PlannedNode {
 }
 
 impl SimulatedNode {
-    pub(crate) fn marks(&self) -> NodeMarks<'_> {
+    pub(crate) fn metadata(&self) -> NodeMetadata<'_> {
         let Self {
             name,
             labels,
@@ -41,7 +41,7 @@ impl SimulatedNode {
             annotations,
             ..
         } = self;
-        NodeMarks {
+        NodeMetadata {
             name,
             pool: Some(&self.pool),
             labels,

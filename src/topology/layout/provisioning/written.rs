@@ -2,17 +2,17 @@
 
 use std::collections::HashMap;
 
-use super::{Awaited, Job};
+use super::{SetupAction, WaitSpec};
 use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
-use crate::base::yaml::Node;
+use crate::base::yaml::Value;
 use crate::topology::placeholders::{has_variable, shown};
 
 /// A command means the same without one of these in front, so a variable may leave it out.
 const WRAPPERS: [&str; 6] = ["sudo", "doas", "time", "timeout", "nice", "nohup"];
 
-pub(super) fn title(job: &Job, written: &Node) -> String {
+pub(super) fn title(action: &SetupAction, written: &Value) -> String {
     if !holds_a_variable(written) {
-        return job.to_string();
+        return action.to_string();
     }
     let text = |path: &[&str]| written.str_at(path).map(String::from);
     let list = |key: &str| {
@@ -30,9 +30,9 @@ pub(super) fn title(job: &Job, written: &Node) -> String {
                 .collect(),
         )
     };
-    let as_written = match job {
-        Job::Apply(_) => Job::Apply(text(&["apply"]).unwrap_or_default()),
-        Job::Wait(_) => Job::Wait(Awaited {
+    let as_written = match action {
+        SetupAction::Apply(_) => SetupAction::Apply(text(&["apply"]).unwrap_or_default()),
+        SetupAction::Wait(_) => SetupAction::Wait(WaitSpec {
             resource: text(&["wait"])
                 .or(text(&["wait", "resource"]))
                 .unwrap_or_default(),
@@ -41,23 +41,23 @@ pub(super) fn title(job: &Job, written: &Node) -> String {
             condition: text(&["wait", "for"]),
             timeout: None,
         }),
-        Job::Exec { .. } => Job::Exec {
+        SetupAction::Exec { .. } => SetupAction::Exec {
             command: list("exec").unwrap_or_default(),
             pools: list("pools"),
         },
-        Job::Run(_) => Job::Run(list("run").unwrap_or_default()),
+        SetupAction::Run(_) => SetupAction::Run(list("run").unwrap_or_default()),
     };
     as_written.to_string()
 }
 
-fn holds_a_variable(node: &Node) -> bool {
+fn holds_a_variable(node: &Value) -> bool {
     node.as_str().is_some_and(has_variable)
         || node.items().iter().any(holds_a_variable)
         || node.entries().any(|(_, value)| holds_a_variable(value))
 }
 
 /// Reports the items of a command that were dropped for being empty, where that changes what the others mean.
-pub(super) fn check_dropped(written: &[Node], kept: &[Traced<String>], findings: &mut Findings) {
+pub(super) fn check_dropped(written: &[Value], kept: &[Traced<String>], findings: &mut Findings) {
     if written.len() == kept.len() {
         return;
     }
@@ -65,7 +65,7 @@ pub(super) fn check_dropped(written: &[Node], kept: &[Traced<String>], findings:
         .iter()
         .map(|word| (word.origin.statement(), word.as_str()))
         .collect();
-    let value = |item: &Node| values.get(&item.origin.statement()).copied();
+    let value = |item: &Value| values.get(&item.origin.statement()).copied();
     let mut count_kept = 0;
     for (index, item) in written.iter().enumerate() {
         if value(item).is_some() {
@@ -90,18 +90,18 @@ pub(super) fn check_dropped(written: &[Node], kept: &[Traced<String>], findings:
 }
 
 /// As `${DEBUG:+--debug}` is.
-fn is_optional_flag(item: &Node) -> bool {
+fn is_optional_flag(item: &Value) -> bool {
     item.as_str().is_some_and(|typed| typed.contains(":+-"))
 }
 
 /// The name of the variable that an item starts with, and the text after that.
-fn first_variable(item: &Node) -> Option<(&str, &str)> {
+fn first_variable(item: &Value) -> Option<(&str, &str)> {
     let reference = item.as_str()?.strip_prefix("${")?;
     reference.split_at_checked(reference.find([':', '}'])?)
 }
 
 /// As `${SUDO:-}` and `${SLOW:+nice}` are.
-fn is_optional_wrapper(item: &Node) -> bool {
+fn is_optional_wrapper(item: &Value) -> bool {
     let Some((name, rest)) = first_variable(item) else {
         return false;
     };
@@ -115,7 +115,7 @@ fn is_optional_wrapper(item: &Node) -> bool {
 }
 
 /// For an empty item with nothing but empty ones before it. Only a wrapper and its arguments may be so.
-fn of_program(item: &Node, previous: Option<&Node>) -> Option<Finding> {
+fn of_program(item: &Value, previous: Option<&Value>) -> Option<Finding> {
     let variable = |item| first_variable(item).map(|(name, _)| name);
     let goes_with = |previous| is_optional_flag(item) || variable(item) == variable(previous);
     if is_optional_wrapper(item) || previous.is_some_and(goes_with) {
@@ -128,8 +128,8 @@ fn of_program(item: &Node, previous: Option<&Node>) -> Option<Finding> {
 
 /// `previous` is the item before as it was written, and `previous_value` its value if that was kept.
 fn of_argument(
-    item: &Node,
-    previous: Option<&Node>,
+    item: &Value,
+    previous: Option<&Value>,
     previous_value: Option<&str>,
     next: Option<&str>,
 ) -> Option<Finding> {

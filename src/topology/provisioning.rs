@@ -8,10 +8,10 @@ use super::scalars::{
     ClusterImage, EngineName, PoolName, ResourceName, Subnet, Switch, TypedDuration,
 };
 use crate::base::diagnostic::{Statement, Traced};
-use crate::base::yaml::{Node, ShortOrLong};
+use crate::base::yaml::{ShortOrLong, Value};
 
 /// Each step of `setup` before its variables were expanded.
-pub(crate) type WrittenSteps = std::collections::HashMap<Statement, Node>;
+pub(crate) type WrittenSteps = std::collections::HashMap<Statement, Value>;
 
 pub(crate) type PoolNames = Option<Vec<Traced<PoolName>>>;
 

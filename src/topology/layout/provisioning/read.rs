@@ -1,23 +1,24 @@
 //! Checks the harness's fields, and says which of them the pipe cannot give.
 
 use super::{
-    Awaited, EngineNetwork, Harness, ImageLoad, Job, LocalRegistry, SetupStep, is_url, written,
+    EngineNetwork, ImageLoad, LocalRegistry, Provisioning, SetupAction, SetupStep, WaitSpec,
+    is_url, written,
 };
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, did_you_mean, quoted};
 use crate::base::limits;
-use crate::base::yaml::{Node, ShortOrLong};
+use crate::base::yaml::{ShortOrLong, Value};
 use crate::topology::TopologyFile;
-use crate::topology::harness::{
+use crate::topology::layout::Paths;
+use crate::topology::provisioning::{
     ImageRule, LocalRegistryRule, NetworkFields, PoolNames, StepFields,
 };
-use crate::topology::layout::Paths;
 
 pub(crate) fn needs_apply(origin: Origin, what: &str) -> Finding {
     Finding::warning(Code::NeedsApply, origin, format!("no kind config can say {what}, so this waits for `kind-config apply`"))
         .help("use `kind-config up` or `run`, or `apply` after `kind create cluster`; once you do, add `allow: [needs-apply]` to the topology")
 }
 
-struct HarnessReader<'a> {
+struct ProvisioningReader<'a> {
     topology: &'a TopologyFile,
     paths: &'a Paths<'a>,
     findings: &'a mut Findings,
@@ -29,7 +30,7 @@ pub(crate) fn read(
     topology: &TopologyFile,
     paths: &Paths<'_>,
     findings: &mut Findings,
-) -> Option<Harness> {
+) -> Option<Provisioning> {
     let extra = topology.setup.get(limits::STEPS).map(|step| step.origin);
     if let Some(origin) = extra.or(topology
         .load_images
@@ -43,13 +44,13 @@ pub(crate) fn read(
         );
         return None;
     }
-    let mut reader = HarnessReader {
+    let mut reader = ProvisioningReader {
         topology,
         paths,
         is_incomplete: findings.has_errors(),
         findings,
     };
-    let mut harness = Harness {
+    let mut provisioning = Provisioning {
         registry: topology
             .local_registry
             .as_ref()
@@ -59,38 +60,43 @@ pub(crate) fn read(
             .iter()
             .filter_map(|rule| reader.image(rule))
             .collect(),
-        ..Harness::default()
+        ..Provisioning::default()
     };
     for fields in topology.setup.iter() {
-        let follows_a_program = harness
+        let follows_a_program = provisioning
             .setup
             .iter()
-            .any(|step| matches!(step.job, Job::Run(_)));
-        harness.setup.extend(reader.step(fields, follows_a_program));
+            .any(|step| matches!(step.action, SetupAction::Run(_)));
+        provisioning
+            .setup
+            .extend(reader.step(fields, follows_a_program));
     }
     if let Some(stated) = &topology.engine.network {
         let message = "no kind config can choose the engine's network, so only `kind-config up` and `run` give this";
         let help = "use one of them; or make the network, name it in KIND_EXPERIMENTAL_DOCKER_NETWORK, and allow this code";
         findings.push(Finding::warning(Code::NeedsUp, stated.origin, message).help(help));
-        harness.network = Some(network("kind", stated));
+        provisioning.network = Some(network("kind", stated));
     }
     for (name, stated) in &topology.engine.extra_networks {
         findings.push(needs_apply(name.origin, "a second network"));
-        harness.extra_networks.push(network(
+        provisioning.extra_networks.push(network(
             &name.0,
             stated.as_ref().unwrap_or(&NetworkFields::default()),
         ));
     }
     let firsts = [
         (
-            harness.registry.as_ref().map(|registry| registry.origin),
+            provisioning
+                .registry
+                .as_ref()
+                .map(|registry| registry.origin),
             "that a registry runs",
         ),
         (
             topology
                 .load_images
                 .first()
-                .filter(|_| !harness.images.is_empty())
+                .filter(|_| !provisioning.images.is_empty())
                 .map(|rule| rule.origin),
             "which images to load",
         ),
@@ -98,7 +104,7 @@ pub(crate) fn read(
             topology
                 .setup
                 .first()
-                .filter(|_| !harness.setup.is_empty())
+                .filter(|_| !provisioning.setup.is_empty())
                 .map(|step| step.origin),
             "which steps to run",
         ),
@@ -108,7 +114,7 @@ pub(crate) fn read(
             .into_iter()
             .filter_map(|(origin, what)| Some(needs_apply(origin?, what))),
     );
-    Some(harness)
+    Some(provisioning)
 }
 
 fn network(default_name: &str, fields: &NetworkFields) -> EngineNetwork {
@@ -131,7 +137,7 @@ fn network(default_name: &str, fields: &NetworkFields) -> EngineNetwork {
     }
 }
 
-impl HarnessReader<'_> {
+impl ProvisioningReader<'_> {
     fn refuse<T>(&mut self, origin: Origin, message: &str, help: &str) -> Option<T> {
         self.findings
             .push(Finding::error(Code::InvalidValue, origin, message).help(help));
@@ -239,18 +245,18 @@ impl HarnessReader<'_> {
                 "write a list such as `[helm, version]`",
             );
         }
-        let nothing = Node::default();
+        let nothing = Value::default();
         let as_written = self
             .topology
             .written_steps
             .get(&origin.statement())
             .unwrap_or(&nothing);
-        let job = match (&fields.apply, &fields.wait, &fields.exec) {
-            (Some(url), ..) if is_url(url) => Job::Apply(url.value.clone()),
-            (Some(path), ..) => Job::Apply(self.file(path, may_be_made)?),
-            (_, Some(ShortOrLong::Short(resource)), _) => Job::Wait(Awaited {
+        let action = match (&fields.apply, &fields.wait, &fields.exec) {
+            (Some(url), ..) if is_url(url) => SetupAction::Apply(url.value.clone()),
+            (Some(path), ..) => SetupAction::Apply(self.file(path, may_be_made)?),
+            (_, Some(ShortOrLong::Short(resource)), _) => SetupAction::Wait(WaitSpec {
                 resource: resource.0.clone(),
-                ..Awaited::default()
+                ..WaitSpec::default()
             }),
             (_, Some(ShortOrLong::Long(wait)), _) => {
                 let is_known = |text: &str| {
@@ -267,7 +273,7 @@ impl HarnessReader<'_> {
                         help,
                     );
                 }
-                Job::Wait(Awaited {
+                SetupAction::Wait(WaitSpec {
                     resource: wait.resource.0.clone(),
                     selector: wait.selector.clone(),
                     namespace: wait.namespace.clone(),
@@ -275,22 +281,22 @@ impl HarnessReader<'_> {
                     timeout: wait.timeout.as_ref().map(|timeout| timeout.0),
                 })
             }
-            (.., Some(command)) => Job::Exec {
+            (.., Some(command)) => SetupAction::Exec {
                 command: self.command(command, as_written.get("exec")),
                 pools: self.pools_to_run_in(&fields.pools, as_written),
             },
-            _ => Job::Run(self.command(fields.run.as_ref()?, as_written.get("run"))),
+            _ => SetupAction::Run(self.command(fields.run.as_ref()?, as_written.get("run"))),
         };
         let folder = self.paths.absolute(".", origin, self.findings)?;
         Some(SetupStep {
-            title: written::title(&job, as_written),
-            job,
+            title: written::title(&action, as_written),
+            action,
             folder,
             place: self.paths.place(origin),
         })
     }
 
-    fn command(&mut self, words: &[Traced<String>], as_written: Option<&Node>) -> Vec<String> {
+    fn command(&mut self, words: &[Traced<String>], as_written: Option<&Value>) -> Vec<String> {
         if !self.is_incomplete {
             written::check_dropped(
                 as_written.map(|list| list.items()).unwrap_or_default(),
@@ -302,7 +308,7 @@ impl HarnessReader<'_> {
     }
 
     /// Pools that are empty or expand to nothing are no pools, and not the default of all.
-    fn pools_to_run_in(&mut self, names: &PoolNames, step: &Node) -> Option<Vec<String>> {
+    fn pools_to_run_in(&mut self, names: &PoolNames, step: &Value) -> Option<Vec<String>> {
         let is_empty = names.as_ref().is_none_or(Vec::is_empty) && !self.is_incomplete;
         let Some(blank) = step.get("pools").filter(|_| is_empty) else {
             return self.pools(names);
@@ -319,7 +325,7 @@ impl HarnessReader<'_> {
 
     fn file(&mut self, typed: &Traced<String>, may_be_absent: bool) -> Option<String> {
         let path = self.paths.absolute(typed, typed.origin, self.findings)?;
-        if !may_be_absent && !self.paths.surroundings.exists(path.as_ref()) {
+        if !may_be_absent && !self.paths.host.exists(path.as_ref()) {
             let finding = Finding::warning(
                 Code::MissingInput,
                 typed.origin,
