@@ -49,8 +49,7 @@ mod world;
 
 // For the binary, which writes its files as the library writes a kubeconfig. They are no part of the API.
 pub use crate::api::{
-    Compiled, Pool, STARTER, Topology, check, check_with_fixes, fix, import, known_releases, plan,
-    schema,
+    Pool, STARTER, check, check_with_fixes, fix, import, known_releases, plan, schema,
 };
 pub use crate::base::common::{Mount, PortMapping, Propagation, Protocol, Role};
 pub use crate::base::diagnostic::{Code, Diagnostic, Replacement, Report, Severity, Source};
@@ -73,4 +72,5 @@ pub use crate::compile::plan::{
     Plan, PlannedNode, PlannedPool, PlannedStep, SimulatedNode, Toleration,
 };
 pub use crate::compile::render::NodePatch;
+pub use crate::compile::{Compiled, Topology};
 pub use crate::kind::Deferred;

@@ -4,7 +4,6 @@ mod pool;
 mod topology;
 
 pub use self::pool::Pool;
-pub use self::topology::{Compiled, Topology};
 use crate::base::diagnostic::{Report, Source};
 use crate::base::options::{ImportOptions, Options};
 use crate::base::outcome::Outcome;

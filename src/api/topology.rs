@@ -1,50 +1,24 @@
+//! The public methods of [`Topology`] and [`Compiled`].
+
 use std::path::Path;
 
 use serde::Serialize;
 use serde_json::json;
 
 use super::Pool;
-use crate::base::diagnostic::{Code, Diagnostic, Finding, Findings, Origin, Report, Source};
+use crate::base::diagnostic::{Code, Finding, Origin, Report, Source};
 use crate::base::error::Error;
-use crate::base::failure::StartFailure;
-use crate::base::fingerprint::fingerprint;
-use crate::base::k8s::{KubeadmApi, Version};
+use crate::base::k8s::KubeadmApi;
 use crate::base::options::Options;
 use crate::base::outcome::Outcome;
 use crate::base::yaml;
 use crate::base::yaml::Value;
-use crate::cluster::step_list::{Blueprint, UpSteps};
-use crate::cluster::system::Machine;
-use crate::cluster::{step_list, system};
-use crate::compile::pipeline::Model;
+use crate::cluster::system::{Machine, write_generated_folder};
 use crate::compile::plan::Plan;
-use crate::compile::record::Record;
 use crate::compile::render::NodePatch;
-use crate::compile::{pipeline, render};
-use crate::kind::{GeneratedFolder, Quantities, Target};
+use crate::compile::{Compiled, Topology, render};
+use crate::kind::Target;
 use crate::topology::escape_all;
-
-/// A description of a cluster: layers that merge in order, and options. Building one never fails;
-/// [`Topology::compile`] reports every problem at once.
-///
-/// ```
-/// use kind_config::{Pool, Topology};
-///
-/// let topology = Topology::from_yaml("pools:\n  workers: ${WORKERS}")
-///     .var("WORKERS", "2")
-///     .pool(Pool::workers("spot", 1).taint("spot:PreferNoSchedule"))
-///     .kubernetes_version("1.34");
-/// assert_eq!(topology.compile()?.plan().nodes.len(), 4);
-/// # Ok::<(), kind_config::Error>(())
-/// ```
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct Topology {
-    layers: Vec<Source>,
-    options: Options,
-    /// The name that [`Topology::uniquely_named`] made up.
-    unique_name: Option<String>,
-}
 
 impl Topology {
     /// A cluster of one node.
@@ -151,119 +125,22 @@ impl Topology {
 
     /// The keys of `clusters`. There are none if one has been picked, or if the layers cannot be read.
     pub fn clusters(&self) -> Vec<String> {
-        let is_picked = self
-            .options
-            .cluster
-            .as_ref()
-            .is_some_and(|name| !name.is_empty());
-        if is_picked
-            || !self
-                .layers
-                .iter()
-                .any(|layer| layer.text().contains("clusters"))
-        {
-            return Vec::new();
-        }
-        let outcome = pipeline::run(&self.layers, &self.options, &Machine, |run| {
-            Some(crate::topology::cluster_names(&run.layers()?))
-        });
-        outcome.value.unwrap_or_default()
+        self.keys(&Machine)
     }
 
-    /// Each of its clusters, with its key if it is one of `clusters`.
+    /// Returns a topology for each cluster, with its key if it is one of `clusters`.
     pub fn each_cluster(&self) -> Vec<(Option<String>, Self)> {
-        let keys = self.clusters();
-        if keys.is_empty() {
-            return vec![(None, self.clone())];
-        }
-        keys.into_iter()
-            .map(|key| (Some(key.clone()), self.clone().cluster(&key)))
-            .collect()
+        self.split(&Machine)
     }
 
-    pub(crate) fn has_name_option(&self) -> bool {
-        self.options
-            .name
-            .as_ref()
-            .is_some_and(|name| !name.is_empty())
-    }
-
-    /// The name that `--name` or `KIND_CLUSTER_NAME` gives, if it needs nothing of the files.
-    pub(crate) fn name_from_outside(&self) -> Option<&str> {
-        if self.options.cluster.is_some() {
-            return None;
-        }
-        if self.has_name_option() {
-            return self.options.name.as_deref();
-        }
-        // The file's name may be built from the variable, or be meant to, and would win.
-        if self
-            .layers
-            .iter()
-            .any(|layer| layer.text().contains("KIND_CLUSTER"))
-        {
-            return None;
-        }
-        self.options
-            .ambient_name
-            .as_deref()
-            .filter(|name| !name.is_empty())
-    }
-
-    /// Every problem of every cluster.
+    /// Finds every problem of every cluster.
     pub fn check(&self) -> Report {
         super::check(&self.layers, &self.options)
     }
 
-    /// The same, with a name that no other cluster has. It starts with the stated one.
+    /// Gives the topology a name that no other cluster has: its own, with a random suffix.
     pub fn uniquely_named(self) -> Self {
-        /// With a dash and six random characters, it fits the 40 that any cluster's name may have.
-        const LONGEST_PREFIX: usize = 33;
-        let key = self
-            .clusters()
-            .into_iter()
-            .next()
-            .or(self.options.cluster.clone())
-            .unwrap_or_default();
-        // `up` finds any fault but that of the name, which a unique one replaces.
-        let stated = self
-            .clone()
-            .cluster(&key)
-            .cluster_name()
-            .unwrap_or_else(|_| crate::kind::DEFAULT_NAME.into());
-        let shared = if key.is_empty() {
-            &stated
-        } else {
-            stated
-                .strip_suffix(&format!("-{key}"))
-                .unwrap_or(crate::kind::DEFAULT_NAME)
-        };
-        let prefix: String = shared
-            .chars()
-            .take(LONGEST_PREFIX.saturating_sub(key.len()).max(1))
-            .collect();
-        let random =
-            std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()) & 0xff_ffff;
-        let name = format!("{}-{random:06x}", prefix.trim_end_matches('.'));
-        Self {
-            unique_name: Some(name.clone()),
-            ..self
-        }
-        .name(&name)
-    }
-
-    pub(crate) fn has_unique_name(&self) -> bool {
-        self.unique_name.is_some() && self.unique_name == self.options.name
-    }
-
-    /// The same, without the warnings of what `up` does itself.
-    pub(crate) fn for_up(&self) -> Self {
-        let mut topology = self.clone();
-        topology
-            .options
-            .allow
-            .extend([Code::NeedsApply, Code::NeedsUp, Code::MissingInput]);
-        topology
+        self.with_name_suffix(crate::cluster::system::random(), &Machine)
     }
 
     /// Sets a variable.
@@ -278,182 +155,32 @@ impl Topology {
     ///
     /// [`Error::Invalid`], with every problem found.
     pub fn compile(&self) -> Result<Compiled, Error> {
-        self.compile_for(Target::default(), &self.options, |_, _| ())
-            .map(|(compiled, ())| compiled)
-    }
-
-    /// The steps that make its cluster with the installed kind, or that reuse one.
-    pub(crate) fn steps(
-        &self,
-        installed: Option<Version>,
-        may_reuse: bool,
-    ) -> Result<(Compiled, UpSteps), Error> {
-        let options = self.for_up().options;
-        let target = Target::installed(installed);
-        let (compiled, record) = self.compile_for(target, &options, |model, plan| {
-            Record::new(model.layout, model.effect, plan, &Machine)
-        })?;
-        let first_fingerprint = if may_reuse {
-            self.first_fingerprint(installed)
-        } else {
-            None
-        };
-        let Compiled {
-            plan,
-            config,
-            generated_folders,
-            ..
-        } = &compiled;
-        let steps = step_list::for_up(Blueprint {
-            plan,
-            config,
-            generated_folders,
-            record,
-            first_fingerprint,
-        });
-        Ok((compiled, steps))
-    }
-
-    /// Refuses sizes that are more than the engine has.
-    pub(crate) fn check_sizes(
-        &self,
-        capacity: &Quantities,
-        installed: Option<Version>,
-    ) -> Result<(), Error> {
-        let outcome = self.with_model(
-            Target::installed(installed),
-            &self.for_up().options,
-            |model, findings| {
-                crate::check::past_the_engine(model.effect, model.intents, capacity, findings);
-                Some(())
-            },
-        );
-        outcome.into_result().map(drop)
-    }
-
-    /// The line that a failed start points at.
-    pub(crate) fn locate(
-        &self,
-        failure: &StartFailure,
-        installed: Option<Version>,
-    ) -> Option<Diagnostic> {
-        let outcome = self.with_model(
-            Target::installed(installed),
-            &self.lenient_options(),
-            |model, findings| {
-                findings.push(crate::check::blame::finding(failure, model.effect)?);
-                Some(())
-            },
-        );
-        outcome
-            .report
-            .diagnostics()
-            .iter()
-            .find(|diagnostic| diagnostic.code == Code::StartFailed)
-            .cloned()
-    }
-
-    fn first_fingerprint(&self, installed: Option<Version>) -> Option<String> {
-        let target = Target {
-            installed,
-            is_first_release: true,
-        };
-        let (compiled, ()) = self
-            .compile_for(target, &self.lenient_options(), |_, _| ())
-            .ok()?;
-        Some(fingerprint([compiled.config()]))
-    }
-
-    fn compile_for<T>(
-        &self,
-        target: Target,
-        options: &Options,
-        also: impl FnOnce(&Model<'_>, &Plan) -> T,
-    ) -> Result<(Compiled, T), Error> {
-        let outcome = self.with_model(target, options, |model, findings| {
-            let plan = model.plan();
-            let config = findings.accept(render::config(model.effect.config, &plan))?;
-            let (more, generated_folders) = (also(model, &plan), model.generated_folders.to_vec());
-            Some((
-                Compiled {
-                    plan,
-                    config,
-                    warnings: Report::default(),
-                    generated_folders,
-                },
-                more,
-            ))
-        });
-        outcome.into_result().map(|((compiled, more), warnings)| {
-            (
-                Compiled {
-                    warnings,
-                    ..compiled
-                },
-                more,
-            )
+        let (compiled, warnings) = self
+            .with_model(Target::default(), &Machine, Compiled::new)
+            .into_result()?;
+        Ok(Compiled {
+            warnings,
+            ..compiled
         })
-    }
-
-    fn with_model<T>(
-        &self,
-        target: Target,
-        options: &Options,
-        finish: impl FnOnce(&Model<'_>, &mut Findings) -> Option<T>,
-    ) -> Outcome<T> {
-        pipeline::run(&self.layers, options, &Machine, |run| {
-            let layers = run.layers()?;
-            run.topology(layers, target, finish)
-        })
-    }
-
-    /// For work that a warning must not stop.
-    fn lenient_options(&self) -> Options {
-        Options {
-            strict: false,
-            ..self.options.clone()
-        }
     }
 
     /// Each node's `InitConfiguration` or `JoinConfiguration` patch, in the shape of `api`, or else
     /// in the newest shape that the node's kubeadm reads.
     pub fn patches(&self, api: Option<KubeadmApi>) -> Outcome<Vec<NodePatch>> {
-        self.with_model(Target::default(), &self.options, |model, _| {
+        self.with_model(Target::default(), &Machine, |model, _| {
             Some(render::node_patches(model.effect, api))
         })
     }
 
-    /// The cluster's name. A valid stated name does not need the rest of the topology to be right.
+    /// The cluster's name. A valid name does not need the rest of the topology to be right.
     ///
     /// # Errors
     ///
     /// [`Error::Invalid`] if a layer is not a topology, if the name is invalid, or if there is no
     /// name and the topology has an error.
     pub fn cluster_name(&self) -> Result<String, Error> {
-        let outcome = pipeline::run(&self.layers, &self.lenient_options(), &Machine, |run| {
-            let layers = run.layers()?;
-            run.name(layers)
-        });
-        outcome.into_result().map(|(name, _)| name)
+        self.read_name(&Machine)
     }
-
-    /// The same, but a name that was meant and came out empty is an error, and does not give the default.
-    pub(crate) fn explicit_name(&self) -> Result<String, Error> {
-        let outcome = pipeline::run(&self.layers, &self.lenient_options(), &Machine, |run| {
-            let layers = run.layers()?;
-            run.explicit_name(layers)
-        });
-        outcome.into_result().map(|(name, _)| name)
-    }
-}
-
-/// A topology that has passed every check.
-#[derive(Clone, Debug)]
-pub struct Compiled {
-    plan: Plan,
-    config: String,
-    warnings: Report,
-    generated_folders: Vec<GeneratedFolder>,
 }
 
 impl Compiled {
@@ -480,6 +207,6 @@ impl Compiled {
     pub fn write_side_files(&self) -> Result<(), Error> {
         self.generated_folders
             .iter()
-            .try_for_each(system::write_generated_folder)
+            .try_for_each(write_generated_folder)
     }
 }

@@ -1,10 +1,11 @@
-//! Finds the line of a topology that a failed start points at. It knows no mistake, only names.
+//! Finds the line of a topology that a failed start points at, by the settings that its error message names.
 
+use crate::base::common::PortMapping;
 use crate::base::diagnostic::{Code, Finding, Origin, Traced};
 use crate::base::failure::{Cause, StartFailure};
 use crate::base::k8s::Component;
 use crate::base::yaml::Value;
-use crate::kind::{EffectiveConfig, EffectiveNode};
+use crate::kind::EffectiveConfig;
 
 /// Keys that say nothing by themselves.
 const COMMON_KEYS: [&str; 9] = [
@@ -19,7 +20,7 @@ const COMMON_KEYS: [&str; 9] = [
     "config",
 ];
 
-/// Something stated, as an error might name it.
+/// A setting of the topology, as an error message might name it.
 struct Suspect {
     key: String,
     value: String,
@@ -28,145 +29,171 @@ struct Suspect {
     line: Option<String>,
 }
 
-pub(crate) fn finding(failure: &StartFailure, effect: &EffectiveConfig<'_>) -> Option<Finding> {
-    match &failure.cause {
-        Cause::Component { node, component } => {
-            let node = effect.nodes.iter().find(|each| each.container == *node)?;
-            let suspects = suspects(component, node, effect);
-            let error = without_header(&failure.said).to_lowercase();
-            let scored = suspects
-                .iter()
-                .filter(|suspect| suspect.origin.is_stated())
-                .map(|each| (each.score(&error), each));
-            let (_, suspect) = scored
-                .filter(|(score, _)| *score > 0)
-                .max_by_key(|(score, each)| (*score, each.key.len()))?;
-            let finding = Finding::error(
-                Code::StartFailed,
-                suspect.origin,
-                format!("the error of {component} names this"),
-            );
-            Some(
-                Finding {
-                    focus: suspect.line.clone(),
-                    ..finding
+/// The settings of a topology that can fail a start, by the program that reads them.
+pub(crate) struct Blame {
+    components: Vec<(&'static str, Vec<Suspect>)>,
+    kubeadm: Vec<Suspect>,
+    kubelet: Vec<Suspect>,
+    /// Gates, APIs and containerd's settings, which show in the errors of any program.
+    global: Vec<Suspect>,
+    nodes: Vec<NodeSuspects>,
+    ports: Vec<Traced<PortMapping>>,
+    images: Vec<Traced<String>>,
+}
+
+struct NodeSuspects {
+    container: String,
+    kubelet: Vec<Suspect>,
+    mounts: Vec<Suspect>,
+}
+
+impl Blame {
+    pub fn new(effect: &EffectiveConfig<'_>) -> Self {
+        let config = effect.config;
+        let mut components = Vec::new();
+        for component in Component::CLUSTER {
+            let own = component
+                .args_path()
+                .first()
+                .and_then(|field| effect.cluster.get(field));
+            components.push((
+                component.program(),
+                suspects([own, effect.cluster.get("imageRepository")]),
+            ));
+        }
+        let mut global = Vec::new();
+        for name in config
+            .feature_gates
+            .keys()
+            .chain(config.runtime_config.keys())
+        {
+            global.push(Suspect::new(name, name, name.origin));
+        }
+        for patch in config
+            .containerd_patches
+            .iter()
+            .chain(&config.containerd_json_patches)
+        {
+            for line in patch.lines().map(str::trim) {
+                if let Some((key, value)) = line.split_once(['=', ':']) {
+                    let value = value.trim().trim_matches(['"', '\'']);
+                    global.push(Suspect {
+                        line: Some(line.into()),
+                        ..Suspect::new(key.trim(), value, patch.origin)
+                    });
                 }
-                .help("correct it as the error says, or remove it"),
-            )
+            }
         }
-        Cause::PortInUse(Some(port)) => {
-            let origin = effect
-                .config
-                .host_ports()
-                .iter()
-                .find(|stated| stated.host_port == i32::from(*port))?
-                .origin;
-            Some(
-                Finding::error(Code::StartFailed, origin, format!("this needs port {port}"))
-                    .help("free it, or state another"),
-            )
+        let mut nodes = Vec::new();
+        for node in &effect.nodes {
+            let mounts = node.node.mounts.iter();
+            nodes.push(NodeSuspects {
+                container: node.container.clone(),
+                kubelet: suspects([node.node.kubelet_patch.as_deref(), Some(&node.registration)]),
+                mounts: mounts
+                    .map(|mount| Suspect::new("", &mount.container_path, mount.origin))
+                    .collect(),
+            });
         }
-        Cause::ImagePull(name) => {
-            let mut images = effect
-                .config
+        Self {
+            components,
+            kubeadm: suspects([Some(&effect.cluster), Some(&effect.kube_proxy)]),
+            kubelet: suspects([Some(&effect.kubelet)]),
+            global,
+            nodes,
+            ports: config.host_ports(),
+            images: config
                 .nodes
                 .iter()
-                .filter_map(|node| node.image.as_ref());
-            let origin = images
-                .find(|image| image.value == *name && image.origin.is_stated())?
-                .origin;
-            Some(
-                Finding::error(Code::StartFailed, origin, "this chooses the image")
-                    .help("make sure that the engine has it, or can pull it"),
-            )
+                .filter_map(|node| node.image.clone())
+                .collect(),
         }
-        _ => None,
+    }
+
+    pub fn finding(&self, failure: &StartFailure) -> Option<Finding> {
+        let error = |origin, message: String| Finding::error(Code::StartFailed, origin, message);
+        match &failure.cause {
+            Cause::Component { node, component } => {
+                let suspect = self.likeliest(node, component, &failure.said)?;
+                let mut finding = error(
+                    suspect.origin,
+                    format!("the error of {component} names this"),
+                );
+                finding.focus.clone_from(&suspect.line);
+                Some(finding.help("correct it as the error says, or remove it"))
+            }
+            Cause::PortInUse(Some(port)) => {
+                let mapping = self
+                    .ports
+                    .iter()
+                    .find(|mapping| mapping.host_port == i32::from(*port))?;
+                Some(
+                    error(mapping.origin, format!("this needs port {port}"))
+                        .help("free it, or choose another"),
+                )
+            }
+            Cause::ImagePull(name) => {
+                let image = self
+                    .images
+                    .iter()
+                    .find(|image| image.value == *name && image.origin.is_stated())?;
+                let finding = error(image.origin, "this chooses the image".into());
+                Some(finding.help("make sure that the engine has it, or can pull it"))
+            }
+            _ => None,
+        }
+    }
+
+    /// Returns the setting that a program's error message names most surely.
+    fn likeliest(&self, container: &str, program: &str, message: &str) -> Option<&Suspect> {
+        let node = self.nodes.iter().find(|node| node.container == container)?;
+        let mut lists = match self.components.iter().find(|(name, _)| *name == program) {
+            Some((_, own)) => vec![own],
+            None if program == "containerd" => Vec::new(),
+            None if program == "kubeadm" => vec![&self.kubeadm, &self.kubelet, &node.kubelet],
+            None => vec![&self.kubelet, &node.kubelet],
+        };
+        lists.extend([&node.mounts, &self.global]);
+
+        let message = without_header(message).to_lowercase();
+        lists
+            .into_iter()
+            .flatten()
+            .filter(|suspect| suspect.origin.is_stated() && suspect.score(&message) > 0)
+            .max_by_key(|suspect| (suspect.score(&message), suspect.key.len()))
     }
 }
 
-/// What is stated for this component on this node.
-fn suspects(
-    component: &str,
-    node: &EffectiveNode<'_>,
-    effect: &EffectiveConfig<'_>,
-) -> Vec<Suspect> {
-    let config = effect.config;
+fn suspects<const N: usize>(documents: [Option<&Value>; N]) -> Vec<Suspect> {
     let mut all = Vec::new();
-    let documents = match Component::CLUSTER
-        .into_iter()
-        .find(|each| each.program() == component)
-    {
-        Some(own) => vec![
-            own.args_path()
-                .first()
-                .and_then(|field| effect.cluster.get(field)),
-            effect.cluster.get("imageRepository"),
-        ],
-        None if component == "containerd" => Vec::new(),
-        None => vec![
-            Some(&effect.cluster).filter(|_| component == "kubeadm"),
-            Some(&effect.kube_proxy).filter(|_| component == "kubeadm"),
-            Some(&effect.kubelet),
-            node.node.kubelet_patch.as_deref(),
-            Some(&node.registration),
-        ],
-    };
     for document in documents.into_iter().flatten() {
         collect(&Traced::default(), document, &mut all);
-    }
-    let switches = config
-        .feature_gates
-        .keys()
-        .chain(config.runtime_config.keys());
-    all.extend(switches.map(|name| Suspect::new(name, name, name.origin)));
-    all.extend(
-        node.node
-            .mounts
-            .iter()
-            .map(|mount| Suspect::new("", &mount.container_path, mount.origin)),
-    );
-    // containerd's settings also show in the errors of those that it runs.
-    for patch in config
-        .containerd_patches
-        .iter()
-        .chain(&config.containerd_json_patches)
-    {
-        for line in patch.lines().map(str::trim) {
-            let Some((key, value)) = line.split_once(['=', ':']) else {
-                continue;
-            };
-            let suspect = Suspect::new(
-                key.trim(),
-                value.trim().trim_matches(['"', '\'']),
-                patch.origin,
-            );
-            all.push(Suspect {
-                line: Some(line.into()),
-                ..suspect
-            });
-        }
     }
     all
 }
 
-fn collect(key: &Traced<String>, node: &Value, all: &mut Vec<Suspect>) {
+fn collect(key: &Traced<String>, setting: &Value, all: &mut Vec<Suspect>) {
     // kind spreads these over every component, and they are suspects one by one.
-    if node.origin.is_derived() && ["feature-gates", "runtime-config"].contains(&key.as_str()) {
+    if setting.origin.is_derived() && ["feature-gates", "runtime-config"].contains(&key.as_str()) {
         return;
     }
-    if let Some(value) = node.as_str() {
-        let origin = if node.origin.is_stated() {
-            key.origin.or(node.origin).to(node.origin)
+    if let Some(value) = setting.as_str() {
+        let origin = if setting.origin.is_stated() {
+            key.origin.or(setting.origin).to(setting.origin)
         } else {
-            node.origin
+            setting.origin
         };
         all.push(Suspect::new(key, value, origin));
-    } else if node.entries().any(|(_, child)| child.origin.is_stated()) {
+    } else if setting.entries().any(|(_, child)| child.origin.is_stated()) {
         all.push(Suspect::new(key, "", key.origin));
     }
-    node.entries()
+    setting
+        .entries()
         .for_each(|(key, child)| collect(key, child, all));
-    node.items().iter().for_each(|item| collect(key, item, all));
+    setting
+        .items()
+        .iter()
+        .for_each(|item| collect(key, item, all));
 }
 
 impl Suspect {

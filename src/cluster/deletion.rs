@@ -9,9 +9,9 @@ use super::ownership;
 use super::ownership::Abandoned;
 use super::preflight::Passed;
 use super::steps::create::Created;
-use crate::api::Topology;
 use crate::base::error::Error;
 use crate::cluster::system::Executor;
+use crate::compile::Topology;
 use crate::kind::is_cluster_name;
 
 const TIMEOUT: Duration = Duration::from_secs(300);
@@ -30,7 +30,7 @@ impl ExplicitName {
     }
 
     pub fn of(topology: &Topology) -> Result<Self, Error> {
-        Self::typed(&topology.explicit_name()?)
+        Self::typed(&topology.explicit_name(&crate::cluster::system::Machine)?)
     }
 
     pub fn as_str(&self) -> &str {

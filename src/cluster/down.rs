@@ -7,10 +7,10 @@ use super::kind::Kind;
 use super::locks::ClusterLocks;
 use super::preflight::Passed;
 use super::{Progress, preflight, rollback};
-use crate::api::Topology;
 use crate::base::diagnostic::listed;
 use crate::base::error::Error;
 use crate::cluster::system::{Executor, Machine, System};
+use crate::compile::Topology;
 
 /// A cluster's name, with its key if it is one of `clusters`.
 type Keyed = (Option<String>, ExplicitName);

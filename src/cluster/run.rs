@@ -4,9 +4,9 @@ use super::kind::Kind;
 use super::release::release;
 use super::up_all::OnProgress;
 use super::{Existing, Progress, Started, UpOptions, rollback, up_all};
-use crate::api::Topology;
 use crate::base::error::Error;
 use crate::cluster::system::{Executor, Machine, System};
+use crate::compile::Topology;
 
 /// Starts a topology's clusters, calls `command`, and deletes the clusters that it made. One that another `run` has
 /// reused meanwhile is left for that to delete.

@@ -5,11 +5,11 @@ use tempfile::TempDir;
 use super::release::release;
 use super::up::up_one;
 use super::{Started, UpOptions};
-use crate::api::Topology;
 use crate::base::diagnostic::Report;
 use crate::base::error::Error;
 use crate::cluster::system;
 use crate::cluster::system::{Executor, Machine, System};
+use crate::compile::Topology;
 use crate::compile::plan::{Plan, PlannedPool};
 
 const KEEP_VARIABLE: &str = "KIND_CONFIG_KEEP";

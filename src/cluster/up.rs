@@ -4,9 +4,9 @@ use super::locks::ClusterLocks;
 use super::session::Session;
 use super::up_target::UpTarget;
 use super::{Progress, Started, UpOptions, locks, stages};
-use crate::api::Topology;
 use crate::base::error::Error;
 use crate::cluster::system::{Executor, Machine, System};
+use crate::compile::Topology;
 
 /// Checks a topology against the installed kind, creates its cluster, makes the deferred changes, and
 /// waits until every node takes pods. A cluster that it fails to finish is deleted.

@@ -6,9 +6,9 @@ use super::locks::ClusterLocks;
 use super::session::Session;
 use super::up_target::UpTarget;
 use super::{Progress, Started, UpOptions, kubeconfig, locks, rollback, stages};
-use crate::api::Topology;
 use crate::base::error::Error;
 use crate::cluster::system::{Executor, Machine, System};
+use crate::compile::Topology;
 
 /// Gets the progress of several clusters, each with its key if it has one.
 pub(super) type OnProgress<'a> = dyn Fn(Option<&str>, Progress<'_>) + Sync + 'a;
@@ -47,12 +47,12 @@ pub(super) fn compile_and_lock(
 ) -> Result<(Vec<UpTarget>, ClusterLocks), Error> {
     let clusters = topology.each_cluster();
     if clusters.iter().any(|(key, _)| key.is_some()) {
-        let report = topology.for_up().check();
+        let report = topology.check_for_up(&Machine);
         if report.has_errors() {
             return Err(Error::Invalid(report));
         }
     }
-    let mut targets = Vec::new();
+    let mut targets: Vec<UpTarget> = Vec::new();
     for (key, topology) in clusters {
         let target = UpTarget::new(key, topology, options, executor)?;
         on_progress(
@@ -61,6 +61,12 @@ pub(super) fn compile_and_lock(
         );
         targets.push(target);
     }
+    crate::compile::UpModel::check_together(
+        &targets
+            .iter()
+            .map(|target| &target.model)
+            .collect::<Vec<_>>(),
+    )?;
     let locks = ClusterLocks::take(
         targets.iter().map(UpTarget::name),
         executor,

@@ -4,12 +4,12 @@ use super::UpOptions;
 use super::engine::Engine;
 use super::kind::Kind;
 use super::ownership::Owner;
-use crate::api::{Compiled, Topology};
 use crate::base::error::Error;
 use crate::base::k8s::Version;
-use crate::cluster::step_list::UpSteps;
+use crate::cluster::step_list::{Blueprint, UpSteps, for_up};
 use crate::cluster::system;
-use crate::cluster::system::Executor;
+use crate::cluster::system::{Executor, Machine};
+use crate::compile::{Compiled, Topology};
 
 pub(super) struct UpTarget {
     /// Its key, if it is one of `clusters`.
@@ -20,6 +20,7 @@ pub(super) struct UpTarget {
     /// The release of kind.
     pub installed: Option<Version>,
     pub compiled: Compiled,
+    pub model: crate::compile::UpModel,
     pub steps: UpSteps,
     /// The process that a new cluster is for.
     pub owner: Option<Owner>,
@@ -44,19 +45,18 @@ impl UpTarget {
         logs.as_deref().map(system::check_folder).transpose()?;
         let installed = Kind::version(executor);
         // A mistake in the topology is worth knowing of even where there is no kind.
-        let (compiled, steps) = topology.steps(
-            installed.as_ref().ok().copied().flatten(),
-            options.existing.may_reuse(),
-        )?;
+        let version = installed.as_ref().ok().copied().flatten();
+        let model =
+            topology.compile_for_up(version, || Engine::new(executor).capacity(), &Machine)?;
         let installed = installed?;
-        if compiled
-            .plan()
-            .nodes
-            .iter()
-            .any(|node| !node.resources.is_empty() || node.spec.reservations.is_stated())
-        {
-            topology.check_sizes(&Engine::new(executor).capacity(), installed)?;
-        }
+        let compiled = model.compiled.clone();
+        let steps = for_up(Blueprint {
+            plan: &compiled.plan,
+            config: &compiled.config,
+            generated_folders: &compiled.generated_folders,
+            record: model.record.clone(),
+            first_fingerprint: None,
+        });
         Ok(Self {
             key,
             topology,
@@ -66,6 +66,7 @@ impl UpTarget {
             },
             installed,
             compiled,
+            model,
             steps,
             owner,
         })

@@ -1,8 +1,14 @@
 //! The pipeline from files to a plan and a kind config, and the two commands that rewrite files by running it.
 
+mod compiled;
 pub(crate) mod fix;
 pub(crate) mod import;
 pub(crate) mod pipeline;
 pub(crate) mod plan;
 pub(crate) mod record;
 pub(crate) mod render;
+mod topology;
+
+pub use self::compiled::Compiled;
+pub(crate) use self::compiled::UpModel;
+pub use self::topology::Topology;

@@ -145,6 +145,15 @@ impl Findings {
         }
     }
 
+    /// Takes out all findings so far.
+    pub fn split_off(&mut self) -> Self {
+        let empty = Self {
+            is_for_fixing: self.is_for_fixing,
+            ..Self::default()
+        };
+        std::mem::replace(self, empty)
+    }
+
     /// How many findings of a code are kept.
     pub fn limit(&self, code: Code) -> usize {
         if self.is_for_fixing && code == Code::UnknownField {

@@ -82,7 +82,7 @@ pub(super) fn explain(error: Error, session: &mut Session<'_>) -> Error {
     StartFailure {
         diagnostic: session
             .target
-            .and_then(|target| target.topology.locate(&failure, target.installed)),
+            .and_then(|target| target.model.locate(&failure)),
         ..failure
     }
     .into()

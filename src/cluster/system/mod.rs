@@ -111,3 +111,8 @@ pub(crate) fn check_folder(folder: &Path) -> Result<(), Error> {
         .map(drop)
         .map_err(write_error(folder))
 }
+
+/// Returns a random number, for a name that no other cluster has.
+pub(crate) fn random() -> u64 {
+    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ())
+}

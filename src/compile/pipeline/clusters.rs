@@ -1,65 +1,96 @@
-//! What can only be checked with all of a topology's clusters in view.
+//! The checks that need all of a topology's clusters in view.
 
 use std::collections::HashMap;
 
 use super::Run;
-use crate::base::common::{PortMapping, Protocol};
+use crate::base::common::PortMapping;
 use crate::base::diagnostic::{Code, Finding, Traced, quoted};
 use crate::base::yaml::Value;
-use crate::kind::Target;
+use crate::kind::{Config, Target};
 
-/// A cluster's key, and a port of its.
-type Taker = (String, Traced<PortMapping>);
+/// What a cluster needs for itself alone: its name, and its ports of the host.
+pub(crate) struct ClusterClaims {
+    key: String,
+    name: Traced<String>,
+    ports: Vec<Traced<PortMapping>>,
+}
+
+impl ClusterClaims {
+    pub fn of(key: Option<String>, config: &Config) -> Self {
+        let mut ports = config.host_ports();
+        ports.retain(|port| port.host_port > 0);
+        Self {
+            key: key.unwrap_or_default(),
+            name: config.name.clone(),
+            ports,
+        }
+    }
+}
 
 impl Run<'_> {
-    /// Checks the one cluster that is meant, or else each, and their names and host ports against one another.
+    /// Checks the cluster that was picked, or else each cluster and their claims against one another.
     pub fn every_cluster(&mut self, layers: Vec<Value>) -> Option<()> {
-        let names = crate::topology::cluster_names(&layers);
-        if names.is_empty() || self.cluster.is_some() {
+        let keys = crate::topology::cluster_names(&layers);
+        if keys.is_empty() || self.cluster.is_some() {
             return self.topology(layers, Target::default(), |_, _| Some(()));
         }
-        let mut taken: HashMap<(i32, Protocol), Vec<Taker>> = HashMap::new();
-        let mut keys_by_name = HashMap::new();
-        for name in names {
-            self.cluster = Some(name.clone());
-            let found = self.topology(layers.clone(), Target::default(), |model, _| {
-                Some((
-                    model.effect.config.name.clone(),
-                    model.effect.config.host_ports(),
-                ))
-            });
-            let Some((whole_name, ports)) = found else {
-                continue;
-            };
-            if let Some(other) = keys_by_name.insert(whole_name.value.clone(), name.clone()) {
-                let message = format!(
-                    "the clusters {other} and {name} are both named {}",
-                    quoted(&whole_name)
-                );
-                self.findings.push(
-                    Finding::error(Code::InvalidName, whole_name.origin, message)
-                        .help("give one of the two clusters another `name` or another key"),
-                );
-            }
-            for port in ports.into_iter().filter(|port| port.host_port > 0) {
-                let others = taken.entry((port.host_port, port.protocol)).or_default();
-                if let Some((other, first)) = others
-                    .iter()
-                    .find(|(other, first)| *other != name && first.conflicts_with(&port))
-                {
-                    let message = format!(
-                        "host port {} is taken by both the clusters {other} and {name}",
-                        port.host_port
-                    );
-                    let finding = Finding::error(Code::PortConflict, port.origin, message)
-                        .related(first.origin, "first taken here");
-                    self.findings.push(
-                        finding.help("state each cluster's ports under its own name in `clusters`"),
-                    );
+        let mut claims = Vec::new();
+        for key in keys {
+            self.cluster = Some(key.clone());
+            let (earlier, allowed_for_all) = (self.findings.split_off(), self.allowed.clone());
+            claims.extend(
+                self.topology(layers.clone(), Target::default(), |model, _| {
+                    Some(ClusterClaims::of(Some(key), model.effect.config))
+                }),
+            );
+
+            // A cluster's `allow` silences only its own warnings.
+            let allowed = std::mem::replace(&mut self.allowed, allowed_for_all);
+            for finding in std::mem::replace(&mut self.findings, earlier) {
+                if finding.is_error() || !allowed.contains(&finding.code) {
+                    self.findings.push(finding);
                 }
-                others.push((name.clone(), port));
             }
         }
+        self.findings.extend(conflicts(&claims));
         Some(())
     }
+}
+
+/// Finds the names and the ports that two clusters claim.
+pub(crate) fn conflicts<'a>(all: impl IntoIterator<Item = &'a ClusterClaims>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let mut keys_by_name = HashMap::new();
+    let mut taken: HashMap<_, Vec<(&String, &Traced<PortMapping>)>> = HashMap::new();
+    for ClusterClaims { key, name, ports } in all {
+        if let Some(other) = keys_by_name.insert(&name.value, key) {
+            let message = format!(
+                "the clusters {other} and {key} are both named {}",
+                quoted(name)
+            );
+            findings.push(
+                Finding::error(Code::InvalidName, name.origin, message)
+                    .help("give one of the two clusters another `name` or another key"),
+            );
+        }
+        for port in ports {
+            let others = taken.entry((port.host_port, port.protocol)).or_default();
+            let conflict = others
+                .iter()
+                .find(|(other, first)| *other != key && first.conflicts_with(port));
+            if let Some((other, first)) = conflict {
+                let message = format!(
+                    "host port {} is taken by both the clusters {other} and {key}",
+                    port.host_port
+                );
+                findings.push(
+                    Finding::error(Code::PortConflict, port.origin, message)
+                        .related(first.origin, "first taken here")
+                        .help("set each cluster's ports under its own name in `clusters`"),
+                );
+            }
+            others.push((key, port));
+        }
+    }
+    findings
 }

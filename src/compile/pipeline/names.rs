@@ -1,6 +1,7 @@
 //! A cluster's name, read without the rest of its topology, so that a mistake elsewhere cannot stop a `down`.
 
-use super::{Run, detect, variable};
+use super::run::variable;
+use super::{Run, detect};
 use crate::base::diagnostic::{Code, Finding, Origin, nearest, quoted};
 use crate::base::yaml::Value;
 use crate::kind::Target;

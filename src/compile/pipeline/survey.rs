@@ -5,17 +5,15 @@ use crate::base::diagnostic::{
     Diagnostic, Finding, Findings, Origin, Report, Severity, Source, Traced,
 };
 use crate::base::host::Host;
-use crate::base::k8s::Document;
 use crate::base::options::Options;
-use crate::kind::{EffectiveConfig, settings};
 
 #[derive(Default)]
 pub(crate) struct Survey {
-    /// Those that are shown, in the order of the input. `--strict` has not made errors of them.
+    /// The findings that are shown, in the order of the input. `--strict` has not made errors of them.
     pub findings: Vec<Finding>,
-    /// Each label, taint and stated setting that a node has.
+    /// Each label, taint and explicit setting that a node has.
     pub facts: Vec<Traced<String>>,
-    /// Whether those are of all that the files say.
+    /// Whether the facts cover all that the files say.
     pub is_complete: bool,
     is_strict: bool,
     /// The files, and then the flags.
@@ -76,38 +74,4 @@ impl Run<'_> {
             }
         }
     }
-}
-
-/// `cluster` is its key in `clusters`, if it has one.
-pub(super) fn facts(effect: &EffectiveConfig<'_>, cluster: &str) -> Vec<Traced<String>> {
-    let mut all = Vec::new();
-    for (index, node) in effect.nodes.iter().enumerate() {
-        let mut add = |fact: String, origin| {
-            all.push(Traced::new(format!("{cluster} {index} {fact}"), origin))
-        };
-        for (key, value) in &node.labels {
-            add(format!("{key}={value}"), Origin::DEFAULT);
-        }
-        for taint in &node.taints {
-            add(taint.to_string(), Origin::DEFAULT);
-        }
-        let shared = [Document::Cluster, Document::Kubelet, Document::KubeProxy]
-            .into_iter()
-            .filter(|_| index == 0);
-        let documents = shared
-            .chain([node.reads])
-            .map(|document| effect.document(document, node));
-        for setting in documents
-            .chain(node.node.kubelet_patch.as_deref())
-            .flat_map(settings)
-        {
-            if setting.origin.is_stated() && !setting.is_argument(crate::base::k8s::NODE_LABELS) {
-                add(
-                    format!("{} {:?}", setting.path, setting.value),
-                    setting.origin,
-                );
-            }
-        }
-    }
-    all
 }

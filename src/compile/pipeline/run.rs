@@ -1,0 +1,300 @@
+//! One pass of some sources through the stages.
+
+use super::detect::Sort;
+use super::flags::Flags;
+use super::{detect, facts};
+use crate::base::diagnostic::{
+    Code, Finding, Findings, Origin, Report, Severity, Source, Traced, past_limit,
+};
+use crate::base::host::Host;
+use crate::base::limits;
+use crate::base::options::Options;
+use crate::base::outcome::Outcome;
+use crate::base::yaml::{Reader, Value};
+use crate::check::Subject;
+use crate::compile::plan::Plan;
+use crate::kind::{Config, EffectiveConfig, GeneratedFolder, Target};
+use crate::kubeadm::DesiredNode;
+use crate::topology::layout::{Layout, NodePool, Paths};
+use crate::{check, kind, topology};
+
+/// A cluster, modelled.
+pub(crate) struct Model<'a> {
+    pub sources: &'a [Source],
+    pub layout: &'a Layout,
+    pub effect: &'a EffectiveConfig<'a>,
+    pub intents: &'a [DesiredNode],
+    pub generated_folders: &'a [GeneratedFolder],
+}
+
+impl Model<'_> {
+    pub fn plan(&self) -> Plan {
+        Plan::new(self.effect, self.intents, Some(self.layout))
+    }
+}
+
+/// One reading of some sources, with the findings so far.
+pub(crate) struct Run<'a> {
+    pub(super) sources: &'a [Source],
+    pub(super) flags: &'a Flags,
+    pub(super) options: &'a Options,
+    pub(super) paths: Paths<'a>,
+    pub(super) reader: Reader<'a>,
+    pub(super) allowed: Vec<Code>,
+    /// Which of `clusters` is being read.
+    pub(super) cluster: Option<String>,
+    /// Whether parts of the input were pruned for their errors.
+    pub(super) is_incomplete: bool,
+    /// Kept only for a [`Survey`].
+    pub(super) facts: Option<Vec<Traced<String>>>,
+    pub findings: Findings,
+}
+
+/// What the files turned out to be.
+pub(crate) enum Input {
+    Topology(Vec<Value>),
+    KindConfig(Value),
+}
+
+/// Does `work`, and reports what it found.
+pub(crate) fn run<T>(
+    files: &[Source],
+    options: &Options,
+    host: &dyn Host,
+    work: impl FnOnce(&mut Run<'_>) -> Option<T>,
+) -> Outcome<T> {
+    let mut sources = files.to_vec();
+    let flags = Flags::append(options, &mut sources);
+    let mut run = Run {
+        sources: &sources,
+        flags: &flags,
+        options,
+        paths: Paths {
+            sources: &sources,
+            host,
+            files_dir: options.files_dir.as_deref(),
+        },
+        reader: Reader::new(&sources),
+        allowed: options.allow.clone(),
+        cluster: options.cluster.clone().filter(|name| !name.is_empty()),
+        is_incomplete: false,
+        facts: None,
+        findings: Findings::default(),
+    };
+    let value = work(&mut run);
+    Outcome {
+        value,
+        report: run.report(),
+    }
+}
+
+impl Run<'_> {
+    /// Reads the files: layers of a topology, or one kind config.
+    pub fn input(&mut self) -> Option<Input> {
+        let count = self.flags.first_source();
+        let mut bytes = 0;
+        for (index, source) in self.sources.iter().enumerate().take(count) {
+            bytes += source.size;
+            if bytes > limits::INPUT_BYTES && count > 1 {
+                return self.refuse(past_limit::too_much_input(Origin::stated(index, 0..0)));
+            }
+        }
+        let files: Vec<_> = (0..count)
+            .filter_map(|index| self.file(index).transpose())
+            .collect();
+        let mut layers = Vec::new();
+        for (sort, root) in files.into_iter().collect::<Result<Vec<_>, _>>().ok()? {
+            match sort {
+                Sort::KindConfig if count == 1 => return Some(Input::KindConfig(root)),
+                Sort::KindConfig => return self.refuse(detect::not_a_topology(&root)),
+                Sort::Topology => layers.push(root),
+            }
+        }
+        Some(Input::Topology(layers))
+    }
+
+    pub fn layers(&mut self) -> Option<Vec<Value>> {
+        match self.input()? {
+            Input::Topology(layers) => Some(layers),
+            Input::KindConfig(root) => self.refuse(detect::not_a_topology(&root)),
+        }
+    }
+
+    pub fn refuse<T>(&mut self, finding: Finding) -> Option<T> {
+        self.findings.push(finding);
+        None
+    }
+
+    /// `None` for an empty layer, which is no layer.
+    fn file(&mut self, index: usize) -> Result<Option<(Sort, Value)>, ()> {
+        let mut found = Findings::default();
+        let documents = self.reader.file(index, &mut found);
+        if index > 0 && found.iter().any(|finding| finding.code == Code::EmptyFile) {
+            return Ok(None);
+        }
+        self.findings.extend(found);
+        let documents = documents.ok_or(())?;
+        if let Some(config) = detect::out_of_ctlptl(&documents) {
+            return Ok(Some((Sort::KindConfig, config)));
+        }
+        let mut documents = documents.into_iter();
+        let root = documents.next().ok_or(())?;
+        let sort = self.findings.accept(detect::sort(&root)).ok_or(())?;
+        self.findings.extend(
+            documents
+                .next()
+                .map(|extra| detect::extra_document(sort, &extra)),
+        );
+        Ok(Some((sort, root)))
+    }
+
+    /// Compiles and checks a topology, and gives `finish` the model if there are no errors.
+    pub fn topology<T>(
+        &mut self,
+        layers: Vec<Value>,
+        target: Target,
+        finish: impl FnOnce(&Model<'_>, &mut Findings) -> Option<T>,
+    ) -> Option<T> {
+        let layers = self.flags.over(layers, self.cluster.clone());
+        let (options, host) = (self.options, self.paths.host);
+        let topology = topology::read(
+            layers,
+            &|name| variable(name, options, host),
+            &mut self.findings,
+        );
+        self.is_incomplete = self.findings.has_errors();
+        self.findings
+            .extend(self.flags.unused_variables(self.sources));
+        let topology = topology?;
+        self.allowed
+            .extend(topology.allow.iter().map(|allowed| allowed.0));
+
+        let layout = Layout::new(topology, &self.paths, &mut self.findings)?;
+        let mut lowered = kind::lower(
+            &layout,
+            target,
+            &self.paths,
+            &mut self.reader,
+            &mut self.findings,
+        )?;
+        let effect = self.judge(
+            &mut lowered.config,
+            &lowered.intents,
+            layout.simulated_pools(),
+        )?;
+        let model = Model {
+            sources: self.sources,
+            layout: &layout,
+            effect: &effect,
+            intents: &lowered.intents,
+            generated_folders: &lowered.generated_folders,
+        };
+        if self.has_errors() {
+            None
+        } else {
+            finish(&model, &mut self.findings)
+        }
+    }
+
+    /// Reads a kind config as kind does. `releases_only` keeps its own name and images.
+    pub fn kind_config(&mut self, root: &Value, releases_only: bool) -> Option<Config> {
+        let overrides = self.flags.overrides(releases_only, &mut self.findings)?;
+        let config = kind::read(root, &overrides, &mut self.reader, &mut self.findings);
+        self.is_incomplete = self.findings.has_errors();
+        config
+    }
+
+    /// Works out what a config comes to, and judges it.
+    pub fn model<'c>(&mut self, config: &'c mut Config) -> Option<EffectiveConfig<'c>> {
+        self.judge(config, &[], &[])
+    }
+
+    fn judge<'c>(
+        &mut self,
+        config: &'c mut Config,
+        intents: &[DesiredNode],
+        simulated: &[NodePool],
+    ) -> Option<EffectiveConfig<'c>> {
+        check::check_cluster_name(config, &mut self.findings);
+        let effect = EffectiveConfig::of(config, &mut self.findings)?;
+        check::check(
+            &Subject {
+                effect: &effect,
+                intents,
+                simulated,
+                paths: &self.paths,
+            },
+            &mut self.findings,
+        );
+        if let Some(facts) = &mut self.facts {
+            facts.extend(facts::of(
+                &effect,
+                self.cluster.as_deref().unwrap_or_default(),
+            ));
+        }
+        Some(effect)
+    }
+
+    /// Whether the model is of all that the file says.
+    pub fn is_complete(&self) -> bool {
+        !self.is_incomplete
+    }
+
+    /// Whether anything found so far stops the command.
+    pub fn has_errors(&self) -> bool {
+        self.findings
+            .iter()
+            .any(|finding| self.severity(finding) == Some(Severity::Error))
+    }
+
+    /// `None` for a finding that is not shown.
+    pub fn severity(&self, finding: &Finding) -> Option<Severity> {
+        match finding.severity {
+            Severity::Error => Some(Severity::Error),
+            Severity::Warning if self.allowed.contains(&finding.code) => None,
+            Severity::Warning if self.is_incomplete && may_follow_from_pruning(finding) => None,
+            Severity::Warning if self.options.strict => Some(Severity::Error),
+            Severity::Warning => Some(Severity::Warning),
+        }
+    }
+
+    pub fn line_of(&self, origin: Origin) -> usize {
+        self.sources
+            .get(origin.layer())
+            .map_or(1, |source| source.line_of(origin))
+    }
+
+    fn report(&self) -> Report {
+        let shown = self.findings.iter().filter_map(|finding| {
+            Some(Finding {
+                severity: self.severity(finding)?,
+                ..finding.clone()
+            })
+        });
+        Report::new(shown.collect(), self.sources)
+    }
+}
+
+/// Without a role, a count or a version that was meant to be there, these would mislead.
+fn may_follow_from_pruning(finding: &Finding) -> bool {
+    finding.assumption.is_some()
+        || [
+            Code::EvenControlPlanes,
+            Code::NodeWithoutRole,
+            Code::NothingSchedulable,
+        ]
+        .contains(&finding.code)
+}
+
+pub(super) fn variable(name: &str, options: &Options, host: &dyn Host) -> Option<String> {
+    let ambient = options
+        .ambient_name
+        .as_ref()
+        .filter(|_| name == topology::NAME_VARIABLE);
+    options
+        .vars
+        .get(name)
+        .or(ambient)
+        .cloned()
+        .or_else(|| host.variable(name))
+}
