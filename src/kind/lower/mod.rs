@@ -37,23 +37,17 @@ pub(crate) struct Lowered {
 pub(crate) struct Target {
     /// The release of kind, if it has been asked.
     pub installed: Option<Version>,
-    /// Whether to write what the first release did, which knew its clusters by the hash of that text.
-    pub is_first_release: bool,
 }
 
 impl Target {
     pub fn installed(installed: Option<Version>) -> Self {
-        Self {
-            installed,
-            is_first_release: false,
-        }
+        Self { installed }
     }
 }
 
 /// What the parts of a lowering share.
 struct Lowering<'a, 'r> {
     layout: &'a Layout,
-    target: Target,
     releases: Releases,
     paths: &'a Paths<'a>,
     generated_folders: BTreeMap<String, GeneratedFolder>,
@@ -69,7 +63,7 @@ pub(crate) fn lower(
     reader: &mut Reader<'_>,
     findings: &mut Findings,
 ) -> Option<Lowered> {
-    let releases = Releases::resolve(layout, target, findings);
+    let releases = Releases::resolve(layout, target.installed, findings);
     let mut config = Config {
         name: layout
             .name
@@ -87,7 +81,6 @@ pub(crate) fn lower(
     };
     let mut lowering = Lowering {
         layout,
-        target,
         releases,
         paths,
         generated_folders: BTreeMap::new(),

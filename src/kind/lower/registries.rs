@@ -46,7 +46,7 @@ impl Lowering<'_, '_> {
         for registry in &self.layout.registries {
             self.findings
                 .extend(ignored_settings(registry, has_containerd_1));
-            if self.paths.host.is_windows() && self.folder_name(&registry.host).contains(':') {
+            if self.paths.host.is_windows() && folder_name(&registry.host).contains(':') {
                 let message = "containerd reads this registry's settings from a folder with colons in its name, which Windows forbids";
                 self.findings.push(
                     Finding::error(Code::InvalidMount, registry.host.origin, message)
@@ -72,12 +72,11 @@ impl Lowering<'_, '_> {
                 Syntax::Toml,
                 context,
             );
-            files.extend(self.findings.accept(text).map(|text| {
-                (
-                    format!("{}/hosts.toml", self.folder_name(&registry.host)),
-                    text,
-                )
-            }));
+            files.extend(
+                self.findings
+                    .accept(text)
+                    .map(|text| (format!("{}/hosts.toml", folder_name(&registry.host)), text)),
+            );
         }
         mounts.extend(self.hosts_mounts(files, origin));
         let patch = format!(
@@ -85,16 +84,6 @@ impl Lowering<'_, '_> {
         );
         config.containerd_patches.push(Traced::new(patch, origin));
         mounts
-    }
-
-    /// containerd also reads `host_port_`, which can be mounted and which Windows allows.
-    fn folder_name(&self, host: &str) -> String {
-        match host.rsplit_once(':') {
-            Some((name, port)) if !self.target.is_first_release && !name.contains(':') => {
-                format!("{name}_{port}_")
-            }
-            _ => host.into(),
-        }
     }
 
     /// Each file has its own mount, so that scripts and other mounts can add to the folder.
@@ -108,7 +97,7 @@ impl Lowering<'_, '_> {
             return Vec::new();
         };
         // An IPv6 address keeps its colons, which no mount can name.
-        if self.target.is_first_release || names.iter().any(|name| name.contains(':')) {
+        if names.iter().any(|name| name.contains(':')) {
             return vec![side_mount(folder, HOSTS_FOLDER.into())];
         }
         names
@@ -168,4 +157,13 @@ fn endpoints(registry: &RegistryLayout) -> Vec<Endpoint> {
             url,
         })
         .collect()
+}
+
+/// Returns the name of a registry's folder in `certs.d`. For `host:port`, containerd also reads
+/// `host_port_`, which can be mounted and which Windows allows.
+fn folder_name(host: &str) -> String {
+    match host.rsplit_once(':') {
+        Some((name, port)) if !name.contains(':') => format!("{name}_{port}_"),
+        _ => host.into(),
+    }
 }

@@ -1,6 +1,5 @@
 //! From versions to images.
 
-use super::Target;
 use crate::base::diagnostic::{Code, Finding, Findings, Traced};
 use crate::base::k8s::{Milestone, Version};
 use crate::kind::{Release, images};
@@ -17,8 +16,11 @@ pub(super) struct Releases {
 }
 
 impl Releases {
-    pub fn resolve(layout: &Layout, target: Target, findings: &mut Findings) -> Self {
-        let installed_kind = target.installed;
+    pub fn resolve(
+        layout: &Layout,
+        installed_kind: Option<Version>,
+        findings: &mut Findings,
+    ) -> Self {
         let stated_kind = layout
             .tool_version
             .as_ref()
@@ -41,14 +43,14 @@ impl Releases {
                 )
             }
             (None, Some(stated)) => {
-                look_up(stated, stated_kind.or(installed_kind), target, findings).unzip()
+                look_up(stated, stated_kind.or(installed_kind), findings).unzip()
             }
             (None, None) => (None, None),
         };
         let kind = installed_kind.or(stated_kind);
         let chosen_blind = image
             .as_ref()
-            .filter(|_| kind.is_none() && layout.image.is_none() && !target.is_first_release);
+            .filter(|_| kind.is_none() && layout.image.is_none());
         let needs_kind = chosen_blind
             .and_then(|image| images::publisher(image))
             .map(images::oldest_user);
@@ -148,16 +150,10 @@ fn disagreement(
 fn look_up(
     stated: &Traced<TypedVersion>,
     kind: Option<Version>,
-    target: Target,
     findings: &mut Findings,
 ) -> Option<(Traced<String>, Version)> {
     let is_pre_release = stated.text.contains(['-', '+']);
-    let find = if target.is_first_release {
-        images::own_or_newest
-    } else {
-        images::find
-    };
-    if let Some(image) = find(stated.version, kind).filter(|_| !is_pre_release) {
+    if let Some(image) = images::find(stated.version, kind).filter(|_| !is_pre_release) {
         return Some((
             Traced::new(image.reference(), stated.origin),
             image.kubernetes,
