@@ -1,12 +1,20 @@
 //! Draws a diagnostic with the lines that it is about.
 
+use std::fmt;
+
 use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Renderer, Snippet};
 
-use super::report::Place;
+use super::place::Place;
 use super::{Diagnostic, Severity};
 
 /// Drawing takes time in proportion to the text, so a longer stretch is not drawn.
 const LONGEST_EXCERPT: usize = 8 << 10;
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&render(self, false))
+    }
+}
 
 pub(super) fn render(diagnostic: &Diagnostic, color: bool) -> String {
     let level = match diagnostic.severity {

@@ -1,0 +1,77 @@
+//! One entry of a report: a finding with its file, line and column worked out.
+
+use serde::Serialize;
+
+use super::place::Place;
+use super::{Code, Finding, Replacement, Severity, Source, one_line};
+
+/// One problem, with its place and cure. It displays with the lines that it is about.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// The kind of problem.
+    pub code: Code,
+    /// Whether it stops the command.
+    pub severity: Severity,
+    /// What is wrong, on one line.
+    pub message: String,
+    /// The name of the source.
+    pub file: String,
+    /// The line, from 1.
+    pub line: usize,
+    /// The column, in characters from 1.
+    pub column: usize,
+    /// What to do about it.
+    pub help: String,
+    /// The edits of its file that cure it. Only [`check_with_fixes`](crate::check_with_fixes) works them out.
+    #[serde(skip)]
+    pub replacements: Vec<Replacement>,
+    /// Why `--fix` left it.
+    #[serde(skip)]
+    pub(crate) unmended: Option<&'static str>,
+    #[serde(skip)]
+    pub(super) title: String,
+    #[serde(skip)]
+    pub(super) note: Option<String>,
+    #[serde(skip)]
+    pub(super) place: Place,
+    #[serde(skip)]
+    pub(super) related: Option<Place>,
+}
+
+impl Diagnostic {
+    pub(crate) fn new(finding: &Finding, sources: &[Source]) -> Self {
+        let title = one_line(&finding.message);
+        let label = finding.label.as_deref().map(one_line);
+        let note = finding.assumption.as_deref().map(one_line);
+        let parts: Vec<&str> = [Some(&title), label.as_ref(), note.as_ref()]
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
+            .collect();
+        let message = parts.join("; ");
+        let place = Place::new(
+            sources,
+            finding.origin.span(),
+            finding.focus.as_deref(),
+            label,
+        );
+        Self {
+            code: finding.code,
+            severity: finding.severity,
+            message,
+            file: place.file.to_string(),
+            line: place.line,
+            column: place.column(),
+            help: one_line(&finding.help_text()),
+            replacements: Vec::new(),
+            unmended: None,
+            title,
+            note,
+            place,
+            related: (finding.related.as_ref()).map(|(origin, label)| {
+                Place::new(sources, origin.span(), None, Some(one_line(label)))
+            }),
+        }
+    }
+}
