@@ -3,12 +3,23 @@
 use serde::de::value::SeqDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use super::deserializer::Decoder;
 use super::error::DecodeError;
+use crate::base::diagnostic::Origin;
+
+/// A deserializer for one value or key, which knows where that was written.
+pub(super) trait ValueDecoder<'de>: Deserializer<'de, Error = DecodeError> + Copy {
+    fn origin(self) -> Origin;
+
+    /// Decodes the value, and gives any error this origin.
+    fn feed<T: DeserializeSeed<'de>>(self, seed: T) -> Result<T::Value, DecodeError> {
+        seed.deserialize(self)
+            .map_err(|error| error.at(self.origin()))
+    }
+}
 
 pub(super) struct Items<I>(pub I);
 
-impl<'de, 'a, 'f: 'a, I: Iterator<Item = Decoder<'a, 'f>>> SeqAccess<'de> for Items<I> {
+impl<'de, D: ValueDecoder<'de>, I: Iterator<Item = D>> SeqAccess<'de> for Items<I> {
     type Error = DecodeError;
 
     fn next_element_seed<T: DeserializeSeed<'de>>(
@@ -19,12 +30,12 @@ impl<'de, 'a, 'f: 'a, I: Iterator<Item = Decoder<'a, 'f>>> SeqAccess<'de> for It
     }
 }
 
-pub(super) struct Entries<'a, 'f, I> {
+pub(super) struct Entries<D, I> {
     entries: I,
-    value: Option<Decoder<'a, 'f>>,
+    value: Option<D>,
 }
 
-impl<I> Entries<'_, '_, I> {
+impl<D, I> Entries<D, I> {
     pub fn new(entries: I) -> Self {
         Self {
             entries,
@@ -33,9 +44,7 @@ impl<I> Entries<'_, '_, I> {
     }
 }
 
-impl<'de, 'a, 'f, I: Iterator<Item = (Decoder<'a, 'f>, Decoder<'a, 'f>)>> MapAccess<'de>
-    for Entries<'a, 'f, I>
-{
+impl<'de, D: ValueDecoder<'de>, I: Iterator<Item = (D, D)>> MapAccess<'de> for Entries<D, I> {
     type Error = DecodeError;
 
     fn next_key_seed<K: DeserializeSeed<'de>>(
@@ -61,36 +70,35 @@ impl<'de, 'a, 'f, I: Iterator<Item = (Decoder<'a, 'f>, Decoder<'a, 'f>)>> MapAcc
 }
 
 /// Gives a `Traced` its origin, then its value.
-pub(super) struct OriginThenValue<'a, 'f> {
-    pub decoder: Decoder<'a, 'f>,
+pub(super) struct OriginThenValue<D> {
+    pub decoder: D,
     pub origin_given: bool,
 }
 
-impl<'de> SeqAccess<'de> for OriginThenValue<'_, '_> {
+impl<'de, D: ValueDecoder<'de>> SeqAccess<'de> for OriginThenValue<D> {
     type Error = DecodeError;
 
     fn next_element_seed<T: DeserializeSeed<'de>>(
         &mut self,
         seed: T,
     ) -> Result<Option<T::Value>, DecodeError> {
-        if std::mem::replace(&mut self.origin_given, true) {
-            self.decoder.feed(seed).map(Some)
-        } else {
-            seed.deserialize(SeqDeserializer::new(
-                self.decoder.origin.to_parts().into_iter(),
-            ))
-            .map(Some)
+        if self.origin_given {
+            return self.decoder.feed(seed).map(Some);
         }
+        self.origin_given = true;
+        let parts = self.decoder.origin().to_parts();
+        seed.deserialize(SeqDeserializer::new(parts.into_iter()))
+            .map(Some)
     }
 }
 
 /// An enum's variant and its data.
-pub(super) struct Variant<'a, 'f> {
+pub(super) struct Variant<D> {
     pub name: &'static str,
-    pub data: Decoder<'a, 'f>,
+    pub data: D,
 }
 
-impl<'de> serde::de::EnumAccess<'de> for Variant<'_, '_> {
+impl<'de, D: ValueDecoder<'de>> serde::de::EnumAccess<'de> for Variant<D> {
     type Error = DecodeError;
     type Variant = Self;
 
@@ -107,7 +115,7 @@ impl<'de> serde::de::EnumAccess<'de> for Variant<'_, '_> {
     }
 }
 
-impl<'de> serde::de::VariantAccess<'de> for Variant<'_, '_> {
+impl<'de, D: ValueDecoder<'de>> serde::de::VariantAccess<'de> for Variant<D> {
     type Error = DecodeError;
 
     fn unit_variant(self) -> Result<(), DecodeError> {
@@ -128,7 +136,7 @@ impl<'de> serde::de::VariantAccess<'de> for Variant<'_, '_> {
     ) -> Result<V::Value, DecodeError> {
         self.data
             .deserialize_tuple(length, visitor)
-            .map_err(|error| error.at(self.data.origin))
+            .map_err(|error| error.at(self.data.origin()))
     }
 
     fn struct_variant<V: Visitor<'de>>(
@@ -138,6 +146,6 @@ impl<'de> serde::de::VariantAccess<'de> for Variant<'_, '_> {
     ) -> Result<V::Value, DecodeError> {
         self.data
             .deserialize_struct("", fields, visitor)
-            .map_err(|error| error.at(self.data.origin))
+            .map_err(|error| error.at(self.data.origin()))
     }
 }

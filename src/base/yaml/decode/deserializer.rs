@@ -1,16 +1,21 @@
 use std::num::IntErrorKind;
 
-use serde::de::{DeserializeSeed, Deserializer, IntoDeserializer, Visitor};
+use serde::de::{Deserializer, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
 
-use super::access::{Entries, Items, OriginThenValue, Variant};
+use super::access::{Entries, Items, OriginThenValue, ValueDecoder, Variant};
 use super::error::DecodeError;
-use super::{Dialect, SHORT_OR_LONG, State, TRACED};
+use super::state::{Dialect, State};
 use crate::base::diagnostic::{Code, Finding, Fix, Origin, Problem, Traced, quoted};
 use crate::base::k8s::flag_line::repetition_advice;
 use crate::base::k8s::misplaced;
 use crate::base::yaml::{Map, Value, ValueKind, parse_bool};
 
+// A type passes one of these as its name, to ask for more than serde's data model has.
+pub(in crate::base::yaml) const TRACED: &str = "$traced";
+pub(in crate::base::yaml) const SHORT_OR_LONG: &str = "$short-or-long";
+
+/// After an error, a collection of up to this many members is decoded again from its start.
 const SHORT_COLLECTION: usize = 16;
 
 /// Decodes one value, or one key.
@@ -19,7 +24,7 @@ pub(super) struct Decoder<'a, 'f> {
     value: &'a ValueKind,
     /// The text of a scalar or a key.
     text: Option<&'a str>,
-    pub origin: Origin,
+    origin: Origin,
     /// The nearest key, for messages.
     name: &'a str,
     state: &'a State<'f>,
@@ -37,11 +42,6 @@ impl<'a, 'f> Decoder<'a, 'f> {
                 state,
             },
         }
-    }
-
-    pub fn feed<'de, T: DeserializeSeed<'de>>(self, seed: T) -> Result<T::Value, DecodeError> {
-        seed.deserialize(self)
-            .map_err(|error| error.at(self.origin))
     }
 
     fn is_pruned(self) -> bool {
@@ -181,6 +181,12 @@ impl<'a, 'f> Decoder<'a, 'f> {
             )
             .help(help),
         );
+    }
+}
+
+impl ValueDecoder<'_> for Decoder<'_, '_> {
+    fn origin(self) -> Origin {
+        self.origin
     }
 }
 

@@ -8,55 +8,21 @@ mod access;
 mod deserializer;
 mod error;
 mod field_names;
+mod state;
 #[cfg(test)]
 mod tests;
-
-use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, HashSet};
 
 use serde::de::DeserializeOwned;
 
 use self::deserializer::Decoder;
+pub(super) use self::deserializer::{SHORT_OR_LONG, TRACED};
 pub(super) use self::error::wire_form;
 pub(crate) use self::field_names::field_names;
-use super::{Value, ValueKind};
-use crate::base::diagnostic::{Findings, Occurrence, Origin};
+pub(crate) use self::state::Dialect;
+use self::state::State;
+use super::Value;
+use crate::base::diagnostic::{Findings, Origin};
 use crate::base::limits;
-
-// Names by which a type asks for more than serde's data model has.
-pub(super) const TRACED: &str = "$traced";
-pub(super) const SHORT_OR_LONG: &str = "$short-or-long";
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Dialect {
-    /// A scalar takes its field's type, quoted or not.
-    Topology,
-    /// As kind's reader: a quoted number is no number, and an empty string is no value.
-    Kind,
-}
-
-struct State<'a> {
-    dialect: Dialect,
-    pruned: HashSet<Occurrence>,
-    /// How far each long collection has been decoded.
-    progress: RefCell<HashMap<*const ValueKind, usize>>,
-    findings: RefCell<&'a mut Findings>,
-    /// The newtype that was last asked for on a list.
-    list_newtype: Cell<&'static str>,
-}
-
-impl<'a> State<'a> {
-    fn new(dialect: Dialect, findings: &'a mut Findings) -> Self {
-        let findings = RefCell::new(findings);
-        Self {
-            dialect,
-            pruned: HashSet::new(),
-            progress: RefCell::default(),
-            findings,
-            list_newtype: Cell::default(),
-        }
-    }
-}
 
 /// Whether `T` has a newtype of this name around a list at `path`. Only decoding can tell.
 pub(crate) fn has_newtype_at<T: DeserializeOwned>(path: &[&str], name: &str) -> bool {
