@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{set_arg, text};
+use super::patch::{set_arg, text};
 use crate::base::common::{Mount, host_path};
 use crate::base::diagnostic::{Origin, Traced};
 use crate::base::yaml::Value;

@@ -1,7 +1,8 @@
 //! One node's patch for `InitConfiguration` or `JoinConfiguration`, which are alike in all that it sets.
 
+use super::patch::{set_arg, text};
 use super::taints::taint_node;
-use super::{DesiredNode, TAINTS_PATH, set_arg, text};
+use super::{DesiredNode, TAINTS_PATH};
 use crate::base::common::Role;
 use crate::base::diagnostic::Origin;
 use crate::base::k8s::{Component, NODE_LABELS, Version, control_plane, label};

@@ -4,8 +4,8 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::Lowering;
-use super::side_files::side_mount;
+use super::context::Lowering;
+use super::generated_files::generated_mount;
 use crate::base::common::Mount;
 use crate::base::diagnostic::{Code, Finding, Origin, Traced};
 use crate::base::k8s::{Document, Milestone};
@@ -71,7 +71,7 @@ impl Lowering<'_, '_> {
             }
             let release = self.releases.release(pool);
             let kinds = defaults::kubelet_without_gates(config, release);
-            self.as_side_file(
+            self.as_generated_file(
                 difference(pool, layout.kubelet.as_ref(), &kinds, &real),
                 release,
             )
@@ -79,7 +79,7 @@ impl Lowering<'_, '_> {
         Some(layout.pools.iter().map(of_pool).collect())
     }
 
-    fn as_side_file(&mut self, patch: Value, release: Release) -> Option<PoolKubelet> {
+    fn as_generated_file(&mut self, patch: Value, release: Release) -> Option<PoolKubelet> {
         if patch.is_empty_map() {
             return None;
         }
@@ -97,13 +97,13 @@ impl Lowering<'_, '_> {
             return None;
         }
         let text = kubeadm::patch_text(Document::Kubelet, Some(release.api()), &patch);
-        let folder = self.side_folder(
+        let folder = self.add_generated_folder(
             BTreeMap::from([("kubeletconfiguration+merge.yaml".into(), text)]),
             patch.origin,
         )?;
         Some(PoolKubelet {
             patch: Rc::new(patch),
-            mount: side_mount(folder, PATCHES_FOLDER.into()),
+            mount: generated_mount(folder, PATCHES_FOLDER.into()),
         })
     }
 }

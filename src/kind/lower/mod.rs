@@ -1,58 +1,37 @@
 //! A layout as a kind config: kubeadm's patches, and all that it takes to get them through kind.
 
 mod cluster;
+mod context;
 mod fast_start;
+mod generated_files;
 mod kubelet;
 mod nodes;
 mod raw_patches;
 mod registries;
 mod releases;
 mod scale;
-mod side_files;
+mod target;
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
+use self::context::Lowering;
+pub(crate) use self::generated_files::GeneratedFolder;
 use self::nodes::SharedMounts;
 pub(crate) use self::registries::HOSTS_FOLDER;
 use self::releases::Releases;
-pub(crate) use self::side_files::GeneratedFolder;
-use super::{Config, DEFAULT_NAME, Patch};
+pub(crate) use self::target::Target;
+use super::{Config, DEFAULT_NAME};
 use crate::base::common::Networking;
 use crate::base::diagnostic::{Findings, Origin, Traced};
-use crate::base::k8s::Version;
 use crate::base::yaml::Reader;
 use crate::kubeadm::DesiredNode;
-use crate::topology::layout::{Layout, Paths, RawPatches};
+use crate::topology::layout::{Layout, Paths};
 
 pub(crate) struct Lowered {
     pub config: Config,
     /// One for each node of the config.
     pub intents: Vec<DesiredNode>,
     pub generated_folders: Vec<GeneratedFolder>,
-}
-
-/// Who will read the config.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Target {
-    /// The release of kind, if it has been asked.
-    pub installed: Option<Version>,
-}
-
-impl Target {
-    pub fn installed(installed: Option<Version>) -> Self {
-        Self { installed }
-    }
-}
-
-/// What the parts of a lowering share.
-struct Lowering<'a, 'r> {
-    layout: &'a Layout,
-    releases: Releases,
-    paths: &'a Paths<'a>,
-    generated_folders: BTreeMap<String, GeneratedFolder>,
-    reader: &'a mut Reader<'r>,
-    findings: &'a mut Findings,
 }
 
 /// Gives `None` past the limits.
@@ -91,7 +70,7 @@ pub(crate) fn lower(
         control_planes: cluster::add_patches(layout, &mut config),
         all: lowering.registries(&mut config),
     };
-    let raw = lowering.read(&layout.patches);
+    let raw = lowering.read_patches(&layout.patches);
     let intents = lowering.nodes(&mounts, &raw, &mut config)?;
 
     lowering
@@ -114,10 +93,4 @@ pub(crate) fn lower(
         intents,
         generated_folders: lowering.generated_folders.into_values().collect(),
     })
-}
-
-impl Lowering<'_, '_> {
-    fn read(&mut self, patches: &RawPatches) -> Vec<Rc<Patch>> {
-        Patch::read_all(&patches.merge, &patches.json, self.reader, self.findings)
-    }
 }

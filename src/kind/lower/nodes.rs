@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::Lowering;
+use super::context::Lowering;
 use crate::base::common::{Mount, Role};
 use crate::base::diagnostic::Traced;
 use crate::base::k8s::control_plane;
@@ -50,7 +50,7 @@ impl Lowering<'_, '_> {
         let own_patches: Vec<_> = layout
             .pools
             .iter()
-            .map(|pool| self.read(&pool.patches))
+            .map(|pool| self.read_patches(&pool.patches))
             .collect();
         let kubelets = self.pool_kubelets(raw, &own_patches, config)?;
         let phases = Phases::of(

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::json;
 
-use super::Lowering;
-use super::side_files::side_mount;
+use super::context::Lowering;
+use super::generated_files::generated_mount;
 use crate::base::common::Mount;
 use crate::base::diagnostic::{Code, Finding, Origin, Traced};
 use crate::base::template;
@@ -93,16 +93,18 @@ impl Lowering<'_, '_> {
         cause: Origin,
     ) -> Vec<Traced<Mount>> {
         let names: Vec<String> = files.keys().cloned().collect();
-        let Some(folder) = self.side_folder(files, cause) else {
+        let Some(folder) = self.add_generated_folder(files, cause) else {
             return Vec::new();
         };
         // An IPv6 address keeps its colons, which no mount can name.
         if names.iter().any(|name| name.contains(':')) {
-            return vec![side_mount(folder, HOSTS_FOLDER.into())];
+            return vec![generated_mount(folder, HOSTS_FOLDER.into())];
         }
         names
             .iter()
-            .map(|name| side_mount(format!("{folder}/{name}"), format!("{HOSTS_FOLDER}/{name}")))
+            .map(|name| {
+                generated_mount(format!("{folder}/{name}"), format!("{HOSTS_FOLDER}/{name}"))
+            })
             .collect()
     }
 }
