@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use clap::builder::StyledStr;
 use clap::error::{ContextKind, ContextValue};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
     apply, check, completions, down, explain, generate, import, init, list, load, patches, plan,
@@ -135,7 +135,7 @@ impl Command {
             Self::Init(args) => init::run(&args),
             Self::Explain(args) => explain::run(&args),
             Self::Schema => crate::output::print(kind_config::schema()),
-            Self::Completions(args) => completions::run(&args),
+            Self::Completions(args) => completions::run(&args, Cli::command()),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Makes the cures that are certain, and keeps each only if the file is the better for it.
 
 mod lines;
+mod obstacle;
 mod outline;
 mod splices;
 mod verdict;
@@ -9,6 +10,7 @@ use std::cell::{Cell, OnceCell};
 use std::collections::BTreeMap;
 
 use self::lines::Splice;
+use self::obstacle::Obstacle;
 use self::outline::Outline;
 use crate::base::diagnostic::{Diagnostic, Finding, Fix, Replacement, Report, Source};
 use crate::base::host::Host;
@@ -34,36 +36,6 @@ pub struct Mended {
     pub mended: Vec<Diagnostic>,
     /// What is left. Each says why.
     pub report: Report,
-}
-
-/// Why a finding is left as it is.
-#[derive(Clone, Copy)]
-enum Obstacle {
-    Choice,
-    Assumption,
-    Variable,
-    Anchor,
-    Layout,
-    Loss,
-    Foreign,
-    Limit,
-}
-
-impl Obstacle {
-    fn note(self) -> &'static str {
-        match self {
-            Self::Choice => {
-                "not mended: there is more than one possible cure, or it takes your own hand"
-            }
-            Self::Assumption => "not mended: the cure depends on the release",
-            Self::Variable => "not mended: its text comes from a variable",
-            Self::Anchor => "not mended: its text is under an anchor that an alias shares",
-            Self::Layout => "not mended: no small edit makes the cure in this layout",
-            Self::Loss => "not mended: the cure would lose a setting, or cause another fault",
-            Self::Foreign => "not mended: by its `apiVersion`, the file may be another tool's",
-            Self::Limit => "not mended: the file has too many faults for one run; run --fix again",
-        }
-    }
 }
 
 pub(crate) struct Fixer<'a> {

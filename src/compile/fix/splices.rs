@@ -1,7 +1,7 @@
 //! From a finding's cures to edits of its file.
 
-use super::Obstacle;
 use super::lines::{Lines, Splice};
+use super::obstacle::Obstacle;
 use super::outline::{Link, Outline, PATCHES, children};
 use crate::base::diagnostic::{Finding, Fix, Origin};
 use crate::base::yaml::{Value, ValueKind, escaped, write_string};

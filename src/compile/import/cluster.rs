@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value as Json};
 
-use super::{Importer, put};
+use super::importer::{Importer, put};
 use crate::base::diagnostic::{Origin, Traced};
 use crate::base::k8s::fields::Type;
 use crate::base::k8s::{Component, Document, fields, parts};

@@ -1,6 +1,7 @@
 //! From a kind config to a topology. It works from what the config comes to, not from how it is written.
 
 mod cluster;
+mod importer;
 mod node;
 mod pools;
 mod repair;
@@ -9,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 
+use self::importer::Importer;
 use crate::base::diagnostic::{Code, Finding, Origin, Source, one_line};
 use crate::base::host::Host;
 use crate::base::options::{ImportOptions, Options};
@@ -18,7 +20,7 @@ use crate::base::yaml::Value;
 use crate::compile::fix::Fixer;
 use crate::compile::pipeline;
 use crate::compile::pipeline::{Input, Run};
-use crate::kind::{Action, Config, ConfigNode, EffectiveConfig, Release, Target};
+use crate::kind::{Action, Config, ConfigNode, Release, Target};
 use crate::topology::escape_all;
 use crate::topology::layout::resolved;
 
@@ -28,14 +30,6 @@ const MENDED: [Code; 3] = [
     Code::ReservedLabel,
     Code::SingleNodeTaints,
 ];
-
-/// What the parts of an import share.
-struct Importer<'a> {
-    effect: &'a EffectiveConfig<'a>,
-    repair: bool,
-    /// The working folder, which kind's relative paths start from, and the topology's folder.
-    folders: Option<(PathBuf, PathBuf)>,
-}
 
 pub(crate) fn import(
     source: &Source,
@@ -284,15 +278,4 @@ fn check_result(
         value: None,
         report,
     })
-}
-
-/// Sets a field unless its value says nothing.
-fn put(target: &mut Json, path: &[&str], value: impl serde::Serialize) {
-    let value = json!(value);
-    if !(value.is_null()
-        || value.as_array().is_some_and(Vec::is_empty)
-        || value.as_object().is_some_and(serde_json::Map::is_empty))
-    {
-        *path.iter().fold(target, |parent, key| &mut parent[*key]) = value;
-    }
 }

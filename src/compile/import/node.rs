@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Map, Value as Json, json};
 
 use super::cluster::{changes, raw_patch, take_arguments, take_text};
-use super::{Importer, put};
+use super::importer::{Importer, put};
 use crate::base::common::{Mount, PortMapping, Role};
 use crate::base::k8s::flag_line::{Arrival, label_pairs};
 use crate::base::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane};

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value as Json, json};
 
+use super::importer::put;
 use super::node::ImportedNode;
-use super::put;
 use crate::base::common::{Role, numbered};
 use crate::base::k8s::label;
 

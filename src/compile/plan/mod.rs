@@ -1,6 +1,8 @@
 //! Each node as it will be.
 
+mod convert;
 mod metadata;
+mod node;
 mod pools;
 mod simulated;
 mod spec;
@@ -13,18 +15,16 @@ use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
 
+use self::convert::{arguments, values};
 pub(crate) use self::metadata::NodeMetadata;
+pub use self::node::PlannedNode;
 pub use self::pools::{PlannedPool, Toleration};
 pub use self::simulated::SimulatedNode;
 pub(crate) use self::spec::{ClusterSpec, NodeSpec};
 pub use self::steps::PlannedStep;
-use crate::base::common::{Mount, PortMapping, Role};
-use crate::base::diagnostic::Traced;
-use crate::base::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint};
-use crate::base::yaml::Value;
+use crate::base::k8s::Component;
 use crate::kind;
-use crate::kind::defaults::OWN_KUBELET_ARGS;
-use crate::kind::{Deferred, Edit, EffectiveConfig, EffectiveNode, InEffect};
+use crate::kind::{Edit, EffectiveConfig, InEffect};
 use crate::kubeadm::DesiredNode;
 use crate::topology::layout::Layout;
 use crate::topology::layout::provisioning::Provisioning;
@@ -60,45 +60,6 @@ pub struct Plan {
     pub(crate) simulator: Option<String>,
     #[serde(skip)]
     pub(crate) spec: ClusterSpec,
-}
-
-/// One node as it will be once deferred changes are made.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct PlannedNode {
-    /// The name of the Node object.
-    pub name: String,
-    /// The name of its container.
-    pub container: String,
-    /// Its pool, if it comes from a topology.
-    pub pool: Option<String>,
-    /// Its role.
-    pub role: Role,
-    /// Its image, unless that is kind's default.
-    pub image: Option<String>,
-    /// The document that it reads: `InitConfiguration` or `JoinConfiguration`.
-    pub kubeadm: &'static str,
-    /// Its labels, kubeadm's included, less those that the kubelet takes from the machine.
-    pub labels: BTreeMap<String, String>,
-    /// Its taints, kubeadm's included.
-    pub taints: Vec<Taint>,
-    /// The annotations that the topology states.
-    pub annotations: BTreeMap<String, String>,
-    /// Its kernel settings.
-    pub sysctls: BTreeMap<String, String>,
-    /// What the topology states of its `status.allocatable`.
-    pub resources: BTreeMap<String, String>,
-    /// The part of its labels and taints which no kind config can say.
-    pub deferred: Deferred,
-    /// Its published ports.
-    pub ports: Vec<PortMapping>,
-    /// Its mounts.
-    pub mounts: Vec<Mount>,
-    /// Its kubelet's extra arguments, less kind's own and those for labels and taints.
-    pub kubelet_args: BTreeMap<String, String>,
-    #[serde(skip)]
-    pub(crate) spec: NodeSpec,
 }
 
 impl Plan {
@@ -162,58 +123,6 @@ impl Plan {
     }
 }
 
-impl PlannedNode {
-    fn new(
-        cluster: &EffectiveConfig<'_>,
-        effect: &EffectiveNode<'_>,
-        intent: Option<&DesiredNode>,
-        layout: Option<&Layout>,
-    ) -> Self {
-        let deferred = intent
-            .map(|intent| Deferred::new(effect, intent))
-            .unwrap_or_default();
-        let mut labels = effect.labels.clone();
-        labels.extend(deferred.labels.clone());
-        labels.retain(|key, _| !deferred.remove_labels.contains(key));
-        let is_shown = |name: &str| {
-            ![NODE_LABELS, REGISTER_WITH_TAINTS].contains(&name)
-                && !OWN_KUBELET_ARGS.contains(&name)
-        };
-        Self {
-            name: effect.name.value.clone(),
-            container: effect.container.clone(),
-            pool: intent.map(|intent| intent.pool.clone()),
-            role: effect.node.role.value,
-            image: effect.node.image.as_ref().map(|image| image.value.clone()),
-            kubeadm: effect.reads.kind(),
-            labels,
-            taints: [deferred.taints.clone(), values(&effect.taints)].concat(),
-            deferred,
-            annotations: intent
-                .map(|intent| intent.annotations.clone())
-                .unwrap_or_default(),
-            sysctls: intent
-                .map(|intent| intent.sysctls.clone())
-                .unwrap_or_default(),
-            resources: intent.map(resources).unwrap_or_default(),
-            ports: values(&effect.node.ports),
-            mounts: values(&effect.node.mounts),
-            kubelet_args: arguments(&effect.registration, Component::Kubelet)
-                .filter(|(name, _)| is_shown(name))
-                .collect(),
-            spec: NodeSpec::new(cluster, effect, intent, layout),
-        }
-    }
-}
-
-fn resources(intent: &DesiredNode) -> BTreeMap<String, String> {
-    intent
-        .resources
-        .iter()
-        .map(|(name, amount)| (name.clone(), amount.text.clone()))
-        .collect()
-}
-
 fn tuned(effect: &EffectiveConfig<'_>) -> BTreeMap<String, String> {
     let in_effect = LazyCell::new(|| InEffect::new(kind::settings(&effect.cluster)));
     let wanted = effect.config.tunings().flat_map(Edit::settings);
@@ -221,21 +130,6 @@ fn tuned(effect: &EffectiveConfig<'_>) -> BTreeMap<String, String> {
         .filter(|setting| in_effect.holds(setting))
         .filter_map(|setting| Some((setting.path, setting.value?)))
         .collect()
-}
-
-fn values<'a, T: Clone + 'a>(items: impl IntoIterator<Item = &'a Traced<T>>) -> Vec<T> {
-    items.into_iter().map(|item| item.value.clone()).collect()
-}
-
-fn arguments(document: &Value, component: Component) -> impl Iterator<Item = (String, String)> {
-    let entries = document
-        .at(component.args_path())
-        .into_iter()
-        .flat_map(|arguments| arguments.entries());
-    entries.map(|(name, value)| match value.to_json() {
-        serde_json::Value::String(text) => (name.value.clone(), text),
-        other => (name.value.clone(), other.to_string()),
-    })
 }
 
 fn by_name<S: Serializer>(pools: &[PlannedPool], serializer: S) -> Result<S::Ok, S::Error> {

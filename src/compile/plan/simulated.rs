@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{resources, values};
+use super::convert::{resources, values};
 use crate::base::k8s::{Taint, Version};
 use crate::kubeadm::DesiredNode;
 use crate::topology::layout::NodePool;

@@ -1,8 +1,6 @@
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::cli::Cli;
 use crate::output;
 
 #[derive(clap::Args)]
@@ -11,9 +9,9 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(args: &Args, mut cli: clap::Command) -> Result<()> {
     // Into memory first, since the generator panics on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "kind-config", &mut script);
+    clap_complete::generate(args.shell, &mut cli, "kind-config", &mut script);
     output::print(String::from_utf8(script)?)
 }

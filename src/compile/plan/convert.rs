@@ -1,0 +1,34 @@
+//! Conversions from the model's traced values to the plain ones of a plan.
+
+use std::collections::BTreeMap;
+
+use crate::base::diagnostic::Traced;
+use crate::base::k8s::Component;
+use crate::base::yaml::Value;
+use crate::kubeadm::DesiredNode;
+
+pub(super) fn resources(intent: &DesiredNode) -> BTreeMap<String, String> {
+    intent
+        .resources
+        .iter()
+        .map(|(name, amount)| (name.clone(), amount.text.clone()))
+        .collect()
+}
+
+pub(super) fn values<'a, T: Clone + 'a>(items: impl IntoIterator<Item = &'a Traced<T>>) -> Vec<T> {
+    items.into_iter().map(|item| item.value.clone()).collect()
+}
+
+pub(super) fn arguments(
+    document: &Value,
+    component: Component,
+) -> impl Iterator<Item = (String, String)> {
+    let entries = document
+        .at(component.args_path())
+        .into_iter()
+        .flat_map(|arguments| arguments.entries());
+    entries.map(|(name, value)| match value.to_json() {
+        serde_json::Value::String(text) => (name.value.clone(), text),
+        other => (name.value.clone(), other.to_string()),
+    })
+}
