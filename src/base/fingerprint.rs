@@ -7,10 +7,9 @@ pub(crate) fn fingerprint<'a>(texts: impl IntoIterator<Item = &'a str>) -> Strin
         hasher.update(format!("{}:", text.len()));
         hasher.update(text);
     }
-    let number = hasher
-        .finalize()
-        .iter()
-        .take(12)
-        .fold(0_u128, |number, byte| number << 8 | u128::from(*byte));
+    let mut number = 0_u128;
+    for byte in hasher.finalize().iter().take(12) {
+        number = number << 8 | u128::from(*byte);
+    }
     format!("{number:024x}")
 }

@@ -96,12 +96,18 @@ fn block(text: &str, indent: usize) -> Value {
     if !yaml::is_literal(text) {
         return text.into();
     }
-    let (body, header) = text
-        .strip_suffix('\n')
-        .map_or((text, "|-"), |body| (body, "|"));
+    let (body, header) = match text.strip_suffix('\n') {
+        Some(body) => (body, "|"),
+        None => (text, "|-"),
+    };
     let padding = " ".repeat(indent);
-    let lines = body
-        .split('\n')
-        .flat_map(|line| ["\n", if line.is_empty() { "" } else { &padding }, line]);
-    Value::from_safe_string([header].into_iter().chain(lines).collect())
+    let mut block = String::from(header);
+    for line in body.split('\n') {
+        block.push('\n');
+        if !line.is_empty() {
+            block.push_str(&padding);
+            block.push_str(line);
+        }
+    }
+    Value::from_safe_string(block)
 }

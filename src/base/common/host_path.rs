@@ -15,7 +15,11 @@ pub(crate) fn after_drive(path: &str) -> Option<&str> {
     let rest = path
         .strip_prefix(|letter: char| letter.is_ascii_alphabetic())?
         .strip_prefix(':')?;
-    rest.starts_with(['\\', '/']).then_some(rest)
+    if rest.starts_with(['\\', '/']) {
+        Some(rest)
+    } else {
+        None
+    }
 }
 
 /// Of an absolute path, which shows whose rules it follows.

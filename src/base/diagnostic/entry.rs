@@ -44,12 +44,11 @@ impl Diagnostic {
         let title = one_line(&finding.message);
         let label = finding.label.as_deref().map(one_line);
         let note = finding.assumption.as_deref().map(one_line);
-        let parts: Vec<&str> = [Some(&title), label.as_ref(), note.as_ref()]
-            .into_iter()
-            .flatten()
-            .map(String::as_str)
-            .collect();
-        let message = parts.join("; ");
+        let mut message = title.clone();
+        for part in [&label, &note].into_iter().flatten() {
+            message.push_str("; ");
+            message.push_str(part);
+        }
         let place = Place::new(
             sources,
             finding.origin.span(),

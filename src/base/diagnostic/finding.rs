@@ -184,7 +184,13 @@ impl Findings {
 
     /// The value, or `None` with the finding recorded.
     pub fn accept<T>(&mut self, outcome: Result<T, Box<Finding>>) -> Option<T> {
-        outcome.map_err(|finding| self.push(*finding)).ok()
+        match outcome {
+            Ok(value) => Some(value),
+            Err(finding) => {
+                self.push(*finding);
+                None
+            }
+        }
     }
 
     pub fn has_errors(&self) -> bool {

@@ -155,7 +155,10 @@ impl Origin {
 
     /// The alias that brought it, if one did.
     pub fn alias(self) -> Option<Self> {
-        (self.alias != NONE).then(|| Self {
+        if self.alias == NONE {
+            return None;
+        }
+        Some(Self {
             start: self.alias,
             end: self.alias + 1,
             ..self

@@ -31,8 +31,8 @@ impl Place {
         } else {
             0..0
         };
-        if let Some((at, focus)) =
-            focus.and_then(|focus| Some((find_word(&text[marked.clone()], focus)?, focus)))
+        if let Some(focus) = focus
+            && let Some(at) = find_word(&text[marked.clone()], focus)
         {
             marked = marked.start + at..marked.start + at + focus.len();
         }

@@ -18,16 +18,8 @@ impl Replacement {
     pub(crate) fn new(file: &str, range: Range<usize>, text: String) -> Self {
         let position = |offset: usize| {
             let before = file.get(..offset).unwrap_or_default();
-            (
-                line_after(before),
-                before
-                    .rsplit(['\n', '\r'])
-                    .next()
-                    .unwrap_or_default()
-                    .chars()
-                    .count()
-                    + 1,
-            )
+            let last_line = before.rsplit(['\n', '\r']).next().unwrap_or_default();
+            (line_after(before), last_line.chars().count() + 1)
         };
         Self {
             start: position(range.start),

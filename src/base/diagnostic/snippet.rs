@@ -51,16 +51,15 @@ pub(super) fn render(diagnostic: &Diagnostic, color: bool) -> String {
         }
     }
 
-    let help = Some(&diagnostic.help).filter(|help| !help.is_empty());
-    let group = group
-        .elements(
-            diagnostic
-                .note
-                .as_ref()
-                .map(|note| Level::NOTE.message(note)),
-        )
-        .elements(help.map(|help| Level::HELP.message(help)))
-        .elements(diagnostic.unmended.map(|why| Level::NOTE.message(why)));
+    if let Some(note) = &diagnostic.note {
+        group = group.element(Level::NOTE.message(note));
+    }
+    if !diagnostic.help.is_empty() {
+        group = group.element(Level::HELP.message(&diagnostic.help));
+    }
+    if let Some(reason) = diagnostic.unmended {
+        group = group.element(Level::NOTE.message(reason));
+    }
     let renderer = if color {
         Renderer::styled()
     } else {

@@ -42,15 +42,12 @@ impl Source {
 
     /// The text as its file would hold it: in the same encoding, and with a byte order mark if it had one.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let text = format!(
-            "{}{}",
-            if self.marked.is_some() {
-                "\u{feff}"
-            } else {
-                ""
-            },
-            self.text
-        );
+        let bom = if self.marked.is_some() {
+            "\u{feff}"
+        } else {
+            ""
+        };
+        let text = format!("{bom}{}", self.text);
         match self.marked {
             Some(encoding) if encoding == UTF_16LE => {
                 text.encode_utf16().flat_map(u16::to_le_bytes).collect()
@@ -99,17 +96,15 @@ impl Source {
             };
         }
         let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-        let fault = text
-            .find(['\0', '\u{fffd}'])
-            .filter(|_| malformed || text.contains('\0'))
-            .map(|at| {
-                Finding::error(
-                    Code::UnreadableFile,
-                    Origin::stated(0, at..at),
-                    "the file is not UTF-8 text",
-                )
-                .help("save it as UTF-8")
-            });
+        let mut fault = None;
+        if (malformed || text.contains('\0'))
+            && let Some(at) = text.find(['\0', '\u{fffd}'])
+        {
+            let origin = Origin::stated(0, at..at);
+            let finding =
+                Finding::error(Code::UnreadableFile, origin, "the file is not UTF-8 text");
+            fault = Some(finding.help("save it as UTF-8"));
+        }
         Self {
             marked: Encoding::for_bom(bytes).map(|(encoding, _)| encoding),
             ..Self::faulty(name, &text, fault)

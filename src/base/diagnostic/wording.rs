@@ -93,11 +93,12 @@ pub(crate) fn nearest<'a>(
     let farthest = typed.len().min(12) / 3;
     let distance = |candidate: &str| {
         let is_cut_short = typed.len() >= 10 && candidate.starts_with(&typed);
-        strsim::osa_distance(&typed, candidate).min(if is_cut_short {
-            farthest
+        let distance = strsim::osa_distance(&typed, candidate);
+        if is_cut_short {
+            distance.min(farthest)
         } else {
-            usize::MAX
-        })
+            distance
+        }
     };
     candidates
         .into_iter()

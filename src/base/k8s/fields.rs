@@ -217,10 +217,12 @@ const RENAMED_FLAGS: [(&str, &str); 17] = [
 pub(crate) fn of_kubelet_flag(flag: &str) -> Option<(Vec<&'static str>, &'static Type)> {
     let (root, flag) = (of(Document::Kubelet), flag.replace('_', "-"));
     if let Some((_, path)) = RENAMED_FLAGS.iter().find(|(renamed, _)| *renamed == flag) {
-        return Some((
-            path.split('.').collect(),
-            path.split('.').try_fold(root, Type::child)?,
-        ));
+        let path: Vec<&str> = path.split('.').collect();
+        let mut of_type = root;
+        for key in &path {
+            of_type = of_type.child(key)?;
+        }
+        return Some((path, of_type));
     }
     let Type::Struct { fields, .. } = root else {
         return None;

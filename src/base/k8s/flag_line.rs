@@ -27,12 +27,16 @@ impl Arrival {
                 is_between = true;
                 continue;
             }
-            if std::mem::take(&mut is_between) {
+            if is_between {
+                is_between = false;
                 words.push(String::new());
             }
             let Some(word) = words.last_mut() else { break };
             match character {
-                _ if std::mem::take(&mut is_escaped) => word.push(character),
+                _ if is_escaped => {
+                    word.push(character);
+                    is_escaped = false;
+                }
                 '\\' => is_escaped = true,
                 '"' | '\'' if quote.is_none() => quote = Some(character),
                 _ if quote == Some(character) => quote = None,

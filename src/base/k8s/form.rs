@@ -102,14 +102,16 @@ const SYNTAXES: [ValueSyntax; 20] = [
 ];
 
 pub(crate) fn misfit(form: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
-    let mut all = form
-        .split(" or ")
-        .map(|form| misfit_of_one(form, text, kubernetes));
-    let mut first = all.next()??;
-    for other in all {
-        first.wanted = format!("{} or {}", first.wanted, other?.wanted);
+    let mut combined: Option<Misfit> = None;
+    for alternative in form.split(" or ") {
+        // A value that fits any one alternative is fine.
+        let misfit = misfit_of_one(alternative, text, kubernetes)?;
+        match &mut combined {
+            Some(first) => first.wanted = format!("{} or {}", first.wanted, misfit.wanted),
+            None => combined = Some(misfit),
+        }
     }
-    Some(first)
+    combined
 }
 
 fn misfit_of_one(form: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
@@ -143,20 +145,16 @@ fn misfit_of_one(form: &str, text: &str, kubernetes: Version) -> Option<Misfit> 
             _ if most == least => least.into(),
             _ => format!("from {least} to {most}"),
         };
-        return match read(text) {
-            Some(value)
-                if read(least).is_none_or(|least| least <= value)
-                    && read(most).is_none_or(|most| value <= most) =>
-            {
-                None
-            }
-            Some(_) => misfit(Code::OutOfRange, &wanted, None),
-            None => misfit_of_one(
-                if is_duration { "duration" } else { "number" },
-                text,
-                kubernetes,
-            ),
+        let Some(value) = read(text) else {
+            let syntax = if is_duration { "duration" } else { "number" };
+            return misfit_of_one(syntax, text, kubernetes);
         };
+        if read(least).is_none_or(|least| least <= value)
+            && read(most).is_none_or(|most| value <= most)
+        {
+            return None;
+        }
+        return misfit(Code::OutOfRange, &wanted, None);
     }
     let (_, wanted, fits) = SYNTAXES.iter().find(|(name, ..)| *name == form)?;
     if fits(text) {
@@ -183,10 +181,12 @@ fn cure(form: &str, text: &str) -> Option<Fix> {
             .into(),
         _ => return None,
     };
-    SYNTAXES
-        .iter()
-        .any(|(name, _, fits)| *name == form && fits(&meant))
-        .then(|| Fix::write(text, &meant))
+    let (_, _, fits) = SYNTAXES.iter().find(|(name, ..)| *name == form)?;
+    if fits(&meant) {
+        Some(Fix::write(text, &meant))
+    } else {
+        None
+    }
 }
 
 fn unknown_word(set: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
@@ -214,20 +214,19 @@ fn unknown_word(set: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
             "only kubeadm's own gates go here; move it to the top-level `featureGates`".into()
         }
         None => {
-            let in_full = current
-                .clone()
-                .find(|each| each.rsplit('/').next() == Some(word));
-            let few = (choices.len() < 10).then(|| {
-                format!(
-                    "write one of {}",
-                    current.clone().collect::<Vec<_>>().join(", ")
-                )
-            });
-            let slip = in_full
-                .map(|meant| Fix::write(word, meant))
-                .or(Fix::of_slip(word, current));
-            slip.or(few.map(Fix::ByHand))
-                .unwrap_or("remove it, or compare it with the program's `--help`".into())
+            let current: Vec<&str> = current.collect();
+            if let Some(in_full) = current
+                .iter()
+                .find(|each| each.rsplit('/').next() == Some(word))
+            {
+                Fix::write(word, in_full)
+            } else if let Some(fix) = Fix::of_slip(word, current.iter().copied()) {
+                fix
+            } else if choices.len() < 10 {
+                format!("write one of {}", current.join(", ")).into()
+            } else {
+                "remove it, or compare it with the program's `--help`".into()
+            }
         }
     };
     let a = if set.starts_with('a') { "an" } else { "a" };
@@ -257,17 +256,15 @@ pub(crate) fn go_integer(text: &str) -> Option<i64> {
         .strip_prefix(['+', '-'])
         .unwrap_or(text)
         .replace('_', "");
-    let (radix, digits) = [("0x", 16), ("0X", 16), ("0b", 2), ("0o", 8), ("0", 8)]
-        .into_iter()
-        .find_map(|(prefix, radix)| {
-            Some((
-                radix,
-                unsigned
-                    .strip_prefix(prefix)
-                    .filter(|rest| !rest.is_empty())?,
-            ))
-        })
-        .unwrap_or((10, &unsigned));
+    let (mut radix, mut digits) = (10, unsigned.as_str());
+    for (prefix, base) in [("0x", 16), ("0X", 16), ("0b", 2), ("0o", 8), ("0", 8)] {
+        if let Some(rest) = unsigned.strip_prefix(prefix)
+            && !rest.is_empty()
+        {
+            (radix, digits) = (base, rest);
+            break;
+        }
+    }
     if digits.starts_with(['+', '-']) {
         return None;
     }

@@ -41,7 +41,14 @@ pub(crate) struct Lifetime {
 
 impl Lifetime {
     fn new(first: &str, last: &str) -> Self {
-        let minor = |cell: &str| Some(cell).filter(|cell| !cell.is_empty())?.parse().ok();
+        // An empty cell is common, and a failed parse would build a message for it.
+        let minor = |cell: &str| {
+            if cell.is_empty() {
+                None
+            } else {
+                cell.parse().ok()
+            }
+        };
         Self {
             first: minor(first),
             last: minor(last),

@@ -29,7 +29,11 @@ impl Version {
         let name = image.split('@').next()?.rsplit('/').next()?;
         let version: Self = name.split_once(':')?.1.parse().ok()?;
         // A tag such as `v1.2.0` numbers someone's own builds.
-        (version.major == 1 && version.minor >= 11).then_some(version)
+        if version.major == 1 && version.minor >= 11 {
+            Some(version)
+        } else {
+            None
+        }
     }
 }
 
@@ -40,9 +44,12 @@ impl FromStr for Version {
         let bare = text.strip_prefix(['v', 'V']).unwrap_or(text);
         let (numbers, suffix) = bare.split_at(bare.find(['-', '+']).unwrap_or(bare.len()));
         let number = |part: &str| {
-            part.parse()
-                .ok()
-                .filter(|_| part == "0" || !part.starts_with('0'))
+            let has_leading_zero = part != "0" && part.starts_with('0');
+            if has_leading_zero {
+                None
+            } else {
+                part.parse().ok()
+            }
         };
         let numbers: Option<Vec<u16>> = numbers.split('.').take(4).map(number).collect();
         let tidy_suffix = suffix.len() != 1
@@ -72,7 +79,10 @@ impl FromStr for Version {
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}", self.major, self.minor)?;
-        self.patch.map_or(Ok(()), |patch| write!(f, ".{patch}"))
+        if let Some(patch) = self.patch {
+            write!(f, ".{patch}")?;
+        }
+        Ok(())
     }
 }
 

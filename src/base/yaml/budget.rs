@@ -25,17 +25,22 @@ impl Size {
     }
 
     pub fn of(node: &Value) -> Self {
-        let one = Self::text("");
+        let mut size = Self::text(node.as_str().unwrap_or_default());
         match &node.value {
-            ValueKind::Null => one,
-            ValueKind::Plain(text) | ValueKind::Text(text) => Self::text(text),
-            ValueKind::List(items) => items.iter().map(Self::of).fold(one, Self::plus),
-            ValueKind::Map(map) => map
-                .iter()
-                .map(|(key, value)| Self::text(key).plus(Self::of(value)))
-                .fold(one, Self::plus),
-            ValueKind::Reset(inner) => Self::of(inner),
+            ValueKind::Null | ValueKind::Plain(_) | ValueKind::Text(_) => {}
+            ValueKind::List(items) => {
+                for item in items {
+                    size = size.plus(Self::of(item));
+                }
+            }
+            ValueKind::Map(map) => {
+                for (key, value) in map.iter() {
+                    size = size.plus(Self::text(key)).plus(Self::of(value));
+                }
+            }
+            ValueKind::Reset(inner) => return Self::of(inner),
         }
+        size
     }
 
     pub fn plus(self, other: Self) -> Self {

@@ -50,19 +50,18 @@ impl Locator {
 /// A `|` block has its lines as they are in the file, but for a line with a variable.
 fn in_block(text: &str, written: &str, start: usize) -> Vec<Stretch> {
     let mut written = with_offsets(written).skip_while(|(_, line)| line.trim().is_empty());
-    let lines = with_offsets(text)
-        .skip_while(|(_, line)| line.trim().is_empty())
-        .map(|(inner, line)| {
-            let outer = written.next().and_then(|(offset, outer)| {
-                let indentation = outer.strip_suffix(line)?;
-                indentation
-                    .trim()
-                    .is_empty()
-                    .then_some(start + offset + indentation.len())
-            });
-            (inner, outer)
-        });
-    lines.collect()
+    let mut stretches = Vec::new();
+    for (inner, line) in with_offsets(text).skip_while(|(_, line)| line.trim().is_empty()) {
+        let mut outer = None;
+        if let Some((offset, written_line)) = written.next()
+            && let Some(indentation) = written_line.strip_suffix(line)
+            && indentation.trim().is_empty()
+        {
+            outer = Some(start + offset + indentation.len());
+        }
+        stretches.push((inner, outer));
+    }
+    stretches
 }
 
 /// Programs write patches in quotes. There, white space is folded or escaped, and the rest is in order.
@@ -73,7 +72,7 @@ fn in_quotes(text: &str, written: &str, start: usize) -> Option<Vec<Stretch>> {
         _ => return None,
     };
     let mut characters = written.char_indices().skip(1);
-    let mut visible = std::iter::from_fn(|| {
+    let mut next_visible = || loop {
         let (offset, character) = characters.next()?;
         let (offset, meant) = if character == escape {
             characters.next()?
@@ -82,9 +81,10 @@ fn in_quotes(text: &str, written: &str, start: usize) -> Option<Vec<Stretch>> {
         };
         let is_blank =
             meant.is_whitespace() || (character == '\\' && escape == '\\' && "nrt".contains(meant));
-        Some((!is_blank).then_some((start + offset, meant)))
-    })
-    .flatten();
+        if !is_blank {
+            return Some((start + offset, meant));
+        }
+    };
 
     let mut stretches = Vec::new();
     let mut shift = None;
@@ -92,9 +92,13 @@ fn in_quotes(text: &str, written: &str, start: usize) -> Option<Vec<Stretch>> {
         .char_indices()
         .filter(|(_, character)| !character.is_whitespace())
     {
-        let (outer, _) = visible.next().filter(|(_, meant)| *meant == character)?;
+        let (outer, meant) = next_visible()?;
+        if meant != character {
+            return None;
+        }
         let current = Some(outer.wrapping_sub(inner));
-        if std::mem::replace(&mut shift, current) != current {
+        if shift != current {
+            shift = current;
             stretches.push((inner, Some(outer)));
         }
     }
@@ -103,9 +107,11 @@ fn in_quotes(text: &str, written: &str, start: usize) -> Option<Vec<Stretch>> {
 
 /// Each line and where it starts, whether lines end in LF, CRLF or CR.
 pub(super) fn with_offsets(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let lines = text.split_inclusive(['\n', '\r']).scan(0, |next, line| {
-        let offset = std::mem::replace(next, *next + line.len());
-        Some((offset, line))
+    let mut next = 0;
+    let lines = text.split_inclusive(['\n', '\r']).map(move |line| {
+        let offset = next;
+        next += line.len();
+        (offset, line)
     });
     lines
         .filter(|(offset, line)| *line != "\n" || !text[..*offset].ends_with('\r'))

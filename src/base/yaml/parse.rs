@@ -90,9 +90,10 @@ impl<'a> Reader<'a> {
             match builder.next()? {
                 (Event::StreamEnd { .. }, _) => return Ok(documents),
                 (event, origin) if event.is_node() => {
-                    documents.extend(
-                        Some(builder.node(event, origin, 0)?).filter(|node| !node.is_null()),
-                    );
+                    let document = builder.node(event, origin, 0)?;
+                    if !document.is_null() {
+                        documents.push(document);
+                    }
                 }
                 _ => {}
             }
@@ -136,7 +137,8 @@ impl<'a> Builder<'a> {
     }
 
     fn node(&mut self, event: Event<'a>, origin: Origin, depth: usize) -> Parsed<Value> {
-        let deepest_before = std::mem::replace(&mut self.deepest, depth);
+        let deepest_before = self.deepest;
+        self.deepest = depth;
         let anchor = event.anchor_id();
         let tag = event.tag().cloned();
         let mut node = match event {
@@ -269,10 +271,10 @@ impl<'a> Builder<'a> {
 
     fn child(&mut self, depth: usize) -> Parsed<Option<Value>> {
         let (event, origin) = self.next()?;
-        event
-            .is_node()
-            .then(|| self.node(event, origin, depth))
-            .transpose()
+        if !event.is_node() {
+            return Ok(None);
+        }
+        self.node(event, origin, depth).map(Some)
     }
 
     fn duplicate(&self, first: Origin, key: &Traced<String>, is_scalar: bool) -> Finding {
@@ -304,9 +306,11 @@ impl<'a> Builder<'a> {
         }
         // The cause is often on the line before the one where the parser gives up.
         let up_to_here = with_offsets(self.text).take_while(|(start, _)| *start <= at);
-        let lines = up_to_here
-            .fold(["", ""], |[_, before], (_, line)| [before, line])
-            .join("\n");
+        let (mut previous, mut current) = ("", "");
+        for (_, line) in up_to_here {
+            (previous, current) = (current, line);
+        }
+        let lines = format!("{previous}\n{current}");
         let has_bare_variable = lines.lines().any(|line| {
             line.split_once("${")
                 .is_some_and(|(before, _)| before.contains(['{', '[']))

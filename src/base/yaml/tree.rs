@@ -151,11 +151,19 @@ impl Value {
     }
 
     pub fn at(&self, path: &[&str]) -> Option<&Self> {
-        path.iter().try_fold(self, |node, key| node.get(key))
+        let mut value = self;
+        for key in path {
+            value = value.get(key)?;
+        }
+        Some(value)
     }
 
     pub fn at_mut(&mut self, path: &[&str]) -> Option<&mut Self> {
-        path.iter().try_fold(self, |node, key| node.get_mut(key))
+        let mut value = self;
+        for key in path {
+            value = value.get_mut(key)?;
+        }
+        Some(value)
     }
 
     pub fn str_at(&self, path: &[&str]) -> Option<&str> {
@@ -227,17 +235,20 @@ impl Value {
         if self.as_map().is_none() || wanted.as_map().is_none() {
             return wanted.clone();
         }
-        let changed = wanted
-            .entries()
-            .filter_map(|(key, value)| match self.get(key) {
-                Some(old) if old.means_the_same_as(value) => None,
-                Some(old) => Some((key.clone(), old.difference(value))),
-                None => Some((key.clone(), value.clone())),
-            });
-        let removed = (self.entries())
-            .filter(|(key, old)| !old.is_null() && wanted.get(key).is_none())
-            .map(|(key, _)| (key.clone(), Self::new(ValueKind::Null, wanted.origin)));
-        Self::from_entries(changed.chain(removed), wanted.origin)
+        let mut changes = Vec::new();
+        for (key, value) in wanted.entries() {
+            match self.get(key) {
+                Some(old) if old.means_the_same_as(value) => {}
+                Some(old) => changes.push((key.clone(), old.difference(value))),
+                None => changes.push((key.clone(), value.clone())),
+            }
+        }
+        for (key, old) in self.entries() {
+            if !old.is_null() && wanted.get(key).is_none() {
+                changes.push((key.clone(), Self::new(ValueKind::Null, wanted.origin)));
+            }
+        }
+        Self::from_entries(changes, wanted.origin)
     }
 
     /// Equality, however the scalars are quoted.

@@ -41,7 +41,7 @@ fn write_node(out: &mut String, node: &Value, indent: usize) {
         ValueKind::List(_) => out.push_str("[]\n"),
         ValueKind::Null => out.push_str("null\n"),
         ValueKind::Plain(text) if super::resolve(text) != super::Resolved::String => {
-            out.extend([text, "\n"])
+            out.extend([text, "\n"]);
         }
         ValueKind::Plain(text) | ValueKind::Text(text) => out.extend([&*write_string(text), "\n"]),
         ValueKind::Reset(inner) => write_node(out, inner, indent),

@@ -49,9 +49,10 @@ impl<'a, 'f> Decoder<'a, 'f> {
     }
 
     fn is_absent(self) -> bool {
-        self.text.map_or(self.value.is_null(), |text| {
-            text.is_empty() && self.state.dialect == Dialect::Kind
-        })
+        match self.text {
+            Some(text) => text.is_empty() && self.state.dialect == Dialect::Kind,
+            None => self.value.is_null(),
+        }
     }
 
     fn key(self, key: &'a Traced<String>) -> Self {
@@ -135,7 +136,8 @@ impl<'a, 'f> Decoder<'a, 'f> {
         let number = number.and_then(|number| T::try_from(number).ok());
         let number =
             number.ok_or_else(|| self.mismatch(expected, "write it in digits, such as `3`"))?;
-        self.refuse_quotes("a number").map(|()| number)
+        self.refuse_quotes("a number")?;
+        Ok(number)
     }
 
     fn float(self) -> Result<f64, DecodeError> {
@@ -372,11 +374,9 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         visitor: V,
     ) -> Result<V::Value, DecodeError> {
         // A variant with data is a map of one key.
-        if let Some((key, value)) = self
-            .value
-            .as_map()
-            .filter(|map| map.len() == 1)
-            .and_then(Map::first)
+        if let Some(map) = self.value.as_map()
+            && map.len() == 1
+            && let Some((key, value)) = map.first()
         {
             let variant = self.variant(key, name, variants)?;
             return visitor.visit_enum(Variant {

@@ -31,6 +31,9 @@ impl From<Problem> for DecodeError {
     }
 }
 
+/// A problem's code, message and help, and for a typo the wrong and the right word.
+type WireForm = (String, String, String, Option<(String, String)>);
+
 /// `serde` carries a type's error as one string, which [`DecodeError::custom`] takes apart again.
 pub(in crate::base::yaml) fn wire_form(problem: &Problem) -> String {
     let slip = match &*problem.cure {
@@ -49,13 +52,7 @@ pub(in crate::base::yaml) fn wire_form(problem: &Problem) -> String {
 impl serde::de::Error for DecodeError {
     fn custom<T: fmt::Display>(error: T) -> Self {
         let error = error.to_string();
-        let Ok::<(String, String, String, Option<(String, String)>), _>((
-            code,
-            message,
-            help,
-            slip,
-        )) = serde_json::from_str(&error)
-        else {
+        let Ok((code, message, help, slip)) = serde_json::from_str::<WireForm>(&error) else {
             return Problem::new(Code::InvalidValue, error, "correct the value").into();
         };
         let cure = slip.map_or(Fix::ByHand(help), |(from, to)| Fix::Respell { from, to });
