@@ -35,18 +35,22 @@ pub(crate) fn normalize(document: &mut Value) {
 
 /// Arguments of either shape as a map. As in kind, an item with no name is dropped.
 pub(super) fn to_map(arguments: &Value) -> Value {
-    let listed = arguments.items().iter().filter_map(|item| {
-        let name = item.get("name")?;
+    let mut entries = Vec::new();
+    for item in arguments.items() {
+        let Some(name) = item.get("name") else {
+            continue;
+        };
+        let Some(text) = name.as_str() else { continue };
         let value = item
             .get("value")
             .cloned()
             .unwrap_or(Value::new(ValueKind::Null, name.origin));
-        Some((Traced::new(name.as_str()?.into(), name.origin), value))
-    });
-    let mapped = arguments
-        .entries()
-        .map(|(name, value)| (name.clone(), value.clone()));
-    Value::from_entries(listed.chain(mapped), arguments.origin)
+        entries.push((Traced::new(text.into(), name.origin), value));
+    }
+    for (name, value) in arguments.entries() {
+        entries.push((name.clone(), value.clone()));
+    }
+    Value::from_entries(entries, arguments.origin)
 }
 
 fn to_list(arguments: &Value) -> Value {

@@ -179,15 +179,13 @@ pub(crate) fn kubeadms_kubelet(cluster: &Value) -> Value {
     let services = cluster
         .str_at(&["networking", "serviceSubnet"])
         .and_then(|subnets| subnets.split(',').next());
-    let dns = match services.and_then(|subnet| subnet.parse().ok()) {
-        Some(IpNet::V4(subnet)) => Some(subnet.network().saturating_add(DNS_OFFSET).to_string()),
-        Some(IpNet::V6(subnet)) => Some(
-            subnet
-                .network()
-                .saturating_add(u128::from(DNS_OFFSET))
-                .to_string(),
-        ),
-        None => None,
+    let dns_servers = match services.and_then(|subnet| subnet.parse().ok()) {
+        Some(IpNet::V4(subnet)) => vec![subnet.network().saturating_add(DNS_OFFSET).to_string()],
+        Some(IpNet::V6(subnet)) => {
+            let address = subnet.network().saturating_add(u128::from(DNS_OFFSET));
+            vec![address.to_string()]
+        }
+        None => Vec::new(),
     };
     let certificates = cluster
         .str_at(&["certificatesDir"])
@@ -199,7 +197,7 @@ pub(crate) fn kubeadms_kubelet(cluster: &Value) -> Value {
             "x509": {"clientCAFile": format!("{certificates}/ca.crt")},
         },
         "authorization": {"mode": "Webhook"},
-        "clusterDNS": Vec::from_iter(dns),
+        "clusterDNS": dns_servers,
         "clusterDomain": cluster.str_at(&["networking", "dnsDomain"]).unwrap_or("cluster.local"),
         "healthzBindAddress": "127.0.0.1",
         "healthzPort": 10248,

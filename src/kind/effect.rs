@@ -119,24 +119,8 @@ impl<'c> EffectiveConfig<'c> {
                     && control_plane::taint_keys(release.kubernetes).contains(&taint.key.as_str())
             });
 
-        let renamed = [
-            Component::Kubelet.arg_path("hostname-override"),
-            vec!["nodeRegistration", "name"],
-        ]
-        .iter()
-        .filter_map(|path| tree.at(path))
-        .find_map(|name| {
-            Some(Traced::new(
-                name.as_str()
-                    .filter(|name| !name.is_empty())?
-                    .to_lowercase(),
-                name.origin,
-            ))
-        });
-        let name = renamed.unwrap_or(Traced {
-            value: container.clone(),
-            ..Traced::default()
-        });
+        let name =
+            custom_node_name(&tree).unwrap_or(Traced::new(container.clone(), Origin::DEFAULT));
         Some(EffectiveNode {
             node,
             container,
@@ -181,6 +165,20 @@ impl<'c> EffectiveConfig<'c> {
     }
 }
 
+/// Returns the name that a node's Init or Join document gives it. The kubelet's flag wins.
+fn custom_node_name(registration: &Value) -> Option<Traced<String>> {
+    let flag = Component::Kubelet.arg_path("hostname-override");
+    for path in [flag, vec!["nodeRegistration", "name"]] {
+        if let Some(value) = registration.at(&path)
+            && let Some(name) = value.as_str()
+            && !name.is_empty()
+        {
+            return Some(Traced::new(name.to_lowercase(), value.origin));
+        }
+    }
+    None
+}
+
 /// Of some mounts, each an outer and an inner path, the deepest that holds a path: its outer path, and the rest.
 fn outside<'a>(
     path: &'a NodePath,
@@ -195,20 +193,17 @@ impl EffectiveNode<'_> {
     /// What the labels and taints in a patch's flags come to, and where they are. Each flag is one value of the patch.
     fn size_of_listed_flags(&self) -> (Size, Origin) {
         let (mut size, mut origin) = (Size::default(), self.node.origin);
+        let label = Size {
+            values: 2,
+            bytes: 0,
+        };
         for (flag, each) in [
-            (
-                NODE_LABELS,
-                Size {
-                    values: 2,
-                    bytes: 0,
-                },
-            ),
+            (NODE_LABELS, label),
             (REGISTER_WITH_TAINTS, Size::LONG_FORM),
         ] {
             // What comes of a `labels` field has been counted there.
-            if let Some(list) = self
-                .kubelet_arg(flag)
-                .filter(|list| !list.origin.is_derived())
+            if let Some(list) = self.kubelet_arg(flag)
+                && !list.origin.is_derived()
             {
                 size = size.plus(each.times(list.as_str().unwrap_or_default().split(',').count()));
                 origin = list.origin;
@@ -268,14 +263,9 @@ fn try_unread_documents(
     node: &EffectiveNode<'_>,
     patcher: &mut Patcher<'_>,
 ) -> Option<()> {
-    for document in Document::ALL
-        .into_iter()
-        .filter(|document| *document != node.reads)
-    {
-        if !config
-            .edits_for(node.node)
-            .any(|edit| edit.is_json() && edit.target() == Some(document))
-        {
+    for document in Document::ALL {
+        let has_operations = |edit: &super::Edit| edit.is_json() && edit.target() == Some(document);
+        if document == node.reads || !config.edits_for(node.node).any(has_operations) {
             continue;
         }
         let tree = if document.is_registration() {

@@ -145,11 +145,14 @@ pub(crate) fn read(
 }
 
 fn check_header(file: &ConfigFile, root: Origin, findings: &mut Findings) {
-    for (field, stated, wanted) in [
+    for (field, found, wanted) in [
         ("kind", &file.kind, "Cluster"),
         ("apiVersion", &file.api_version, API_VERSION),
     ] {
-        let finding = if stated.is_empty() {
+        if **found == wanted {
+            continue;
+        }
+        let finding = if found.is_empty() {
             Finding::error(
                 Code::MissingField,
                 root,
@@ -159,17 +162,15 @@ fn check_header(file: &ConfigFile, root: Origin, findings: &mut Findings) {
         } else {
             Finding::error(
                 Code::InvalidValue,
-                stated.origin,
-                format!("kind does not know the {field} {}", quoted(stated)),
+                found.origin,
+                format!("kind does not know the {field} {}", quoted(found)),
             )
         };
-        if **stated != wanted {
-            findings.push(finding.help(Fix::Write {
-                key: field,
-                from: stated.value.clone(),
-                to: wanted.into(),
-            }));
-        }
+        findings.push(finding.help(Fix::Write {
+            key: field,
+            from: found.value.clone(),
+            to: wanted.into(),
+        }));
     }
 }
 

@@ -54,14 +54,13 @@ fn is_of(image: &Image, kind: Version) -> bool {
 
 /// The oldest kind that can use the images of `publisher`.
 pub(crate) fn oldest_user(publisher: Version) -> Version {
-    let last_break = Milestone::KindBreaksImages
-        .releases()
-        .iter()
-        .copied()
-        .rfind(|first| *first <= publisher);
-    last_break
-        .or_else(|| Some(table().next()?.kind.without_patch()))
-        .unwrap_or(publisher)
+    let breaks = Milestone::KindBreaksImages.releases();
+    if let Some(last_break) = breaks.iter().rfind(|release| **release <= publisher) {
+        return *last_break;
+    }
+    table()
+        .next()
+        .map_or(publisher, |oldest| oldest.kind.without_patch())
 }
 
 /// The image of this release of kind, or else the newest that it can use. Failing that, or with no
@@ -69,12 +68,14 @@ pub(crate) fn oldest_user(publisher: Version) -> Version {
 pub(crate) fn find(kubernetes: Version, kind: Option<Version>) -> Option<Image> {
     let candidates = || all().filter(move |image| kubernetes.covers(image.kubernetes));
     let usable_by = |kind: Version| candidates().rfind(|image| oldest_user(image.kind) <= kind);
-    let own = kind.and_then(|kind| {
-        candidates()
-            .rfind(|image| is_of(image, kind))
-            .or_else(|| usable_by(kind))
-    });
-    own.or_else(|| usable_by(oldest_user(candidates().next()?.kind)))
+    if let Some(kind) = kind {
+        let own = candidates().rfind(|image| is_of(image, kind));
+        if let Some(image) = own.or_else(|| usable_by(kind)) {
+            return Some(image);
+        }
+    }
+    let oldest = candidates().next()?;
+    usable_by(oldest_user(oldest.kind))
 }
 
 /// The image of this release of kind, or else the newest, whether or not that kind can use it.
@@ -93,13 +94,13 @@ pub(crate) fn likely_publisher(reference: &str) -> Option<Version> {
     }
     official_tag(reference)?;
     let version = Version::of_image(reference)?;
-    let exact = all().find(|image| image.kubernetes == version);
-    let later = || {
-        all().find(|image| {
-            version.without_patch().covers(image.kubernetes) && image.kubernetes > version
-        })
-    };
-    exact.or_else(later).map(|image| image.kind)
+    if let Some(exact) = all().find(|image| image.kubernetes == version) {
+        return Some(exact.kind);
+    }
+    let later = all().find(|image| {
+        version.without_patch().covers(image.kubernetes) && image.kubernetes > version
+    })?;
+    Some(later.kind)
 }
 
 /// The tag of one of kind's own images, which is empty if it has none.

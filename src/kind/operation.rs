@@ -155,7 +155,7 @@ fn index(key: &str, count: usize) -> Option<usize> {
     } else {
         number.unsigned_abs()
     };
-    (place < count).then_some(place)
+    if place < count { Some(place) } else { None }
 }
 
 fn shifting(items: usize) -> Size {

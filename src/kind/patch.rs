@@ -121,9 +121,10 @@ impl Edit {
 
     /// The API version that it is tried against: the one that kind writes, or its own if any current one will do.
     pub fn tried_on(&self, written: KubeadmApi, any_current_api: bool) -> KubeadmApi {
-        self.pinned()
-            .filter(|api| any_current_api && *api >= KubeadmApi::V1beta3)
-            .unwrap_or(written)
+        match self.pinned() {
+            Some(api) if any_current_api && api >= KubeadmApi::V1beta3 => api,
+            _ => written,
+        }
     }
 
     pub fn matches(&self, document: Document, api: KubeadmApi) -> bool {
@@ -203,26 +204,29 @@ fn json_edit(patch: &Traced<JsonPatch>, reader: &mut Reader<'_>, findings: &mut 
                 .help("start each operation with `- op:`"),
         );
     }
-    let api_version = (patch.group.is_some() || patch.version.is_some()).then(|| {
-        let [group, version] =
-            [&patch.group, &patch.version].map(|part| part.clone().unwrap_or_default());
-        let origin: Origin = version.origin.or(group.origin);
-        // With no group, kind takes `version` for the whole of it.
-        let whole = if group.is_empty() && version.contains('/') {
-            version.value
-        } else {
-            format!("{}/{}", *group, *version)
-        };
-        Traced::new(whole, origin)
-    });
     Edit {
         kind: patch
             .kind
             .clone()
             .unwrap_or(Traced::new(String::new(), patch.origin)),
-        api_version,
+        api_version: json_api_version(patch),
         action: Action::Operations(document.items().to_vec()),
         text: patch.origin,
         generated: false,
     }
+}
+
+/// Returns the `apiVersion` that a JSON 6902 patch is limited to, if it names a group or a version.
+fn json_api_version(patch: &JsonPatch) -> Option<Traced<String>> {
+    if patch.group.is_none() && patch.version.is_none() {
+        return None;
+    }
+    let group = patch.group.clone().unwrap_or_default();
+    let version = patch.version.clone().unwrap_or_default();
+    let origin = version.origin.or(group.origin);
+    // With no group, kind takes `version` as the whole `apiVersion`.
+    if group.is_empty() && version.contains('/') {
+        return Some(Traced::new(version.value, origin));
+    }
+    Some(Traced::new(format!("{}/{}", *group, *version), origin))
 }

@@ -44,13 +44,12 @@ impl Patcher<'_> {
             match &edit.action {
                 Action::Merge(body) => {
                     self.spend(Size::of(body), body.origin)?;
-                    merge(
-                        tree,
-                        body,
-                        api,
-                        edit.api_version.is_some(),
-                        release.adds_cert_sans().then_some(&mut cert_sans),
-                    );
+                    let cert_sans = if release.adds_cert_sans() {
+                        Some(&mut cert_sans)
+                    } else {
+                        None
+                    };
+                    merge(tree, body, api, edit.api_version.is_some(), cert_sans);
                 }
                 Action::Add(body) => {
                     let mut body = body.clone();
@@ -59,14 +58,16 @@ impl Patcher<'_> {
                     self.spend(Size::of(&body).plus(work), body.origin)?;
                 }
                 Action::Operations(operations) => {
-                    if api.has_argument_lists() && !std::mem::replace(&mut has_lists, true) {
+                    if api.has_argument_lists() && !has_lists {
+                        has_lists = true;
                         arguments::reshape(tree, api);
                     }
                     self.operate(tree, operations, release)?;
                     cert_sans = Union::default();
                 }
             }
-            if self.any_current_api && std::mem::take(&mut has_lists) {
+            if self.any_current_api && has_lists {
+                has_lists = false;
                 self.restore_maps(tree, release)?;
             } else if self.any_current_api {
                 arguments::normalize(tree);
@@ -142,18 +143,15 @@ fn merge(
     cert_sans: Option<&mut Union>,
 ) {
     let mut own_way: Vec<(&[&str], Value)> = Vec::new();
-    for path in Component::ALL
-        .map(Component::args_path)
-        .into_iter()
-        .filter(|_| api.has_argument_lists())
-    {
-        // An unpinned map merges as it does on every other version.
-        let Some(changes) = body
-            .at(path)
-            .filter(|changes| is_pinned || changes.as_map().is_none())
-        else {
+    for path in Component::ALL.map(Component::args_path) {
+        let Some(changes) = body.at(path) else {
             continue;
         };
+        // An unpinned map merges as it does on every other version.
+        let is_unpinned_map = !is_pinned && changes.as_map().is_some();
+        if !api.has_argument_lists() || is_unpinned_map {
+            continue;
+        }
         let mut merged = tree
             .at_mut(path)
             .map_or(Value::empty_map(changes.origin), std::mem::take);
@@ -165,11 +163,11 @@ fn merge(
         }
         own_way.push((path, merged));
     }
-    if let Some((known, names)) = cert_sans.zip(body.at(&CERT_SANS)) {
-        own_way.push((
-            &CERT_SANS,
-            known.add(tree.at_mut(&CERT_SANS).map(std::mem::take), names),
-        ));
+    if let Some(known) = cert_sans
+        && let Some(names) = body.at(&CERT_SANS)
+    {
+        let earlier = tree.at_mut(&CERT_SANS).map(std::mem::take);
+        own_way.push((&CERT_SANS, known.add(earlier, names)));
     }
     tree.merge_patch(body);
     for (path, value) in own_way {
@@ -178,18 +176,15 @@ fn merge(
 }
 
 /// Arguments in a shape that `api` does not take.
-pub(super) fn misshapen(
-    tree: &Value,
-    api: KubeadmApi,
-    release: Release,
-) -> impl Iterator<Item = Finding> {
-    let all = Component::ALL
-        .into_iter()
-        .filter_map(|component| tree.at(component.args_path()));
-    all.filter_map(move |arguments| {
+pub(super) fn misshapen(tree: &Value, api: KubeadmApi, release: Release) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for component in Component::ALL {
+        let Some(arguments) = tree.at(component.args_path()) else {
+            continue;
+        };
         let wanted = match (&arguments.value, api.has_argument_lists()) {
             (ValueKind::Null, _) | (ValueKind::List(_), true) | (ValueKind::Map(_), false) => {
-                return None;
+                continue;
             }
             (_, true) => "a list",
             (_, false) => "a map",
@@ -198,12 +193,13 @@ pub(super) fn misshapen(
             "kubeadm fails: its {api} takes arguments as {wanted}, not {}",
             arguments.describe()
         );
-        Some(
+        findings.push(
             Finding::error(Code::ArgsShape, arguments.origin, message)
                 .help(PORTABLE_ARGUMENTS)
                 .assuming(release.api_assumption()),
-        )
-    })
+        );
+    }
+    findings
 }
 
 /// Gives the size of what it had to read again.

@@ -22,13 +22,14 @@ pub(super) fn labels(
             .str_at(&Component::Kubelet.arg_path(NODE_LABELS))
             .unwrap_or_default(),
     );
-    let from_kubelet = label_pairs(&argument.value);
-    let from_kubeadm = control_plane::labels(release.kubernetes)
-        .iter()
-        .filter(|_| node.is_control_plane());
     let mut labels = BTreeMap::new();
-    for (key, value) in from_kubelet.chain(from_kubeadm.map(|key| (*key, ""))) {
+    for (key, value) in label_pairs(&argument.value) {
         labels.insert(key.into(), value.into());
+    }
+    if node.is_control_plane() {
+        for key in control_plane::labels(release.kubernetes) {
+            labels.insert((*key).into(), String::new());
+        }
     }
     labels
 }
@@ -40,31 +41,20 @@ pub(super) fn taints(
     kubelet: &Value,
     release: Release,
 ) -> Vec<Traced<Taint>> {
-    let from_list = |list: &Value| -> Vec<Traced<Taint>> {
-        list.items()
-            .iter()
-            .filter_map(|item| Some(Traced::new(listed_taint(item).ok()?, item.origin)))
-            .collect()
-    };
     let listed = registration
         .at(&TAINTS_PATH)
         .filter(|list| !list.is_null())
-        .map(from_list);
+        .map(taints_in_list);
     let from_flag = registration
         .at(&Component::Kubelet.arg_path(REGISTER_WITH_TAINTS))
-        .map(|flag| {
-            let argument = Arrival::of(flag.as_str().unwrap_or_default());
-            taint_items(&argument.value)
-                .filter_map(|part| Some(Traced::new(Taint::parse(part, false).ok()?, flag.origin)))
-                .collect()
-        });
+        .map(taints_in_flag);
     let from_config = || {
         let own = node
             .kubelet_patch
             .as_ref()
             .and_then(|patch| patch.get("registerWithTaints"));
         own.or(kubelet.get("registerWithTaints"))
-            .map(from_list)
+            .map(taints_in_list)
             .unwrap_or_default()
     };
 
@@ -93,4 +83,25 @@ pub(super) fn taints(
             .or_insert(taint);
     }
     unique.into_values().collect()
+}
+
+fn taints_in_list(list: &Value) -> Vec<Traced<Taint>> {
+    let mut taints = Vec::new();
+    for item in list.items() {
+        if let Ok(taint) = listed_taint(item) {
+            taints.push(Traced::new(taint, item.origin));
+        }
+    }
+    taints
+}
+
+fn taints_in_flag(flag: &Value) -> Vec<Traced<Taint>> {
+    let argument = Arrival::of(flag.as_str().unwrap_or_default());
+    let mut taints = Vec::new();
+    for item in taint_items(&argument.value) {
+        if let Ok(taint) = Taint::parse(item, false) {
+            taints.push(Traced::new(taint, flag.origin));
+        }
+    }
+    taints
 }

@@ -54,21 +54,23 @@ impl Release {
     }
 
     pub fn kubernetes_assumption(self) -> Option<String> {
-        (!self.kubernetes_is_known).then(|| {
-            format!(
-                "this assumes Kubernetes {}; --kubernetes-version names yours",
-                self.kubernetes.without_patch()
-            )
-        })
+        if self.kubernetes_is_known {
+            return None;
+        }
+        Some(format!(
+            "this assumes Kubernetes {}; --kubernetes-version names yours",
+            self.kubernetes.without_patch()
+        ))
     }
 
     pub fn kind_assumption(self) -> Option<String> {
-        (!self.kind_is_known).then(|| {
-            format!(
-                "this assumes kind {}, the newest; --kind-version names yours",
-                self.kind
-            )
-        })
+        if self.kind_is_known {
+            return None;
+        }
+        Some(format!(
+            "this assumes kind {}, the newest; --kind-version names yours",
+            self.kind
+        ))
     }
 
     /// What [`Release::api`] takes for granted.

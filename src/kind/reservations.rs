@@ -65,28 +65,24 @@ impl<'a> KubeletSettings<'a> {
             == Some(true)
     }
 
+    /// Reads a setting that is either a map or text such as `cpu=1,memory=1Gi`.
     fn pairs(&self, flag: &str, field: &str) -> Option<Pairs> {
-        let stated = self.get(flag, field)?;
-        let Some(text) = stated.as_str() else {
-            let pair = |(key, value): (&Traced<String>, &Value)| {
-                Some((
-                    key.value.clone(),
-                    Traced::new(value.as_str()?.into(), key.origin),
-                ))
-            };
-            return Some(stated.entries().filter_map(pair).collect());
-        };
-        let pairs = parts(text).filter_map(|part| part.split_once(['=', '<']));
-        Some(
-            pairs
-                .map(|(key, value)| {
-                    (
-                        key_of(key).into(),
-                        Traced::new(value.trim().into(), stated.origin),
-                    )
-                })
-                .collect(),
-        )
+        let setting = self.get(flag, field)?;
+        let mut pairs = Pairs::new();
+        for (key, value) in setting.entries() {
+            if let Some(text) = value.as_str() {
+                pairs.insert(key.value.clone(), Traced::new(text.into(), key.origin));
+            }
+        }
+        for part in parts(setting.as_str().unwrap_or_default()) {
+            if let Some((key, value)) = part.split_once(['=', '<']) {
+                pairs.insert(
+                    key_of(key).into(),
+                    Traced::new(value.trim().into(), setting.origin),
+                );
+            }
+        }
+        Some(pairs)
     }
 }
 
@@ -97,11 +93,11 @@ impl Reservations {
             && kubelet.node.kubelet_arg("eviction-hard").is_none();
         let mut thresholds = BTreeMap::new();
         for (resource, signal, default) in SIGNALS {
-            match stated.as_ref().and_then(|stated| stated.get(signal)) {
-                Some(threshold) => thresholds.insert(resource, threshold.value.clone()),
-                None if stated.is_none() || merges => thresholds.insert(resource, default.into()),
-                None => None,
-            };
+            if let Some(threshold) = stated.as_ref().and_then(|stated| stated.get(signal)) {
+                thresholds.insert(resource, threshold.value.clone());
+            } else if stated.is_none() || merges {
+                thresholds.insert(resource, default.into());
+            }
         }
         if kubelet.is_on("experimental-allocatable-ignore-eviction", "") {
             thresholds.clear();
@@ -117,13 +113,11 @@ impl Reservations {
 
     /// It copies nothing, unlike [`KubeletSettings::of`].
     pub fn are_stated(effect: &EffectiveConfig<'_>, node: &EffectiveNode<'_>) -> bool {
-        let configs = || {
-            [&effect.kubelet]
-                .into_iter()
-                .chain(node.node.kubelet_patch.as_deref())
-        };
+        let own = node.node.kubelet_patch.as_deref();
         LISTS.iter().any(|(flag, field)| {
-            node.kubelet_arg(flag).is_some() || configs().any(|config| config.get(field).is_some())
+            node.kubelet_arg(flag).is_some()
+                || effect.kubelet.get(field).is_some()
+                || own.is_some_and(|patch| patch.get(field).is_some())
         })
     }
 
@@ -190,37 +184,41 @@ impl Reservations {
         if !flags.is_empty() && !self.states_enforcement {
             flags.push("--enforce-node-allocatable=none".into());
         }
-        flags.extend(
-            size.get(PODS)
-                .map(|pods| format!("--max-pods={}", pods.units())),
-        );
+        if let Some(pods) = size.get(PODS) {
+            flags.push(format!("--max-pods={}", pods.units()));
+        }
         Ok(flags)
     }
 
     /// What is allocatable with no size stated.
     fn most(&self, resource: &str, capacity: &Quantities) -> Option<Quantity> {
         let all = *capacity.get(resource)?;
-        let mut kept: Vec<Quantity> = self
-            .lists
-            .iter()
-            .filter_map(|list| Quantity::parse(list.get(resource)?))
-            .collect();
-        kept.extend(self.thresholds.get(resource).and_then(|threshold| {
-            match threshold.strip_suffix('%') {
-                // This turns the signal off.
-                Some("100") => None,
-                Some(percentage) => Some(all.percent(percentage.parse().ok()?)),
-                None => Quantity::parse(threshold),
+        let mut left = all;
+        for list in &self.lists {
+            if let Some(reserved) = list.get(resource).and_then(|text| Quantity::parse(text)) {
+                left = left.minus(reserved);
             }
-        }));
-        if resource == MEMORY {
-            kept.extend(
-                capacity
-                    .iter()
-                    .filter(|(name, _)| name.starts_with(HUGE_PAGES))
-                    .map(|(_, pages)| *pages),
-            );
         }
-        Some(kept.into_iter().fold(all, Quantity::minus))
+        if let Some(threshold) = self.eviction_threshold(resource, all) {
+            left = left.minus(threshold);
+        }
+        if resource == MEMORY {
+            for (name, pages) in capacity {
+                if name.starts_with(HUGE_PAGES) {
+                    left = left.minus(*pages);
+                }
+            }
+        }
+        Some(left)
+    }
+
+    fn eviction_threshold(&self, resource: &str, capacity: Quantity) -> Option<Quantity> {
+        let threshold = self.thresholds.get(resource)?;
+        match threshold.strip_suffix('%') {
+            // 100% turns the signal off.
+            Some("100") => None,
+            Some(percentage) => Some(capacity.percent(percentage.parse().ok()?)),
+            None => Quantity::parse(threshold),
+        }
     }
 }

@@ -27,12 +27,10 @@ impl Setting {
     /// The component and the argument that this sets.
     pub fn argument(&self) -> Option<(Component, &str)> {
         Component::ALL.into_iter().find_map(|component| {
-            let name = component
-                .args_path()
-                .iter()
-                .try_fold(self.path.as_str(), |rest, key| {
-                    rest.strip_prefix(key)?.strip_prefix('.')
-                })?;
+            let mut name = self.path.as_str();
+            for key in component.args_path() {
+                name = name.strip_prefix(key)?.strip_prefix('.')?;
+            }
             Some((component, name))
         })
     }
@@ -105,30 +103,23 @@ fn collect(node: &Value, path: &str, key: &str, all: &mut Vec<Setting>) {
     }
 }
 
-/// What tells a list's item from the others, and its whole value.
+/// Returns the identity of a list's item, which tells it from the other items, and its whole value.
 fn identify(item: &Value, list: &str) -> (String, String) {
-    if let Some(taint) = (list == "taints")
-        .then(|| listed_taint(item).ok())
-        .flatten()
+    if list == "taints"
+        && let Ok(taint) = listed_taint(item)
     {
-        return (
-            format!("{}:{}", taint.key, taint.effect.as_str()),
-            taint.to_string(),
-        );
+        let identity = format!("{}:{}", taint.key, taint.effect.as_str());
+        return (identity, taint.to_string());
     }
-    let value = item.as_str().map_or_else(
-        || {
-            let mut json = item.to_json();
-            json.sort_all_objects();
-            json.to_string()
-        },
-        Into::into,
-    );
-    (
-        item.str_at(&["name"])
-            .map_or_else(|| value.clone(), Into::into),
-        value,
-    )
+    let value = if let Some(text) = item.as_str() {
+        text.to_owned()
+    } else {
+        let mut json = item.to_json();
+        json.sort_all_objects();
+        json.to_string()
+    };
+    let identity = item.str_at(&["name"]).unwrap_or(&value).to_owned();
+    (identity, value)
 }
 
 impl Edit {
@@ -169,9 +160,12 @@ fn as_merge_patch(operation: &Value) -> Option<Value> {
         "remove" => Value::new(ValueKind::Null, operation.origin),
         _ => return None,
     };
+    if keys.iter().any(|key| is_index(key)) {
+        return None;
+    }
     let mut body = Value::default();
     body.set(&keys, value);
-    (!keys.iter().any(|key| is_index(key))).then_some(body)
+    Some(body)
 }
 
 /// Settings, for looking up.

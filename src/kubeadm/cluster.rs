@@ -115,16 +115,11 @@ impl ClusterPatch {
 }
 
 fn volume(name: &str, node_path: &str, pod_path: &str, read_only: bool, origin: Origin) -> Value {
-    let paths = [
-        ("name", name),
-        ("hostPath", node_path),
-        ("mountPath", pod_path),
-    ]
-    .map(|(field, text)| (field, Value::text(text, origin)));
-    Value::map(
-        paths
-            .into_iter()
-            .chain([("readOnly", Value::plain(read_only.to_string(), origin))]),
-        origin,
-    )
+    let fields = [
+        ("name", Value::text(name, origin)),
+        ("hostPath", Value::text(node_path, origin)),
+        ("mountPath", Value::text(pod_path, origin)),
+        ("readOnly", Value::plain(read_only.to_string(), origin)),
+    ];
+    Value::map(fields, origin)
 }

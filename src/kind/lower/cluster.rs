@@ -44,32 +44,38 @@ pub(super) fn add_patches(layout: &Layout, config: &mut Config) -> Vec<Traced<Mo
         *names = Value::list(all.cloned(), names.origin);
     }
 
-    let documents = [
-        (Document::Cluster, Some(body).filter(|body| !body.is_null())),
-        (Document::KubeProxy, layout.kube_proxy.clone()),
-        (Document::Kubelet, layout.kubelet.clone()),
-    ];
-    for (document, body) in documents {
+    if !body.is_null() {
         config
             .patches
-            .extend(body.map(|body| Patch::generated(document, body)));
+            .push(Patch::generated(Document::Cluster, body));
+    }
+    for (document, body) in [
+        (Document::KubeProxy, &layout.kube_proxy),
+        (Document::Kubelet, &layout.kubelet),
+    ] {
+        if let Some(body) = body {
+            config
+                .patches
+                .push(Patch::generated(document, body.clone()));
+        }
     }
     mounts
 }
 
 /// Adds the items of a top-level field to the flag that kind would write for it.
 fn repeat_items(flag: Option<&mut Value>, top_level: &[String]) {
-    let Some(flag) = flag.filter(|_| !top_level.is_empty()) else {
+    let Some(flag) = flag else { return };
+    if top_level.is_empty() {
         return;
-    };
-    let stated = flag.as_str().unwrap_or_default();
-    let own: HashSet<&str> = parts(stated).map(key_of).collect();
+    }
+    let current = flag.as_str().unwrap_or_default();
+    let own: HashSet<&str> = parts(current).map(key_of).collect();
     let repeated = top_level
         .iter()
         .map(String::as_str)
         .filter(|item| !own.contains(key_of(item)));
-    let merged = parts(stated).chain(repeated).collect::<Vec<_>>().join(",");
-    if merged != stated {
+    let merged = parts(current).chain(repeated).collect::<Vec<_>>().join(",");
+    if merged != current {
         *flag = Value::text(merged, flag.origin.derived());
     }
 }

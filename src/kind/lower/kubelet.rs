@@ -22,14 +22,14 @@ pub(super) struct PoolKubelet {
 }
 
 /// The cluster's `KubeletConfiguration`, which a pool's differs from.
-struct RealKubelet {
+struct ClusterKubelet {
     /// With the raw patches.
     document: Value,
     /// What kind and kubeadm give it if nothing is stated.
     defaults: Value,
 }
 
-impl RealKubelet {
+impl ClusterKubelet {
     /// `raw` are the patches that reach the first control plane, and are not in `config` yet.
     fn new(config: &Config, raw: &[Rc<Patch>], release: Release) -> Self {
         let edits = || {
@@ -58,25 +58,24 @@ impl Lowering<'_, '_> {
     ) -> Option<Vec<Option<PoolKubelet>>> {
         let layout = self.layout;
         let first = Phases::of(layout.pools.iter().map(|pool| pool.role)).init;
-        let (first_release, first_patches) = (
-            self.releases.release(layout.pools.get(first)?),
-            own.get(first)?,
-        );
-        let real = LazyCell::new(|| {
-            RealKubelet::new(config, &[raw, first_patches].concat(), first_release)
+        let first_release = self.releases.release(layout.pools.get(first)?);
+        let first_patches = own.get(first)?;
+        // Most topologies have no pool that differs, and never need this.
+        let cluster = LazyCell::new(|| {
+            ClusterKubelet::new(config, &[raw, first_patches].concat(), first_release)
         });
-        let of_pool = |pool: &NodePool| {
+        let mut kubelets = Vec::new();
+        for pool in &layout.pools {
             if pool.kubelet == layout.kubelet {
-                return None;
+                kubelets.push(None);
+                continue;
             }
             let release = self.releases.release(pool);
-            let kinds = defaults::kubelet_without_gates(config, release);
-            self.as_generated_file(
-                difference(pool, layout.kubelet.as_ref(), &kinds, &real),
-                release,
-            )
-        };
-        Some(layout.pools.iter().map(of_pool).collect())
+            let kind_defaults = defaults::kubelet_without_gates(config, release);
+            let patch = difference(pool, layout.kubelet.as_ref(), &kind_defaults, &cluster);
+            kubelets.push(self.as_generated_file(patch, release));
+        }
+        Some(kubelets)
     }
 
     fn as_generated_file(&mut self, patch: Value, release: Release) -> Option<PoolKubelet> {
@@ -84,10 +83,8 @@ impl Lowering<'_, '_> {
             return None;
         }
         if !release.kubernetes.has(Milestone::PatchesOneKubelet) {
-            let (minor, needed) = (
-                release.kubernetes.without_patch(),
-                Milestone::PatchesOneKubelet.first(),
-            );
+            let minor = release.kubernetes.without_patch();
+            let needed = Milestone::PatchesOneKubelet.first();
             let message = format!(
                 "Kubernetes {minor} cannot give one pool its own kubelet config; {needed} and later can"
             );
@@ -112,44 +109,50 @@ impl Lowering<'_, '_> {
 fn difference(
     pool: &NodePool,
     all_nodes: Option<&Value>,
-    kinds: &Value,
-    real: &RealKubelet,
+    kind_defaults: &Value,
+    cluster: &ClusterKubelet,
 ) -> Value {
     let nothing = Value::empty_map(Origin::DEFAULT);
     let own = pool.kubelet.as_ref().unwrap_or(&nothing);
-    let (mut before, mut after) = (kinds.clone(), kinds.clone());
+    let (mut before, mut after) = (kind_defaults.clone(), kind_defaults.clone());
     before.merge_patch(all_nodes.unwrap_or(&nothing));
-    before.merge_patch(&found_for(own, &real.document));
+    before.merge_patch(&baseline_corrections(own, &cluster.document));
     after.merge_patch(own);
 
     let mut patch = before.difference(&after);
-    restore_defaults(&mut patch, &before, &real.defaults);
-    // A patch that only undoes `allNodes` is marked at its pool.
-    let own_keys = patch.entries().filter_map(|(key, _)| own.key_origin(key));
-    patch.origin = own_keys
-        .fold(Origin::DEFAULT, Origin::or)
-        .or(pool.name.origin);
+    restore_defaults(&mut patch, &before, &cluster.defaults);
+    // Diagnostics point at the pool's first changed key, or at the pool if it only undoes `allNodes`.
+    let first_own_key = patch
+        .entries()
+        .filter_map(|(key, _)| own.key_origin(key))
+        .find(|origin| origin.is_stated());
+    patch.origin = first_own_key.unwrap_or(pool.name.origin);
     patch
 }
 
-/// A merge patch that removes each field that a pool states itself, unless the cluster really has that value.
-fn found_for(own: &Value, real: &Value) -> Value {
-    let absent = Value::default();
-    let found = own
-        .entries()
-        .filter_map(|(key, value)| match real.get(key) {
-            real if value.as_map().is_some() => {
-                Some((key.clone(), found_for(value, real.unwrap_or(&absent))))
-            }
-            _ if value.origin.is_inherited() => None,
-            real => Some((
-                key.clone(),
-                real.filter(|real| real.means_the_same_as(value))
-                    .unwrap_or(&absent)
-                    .clone(),
-            )),
-        });
-    Value::from_entries(found.filter(|(_, found)| !found.is_empty_map()), own.origin)
+/// Returns a merge patch that corrects the baseline which a pool is compared with.
+///
+/// A raw patch may have changed a field that the pool sets. So each such field is removed from the
+/// baseline, and thereby ends up in the pool's patch, unless the cluster really has the same value.
+fn baseline_corrections(own: &Value, cluster: &Value) -> Value {
+    let null = Value::default();
+    let mut corrections = Vec::new();
+    for (key, value) in own.entries() {
+        let in_cluster = cluster.get(key).unwrap_or(&null);
+        let correction = if value.as_map().is_some() {
+            baseline_corrections(value, in_cluster)
+        } else if value.origin.is_inherited() {
+            continue;
+        } else if in_cluster.means_the_same_as(value) {
+            in_cluster.clone()
+        } else {
+            null.clone()
+        };
+        if !correction.is_empty_map() {
+            corrections.push((key.clone(), correction));
+        }
+    }
+    Value::from_entries(corrections, own.origin)
 }
 
 /// Where a pool resets a field of `allNodes`, what kind or kubeadm would give it holds again.

@@ -29,12 +29,12 @@ impl SharedMounts {
     }
 
     fn size(&self, role: Role) -> Size {
-        let size = |mount: &Traced<Mount>| {
-            Size::text(&mount.host_path)
-                .plus(Size::text(&mount.container_path))
-                .at_least(Size::LONG_FORM)
-        };
-        self.of(role).map(size).fold(Size::default(), Size::plus)
+        let mut total = Size::default();
+        for mount in self.of(role) {
+            let paths = Size::text(&mount.host_path).plus(Size::text(&mount.container_path));
+            total = total.plus(paths.at_least(Size::LONG_FORM));
+        }
+        total
     }
 }
 

@@ -16,11 +16,12 @@ pub(super) fn add(config: &mut Config, raw: Vec<Rc<Patch>>) -> Result<(), Box<Fi
     let mut budget = Budget::new("the patches, once for each node that they reach,");
     let (mut for_init, mut for_join) = (Vec::new(), Vec::new());
     for patch in raw {
-        let (Written::Json(written), Some(edit), true) =
-            (&patch.written, patch.edits.first(), has_generated)
-        else {
-            config.patches.push(patch);
-            continue;
+        let (written, edit) = match (&patch.written, patch.edits.first()) {
+            (Written::Json(written), Some(edit)) if has_generated => (written, edit),
+            _ => {
+                config.patches.push(patch);
+                continue;
+            }
         };
         match edit.target() {
             Some(Document::Init) => for_init.push(patch),

@@ -25,14 +25,10 @@ struct Endpoint {
 impl Lowering<'_, '_> {
     /// Adds the containerd patch, and gives the mounts that every node needs.
     pub(super) fn registries(&mut self, config: &mut Config) -> Vec<Traced<Mount>> {
-        let Some(origin) = self
-            .layout
-            .registries
-            .first()
-            .map(|registry| registry.host.origin)
-        else {
+        let Some(first) = self.layout.registries.first() else {
             return Vec::new();
         };
+        let origin = first.host.origin;
         let image = self
             .layout
             .pools
@@ -143,14 +139,12 @@ fn endpoints(registry: &RegistryLayout) -> Vec<Endpoint> {
         .collect();
     // containerd 1.x refuses a file with no `host` table.
     if urls.is_empty() && host != "_default" {
-        urls.insert(format!(
-            "https://{}",
-            if host == "docker.io" {
-                "registry-1.docker.io"
-            } else {
-                host
-            }
-        ));
+        let server = if host == "docker.io" {
+            "registry-1.docker.io"
+        } else {
+            host
+        };
+        urls.insert(format!("https://{server}"));
     }
     // containerd appends /v2 to a path, which is wrong for one that has it in the middle.
     urls.into_iter()

@@ -21,39 +21,37 @@ impl Releases {
         installed_kind: Option<Version>,
         findings: &mut Findings,
     ) -> Self {
-        let stated_kind = layout
+        let requested_kind = layout
             .tool_version
             .as_ref()
-            .and_then(|stated| check_kind(stated, installed_kind, findings));
-        let stated = layout
+            .and_then(|requested| check_kind(requested, installed_kind, findings));
+        let requested = layout
             .kubernetes_version
             .as_ref()
-            .filter(|stated| check_kubernetes(stated, findings));
-        let (image, kubernetes) = match (&layout.image, stated) {
-            (Some(image), stated) => {
+            .filter(|requested| check_kubernetes(requested, findings));
+        let (image, kubernetes) = match (&layout.image, requested) {
+            (Some(image), requested) => {
                 let tag = images::kubernetes_in(image);
-                findings.extend(
-                    stated
-                        .zip(tag)
-                        .and_then(|(stated, tag)| disagreement(stated, tag, image)),
-                );
+                if let (Some(requested), Some(tag)) = (requested, tag) {
+                    findings.extend(tag_mismatch(requested, tag, image));
+                }
                 (
                     Some(image.clone()),
-                    stated.map(|stated| stated.version).or(tag),
+                    requested.map(|requested| requested.version).or(tag),
                 )
             }
-            (None, Some(stated)) => {
-                look_up(stated, stated_kind.or(installed_kind), findings).unzip()
+            (None, Some(requested)) => {
+                look_up_image(requested, requested_kind.or(installed_kind), findings).unzip()
             }
             (None, None) => (None, None),
         };
-        let kind = installed_kind.or(stated_kind);
-        let chosen_blind = image
-            .as_ref()
-            .filter(|_| kind.is_none() && layout.image.is_none());
-        let needs_kind = chosen_blind
-            .and_then(|image| images::publisher(image))
-            .map(images::oldest_user);
+        let kind = installed_kind.or(requested_kind);
+        let needs_kind = match &image {
+            Some(image) if kind.is_none() && layout.image.is_none() => {
+                images::publisher(image).map(images::oldest_user)
+            }
+            _ => None,
+        };
         Self {
             kind,
             needs_kind,
@@ -80,41 +78,41 @@ impl Releases {
 }
 
 fn check_kind(
-    stated: &Traced<TypedVersion>,
+    requested: &Traced<TypedVersion>,
     installed: Option<Version>,
     findings: &mut Findings,
 ) -> Option<Version> {
-    let version = stated.version;
+    let version = requested.version;
     if version.major > 0 && version.minor >= Milestone::Supported.first().minor {
         let message = format!("{version} is not a release of kind");
         findings.push(
-            Finding::error(Code::InvalidVersion, stated.origin, message)
+            Finding::error(Code::InvalidVersion, requested.origin, message)
                 .help("`kind version` prints it; a Kubernetes release goes in `kubernetesVersion`"),
         );
         return None;
     }
-    if let Some(installed) =
-        installed.filter(|installed| installed.without_patch() != version.without_patch())
+    if let Some(installed) = installed
+        && installed.without_patch() != version.without_patch()
     {
         let message = format!("this says kind {version}, but kind {installed} is installed");
         findings.push(
-            Finding::warning(Code::KindCompatibility, stated.origin, message)
+            Finding::warning(Code::KindCompatibility, requested.origin, message)
                 .help("install that release, or change `kindVersion`"),
         );
     }
     Some(version)
 }
 
-fn check_kubernetes(stated: &Traced<TypedVersion>, findings: &mut Findings) -> bool {
-    let is_supported = stated.version >= Milestone::Supported.first();
+fn check_kubernetes(requested: &Traced<TypedVersion>, findings: &mut Findings) -> bool {
+    let is_supported = requested.version >= Milestone::Supported.first();
     if !is_supported {
         let message = format!(
             "Kubernetes {} is older than {}, the oldest supported",
-            stated.version,
+            requested.version,
             Milestone::Supported.first()
         );
         findings.push(
-            Finding::error(Code::InvalidVersion, stated.origin, message).help(listed_range()),
+            Finding::error(Code::InvalidVersion, requested.origin, message).help(listed_range()),
         );
     }
     is_supported
@@ -128,54 +126,54 @@ fn listed_range() -> String {
     )
 }
 
-fn disagreement(
-    stated: &Traced<TypedVersion>,
+fn tag_mismatch(
+    requested: &Traced<TypedVersion>,
     tag: Version,
     image: &Traced<String>,
 ) -> Option<Finding> {
-    (stated.version.without_patch() != tag.without_patch()).then(|| {
-        Finding::warning(
-            Code::VersionSkew,
-            stated.origin,
-            format!(
-                "this says Kubernetes {}, but the image's tag says {tag}",
-                stated.version
-            ),
-        )
-        .related(image.origin, "the nodes run this image")
-        .help("remove one of the two, or make them agree")
-    })
+    if requested.version.without_patch() == tag.without_patch() {
+        return None;
+    }
+    let message = format!(
+        "this says Kubernetes {}, but the image's tag says {tag}",
+        requested.version
+    );
+    Some(
+        Finding::warning(Code::VersionSkew, requested.origin, message)
+            .related(image.origin, "the nodes run this image")
+            .help("remove one of the two, or make them agree"),
+    )
 }
 
-fn look_up(
-    stated: &Traced<TypedVersion>,
+fn look_up_image(
+    requested: &Traced<TypedVersion>,
     kind: Option<Version>,
     findings: &mut Findings,
 ) -> Option<(Traced<String>, Version)> {
-    let is_pre_release = stated.text.contains(['-', '+']);
-    if let Some(image) = images::find(stated.version, kind).filter(|_| !is_pre_release) {
+    let is_pre_release = requested.text.contains(['-', '+']);
+    if !is_pre_release && let Some(image) = images::find(requested.version, kind) {
         return Some((
-            Traced::new(image.reference(), stated.origin),
+            Traced::new(image.reference(), requested.origin),
             image.kubernetes,
         ));
     }
-    if stated.version.patch.is_none() {
-        let message = format!("no image is listed for Kubernetes {}", stated.version);
+    if requested.version.patch.is_none() {
+        let message = format!("no image is listed for Kubernetes {}", requested.version);
         findings.push(
-            Finding::error(Code::InvalidVersion, stated.origin, message).help(format!(
+            Finding::error(Code::InvalidVersion, requested.origin, message).help(format!(
                 "{}, such as `v{}.0`",
                 listed_range(),
-                stated.version
+                requested.version
             )),
         );
         return None;
     }
     // An image's tag cannot hold a `+`.
-    let image = images::tagged(&stated.text.replace('+', "_"));
-    let help = match images::find(stated.version.without_patch(), kind) {
+    let image = images::tagged(&requested.text.replace('+', "_"));
+    let help = match images::find(requested.version.without_patch(), kind) {
         Some(listed) => format!(
             "check that the tag exists, or write `{}` for {}",
-            stated.version.without_patch(),
+            requested.version.without_patch(),
             listed.kubernetes
         ),
         None => "check that the tag exists, or pin it with `image:`".into(),
@@ -183,10 +181,10 @@ fn look_up(
     findings.push(
         Finding::warning(
             Code::UnlistedVersion,
-            stated.origin,
+            requested.origin,
             format!("no digest is listed for {image}, so the tag is used"),
         )
         .help(help),
     );
-    Some((Traced::new(image, stated.origin), stated.version))
+    Some((Traced::new(image, requested.origin), requested.version))
 }

@@ -80,9 +80,10 @@ fn pod_subnets(
     nodes: usize,
     [v4_mask, v6_mask]: [u8; 2],
 ) -> Option<String> {
-    let current = cluster
-        .at(&["networking", "podSubnet"])
-        .filter(|pods| !pods.origin.is_stated() || pods.origin.is_derived())?;
+    let current = cluster.at(&["networking", "podSubnet"])?;
+    if current.origin.is_stated() && !current.origin.is_derived() {
+        return None;
+    }
     let services = subnet::parse_all(
         cluster
             .str_at(&["networking", "serviceSubnet"])
