@@ -69,8 +69,9 @@ impl<'a> Lines<'a> {
         }
         let mut lines = self.starting_at(start);
         let first = lines.next()?;
-        let (column, mut end, mut next) =
-            (indentation(first), start + first.len(), start + first.len());
+        let column = indentation(first);
+        let mut end = start + first.len();
+        let mut next = end;
         for line in lines {
             next += line.len();
             let is_own_item = link.key.is_some()
@@ -128,7 +129,10 @@ impl<'a> Lines<'a> {
             (None, None) if self.is_flow(link.parent) => link.start()..self.end_of(link)?,
             (None, None) => return None,
         };
-        (!self.0.get(range.clone())?.contains('#')).then_some((range, String::new()))
+        if self.0.get(range.clone())?.contains('#') {
+            return None;
+        }
+        Some((range, String::new()))
     }
 
     /// Adds entries, each already written as `key: value`, to the map `field` beside `neighbour`.
@@ -158,14 +162,14 @@ impl<'a> Lines<'a> {
             };
         }
         // With no entry yet, they go below the key.
-        let (above, deeper) = last.map_or(
-            (
-                children(neighbour.parent).find(|link| link.is_under(field)),
+        let (above, deeper) = match last {
+            Some(last) => (last, 0),
+            None => (
+                children(neighbour.parent).find(|link| link.is_under(field))?,
                 2,
             ),
-            |last| (Some(last), 0),
-        );
-        let (block, ending) = (self.block(above?)?, self.ending());
+        };
+        let (block, ending) = (self.block(above)?, self.ending());
         let indent = " ".repeat(indentation(&self.0[block.start..]) + deeper);
         let lines: Vec<String> = entries
             .iter()
@@ -219,10 +223,13 @@ impl<'a> Lines<'a> {
 
     /// Each place in a range where `word` stands by itself.
     pub fn find(self, word: &str, within: Range<usize>) -> Vec<Range<usize>> {
+        if word.is_empty() {
+            return Vec::new();
+        }
         let joins = |character: char| character.is_alphanumeric() || character == '_';
         let text = self.0.get(within.clone()).unwrap_or_default();
         let mut found = Vec::new();
-        for (at, _) in text.match_indices(word).filter(|_| !word.is_empty()) {
+        for (at, _) in text.match_indices(word) {
             let (before, after) = (&text[..at], &text[at + word.len()..]);
             let is_comment = before
                 .rsplit(['\n', '\r'])

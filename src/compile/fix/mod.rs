@@ -67,33 +67,29 @@ impl Fixer<'_> {
     }
 
     pub fn mend(&self, sources: &[Source]) -> Mended {
-        let (mut draft, mut mended, allowance) = (
-            self.draft(sources.to_vec()),
-            Vec::new(),
-            Cell::new(limits::FIX_BYTES),
-        );
+        let mut draft = self.draft(sources.to_vec());
+        let mut mended = Vec::new();
+        let allowance = Cell::new(limits::FIX_BYTES);
         for _ in 0..MOST_PASSES {
             let before = mended.len();
             while let Some((cured, better)) = self.next_batch(&draft, &allowance) {
-                mended.extend(
-                    cured
-                        .into_iter()
-                        .map(|finding| Diagnostic::new(finding, &draft.sources)),
-                );
+                for finding in cured {
+                    mended.push(Diagnostic::new(finding, &draft.sources));
+                }
                 draft = better;
             }
             let mut next = 0;
             while let Some(finding) = draft.survey.findings.get(next) {
-                match self.attempt(finding, &draft, &allowance) {
-                    Ok((_, better)) => {
-                        mended.push(Diagnostic::new(finding, &draft.sources));
-                        next += usize::from(
-                            better.survey.findings.len() >= draft.survey.findings.len(),
-                        );
-                        draft = better;
-                    }
-                    Err(_) => next += 1,
+                let Ok((_, better)) = self.attempt(finding, &draft, &allowance) else {
+                    next += 1;
+                    continue;
+                };
+                mended.push(Diagnostic::new(finding, &draft.sources));
+                // If the list got shorter, the next finding has moved to this index.
+                if better.survey.findings.len() >= draft.survey.findings.len() {
+                    next += 1;
                 }
+                draft = better;
             }
             if mended.len() == before {
                 break;
@@ -215,11 +211,10 @@ impl Fixer<'_> {
             return Err(Obstacle::Assumption);
         }
         let layer = finding.origin.layer();
-        let (source, outline) = draft
-            .sources
-            .get(layer)
-            .zip(draft.outlines.get(layer))
-            .ok_or(Obstacle::Variable)?;
+        let (Some(source), Some(outline)) = (draft.sources.get(layer), draft.outlines.get(layer))
+        else {
+            return Err(Obstacle::Variable);
+        };
         let outline = outline.get_or_init(|| {
             if source.has_foreign_header() {
                 return Err(Obstacle::Foreign);
@@ -237,7 +232,7 @@ impl Fixer<'_> {
     fn try_out(
         &self,
         cured: &[&Finding],
-        mut splices: Vec<Splice>,
+        splices: Vec<Splice>,
         draft: &Draft,
         allowance: &Allowance,
     ) -> Result<Draft, Obstacle> {
@@ -246,14 +241,7 @@ impl Fixer<'_> {
         }
         let layer = cured.first().ok_or(Obstacle::Choice)?.origin.layer();
         let old = draft.sources[layer].text();
-        let (mut text, mut copied) = (String::new(), 0);
-        splices.sort_by_key(|(range, _)| (range.start, range.end));
-        for (range, new) in &splices {
-            // Edits that overlap leave no text between them.
-            text.extend([old.get(copied..range.start).ok_or(Obstacle::Layout)?, new]);
-            copied = range.end;
-        }
-        text.push_str(old.get(copied..).ok_or(Obstacle::Layout)?);
+        let text = apply_splices(old, splices).ok_or(Obstacle::Layout)?;
         if splices::is_json(old) && !splices::is_json(&text) {
             return Err(Obstacle::Layout);
         }
@@ -268,4 +256,18 @@ impl Fixer<'_> {
             Err(Obstacle::Loss)
         }
     }
+}
+
+/// Returns the edited text, or `None` if two splices overlap.
+fn apply_splices(old: &str, mut splices: Vec<Splice>) -> Option<String> {
+    splices.sort_by_key(|(range, _)| (range.start, range.end));
+    let mut text = String::new();
+    let mut copied = 0;
+    for (range, new) in &splices {
+        text.push_str(old.get(copied..range.start)?);
+        text.push_str(new);
+        copied = range.end;
+    }
+    text.push_str(old.get(copied..)?);
+    Some(text)
 }

@@ -137,11 +137,11 @@ fn open_patches(node: &mut Value, reader: &mut Reader<'_>) {
 
 fn collect_shared(node: &Value, shared: &mut Vec<Range<usize>>) {
     for link in children(node) {
-        shared.extend(
-            link.key
-                .filter(|key| key.origin.alias().is_some())
-                .map(|key| key.origin.shown()),
-        );
+        if let Some(key) = link.key
+            && key.origin.alias().is_some()
+        {
+            shared.push(key.origin.shown());
+        }
         if link.value.origin.alias().is_some() {
             shared.push(link.value.origin.shown());
         } else {

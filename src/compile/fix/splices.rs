@@ -4,7 +4,7 @@ use super::lines::{Lines, Splice};
 use super::obstacle::Obstacle;
 use super::outline::{Link, Outline, PATCHES, children};
 use crate::base::diagnostic::{Finding, Fix, Origin};
-use crate::base::yaml::{Value, ValueKind, escaped, write_string};
+use crate::base::yaml::{Value, ValueKind, escaped, parse_bool, write_string};
 
 struct Editor<'a> {
     lines: Lines<'a>,
@@ -42,35 +42,11 @@ pub(super) fn of(
         if place.layer() != finding.origin.layer() {
             return Err(Obstacle::Layout);
         }
-        // What is added for a key depends on its value.
-        let value = outline
-            .path_to(place.shown().start)
-            .last()
-            .filter(|_| matches!(cure, Fix::Add { .. }))
-            .map(|link| link.value.origin);
-        if text
-            .get(place.to(value.unwrap_or(place)).shown())
-            .is_some_and(|written| written.contains("${"))
-        {
-            return Err(Obstacle::Variable);
+        editor.check_editable(cure, place)?;
+        match editor.splices(cure, place) {
+            Some(splices) if !splices.is_empty() => all.extend(splices),
+            _ => return Err(Obstacle::Layout),
         }
-        // A key of the map's own would hide one that `<<` brings in.
-        if let (Fix::Respell { to, .. } | Fix::Write { to, .. }, Some(link)) =
-            (cure, outline.path_to(place.shown().start).last())
-            && link.start() == place.shown().start
-            && link.parent.get(to).is_some()
-        {
-            return Err(Obstacle::Loss);
-        }
-        if outline.is_shared(place.shown().start) {
-            return Err(Obstacle::Anchor);
-        }
-        all.extend(
-            editor
-                .splices(cure, place)
-                .filter(|splices| !splices.is_empty())
-                .ok_or(Obstacle::Layout)?,
-        );
     }
     all.sort_by_key(|(range, _)| (range.start, range.end));
     if all.iter().any(|(range, _)| {
@@ -93,102 +69,141 @@ pub(super) fn is_json(text: &str) -> bool {
 }
 
 impl Editor<'_> {
-    fn splices(&self, cure: &Fix, place: Origin) -> Option<Vec<Splice>> {
-        let (range, path) = (place.shown(), self.outline.path_to(place.shown().start));
+    /// Refuses a fix whose text comes from a variable, is shared by an alias, or would hide a key.
+    fn check_editable(&self, fix: &Fix, place: Origin) -> Result<(), Obstacle> {
+        let start = place.shown().start;
+        let target = self.outline.path_to(start).pop();
+        // What is added for a key depends on its value, so that must have no variable either.
+        let read = match (fix, target) {
+            (Fix::Add { .. }, Some(link)) => place.to(link.value.origin),
+            _ => place,
+        };
+        if self
+            .lines
+            .0
+            .get(read.shown())
+            .is_some_and(|written| written.contains("${"))
+        {
+            return Err(Obstacle::Variable);
+        }
+        // A renamed key would hide one of the same name that `<<` brings in.
+        if let Fix::Respell { to, .. } | Fix::Write { to, .. } = fix
+            && let Some(link) = target
+            && link.start() == start
+            && link.parent.get(to).is_some()
+        {
+            return Err(Obstacle::Loss);
+        }
+        if self.outline.is_shared(start) {
+            return Err(Obstacle::Anchor);
+        }
+        Ok(())
+    }
+
+    fn splices(&self, fix: &Fix, place: Origin) -> Option<Vec<Splice>> {
+        let range = place.shown();
+        let path = self.outline.path_to(range.start);
         let written = self.lines.0.get(range.clone())?;
-        Some(match cure {
+        match fix {
             Fix::Respell { from, to } | Fix::Write { from, to, .. } => {
-                let to = match (
-                    written == from,
-                    crate::base::yaml::parse_bool(from),
-                    crate::base::yaml::parse_bool(to),
-                ) {
-                    // A bare word would turn into a boolean, which no argument in a patch may be.
-                    (true, None, Some(_)) if Self::patch_text(&path).is_some() => {
-                        self.quoted(to, &path)
-                    }
-                    _ if self.holder_quote(&path) == Some('"') => to.replace('"', "\\\""),
-                    _ => to.clone(),
-                };
-                self.lines
-                    .find(from, range)
-                    .into_iter()
-                    .map(|range| (range, to.clone()))
-                    .collect()
+                let to = self.replacement_word(written, from, to, &path);
+                let found = self.lines.find(from, range);
+                Some(found.into_iter().map(|range| (range, to.clone())).collect())
             }
-            Fix::Quote(text) if written == text => vec![(range, self.quoted(text, &path))],
-            Fix::Quote(_) | Fix::ByHand(_) => return None,
-            Fix::Unquote => vec![(range, written.trim_matches(['"', '\'', '\\']).into())],
-            Fix::Remove { .. } | Fix::Unpin(_) => vec![self.remove(&path)?],
-            Fix::MoveLabels { labels, .. } => {
-                let patches = path
-                    .iter()
-                    .rposition(|link| link.is_under(PATCHES))
-                    .filter(|depth| *depth > 0)?;
-                let held = path[patches].parent.get("labels");
-                let new = labels.iter().filter(|(key, value)| {
-                    held.and_then(|held| held.str_at(&[key])) != Some(value)
-                });
-                let entries: Vec<String> = new
-                    .map(|(key, value)| format!("{}: {}", self.string(key), self.string(value)))
-                    .collect();
-                let mut splices = vec![self.remove(&path)?];
-                if !entries.is_empty() {
-                    splices.push(self.lines.add(
-                        path[patches],
-                        "labels",
-                        &self.string("labels"),
-                        &entries,
-                    )?);
-                }
-                splices
-            }
-            Fix::JoinLabels { labels, into, .. } => {
-                let list = self
-                    .lines
-                    .0
-                    .get(into.shown())
-                    .filter(|list| into.layer() == place.layer() && !list.is_empty())?;
-                let end =
-                    into.shown().start + list.trim_end().trim_end_matches(['"', '\'', '\\']).len();
-                let pairs: Vec<String> = labels
-                    .iter()
-                    .map(|(key, value)| format!("{key}={value}"))
-                    .collect();
-                vec![
-                    (end..end, format!(",{}", pairs.join(","))),
-                    self.remove(&path)?,
-                ]
-            }
-            Fix::Lift => {
-                let patches = path.iter().rposition(|link| link.is_under(PATCHES))?;
-                let item = *path
-                    .get(patches + 1)
-                    .filter(|item| item.value.items().len() == 1)?;
-                let gone = if item.parent.items().len() == 1 {
-                    path[patches]
-                } else {
-                    item
-                };
-                // The comments in the patch go along with it.
-                let (range, _) = self.lines.remove(gone)?;
-                let above = self
-                    .lines
-                    .comments(range.start..self.lines.block(item)?.start.max(range.start));
-                vec![
-                    self.lines.copy_item(item, self.top_level()?, PATCHES)?,
-                    (range, above),
-                ]
-            }
+            Fix::Quote(text) if written == text => Some(vec![(range, self.quoted(text, &path))]),
+            Fix::Quote(_) | Fix::ByHand(_) => None,
+            Fix::Unquote => Some(vec![(
+                range,
+                written.trim_matches(['"', '\'', '\\']).into(),
+            )]),
+            Fix::Remove { .. } | Fix::Unpin(_) => Some(vec![self.remove(&path)?]),
+            Fix::MoveLabels { labels, .. } => self.move_labels(labels, &path),
+            Fix::JoinLabels { into, .. } if into.layer() != place.layer() => None,
+            Fix::JoinLabels { labels, into, .. } => self.join_labels(labels, *into, &path),
+            Fix::Lift => self.move_patch_to_top_level(&path),
             Fix::Add { field, key, value } => {
-                vec![self.lines.add(
-                    self.top_level()?,
-                    field,
-                    &self.string(field),
-                    &[format!("{}: {value}", self.string(key))],
-                )?]
+                let entry = format!("{}: {value}", self.string(key));
+                let splice =
+                    self.lines
+                        .add(self.top_level()?, field, &self.string(field), &[entry])?;
+                Some(vec![splice])
             }
-        })
+        }
+    }
+
+    /// Returns `to`, quoted or escaped as its place in the file requires.
+    fn replacement_word(&self, written: &str, from: &str, to: &str, path: &[Link<'_>]) -> String {
+        // An argument in a patch must be a string, so a bare word must not turn into a boolean.
+        let becomes_boolean =
+            written == from && parse_bool(from).is_none() && parse_bool(to).is_some();
+        if becomes_boolean && Self::patch_text(path).is_some() {
+            self.quoted(to, path)
+        } else if self.holder_quote(path) == Some('"') {
+            to.replace('"', "\\\"")
+        } else {
+            to.into()
+        }
+    }
+
+    /// Moves labels from the `node-labels` argument at `path` to the `labels:` beside its patch.
+    fn move_labels(&self, labels: &[(String, String)], path: &[Link<'_>]) -> Option<Vec<Splice>> {
+        let depth = path.iter().rposition(|link| link.is_under(PATCHES))?;
+        if depth == 0 {
+            // The top level has no `labels:`.
+            return None;
+        }
+        let patches = path[depth];
+        let mut entries = Vec::new();
+        for (key, value) in labels {
+            if patches.parent.str_at(&["labels", key]) != Some(value) {
+                entries.push(format!("{}: {}", self.string(key), self.string(value)));
+            }
+        }
+        let mut splices = vec![self.remove(path)?];
+        if !entries.is_empty() {
+            let key = self.string("labels");
+            splices.push(self.lines.add(patches, "labels", &key, &entries)?);
+        }
+        Some(splices)
+    }
+
+    /// Moves labels from the `node-labels` argument at `path` to the end of the one at `into`.
+    fn join_labels(
+        &self,
+        labels: &[(String, String)],
+        into: Origin,
+        path: &[Link<'_>],
+    ) -> Option<Vec<Splice>> {
+        let list = self.lines.0.get(into.shown())?;
+        if list.is_empty() {
+            return None;
+        }
+        let end = into.shown().start + list.trim_end().trim_end_matches(['"', '\'', '\\']).len();
+        let pairs: Vec<String> = labels
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"))
+            .collect();
+        Some(vec![
+            (end..end, format!(",{}", pairs.join(","))),
+            self.remove(path)?,
+        ])
+    }
+
+    fn move_patch_to_top_level(&self, path: &[Link<'_>]) -> Option<Vec<Splice>> {
+        let depth = path.iter().rposition(|link| link.is_under(PATCHES))?;
+        let patch = *path.get(depth + 1)?;
+        let documents = patch.value.items();
+        if documents.len() != 1 {
+            return None;
+        }
+        let is_only_patch = patch.parent.items().len() == 1;
+        let removed = if is_only_patch { path[depth] } else { patch };
+        // The comments in the patch move with it, and those above it stay.
+        let (range, _) = self.lines.remove(removed)?;
+        let patch_start = self.lines.block(patch)?.start.max(range.start);
+        let comments_above = self.lines.comments(range.start..patch_start);
+        let copy = self.lines.copy_item(patch, self.top_level()?, PATCHES)?;
+        Some(vec![copy, (range, comments_above)])
     }
 
     /// The top-level entry that holds the finding. With `clusters`, the top level is not one cluster's alone.
@@ -210,21 +225,19 @@ impl Editor<'_> {
 
     /// The patch that a path leads into.
     fn patch_text<'n>(path: &[Link<'n>]) -> Option<&'n Value> {
-        Some(
-            path.get(path.iter().position(|link| link.is_under(PATCHES))? + 1)?
-                .value,
-        )
+        let depth = path.iter().position(|link| link.is_under(PATCHES))?;
+        Some(path.get(depth + 1)?.value)
     }
 
     /// The quotes around the text that a path leads into, if that is a patch.
     fn holder_quote(&self, path: &[Link<'_>]) -> Option<char> {
-        let holder = Self::patch_text(path).or(path
-            .last()
-            .map(|link| link.value)
-            .filter(|value| matches!(value.value, ValueKind::Text(_))))?;
-        self.lines
-            .0
-            .get(holder.origin.shown())?
+        let scalar = match (Self::patch_text(path), path.last()) {
+            (Some(patch), _) => patch,
+            (None, Some(link)) if matches!(link.value.value, ValueKind::Text(_)) => link.value,
+            _ => return None,
+        };
+        let written = self.lines.0.get(scalar.origin.shown())?;
+        written
             .chars()
             .next()
             .filter(|first| ['"', '\''].contains(first))
@@ -260,13 +273,12 @@ impl Editor<'_> {
             && patches.is_under(PATCHES)
             && is_all_it_says
             && document.parent.items().len() == 1
-            && let Some(splice) = self.lines.remove(if patch.parent.items().len() == 1 {
-                patches
-            } else {
-                patch
-            })
         {
-            return Some(splice);
+            let is_only_patch = patch.parent.items().len() == 1;
+            let removed = if is_only_patch { patches } else { patch };
+            if let Some(splice) = self.lines.remove(removed) {
+                return Some(splice);
+            }
         }
         self.lines.remove(path[top])
     }

@@ -2,78 +2,103 @@
 
 use std::collections::HashSet;
 
-use crate::base::diagnostic::{Code, Finding, Findings, Fix};
+use crate::base::diagnostic::{Code, Finding, Findings, Fix, Origin};
 use crate::compile::pipeline::Survey;
 
 /// `cured` are findings of one code, in one file.
 pub(super) fn is_good(cured: &[&Finding], before: &Survey, after: &Survey) -> bool {
-    is_better(cured, before, after) && !loses_a_fact(cured, before, after)
+    is_better(cured, before, after) && !loses_a_setting(cured, before, after)
 }
 
-fn is_better(cured: &[&Finding], before: &Survey, after: &Survey) -> bool {
-    let Some(code) = cured.first().map(|finding| finding.code) else {
+fn is_better(fixed: &[&Finding], before: &Survey, after: &Survey) -> bool {
+    let Some(code) = fixed.first().map(|finding| finding.code) else {
         return false;
     };
-    let count = |survey: &Survey, is_meant: &dyn Fn(&Finding) -> bool| {
-        survey.findings.iter().filter(|each| is_meant(each)).count()
+    let has_more = |is_counted: &dyn Fn(&Finding) -> bool| {
+        count(after, is_counted) > count(before, is_counted)
     };
-    let grows =
-        |is_meant: &dyn Fn(&Finding) -> bool| count(after, is_meant) > count(before, is_meant);
-    let messages: HashSet<&String> = cured.iter().map(|finding| &finding.message).collect();
+
+    let messages: HashSet<&String> = fixed.iter().map(|finding| &finding.message).collect();
     let is_same = |each: &Finding| each.code == code && messages.contains(&each.message);
-    // Past the limit on findings, the next takes its place.
-    let are_gone = count(after, &is_same) + cured.len() <= count(before, &is_same)
-        || count(before, &|each| each.code == code) > Findings::for_fixing().limit(code);
-    let breaks_the_file = grows(&|each| {
+    let are_gone = count(after, &is_same) + fixed.len() <= count(before, &is_same);
+    // If the list of findings was cut off, another finding takes the place of a fixed one.
+    let was_cut_off = count(before, &|each| each.code == code) > Findings::for_fixing().limit(code);
+    if !are_gone && !was_cut_off {
+        return false;
+    }
+
+    if has_more(&|each| {
         matches!(
             each.code,
             Code::YamlSyntax | Code::DuplicateKey | Code::InvalidPatch
         )
-    });
-    // An error may have hidden other faults. A file that works must go on working.
-    let brings_a_fault = !cured.iter().all(|finding| finding.is_error())
-        && (grows(&Finding::is_error) || grows(&|each| each.loses_setting && each.code != code));
-    are_gone && !breaks_the_file && !brings_a_fault
+    }) {
+        return false;
+    }
+    // An error may have hidden other problems, but a file that works must go on working.
+    if fixed.iter().all(|finding| finding.is_error()) {
+        return true;
+    }
+    !has_more(&Finding::is_error) && !has_more(&|each| each.loses_setting && each.code != code)
 }
 
-/// Whether a node would lose a label, a taint or a setting, other than the faulty ones.
-fn loses_a_fact(cured: &[&Finding], before: &Survey, after: &Survey) -> bool {
+fn count(survey: &Survey, is_counted: &dyn Fn(&Finding) -> bool) -> usize {
+    survey
+        .findings
+        .iter()
+        .filter(|each| is_counted(each))
+        .count()
+}
+
+/// Whether a node would lose a label, a taint or a setting, other than those being fixed.
+fn loses_a_setting(fixed: &[&Finding], before: &Survey, after: &Survey) -> bool {
     if !before.is_complete {
         return false;
     }
-    let rewords = |cure: &Fix| {
-        matches!(
-            cure,
-            Fix::Respell { .. }
-                | Fix::Write { key: "", .. }
-                | Fix::Quote(_)
-                | Fix::Unquote
-                | Fix::Remove { .. }
-        )
-    };
-    let reworded: Vec<&&Finding> = cured
-        .iter()
-        .filter(|finding| finding.cures.iter().any(rewords))
-        .collect();
-    let lines: HashSet<_> = reworded
-        .iter()
-        .map(|finding| (finding.origin.layer(), before.line_of(finding.origin)))
-        .collect();
+    let mut rewritten = Vec::new();
+    let mut rewritten_lines = HashSet::new();
+    for finding in fixed {
+        if finding.cures.iter().any(rewrites_its_setting) {
+            rewritten.push(*finding);
+            rewritten_lines.insert((finding.origin.layer(), before.line_of(finding.origin)));
+        }
+    }
     let kept: HashSet<&str> = after.facts.iter().map(|fact| fact.as_str()).collect();
-    before
-        .facts
-        .iter()
-        .filter(|fact| !kept.contains(fact.as_str()))
-        .any(|fact| {
-            let (own, layer) = (fact.origin.shown(), fact.origin.layer());
-            // A key's settings stand after it, and a list that kind makes of a map stands around it.
-            let belongs_to = |finding: &&&Finding| {
-                let start = finding.origin.shown().start;
-                layer == finding.origin.layer()
-                    && (own.contains(&start)
-                        || (finding.code == Code::UnknownField && own.start > start))
-            };
-            !reworded.iter().any(belongs_to)
-                && !lines.contains(&(layer, before.line_of(fact.origin)))
-        })
+    for setting in &before.facts {
+        if kept.contains(setting.as_str()) {
+            continue;
+        }
+        let origin = setting.origin;
+        let was_meant_to_change = rewritten.iter().any(|finding| is_about(finding, origin))
+            || rewritten_lines.contains(&(origin.layer(), before.line_of(origin)));
+        if !was_meant_to_change {
+            return true;
+        }
+    }
+    false
+}
+
+/// Whether a fix changes or removes the setting that it is for, as opposed to moving it.
+fn rewrites_its_setting(fix: &Fix) -> bool {
+    matches!(
+        fix,
+        Fix::Respell { .. }
+            | Fix::Write { key: "", .. }
+            | Fix::Quote(_)
+            | Fix::Unquote
+            | Fix::Remove { .. }
+    )
+}
+
+/// Whether a finding is about the setting that was written at `setting`.
+fn is_about(finding: &Finding, setting: Origin) -> bool {
+    if setting.layer() != finding.origin.layer() {
+        return false;
+    }
+    let start = finding.origin.shown().start;
+    // A list that kind makes from a map, such as `node-labels`, spans the map's entries.
+    let spans_the_finding = setting.shown().contains(&start);
+    // The settings under an unknown key come after that key.
+    let follows_unknown_key = finding.code == Code::UnknownField && setting.shown().start > start;
+    spans_the_finding || follows_unknown_key
 }
