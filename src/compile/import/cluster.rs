@@ -14,13 +14,11 @@ impl Importer<'_> {
     /// Writes them, and gives the fields for `allNodes.kubelet.config`.
     pub(super) fn cluster(&self, topology: &mut Json) -> Json {
         let config = self.without_overridden_fields();
-        let changes = |document: Document, actual: &Value| match defaults::shared(
-            &config,
-            document,
-            self.effect.release,
-        ) {
-            Some(base) => changes(&base, actual.clone()),
-            None => Value::empty_map(Origin::DEFAULT),
+        let changes = |document: Document, actual: &Value| {
+            let Some(base) = defaults::shared(&config, document, self.effect.release) else {
+                return Value::empty_map(Origin::DEFAULT);
+            };
+            changes(&base, actual.clone())
         };
         let mut cluster = changes(Document::Cluster, &self.effect.cluster);
         let mut kubelet = changes(Document::Kubelet, &self.effect.kubelet);
@@ -149,7 +147,8 @@ pub(super) fn take_text(changes: &mut Value, path: &[&str]) -> Option<String> {
         .str_at(path)
         .filter(|text| !text.is_empty())?
         .to_owned();
-    changes.take(path).map(|_| text)
+    changes.take(path)?;
+    Some(text)
 }
 
 /// Takes the arguments that have values, and leaves the removals.
@@ -192,7 +191,8 @@ fn take_cert_sans(changes: &mut Value, config: &Config) -> Option<Vec<String>> {
     if !own.iter().all(|name| names.contains(name)) {
         return None;
     }
-    changes.take(&path).map(|_| extra)
+    changes.take(&path)?;
+    Some(extra)
 }
 
 /// Takes what is set, and leaves the removals, which a topology's fields cannot say.
@@ -203,12 +203,9 @@ fn take_values(changes: &mut Value) -> Json {
             ValueKind::Null => true,
             ValueKind::Map(inner) if !inner.is_empty() => {
                 let nested = take_values(change);
-                values.extend(
-                    nested
-                        .as_object()
-                        .is_some_and(|nested| !nested.is_empty())
-                        .then(|| (key.value.clone(), nested)),
-                );
+                if nested.as_object().is_some_and(|fields| !fields.is_empty()) {
+                    values.insert(key.value.clone(), nested);
+                }
                 !change.is_empty_map()
             }
             _ => {
@@ -226,22 +223,27 @@ pub(super) fn raw_patch(document: Document, body: &Value) -> Option<String> {
     if document.is_kubeadms() {
         drop_unknown(&mut body, fields::of(document));
     }
-    (!body.is_empty_map()).then(|| kubeadm::patch_text(document, None, &body))
+    if body.is_empty_map() {
+        return None;
+    }
+    Some(kubeadm::patch_text(document, None, &body))
 }
 
 /// Drops the fields that kubeadm ignores, which have been reported as left out.
 fn drop_unknown(node: &mut Value, of_type: &Type) {
     match (&mut node.value, of_type) {
         (ValueKind::List(items), Type::List(item)) => {
-            items.iter_mut().for_each(|each| drop_unknown(each, item))
+            for each in items {
+                drop_unknown(each, item);
+            }
         }
         (ValueKind::Map(map), Type::Struct { open: false, .. }) => map.retain(|key, value| {
+            let Some(field_type) = of_type.child(key) else {
+                return false;
+            };
             let was_empty = value.is_empty_map();
-            of_type
-                .child(key)
-                .inspect(|child| drop_unknown(value, child))
-                .is_some()
-                && (was_empty || !value.is_empty_map())
+            drop_unknown(value, field_type);
+            was_empty || !value.is_empty_map()
         }),
         _ => {}
     }

@@ -15,10 +15,18 @@ pub(super) struct Importer<'a> {
 /// Sets a field unless its value says nothing.
 pub(super) fn put(target: &mut Json, path: &[&str], value: impl serde::Serialize) {
     let value = json!(value);
-    if !(value.is_null()
-        || value.as_array().is_some_and(Vec::is_empty)
-        || value.as_object().is_some_and(serde_json::Map::is_empty))
-    {
-        *path.iter().fold(target, |parent, key| &mut parent[*key]) = value;
+    let is_empty = match &value {
+        Json::Null => true,
+        Json::Array(items) => items.is_empty(),
+        Json::Object(fields) => fields.is_empty(),
+        _ => false,
+    };
+    if is_empty {
+        return;
     }
+    let mut field = target;
+    for key in path {
+        field = &mut field[*key];
+    }
+    *field = value;
 }

@@ -6,6 +6,7 @@ mod node;
 mod pools;
 mod repair;
 
+use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
@@ -37,11 +38,13 @@ pub(crate) fn import(
     import: &ImportOptions,
     host: &dyn Host,
 ) -> Outcome<String> {
-    let folders = import
-        .folder
-        .as_ref()
-        .zip(host.working_folder())
-        .map(|(folder, working)| (working.clone(), without_links(&working.join(folder), host)));
+    let mut folders = None;
+    if let Some(folder) = &import.folder
+        && let Some(working) = host.working_folder()
+    {
+        let topology_folder = without_links(&working.join(folder), host);
+        folders = Some((working, topology_folder));
+    }
     let mut sources = vec![source.clone()];
     let mut respelt = Vec::new();
     if import.repair {
@@ -74,13 +77,15 @@ pub(crate) fn import(
         if import.repair {
             repair::repair(&mut config);
         }
-        let notes = respelt.iter().map(|each| {
-            format!(
-                "# Mended on line {}: {} ({})\n",
+        let mut text = convert(config, import.repair, folders, run)?;
+        for each in &respelt {
+            let _ = writeln!(
+                text,
+                "# Mended on line {}: {} ({})",
                 each.line, each.message, each.code
-            )
-        });
-        Some(convert(config, import.repair, folders, run)? + &notes.collect::<Vec<_>>().concat())
+            );
+        }
+        Some(text)
     });
     match &outcome.value {
         Some(text) => check_result(text, options, import, host).unwrap_or(outcome),
@@ -90,12 +95,14 @@ pub(crate) fn import(
 
 /// A `..` in the topology leaves the folder that it is really in.
 fn without_links(folder: &Path, host: &dyn Host) -> PathBuf {
-    resolved(folder, host)
-        .components()
-        .fold(PathBuf::new(), |parent, name| {
-            let path = parent.join(name);
-            host.link_target(&path).unwrap_or(path)
-        })
+    let mut path = PathBuf::new();
+    for name in resolved(folder, host).components() {
+        path.push(name);
+        if let Some(target) = host.link_target(&path) {
+            path = target;
+        }
+    }
+    path
 }
 
 fn convert(
@@ -123,35 +130,34 @@ fn convert(
         }
         return None;
     }
-    let (left_out, rest): (Vec<_>, Vec<_>) = std::mem::take(&mut run.findings)
-        .into_iter()
-        .partition(|finding| finding.loses_setting);
-    let left_out: Vec<Finding> = left_out
-        .into_iter()
-        .filter(|finding| !(repair && repair::is_kept_anyway(finding)))
-        .collect();
+    let mut left_out = Vec::new();
+    let mut avoided_errors = Vec::new();
+    for finding in std::mem::take(&mut run.findings) {
+        if finding.loses_setting {
+            if !(repair && repair::is_kept_anyway(&finding)) {
+                left_out.push(finding);
+            }
+        } else if finding.is_error() {
+            avoided_errors.push(finding);
+        }
+    }
     let header = header(&left_out, run);
     let help = if repair {
         "it is left out of the topology; add it there by hand"
     } else {
         "it is left out of the topology; --repair puts it where it works"
     };
-    run.findings = left_out
-        .into_iter()
-        .map(|finding| {
-            if finding.code == Code::UnknownField {
-                finding
-            } else {
-                finding.help(help)
-            }
-        })
-        .collect();
-    run.findings
-        .extend(rest.into_iter().filter(Finding::is_error).map(|finding| {
-            finding
-                .fatal_if(false)
-                .help("the topology does this in a way that works")
-        }));
+    for mut finding in left_out {
+        if finding.code != Code::UnknownField {
+            finding = finding.help(help);
+        }
+        run.findings.push(finding);
+    }
+    for finding in avoided_errors {
+        let warning = finding.fatal_if(false);
+        run.findings
+            .push(warning.help("the topology does this in a way that works"));
+    }
 
     // Nothing in a kind config is a variable.
     let topology = escape_all(
@@ -187,11 +193,12 @@ impl Importer<'_> {
         if config.name.origin.is_stated() {
             topology["name"] = json!(config.name);
         }
-        let mut images = config.nodes.iter().map(|node| &node.image);
-        let shared_image = images
-            .next()
-            .filter(|first| images.all(|image| image == *first))
-            .and_then(Option::as_ref);
+        let first_image = config.nodes.first().and_then(|node| node.image.as_ref());
+        let is_shared = config
+            .nodes
+            .iter()
+            .all(|node| node.image.as_ref() == first_image);
+        let shared_image = if is_shared { first_image } else { None };
         if let Some(image) = shared_image {
             topology["image"] = json!(image);
         }
@@ -209,42 +216,33 @@ impl Importer<'_> {
 }
 
 /// The model has a stand-in for a node's address, which must not reach a topology.
-fn copies_an_address(config: &Config) -> impl Iterator<Item = Finding> {
-    let edits = config
-        .edits()
-        .chain(config.nodes.iter().flat_map(ConfigNode::edits));
-    let operations = edits.flat_map(|edit| {
-        if let Action::Operations(operations) = &edit.action {
-            &operations[..]
-        } else {
-            &[]
+fn copies_an_address(config: &Config) -> Vec<Finding> {
+    const ADDRESSES: [&str; 3] = ["node-ip", "Endpoint", "kubeletExtraArgs/0"];
+    let mut findings = Vec::new();
+    let node_edits = config.nodes.iter().flat_map(ConfigNode::edits);
+    for edit in config.edits().chain(node_edits) {
+        let Action::Operations(operations) = &edit.action else {
+            continue;
+        };
+        for from in operations.iter().filter_map(|each| each.get("from")) {
+            let pointer = from.as_str().unwrap_or_default();
+            if ADDRESSES.iter().any(|part| pointer.contains(part)) {
+                let message = "this takes an address that is known only once the node runs, so it cannot become a field";
+                let help = "import the config without this patch, then add it to the topology's `kubeadmConfigPatchesJSON6902`";
+                findings.push(Finding::error(Code::InvalidPatch, from.origin, message).help(help));
+            }
         }
-    });
-    let is_address = |pointer: &str| {
-        ["node-ip", "Endpoint", "kubeletExtraArgs/0"]
-            .iter()
-            .any(|part| pointer.contains(part))
-    };
-    operations
-        .filter_map(|operation| operation.get("from"))
-        .filter(move |from| from.as_str().is_some_and(is_address))
-        .map(|from| {
-            Finding::error(
-                Code::InvalidPatch,
-                from.origin,
-                "this takes an address that is known only once the node runs, so it cannot become a field",
-            )
-            .help("import the config without this patch, then add it to the topology's `kubeadmConfigPatchesJSON6902`")
-        })
+    }
+    findings
 }
 
 fn header(left_out: &[Finding], run: &Run<'_>) -> String {
     let mut left_out: Vec<&Finding> = left_out.iter().collect();
     left_out.sort_by_key(|finding| finding.origin.shown().start);
     let mut lines = vec!["# Imported from a kind config by `kind-config import`.\n".to_owned()];
-    lines.extend(
-        (!left_out.is_empty()).then(|| "# Left out, since these did nothing there:\n".into()),
-    );
+    if !left_out.is_empty() {
+        lines.push("# Left out, since these did nothing there:\n".into());
+    }
     for finding in left_out {
         lines.push(format!(
             "#   line {}: {} ({})\n",
@@ -274,8 +272,11 @@ fn check_result(
         let layers = run.layers()?;
         run.topology(layers, Target::default(), |_, _| Some(()))
     });
-    value.is_none().then_some(Outcome {
-        value: None,
-        report,
-    })
+    match value {
+        Some(()) => None,
+        None => Some(Outcome {
+            value: None,
+            report,
+        }),
+    }
 }

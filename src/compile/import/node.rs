@@ -43,11 +43,9 @@ impl Importer<'_> {
         let node_name = overridden.or(node_name).map(|name| name.to_lowercase());
 
         let mut fields = json!({});
-        put(
-            &mut fields,
-            &["image"],
-            node.node.image.as_ref().filter(|_| states_image),
-        );
+        if states_image {
+            put(&mut fields, &["image"], &node.node.image);
+        }
         put(&mut fields, &["labels"], self.labels(node));
         let (taints, schedulable) = self.taints(node);
         put(&mut fields, &["schedulable"], schedulable);
@@ -84,11 +82,9 @@ impl Importer<'_> {
         // It is among the taints above.
         kubelet.take(&["registerWithTaints"]);
         put(&mut fields, &["kubelet", "config"], kubelet.to_json());
-        put(
-            &mut fields,
-            &["kubeadmConfigPatches"],
-            Vec::from_iter(raw_patch(node.reads, &changes)),
-        );
+        if let Some(patch) = raw_patch(node.reads, &changes) {
+            put(&mut fields, &["kubeadmConfigPatches"], [patch]);
+        }
         ImportedNode {
             role: node.node.role.value,
             node_name,
@@ -114,20 +110,19 @@ impl Importer<'_> {
 
     fn taints(&self, node: &EffectiveNode<'_>) -> (Vec<String>, Option<bool>) {
         let has_defaults = node.node.is_control_plane() && !self.effect.config.is_single_node();
-        let defaults: Vec<Taint> = control_plane::taints(node.release.kubernetes)
-            .filter(|_| has_defaults)
-            .collect();
+        let mut defaults: Vec<Taint> = Vec::new();
+        if has_defaults {
+            defaults.extend(control_plane::taints(node.release.kubernetes));
+        }
         let keeps_defaults = defaults
             .iter()
             .all(|default| node.taints.iter().any(|taint| taint.value == *default));
-        let own = node
-            .taints
-            .iter()
-            .filter(|taint| !keeps_defaults || !defaults.contains(taint));
-        (
-            own.map(|taint| taint.to_string()).collect(),
-            (!keeps_defaults).then_some(true),
-        )
+        if keeps_defaults {
+            let own = node.taints.iter().filter(|taint| !defaults.contains(taint));
+            return (own.map(|taint| taint.to_string()).collect(), None);
+        }
+        let all = node.taints.iter().map(|taint| taint.to_string()).collect();
+        (all, Some(true))
     }
 
     fn mount(&self, mount: &Mount) -> Json {

@@ -21,12 +21,9 @@ pub(super) fn write(
 ) {
     let mut streaks: Vec<Streak> = Vec::new();
     for node in nodes {
-        match streaks
-            .last_mut()
-            .filter(|streak| streak.continues_with(&node))
-        {
-            Some(streak) => streak.count += 1,
-            None => streaks.push(Streak { node, count: 1 }),
+        match streaks.last_mut() {
+            Some(streak) if streak.continues_with(&node) => streak.count += 1,
+            _ => streaks.push(Streak { node, count: 1 }),
         }
     }
     if streaks.len() > 1 {
@@ -68,16 +65,12 @@ impl Streak {
         let mut pool = json!({});
         let is_implied =
             (self.node.role == Role::ControlPlane) == (name == Role::ControlPlane.as_str());
-        put(
-            &mut pool,
-            &["role"],
-            Some(self.node.role).filter(|_| !is_implied),
-        );
-        put(
-            &mut pool,
-            &["count"],
-            Some(self.count).filter(|count| *count > 1),
-        );
+        if !is_implied {
+            put(&mut pool, &["role"], self.node.role);
+        }
+        if self.count > 1 {
+            put(&mut pool, &["count"], self.count);
+        }
         put(&mut pool, &["nodeName"], self.node.node_name);
         for (field, value) in self.node.fields.as_object().into_iter().flatten() {
             put(&mut pool, &[field], value);
@@ -118,7 +111,7 @@ fn take_shared(streaks: &mut [Streak], path: &[&str]) -> Json {
     for streak in streaks {
         match (streak.node.fields.pointer_mut(&pointer), &shared) {
             (Some(Json::Object(own)), Json::Object(shared)) => {
-                own.retain(|key, _| !shared.contains_key(key))
+                own.retain(|key, _| !shared.contains_key(key));
             }
             (Some(Json::Array(own)), Json::Array(shared)) => drop(own.drain(..shared.len())),
             _ => {}
@@ -135,45 +128,25 @@ fn take_shared(streaks: &mut [Streak], path: &[&str]) -> Json {
     shared
 }
 
+/// Gives each pool a unique name, such as `control-plane`, `gpu`, `workers` or `workers-2`.
 fn names(streaks: &[Streak]) -> Vec<String> {
-    fn labels(streak: &Streak) -> impl Iterator<Item = (&str, &str)> {
-        streak.node.fields["labels"]
-            .as_object()
-            .into_iter()
-            .flat_map(Map::iter)
-            .filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)))
+    let mut label_counts: HashMap<(&str, &str), usize> = HashMap::new();
+    for label in streaks.iter().flat_map(labels) {
+        *label_counts.entry(label).or_default() += 1;
     }
-    let mut holders: HashMap<(&str, &str), usize> = HashMap::new();
-    streaks
-        .iter()
-        .flat_map(labels)
-        .for_each(|label| *holders.entry(label).or_default() += 1);
-    let worker_streaks = streaks
+    let worker_pools = streaks
         .iter()
         .filter(|streak| streak.node.role == Role::Worker)
         .count();
 
+    let mut names = Vec::new();
     let mut taken = HashSet::new();
     let mut uses: HashMap<String, usize> = HashMap::new();
-    let names = streaks.iter().map(|streak| {
-        let by_label = labels(streak)
-            .min_by_key(|label| holders.get(label))
-            .map(|(key, value)| word_for(key, value));
-        let by_taint = streak.node.fields["taints"][0]
-            .as_str()
-            .and_then(|taint| taint.split(['=', ':']).next())
-            .map(|key| word_for(key, ""));
-        let telling = [streak.node.node_name.clone(), by_label, by_taint]
-            .into_iter()
-            .flatten()
-            .find(|name| name.len() < 50 && label::name_fault(name).is_none());
-        let stem = match (streak.node.role, telling) {
-            (Role::ControlPlane, _) => Role::ControlPlane.as_str().into(),
-            (_, Some(name))
-                if worker_streaks > 1 && !name.starts_with(Role::ControlPlane.as_str()) =>
-            {
-                name
-            }
+    for streak in streaks {
+        let control_plane = Role::ControlPlane.as_str();
+        let stem = match descriptive_name(streak, &label_counts) {
+            _ if streak.node.role == Role::ControlPlane => control_plane.into(),
+            Some(name) if worker_pools > 1 && !name.starts_with(control_plane) => name,
             _ => "workers".to_owned(),
         };
         let count = uses.entry(stem.clone()).or_default();
@@ -185,11 +158,38 @@ fn names(streaks: &[Streak]) -> Vec<String> {
                 format!("{stem}-{count}")
             };
             if taken.insert(name.clone()) {
-                return name;
+                names.push(name);
+                break;
             }
         }
-    });
-    names.collect()
+    }
+    names
+}
+
+/// Suggests a pool's name from its node name, its rarest label or its first taint.
+fn descriptive_name(
+    streak: &Streak,
+    label_counts: &HashMap<(&str, &str), usize>,
+) -> Option<String> {
+    let by_label = labels(streak)
+        .min_by_key(|label| label_counts.get(label))
+        .map(|(key, value)| word_for(key, value));
+    let by_taint = streak.node.fields["taints"][0]
+        .as_str()
+        .and_then(|taint| taint.split(['=', ':']).next())
+        .map(|key| word_for(key, ""));
+    [streak.node.node_name.clone(), by_label, by_taint]
+        .into_iter()
+        .flatten()
+        .find(|name| name.len() < 50 && label::name_fault(name).is_none())
+}
+
+fn labels(streak: &Streak) -> impl Iterator<Item = (&str, &str)> {
+    streak.node.fields["labels"]
+        .as_object()
+        .into_iter()
+        .flat_map(Map::iter)
+        .filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)))
 }
 
 /// `tier=infra` gives "infra", `gpu=true` gives "gpu", and `zone=a` gives "zone-a".

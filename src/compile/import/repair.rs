@@ -45,11 +45,15 @@ pub(super) fn repair(config: &mut Config) {
                 (None, _) => own.add(edit, None),
             }
         }
-        own.revived
-            .iter_mut()
-            .for_each(|edit| yield_to_labels(edit, node));
+        for edit in &mut own.revived {
+            yield_to_labels(edit, node);
+        }
         node.patches = own.into_patches();
-        node.kubelet_patch = (!kubelet.is_null()).then(|| Rc::new(kubelet));
+        node.kubelet_patch = if kubelet.is_null() {
+            None
+        } else {
+            Some(Rc::new(kubelet))
+        };
     }
     config.patches = top_level.into_patches();
     config.any_current_api = true;
@@ -94,7 +98,7 @@ impl Scope {
     fn add(&mut self, edit: &Edit, target: Option<Document>) {
         match target {
             Some(target) if edit.matches(target, self.release.api()) => {
-                self.live.push(retargeted(edit, target))
+                self.live.push(retargeted(edit, target));
             }
             Some(target) => self.revive(edit, target),
             None => self.live.push(edit.clone()),
@@ -104,11 +108,10 @@ impl Scope {
     fn revive(&mut self, edit: &Edit, target: Document) {
         // Operations may count on what the merge patches before them set.
         if edit.is_json() {
-            &mut self.live
+            self.live.push(retargeted(edit, target));
         } else {
-            &mut self.revived
+            self.revived.push(retargeted(edit, target));
         }
-        .push(retargeted(edit, target));
     }
 
     fn into_patches(self) -> Vec<Rc<Patch>> {

@@ -63,28 +63,29 @@ pub(super) fn of(nodes: &[NodeMetadata<'_>], pool_label: Option<&str>) -> Vec<Pl
     let holders = LazyCell::new(|| {
         let mut holders = Holders::new();
         for node in nodes {
-            node.labels
-                .iter()
-                .for_each(|label| holders.entry(label).or_default().push(node));
+            for label in node.labels {
+                holders.entry(label).or_default().push(node);
+            }
         }
         holders
     });
-    let pools = nodes
-        .chunk_by(|one, next| one.pool == next.pool)
-        .filter_map(|members| {
-            let name = members.first()?.pool?.to_owned();
-            let taints: IndexSet<&Taint> = members.iter().flat_map(|node| node.taints).collect();
-            Some(PlannedPool {
-                nodes: members.iter().map(|node| node.name.into()).collect(),
-                node_selector: match pool_label {
-                    Some(key) => Some(BTreeMap::from([(key.into(), name.clone())])),
-                    None => selector(members, &holders),
-                },
-                tolerations: taints.into_iter().map(Toleration::from).collect(),
-                name,
-            })
+    let mut pools = Vec::new();
+    for members in nodes.chunk_by(|one, next| one.pool == next.pool) {
+        let Some(name) = members.first().and_then(|node| node.pool) else {
+            continue;
+        };
+        let taints: IndexSet<&Taint> = members.iter().flat_map(|node| node.taints).collect();
+        pools.push(PlannedPool {
+            name: name.into(),
+            nodes: members.iter().map(|node| node.name.into()).collect(),
+            node_selector: match pool_label {
+                Some(key) => Some(BTreeMap::from([(key.into(), name.into())])),
+                None => selector(members, &holders),
+            },
+            tolerations: taints.into_iter().map(Toleration::from).collect(),
         });
-    pools.collect()
+    }
+    pools
 }
 
 /// The rarest of the labels that the members share if that tells them apart, or else all of them.
@@ -109,13 +110,14 @@ fn selector(
     } else {
         shared
     };
-    let is_exact = !candidates
+    let selects_other_pools = candidates
         .iter()
         .any(|node| node.pool != first.pool && chosen.iter().all(|label| has(node, label)));
-    is_exact.then(|| {
-        chosen
-            .into_iter()
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .collect()
-    })
+    if selects_other_pools {
+        return None;
+    }
+    let labels = chosen
+        .into_iter()
+        .map(|(key, value)| (key.clone(), value.clone()));
+    Some(labels.collect())
 }

@@ -17,53 +17,51 @@ pub(super) fn names(nodes: &[SimulatedNode]) -> String {
 pub(super) fn settings(nodes: &[SimulatedNode]) -> Vec<String> {
     let mut counts: IndexMap<(&str, &str), IndexMap<String, usize>> = IndexMap::new();
     for node in nodes {
-        let mut add = |sort, key, rest| {
-            *counts
-                .entry((sort, key))
-                .or_default()
-                .entry(rest)
-                .or_default() += 1
+        let mut add = |heading, key, suffix| {
+            let values = counts.entry((heading, key)).or_default();
+            *values.entry(suffix).or_default() += 1;
         };
-        let equals = |value: &str| {
-            if value.is_empty() {
-                String::new()
-            } else {
-                format!("={value}")
-            }
-        };
-        node.labels
-            .iter()
-            .for_each(|(key, value)| add("label", key.as_str(), equals(value)));
-        node.taints.iter().for_each(|taint| {
-            add(
-                "taint",
-                &taint.key,
-                format!("{}:{}", equals(&taint.value), taint.effect.as_str()),
-            )
-        });
-        node.annotations
-            .iter()
-            .for_each(|(key, value)| add("annot", key, equals(value)));
-        node.resources
-            .iter()
-            .for_each(|(name, amount)| add("has  ", name, equals(amount)));
+        for (key, value) in &node.labels {
+            add("label", key.as_str(), equals(value));
+        }
+        for taint in &node.taints {
+            let suffix = format!("{}:{}", equals(&taint.value), taint.effect.as_str());
+            add("taint", &taint.key, suffix);
+        }
+        for (key, value) in &node.annotations {
+            add("annot", key, equals(value));
+        }
+        for (name, amount) in &node.resources {
+            add("has  ", name, equals(amount));
+        }
     }
-    let row = |((sort, key), values): ((&str, &str), IndexMap<String, usize>)| {
-        let each = values.into_iter().map(|(rest, count)| {
-            if count == nodes.len() {
-                rest
+
+    let mut rows = Vec::new();
+    for ((heading, key), values) in counts {
+        let mut texts = Vec::new();
+        for (suffix, count) in &values {
+            // Only the first value follows the key, as in `zone=a (2) and b (1)`.
+            let value = if texts.is_empty() {
+                suffix
             } else {
-                format!("{rest} ({count})")
-            }
-        });
-        let each = each.enumerate().map(|(index, text)| {
-            if index == 0 {
-                text
+                suffix.trim_start_matches('=')
+            };
+            if *count == nodes.len() {
+                texts.push(value.to_owned());
             } else {
-                text.trim_start_matches('=').into()
+                texts.push(format!("{value} ({count})"));
             }
-        });
-        one_line(&format!("{sort} {key}{}", listed(each)))
-    };
-    counts.into_iter().map(row).collect()
+        }
+        rows.push(one_line(&format!("{heading} {key}{}", listed(texts))));
+    }
+    rows
+}
+
+/// Returns `=value`, or nothing for an empty value.
+fn equals(value: &str) -> String {
+    if value.is_empty() {
+        String::new()
+    } else {
+        format!("={value}")
+    }
 }

@@ -61,9 +61,9 @@ impl fmt::Display for Plan {
                 lead(&node.name, pool),
                 node.role.as_str()
             )?;
-            settings
-                .iter()
-                .try_for_each(|setting| writeln!(f, "{blank}{setting}"))?;
+            for setting in settings {
+                writeln!(f, "{blank}{setting}")?;
+            }
         }
         for (nodes, range) in simulated.iter().zip(&ranges) {
             let pool = nodes.first().map_or("", |node| &node.pool);
@@ -78,27 +78,34 @@ impl fmt::Display for Plan {
                 lead(range, pool),
                 nodes.len()
             )?;
-            summary::settings(nodes)
-                .iter()
-                .try_for_each(|setting| writeln!(f, "{blank}{setting}"))?;
+            for setting in summary::settings(nodes) {
+                writeln!(f, "{blank}{setting}")?;
+            }
         }
+        self.write_footer(f)
+    }
+}
+
+impl Plan {
+    /// Writes the sections below the table of nodes.
+    fn write_footer(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.steps.is_empty() {
             writeln!(f, "\nSTEPS")?;
-            self.steps
-                .iter()
-                .try_for_each(|step| writeln!(f, "  {}", one_line(&step.description)))?;
+        }
+        for step in &self.steps {
+            writeln!(f, "  {}", one_line(&step.description))?;
         }
         if !self.fast_start.is_empty() {
             writeln!(f, "\nfastStart sets, in ClusterConfiguration:")?;
-            self.fast_start
-                .iter()
-                .try_for_each(|(path, value)| writeln!(f, "  {path}: {value}"))?;
+        }
+        for (path, value) in &self.fast_start {
+            writeln!(f, "  {path}: {value}")?;
         }
         if !self.derived.is_empty() {
             writeln!(f, "\nDerived for simulated nodes:")?;
-            self.derived
-                .iter()
-                .try_for_each(|(path, value)| writeln!(f, "  {path}: {value}"))?;
+        }
+        for (path, value) in &self.derived {
+            writeln!(f, "  {path}: {value}")?;
         }
         if self.nodes.iter().any(waits_for_apply) || !self.simulated.is_empty() {
             writeln!(f, "\n* after `kind-config apply` or `kind-config up`")?;
@@ -123,65 +130,46 @@ fn widest<'a>(texts: impl Iterator<Item = &'a str>) -> usize {
         .min(WIDTH)
 }
 
+/// Returns a node's rows. A `*` marks what needs a running cluster.
 fn settings(node: &PlannedNode) -> Vec<String> {
-    let mark = |is_deferred: bool| if is_deferred { " *" } else { "" };
-    let container =
-        (node.name != node.container).then(|| format!("in    the container {}", node.container));
-    let image = node.image.iter().map(|image| {
-        format!(
-            "image {}",
-            image
-                .split_once('@')
-                .map_or(image.as_str(), |(tagged, _)| tagged)
-        )
-    });
-    let labels = node.labels.iter().map(|(key, value)| {
+    let star = |is_deferred: bool| if is_deferred { " *" } else { "" };
+    let mut rows = Vec::new();
+    if node.name != node.container {
+        rows.push(format!("in    the container {}", node.container));
+    }
+    if let Some(image) = &node.image {
+        let (tagged, _digest) = image.split_once('@').unwrap_or((image, ""));
+        rows.push(format!("image {tagged}"));
+    }
+    for (key, value) in &node.labels {
         let equals = if value.is_empty() { "" } else { "=" };
-        format!(
-            "label {key}{equals}{value}{}",
-            mark(node.deferred.labels.contains_key(key))
-        )
-    });
-    let removed = node
-        .deferred
-        .remove_labels
-        .iter()
-        .map(|key| format!("no    {key} *"));
-    let taints = node.taints.iter().map(|taint| {
-        format!(
-            "taint {taint}{}",
-            mark(node.deferred.taints.contains(taint))
-        )
-    });
-    let arguments = node
-        .kubelet_args
-        .iter()
-        .map(|(name, value)| format!("arg   --{name}={value}"));
-    let ports = node.ports.iter().map(|port| format!("port  {port}"));
-    let mounts = node.mounts.iter().map(|mount| format!("mount {mount}"));
-    let rows = container
-        .into_iter()
-        .chain(image)
-        .chain(labels)
-        .chain(removed)
-        .chain(taints)
-        .chain(
-            node.annotations
-                .iter()
-                .map(|(key, value)| format!("annot {key}={value} *")),
-        )
-        .chain(
-            node.sysctls
-                .iter()
-                .map(|(key, value)| format!("sysctl {key}={value} *")),
-        )
-        .chain(
-            node.resources
-                .iter()
-                .map(|(name, amount)| format!("has   {name}={amount} *")),
-        )
-        .chain(arguments)
-        .chain(ports)
-        .chain(mounts);
-    rows.map(|row| one_line(&row)).collect()
+        let star = star(node.deferred.labels.contains_key(key));
+        rows.push(format!("label {key}{equals}{value}{star}"));
+    }
+    for key in &node.deferred.remove_labels {
+        rows.push(format!("no    {key} *"));
+    }
+    for taint in &node.taints {
+        let star = star(node.deferred.taints.contains(taint));
+        rows.push(format!("taint {taint}{star}"));
+    }
+    for (key, value) in &node.annotations {
+        rows.push(format!("annot {key}={value} *"));
+    }
+    for (key, value) in &node.sysctls {
+        rows.push(format!("sysctl {key}={value} *"));
+    }
+    for (name, amount) in &node.resources {
+        rows.push(format!("has   {name}={amount} *"));
+    }
+    for (name, value) in &node.kubelet_args {
+        rows.push(format!("arg   --{name}={value}"));
+    }
+    for port in &node.ports {
+        rows.push(format!("port  {port}"));
+    }
+    for mount in &node.mounts {
+        rows.push(format!("mount {mount}"));
+    }
+    rows.iter().map(|row| one_line(row)).collect()
 }

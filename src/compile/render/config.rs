@@ -100,19 +100,22 @@ pub(crate) fn config(config: &Config, plan: &Plan) -> Result<String, Box<Finding
 }
 
 fn merge_patches(patches: &[Rc<Patch>]) -> Vec<Cow<'_, str>> {
-    let texts = patches
-        .iter()
-        .filter_map(|patch| match (&patch.written, patch.edits.first()) {
-            (Written::Merge(text), _) => Some(text.into()),
-            (Written::Generated | Written::Tuning, Some(edit)) => match &edit.action {
-                Action::Merge(body) => {
-                    Some(kubeadm::patch_text(edit.target()?, edit.pinned(), body).into())
+    let mut texts = Vec::new();
+    for patch in patches {
+        match &patch.written {
+            Written::Merge(text) => texts.push(text.into()),
+            Written::Generated | Written::Tuning => {
+                if let Some(edit) = patch.edits.first()
+                    && let Action::Merge(body) = &edit.action
+                    && let Some(document) = edit.target()
+                {
+                    texts.push(kubeadm::patch_text(document, edit.pinned(), body).into());
                 }
-                _ => None,
-            },
-            _ => None,
-        });
-    texts.collect()
+            }
+            Written::Json(_) => {}
+        }
+    }
+    texts
 }
 
 fn json_patches(patches: &[Rc<Patch>]) -> Vec<&JsonPatch> {
@@ -133,18 +136,18 @@ fn deferred_commands(plan: &Plan) -> Vec<String> {
         let Some(deferred) = nodes.first().map(|node| &node.deferred) else {
             continue;
         };
-        let set = deferred
-            .labels
-            .iter()
-            .map(|(key, value)| format!("{key}={value}"));
-        let labels: Vec<String> = set
-            .chain(deferred.remove_labels.iter().map(|key| format!("{key}-")))
-            .collect();
+        let mut labels = Vec::new();
+        for (key, value) in &deferred.labels {
+            labels.push(format!("{key}={value}"));
+        }
+        for key in &deferred.remove_labels {
+            labels.push(format!("{key}-"));
+        }
         let taints: Vec<String> = deferred.taints.iter().map(ToString::to_string).collect();
-        for (verb, changes) in [("label", labels), ("taint", taints)]
-            .into_iter()
-            .filter(|(_, changes)| !changes.is_empty())
-        {
+        for (verb, changes) in [("label", labels), ("taint", taints)] {
+            if changes.is_empty() {
+                continue;
+            }
             let names: Vec<&str> = nodes.iter().map(|node| node.name.as_str()).collect();
             commands.push(format!(
                 "  kubectl --context {} {verb} node {} {} --overwrite",
