@@ -12,13 +12,11 @@ pub struct Signals(
 impl Signals {
     pub fn listen() -> io::Result<Self> {
         use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-        let hangup = (!crate::interrupt::ignores_hangup()).then_some(SIGHUP);
-        signal_hook::iterator::SignalsInfo::new(
-            [SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2]
-                .into_iter()
-                .chain(hangup),
-        )
-        .map(Self)
+        let mut signals = vec![SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
+        if !crate::interrupt::ignores_hangup() {
+            signals.push(SIGHUP);
+        }
+        signal_hook::iterator::SignalsInfo::new(signals).map(Self)
     }
 
     /// Gives its status as a shell would.

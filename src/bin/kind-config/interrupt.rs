@@ -9,11 +9,11 @@ use anyhow::{Context, Result};
 pub fn flag() -> Result<Arc<AtomicBool>> {
     use signal_hook::consts::{SIGHUP, TERM_SIGNALS};
     let flag = Arc::new(AtomicBool::new(false));
-    for signal in TERM_SIGNALS
-        .iter()
-        .copied()
-        .chain((!ignores_hangup()).then_some(SIGHUP))
-    {
+    let mut signals = TERM_SIGNALS.to_vec();
+    if !ignores_hangup() {
+        signals.push(SIGHUP);
+    }
+    for signal in signals {
         signal_hook::flag::register(signal, flag.clone()).context("cannot handle signals")?;
     }
     Ok(flag)

@@ -97,13 +97,8 @@ impl Flags {
 
 impl Input {
     pub fn paths(&self) -> Result<Vec<&Path>> {
-        if self
-            .files
-            .iter()
-            .filter(|file| is_standard_stream(file))
-            .count()
-            > 1
-        {
+        let from_stdin = self.files.iter().filter(|file| is_standard_stream(file));
+        if from_stdin.count() > 1 {
             bail!(Failure::Usage(
                 "standard input can be read only once; give `-` once".into()
             ));
@@ -122,9 +117,10 @@ impl Input {
     }
 
     pub fn topology(self) -> Result<Topology> {
-        let topology = Source::layers(self.sources()?)
-            .into_iter()
-            .fold(Topology::new(), Topology::layer);
+        let mut topology = Topology::new();
+        for source in Source::layers(self.sources()?) {
+            topology = topology.layer(source);
+        }
         Ok(topology.options(self.flags.options()))
     }
 

@@ -31,39 +31,56 @@ pub struct Args {
 }
 
 pub fn run(mut args: Args) -> Result<()> {
+    let has_default_file = Path::new(DEFAULT_FILE).exists();
+    let files = &args.input.files;
+    let names_missing_default = *files == [Path::new(DEFAULT_FILE)] && !has_default_file;
+
     let mut options = DownOptions::default();
     options.kubeconfig = args.kubeconfig;
     options.logs = args.logs;
-    // `down e2e` must not delete the cluster that the variable names, so a file that is given is read.
-    let has_default_file = Path::new(DEFAULT_FILE).exists();
-    options.topology_is_optional = args.input.files.is_empty()
-        || (args.input.files == [Path::new(DEFAULT_FILE)] && !has_default_file);
-    if args.input.files.is_empty() {
+    // A file that is given must be read. Otherwise `down e2e`, a mistake for `down --name e2e`,
+    // would delete the cluster that KIND_CLUSTER_NAME names.
+    options.topology_is_optional = files.is_empty() || names_missing_default;
+    if files.is_empty() {
         args.input.files.push(DEFAULT_FILE.into());
     }
-    let names_nothing =
-        options.topology_is_optional && !has_default_file && !args.input.flags.names_a_cluster();
+
+    let has_topology = has_default_file || !options.topology_is_optional;
+    let only_prunes = args.prune && !has_topology && !args.input.flags.names_a_cluster();
     if args.orphans {
-        if kind_config::down_orphans(&options, output::progress)?.is_empty() {
-            output::note("No orphaned cluster was deleted.");
-        }
-    } else if !(args.prune && names_nothing)
-        && let Err(error) =
-            kind_config::down_all(&args.input.topology()?, &options, output::progress)
-    {
-        if matches!(error, Error::Invalid(_)) {
-            output::note("To delete a cluster without its topology, pass --name and no file.");
-        }
-        return Err(error.into());
+        delete_orphans(&options)?;
+    } else if !only_prunes {
+        delete_clusters(args.input, &options)?;
     }
     if args.prune {
-        let all = kind_config::prune()?;
-        if all.is_empty() {
-            output::note("There is no unused registry or network to remove.");
-        }
-        for removed in all {
-            output::note(format!("Removed {removed}."));
-        }
+        prune()?;
+    }
+    Ok(())
+}
+
+fn delete_orphans(options: &DownOptions) -> Result<()> {
+    if kind_config::down_orphans(options, output::progress)?.is_empty() {
+        output::note("No orphaned cluster was deleted.");
+    }
+    Ok(())
+}
+
+fn delete_clusters(input: Input, options: &DownOptions) -> Result<()> {
+    let result = kind_config::down_all(&input.topology()?, options, output::progress);
+    if matches!(result, Err(Error::Invalid(_))) {
+        output::note("To delete a cluster without its topology, pass --name and no file.");
+    }
+    result?;
+    Ok(())
+}
+
+fn prune() -> Result<()> {
+    let all = kind_config::prune()?;
+    if all.is_empty() {
+        output::note("There is no unused registry or network to remove.");
+    }
+    for removed in all {
+        output::note(format!("Removed {removed}."));
     }
     Ok(())
 }

@@ -13,8 +13,9 @@ pub fn run(args: Args) -> Result<()> {
     let compiled = args.input.topology()?.compile()?;
     output::report(compiled.warnings());
     let name = &compiled.plan().name;
-    if let Some(ambient) =
-        shared::ambient_name().filter(|ambient| !ambient.is_empty() && ambient != name)
+    if let Some(ambient) = shared::ambient_name()
+        && !ambient.is_empty()
+        && ambient != *name
     {
         output::note(format!(
             "note: kind takes the name {ambient:?} from {NAME_VARIABLE}, over the config's; give it `--name {name}`"

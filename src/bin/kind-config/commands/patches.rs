@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use clap::{ValueEnum, ValueHint};
 use kind_config::{KubeadmApi, NodePatch};
 
@@ -44,26 +44,8 @@ pub fn run(args: Args) -> Result<()> {
     let (mut patches, warnings) = args.input.topology()?.patches(api).into_result()?;
     output::report(&warnings);
     if let Some(name) = &args.node {
-        let index = patches
-            .iter()
-            .position(|patch| patch.node == *name)
-            .or(patches.iter().position(|patch| patch.container == *name));
-        let some: Vec<&str> = patches
-            .iter()
-            .take(10)
-            .map(|patch| patch.node.as_str())
-            .collect();
-        ensure!(
-            index.is_some(),
-            Failure::Refused(format!(
-                "the topology has no node named {name} that runs kubeadm; those that do include {}",
-                some.join(", ")
-            ))
-        );
-        patches = index
-            .map(|index| patches.swap_remove(index))
-            .into_iter()
-            .collect();
+        let index = position_of(name, &patches)?;
+        patches = vec![patches.swap_remove(index)];
     }
     if let Some(folder) = &args.out_dir {
         return write(&patches, folder, args.force);
@@ -75,17 +57,33 @@ pub fn run(args: Args) -> Result<()> {
     output::print(documents.join("---\n"))
 }
 
-fn write(patches: &[NodePatch], folder: &Path, force: bool) -> Result<()> {
-    let files = patches.iter().map(|patch| {
-        (
-            folder.join(format!("{}.yaml", patch.node)),
-            patch.yaml.clone().into_bytes(),
-        )
-    });
-    let changed: Vec<_> = files
-        .filter(|(path, text)| {
-            !(path.is_file() && std::fs::read(path).is_ok_and(|found| found == *text))
-        })
+/// Finds a node's patch by the name of the Node, or else by the name of its container.
+fn position_of(name: &str, patches: &[NodePatch]) -> Result<usize> {
+    let by_node = patches.iter().position(|patch| patch.node == name);
+    let by_container = patches.iter().position(|patch| patch.container == name);
+    if let Some(index) = by_node.or(by_container) {
+        return Ok(index);
+    }
+    let examples: Vec<&str> = patches
+        .iter()
+        .take(10)
+        .map(|patch| patch.node.as_str())
         .collect();
+    bail!(Failure::Refused(format!(
+        "the topology has no node named {name} that runs kubeadm; those that do include {}",
+        examples.join(", ")
+    )))
+}
+
+fn write(patches: &[NodePatch], folder: &Path, force: bool) -> Result<()> {
+    let mut changed = Vec::new();
+    for patch in patches {
+        let path = folder.join(format!("{}.yaml", patch.node));
+        let text = patch.yaml.clone().into_bytes();
+        let is_current = path.is_file() && std::fs::read(&path).is_ok_and(|found| found == text);
+        if !is_current {
+            changed.push((path, text));
+        }
+    }
     files::write(&changed, force)
 }

@@ -18,11 +18,11 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let sources = kind_config::Source::layers(args.input.sources()?);
     let options = args.input.flags.options();
-    let topology = sources
-        .iter()
-        .cloned()
-        .fold(Topology::new(), Topology::layer)
-        .options(options.clone());
+    let mut topology = Topology::new();
+    for source in &sources {
+        topology = topology.layer(source.clone());
+    }
+    let topology = topology.options(options.clone());
     if !topology.clusters().is_empty() {
         return several(&topology, args.output);
     }

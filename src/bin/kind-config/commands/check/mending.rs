@@ -31,12 +31,10 @@ pub fn make(files: &[Found], sources: &[Source], options: &Options) -> Result<Re
         }
     }
     kind_config::write_files(&changed, IfExists::Replace)?;
-    for (_, after) in files
-        .iter()
-        .zip(&fixed.sources)
-        .filter(|(file, _)| is_printed(&file.path))
-    {
-        output::print_bytes(&after.to_bytes())?;
+    for (file, after) in files.iter().zip(&fixed.sources) {
+        if is_printed(&file.path) {
+            output::print_bytes(&after.to_bytes())?;
+        }
     }
     for each in &fixed.mended {
         output::note(format!(

@@ -5,7 +5,7 @@ mod search;
 
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
-use kind_config::{Code, Report, Source};
+use kind_config::{Code, Options, Report, Source};
 
 use self::search::Found;
 use crate::output::Failure;
@@ -63,32 +63,22 @@ pub fn run(args: &Args) -> Result<()> {
         // It may be for another of the files.
         options.allow.push(Code::UnusedVariable);
     }
-    let check = |files: Vec<Found>| -> Result<Report> {
-        let sources: Vec<Source> = files.iter().map(|file| file.source.clone()).collect();
-        match args.output {
-            _ if args.diff => mending::show(&files, &sources, &options),
-            _ if args.fix => mending::make(&files, &sources, &options),
-            Format::Sarif if !files.iter().any(Found::is_a_guess) => {
-                Ok(kind_config::check_with_fixes(&sources, &options))
-            }
-            _ => Ok(kind_config::check(&sources, &options)),
-        }
-    };
-    let reports = if args.merge {
+    let mut reports = Vec::new();
+    if args.merge {
         let sources = Source::layers(named.iter().map(|path| shared::read(path)));
-        vec![check(
-            named
-                .iter()
-                .zip(sources)
-                .map(|(path, source)| Found::named(path, source))
-                .collect(),
-        )?]
-    } else {
-        let found = named
+        let layers: Vec<Found> = named
             .iter()
-            .flat_map(|path| search::at(path, args.skip_others));
-        found.map(|file| check(vec![file])).collect::<Result<_>>()?
-    };
+            .zip(sources)
+            .map(|(path, source)| Found::named(path, source))
+            .collect();
+        reports.push(check(&layers, args, &options)?);
+    } else {
+        for path in &named {
+            for file in search::at(path, args.skip_others) {
+                reports.push(check(&[file], args, &options)?);
+            }
+        }
+    }
     let diagnostics: Vec<_> = reports.iter().flat_map(Report::diagnostics).collect();
     match args.output {
         Format::Human => output::reports(&reports),
@@ -106,4 +96,18 @@ pub fn run(args: &Args) -> Result<()> {
     }
     ensure!(!reports.iter().any(Report::has_errors), Failure::Reported);
     Ok(())
+}
+
+/// Checks one kind config, or the layers of one topology.
+fn check(files: &[Found], args: &Args, options: &Options) -> Result<Report> {
+    let sources: Vec<Source> = files.iter().map(|file| file.source.clone()).collect();
+    if args.diff {
+        mending::show(files, &sources, options)
+    } else if args.fix {
+        mending::make(files, &sources, options)
+    } else if args.output == Format::Sarif && !files.iter().any(Found::is_a_guess) {
+        Ok(kind_config::check_with_fixes(&sources, options))
+    } else {
+        Ok(kind_config::check(&sources, options))
+    }
 }
