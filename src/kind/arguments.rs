@@ -33,7 +33,7 @@ pub(crate) fn normalize(document: &mut Value) {
     reshape(document, KubeadmApi::V1beta3);
 }
 
-/// Arguments of either shape as a map. As in kind, an item with no name is dropped.
+/// Converts arguments of either shape to a map. As in kind, an item with no name is dropped.
 pub(super) fn to_map(arguments: &Value) -> Value {
     let mut entries = Vec::new();
     for item in arguments.items() {

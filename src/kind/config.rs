@@ -16,27 +16,27 @@ pub(crate) struct Config {
     pub name: Traced<String>,
     /// The release of kind that will read the config, if it is known.
     pub kind_version: Option<Version>,
-    /// If not, the oldest that can use the image which was chosen for the topology.
+    /// The oldest kind that can use the chosen image. It is set only if `kind_version` is unknown.
     pub needs_kind: Option<Version>,
-    /// Whether a patch for kubeadm's v1beta3 or v1beta4 counts, whichever kind writes.
+    /// Whether patches for kubeadm's v1beta3 and v1beta4 both apply, whichever version kind writes.
     pub any_current_api: bool,
-    /// Never empty, and never without a control plane.
+    /// The nodes, of which at least one is a control plane.
     pub nodes: Vec<ConfigNode>,
     pub networking: Networking,
     pub feature_gates: IndexMap<Traced<String>, bool>,
     pub runtime_config: IndexMap<Traced<String>, String>,
-    /// In the order in which kind applies them, as are a node's.
+    /// The top-level patches, in the order in which kind applies them.
     pub patches: Vec<Rc<Patch>>,
     pub containerd_patches: Vec<Traced<String>>,
     pub containerd_json_patches: Vec<Traced<String>>,
-    /// What was worked out for simulated nodes, by its path in a topology.
+    /// The settings derived for simulated nodes, each with its path in a topology.
     pub derived: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ConfigNode {
     pub origin: Origin,
-    /// Its origin is unwritten if the role is kind's default.
+    /// The node's role. Its origin is the default one if the file names no role.
     pub role: Traced<Role>,
     pub image: Option<Traced<String>>,
     /// The Kubernetes release in the image, if it is known.
@@ -54,7 +54,7 @@ impl Config {
         Phases::of(self.nodes.iter().map(|node| node.role.value))
     }
 
-    /// The nodes' mappings, and the API server's if its port is stated.
+    /// Returns the nodes' port mappings, and the API server's if its port is set.
     pub fn host_ports(&self) -> Vec<Traced<PortMapping>> {
         self.nodes
             .iter()
@@ -63,7 +63,7 @@ impl Config {
             .collect()
     }
 
-    /// What `fastStart` adds.
+    /// Returns the edits that `fastStart` adds.
     pub fn tunings(&self) -> impl Iterator<Item = &Edit> {
         self.patches
             .iter()

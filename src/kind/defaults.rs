@@ -16,7 +16,8 @@ const ADDRESS: &str = "172.18.0.2";
 /// kind's own kubelet arguments, which it cannot do without.
 pub(crate) const OWN_KUBELET_ARGS: [&str; 2] = ["node-ip", "provider-id"];
 
-/// `ClusterConfiguration`, `KubeletConfiguration` or `KubeProxyConfiguration`, if kind writes it.
+/// Returns kind's `ClusterConfiguration`, `KubeletConfiguration` or `KubeProxyConfiguration`, if it
+/// writes that document.
 pub(crate) fn shared(config: &Config, document: Document, release: Release) -> Option<Value> {
     let mut tree = match document {
         Document::Cluster => return Some(cluster(config, release)),
@@ -37,8 +38,8 @@ pub(crate) fn shared(config: &Config, document: Document, release: Release) -> O
     Some(tree)
 }
 
-/// `InitConfiguration` or `JoinConfiguration`. A cluster has thousands of these, so the fields that
-/// no patch of this node can touch are left out.
+/// Returns kind's `InitConfiguration` or `JoinConfiguration` for a node. A cluster may have
+/// thousands, so fields that none of the node's patches can touch are left out.
 pub(crate) fn registration(
     config: &Config,
     node: &ConfigNode,
@@ -55,7 +56,7 @@ pub(crate) fn registration(
         ),
         (
             NODE_LABELS,
-            joined(node.labels.iter().map(|(key, value)| (key, value.as_str()))),
+            join_pairs(node.labels.iter().map(|(key, value)| (key, value.as_str()))),
         ),
     ];
     let mut tree = Value::default();
@@ -123,7 +124,7 @@ fn cluster(config: &Config, release: Release) -> Value {
             Value::text(subnet.value, subnet.origin),
         );
     }
-    let runtime_config = joined(
+    let runtime_config = join_pairs(
         config
             .runtime_config
             .iter()
@@ -134,7 +135,7 @@ fn cluster(config: &Config, release: Release) -> Value {
         runtime_config,
     );
     if !config.feature_gates.is_empty() {
-        let gates = joined(
+        let gates = join_pairs(
             config
                 .feature_gates
                 .iter()
@@ -173,8 +174,8 @@ pub(crate) fn kubelet_without_gates(config: &Config, release: Release) -> Value 
     Value::from_json(tree, Origin::DEFAULT)
 }
 
-/// What kubeadm gives the kubelet where its config is silent, for this `ClusterConfiguration`.
-pub(crate) fn kubeadms_kubelet(cluster: &Value) -> Value {
+/// Returns the defaults that kubeadm gives the kubelet under this `ClusterConfiguration`.
+pub(crate) fn kubeadm_kubelet_defaults(cluster: &Value) -> Value {
     const DNS_OFFSET: u32 = 10;
     let services = cluster
         .str_at(&["networking", "serviceSubnet"])
@@ -214,8 +215,8 @@ fn kube_proxy(config: &Config) -> Value {
     Value::from_json(tree, Origin::DEFAULT)
 }
 
-/// `a=1,b=2`, sorted, standing where the keys were written.
-fn joined<'a>(pairs: impl Iterator<Item = (&'a Traced<String>, &'a str)>) -> Value {
+/// Joins pairs as `a=1,b=2`, sorted by key. The result's origin spans the keys.
+fn join_pairs<'a>(pairs: impl Iterator<Item = (&'a Traced<String>, &'a str)>) -> Value {
     let mut pairs: Vec<_> = pairs.collect();
     let origin = pairs
         .iter()

@@ -23,20 +23,20 @@ pub struct Deferred {
 
 impl Deferred {
     /// Returns what the topology wants of a node and the config does not give it.
-    pub(crate) fn new(effect: &EffectiveNode<'_>, intent: &DesiredNode) -> Self {
+    pub(crate) fn new(effective: &EffectiveNode<'_>, desired: &DesiredNode) -> Self {
         let mut deferred = Self::default();
-        for (key, value) in &intent.labels {
-            if effect.labels.get(key) != Some(value) {
+        for (key, value) in &desired.labels {
+            if effective.labels.get(key) != Some(value) {
                 deferred.labels.insert(key.clone(), value.value.clone());
             }
         }
-        for key in &intent.absent_labels {
-            if effect.labels.contains_key(key.as_str()) {
+        for key in &desired.absent_labels {
+            if effective.labels.contains_key(key.as_str()) {
                 deferred.remove_labels.push(key.value.clone());
             }
         }
-        let present: HashSet<&Taint> = effect.taints.iter().map(|taint| &taint.value).collect();
-        for taint in &intent.taints {
+        let present: HashSet<&Taint> = effective.taints.iter().map(|taint| &taint.value).collect();
+        for taint in &desired.taints {
             if !present.contains(&taint.value) {
                 deferred.taints.push(taint.value.clone());
             }
@@ -44,7 +44,7 @@ impl Deferred {
         deferred
     }
 
-    /// Whether the config says it all.
+    /// Whether there is nothing to change, because the kind config covers everything.
     pub fn is_empty(&self) -> bool {
         self.labels.is_empty() && self.remove_labels.is_empty() && self.taints.is_empty()
     }

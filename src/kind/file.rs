@@ -44,7 +44,7 @@ struct NodeFile {
     json_patches: Vec<Traced<JsonPatch>>,
 }
 
-/// What the command line says in place of the file.
+/// Command-line flags that override the file.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub(crate) struct Overrides {

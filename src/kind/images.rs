@@ -26,7 +26,7 @@ pub(crate) fn tagged(version: &str) -> String {
     format!("kindest/node:v{}", version.trim_start_matches(['v', 'V']))
 }
 
-/// Oldest release of kind first.
+/// Parses the table of images, which starts with the oldest release of kind.
 fn table() -> impl DoubleEndedIterator<Item = Image> {
     rows(include_str!("../base/data/node-images.tsv")).filter_map(
         |[kind, kubernetes, digest, default]| {
@@ -45,10 +45,10 @@ fn all() -> impl DoubleEndedIterator<Item = Image> {
     IMAGES.iter().copied()
 }
 
-/// Every run needs this row, and many need no other.
+/// The table's last row. It is parsed by itself, since many runs need no other.
 static NEWEST: LazyLock<Option<Image>> = LazyLock::new(|| table().next_back());
 
-fn is_of(image: &Image, kind: Version) -> bool {
+fn is_published_by(image: &Image, kind: Version) -> bool {
     image.kind.without_patch() == kind.without_patch()
 }
 
@@ -63,13 +63,13 @@ pub(crate) fn oldest_user(publisher: Version) -> Version {
         .map_or(publisher, |oldest| oldest.kind.without_patch())
 }
 
-/// The image of this release of kind, or else the newest that it can use. Failing that, or with no
-/// kind, the newest of those that the most releases can use.
+/// Finds an image of a Kubernetes release. It prefers the one that `kind` published, then the
+/// newest that `kind` can use, then the newest of those that the most releases of kind can use.
 pub(crate) fn find(kubernetes: Version, kind: Option<Version>) -> Option<Image> {
     let candidates = || all().filter(move |image| kubernetes.covers(image.kubernetes));
     let usable_by = |kind: Version| candidates().rfind(|image| oldest_user(image.kind) <= kind);
     if let Some(kind) = kind {
-        let own = candidates().rfind(|image| is_of(image, kind));
+        let own = candidates().rfind(|image| is_published_by(image, kind));
         if let Some(image) = own.or_else(|| usable_by(kind)) {
             return Some(image);
         }
@@ -78,16 +78,16 @@ pub(crate) fn find(kubernetes: Version, kind: Option<Version>) -> Option<Image> 
     usable_by(oldest_user(oldest.kind))
 }
 
-/// The image of this release of kind, or else the newest, whether or not that kind can use it.
+/// Finds the image that `kind` published, or else the newest, even if `kind` cannot use it.
 pub(crate) fn own_or_newest(kubernetes: Version, kind: Option<Version>) -> Option<Image> {
     let candidates = || all().filter(move |image| kubernetes.covers(image.kubernetes));
     candidates()
-        .rfind(|image| kind.is_some_and(|kind| is_of(image, kind)))
+        .rfind(|image| kind.is_some_and(|kind| is_published_by(image, kind)))
         .or_else(|| candidates().next_back())
 }
 
-/// The release of kind that an official image is from: told by its digest, or else the first to list
-/// its release, or a later one of its minor. `None` for any other image.
+/// Guesses which release of kind published an official image. A digest tells for certain. For a
+/// tag, it is the first kind that lists that Kubernetes release, or a later one of the same minor.
 pub(crate) fn likely_publisher(reference: &str) -> Option<Version> {
     if reference.contains('@') {
         return publisher(reference);
@@ -127,14 +127,15 @@ pub(crate) fn publisher(reference: &str) -> Option<Version> {
     by_digest(reference).map(|image| image.kind)
 }
 
-/// The Kubernetes release in an image. The engine heeds a digest, and not the tag beside it.
+/// Returns the Kubernetes release in an image. A digest wins over the tag, as in the engine.
 pub(crate) fn kubernetes_in(reference: &str) -> Option<Version> {
     by_digest(reference)
         .map(|image| image.kubernetes)
         .or(Version::of_image(reference))
 }
 
-/// Whether the table should have this release, and does not. It starts late in the older minors.
+/// Whether a Kubernetes release is missing from the table, which suggests that it has no image.
+/// Releases before a minor's first listed one do not count, since the table starts late.
 pub(crate) fn is_unlisted(kubernetes: Version) -> bool {
     let of_minor = || {
         all()
@@ -164,7 +165,7 @@ pub(crate) fn default_kubernetes(kind: Version) -> Option<Version> {
 
 /// The image of a node that names none.
 pub(crate) fn default_of(kind: Version) -> Option<Image> {
-    all().find(|image| image.is_default && is_of(image, kind))
+    all().find(|image| image.is_default && is_published_by(image, kind))
 }
 
 pub(crate) fn newest_kind() -> Version {

@@ -4,7 +4,7 @@ pub(crate) mod arguments;
 mod config;
 pub(crate) mod defaults;
 mod deferred;
-mod effect;
+mod effective;
 mod file;
 pub(crate) mod images;
 mod lower;
@@ -18,7 +18,7 @@ mod reservations;
 mod settings;
 
 pub(crate) use config::{Config, ConfigNode};
-pub(crate) use effect::{EffectiveConfig, EffectiveNode, patched};
+pub(crate) use effective::{EffectiveConfig, EffectiveNode, patched};
 pub(crate) use file::{API_VERSION, Overrides, read};
 pub(crate) use lower::{GeneratedFolder, HOSTS_FOLDER, Target, lower};
 pub(crate) use names::{DEFAULT_NAME, Namer, context, is_cluster_name};

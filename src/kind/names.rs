@@ -4,7 +4,7 @@ use crate::base::common::{Role, numbered};
 
 pub(crate) const DEFAULT_NAME: &str = "kind";
 
-/// Whether kind takes `name` as it is. It takes an empty one for [`DEFAULT_NAME`].
+/// Whether kind accepts `name` unchanged. It replaces an empty name with [`DEFAULT_NAME`].
 pub(crate) fn is_cluster_name(name: &str) -> bool {
     !name.is_empty()
         && name

@@ -7,8 +7,8 @@ use crate::base::yaml::{Size, Value, ValueKind};
 /// Moving this many items of a list costs about as much as copying one value.
 const SHIFTS_PER_VALUE: usize = 128;
 
-/// Changes the tree in place, so that each value keeps its origin. Gives the work that it took
-/// beyond the operation's own size, or why kind fails on it.
+/// Applies one operation in place, so that each value keeps its origin. Returns the work done
+/// beyond the operation's own size, or the reason why kind fails on it.
 pub(super) fn apply(tree: &mut Value, operation: &Value) -> Result<Size, String> {
     let path = Pointer::read(operation, "path")?;
     let value = || {
@@ -56,10 +56,10 @@ struct Pointer {
 
 impl Pointer {
     fn read(operation: &Value, field: &str) -> Result<Self, String> {
-        let node = operation
+        let pointer = operation
             .get(field)
             .ok_or_else(|| format!("it has no `{field}`"))?;
-        let text = node
+        let text = pointer
             .as_str()
             .filter(|text| text.is_empty() || text.starts_with('/'));
         let text = text.ok_or_else(|| format!("its `{field}` does not start with `/`"))?;
@@ -69,27 +69,27 @@ impl Pointer {
             .map(|key| key.replace("~1", "/").replace("~0", "~"));
         Ok(Self {
             keys: keys.take(2 * limits::DEPTH + 1).collect(),
-            origin: node.origin,
+            origin: pointer.origin,
         })
     }
 
-    /// What the first `count` keys lead to.
+    /// Returns the value that the first `count` keys lead to.
     fn find<'t>(&self, tree: &'t mut Value, count: usize) -> Result<&'t mut Value, String> {
-        let mut node = tree;
+        let mut value = tree;
         for (depth, key) in self.keys.iter().enumerate().take(count) {
-            if node.is_null() {
+            if value.is_null() {
                 return Err(self.missing(depth));
             }
-            let child = match &mut node.value {
+            let child = match &mut value.value {
                 ValueKind::Map(map) => map.get_mut(key.as_str()),
                 ValueKind::List(items) => {
                     index(key, items.len()).and_then(|index| items.get_mut(index))
                 }
                 _ => None,
             };
-            node = child.ok_or_else(|| self.missing(depth + 1))?;
+            value = child.ok_or_else(|| self.missing(depth + 1))?;
         }
-        Ok(node)
+        Ok(value)
     }
 
     fn add(&self, tree: &mut Value, value: Value) -> Result<Size, String> {
@@ -109,7 +109,7 @@ impl Pointer {
                 };
                 let at = at.ok_or_else(|| self.missing(self.keys.len()))?;
                 items.insert(at, value);
-                Ok(shifting(items.len() - at))
+                Ok(shift_cost(items.len() - at))
             }
             _ => Err(self.missing(parents.len())),
         }
@@ -122,7 +122,7 @@ impl Pointer {
                 .swap_remove(key.as_str())
                 .map(|value| (value, Size::default())),
             ValueKind::List(items) => {
-                index(key, items.len()).map(|at| (items.remove(at), shifting(items.len() - at)))
+                index(key, items.len()).map(|at| (items.remove(at), shift_cost(items.len() - at)))
             }
             _ => return Err(self.missing(parents.len())),
         };
@@ -147,7 +147,7 @@ impl Pointer {
     }
 }
 
-/// One of `count` places; -1 is the last.
+/// Parses an index into a list of `count` items, where -1 is the last.
 fn index(key: &str, count: usize) -> Option<usize> {
     let number: isize = key.parse().ok()?;
     let place = if number < 0 {
@@ -158,17 +158,17 @@ fn index(key: &str, count: usize) -> Option<usize> {
     if place < count { Some(place) } else { None }
 }
 
-fn shifting(items: usize) -> Size {
+fn shift_cost(items: usize) -> Size {
     Size {
         values: items / SHIFTS_PER_VALUE,
         bytes: 0,
     }
 }
 
-fn height(node: &Value) -> usize {
-    let children = node
+fn height(value: &Value) -> usize {
+    let children = value
         .items()
         .iter()
-        .chain(node.entries().map(|(_, value)| value));
+        .chain(value.entries().map(|(_, child)| child));
     children.map(height).max().unwrap_or(0) + 1
 }

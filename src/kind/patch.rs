@@ -15,31 +15,33 @@ pub(crate) struct Patch {
     pub edits: Vec<Edit>,
 }
 
+/// How a patch appears in the kind config.
 #[derive(Clone, Debug)]
 pub(crate) enum Written {
-    /// It has no text yet.
+    /// A patch that was generated from a topology's fields, and has no text yet.
     Generated,
-    /// The same, and it gives way to whatever is stated.
+    /// A patch that `fastStart` generated, which any setting of the user's overrides.
     Tuning,
     Merge(String),
     Json(JsonPatch),
 }
 
+/// One document of a patch: what it matches, and what it changes.
 #[derive(Clone, Debug)]
 pub(crate) struct Edit {
     /// The `kind` as written; the origin covers the key too.
     pub kind: Traced<String>,
     pub api_version: Option<Traced<String>>,
     pub action: Action,
-    /// That of the text which holds it.
+    /// The origin of the whole patch that holds this edit.
     pub text: Origin,
-    /// Whether it says what a topology's fields say.
+    /// Whether the edit was generated from a topology's fields.
     pub generated: bool,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Action {
-    /// A merge patch, less its `kind`, `apiVersion` and `metadata`.
+    /// A merge patch, without its `kind`, `apiVersion` and `metadata`.
     Merge(Value),
     /// A merge patch whose lists and comma-separated arguments add to those there. kind has no such
     /// thing: it is what the author of an overwriting patch meant.
@@ -63,7 +65,7 @@ impl Patch {
         })
     }
 
-    /// One of `fastStart`'s, which no one states.
+    /// Creates a patch of `fastStart`. It has no origin, since no user wrote it.
     pub fn tuning(api: Option<KubeadmApi>, body: Value) -> Rc<Self> {
         let by_default = |text: &str| Traced::new(text.into(), Origin::DEFAULT);
         let edit = Edit {
@@ -114,12 +116,13 @@ impl Edit {
         Document::from_kind(&self.kind)
     }
 
-    /// The kubeadm API version that it is limited to.
+    /// Returns the kubeadm API version that the edit is limited to, if any.
     pub fn pinned(&self) -> Option<KubeadmApi> {
         KubeadmApi::from_api_version(self.api_version.as_ref()?)
     }
 
-    /// The API version that it is tried against: the one that kind writes, or its own if any current one will do.
+    /// Returns the API version to match the edit against. That is the one kind writes, or with
+    /// `any_current_api` the edit's own, if that is v1beta3 or later.
     pub fn tried_on(&self, written: KubeadmApi, any_current_api: bool) -> KubeadmApi {
         match self.pinned() {
             Some(api) if any_current_api && api >= KubeadmApi::V1beta3 => api,
@@ -135,8 +138,8 @@ impl Edit {
                 .is_none_or(|version| **version == document.api_version(api))
     }
 
-    /// Whether it sets no more than the node's name, taints, kubelet arguments and patches folder,
-    /// and removes nothing. Nearly all Init and Join patches are such.
+    /// Whether the edit only sets the node's name, taints, kubelet arguments or patches folder, and
+    /// removes nothing. That is true of nearly all Init and Join patches.
     pub fn only_describes_the_node(&self) -> bool {
         let Action::Merge(body) = &self.action else {
             return false;
@@ -177,7 +180,7 @@ fn merge_edit(mut body: Value, text: Origin, findings: &mut Findings) -> Option<
     })
 }
 
-/// kind reads these two keys in any case.
+/// Removes `kind` or `apiVersion` from a patch and returns it. kind ignores the case of these keys.
 fn take_header(body: &mut Value, name: &str) -> Option<Traced<String>> {
     let map = body.as_map_mut()?;
     let index = map.keys().position(|key| key.eq_ignore_ascii_case(name))?;

@@ -19,8 +19,8 @@ pub(super) struct Patcher<'a> {
 }
 
 impl Patcher<'_> {
-    /// Applies the edits that match, to a document whose arguments are maps and, on v1beta4, stay so.
-    /// Gives `None` once they have grown past the limits.
+    /// Applies the matching edits to a document whose arguments are maps. On v1beta4 they are maps
+    /// again afterwards. Returns `None` if the result exceeds a limit.
     pub fn apply<'e>(
         &mut self,
         tree: &mut Value,
@@ -29,7 +29,7 @@ impl Patcher<'_> {
         edits: impl Iterator<Item = &'e Edit>,
     ) -> Option<()> {
         let mut cert_sans = Union::default();
-        // A path is written for the shape that kind has, which is kept for a whole run of operations.
+        // JSON pointers address arguments in kind's shape, so a run of operations keeps the lists.
         let mut has_lists = false;
         for edit in edits {
             self.spend(Size::text(""), edit.kind.origin)?;
@@ -62,7 +62,7 @@ impl Patcher<'_> {
                         has_lists = true;
                         arguments::reshape(tree, api);
                     }
-                    self.operate(tree, operations, release)?;
+                    self.apply_operations(tree, operations, release)?;
                     cert_sans = Union::default();
                 }
             }
@@ -83,7 +83,7 @@ impl Patcher<'_> {
     fn restore_maps(&mut self, tree: &mut Value, release: Release) -> Option<()> {
         if !self.any_current_api {
             self.findings
-                .extend(misshapen(tree, KubeadmApi::V1beta4, release));
+                .extend(check_argument_shapes(tree, KubeadmApi::V1beta4, release));
         }
         arguments::normalize(tree);
         self.spend(Size::of(tree), tree.origin)
@@ -93,7 +93,12 @@ impl Patcher<'_> {
         self.findings.accept(self.budget.spend(size, origin))
     }
 
-    fn operate(&mut self, tree: &mut Value, operations: &[Value], release: Release) -> Option<()> {
+    fn apply_operations(
+        &mut self,
+        tree: &mut Value,
+        operations: &[Value],
+        release: Release,
+    ) -> Option<()> {
         for operation in operations {
             let mut outcome = operation::apply(tree, operation);
             if outcome.is_err() && self.any_current_api {
@@ -101,7 +106,8 @@ impl Patcher<'_> {
                 outcome = operation::apply(tree, operation);
             }
             let work = outcome.unwrap_or_else(|cause| {
-                self.findings.push(failure(operation, &cause, release));
+                self.findings
+                    .push(operation_error(operation, &cause, release));
                 Size::of(tree)
             });
             self.spend(Size::of(operation).plus(work), operation.origin)?;
@@ -110,7 +116,8 @@ impl Patcher<'_> {
     }
 }
 
-/// The items of a list that patches add to, kept so that each costs its own length and not the list's.
+/// The set of a list's items. It is kept between patches, so that a patch costs only its own
+/// length.
 #[derive(Default)]
 struct Union(HashSet<serde_json::Value>);
 
@@ -134,7 +141,7 @@ impl Union {
     }
 }
 
-/// A merge patch, but for the fields that kind merges in its own way from v0.32.
+/// Applies a merge patch. From v0.32, kind merges `extraArgs` and `certSANs` by rules of its own.
 fn merge(
     tree: &mut Value,
     body: &Value,
@@ -142,7 +149,7 @@ fn merge(
     is_pinned: bool,
     cert_sans: Option<&mut Union>,
 ) {
-    let mut own_way: Vec<(&[&str], Value)> = Vec::new();
+    let mut special_cases: Vec<(&[&str], Value)> = Vec::new();
     for path in Component::ALL.map(Component::args_path) {
         let Some(changes) = body.at(path) else {
             continue;
@@ -161,22 +168,26 @@ fn merge(
         if changes.as_list().is_some() {
             merged.merge_patch(&arguments::to_map(changes));
         }
-        own_way.push((path, merged));
+        special_cases.push((path, merged));
     }
     if let Some(known) = cert_sans
         && let Some(names) = body.at(&CERT_SANS)
     {
         let earlier = tree.at_mut(&CERT_SANS).map(std::mem::take);
-        own_way.push((&CERT_SANS, known.add(earlier, names)));
+        special_cases.push((&CERT_SANS, known.add(earlier, names)));
     }
     tree.merge_patch(body);
-    for (path, value) in own_way {
+    for (path, value) in special_cases {
         tree.set(path, value);
     }
 }
 
-/// Arguments in a shape that `api` does not take.
-pub(super) fn misshapen(tree: &Value, api: KubeadmApi, release: Release) -> Vec<Finding> {
+/// Reports arguments that are a map where `api` takes a list, or the reverse.
+pub(super) fn check_argument_shapes(
+    tree: &Value,
+    api: KubeadmApi,
+    release: Release,
+) -> Vec<Finding> {
     let mut findings = Vec::new();
     for component in Component::ALL {
         let Some(arguments) = tree.at(component.args_path()) else {
@@ -202,7 +213,7 @@ pub(super) fn misshapen(tree: &Value, api: KubeadmApi, release: Release) -> Vec<
     findings
 }
 
-/// Gives the size of what it had to read again.
+/// Applies an [`Action::Add`], and returns the size of what it had to read again.
 fn add(tree: &mut Value, body: &Value, key: &str) -> Size {
     match (&mut tree.value, &body.value) {
         (ValueKind::Map(map), ValueKind::Map(changes)) => {
@@ -237,7 +248,7 @@ fn add(tree: &mut Value, body: &Value, key: &str) -> Size {
     Size::of(tree)
 }
 
-fn failure(operation: &Value, cause: &str, release: Release) -> Finding {
+fn operation_error(operation: &Value, cause: &str, release: Release) -> Finding {
     let path = operation.get("path").unwrap_or(operation);
     let pointer = path.as_str().unwrap_or_default();
     let message = format!("kind fails on this operation: {cause}");

@@ -11,7 +11,7 @@ use crate::base::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, cont
 use crate::base::yaml::Value;
 use crate::kubeadm::{TAINTS_PATH, listed_taint};
 
-/// The labels once kubeadm is done, less those that the kubelet takes from the machine.
+/// Returns a node's labels after kubeadm has run, without those that the kubelet detects itself.
 pub(super) fn labels(
     node: &ConfigNode,
     registration: &Value,
@@ -34,7 +34,7 @@ pub(super) fn labels(
     labels
 }
 
-/// The taints once kubeadm is done. Invalid ones are left out.
+/// Returns a node's taints after kubeadm has run. Invalid ones are left out.
 pub(super) fn taints(
     node: &ConfigNode,
     registration: &Value,

@@ -1,7 +1,7 @@
 use super::{Config, ConfigNode, images};
 use crate::base::k8s::{KubeadmApi, Milestone, Version};
 
-/// The releases that make a node. What is not known is taken to be the newest.
+/// The releases of kind and Kubernetes for one node. An unknown one is assumed to be the newest.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Release {
     pub kind: Version,
@@ -40,7 +40,7 @@ impl Release {
         }
     }
 
-    /// Before this, a patch's `certSANs` replace kind's own.
+    /// Whether a patch's `certSANs` add to kind's own. In older releases they replace them.
     pub fn adds_cert_sans(self) -> bool {
         self.kind.has(Milestone::KindAddsCertSans)
     }
@@ -73,7 +73,7 @@ impl Release {
         ))
     }
 
-    /// What [`Release::api`] takes for granted.
+    /// Returns a note on the releases that [`Release::api`] had to assume, if they matter.
     pub fn api_assumption(self) -> Option<String> {
         match (self.kubernetes_is_known, self.kind_is_known) {
             (false, false) => Some(format!(

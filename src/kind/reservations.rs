@@ -1,4 +1,4 @@
-//! What a kubelet keeps from pods, and the flags that make it offer just a stated size.
+//! A kubelet's resource reservations, and the flags that make a node offer exactly a given size.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,8 @@ use crate::base::k8s::resource::{HUGE_PAGES, MEASURED, MEMORY, PODS, STORAGE};
 use crate::base::k8s::{Quantity, key_of, parts};
 use crate::base::yaml::{Value, parse_bool};
 
-/// Each flag, with its field. A size takes the first that the user has left free for the resource.
+/// The reservation flags, each with its config field. A size uses the first one in which the user
+/// has not set the resource.
 const LISTS: [(&str, &str); 2] = [
     ("system-reserved", "systemReserved"),
     ("kube-reserved", "kubeReserved"),
@@ -22,14 +23,14 @@ const SIGNALS: [(&str, &str, &str); 2] = [
 pub(crate) type Quantities = BTreeMap<String, Quantity>;
 type Pairs = BTreeMap<String, Traced<String>>;
 
-/// As the user states them.
+/// The reservations and eviction thresholds that the user set.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Reservations {
-    /// In the order of [`LISTS`].
+    /// The reserved amounts, in the order of [`LISTS`].
     lists: [Pairs; 2],
-    /// By resource.
+    /// The hard eviction threshold of each resource.
     thresholds: BTreeMap<&'static str, String>,
-    states_enforcement: bool,
+    sets_enforcement: bool,
 }
 
 /// A size that a machine is too small for.
@@ -38,7 +39,7 @@ pub(crate) struct Shortfall {
     pub most: Quantity,
 }
 
-/// A kubelet's settings. A flag takes the place of its field.
+/// A kubelet's flags and config. A flag overrides its config field.
 pub(crate) struct KubeletSettings<'a> {
     node: &'a EffectiveNode<'a>,
     pub config: Value,
@@ -88,14 +89,17 @@ impl<'a> KubeletSettings<'a> {
 
 impl Reservations {
     pub fn of(kubelet: &KubeletSettings<'_>) -> Self {
-        let stated = kubelet.pairs("eviction-hard", "evictionHard");
+        let configured = kubelet.pairs("eviction-hard", "evictionHard");
         let merges = kubelet.is_on("", "mergeDefaultEvictionSettings")
             && kubelet.node.kubelet_arg("eviction-hard").is_none();
         let mut thresholds = BTreeMap::new();
         for (resource, signal, default) in SIGNALS {
-            if let Some(threshold) = stated.as_ref().and_then(|stated| stated.get(signal)) {
+            if let Some(threshold) = configured
+                .as_ref()
+                .and_then(|configured| configured.get(signal))
+            {
                 thresholds.insert(resource, threshold.value.clone());
-            } else if stated.is_none() || merges {
+            } else if configured.is_none() || merges {
                 thresholds.insert(resource, default.into());
             }
         }
@@ -105,13 +109,14 @@ impl Reservations {
         Self {
             lists: LISTS.map(|(flag, field)| kubelet.pairs(flag, field).unwrap_or_default()),
             thresholds,
-            states_enforcement: kubelet
+            sets_enforcement: kubelet
                 .get("enforce-node-allocatable", "enforceNodeAllocatable")
                 .is_some(),
         }
     }
 
-    /// It copies nothing, unlike [`KubeletSettings::of`].
+    /// Whether a node has any reservation flag or field. This is cheaper than
+    /// [`KubeletSettings::of`].
     pub fn are_stated(effect: &EffectiveConfig<'_>, node: &EffectiveNode<'_>) -> bool {
         let own = node.node.kubelet_patch.as_deref();
         LISTS.iter().any(|(flag, field)| {
@@ -125,10 +130,11 @@ impl Reservations {
         self.lists.iter().any(|list| !list.is_empty())
     }
 
-    /// A reservation that, with the rest, is more than a machine has. The kubelet exits on it.
+    /// Finds a resource of which more is reserved than the machine has, which makes the kubelet
+    /// exit.
     pub fn past(&self, capacity: &Quantities) -> Option<(&'static str, &Traced<String>)> {
         let resource = MEASURED.into_iter().find(|resource| {
-            self.most(resource, capacity)
+            self.allocatable(resource, capacity)
                 .is_some_and(|most| most < Quantity::ZERO)
         })?;
         Some((
@@ -137,12 +143,14 @@ impl Reservations {
         ))
     }
 
-    /// The second of two reservations that leave no list free.
+    /// Returns the `kube-reserved` entry for a resource that `system-reserved` has too. No list is
+    /// then free for a size.
     pub fn in_both_lists(&self, resource: &str) -> Option<&Traced<String>> {
         self.lists[0].get(resource).and(self.lists[1].get(resource))
     }
 
-    /// The kubelet's flags for a size. What `capacity` lacks is left out.
+    /// Returns the kubelet flags that give a node this size. Resources not in `capacity` are
+    /// skipped.
     pub fn flags(
         &self,
         size: &Quantities,
@@ -150,7 +158,8 @@ impl Reservations {
     ) -> Result<Vec<String>, Shortfall> {
         let mut lists = self.lists.clone();
         for resource in MEASURED {
-            let (Some(wanted), Some(most)) = (size.get(resource), self.most(resource, capacity))
+            let (Some(wanted), Some(most)) =
+                (size.get(resource), self.allocatable(resource, capacity))
             else {
                 continue;
             };
@@ -171,8 +180,8 @@ impl Reservations {
             }
         }
         let mut flags = Vec::new();
-        for (((flag, _), list), stated) in LISTS.iter().zip(&lists).zip(&self.lists) {
-            if list != stated {
+        for (((flag, _), list), configured) in LISTS.iter().zip(&lists).zip(&self.lists) {
+            if list != configured {
                 let pairs: Vec<String> = list
                     .iter()
                     .map(|(key, value)| format!("{key}={}", **value))
@@ -181,7 +190,7 @@ impl Reservations {
             }
         }
         // By default the size would also cap the memory of all pods together, the API server among them.
-        if !flags.is_empty() && !self.states_enforcement {
+        if !flags.is_empty() && !self.sets_enforcement {
             flags.push("--enforce-node-allocatable=none".into());
         }
         if let Some(pods) = size.get(PODS) {
@@ -190,8 +199,8 @@ impl Reservations {
         Ok(flags)
     }
 
-    /// What is allocatable with no size stated.
-    fn most(&self, resource: &str, capacity: &Quantities) -> Option<Quantity> {
+    /// Returns how much of a resource is allocatable when no size is set.
+    fn allocatable(&self, resource: &str, capacity: &Quantities) -> Option<Quantity> {
         let all = *capacity.get(resource)?;
         let mut left = all;
         for list in &self.lists {

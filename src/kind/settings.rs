@@ -1,4 +1,4 @@
-//! A document as a flat list of settings, to tell which of a patch's are in effect.
+//! Flattens a document into settings, to tell which of a patch's settings take effect.
 
 use std::collections::HashMap;
 
@@ -14,11 +14,11 @@ const LONGEST_PATH: usize = 300;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Setting {
-    /// Keys with dots between.
+    /// The setting's keys, joined with dots.
     pub path: String,
-    /// For an item of a list or a comma-separated argument, what tells it from the others.
+    /// The item's identity, if the setting is an item of a list or of a comma-separated argument.
     pub member: Option<String>,
-    /// `None` if a patch removes the setting.
+    /// The value, or `None` if a patch removes the setting.
     pub value: Option<String>,
     pub origin: Origin,
 }
@@ -45,7 +45,7 @@ impl Setting {
             && (self.path == "nodeRegistration.taints" || self.is_argument(REGISTER_WITH_TAINTS))
     }
 
-    /// Such as "the label a=b".
+    /// Describes the setting for a message, such as "the label a=b".
     pub fn describe(&self) -> String {
         let Some(value) = &self.value else {
             return format!("the removal of {}", quoted(&self.path));
@@ -68,14 +68,14 @@ pub(crate) fn settings(document: &Value) -> Vec<Setting> {
     all
 }
 
-fn collect(node: &Value, path: &str, key: &str, all: &mut Vec<Setting>) {
+fn collect(tree: &Value, path: &str, key: &str, all: &mut Vec<Setting>) {
     let setting = |member: Option<&str>, value: Option<&str>, origin: Origin| Setting {
         path: path.into(),
         member: member.map(Into::into),
         value: value.map(Into::into),
         origin,
     };
-    match &node.value {
+    match &tree.value {
         ValueKind::Map(map) => {
             for (key, child) in map.iter() {
                 let path: String = [path, if path.is_empty() { "" } else { "." }, key].concat();
@@ -86,7 +86,7 @@ fn collect(node: &Value, path: &str, key: &str, all: &mut Vec<Setting>) {
             }
         }
         ValueKind::List(items) if items.is_empty() => {
-            all.push(setting(None, Some("[]"), node.origin))
+            all.push(setting(None, Some("[]"), tree.origin))
         }
         ValueKind::List(items) => all.extend(items.iter().map(|item| {
             let (member, value) = identify(item, key);
@@ -96,10 +96,10 @@ fn collect(node: &Value, path: &str, key: &str, all: &mut Vec<Setting>) {
             if arguments::COMMA_SEPARATED.contains(&key) =>
         {
             all.extend(
-                parts(text).map(|part| setting(Some(key_of(part)), Some(part), node.origin)),
+                parts(text).map(|part| setting(Some(key_of(part)), Some(part), tree.origin)),
             );
         }
-        other => all.push(setting(None, other.as_str(), node.origin)),
+        other => all.push(setting(None, other.as_str(), tree.origin)),
     }
 }
 
@@ -123,7 +123,7 @@ fn identify(item: &Value, list: &str) -> (String, String) {
 }
 
 impl Edit {
-    /// What the edit means to set.
+    /// Returns the settings that the edit tries to make.
     pub fn settings(&self) -> Vec<Setting> {
         let of_body = |mut body: Value| {
             arguments::normalize(&mut body);
@@ -168,7 +168,7 @@ fn as_merge_patch(operation: &Value) -> Option<Value> {
     Some(body)
 }
 
-/// Settings, for looking up.
+/// An index of the settings that are in effect.
 #[derive(Default)]
 pub(crate) struct InEffect {
     by_path: HashMap<String, HashMap<Option<String>, String>>,

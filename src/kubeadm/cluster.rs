@@ -10,9 +10,9 @@ use crate::topology::layout::{ComponentLayout, Layout};
 
 #[derive(Default)]
 pub(crate) struct ClusterPatch {
-    /// Null if the topology states nothing of it.
+    /// The patch, which is null if the topology sets nothing in this document.
     pub body: Value,
-    /// What every control plane must mount for the pods' volumes.
+    /// The mounts that every control plane needs for the static pods' volumes.
     pub mounts: Vec<Traced<Mount>>,
     /// The first mount at each path of the node.
     taken: HashMap<String, Mount>,
@@ -22,12 +22,12 @@ impl ClusterPatch {
     pub fn new(layout: &Layout) -> Self {
         let mut patch = Self::default();
         let [control_plane @ .., etcd] = &layout.components;
-        for stated in control_plane {
-            patch.set_args(stated);
-            let volumes = [patch.files(stated), patch.volumes(stated)].concat();
+        for settings in control_plane {
+            patch.set_args(settings);
+            let volumes = [patch.files(settings), patch.volumes(settings)].concat();
             if let Some(origin) = volumes.first().map(|volume| volume.origin) {
                 patch.body.set(
-                    &[stated.component.field(), "extraVolumes"],
+                    &[settings.component.field(), "extraVolumes"],
                     Value::list(volumes, origin),
                 );
             }
@@ -48,25 +48,25 @@ impl ClusterPatch {
         patch
     }
 
-    fn set_args(&mut self, stated: &ComponentLayout) {
-        for (name, value) in &stated.args {
-            set_arg(&mut self.body, stated.component, name, text(value));
+    fn set_args(&mut self, settings: &ComponentLayout) {
+        for (name, value) in &settings.args {
+            set_arg(&mut self.body, settings.component, name, text(value));
         }
     }
 
-    /// Gives each file its flag, its mount in the node and, as the result, its volume in the pod.
-    fn files(&mut self, stated: &ComponentLayout) -> Vec<Value> {
+    /// Adds a flag and a node mount for each of a component's files, and returns the pod's volumes.
+    fn files(&mut self, settings: &ComponentLayout) -> Vec<Value> {
         let mut volumes = Vec::new();
-        for (number, (flag, file)) in (1..).zip(&stated.files) {
+        for (number, (flag, file)) in (1..).zip(&settings.files) {
             let name = host_path::file_name(file).unwrap_or("file".into());
             let node_path = format!(
                 "/etc/kind-config/{}/{}/{name}",
-                stated.component.program(),
+                settings.component.program(),
                 **flag
             );
             set_arg(
                 &mut self.body,
-                stated.component,
+                settings.component,
                 flag,
                 Value::text(&node_path, file.origin),
             );
@@ -85,19 +85,20 @@ impl ClusterPatch {
         volumes
     }
 
-    fn volumes(&mut self, stated: &ComponentLayout) -> Vec<Value> {
+    fn volumes(&mut self, settings: &ComponentLayout) -> Vec<Value> {
         let (mut volumes, mut pod_paths) = (Vec::new(), HashSet::new());
-        for (number, wanted) in (1..).zip(&stated.mounts) {
+        for (number, wanted) in (1..).zip(&settings.mounts) {
             let (mut mount, pod_path) = (wanted.clone(), &wanted.container_path);
             let first_there = self
                 .taken
                 .entry(pod_path.clone())
                 .or_insert_with(|| wanted.value.clone());
-            // Two components may each have their own /config. One that has two gets an error.
+            // Two components may mount different things at one path, so the second moves aside on
+            // the node. One component that repeats a path is left to get an error.
             if pod_paths.insert(pod_path) && *first_there != wanted.value {
                 mount.value.container_path = format!(
                     "/etc/kind-config/{}/mounts{pod_path}",
-                    stated.component.program()
+                    settings.component.program()
                 );
             }
             let name = format!("kind-config-mount-{number}");

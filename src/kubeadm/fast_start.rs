@@ -1,4 +1,4 @@
-//! What `fastStart` sets. docs/performance.md says what each setting saves, and what it gives up.
+//! The settings of `fastStart`. docs/performance.md says what each saves and what it gives up.
 
 use crate::base::common::Role;
 use crate::base::diagnostic::Origin;
@@ -23,8 +23,8 @@ pub(crate) const KEY_SETTINGS: [&str; 2] = ["featureGates.PublicKeysECDSA", "enc
 /// A patch for `ClusterConfiguration`, and the one API version that it is for, if not for all.
 pub(crate) type Tuning = (Option<KubeadmApi>, Value);
 
-/// It leaves out whatever the user states, which `is_stated` knows by its dotted path.
-pub(crate) fn tunings(layout: &Layout, is_stated: &dyn Fn(&str) -> bool) -> Vec<Tuning> {
+/// Returns the patches of `fastStart`, without the settings for whose dotted path `is_set` is true.
+pub(crate) fn tunings(layout: &Layout, is_set: &dyn Fn(&str) -> bool) -> Vec<Tuning> {
     let control_planes = layout
         .pools
         .iter()
@@ -35,7 +35,7 @@ pub(crate) fn tunings(layout: &Layout, is_stated: &dyn Fn(&str) -> bool) -> Vec<
     for (name, value, needs_one_control_plane) in FLAGS {
         let path = Component::ControllerManager.arg_path(name);
         let is_safe = !(needs_one_control_plane && has_several);
-        if is_safe && !is_stated(&path.join(".")) {
+        if is_safe && !is_set(&path.join(".")) {
             flags.set(&path, Value::text(value, Origin::DEFAULT));
         }
     }
@@ -43,7 +43,7 @@ pub(crate) fn tunings(layout: &Layout, is_stated: &dyn Fn(&str) -> bool) -> Vec<
     if !flags.is_null() {
         tunings.push((None, flags));
     }
-    if !KEY_SETTINGS.into_iter().any(is_stated) {
+    if !KEY_SETTINGS.into_iter().any(is_set) {
         tunings.extend(KubeadmApi::ALL.map(|api| (Some(api), ecdsa_keys(api))));
     }
     tunings

@@ -1,8 +1,8 @@
-//! A layout as kubeadm's documents. Which node reads `InitConfiguration` is decided here, and asked for everywhere else.
+//! Builds the patches for kubeadm's documents from a layout.
 
 mod cluster;
+mod desired;
 pub(crate) mod fast_start;
-mod intent;
 mod node;
 mod patch;
 mod phases;
@@ -10,7 +10,7 @@ pub(crate) mod scale;
 mod taints;
 
 pub(crate) use self::cluster::ClusterPatch;
-pub(crate) use self::intent::DesiredNode;
+pub(crate) use self::desired::DesiredNode;
 pub(crate) use self::node::{PATCHES_FOLDER, Registration};
 pub(crate) use self::patch::patch_text;
 pub(crate) use self::phases::Phases;

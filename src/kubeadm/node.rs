@@ -1,7 +1,8 @@
-//! One node's patch for `InitConfiguration` or `JoinConfiguration`, which are alike in all that it sets.
+//! One node's patch for `InitConfiguration` or `JoinConfiguration`. The fields that it sets are the
+//! same in both.
 
 use super::patch::{set_arg, text};
-use super::taints::taint_node;
+use super::taints::taint_value;
 use super::{DesiredNode, TAINTS_PATH};
 use crate::base::common::Role;
 use crate::base::diagnostic::Origin;
@@ -15,15 +16,15 @@ pub(crate) const PATCHES_FOLDER: &str = "/etc/kind-config/patches";
 pub(crate) struct Registration<'a> {
     pub pool: &'a NodePool,
     pub node: &'a PoolNode,
-    /// What to ask of kubeadm.
-    pub intent: &'a DesiredNode,
+    /// The labels and taints to ask kubeadm for.
+    pub desired: &'a DesiredNode,
     pub kubernetes: Version,
-    /// What gave the node a [`PATCHES_FOLDER`], if it has one.
+    /// The setting that gave the node a [`PATCHES_FOLDER`], if it has one.
     pub kubelet_patch: Option<Origin>,
 }
 
 impl Registration<'_> {
-    /// An empty map if kubeadm's defaults will do.
+    /// Returns the patch, which is an empty map if kubeadm's defaults will do.
     pub fn patch(&self) -> Value {
         let mut patch = Value::empty_map(self.pool.name.origin);
         if let Some(name) = &self.node.name {
@@ -47,10 +48,10 @@ impl Registration<'_> {
         patch
     }
 
-    /// Those that the kubelet may set, sorted.
+    /// Returns the `node-labels` argument: the labels that a kubelet may set, sorted.
     fn labels(&self) -> Option<Value> {
         let allowed = self
-            .intent
+            .desired
             .labels
             .iter()
             .filter(|(key, _)| label::kubelet_may_set(key));
@@ -66,26 +67,26 @@ impl Registration<'_> {
         ))
     }
 
-    /// The list replaces kubeadm's defaults, so it repeats those that are to stay.
+    /// Returns the list of taints. It replaces kubeadm's defaults, so it repeats those that stay.
     fn taints(&self) -> Option<Value> {
-        let (own, origin) = (&self.intent.taints, self.pool.name.origin);
+        let (own, origin) = (&self.desired.taints, self.pool.name.origin);
         let mut defaults = Vec::new();
         if self.pool.role == Role::ControlPlane {
             defaults.extend(control_plane::taints(self.kubernetes));
         }
-        if self.intent.absent_taints.is_empty() && own.iter().all(|taint| defaults.contains(taint))
+        if self.desired.absent_taints.is_empty() && own.iter().all(|taint| defaults.contains(taint))
         {
             return None;
         }
         defaults.retain(|default| {
-            !self.intent.absent_taints.contains(default)
+            !self.desired.absent_taints.contains(default)
                 && own
                     .iter()
                     .all(|taint| taint.identity() != default.identity())
         });
-        let kept = defaults.iter().map(|default| taint_node(default, origin));
+        let kept = defaults.iter().map(|default| taint_value(default, origin));
         Some(Value::list(
-            kept.chain(own.iter().map(|taint| taint_node(taint, taint.origin))),
+            kept.chain(own.iter().map(|taint| taint_value(taint, taint.origin))),
             origin.derived(),
         ))
     }

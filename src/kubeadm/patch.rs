@@ -5,7 +5,7 @@ use crate::base::k8s::{Component, Document, KubeadmApi};
 use crate::base::yaml;
 use crate::base::yaml::Value;
 
-/// A merge patch. With no `api` it names no version, and so kind applies it to any.
+/// Writes a merge patch as YAML. Without `api` it has no `apiVersion`, so kind applies it to any.
 pub(crate) fn patch_text(document: Document, api: Option<KubeadmApi>, body: &Value) -> String {
     let api_version = api.map(|api| format!("apiVersion: {}\n", document.api_version(api)));
     let fields = if body.is_empty_map() {

@@ -1,7 +1,7 @@
 use crate::base::common::Role;
 use crate::base::k8s::Document;
 
-/// Which document each node of a cluster reads.
+/// Decides whether a node reads `InitConfiguration` or `JoinConfiguration`.
 #[derive(Clone, Copy)]
 pub(crate) struct Phases {
     /// The index of the first control plane, which alone runs `kubeadm init`.

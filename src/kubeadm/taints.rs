@@ -1,4 +1,4 @@
-//! `nodeRegistration.taints`.
+//! Reads and writes the items of `nodeRegistration.taints`.
 
 use crate::base::diagnostic::{Origin, Problem};
 use crate::base::k8s::{Taint, TaintEffect};
@@ -6,7 +6,7 @@ use crate::base::yaml::Value;
 
 pub(crate) const TAINTS_PATH: [&str; 2] = ["nodeRegistration", "taints"];
 
-/// An item of `nodeRegistration.taints`.
+/// Reads one item of `nodeRegistration.taints`.
 pub(crate) fn listed_taint(item: &Value) -> Result<Taint, Problem> {
     let field = |name: &str| item.str_at(&[name]).unwrap_or_default();
     Taint::new(
@@ -16,7 +16,7 @@ pub(crate) fn listed_taint(item: &Value) -> Result<Taint, Problem> {
     )
 }
 
-pub(super) fn taint_node(taint: &Taint, origin: Origin) -> Value {
+pub(super) fn taint_value(taint: &Taint, origin: Origin) -> Value {
     let fields = [
         ("key", taint.key.as_str()),
         ("value", &taint.value),

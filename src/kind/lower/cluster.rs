@@ -1,4 +1,4 @@
-//! The patches for the whole cluster, which must repeat what they would replace of kind's own.
+//! The cluster-wide patches. A patch replaces kind's own lists and flags, so it repeats them.
 
 use std::collections::HashSet;
 
@@ -10,7 +10,7 @@ use crate::kind::{Config, Patch};
 use crate::kubeadm::ClusterPatch;
 use crate::topology::layout::Layout;
 
-/// Gives the mounts that every control plane needs.
+/// Adds the cluster-wide patches, and returns the mounts that every control plane needs.
 pub(super) fn add_patches(layout: &Layout, config: &mut Config) -> Vec<Traced<Mount>> {
     let ClusterPatch {
         mut body, mounts, ..
@@ -62,7 +62,7 @@ pub(super) fn add_patches(layout: &Layout, config: &mut Config) -> Vec<Traced<Mo
     mounts
 }
 
-/// Adds the items of a top-level field to the flag that kind would write for it.
+/// Adds the items of a top-level field, such as `featureGates`, to a flag that would replace them.
 fn repeat_items(flag: Option<&mut Value>, top_level: &[String]) {
     let Some(flag) = flag else { return };
     if top_level.is_empty() {

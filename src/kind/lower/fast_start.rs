@@ -12,13 +12,13 @@ pub(super) fn add_patches(layout: &Layout, config: &mut Config) {
     let edits = config
         .edits_for(first)
         .filter(|edit| edit.target() == Some(Document::Cluster));
-    let stated: Vec<String> = edits
+    let user_paths: Vec<String> = edits
         .flat_map(Edit::settings)
         .map(|setting| setting.path.replace('_', "-"))
         .collect();
-    // By its start, so that a `leader-elect-lease-duration` keeps the election that it is for.
+    // Paths match by prefix, so that setting `leader-elect-lease-duration` keeps `leader-elect` on.
     let tunings = tunings(layout, &|path| {
-        stated.iter().any(|each| each.starts_with(path))
+        user_paths.iter().any(|each| each.starts_with(path))
     });
     config.patches.splice(
         ..0,

@@ -1,4 +1,4 @@
-//! Files that a config mounts and that only we know the content of.
+//! Files that kind-config generates and the kind config mounts.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +13,8 @@ pub(crate) struct GeneratedFolder {
     pub files: BTreeMap<String, String>,
 }
 
-/// No one wrote this mount, and its source is not missing: it is yet to be made.
+/// Returns a mount of a generated file. It has no origin, so checks do not report its source as
+/// missing before it is written.
 pub(super) fn generated_mount(host_path: String, node_path: String) -> Traced<Mount> {
     Traced::new(Mount::read_only(host_path, node_path), Origin::DEFAULT)
 }

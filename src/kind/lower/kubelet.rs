@@ -1,4 +1,5 @@
-//! A pool's own `kubelet.config`. kind has one for the cluster, so the pool gets its difference as a side file.
+//! A pool's own `kubelet.config`. kind has one kubelet config for the whole cluster, so a pool gets
+//! its differences as a generated file in kubeadm's patches directory.
 
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
@@ -23,22 +24,27 @@ pub(super) struct PoolKubelet {
 
 /// The cluster's `KubeletConfiguration`, which a pool's differs from.
 struct ClusterKubelet {
-    /// With the raw patches.
+    /// The document after all patches, raw ones included.
     document: Value,
-    /// What kind and kubeadm give it if nothing is stated.
+    /// The values that kind and kubeadm use for fields that no one sets.
     defaults: Value,
 }
 
 impl ClusterKubelet {
-    /// `raw` are the patches that reach the first control plane, and are not in `config` yet.
+    /// Works out the document. `raw` has the first control plane's patches that `config` lacks so
+    /// far.
     fn new(config: &Config, raw: &[Rc<Patch>], release: Release) -> Self {
         let edits = || {
             config
                 .edits()
                 .chain(raw.iter().flat_map(|patch| &patch.edits))
         };
-        let mut defaults =
-            defaults::kubeadms_kubelet(&patched(config, Document::Cluster, edits(), release));
+        let mut defaults = defaults::kubeadm_kubelet_defaults(&patched(
+            config,
+            Document::Cluster,
+            edits(),
+            release,
+        ));
         defaults
             .merge_patch(&defaults::shared(config, Document::Kubelet, release).unwrap_or_default());
         Self {
@@ -49,7 +55,8 @@ impl ClusterKubelet {
 }
 
 impl Lowering<'_, '_> {
-    /// One for each pool. `raw` are the top-level patches, and `own` each pool's.
+    /// Returns each pool's kubelet patch, if it needs one. `raw` has the top-level patches, and
+    /// `own` those of each pool.
     pub(super) fn pool_kubelets(
         &mut self,
         raw: &[Rc<Patch>],
@@ -105,7 +112,7 @@ impl Lowering<'_, '_> {
     }
 }
 
-/// The merge patch from the cluster's config to the pool's.
+/// Returns the merge patch that turns the cluster's kubelet config into the pool's.
 fn difference(
     pool: &NodePool,
     all_nodes: Option<&Value>,
@@ -155,7 +162,8 @@ fn baseline_corrections(own: &Value, cluster: &Value) -> Value {
     Value::from_entries(corrections, own.origin)
 }
 
-/// Where a pool resets a field of `allNodes`, what kind or kubeadm would give it holds again.
+/// Replaces each removal in `patch` with the default of kind or kubeadm, if there is one. A pool
+/// that resets a field of `allNodes` should get that default back.
 fn restore_defaults(patch: &mut Value, before: &Value, defaults: &Value) {
     for (key, change) in patch.as_map_mut().into_iter().flatten() {
         let (Some(before), Some(default)) = (before.get(key), defaults.get(key)) else {

@@ -1,4 +1,4 @@
-//! A layout as a kind config: kubeadm's patches, and all that it takes to get them through kind.
+//! Lowering turns a topology's layout into a kind config, with its kubeadm patches and mounts.
 
 mod cluster;
 mod context;
@@ -29,12 +29,12 @@ use crate::topology::layout::{Layout, Paths};
 
 pub(crate) struct Lowered {
     pub config: Config,
-    /// One for each node of the config.
+    /// The desired state of each node, in the order of the config.
     pub intents: Vec<DesiredNode>,
     pub generated_folders: Vec<GeneratedFolder>,
 }
 
-/// Gives `None` past the limits.
+/// Builds the kind config for a layout. Returns `None` if it would exceed a limit.
 pub(crate) fn lower(
     layout: &Layout,
     target: Target,

@@ -1,4 +1,4 @@
-//! Each node of the config.
+//! Turns each pool into nodes of the kind config.
 
 use std::rc::Rc;
 
@@ -12,7 +12,7 @@ use crate::base::yaml::{Budget, Size};
 use crate::kind::{Config, ConfigNode, Patch};
 use crate::kubeadm::{DesiredNode, Phases, Registration};
 
-/// Mounts that nodes need for the rest of the topology.
+/// The mounts that cluster-wide settings need, such as registry files and component volumes.
 pub(super) struct SharedMounts {
     pub control_planes: Vec<Traced<Mount>>,
     pub all: Vec<Traced<Mount>>,
@@ -39,7 +39,8 @@ impl SharedMounts {
 }
 
 impl Lowering<'_, '_> {
-    /// Adds the nodes, and gives what each is meant to have. `raw` are the top-level patches.
+    /// Adds the nodes to `config`, and returns their desired states. `raw` has the top-level
+    /// patches.
     pub(super) fn nodes(
         &mut self,
         shared: &SharedMounts,
@@ -60,7 +61,7 @@ impl Lowering<'_, '_> {
                 .flat_map(|pool| pool.nodes.iter().map(|_| pool.role)),
         );
         let mut budget = Budget::new("the mounts, once for each node,");
-        let mut intents = Vec::with_capacity(node_count);
+        let mut desired_nodes = Vec::with_capacity(node_count);
 
         for ((pool, own_patches), kubelet) in layout.pools.iter().zip(own_patches).zip(kubelets) {
             self.findings.accept(budget.spend(
@@ -79,17 +80,17 @@ impl Lowering<'_, '_> {
             let kubelet_patch = kubelet.as_ref().map(|kubelet| &kubelet.patch);
 
             for node in &pool.nodes {
-                let intent = DesiredNode::new(pool, node, kubernetes);
-                let asked = if node_count == 1 {
-                    &for_lone_node(&intent)
+                let desired = DesiredNode::new(pool, node, kubernetes);
+                let requested = if node_count == 1 {
+                    &for_single_node(&desired)
                 } else {
-                    &intent
+                    &desired
                 };
                 let origin = kubelet_patch.map(|patch| patch.origin);
                 let body = Registration {
                     pool,
                     node,
-                    intent: asked,
+                    desired: requested,
                     kubernetes,
                     kubelet_patch: origin,
                 }
@@ -110,22 +111,23 @@ impl Lowering<'_, '_> {
                     patches,
                     kubelet_patch: kubelet_patch.cloned(),
                 });
-                intents.push(intent);
+                desired_nodes.push(desired);
             }
         }
-        Some(intents)
+        Some(desired_nodes)
     }
 }
 
-/// kind takes kubeadm's taints off a lone node itself, and fails if they are not there. It takes the
-/// exclusion from load balancers too, which so has to wait for `apply`.
-fn for_lone_node(intent: &DesiredNode) -> DesiredNode {
-    let mut asked = DesiredNode {
+/// Returns what to ask of kubeadm for the only node of a cluster. kind removes kubeadm's taints
+/// from that node itself, and fails if they are missing. It also removes the label that excludes
+/// the node from load balancers, so only `apply` can set that.
+fn for_single_node(desired: &DesiredNode) -> DesiredNode {
+    let mut requested = DesiredNode {
         absent_taints: Vec::new(),
-        ..intent.clone()
+        ..desired.clone()
     };
-    asked
+    requested
         .labels
         .remove(control_plane::EXCLUDE_FROM_LOAD_BALANCERS);
-    asked
+    requested
 }

@@ -1,5 +1,5 @@
-//! kind applies top-level patches before a node's. Operations on what a node's generated patch sets
-//! must come after it, so they move to the nodes that read them.
+//! Places the topology's raw patches. kind applies top-level patches before a node's own, but a
+//! JSON 6902 patch may edit what a node's generated patch sets. Such patches move to the nodes.
 
 use std::rc::Rc;
 

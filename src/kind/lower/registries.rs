@@ -1,4 +1,4 @@
-//! `registries`, as containerd's `hosts.toml` files.
+//! Turns `registries` into containerd's `hosts.toml` files.
 
 use std::collections::BTreeMap;
 
@@ -23,7 +23,7 @@ struct Endpoint {
 }
 
 impl Lowering<'_, '_> {
-    /// Adds the containerd patch, and gives the mounts that every node needs.
+    /// Adds the containerd patch, and returns the mounts that every node needs.
     pub(super) fn registries(&mut self, config: &mut Config) -> Vec<Traced<Mount>> {
         let Some(first) = self.layout.registries.first() else {
             return Vec::new();
@@ -51,7 +51,7 @@ impl Lowering<'_, '_> {
             }
             let mut ca_in_node = None;
             if let Some(ca) = &registry.ca {
-                // Docker takes no colon in a mount's path.
+                // Docker allows no colon in a mount's path.
                 let node_path = format!(
                     "/etc/kind-config/registries/{}/ca.crt",
                     registry.host.replace(':', "_")
@@ -68,11 +68,9 @@ impl Lowering<'_, '_> {
                 Syntax::Toml,
                 context,
             );
-            files.extend(
-                self.findings
-                    .accept(text)
-                    .map(|text| (format!("{}/hosts.toml", folder_name(&registry.host)), text)),
-            );
+            if let Some(text) = self.findings.accept(text) {
+                files.insert(format!("{}/hosts.toml", folder_name(&registry.host)), text);
+            }
         }
         mounts.extend(self.hosts_mounts(files, origin));
         let patch = format!(
@@ -82,7 +80,7 @@ impl Lowering<'_, '_> {
         mounts
     }
 
-    /// Each file has its own mount, so that scripts and other mounts can add to the folder.
+    /// Returns a mount for each file, so that scripts and other mounts can add to the folder.
     fn hosts_mounts(
         &mut self,
         files: BTreeMap<String, String>,

@@ -1,4 +1,4 @@
-//! From versions to images.
+//! Chooses node images from `kubernetesVersion`, `kindVersion` and `image`.
 
 use crate::base::diagnostic::{Code, Finding, Findings, Traced};
 use crate::base::k8s::{Milestone, Version};
@@ -6,10 +6,11 @@ use crate::kind::{Release, images};
 use crate::topology::TypedVersion;
 use crate::topology::layout::{Layout, NodePool};
 
-/// The releases of the cluster, as far as they are known.
+/// The cluster's releases of kind and Kubernetes, as far as they are known.
 pub(super) struct Releases {
     pub kind: Option<Version>,
-    /// The oldest kind that can use the image that we chose, if we chose it for no kind in particular.
+    /// The oldest kind that can use the chosen image. It is set only if the release of kind is
+    /// unknown.
     pub needs_kind: Option<Version>,
     image: Option<Traced<String>>,
     kubernetes: Option<Version>,

@@ -1,4 +1,4 @@
-//! What is derived for simulated nodes. Whatever the user states is left as it is.
+//! Derives the flags and the pod subnet that simulated nodes need. The user's own settings win.
 
 use ipnet::IpNet;
 
@@ -20,7 +20,7 @@ const BLOCKS: [&str; 8] = [
     "10.192.0.0",
     "10.64.0.0",
 ];
-/// Room for 8,192 nodes whatever the count, since `apply` can grow a pool and not the subnet.
+/// The subnet always has room for 8,192 nodes, since `apply` can grow a pool but not the subnet.
 const NODE_BITS: u8 = 13;
 
 pub(super) fn derive(simulation: &Simulation, config: &mut Config) {
@@ -73,7 +73,8 @@ pub(super) fn derive(simulation: &Simulation, config: &mut Config) {
     }
 }
 
-/// `None` if they are stated, or if no block is free; the rule on subnets then says what fits.
+/// Returns pod subnets that are wide enough for all nodes. Returns `None` if the user set them, or
+/// if no block is free; the subnet check then reports what would fit.
 fn pod_subnets(
     cluster: &Value,
     simulation: &Simulation,

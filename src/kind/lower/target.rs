@@ -1,9 +1,9 @@
 use crate::base::k8s::Version;
 
-/// Who will read the config.
+/// The kind that will read the generated config.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Target {
-    /// The release of kind, if it has been asked.
+    /// The installed release of kind, if it is known.
     pub installed: Option<Version>,
 }
 

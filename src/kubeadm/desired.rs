@@ -1,4 +1,4 @@
-//! What a topology says of one node on its release, whether or not a config can say it.
+//! The desired state of one node, including the parts that no kind config can express.
 
 use std::collections::BTreeMap;
 
@@ -22,7 +22,7 @@ pub(crate) struct DesiredNode {
 
 impl DesiredNode {
     pub fn new(pool: &NodePool, node: &PoolNode, kubernetes: Version) -> Self {
-        let mut intent = Self {
+        let mut desired = Self {
             pool: pool.name.value.clone(),
             labels: pool.labels.clone(),
             absent_labels: pool.absent_labels.clone(),
@@ -32,24 +32,24 @@ impl DesiredNode {
             sysctls: pool.sysctls.clone(),
             resources: pool.resources.clone(),
         };
-        intent.labels.extend(node.labels.iter().cloned());
+        desired.labels.extend(node.labels.iter().cloned());
         let Some(schedulable) = pool.schedulable else {
-            return intent;
+            return desired;
         };
-        let is_restated = |default: &Taint| {
+        let is_overridden = |default: &Taint| {
             pool.taints
                 .iter()
                 .any(|own| own.identity() == default.identity())
         };
-        let defaults = control_plane::taints(kubernetes).filter(|default| !is_restated(default));
+        let defaults = control_plane::taints(kubernetes).filter(|default| !is_overridden(default));
         if *schedulable {
-            intent.absent_taints = defaults.collect();
+            desired.absent_taints = defaults.collect();
         } else {
-            intent.taints.splice(
+            desired.taints.splice(
                 0..0,
                 defaults.map(|taint| Traced::new(taint, schedulable.origin)),
             );
         }
-        intent
+        desired
     }
 }

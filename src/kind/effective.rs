@@ -1,9 +1,10 @@
-//! What a config comes to: the documents that kubeadm reads, and each node's labels and taints.
+//! The result of a kind config: the patched documents that kubeadm reads, and each node's labels
+//! and taints.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use super::patching::{Patcher, misshapen};
+use super::patching::{Patcher, check_argument_shapes};
 use super::{Config, ConfigNode, Namer, Release, arguments, defaults, registration};
 use crate::base::common::NodePath;
 use crate::base::diagnostic::{Findings, Origin, Traced};
@@ -12,7 +13,8 @@ use crate::base::k8s::{
 };
 use crate::base::yaml::{Budget, Size, Value};
 
-/// In every document here, arguments are a map, and each value stands where it was written.
+/// A kind config with its patches applied. In every document, arguments are a map, and each value
+/// keeps the origin of the text that set it.
 pub(crate) struct EffectiveConfig<'c> {
     pub config: &'c Config,
     pub nodes: Vec<EffectiveNode<'c>>,
@@ -20,7 +22,7 @@ pub(crate) struct EffectiveConfig<'c> {
     pub release: Release,
     pub cluster: Value,
     pub kubelet: Value,
-    /// Null if there is no kube-proxy.
+    /// The `KubeProxyConfiguration`, which is null if there is no kube-proxy.
     pub kube_proxy: Value,
 }
 
@@ -30,13 +32,13 @@ pub(crate) struct EffectiveNode<'c> {
     /// The name of the Node object.
     pub name: Traced<String>,
     pub release: Release,
-    /// `Init` or `Join`.
+    /// The kind of document that the node reads: `Init` or `Join`.
     pub reads: Document,
-    /// The document that it reads.
+    /// The node's patched `InitConfiguration` or `JoinConfiguration`.
     pub registration: Value,
     pub labels: BTreeMap<String, String>,
     pub taints: Vec<Traced<Taint>>,
-    /// Taints that kind takes off a lone node.
+    /// The taints that kind removes from the only node of a cluster.
     pub taints_removed: Vec<Traced<Taint>>,
 }
 
@@ -50,7 +52,8 @@ impl<'c> EffectiveConfig<'c> {
         config
     }
 
-    /// Patches that kind or kubeadm would fail on are reported. Gives `None` past the limits.
+    /// Applies the config's patches, and reports those that kind or kubeadm would fail on. Returns
+    /// `None` if the result exceeds a limit.
     pub fn of(config: &'c Config, findings: &mut Findings) -> Option<Self> {
         let budget = Budget::new("the patches, once for each node that they reach,");
         let mut patcher = Patcher {
@@ -63,7 +66,7 @@ impl<'c> EffectiveConfig<'c> {
         let first = config.nodes.get(phases.init)?;
         let release = Release::of(config, first);
         let mut shared = |document| match defaults::shared(config, document, release) {
-            Some(tree) => finish(tree, document, config, first, release, &mut patcher),
+            Some(tree) => patch_document(tree, document, config, first, release, &mut patcher),
             None => Some(Value::default()),
         };
         let mut effect = Self {
@@ -102,20 +105,20 @@ impl<'c> EffectiveConfig<'c> {
     ) -> Option<EffectiveNode<'c>> {
         let release = Release::of(self.config, node);
         let tree = defaults::registration(self.config, node, &container, reads, release);
-        let tree = finish(tree, reads, self.config, node, release, patcher)?;
+        let tree = patch_document(tree, reads, self.config, node, release, patcher)?;
         if let Some(taints) = self.kubelet.get("registerWithTaints") {
             patcher.spend(Size::of(taints), taints.origin)?;
         }
 
         let mut labels = registration::labels(node, &tree, release);
-        let is_lone = self.config.is_single_node();
-        if is_lone && release.includes_lone_node_in_load_balancers() {
+        let is_single_node = self.config.is_single_node();
+        if is_single_node && release.includes_lone_node_in_load_balancers() {
             labels.remove(control_plane::EXCLUDE_FROM_LOAD_BALANCERS);
         }
         let (taints_removed, taints) = registration::taints(node, &tree, &self.kubelet, release)
             .into_iter()
             .partition(|taint| {
-                is_lone
+                is_single_node
                     && control_plane::taint_keys(release.kubernetes).contains(&taint.key.as_str())
             });
 
@@ -151,10 +154,10 @@ impl<'c> EffectiveConfig<'c> {
                 volume.str_at(&["mountPath"])?,
             ))
         });
-        outside(in_pod, mounts).map(|(outer, rest)| NodePath::new(&format!("{outer}/{rest}")))
+        resolve_mount(in_pod, mounts).map(|(outer, rest)| NodePath::new(&format!("{outer}/{rest}")))
     }
 
-    /// The document that decides for `node` what a patch of this kind is about.
+    /// Returns the document of this kind that applies to `node`.
     pub fn document<'a>(&'a self, document: Document, node: &'a EffectiveNode<'c>) -> &'a Value {
         match document {
             Document::Cluster => &self.cluster,
@@ -179,8 +182,9 @@ fn custom_node_name(registration: &Value) -> Option<Traced<String>> {
     None
 }
 
-/// Of some mounts, each an outer and an inner path, the deepest that holds a path: its outer path, and the rest.
-fn outside<'a>(
+/// Finds the deepest mount that holds `path`, among pairs of a source and a mount point. Returns
+/// its source and the rest of the path.
+fn resolve_mount<'a>(
     path: &'a NodePath,
     mounts: impl Iterator<Item = (&'a str, &'a str)>,
 ) -> Option<(&'a str, &'a str)> {
@@ -190,7 +194,8 @@ fn outside<'a>(
 }
 
 impl EffectiveNode<'_> {
-    /// What the labels and taints in a patch's flags come to, and where they are. Each flag is one value of the patch.
+    /// Returns the size and origin of the labels and taints in the node's kubelet flags. Each flag
+    /// counted as only one value of its patch.
     fn size_of_listed_flags(&self) -> (Size, Origin) {
         let (mut size, mut origin) = (Size::default(), self.node.origin);
         let label = Size {
@@ -201,7 +206,7 @@ impl EffectiveNode<'_> {
             (NODE_LABELS, label),
             (REGISTER_WITH_TAINTS, Size::LONG_FORM),
         ] {
-            // What comes of a `labels` field has been counted there.
+            // A flag that is derived from a `labels` field was counted with that field.
             if let Some(list) = self.kubelet_arg(flag)
                 && !list.origin.is_derived()
             {
@@ -219,11 +224,11 @@ impl EffectiveNode<'_> {
             .mounts
             .iter()
             .map(|mount| (mount.host_path.as_str(), mount.container_path.as_str()));
-        outside(on_node, mounts)
+        resolve_mount(on_node, mounts)
             .map(|(outer, rest)| Path::new(outer).join(rest).components().collect())
     }
 
-    /// Whether its image is not one of kind's, and so may hold anything.
+    /// Whether the node's image is a custom one, which may contain anything.
     pub fn has_own_image(&self) -> bool {
         self.node
             .image
@@ -239,7 +244,7 @@ impl EffectiveNode<'_> {
 }
 
 /// Patches a document that kubeadm will read.
-fn finish(
+fn patch_document(
     mut tree: Value,
     document: Document,
     config: &Config,
@@ -251,13 +256,14 @@ fn finish(
     if !release.api().has_argument_lists() {
         patcher
             .findings
-            .extend(misshapen(&tree, release.api(), release));
+            .extend(check_argument_shapes(&tree, release.api(), release));
         arguments::normalize(&mut tree);
     }
     Some(tree)
 }
 
-/// kind patches every document for every node, so an operation can fail on one that is never read.
+/// Applies JSON 6902 patches to the documents that a node does not read. kind does so too, and
+/// fails if an operation does.
 fn try_unread_documents(
     config: &Config,
     node: &EffectiveNode<'_>,
@@ -292,7 +298,8 @@ fn try_unread_documents(
     Some(())
 }
 
-/// One of the cluster's documents, for a config that is still being built. Its faults are for [`EffectiveConfig::of`] to find.
+/// Returns a patched cluster-wide document of a config that is still being built. Errors are
+/// dropped here, since [`EffectiveConfig::of`] reports them later.
 pub(crate) fn patched<'e>(
     config: &Config,
     document: Document,
