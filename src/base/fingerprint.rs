@@ -1,6 +1,6 @@
 use sha2::{Digest, Sha256};
 
-/// A name for some texts that is the same on every machine and in every release.
+/// Returns a short hash of some texts, which is the same on every machine and in every release.
 pub(crate) fn fingerprint<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
     let mut hasher = Sha256::new();
     for text in texts {

@@ -1,8 +1,8 @@
 use std::path::{Path, PathBuf};
 
-/// All that the pure core may ask of the machine.
+/// The only way for the pure core to read the machine's files and environment.
 pub(crate) trait Host {
-    /// Which rules the host's paths follow.
+    /// Whether host paths follow the rules of Windows.
     fn is_windows(&self) -> bool;
     fn variable(&self, name: &str) -> Option<String>;
     fn exists(&self, path: &Path) -> bool;

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use crate::base::diagnostic::Code;
 
-/// What the command line's shared flags say.
+/// The options that most commands share.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
@@ -23,7 +23,7 @@ pub struct Options {
     pub allow: Vec<Code>,
     /// Whether the other warnings are errors.
     pub strict: bool,
-    /// Where side files go. Default: `kind-config` in the user's state folder.
+    /// The folder for generated files. Default: `kind-config` in the user's state folder.
     pub files_dir: Option<PathBuf>,
     /// Which of the topology's `clusters` is meant.
     pub cluster: Option<String>,

@@ -1,7 +1,7 @@
 use crate::base::diagnostic::Report;
 use crate::base::error::Error;
 
-/// A result, if the input allowed one, and what there is to say about the input.
+/// A result, if the input was good enough for one, and the diagnostics about the input.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 #[must_use]

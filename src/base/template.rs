@@ -1,4 +1,4 @@
-//! minijinja, set up so that no value can break out of its place.
+//! Renders minijinja templates, and escapes every value for YAML or TOML.
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Serde, ValueKind};
@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::base::diagnostic::{Code, Finding, Origin};
 use crate::base::yaml;
 
-/// Parts of the config that most runs do not need, and so do not compile.
+/// The included templates, which are compiled only when a config needs them.
 const PARTS: [(&str, &str); 4] = [
     (
         "json-patches",
@@ -91,7 +91,7 @@ fn write_value(out: &mut Output<'_>, value: &Value, syntax: Syntax) -> Result<()
     Ok(())
 }
 
-/// Text as a `|` block at `indent` if that keeps every character, or else as an ordinary string.
+/// Writes text as a `|` block at `indent` if that keeps every character, or else as a string.
 fn block(text: &str, indent: usize) -> Value {
     if !yaml::is_literal(text) {
         return text.into();

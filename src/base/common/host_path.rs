@@ -1,4 +1,4 @@
-//! Paths on the host, by their text alone, so that any system can try the rules of Windows.
+//! Handles host paths as plain text, so that the rules of Windows can be tested on any system.
 
 use typed_path::{Utf8TypedPath, Utf8WindowsPath};
 
@@ -10,7 +10,7 @@ pub(crate) fn is_absolute(path: &str, is_windows: bool) -> bool {
     }
 }
 
-/// What follows a drive, as `\data` does in `C:\data`.
+/// Returns the part after a drive letter, such as `\data` in `C:\data`.
 pub(crate) fn after_drive(path: &str) -> Option<&str> {
     let rest = path
         .strip_prefix(|letter: char| letter.is_ascii_alphabetic())?
@@ -22,12 +22,12 @@ pub(crate) fn after_drive(path: &str) -> Option<&str> {
     }
 }
 
-/// Of an absolute path, which shows whose rules it follows.
+/// Returns the file name of an absolute path, in either Unix or Windows syntax.
 pub(crate) fn file_name(path: &str) -> Option<String> {
     Utf8TypedPath::derive(path).file_name().map(Into::into)
 }
 
-/// Windows takes `..` by the text, whatever links there are.
+/// Joins two paths as Windows does, which resolves `..` without following links.
 pub(crate) fn joined_on_windows(folder: &str, path: &str) -> String {
     Utf8WindowsPath::new(folder)
         .join(path)

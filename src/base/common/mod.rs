@@ -1,4 +1,4 @@
-//! Values that a topology, a layout and a kind config all spell alike.
+//! Types that are the same in a topology, a layout and a kind config.
 
 pub(crate) mod host_path;
 mod json_patch;
@@ -15,7 +15,7 @@ pub(crate) use node_path::NodePath;
 pub use port::{PortMapping, Protocol};
 pub use role::Role;
 
-/// Counts as kind does: `name`, `name2`, `name3`. `index` starts at 0.
+/// Numbers a name as kind does: `name`, `name2`, `name3`. `index` starts at 0.
 pub(crate) fn numbered(name: &str, index: usize) -> String {
     if index == 0 {
         name.into()

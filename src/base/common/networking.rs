@@ -77,7 +77,7 @@ impl Networking {
         self.disable_default_cni != Some(true)
     }
 
-    /// Where the API server is published, if its port is stated.
+    /// Returns the API server's port mapping, if its port is set.
     pub fn api_mapping(&self) -> Option<Traced<PortMapping>> {
         let listen_address = Some(self.api_address().into());
         Some(self.api_server_port?.convert(|host_port| PortMapping {
@@ -124,8 +124,13 @@ impl Networking {
         )
     }
 
-    fn subnet(&self, stated: Option<&Traced<String>>, ipv4: &str, ipv6: &str) -> Traced<String> {
-        stated.cloned().unwrap_or_else(|| Traced {
+    fn subnet(
+        &self,
+        configured: Option<&Traced<String>>,
+        ipv4: &str,
+        ipv6: &str,
+    ) -> Traced<String> {
+        configured.cloned().unwrap_or_else(|| Traced {
             value: match self.family() {
                 IpFamily::Ipv4 => ipv4.into(),
                 IpFamily::Ipv6 => ipv6.into(),
@@ -135,7 +140,7 @@ impl Networking {
         })
     }
 
-    /// The fields that kind knows and that are stated, in order.
+    /// Returns the fields that are set and that kind knows, in order.
     pub fn stated(&self) -> serde_json::Map<String, serde_json::Value> {
         let mut fields = match serde_json::to_value(self) {
             Ok(serde_json::Value::Object(fields)) => fields,

@@ -5,7 +5,7 @@ use std::fmt;
 pub(crate) struct NodePath(String);
 
 impl NodePath {
-    /// From the root, without `.`, `..` and repeated slashes.
+    /// Makes an absolute path without `.`, `..` or repeated slashes.
     pub fn new(text: &str) -> Self {
         let mut names = Vec::new();
         for name in text.split('/') {
@@ -22,7 +22,7 @@ impl NodePath {
         &self.0
     }
 
-    /// What is left of it inside `folder`, which is nothing for the folder itself.
+    /// Returns the path relative to `folder`, if it is inside. That is empty for the folder itself.
     pub fn inside(&self, folder: &str) -> Option<&str> {
         let rest = self
             .0

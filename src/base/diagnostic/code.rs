@@ -6,7 +6,7 @@ const REFERENCE: &str = include_str!("../../../docs/diagnostics.md");
 
 macro_rules! codes {
     ($($variant:ident $number:literal $name:literal)*) => {
-        /// The stable name of a kind of problem. [`Code::explanation`] gives its cause and cure.
+        /// The stable name of a kind of problem. [`Code::explanation`] gives its cause and fix.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
         #[non_exhaustive]
         pub enum Code {
@@ -114,7 +114,7 @@ codes! {
 }
 
 impl Code {
-    /// The cause, the cure, and a wrong and a right example, in Markdown.
+    /// Returns the cause, the fix, and a wrong and a right example, in Markdown.
     pub fn explanation(self) -> &'static str {
         REFERENCE
             .split("\n## ")

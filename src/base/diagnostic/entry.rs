@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::place::Place;
 use super::{Code, Finding, Replacement, Severity, Source, one_line};
 
-/// One problem, with its place and cure. It displays with the lines that it is about.
+/// One problem, with its position and how to fix it. It displays with the lines that it is about.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Diagnostic {
@@ -23,12 +23,13 @@ pub struct Diagnostic {
     pub column: usize,
     /// What to do about it.
     pub help: String,
-    /// The edits of its file that cure it. Only [`check_with_fixes`](crate::check_with_fixes) works them out.
+    /// The edits that fix the problem. Only [`check_with_fixes`](crate::check_with_fixes) fills
+    /// this in.
     #[serde(skip)]
     pub replacements: Vec<Replacement>,
-    /// Why `--fix` left it.
+    /// The reason why `--fix` did not fix it.
     #[serde(skip)]
-    pub(crate) unmended: Option<&'static str>,
+    pub(crate) not_fixed: Option<&'static str>,
     #[serde(skip)]
     pub(super) title: String,
     #[serde(skip)]
@@ -64,7 +65,7 @@ impl Diagnostic {
             column: place.column(),
             help: one_line(&finding.help_text()),
             replacements: Vec::new(),
-            unmended: None,
+            not_fixed: None,
             title,
             note,
             place,

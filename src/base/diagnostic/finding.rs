@@ -4,44 +4,44 @@ use super::origin::Span;
 use super::{Code, Fix, Origin, Severity};
 use crate::base::limits;
 
-/// Why a value is invalid, before it is known where the value stands.
+/// The reason why a value is invalid, without a position. [`Problem::at`] makes it a [`Finding`].
 #[derive(Clone, Debug)]
 pub(crate) struct Problem {
     pub code: Code,
     pub message: String,
-    pub cure: Box<Fix>,
+    pub fix: Box<Fix>,
 }
 
 impl Problem {
-    pub fn new(code: Code, message: impl Into<String>, cure: impl Into<Fix>) -> Self {
+    pub fn new(code: Code, message: impl Into<String>, fix: impl Into<Fix>) -> Self {
         Self {
             code,
             message: message.into(),
-            cure: Box::new(cure.into()),
+            fix: Box::new(fix.into()),
         }
     }
 
     pub fn at(self, origin: Origin) -> Finding {
-        Finding::error(self.code, origin, self.message).help(*self.cure)
+        Finding::error(self.code, origin, self.message).help(*self.fix)
     }
 }
 
-/// A problem and its place.
+/// A problem, with the origin of the value that has it.
 #[derive(Clone, Debug)]
 pub(crate) struct Finding {
     pub code: Code,
     pub severity: Severity,
     pub origin: Origin,
     pub message: String,
-    /// Steps to take together.
+    /// The steps that together fix the problem.
     pub cures: Vec<Fix>,
-    /// Said under the marked text.
+    /// The text shown under the underlined source.
     pub label: Option<String>,
     /// The part of its text to mark, such as one label of a comma-separated list.
     pub focus: Option<String>,
     /// The other side of a conflict.
     pub related: Option<(Origin, String)>,
-    /// What the finding takes for granted.
+    /// A note on what the finding assumes, such as a release.
     pub assumption: Option<String>,
     /// Whether a setting never takes effect. `import` lists these as left out.
     pub loses_setting: bool,
@@ -76,8 +76,8 @@ impl Finding {
         self
     }
 
-    pub fn help(self, cure: impl Into<Fix>) -> Self {
-        self.cures(vec![cure.into()])
+    pub fn help(self, fix: impl Into<Fix>) -> Self {
+        self.cures(vec![fix.into()])
     }
 
     pub fn cures(self, cures: Vec<Fix>) -> Self {
@@ -115,7 +115,8 @@ impl Finding {
         self
     }
 
-    /// What rests on a guess is never an error.
+    /// Adds an assumption, if any. That makes the finding a warning, since a guess is never an
+    /// error.
     pub fn assuming(mut self, assumption: Option<String>) -> Self {
         let fatal = self.is_error() && assumption.is_none();
         self.assumption = assumption;
@@ -133,7 +134,7 @@ pub(crate) struct Findings {
     list: Vec<Finding>,
     seen: HashSet<(Code, Severity, Span, Option<String>)>,
     counts: HashMap<(Code, Severity), usize>,
-    /// Whether they are gathered to be fixed, which takes more of them than a report shows.
+    /// Whether the findings are for `--fix`, which needs more of them than a report shows.
     is_for_fixing: bool,
 }
 
@@ -182,7 +183,7 @@ impl Findings {
         }
     }
 
-    /// The value, or `None` with the finding recorded.
+    /// Returns the value, or records the finding and returns `None`.
     pub fn accept<T>(&mut self, outcome: Result<T, Box<Finding>>) -> Option<T> {
         match outcome {
             Ok(value) => Some(value),

@@ -1,20 +1,21 @@
-//! What to do about a finding. The help text, `check --fix` and `import --repair` all come from it.
+//! The fixes for findings. Help texts, `check --fix` and `import --repair` all come from them.
 
 use std::fmt;
 
-use super::wording::only_slip;
+use super::wording::unambiguous_correction;
 use super::{Origin, did_you_mean};
 
-/// One step. It is taken at the finding's own place, unless it names another.
+/// One step of a fix. It applies at the finding's own origin, unless it names another.
 #[derive(Clone, Debug)]
 pub(crate) enum Fix {
-    /// It takes a choice, or more than the file says.
+    /// Advice that `--fix` cannot follow, because it needs a choice or more information.
     ByHand(String),
+    /// Corrects a typo.
     Respell {
         from: String,
         to: String,
     },
-    /// `key` is empty unless the help should show it too.
+    /// Replaces a word. `key` is empty unless the help should show the key too.
     Write {
         key: &'static str,
         from: String,
@@ -22,21 +23,21 @@ pub(crate) enum Fix {
     },
     Quote(String),
     Unquote,
-    /// Takes out an entry of a map, and the maps that it leaves empty.
+    /// Removes an entry of a map, and the maps that this leaves empty.
     Remove {
         what: &'static str,
         reason: String,
     },
-    /// Takes this `apiVersion` out of its patch.
+    /// Removes this `apiVersion` from its patch.
     Unpin(Origin),
-    /// From a `node-labels` argument to the `labels:` beside its patch.
+    /// Moves labels from a `node-labels` argument to the `labels:` beside its patch.
     MoveLabels {
         argument: Origin,
         labels: Vec<(String, String)>,
         is_pool: bool,
         kind: &'static str,
     },
-    /// From one `node-labels` argument to another, in a patch of this kind.
+    /// Moves labels from one `node-labels` argument to another, in a patch of this kind.
     JoinLabels {
         argument: Origin,
         labels: Vec<(String, String)>,
@@ -54,10 +55,10 @@ pub(crate) enum Fix {
 }
 
 impl Fix {
-    /// For a word that is near a candidate. It is made only if there is no doubt which.
+    /// Suggests a correction for a typo. `--fix` applies it only if one candidate is clearly meant.
     pub fn of_slip<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<Self> {
         let candidates: Vec<&str> = candidates.into_iter().collect();
-        match only_slip(typed, &candidates) {
+        match unambiguous_correction(typed, &candidates) {
             Some(meant) => Some(Self::Respell {
                 from: typed.into(),
                 to: meant.into(),
@@ -66,7 +67,8 @@ impl Fix {
         }
     }
 
-    /// For a number in quotes. Without them, YAML 1.1 would read a leading zero as the mark of an octal number.
+    /// Returns the fix for a quoted number. One with a leading zero is left to the user, since YAML
+    /// 1.1 would read it as octal without the quotes.
     pub fn unquote(text: &str) -> Self {
         let digits = text.trim_start_matches(['+', '-']);
         if digits

@@ -1,4 +1,4 @@
-//! Where a value came from. Decisions ask its [`Origin`]; only this module's reports see a [`Span`].
+//! Tracks where each value came from. Other modules use an [`Origin`]; only reports see a [`Span`].
 
 use std::borrow::Borrow;
 use std::hash::{Hash, Hasher};
@@ -9,16 +9,17 @@ use std::ops::{Deref, Range};
 enum Provenance {
     /// No one wrote it: it is kind's, kubeadm's or ours.
     Default,
-    NodeSpec,
+    /// A user wrote it here.
+    Written,
     /// A pool has it from `allNodes`.
     Inherited,
-    /// It was worked out from what is stated at its place, as `node-labels` is from `labels`.
+    /// It was computed from what is written here, as `node-labels` is from `labels`.
     Derived,
     /// Its variables expanded to nothing.
     Blank,
 }
 
-/// One value as it was typed. Its aliases, and the copies that pools and nodes get, share it.
+/// The identity of one written value. Its aliases, and its copies in pools and nodes, share it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Statement {
     layer: u32,
@@ -37,7 +38,8 @@ pub(super) struct Span {
     pub end: usize,
 }
 
-/// It has no equality on purpose: compare a [`Statement`] or an [`Occurrence`].
+/// The source, byte range and provenance of a value. It has no `PartialEq` on purpose: compare a
+/// [`Statement`] or an [`Occurrence`].
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Origin {
     provenance: Provenance,
@@ -66,21 +68,21 @@ impl Origin {
         alias: NONE,
     };
 
-    /// Text in one of a run's sources.
+    /// Returns the origin of a byte range in one of a run's sources.
     pub fn stated(layer: usize, range: Range<usize>) -> Self {
         let statement = Statement {
             layer: narrow(layer),
             serial: NONE,
         };
         Self {
-            provenance: Provenance::NodeSpec,
+            provenance: Provenance::Written,
             statement,
             ..Self::DEFAULT
         }
         .shown_at(range)
     }
 
-    /// Tells it from the other values of its layer.
+    /// Gives the origin a serial number, which tells it from the other values of its layer.
     pub fn numbered(self, serial: u32) -> Self {
         Self {
             statement: Statement {
@@ -115,7 +117,7 @@ impl Origin {
         }
     }
 
-    /// The same value, reached through `alias`.
+    /// Returns this origin as reached through `alias`.
     pub fn through(self, alias: Self) -> Self {
         Self {
             alias: alias.start,
@@ -123,7 +125,7 @@ impl Origin {
         }
     }
 
-    /// Whether it goes back to something that a user wrote.
+    /// Whether the value comes from something that a user wrote.
     pub fn is_stated(self) -> bool {
         self.provenance != Provenance::Default
     }
@@ -140,7 +142,7 @@ impl Origin {
         self.provenance == Provenance::Blank
     }
 
-    /// The index of its source. That of a default is past every source's.
+    /// Returns the index of the value's source. For a default, it is larger than any real index.
     pub fn layer(self) -> usize {
         self.statement.layer as usize
     }
@@ -153,7 +155,7 @@ impl Origin {
         Occurrence(self.statement, self.alias)
     }
 
-    /// The alias that brought it, if one did.
+    /// Returns the origin of the alias that the value came through, if any.
     pub fn alias(self) -> Option<Self> {
         if self.alias == NONE {
             return None;
@@ -170,7 +172,7 @@ impl Origin {
         if self.is_stated() { self } else { other }
     }
 
-    /// The same value, shown up to the end of `other` if that follows in the same source.
+    /// Extends the byte range to the end of `other`, if that comes later in the same source.
     pub fn to(self, other: Self) -> Self {
         if other.layer() == self.layer() {
             Self {
@@ -182,7 +184,7 @@ impl Origin {
         }
     }
 
-    /// The same value, shown at other bytes of its source.
+    /// Returns this origin with another byte range.
     pub fn shown_at(self, range: Range<usize>) -> Self {
         Self {
             start: narrow(range.start),
@@ -191,7 +193,7 @@ impl Origin {
         }
     }
 
-    /// The bytes at which it is shown.
+    /// Returns the byte range that a diagnostic underlines.
     pub fn shown(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
@@ -204,7 +206,7 @@ impl Origin {
         }
     }
 
-    /// A form that `serde` can carry.
+    /// Encodes the origin as numbers, so that it can pass through `serde`.
     pub fn to_parts(self) -> [u32; 6] {
         [
             self.provenance as u32,
@@ -218,7 +220,7 @@ impl Origin {
 
     pub fn from_parts([provenance, layer, serial, start, end, alias]: [u32; 6]) -> Self {
         let provenance = [
-            Provenance::NodeSpec,
+            Provenance::Written,
             Provenance::Inherited,
             Provenance::Derived,
             Provenance::Blank,

@@ -58,7 +58,7 @@ impl Place {
     }
 }
 
-/// Where `word` stands by itself, or else anywhere.
+/// Finds `word` as a whole word, or else anywhere.
 fn find_word(text: &str, word: &str) -> Option<usize> {
     let joins = |character: char| character.is_ascii_alphanumeric() || "-_./".contains(character);
     let mut places = text.match_indices(word).map(|(at, _)| at);

@@ -2,15 +2,15 @@ use std::ops::Range;
 
 use super::source::line_after;
 
-/// One edit of a cure. Lines, and columns in characters, count from 1.
+/// One text edit of a fix. Lines, and columns in characters, count from 1.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Replacement {
-    /// The line and column of the first character to go.
+    /// The line and column of the first replaced character.
     pub start: (usize, usize),
-    /// Those of the first character to stay.
+    /// The line and column just after the last replaced character.
     pub end: (usize, usize),
-    /// What takes their place.
+    /// The new text.
     pub text: String,
 }
 

@@ -57,7 +57,7 @@ pub(super) fn render(diagnostic: &Diagnostic, color: bool) -> String {
     if !diagnostic.help.is_empty() {
         group = group.element(Level::HELP.message(&diagnostic.help));
     }
-    if let Some(reason) = diagnostic.unmended {
+    if let Some(reason) = diagnostic.not_fixed {
         group = group.element(Level::NOTE.message(reason));
     }
     let renderer = if color {

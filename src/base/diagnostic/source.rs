@@ -14,11 +14,12 @@ pub struct Source {
     pub(crate) text: Arc<str>,
     /// How many bytes were read for it.
     pub(crate) size: usize,
-    /// What relative paths in the text start from; itself relative to the working folder.
+    /// The folder that relative paths in the text start from, itself relative to the working
+    /// folder.
     pub(crate) folder: PathBuf,
-    /// That of the byte order mark, if the file has one.
-    marked: Option<&'static Encoding>,
-    /// Why the text is not the file's, if it is not.
+    /// The encoding that the byte order mark names, if the file has one.
+    bom_encoding: Option<&'static Encoding>,
+    /// The error from reading the file, if there was one.
     pub(crate) fault: Option<Box<Finding>>,
 }
 
@@ -42,13 +43,13 @@ impl Source {
 
     /// The text as its file would hold it: in the same encoding, and with a byte order mark if it had one.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let bom = if self.marked.is_some() {
+        let bom = if self.bom_encoding.is_some() {
             "\u{feff}"
         } else {
             ""
         };
         let text = format!("{bom}{}", self.text);
-        match self.marked {
+        match self.bom_encoding {
             Some(encoding) if encoding == UTF_16LE => {
                 text.encode_utf16().flat_map(u16::to_le_bytes).collect()
             }
@@ -67,8 +68,8 @@ impl Source {
         }
     }
 
-    /// The layers of one topology. It takes no more of them once they are past the limit on their
-    /// size, which whatever reads them reports.
+    /// Collects the layers of one topology. It stops once their total size exceeds the limit, which
+    /// is reported when they are parsed.
     pub fn layers(sources: impl IntoIterator<Item = Self>) -> Vec<Self> {
         let (mut layers, mut bytes) = (Vec::new(), 0);
         for source in sources {
@@ -106,7 +107,7 @@ impl Source {
             fault = Some(finding.help("save it as UTF-8"));
         }
         Self {
-            marked: Encoding::for_bom(bytes).map(|(encoding, _)| encoding),
+            bom_encoding: Encoding::for_bom(bytes).map(|(encoding, _)| encoding),
             ..Self::faulty(name, &text, fault)
         }
     }
@@ -121,7 +122,7 @@ impl Source {
             text: text.into(),
             size: text.len(),
             folder: PathBuf::new(),
-            marked: None,
+            bom_encoding: None,
             fault: fault.map(Box::new),
         }
     }

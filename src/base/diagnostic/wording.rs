@@ -4,12 +4,12 @@ const LONGEST_QUOTE: usize = 80;
 const LONGEST_LINE: usize = 700;
 const LONGEST_LIST: usize = 4;
 
-/// Users' text in backticks: on one line, and cut if it is long.
+/// Puts a user's text in backticks, on one line and shortened if it is long.
 pub(crate) fn quoted(text: &str) -> String {
     format!("`{}`", printable(text, LONGEST_QUOTE))
 }
 
-/// Text that cannot end a line or move the cursor of a terminal.
+/// Escapes text so that it cannot end a line or move a terminal's cursor.
 pub(crate) fn one_line(text: &str) -> String {
     printable(text, LONGEST_LINE)
 }
@@ -39,7 +39,7 @@ fn is_visible(character: char) -> bool {
     !matches!(character, '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
-/// "a, b and c", or "a, b, c, d and 7 more".
+/// Joins items as "a, b and c", or as "a, b, c, d and 7 more".
 pub(crate) fn listed(items: impl IntoIterator<Item = impl Into<String>>) -> String {
     let mut items = items.into_iter();
     let mut shown: Vec<String> = items.by_ref().take(LONGEST_LIST).map(Into::into).collect();
@@ -53,34 +53,35 @@ pub(crate) fn listed(items: impl IntoIterator<Item = impl Into<String>>) -> Stri
     }
 }
 
-/// "1 node", or "2 nodes".
+/// Writes a count with its noun, such as "1 node" or "2 nodes".
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-fn fold(text: &str) -> String {
+fn normalize(text: &str) -> String {
     text.to_lowercase().replace(['-', '_'], "")
 }
 
-/// The one candidate within a letter of `typed`. Two letters make `max` of `min`, and another number is never a slip.
-pub(super) fn only_slip<'a>(typed: &str, candidates: &[&'a str]) -> Option<&'a str> {
-    let farthest = match typed.len() {
+/// Returns the only candidate within one edit of `typed`. Two edits would turn `min` into `max`,
+/// and a different number is never taken for a typo.
+pub(super) fn unambiguous_correction<'a>(typed: &str, candidates: &[&'a str]) -> Option<&'a str> {
+    let max_distance = match typed.len() {
         0..4 => 0,
         4..=LONGEST_QUOTE => 1,
         _ => return None,
     };
     let digits = |text: &str| text.replace(|character: char| !character.is_ascii_digit(), "");
-    let (folded, number) = (fold(typed), digits(typed));
+    let (folded, number) = (normalize(typed), digits(typed));
     let mut near = candidates
         .iter()
-        .filter(|each| strsim::osa_distance(&folded, &fold(each)) <= farthest);
+        .filter(|each| strsim::osa_distance(&folded, &normalize(each)) <= max_distance);
     match (near.next(), near.next()) {
         (Some(only), None) if digits(only) == number => Some(only),
         _ => None,
     }
 }
 
-/// The candidate that `typed` is most likely a slip for.
+/// Returns the candidate that `typed` is most likely a typo of.
 pub(crate) fn nearest<'a>(
     typed: &str,
     candidates: impl IntoIterator<Item = &'a str>,
@@ -89,21 +90,21 @@ pub(crate) fn nearest<'a>(
         return None;
     }
 
-    let typed = fold(typed);
-    let farthest = typed.len().min(12) / 3;
+    let typed = normalize(typed);
+    let max_distance = typed.len().min(12) / 3;
     let distance = |candidate: &str| {
         let is_cut_short = typed.len() >= 10 && candidate.starts_with(&typed);
         let distance = strsim::osa_distance(&typed, candidate);
         if is_cut_short {
-            distance.min(farthest)
+            distance.min(max_distance)
         } else {
             distance
         }
     };
     candidates
         .into_iter()
-        .map(|candidate| (distance(&fold(candidate)), candidate))
-        .filter(|(distance, _)| *distance <= farthest)
+        .map(|candidate| (distance(&normalize(candidate)), candidate))
+        .filter(|(distance, _)| *distance <= max_distance)
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, candidate)| candidate)
 }

@@ -73,14 +73,14 @@ impl Component {
         Self::Etcd,
         Self::Kubelet,
     ];
-    /// Those that `ClusterConfiguration` configures.
+    /// The components that `ClusterConfiguration` configures.
     pub const CLUSTER: [Self; 4] = [
         Self::ApiServer,
         Self::ControllerManager,
         Self::Scheduler,
         Self::Etcd,
     ];
-    /// Those that take feature gates and extra volumes.
+    /// The components that take feature gates and extra volumes.
     pub const CONTROL_PLANE: [Self; 3] =
         [Self::ApiServer, Self::ControllerManager, Self::Scheduler];
 
@@ -121,7 +121,7 @@ impl Component {
     }
 }
 
-/// The items of an argument such as `a=1,b=2`.
+/// Splits an argument such as `a=1,b=2` into its items.
 pub(crate) fn parts(argument: &str) -> impl Iterator<Item = &str> {
     argument
         .split(',')
@@ -129,7 +129,7 @@ pub(crate) fn parts(argument: &str) -> impl Iterator<Item = &str> {
         .filter(|part| !part.is_empty())
 }
 
-/// The `a` of `a=1`.
+/// Returns the key of an item, such as the `a` of `a=1`.
 pub(crate) fn key_of(part: &str) -> &str {
     part.split_once('=').map_or(part, |(key, _)| key).trim()
 }

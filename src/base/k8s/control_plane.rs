@@ -1,4 +1,4 @@
-//! What kubeadm gives a control plane, through the change from `master` to `control-plane`.
+//! The labels and taints that kubeadm gives a control plane, before and after `master` was renamed.
 
 use super::{Milestone, Taint, TaintEffect, Version};
 
@@ -7,7 +7,7 @@ pub(crate) const LEGACY_ROLE: &str = "node-role.kubernetes.io/master";
 pub(crate) const EXCLUDE_FROM_LOAD_BALANCERS: &str =
     "node.kubernetes.io/exclude-from-external-load-balancers";
 
-/// The keys of the labels; their values are empty.
+/// Returns the keys of kubeadm's labels. Their values are empty.
 pub(crate) fn labels(version: Version) -> &'static [&'static str] {
     if version.has(Milestone::DropsMasterLabel) {
         &[ROLE, EXCLUDE_FROM_LOAD_BALANCERS]

@@ -25,7 +25,7 @@ pub(crate) enum Type {
     Arguments,
     List(Box<Type>),
     Map(Box<Type>),
-    /// If `open`, it has more fields than are listed.
+    /// A map with named fields. If `open`, it has more fields than are listed.
     Struct {
         fields: IndexMap<&'static str, Field>,
         open: bool,
@@ -37,7 +37,7 @@ pub(crate) struct Field {
     pub of_type: Type,
     /// The kubeadm API versions that have the field; empty for all.
     apis: &'static str,
-    /// The first checked minor that has it, unless all do.
+    /// The first checked Kubernetes minor that has the field, or `None` if all have it.
     pub first: Option<Version>,
 }
 
@@ -115,7 +115,7 @@ impl Type {
         }
     }
 
-    /// The keyword that `text` is, in any case.
+    /// Returns the keyword that `text` matches, ignoring case.
     pub fn keyword(&self, text: &str) -> Option<&'static str> {
         let Self::Keyword(choices) = self else {
             return None;
@@ -126,7 +126,7 @@ impl Type {
             .find(|choice| choice.eq_ignore_ascii_case(text))
     }
 
-    /// For a value that does not fit.
+    /// Suggests a fix for a value that does not have this type.
     pub fn cure(&self, text: &str) -> Fix {
         let Self::Keyword(choices) = self else {
             return "correct the value".into();
@@ -234,7 +234,7 @@ pub(crate) fn of_kubelet_flag(flag: &str) -> Option<(Vec<&'static str>, &'static
     Some((vec![name], &field.of_type))
 }
 
-/// The length of a duration, if Go's `time.ParseDuration` takes it.
+/// Parses a duration into seconds, as Go's `time.ParseDuration` does.
 pub(crate) fn seconds(text: &str) -> Option<f64> {
     let in_number = |character: char| character.is_ascii_digit() || character == '.';
     let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);

@@ -7,12 +7,12 @@ use std::fmt::Write;
 pub(crate) const NODE_LABELS: &str = "node-labels";
 pub(crate) const REGISTER_WITH_TAINTS: &str = "register-with-taints";
 
-/// What becomes of one flag's value.
+/// A flag's value as the kubelet receives it, after kubeadm and systemd have handled it.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Arrival {
     /// What the kubelet's flag is set to.
     pub value: String,
-    /// The words after its first bare space, which the kubelet reads as arguments of their own.
+    /// The words after the first unquoted space, which the kubelet reads as separate arguments.
     pub spilt: Vec<String>,
     /// Whether an open quote or a last backslash joins the next flag to it.
     pub runs_on: bool,
@@ -50,7 +50,8 @@ impl Arrival {
         }
     }
 
-    /// The first spilt word that is no flag and no flag's value. The kubelet exits on it.
+    /// Returns the first extra word that is neither a flag nor a flag's value. The kubelet exits on
+    /// it.
     pub fn stray(&self) -> Option<&str> {
         let mut awaits_value = false;
         for word in &self.spilt {
@@ -64,7 +65,7 @@ impl Arrival {
     }
 }
 
-/// Go escapes what it cannot print, and systemd undoes that only for quotes and backslashes.
+/// Escapes unprintable characters as Go does. systemd unescapes only quotes and backslashes.
 fn as_systemd_reads_it(value: &str) -> String {
     let mut read = String::with_capacity(value.len());
     for character in value.chars() {
@@ -102,7 +103,8 @@ pub(crate) fn taint_items(argument: &str) -> impl Iterator<Item = &str> {
         .filter(move |item| !argument.is_empty() && !item.ends_with('-'))
 }
 
-/// What to do about a flag that takes several values only by being repeated, which a map cannot say.
+/// Returns advice for a flag that takes several values only by being repeated, which a map cannot
+/// do.
 pub(crate) fn repetition_advice(flag: &str) -> Option<&'static str> {
     match flag.trim_start_matches('-') {
         "service-account-key-file" => Some(

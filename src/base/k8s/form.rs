@@ -1,5 +1,6 @@
-//! The forms that the tables in `src/data` give values: a name from [`SYNTAXES`], a range such as `0..100` or `1s..`,
-//! `one of a, b`, or `known SET` for a set in `choices.tsv`. Several may be joined with ` or `.
+//! Checks a value against its form in the tables of `src/base/data`. A form is a name from
+//! [`SYNTAXES`], a range such as `0..100` or `1s..`, `one of a, b`, or `known SET` for a set in
+//! `choices.tsv`. Several may be joined with ` or `.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -9,13 +10,13 @@ use super::fields::seconds;
 use super::{Quantity, Version, is_dns_subdomain, is_repository, support};
 use crate::base::diagnostic::{Code, Fix};
 
-/// Why a value does not have its form.
-pub(crate) struct Misfit {
+/// The reason why a value does not match its form.
+pub(crate) struct Mismatch {
     pub code: Code,
-    /// What it must be.
+    /// The expected form, in words.
     pub wanted: String,
     pub cure: Fix,
-    /// Whether another release may take it.
+    /// Whether another Kubernetes release may accept the value.
     pub is_by_release: bool,
 }
 
@@ -101,11 +102,11 @@ const SYNTAXES: [ValueSyntax; 20] = [
     ),
 ];
 
-pub(crate) fn misfit(form: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
-    let mut combined: Option<Misfit> = None;
+pub(crate) fn misfit(form: &str, text: &str, kubernetes: Version) -> Option<Mismatch> {
+    let mut combined: Option<Mismatch> = None;
     for alternative in form.split(" or ") {
         // A value that fits any one alternative is fine.
-        let misfit = misfit_of_one(alternative, text, kubernetes)?;
+        let misfit = check_alternative(alternative, text, kubernetes)?;
         match &mut combined {
             Some(first) => first.wanted = format!("{} or {}", first.wanted, misfit.wanted),
             None => combined = Some(misfit),
@@ -114,10 +115,10 @@ pub(crate) fn misfit(form: &str, text: &str, kubernetes: Version) -> Option<Misf
     combined
 }
 
-fn misfit_of_one(form: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
+fn check_alternative(form: &str, text: &str, kubernetes: Version) -> Option<Mismatch> {
     let misfit = |code, wanted: &str, cure: Option<Fix>| {
         let cure = cure.unwrap_or("correct the value".into());
-        Some(Misfit {
+        Some(Mismatch {
             code,
             wanted: wanted.into(),
             cure,
@@ -125,7 +126,7 @@ fn misfit_of_one(form: &str, text: &str, kubernetes: Version) -> Option<Misfit> 
         })
     };
     if let Some(set) = form.strip_prefix("known ") {
-        return unknown_word(set, text, kubernetes);
+        return check_choice(set, text, kubernetes);
     }
     if let Some(words) = form.strip_prefix("one of ") {
         if words.split(", ").any(|word| word == text) {
@@ -147,7 +148,7 @@ fn misfit_of_one(form: &str, text: &str, kubernetes: Version) -> Option<Misfit> 
         };
         let Some(value) = read(text) else {
             let syntax = if is_duration { "duration" } else { "number" };
-            return misfit_of_one(syntax, text, kubernetes);
+            return check_alternative(syntax, text, kubernetes);
         };
         if read(least).is_none_or(|least| least <= value)
             && read(most).is_none_or(|most| value <= most)
@@ -160,11 +161,11 @@ fn misfit_of_one(form: &str, text: &str, kubernetes: Version) -> Option<Misfit> 
     if fits(text) {
         None
     } else {
-        misfit(Code::MalformedValue, wanted, cure(form, text))
+        misfit(Code::MalformedValue, wanted, suggest_fix(form, text))
     }
 }
 
-fn cure(form: &str, text: &str) -> Option<Fix> {
+fn suggest_fix(form: &str, text: &str) -> Option<Fix> {
     if text.contains('$') {
         return Some("nothing expands `$NAME` here; in a topology, `${NAME}` is a variable".into());
     }
@@ -189,7 +190,7 @@ fn cure(form: &str, text: &str) -> Option<Fix> {
     }
 }
 
-fn unknown_word(set: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
+fn check_choice(set: &str, text: &str, kubernetes: Version) -> Option<Mismatch> {
     let word = match set {
         "controller" if text == "*" => return None,
         "controller" => text.strip_prefix('-').unwrap_or(text),
@@ -234,7 +235,7 @@ fn unknown_word(set: &str, text: &str, kubernetes: Version) -> Option<Misfit> {
         "{a} {set} that Kubernetes {} has",
         kubernetes.without_patch()
     );
-    Some(Misfit {
+    Some(Mismatch {
         code: Code::UnknownChoice,
         wanted,
         cure,
@@ -250,7 +251,7 @@ pub(crate) fn go_boolean(text: &str) -> Option<bool> {
     }
 }
 
-/// As Go reads it with no base given.
+/// Parses an integer as Go's `strconv.ParseInt` does with base 0.
 pub(crate) fn go_integer(text: &str) -> Option<i64> {
     let unsigned = text
         .strip_prefix(['+', '-'])
@@ -272,7 +273,7 @@ pub(crate) fn go_integer(text: &str) -> Option<i64> {
     Some(if text.starts_with('-') { -value } else { value })
 }
 
-/// A number, or a duration in seconds.
+/// Parses a number, or a duration as seconds.
 #[expect(clippy::cast_precision_loss)]
 pub(crate) fn magnitude(text: &str) -> Option<f64> {
     go_integer(text)

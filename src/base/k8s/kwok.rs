@@ -1,15 +1,15 @@
-//! How KWOK knows its nodes, and what those need of a cluster.
+//! The labels, taint and lease of the nodes that KWOK simulates.
 
 use super::{Taint, TaintEffect};
 
 pub(crate) const IMAGE: &str = "registry.k8s.io/kwok/kwok:v0.7.0";
-/// Both the annotation that KWOK selects by, and the taint.
+/// The key and value of both the annotation that KWOK selects by and the taint.
 pub(crate) const MARK: (&str, &str) = ("kwok.x-k8s.io/node", "fake");
-/// What KWOK's own examples select by.
+/// The label that KWOK's own examples select by.
 pub(crate) const TYPE_LABEL: (&str, &str) = ("type", "kwok");
-/// What our node affinities keep off, since a pool may state its own `type`.
+/// The label that our node affinities avoid. They cannot use `type`, since a pool may set its own.
 pub(crate) const LABEL: &str = "kind-config/simulated";
-/// The annotation by which a Node is known to be ours.
+/// The annotation that marks a Node as created by kind-config.
 pub(crate) const MADE: &str = "kind-config/made";
 
 pub(crate) fn taint() -> Taint {
@@ -20,8 +20,8 @@ pub(crate) fn taint() -> Taint {
     }
 }
 
-/// KWOK renews a lease four times in its length. After a restart it waits for the lease to end, which
-/// should be before the controller manager gives the node up.
+/// Returns the lease duration for a grace period. KWOK renews a lease four times per duration.
+/// After a restart it waits for the lease to expire, which must happen within the grace period.
 pub(crate) fn lease_seconds(grace_seconds: u64) -> u64 {
     const USUAL: u64 = 40;
     (grace_seconds / 5 * 4).max(USUAL).min(grace_seconds).max(1)

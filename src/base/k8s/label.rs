@@ -61,7 +61,7 @@ impl FromStr for LabelValue {
     }
 }
 
-/// Labels and taints share their syntax; `noun` says which this is.
+/// Checks the key of a label or a taint. `noun` says which, for the message.
 pub(crate) fn check_key(key: &str, code: Code, noun: &str) -> Result<(), Problem> {
     let (prefix, name) = key
         .split_once('/')
@@ -114,7 +114,7 @@ pub(crate) fn name_fault(name: &str) -> Option<String> {
     }
 }
 
-/// A kubelet that is given any other label exits.
+/// Whether a kubelet may set this label on its own node. It exits if it is given any other.
 pub(crate) fn kubelet_may_set(key: &str) -> bool {
     let Some((prefix, _)) = key.split_once('/') else {
         return true;

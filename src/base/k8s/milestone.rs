@@ -1,4 +1,4 @@
-//! What changed in which release of Kubernetes or kind. The numbers are in `src/data/milestones.tsv` alone.
+//! What changed in which release of Kubernetes or kind. The numbers are in `src/base/data/milestones.tsv` alone.
 
 use std::sync::LazyLock;
 
@@ -18,7 +18,7 @@ macro_rules! milestones {
 milestones! {
     /// The oldest Kubernetes that the tables know.
     Supported,
-    /// kind writes kubeadm's v1beta3 for it.
+    /// kind writes kubeadm's v1beta3 for this Kubernetes.
     WritesV1beta3,
     DropsMasterLabel,
     HasControlPlaneTaint,
@@ -34,24 +34,24 @@ milestones! {
     HasNftables,
     /// The kubelet takes its cgroup driver from containerd 2.
     MayAskForCgroupDriver,
-    /// Some image of it has containerd 2.2.0.
+    /// Some image of this Kubernetes has containerd 2.2.0.
     MayHaveContainerd22,
-    /// A kind that can write v1beta4 does so for it.
+    /// A kind that can write v1beta4 does so for this Kubernetes.
     WritesV1beta4,
     DropsV1beta3,
-    /// kind takes the exclusion from load balancers off a lone node.
+    /// kind removes the label that excludes a single node from load balancers.
     KindIncludesLoneNode,
     KindHasNftables,
     KindSkipsPhases,
     KindHasContainerd2,
-    /// Its images alone have containerd 2.2.0.
+    /// Only the images of this kind have containerd 2.2.0.
     KindHasContainerd22,
     KindWritesV1beta4,
     /// A patch's `certSANs` add to kind's own, and no longer replace them.
     KindAddsCertSans,
     /// kind drops a containerd patch whose `version` is not the node's.
     KindMatchesContainerdVersion,
-    /// kind takes a port with no address for one on every address.
+    /// kind treats a port with no address as one on every address.
     KindComparesAllPorts,
     /// The images of each of these have a containerd config on which an earlier `kind load` fails.
     KindBreaksImages,
@@ -62,7 +62,7 @@ fn table() -> impl Iterator<Item = [&'static str; 2]> {
 }
 
 impl Milestone {
-    /// Oldest first. Most have one.
+    /// Returns the milestone's releases, oldest first. Most milestones have only one.
     pub fn releases(self) -> &'static [Version] {
         static RELEASES: LazyLock<Vec<Vec<Version>>> = LazyLock::new(|| {
             let mut all = vec![Vec::new(); NAMES.len()];

@@ -11,7 +11,7 @@ pub(crate) fn is_dns_subdomain(text: &str) -> bool {
     text.len() <= 253 && text.split('.').all(is_label)
 }
 
-/// A registry with or without a path, or a path alone, such as `localhost:5000/team`.
+/// Whether `text` is a registry, a path or both, such as `localhost:5000/team`.
 pub(crate) fn is_repository(text: &str) -> bool {
     let is_part = |part: &str| {
         let is_edge =
@@ -32,7 +32,7 @@ pub(crate) fn is_repository(text: &str) -> bool {
         && parts.all(is_part)
 }
 
-/// `REPOSITORY[:TAG][@DIGEST]`, or an image's ID.
+/// Whether `text` is `REPOSITORY[:TAG][@DIGEST]`, or an image's ID.
 pub(crate) fn is_image(text: &str) -> bool {
     let is_hash = |hash: &str| {
         hash.len() == 64

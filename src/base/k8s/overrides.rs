@@ -1,4 +1,4 @@
-//! Settings of the kubelet that something else has the last word on.
+//! Kubelet settings that have no effect, because something else overrides them.
 
 use super::{Version, rows};
 
@@ -6,7 +6,7 @@ pub(crate) struct Override {
     /// A field of `KubeletConfiguration`, or a flag with its dashes.
     pub name: &'static str,
     lost_value: &'static str,
-    /// Whether a patch for one node's config gets past it.
+    /// Whether the setting still works in a patch for one node's kubelet config.
     pub spares_node_patch: bool,
     first: Option<Version>,
     pub cause: &'static str,
@@ -35,7 +35,7 @@ pub(crate) fn all() -> impl Iterator<Item = Override> {
 }
 
 impl Override {
-    /// `value` is empty for an empty list.
+    /// Whether this value is overridden. An empty list is passed as an empty `value`.
     pub fn loses(&self, value: &str, kubernetes: Version) -> bool {
         let is_lost = match self.lost_value {
             "*" => !value.is_empty(),

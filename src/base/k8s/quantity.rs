@@ -19,7 +19,7 @@ const DECIMAL: [(&str, i32); 10] = [
     ("E", 18),
 ];
 
-/// It compares by its value, however it is written.
+/// A Kubernetes quantity. Two are equal if their values are, however they were written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Quantity {
     thousandths: i128,
@@ -36,7 +36,7 @@ impl Quantity {
         Self::thousandths(units.saturating_mul(1000))
     }
 
-    /// As Kubernetes reads it, which rounds up to a thousandth.
+    /// Parses a quantity as Kubernetes does, rounding up to a thousandth.
     pub fn parse(text: &str) -> Option<Self> {
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
         let end = unsigned
@@ -85,14 +85,14 @@ impl Quantity {
         Self::thousandths(self.thousandths.saturating_sub(other.thousandths))
     }
 
-    /// With the kubelet's own rounding, through a 32-bit float.
+    /// Returns a percentage of the quantity, rounded through a 32-bit float as in the kubelet.
     #[expect(clippy::cast_precision_loss, clippy::cast_possible_truncation)]
     pub fn percent(self, percentage: f32) -> Self {
         Self::whole((self.units() as f64 * f64::from(percentage / 100.0)) as i128)
     }
 }
 
-/// One that a node can have.
+/// Parses a quantity that a node can have, which is never negative.
 impl FromStr for Quantity {
     type Err = Problem;
 
@@ -110,7 +110,7 @@ impl FromStr for Quantity {
     }
 }
 
-/// With the largest suffix that keeps it exact.
+/// Writes the quantity with the largest binary suffix that keeps it exact.
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if !self.is_whole() {

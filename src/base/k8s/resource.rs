@@ -6,13 +6,14 @@ pub(crate) const STORAGE: &str = "ephemeral-storage";
 pub(crate) const PODS: &str = "pods";
 pub(crate) const HUGE_PAGES: &str = "hugepages-";
 
-/// The annotation with the names that we gave a real Node, to tell what a topology has dropped.
+/// The annotation that lists the resources we gave a real Node, to tell which a topology has
+/// dropped.
 pub(crate) const GIVEN: &str = "kind-config/resources";
 
-/// A kubelet measures these, and offers what is not reserved.
+/// The resources that a kubelet measures itself. It offers whatever is not reserved.
 pub(crate) const MEASURED: [&str; 3] = [CPU, MEMORY, STORAGE];
 
-/// A kubelet leaves these as it finds them on its Node.
+/// Whether `name` is an extended resource, which a kubelet leaves unchanged on its Node.
 pub(crate) fn is_extended(name: &str) -> bool {
     name.contains('/') && !name.contains("kubernetes.io/") && !name.starts_with("requests.")
 }

@@ -1,13 +1,13 @@
-//! Subnets, and each node's share of the pods'.
+//! Subnets, and the size of each node's pod CIDR.
 
 use ipnet::IpNet;
 
 use super::parts;
 
-/// The controller manager's flag for the size of a share of either family.
+/// The controller manager's flag for the size of a node's pod CIDR, in either IP family.
 pub(crate) const ANY_MASK_FLAG: &str = "node-cidr-mask-size";
 
-/// Those that are valid, of a list with commas.
+/// Parses a comma-separated list of subnets, and skips invalid ones.
 pub(crate) fn parse_all(list: &str) -> Vec<IpNet> {
     parts(list)
         .filter_map(|subnet| subnet.parse().ok())
@@ -18,7 +18,7 @@ pub(crate) fn overlap(one: &IpNet, other: &IpNet) -> bool {
     one.contains(other) || other.contains(one)
 }
 
-/// The flag for one family, and its default.
+/// Returns the mask size flag of one IP family, and its default.
 pub(crate) fn mask_flag(is_ipv4: bool) -> (&'static str, u8) {
     if is_ipv4 {
         ("node-cidr-mask-size-ipv4", 24)
@@ -27,7 +27,7 @@ pub(crate) fn mask_flag(is_ipv4: bool) -> (&'static str, u8) {
     }
 }
 
-/// The prefix length of a share, by the controller manager's flags.
+/// Returns the prefix length of a node's pod CIDR, given the controller manager's flags.
 pub(crate) fn node_mask<'a>(is_ipv4: bool, flag: impl Fn(&str) -> Option<&'a str>) -> u8 {
     let (name, default) = mask_flag(is_ipv4);
     flag(name)

@@ -10,7 +10,7 @@ pub(crate) fn is_checked(version: Version) -> bool {
     checked().any(|minor| minor.covers(version))
 }
 
-/// Whether it came out after every checked release.
+/// Whether a release is newer than every checked one.
 pub(crate) fn is_past_checked(version: Version) -> bool {
     checked().all(|minor| minor < version.without_patch())
 }
@@ -32,7 +32,7 @@ fn checked() -> impl Iterator<Item = Version> {
     MINORS.iter().copied()
 }
 
-/// The minors that have something; an open end is `None`.
+/// The range of Kubernetes minors that have a flag, gate or choice. An open end is `None`.
 #[derive(Clone, Copy)]
 pub(crate) struct Lifetime {
     pub first: Option<Version>,
@@ -55,13 +55,14 @@ impl Lifetime {
         }
     }
 
-    /// From a cell such as `1.22..1.29`, where either end may be left out.
+    /// Parses a cell such as `1.22..1.29`, where either end may be left out.
     pub fn of_range(cell: &str) -> Self {
         let (first, last) = cell.split_once("..").unwrap_or_default();
         Self::new(first, last)
     }
 
-    /// For a table of the checked releases, which cannot tell where between two of them a change came.
+    /// Whether a release may be in the range. The tables cover only checked releases, so one
+    /// between two of those counts if either neighbour does.
     pub fn may_include(self, version: Version) -> bool {
         self.includes(version)
             || (!is_past_checked(version)
@@ -76,7 +77,7 @@ impl Lifetime {
 
 pub(crate) struct Gate {
     pub lifetime: Lifetime,
-    /// From which minor it has only one value, and that value.
+    /// The minor from which the gate is locked, and the value that it is locked to.
     pub locked: Option<(Version, bool)>,
 }
 
@@ -113,7 +114,7 @@ pub(crate) fn flag_names(component: Component) -> impl Iterator<Item = &'static 
 
 pub(crate) struct KnownFlag {
     pub lifetime: Lifetime,
-    /// Of its value; empty for any text.
+    /// The form of the flag's value, which is empty if any text will do.
     pub form: &'static str,
 }
 

@@ -1,4 +1,4 @@
-/// The rows of a table in `src/data`, each with missing cells as empty ones.
+/// Splits a table from `src/base/data` into rows. Missing cells are empty.
 pub(crate) fn rows<const N: usize>(
     table: &'static str,
 ) -> impl DoubleEndedIterator<Item = [&'static str; N]> {

@@ -83,7 +83,7 @@ impl Taint {
         Self::new(key, value, TaintEffect::parse(effect, any_case)?)
     }
 
-    /// A node has at most one taint of each key and effect.
+    /// Returns the key and the effect. A node has at most one taint with each such pair.
     pub(crate) fn identity(&self) -> (&str, TaintEffect) {
         (&self.key, self.effect)
     }

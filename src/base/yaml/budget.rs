@@ -11,7 +11,7 @@ pub(crate) struct Size {
 }
 
 impl Size {
-    /// What a taint or a mount costs a node, however short its form: a map of three fields.
+    /// The size of a taint or a mount, however it was written: a map of three fields.
     pub const LONG_FORM: Self = Self {
         values: 7,
         bytes: 0,
@@ -24,9 +24,9 @@ impl Size {
         }
     }
 
-    pub fn of(node: &Value) -> Self {
-        let mut size = Self::text(node.as_str().unwrap_or_default());
-        match &node.value {
+    pub fn of(tree: &Value) -> Self {
+        let mut size = Self::text(tree.as_str().unwrap_or_default());
+        match &tree.value {
             ValueKind::Null | ValueKind::Plain(_) | ValueKind::Text(_) => {}
             ValueKind::List(items) => {
                 for item in items {

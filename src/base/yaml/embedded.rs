@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::base::diagnostic::Origin;
 
-/// Where a stretch of a scalar starts in the scalar and, if it stands in the file as it is, there.
+/// The start of a stretch of text in the scalar, and in the file if it appears there verbatim.
 type Stretch = (usize, Option<usize>);
 
 /// Says where the values in a piece of YAML come from.
@@ -47,7 +47,7 @@ impl Locator {
     }
 }
 
-/// A `|` block has its lines as they are in the file, but for a line with a variable.
+/// Maps the lines of a `|` block to the file. A line with a variable has no match there.
 fn in_block(text: &str, written: &str, start: usize) -> Vec<Stretch> {
     let mut written = with_offsets(written).skip_while(|(_, line)| line.trim().is_empty());
     let mut stretches = Vec::new();
@@ -64,7 +64,8 @@ fn in_block(text: &str, written: &str, start: usize) -> Vec<Stretch> {
     stretches
 }
 
-/// Programs write patches in quotes. There, white space is folded or escaped, and the rest is in order.
+/// Maps a quoted scalar to the file. Its white space may be folded or escaped, but the other
+/// characters appear in order.
 fn in_quotes(text: &str, written: &str, start: usize) -> Option<Vec<Stretch>> {
     let escape = match written.chars().next()? {
         '"' => '\\',

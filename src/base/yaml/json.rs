@@ -1,4 +1,4 @@
-//! The tree as kind's patching sees it: JSON.
+//! Converts the tree to and from JSON, which is how kind's patching sees it.
 
 use serde_json::Value as Json;
 

@@ -1,4 +1,4 @@
-//! Text to trees. Aliases and merge keys are resolved here, within the limits.
+//! Parses YAML text into trees, and resolves aliases and merge keys within the limits.
 
 use std::collections::HashMap;
 
@@ -30,7 +30,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The documents of a source that are not empty: at least one.
+    /// Parses a source, and returns its non-empty documents. Having none is an error.
     pub fn file(&mut self, index: usize, findings: &mut Findings) -> Option<Vec<Value>> {
         let source = self.sources.get(index)?;
         if let Some(fault) = &source.fault {
@@ -56,7 +56,7 @@ impl<'a> Reader<'a> {
         Some(documents)
     }
 
-    /// The documents inside a string, such as a patch.
+    /// Parses the documents inside a string, such as a patch.
     pub fn embedded(&mut self, text: &Traced<String>, findings: &mut Findings) -> Vec<Value> {
         if self.budget.is_exhausted() {
             return Vec::new();
@@ -90,7 +90,7 @@ impl<'a> Reader<'a> {
             match builder.next()? {
                 (Event::StreamEnd { .. }, _) => return Ok(documents),
                 (event, origin) if event.is_node() => {
-                    let document = builder.node(event, origin, 0)?;
+                    let document = builder.value(event, origin, 0)?;
                     if !document.is_null() {
                         documents.push(document);
                     }
@@ -102,7 +102,7 @@ impl<'a> Reader<'a> {
 }
 
 struct Anchor {
-    node: Value,
+    value: Value,
     size: Size,
     height: usize,
 }
@@ -112,7 +112,7 @@ struct Builder<'a> {
     text: &'a str,
     locator: Locator,
     anchors: HashMap<usize, Anchor>,
-    /// The deepest level reached inside the node being built.
+    /// The deepest level reached inside the value being built.
     deepest: usize,
     budget: &'a mut Budget,
     serial: &'a mut u32,
@@ -136,60 +136,62 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn node(&mut self, event: Event<'a>, origin: Origin, depth: usize) -> Parsed<Value> {
+    fn value(&mut self, event: Event<'a>, origin: Origin, depth: usize) -> Parsed<Value> {
         let deepest_before = self.deepest;
         self.deepest = depth;
         let anchor = event.anchor_id();
         let tag = event.tag().cloned();
-        let mut node = match event {
+        let mut value = match event {
             Event::Alias { anchor_id, .. } => self.alias(anchor_id, origin, depth)?,
             Event::SequenceStart { .. } => self.list(origin, depth + 1)?,
             Event::MappingStart { .. } => self.map(origin, depth + 1)?,
-            Event::Scalar { value, style, .. } => {
-                self.budget.spend(Size::text(&value), origin)?;
+            Event::Scalar {
+                value: text, style, ..
+            } => {
+                self.budget.spend(Size::text(&text), origin)?;
                 let is_string = tag
                     .as_ref()
                     .is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
                 match style {
-                    ScalarStyle::Plain { .. } if !is_string && is_null(&value) => {
+                    ScalarStyle::Plain { .. } if !is_string && is_null(&text) => {
                         Value::new(ValueKind::Null, origin)
                     }
-                    ScalarStyle::Plain { .. } if !is_string => Value::plain(value, origin),
-                    _ => Value::text(value, origin),
+                    ScalarStyle::Plain { .. } if !is_string => Value::plain(text, origin),
+                    _ => Value::text(text, origin),
                 }
             }
             _ => Value::new(ValueKind::Null, origin),
         };
         if let Some(tag) = tag.filter(Tag::is_custom) {
-            node = self.tagged(node, &tag);
+            value = self.tagged(value, &tag);
         }
         if let Some(anchor) = anchor {
             // The copy is paid for too: anchors inside anchors would multiply it.
-            let size = Size::of(&node);
+            let size = Size::of(&value);
             self.budget.spend(size, origin)?;
             self.anchors.insert(
                 anchor,
                 Anchor {
-                    node: node.clone(),
+                    value: value.clone(),
                     size,
                     height: self.deepest - depth,
                 },
             );
         }
         self.deepest = self.deepest.max(deepest_before);
-        Ok(node)
+        Ok(value)
     }
 
-    fn tagged(&mut self, node: Value, tag: &Tag) -> Value {
-        let origin = node.origin;
+    fn tagged(&mut self, value: Value, tag: &Tag) -> Value {
+        let origin = value.origin;
         if tag.parts() == ("!", "reset") {
-            return Value::new(ValueKind::Reset(Box::new(node)), origin);
+            return Value::new(ValueKind::Reset(Box::new(value)), origin);
         }
         let message = format!("unknown tag {}", quoted(&tag.original()));
         let help = "the only tag is `!reset`; put quotes around text that starts with `!`";
         self.findings
             .push(Finding::error(Code::YamlSyntax, origin, message).help(help));
-        node
+        value
     }
 
     fn alias(&mut self, id: usize, origin: Origin, depth: usize) -> Parsed<Value> {
@@ -206,7 +208,7 @@ impl<'a> Builder<'a> {
         self.budget.spend(anchor.size, origin)?;
         self.deepest = depth + anchor.height;
         check_depth(self.deepest, origin)?;
-        Ok(anchor.node.retraced(&|anchored| anchored.through(origin)))
+        Ok(anchor.value.retraced(&|anchored| anchored.through(origin)))
     }
 
     fn list(&mut self, start: Origin, depth: usize) -> Parsed<Value> {
@@ -274,7 +276,7 @@ impl<'a> Builder<'a> {
         if !event.is_node() {
             return Ok(None);
         }
-        self.node(event, origin, depth).map(Some)
+        self.value(event, origin, depth).map(Some)
     }
 
     fn duplicate(&self, first: Origin, key: &Traced<String>, is_scalar: bool) -> Finding {

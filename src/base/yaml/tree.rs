@@ -3,6 +3,7 @@ use indexmap::map::MutableKeys;
 
 use crate::base::diagnostic::{Origin, Traced};
 
+/// A YAML value, with the place where it was written.
 pub(crate) type Value = Traced<ValueKind>;
 pub(crate) type Map = IndexMap<Traced<String>, Value, foldhash::fast::RandomState>;
 
@@ -82,7 +83,7 @@ impl Value {
         Self::new(ValueKind::List(items.into_iter().collect()), origin)
     }
 
-    /// A map whose keys stand where their values do.
+    /// Builds a map in which each key has the origin of its value.
     pub fn map<K: Into<String>>(
         entries: impl IntoIterator<Item = (K, Self)>,
         origin: Origin,
@@ -107,7 +108,7 @@ impl Value {
         Self::from_entries([], origin)
     }
 
-    /// A copy in which every key and value has the origin that `change` makes of its own.
+    /// Returns a copy with `change` applied to the origin of every key and value.
     pub fn retraced(&self, change: &dyn Fn(Origin) -> Origin) -> Self {
         let origin = change(self.origin);
         match &self.value {
@@ -251,7 +252,7 @@ impl Value {
         Self::from_entries(changes, wanted.origin)
     }
 
-    /// Equality, however the scalars are quoted.
+    /// Whether two values are equal as JSON, however their scalars are quoted.
     pub fn means_the_same_as(&self, other: &Self) -> bool {
         self == other || self.to_json() == other.to_json()
     }

@@ -6,17 +6,17 @@ use std::fmt::Write;
 use super::scalar::is_null;
 use super::{Value, ValueKind, parse_bool};
 
-/// A document in block style. Plain scalars are written as they are.
-pub(crate) fn write(node: &Value) -> String {
+/// Writes a document in block style. Plain scalars are written as they are.
+pub(crate) fn write(tree: &Value) -> String {
     let mut out = String::new();
-    write_node(&mut out, node, 0);
+    write_value(&mut out, tree, 0);
     out
 }
 
 /// Writes from the cursor, which stands at column `indent`, to the end of a line.
-fn write_node(out: &mut String, node: &Value, indent: usize) {
+fn write_value(out: &mut String, tree: &Value, indent: usize) {
     let pad = |out: &mut String, width: usize| out.extend(std::iter::repeat_n(' ', width));
-    match &node.value {
+    match &tree.value {
         ValueKind::Map(map) if !map.is_empty() => {
             for (index, (key, value)) in map.iter().enumerate() {
                 pad(out, if index == 0 { 0 } else { indent });
@@ -27,14 +27,14 @@ fn write_node(out: &mut String, node: &Value, indent: usize) {
                 } else {
                     out.push_str(": ");
                 }
-                write_node(out, value, indent + 2);
+                write_value(out, value, indent + 2);
             }
         }
         ValueKind::List(items) if !items.is_empty() => {
             for (index, item) in items.iter().enumerate() {
                 pad(out, if index == 0 { 0 } else { indent });
                 out.push_str("- ");
-                write_node(out, item, indent + 2);
+                write_value(out, item, indent + 2);
             }
         }
         ValueKind::Map(_) => out.push_str("{}\n"),
@@ -44,11 +44,11 @@ fn write_node(out: &mut String, node: &Value, indent: usize) {
             out.extend([text, "\n"]);
         }
         ValueKind::Plain(text) | ValueKind::Text(text) => out.extend([&*write_string(text), "\n"]),
-        ValueKind::Reset(inner) => write_node(out, inner, indent),
+        ValueKind::Reset(inner) => write_value(out, inner, indent),
     }
 }
 
-/// A string, bare only if no reader could take it for anything else.
+/// Writes a string, without quotes only if no reader could take it for anything else.
 pub(crate) fn write_string(text: &str) -> Cow<'_, str> {
     let is_word = text.starts_with(|first: char| first.is_ascii_alphabetic() || first == '/')
         && text
@@ -61,7 +61,7 @@ pub(crate) fn write_string(text: &str) -> Cow<'_, str> {
     }
 }
 
-/// A string in double quotes, valid in both YAML and TOML.
+/// Writes a string in double quotes, which is valid in both YAML and TOML.
 pub(crate) fn escaped(text: &str) -> String {
     let mut out = String::with_capacity(text.len() + 2);
     out.push('"');

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::outline::{Link, children};
 use crate::base::yaml::Value;
 
-/// Text in place of some bytes.
+/// A range of bytes, and the text that replaces it.
 pub(super) type Splice = (Range<usize>, String);
 
 #[derive(Clone, Copy)]
@@ -33,8 +33,8 @@ impl<'a> Lines<'a> {
         )
     }
 
-    /// What stands on a line before `offset`.
-    fn lead(self, offset: usize) -> Option<&'a str> {
+    /// Returns the part of a line before `offset`.
+    fn line_prefix(self, offset: usize) -> Option<&'a str> {
         self.0.get(self.line_start(offset)?..offset)
     }
 
@@ -48,13 +48,13 @@ impl<'a> Lines<'a> {
             .is_some_and(|text| text.starts_with(['{', '[']))
     }
 
-    /// The whole lines of an entry or an item that has lines of its own.
+    /// Returns the range of an entry's or item's whole lines, unless it shares a line with another.
     pub fn block(self, link: Link<'_>) -> Option<Range<usize>> {
         if self.is_flow(link.parent) {
             return None;
         }
         let mut start = self.line_start(link.start())?;
-        if link.key.is_some() && !self.lead(link.start())?.trim().is_empty() {
+        if link.key.is_some() && !self.line_prefix(link.start())?.trim().is_empty() {
             return None;
         }
         // The text of a `|` block starts below its dash.
@@ -101,7 +101,7 @@ impl<'a> Lines<'a> {
         Some(end)
     }
 
-    /// What is left of some lines without their YAML.
+    /// Returns only the comments in a range of lines.
     pub fn comments(self, lines: Range<usize>) -> String {
         let mut comments = String::new();
         for line in Self(&self.0[..lines.end]).starting_at(lines.start) {
@@ -114,7 +114,7 @@ impl<'a> Lines<'a> {
         comments
     }
 
-    /// Its comments stay.
+    /// Removes an entry or an item, and keeps its comments.
     pub fn remove(self, link: Link<'_>) -> Option<Splice> {
         if let Some(block) = self.block(link) {
             return Some((block.clone(), self.comments(block)));
@@ -152,7 +152,7 @@ impl<'a> Lines<'a> {
                 );
             }
             let lines = entries.iter().map(|entry| format!("  {entry}"));
-            return self.before(neighbour, [format!("{as_key}:")].into_iter().chain(lines));
+            return self.insert_before(neighbour, [format!("{as_key}:")].into_iter().chain(lines));
         };
         let last = children(map).last();
         if self.is_flow(map) {
@@ -161,7 +161,7 @@ impl<'a> Lines<'a> {
                 None => at(map.origin.shown().start + 1, entries.join(", ")),
             };
         }
-        // With no entry yet, they go below the key.
+        // In an empty map, the entries go below its key.
         let (above, deeper) = match last {
             Some(last) => (last, 0),
             None => (
@@ -182,22 +182,22 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// Lines at the depth of an entry, just before it.
-    fn before(self, link: Link<'_>, lines: impl Iterator<Item = String>) -> Option<Splice> {
-        let (lead, ending) = (self.lead(link.start())?, self.ending());
-        let indent = " ".repeat(lead.len());
+    /// Inserts lines just before an entry, at its indentation.
+    fn insert_before(self, link: Link<'_>, lines: impl Iterator<Item = String>) -> Option<Splice> {
+        let (line_prefix, ending) = (self.line_prefix(link.start())?, self.ending());
+        let indent = " ".repeat(line_prefix.len());
         let (mut start, mut text) = (link.start(), String::new());
         for line in lines {
             text.extend([line.as_str(), ending, &indent]);
         }
-        if lead.trim().is_empty() {
-            start -= lead.len();
+        if line_prefix.trim().is_empty() {
+            start -= line_prefix.len();
             text = indent.clone() + &text[..text.len() - indent.len()];
         }
         Some((start..start, text))
     }
 
-    /// A copy of a list's item, as the first of the list `field` beside `neighbour`.
+    /// Copies a list's item to the start of the list `field` beside `neighbour`.
     pub fn copy_item(self, item: Link<'_>, neighbour: Link<'_>, field: &str) -> Option<Splice> {
         let text = &self.0[self.block(item)?];
         let own = indentation(text);
@@ -208,7 +208,7 @@ impl<'a> Lines<'a> {
         lines.pop_if(|line| line.is_empty());
         let Some(list) = neighbour.parent.get(field) else {
             self.block(neighbour)?;
-            return self.before(neighbour, [format!("{field}:")].into_iter().chain(lines));
+            return self.insert_before(neighbour, [format!("{field}:")].into_iter().chain(lines));
         };
         let start = self.block(children(list).next()?)?.start;
         let indent = " ".repeat(indentation(&self.0[start..]));
@@ -221,7 +221,7 @@ impl<'a> Lines<'a> {
         ))
     }
 
-    /// Each place in a range where `word` stands by itself.
+    /// Finds each occurrence of a whole word in a range, outside comments.
     pub fn find(self, word: &str, within: Range<usize>) -> Vec<Range<usize>> {
         if word.is_empty() {
             return Vec::new();

@@ -1,4 +1,5 @@
-//! Makes the cures that are certain, and keeps each only if the file is the better for it.
+//! `check --fix` applies the fixes that are certain. It checks the file again after each one, and
+//! keeps the fix only if the file has improved.
 
 mod lines;
 mod obstacle;
@@ -19,42 +20,43 @@ use crate::base::options::Options;
 use crate::compile::pipeline;
 use crate::compile::pipeline::Survey;
 
-/// A cure may show the next fault, such as a bad value under a key that was misspelt.
-const MOST_PASSES: usize = 12;
+/// The most passes over a file. A fix may reveal another problem, such as a bad value under a
+/// misspelt key.
+const MAX_PASSES: usize = 12;
 /// Up to this many findings of one code are tried one at a time, and more in batches.
-const FEW: usize = 16;
-/// What it costs to check the smallest file, in bytes of a large one.
-const LEAST_COST: usize = 16 << 10;
+const BATCH_THRESHOLD: usize = 16;
+/// The least that one check is charged, in bytes, since even a tiny file takes time.
+const MIN_CHECK_COST: usize = 16 << 10;
 
-/// What [`fix`](crate::fix) made of some files.
+/// The result of [`fix`](crate::fix).
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Mended {
     /// Each file as it should now be, whether it changed or not.
     pub sources: Vec<Source>,
-    /// What was mended, as it was when its turn came.
+    /// The problems that were fixed, each placed in the text as it was just before its fix.
     pub mended: Vec<Diagnostic>,
-    /// What is left. Each says why.
+    /// The remaining problems, each with the reason why it was not fixed.
     pub report: Report,
 }
 
 pub(crate) struct Fixer<'a> {
     pub options: &'a Options,
     pub host: &'a dyn Host,
-    /// Whether to make only the cures that change a word, so that each line stays where it is.
+    /// Whether to apply only fixes that change a word, so that line numbers stay the same.
     pub words_only: bool,
 }
 
-/// The files at one stage of being mended.
+/// The files after some fixes, with the result of checking them.
 struct Draft {
     sources: Vec<Source>,
     survey: Survey,
-    /// For each file, once it is needed: its outline, and whether it is JSON.
+    /// Each file's outline and whether it is JSON, worked out on first use.
     outlines: Vec<OnceCell<Result<(Outline, bool), Obstacle>>>,
 }
 
 /// How many more bytes may be checked.
-type Allowance = Cell<usize>;
+type ByteBudget = Cell<usize>;
 
 impl Fixer<'_> {
     fn draft(&self, sources: Vec<Source>) -> Draft {
@@ -68,51 +70,51 @@ impl Fixer<'_> {
 
     pub fn mend(&self, sources: &[Source]) -> Mended {
         let mut draft = self.draft(sources.to_vec());
-        let mut mended = Vec::new();
-        let allowance = Cell::new(limits::FIX_BYTES);
-        for _ in 0..MOST_PASSES {
-            let before = mended.len();
-            while let Some((cured, better)) = self.next_batch(&draft, &allowance) {
-                for finding in cured {
-                    mended.push(Diagnostic::new(finding, &draft.sources));
+        let mut applied = Vec::new();
+        let budget = Cell::new(limits::FIX_BYTES);
+        for _ in 0..MAX_PASSES {
+            let before = applied.len();
+            while let Some((fixed, better)) = self.next_batch(&draft, &budget) {
+                for finding in fixed {
+                    applied.push(Diagnostic::new(finding, &draft.sources));
                 }
                 draft = better;
             }
             let mut next = 0;
             while let Some(finding) = draft.survey.findings.get(next) {
-                let Ok((_, better)) = self.attempt(finding, &draft, &allowance) else {
+                let Ok((_, better)) = self.attempt(finding, &draft, &budget) else {
                     next += 1;
                     continue;
                 };
-                mended.push(Diagnostic::new(finding, &draft.sources));
+                applied.push(Diagnostic::new(finding, &draft.sources));
                 // If the list got shorter, the next finding has moved to this index.
                 if better.survey.findings.len() >= draft.survey.findings.len() {
                     next += 1;
                 }
                 draft = better;
             }
-            if mended.len() == before {
+            if applied.len() == before {
                 break;
             }
         }
         let report = draft.survey.report(&|finding, diagnostic| {
-            diagnostic.unmended = self
-                .attempt(finding, &draft, &allowance)
+            diagnostic.not_fixed = self
+                .attempt(finding, &draft, &budget)
                 .err()
                 .map(Obstacle::note);
         });
         Mended {
             sources: draft.sources,
-            mended,
+            mended: applied,
             report,
         }
     }
 
-    /// The report, with each cure that could be made by itself.
+    /// Returns the report, with replacements for each fix that would work by itself.
     pub fn propose(&self, sources: &[Source]) -> Report {
-        let (draft, allowance) = (self.draft(sources.to_vec()), Cell::new(limits::FIX_BYTES));
+        let (draft, budget) = (self.draft(sources.to_vec()), Cell::new(limits::FIX_BYTES));
         draft.survey.report(&|finding, diagnostic| {
-            if let Ok((splices, _)) = self.attempt(finding, &draft, &allowance) {
+            if let Ok((splices, _)) = self.attempt(finding, &draft, &budget) {
                 let text = sources[finding.origin.layer()].text();
                 diagnostic.replacements = splices
                     .into_iter()
@@ -126,20 +128,20 @@ impl Fixer<'_> {
         &self,
         finding: &Finding,
         draft: &Draft,
-        allowance: &Allowance,
+        budget: &ByteBudget,
     ) -> Result<(Vec<Splice>, Draft), Obstacle> {
         let splices = self.splices(finding, draft)?;
-        let better = self.try_out(&[finding], splices.clone(), draft, allowance)?;
+        let better = self.apply_and_check(&[finding], splices.clone(), draft, budget)?;
         Ok((splices, better))
     }
 
-    /// Cures many findings of one code at once. To check the file after each would take quadratic time.
+    /// Fixes many findings of one code at once, since a check after each would take quadratic time.
     fn next_batch<'d>(
         &self,
         draft: &'d Draft,
-        allowance: &Allowance,
+        budget: &ByteBudget,
     ) -> Option<(Vec<&'d Finding>, Draft)> {
-        if draft.survey.findings.len() <= FEW {
+        if draft.survey.findings.len() <= BATCH_THRESHOLD {
             return None;
         }
         let mut batches: BTreeMap<_, Vec<(&Finding, Vec<Splice>)>> = BTreeMap::new();
@@ -153,31 +155,31 @@ impl Fixer<'_> {
         }
         batches
             .values()
-            .find_map(|batch| self.harmless_part(batch, draft, allowance))
+            .find_map(|batch| self.bisect(batch, draft, budget))
     }
 
-    /// Halves a batch until the cures that do harm are set apart, and makes the rest.
-    fn harmless_part<'d>(
+    /// Applies the harmless part of a batch, which it finds by bisection.
+    fn bisect<'d>(
         &self,
         batch: &[(&'d Finding, Vec<Splice>)],
         draft: &Draft,
-        allowance: &Allowance,
+        budget: &ByteBudget,
     ) -> Option<(Vec<&'d Finding>, Draft)> {
         let (mut kept, mut best) = (Vec::new(), None);
         let mut pending = vec![batch];
         while let Some(part) = pending.pop() {
-            if part.len() <= FEW || allowance.get() == 0 {
+            if part.len() <= BATCH_THRESHOLD || budget.get() == 0 {
                 continue;
             }
             let tried = [&kept, part].concat();
-            let cured: Vec<&Finding> = tried.iter().map(|(finding, _)| *finding).collect();
+            let fixed: Vec<&Finding> = tried.iter().map(|(finding, _)| *finding).collect();
             let splices = tried
                 .iter()
                 .flat_map(|(_, splices)| splices)
                 .cloned()
                 .collect();
-            if let Ok(better) = self.try_out(&cured, splices, draft, allowance) {
-                (kept, best) = (tried, Some((cured, better)));
+            if let Ok(better) = self.apply_and_check(&fixed, splices, draft, budget) {
+                (kept, best) = (tried, Some((fixed, better)));
             } else {
                 let (first, second) = part.split_at(part.len() / 2);
                 pending.extend([second, first]);
@@ -186,11 +188,11 @@ impl Fixer<'_> {
         best
     }
 
-    /// The edits that make a finding's cures, if those are certain.
+    /// Returns the text edits for a finding's fixes, if those are certain.
     fn splices(&self, finding: &Finding, draft: &Draft) -> Result<Vec<Splice>, Obstacle> {
-        let is_word = |cure: &Fix| {
+        let is_word = |fix: &Fix| {
             matches!(
-                cure,
+                fix,
                 Fix::Respell { .. } | Fix::Write { key: "", .. } | Fix::Unquote
             )
         };
@@ -198,7 +200,7 @@ impl Fixer<'_> {
             || finding
                 .cures
                 .iter()
-                .any(|cure| matches!(cure, Fix::ByHand(_)) || (self.words_only && !is_word(cure)))
+                .any(|fix| matches!(fix, Fix::ByHand(_)) || (self.words_only && !is_word(fix)))
         {
             return Err(Obstacle::Choice);
         }
@@ -206,7 +208,7 @@ impl Fixer<'_> {
             && finding
                 .cures
                 .iter()
-                .any(|cure| matches!(cure, Fix::Remove { .. } | Fix::Add { .. }))
+                .any(|fix| matches!(fix, Fix::Remove { .. } | Fix::Add { .. }))
         {
             return Err(Obstacle::Assumption);
         }
@@ -228,18 +230,18 @@ impl Fixer<'_> {
         splices::of(finding, source.text(), *is_json, outline)
     }
 
-    /// Makes edits to one file, and returns the result if it is the better for them.
-    fn try_out(
+    /// Applies edits to one file, and returns the new draft if it is an improvement.
+    fn apply_and_check(
         &self,
-        cured: &[&Finding],
+        fixed: &[&Finding],
         splices: Vec<Splice>,
         draft: &Draft,
-        allowance: &Allowance,
+        budget: &ByteBudget,
     ) -> Result<Draft, Obstacle> {
-        if allowance.get() == 0 {
+        if budget.get() == 0 {
             return Err(Obstacle::Limit);
         }
-        let layer = cured.first().ok_or(Obstacle::Choice)?.origin.layer();
+        let layer = fixed.first().ok_or(Obstacle::Choice)?.origin.layer();
         let old = draft.sources[layer].text();
         let text = apply_splices(old, splices).ok_or(Obstacle::Layout)?;
         if splices::is_json(old) && !splices::is_json(&text) {
@@ -248,9 +250,9 @@ impl Fixer<'_> {
         let mut sources = draft.sources.clone();
         sources[layer] = sources[layer].with_text(&text);
         let cost: usize = sources.iter().map(|source| source.text().len()).sum();
-        allowance.set(allowance.get().saturating_sub(cost.max(LEAST_COST)));
+        budget.set(budget.get().saturating_sub(cost.max(MIN_CHECK_COST)));
         let better = self.draft(sources);
-        if verdict::is_good(cured, &draft.survey, &better.survey) {
+        if verdict::is_improvement(fixed, &draft.survey, &better.survey) {
             Ok(better)
         } else {
             Err(Obstacle::Loss)

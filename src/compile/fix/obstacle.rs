@@ -1,4 +1,4 @@
-/// Why a finding is left as it is.
+/// The reason why `--fix` leaves a finding alone.
 #[derive(Clone, Copy)]
 pub(super) enum Obstacle {
     Choice,

@@ -1,4 +1,4 @@
-//! A file's tree together with those of its patches, to find what stands at a place.
+//! A file's YAML tree with its patches parsed too, for finding the value at a byte offset.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -11,20 +11,20 @@ use crate::compile::pipeline::kind_config_in;
 pub(super) const PATCHES: &str = "kubeadmConfigPatches";
 
 pub(super) struct Outline {
-    /// With each patch as a list of its documents, at the place of its text.
+    /// The file's tree, in which each patch's text is replaced by the list of its documents.
     root: Value,
-    /// The text that aliases repeat.
+    /// The byte ranges that aliases repeat.
     shared: Vec<Range<usize>>,
-    /// For each collection that was searched, where each member starts, with its index, in the order of the text.
+    /// A cache of each searched collection's members, as sorted pairs of start offset and index.
     starts: RefCell<HashMap<usize, Vec<(usize, usize)>>>,
 }
 
-/// One step down the tree.
+/// One entry of a map or item of a list, with its parent.
 #[derive(Clone, Copy)]
 pub(super) struct Link<'a> {
     pub parent: &'a Value,
     pub index: usize,
-    /// `None` in a list.
+    /// The entry's key, or `None` for an item of a list.
     pub key: Option<&'a Traced<String>>,
     pub value: &'a Value,
 }
@@ -34,7 +34,7 @@ impl Outline {
         let mut reader = Reader::new(sources);
         let documents = reader.file(layer, &mut Findings::default())?;
         let mut root = kind_config_in(&documents).or(documents.first())?.clone();
-        open_patches(&mut root, &mut reader);
+        parse_patches(&mut root, &mut reader);
         let mut shared = Vec::new();
         collect_shared(&root, &mut shared);
         Some(Self {
@@ -48,7 +48,7 @@ impl Outline {
         self.shared.iter().any(|range| range.contains(&offset))
     }
 
-    /// The way to the key or the value that holds `offset`.
+    /// Returns the links from the root to the key or value that holds `offset`.
     pub fn path_to(&self, offset: usize) -> Vec<Link<'_>> {
         let (mut path, mut parent) = (Vec::new(), &self.root);
         while let Some(link) = self.last_child_before(parent, offset) {
@@ -111,16 +111,18 @@ pub(super) fn children(parent: &Value) -> impl Iterator<Item = Link<'_>> {
     })
 }
 
-fn open_patches(node: &mut Value, reader: &mut Reader<'_>) {
-    match &mut node.value {
-        ValueKind::List(items) => items.iter_mut().for_each(|item| open_patches(item, reader)),
+fn parse_patches(tree: &mut Value, reader: &mut Reader<'_>) {
+    match &mut tree.value {
+        ValueKind::List(items) => items
+            .iter_mut()
+            .for_each(|item| parse_patches(item, reader)),
         ValueKind::Reset(inner) => {
-            open_patches(inner, reader);
-            *node = std::mem::take(inner);
+            parse_patches(inner, reader);
+            *tree = std::mem::take(inner);
         }
         ValueKind::Map(map) => {
             for (key, value) in map.iter_mut() {
-                open_patches(value, reader);
+                parse_patches(value, reader);
                 let (PATCHES, ValueKind::List(patches)) = (key.as_str(), &mut value.value) else {
                     continue;
                 };
@@ -135,8 +137,8 @@ fn open_patches(node: &mut Value, reader: &mut Reader<'_>) {
     }
 }
 
-fn collect_shared(node: &Value, shared: &mut Vec<Range<usize>>) {
-    for link in children(node) {
+fn collect_shared(tree: &Value, shared: &mut Vec<Range<usize>>) {
+    for link in children(tree) {
         if let Some(key) = link.key
             && key.origin.alias().is_some()
         {

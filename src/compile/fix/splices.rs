@@ -1,4 +1,4 @@
-//! From a finding's cures to edits of its file.
+//! Turns a finding's fixes into edits of its file's text.
 
 use super::lines::{Lines, Splice};
 use super::obstacle::Obstacle;
@@ -10,11 +10,11 @@ struct Editor<'a> {
     lines: Lines<'a>,
     outline: &'a Outline,
     is_json: bool,
-    /// The finding's place.
+    /// The origin of the finding.
     origin: Origin,
 }
 
-/// In order, and apart from one another.
+/// Returns the edits for a finding, sorted and without overlaps.
 pub(super) fn of(
     finding: &Finding,
     text: &str,
@@ -28,8 +28,8 @@ pub(super) fn of(
         origin: finding.origin,
     };
     let mut all = Vec::new();
-    for cure in &finding.cures {
-        let place = match cure {
+    for fix in &finding.cures {
+        let place = match fix {
             Fix::Unpin(place)
             | Fix::MoveLabels {
                 argument: place, ..
@@ -42,8 +42,8 @@ pub(super) fn of(
         if place.layer() != finding.origin.layer() {
             return Err(Obstacle::Layout);
         }
-        editor.check_editable(cure, place)?;
-        match editor.splices(cure, place) {
+        editor.check_editable(fix, place)?;
+        match editor.splices(fix, place) {
             Some(splices) if !splices.is_empty() => all.extend(splices),
             _ => return Err(Obstacle::Layout),
         }
@@ -138,7 +138,7 @@ impl Editor<'_> {
             written == from && parse_bool(from).is_none() && parse_bool(to).is_some();
         if becomes_boolean && Self::patch_text(path).is_some() {
             self.quoted(to, path)
-        } else if self.holder_quote(path) == Some('"') {
+        } else if self.enclosing_quote(path) == Some('"') {
             to.replace('"', "\\\"")
         } else {
             to.into()
@@ -229,8 +229,8 @@ impl Editor<'_> {
         Some(path.get(depth + 1)?.value)
     }
 
-    /// The quotes around the text that a path leads into, if that is a patch.
-    fn holder_quote(&self, path: &[Link<'_>]) -> Option<char> {
+    /// Returns the quote character around the patch or the quoted scalar that a path leads into.
+    fn enclosing_quote(&self, path: &[Link<'_>]) -> Option<char> {
         let scalar = match (Self::patch_text(path), path.last()) {
             (Some(patch), _) => patch,
             (None, Some(link)) if matches!(link.value.value, ValueKind::Text(_)) => link.value,
@@ -244,14 +244,15 @@ impl Editor<'_> {
     }
 
     fn quoted(&self, text: &str, path: &[Link<'_>]) -> String {
-        if self.holder_quote(path) == Some('"') {
+        if self.enclosing_quote(path) == Some('"') {
             format!("'{text}'")
         } else {
             format!("\"{text}\"")
         }
     }
 
-    /// Takes out an entry, and with it each map that would be null without it. In a patch, a null removes kind's own.
+    /// Removes an entry, and each map that would become null without it. In a patch, a null would
+    /// delete kind's own value.
     fn remove(&self, path: &[Link<'_>]) -> Option<Splice> {
         let entry = path.iter().rposition(|link| link.key.is_some())?;
         let mut top = entry;
@@ -263,7 +264,7 @@ impl Editor<'_> {
                 .iter()
                 .any(|key| link.is_under(key))
         };
-        let is_all_it_says = !is_header(path[top])
+        let is_only_setting = !is_header(path[top])
             && children(path[top].parent)
                 .filter(|link| !is_header(*link))
                 .count()
@@ -271,7 +272,7 @@ impl Editor<'_> {
         // From the list of patches, the way leads through a patch and a document to its entries.
         if let [.., patches, patch, document] = path[..top]
             && patches.is_under(PATCHES)
-            && is_all_it_says
+            && is_only_setting
             && document.parent.items().len() == 1
         {
             let is_only_patch = patch.parent.items().len() == 1;

@@ -1,16 +1,16 @@
-//! Whether some edits made a file better, judged by what `check` finds before and after them.
+//! Decides whether edits improved a file, by comparing what `check` finds before and after them.
 
 use std::collections::HashSet;
 
 use crate::base::diagnostic::{Code, Finding, Findings, Fix, Origin};
 use crate::compile::pipeline::Survey;
 
-/// `cured` are findings of one code, in one file.
-pub(super) fn is_good(cured: &[&Finding], before: &Survey, after: &Survey) -> bool {
-    is_better(cured, before, after) && !loses_a_setting(cured, before, after)
+/// Whether to keep the edits for `fixed`, which are findings of one code in one file.
+pub(super) fn is_improvement(fixed: &[&Finding], before: &Survey, after: &Survey) -> bool {
+    has_fewer_problems(fixed, before, after) && !loses_a_setting(fixed, before, after)
 }
 
-fn is_better(fixed: &[&Finding], before: &Survey, after: &Survey) -> bool {
+fn has_fewer_problems(fixed: &[&Finding], before: &Survey, after: &Survey) -> bool {
     let Some(code) = fixed.first().map(|finding| finding.code) else {
         return false;
     };

@@ -31,13 +31,13 @@ pub(super) struct Decoder<'a, 'f> {
 }
 
 impl<'a, 'f> Decoder<'a, 'f> {
-    pub fn new(node: &'a Value, name: &'a str, state: &'a State<'f>) -> Self {
-        match &node.value {
+    pub fn new(tree: &'a Value, name: &'a str, state: &'a State<'f>) -> Self {
+        match &tree.value {
             ValueKind::Reset(inner) => Self::new(inner, name, state),
             value => Self {
                 value,
                 text: value.as_str(),
-                origin: node.origin,
+                origin: tree.origin,
                 name,
                 state,
             },
@@ -79,7 +79,7 @@ impl<'a, 'f> Decoder<'a, 'f> {
         Ok(entries.filter(|(key, value)| !key.is_pruned() && !value.is_pruned()))
     }
 
-    /// The members of this collection from where an earlier attempt stopped.
+    /// Skips the members of a long collection that an earlier attempt has already decoded.
     fn resumed<I: Iterator>(self, members: I) -> impl Iterator<Item = I::Item> {
         let is_long = self
             .value
@@ -110,7 +110,7 @@ impl<'a, 'f> Decoder<'a, 'f> {
         Problem::new(Code::InvalidValue, message, help).into()
     }
 
-    /// kind reads a number or `true` only without quotes.
+    /// Refuses a quoted number or boolean in a kind config, as kind does.
     fn refuse_quotes(self, expected: &str) -> Result<(), DecodeError> {
         match (self.state.dialect, self.value) {
             (Dialect::Kind, ValueKind::Text(text)) => {
@@ -123,7 +123,8 @@ impl<'a, 'f> Decoder<'a, 'f> {
     fn integer<T: TryFrom<i128>>(self, expected: &str) -> Result<T, DecodeError> {
         let number = match self.state.dialect {
             Dialect::Topology => self.text.and_then(|text| match text.parse::<i128>() {
-                // Too large a count is then refused as such, and not as no number.
+                // A huge count is clamped, so that it is reported as too large and not as
+                // malformed.
                 Ok(number) => Some(number.min(u64::MAX.into())),
                 Err(error) if *error.kind() == IntErrorKind::PosOverflow => Some(u64::MAX.into()),
                 Err(_) => None,
@@ -203,7 +204,8 @@ macro_rules! integers {
 impl<'de> Deserializer<'de> for Decoder<'_, '_> {
     type Error = DecodeError;
 
-    /// The tree as it is. A quoted scalar arrives as a newtype, to tell it from a plain one.
+    /// Passes the tree on unchanged. A quoted scalar arrives as a newtype, to tell it from a plain
+    /// one.
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         match (self.value, self.text) {
             (ValueKind::List(_), _) => self.deserialize_seq(visitor),
@@ -305,7 +307,8 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, DecodeError> {
         if self.value.as_list().is_none() {
-            // Text is not quoted: a command that was written as one line may have a secret from a variable.
+            // The message omits the text, since a one-line command may hold a secret from a
+            // variable.
             let found = if self.text.is_some() {
                 "a single value".into()
             } else {

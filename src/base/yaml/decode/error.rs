@@ -7,7 +7,8 @@ use crate::base::diagnostic::{Code, Fix, Origin, Problem};
 pub(super) struct DecodeError {
     pub problem: Box<Problem>,
     pub origin: Origin,
-    /// A field is missing only because it was pruned or misspelt, which has been reported.
+    /// Whether a field is missing only because it was pruned or misspelt, which is already
+    /// reported.
     pub follows_from_another: bool,
 }
 
@@ -34,32 +35,26 @@ impl From<Problem> for DecodeError {
 /// A problem's code, message and help, and for a typo the wrong and the right word.
 type WireForm = (String, String, String, Option<(String, String)>);
 
-/// `serde` carries a type's error as one string, which [`DecodeError::custom`] takes apart again.
+/// Encodes a problem as the one string that `serde` can carry. [`DecodeError::custom`] decodes it.
 pub(in crate::base::yaml) fn wire_form(problem: &Problem) -> String {
-    let slip = match &*problem.cure {
+    let typo = match &*problem.fix {
         Fix::Respell { from, to } => Some((from, to)),
         _ => None,
     };
-    serde_json::json!([
-        problem.code,
-        problem.message,
-        problem.cure.to_string(),
-        slip
-    ])
-    .to_string()
+    serde_json::json!([problem.code, problem.message, problem.fix.to_string(), typo]).to_string()
 }
 
 impl serde::de::Error for DecodeError {
     fn custom<T: fmt::Display>(error: T) -> Self {
         let error = error.to_string();
-        let Ok((code, message, help, slip)) = serde_json::from_str::<WireForm>(&error) else {
+        let Ok((code, message, help, typo)) = serde_json::from_str::<WireForm>(&error) else {
             return Problem::new(Code::InvalidValue, error, "correct the value").into();
         };
-        let cure = slip.map_or(Fix::ByHand(help), |(from, to)| Fix::Respell { from, to });
+        let fix = typo.map_or(Fix::ByHand(help), |(from, to)| Fix::Respell { from, to });
         Problem::new(
             Code::from_name(&code).unwrap_or(Code::InvalidValue),
             message,
-            cure,
+            fix,
         )
         .into()
     }

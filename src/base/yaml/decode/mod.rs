@@ -33,7 +33,7 @@ pub(crate) fn has_newtype_at<T: DeserializeOwned>(path: &[&str], name: &str) -> 
     state.list_newtype.get() == name
 }
 
-/// The value, less any parts with errors. Those are in `findings`.
+/// Decodes a tree, leaving out the parts that have errors. Those are reported in `findings`.
 pub(crate) fn decode<T: DeserializeOwned>(
     root: &Value,
     dialect: Dialect,

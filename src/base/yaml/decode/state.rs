@@ -10,7 +10,7 @@ use crate::base::yaml::ValueKind;
 pub(crate) enum Dialect {
     /// A scalar takes its field's type, quoted or not.
     Topology,
-    /// As kind's reader: a quoted number is no number, and an empty string is no value.
+    /// As in kind, a quoted number is not a number, and an empty string counts as absent.
     Kind,
 }
 
