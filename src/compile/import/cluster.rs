@@ -1,4 +1,4 @@
-//! The fields that hold for the whole cluster.
+//! Imports the cluster-wide fields.
 
 use serde_json::{Map, Value as Json};
 
@@ -11,7 +11,7 @@ use crate::kind::{Config, defaults};
 use crate::kubeadm;
 
 impl Importer<'_> {
-    /// Writes them, and gives the fields for `allNodes.kubelet.config`.
+    /// Writes the cluster-wide fields, and returns those for `allNodes.kubelet.config`.
     pub(super) fn cluster(&self, topology: &mut Json) -> Json {
         let config = self.without_overridden_fields();
         let changes = |document: Document, actual: &Value| {
@@ -61,7 +61,7 @@ impl Importer<'_> {
             take_text(&mut cluster, &["etcd", "local", "dataDir"]),
         );
         put(topology, &["kubeProxy"], take_values(&mut kube_proxy));
-        // Each node's taints are stated on its pool.
+        // Each node's taints are set on its pool.
         kubelet.take(&["registerWithTaints"]);
         let kubelet_config = take_values(&mut kubelet);
 
@@ -90,8 +90,9 @@ impl Importer<'_> {
         kubelet_config
     }
 
-    /// The config with only those gates and APIs that no patch takes from any component. In a
-    /// topology an argument merges with the top-level field, so the others are said for each component.
+    /// Returns the config without the feature gates and APIs that a patch removes from some
+    /// component. In a topology the top-level field reaches every component, so those are set per
+    /// component.
     fn without_overridden_fields(&self) -> Config {
         let effect = self.effect;
         let argument = |component: Component, name: &str| -> std::collections::HashSet<&str> {
@@ -131,7 +132,7 @@ impl Importer<'_> {
     }
 }
 
-/// The merge patch from kind's document to the actual one.
+/// Returns the merge patch that turns kind's default document into the actual one.
 pub(super) fn changes(base: &Value, mut actual: Value) -> Value {
     // Arguments are removed one by one: a null for them all does nothing on v1beta4.
     for path in Component::ALL.map(Component::args_path) {
@@ -173,7 +174,7 @@ pub(super) fn take_arguments(changes: &mut Value, component: Component) -> Map<S
     all
 }
 
-/// Names beside kind's own. A list that leaves those out stays a raw patch.
+/// Takes the `certSANs` other than kind's own. A list that lacks kind's own stays a raw patch.
 fn take_cert_sans(changes: &mut Value, config: &Config) -> Option<Vec<String>> {
     let path = ["apiServer", "certSANs"];
     let own = ["localhost", config.networking.api_address()];
@@ -217,7 +218,7 @@ fn take_values(changes: &mut Value) -> Json {
     values.into()
 }
 
-/// What has no field.
+/// Returns a raw patch for the changes that no field of a topology can express.
 pub(super) fn raw_patch(document: Document, body: &Value) -> Option<String> {
     let mut body = body.clone();
     if document.is_kubeadms() {
@@ -230,8 +231,8 @@ pub(super) fn raw_patch(document: Document, body: &Value) -> Option<String> {
 }
 
 /// Drops the fields that kubeadm ignores, which have been reported as left out.
-fn drop_unknown(node: &mut Value, of_type: &Type) {
-    match (&mut node.value, of_type) {
+fn drop_unknown(tree: &mut Value, of_type: &Type) {
+    match (&mut tree.value, of_type) {
         (ValueKind::List(items), Type::List(item)) => {
             for each in items {
                 drop_unknown(each, item);

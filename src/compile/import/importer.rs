@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use crate::kind::EffectiveConfig;
 
-/// What the parts of an import share.
+/// The inputs that the parts of an import share.
 pub(super) struct Importer<'a> {
     pub effect: &'a EffectiveConfig<'a>,
     pub repair: bool,
@@ -12,7 +12,7 @@ pub(super) struct Importer<'a> {
     pub folders: Option<(PathBuf, PathBuf)>,
 }
 
-/// Sets a field unless its value says nothing.
+/// Sets the field at `path`, unless the value is null or an empty list or map.
 pub(super) fn put(target: &mut Json, path: &[&str], value: impl serde::Serialize) {
     let value = json!(value);
     let is_empty = match &value {

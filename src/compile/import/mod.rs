@@ -1,4 +1,4 @@
-//! From a kind config to a topology. It works from what the config comes to, not from how it is written.
+//! Converts a kind config to a topology. It reads the config's patched result, and not its text.
 
 mod cluster;
 mod importer;
@@ -26,7 +26,7 @@ use crate::topology::escape_all;
 use crate::topology::layout::resolved;
 
 /// Errors in a kind config that a topology with the same settings does not have.
-const MENDED: [Code; 3] = [
+const AVOIDED_BY_TOPOLOGY: [Code; 3] = [
     Code::ArgNotAString,
     Code::ReservedLabel,
     Code::SingleNodeTaints,
@@ -42,11 +42,11 @@ pub(crate) fn import(
     if let Some(folder) = &import.folder
         && let Some(working) = host.working_folder()
     {
-        let topology_folder = without_links(&working.join(folder), host);
+        let topology_folder = resolve_links(&working.join(folder), host);
         folders = Some((working, topology_folder));
     }
     let mut sources = vec![source.clone()];
-    let mut respelt = Vec::new();
+    let mut fixed_typos = Vec::new();
     if import.repair {
         let fixed = Fixer {
             options,
@@ -54,7 +54,7 @@ pub(crate) fn import(
             words_only: true,
         }
         .mend(&sources);
-        (sources, respelt) = (fixed.sources, fixed.mended);
+        (sources, fixed_typos) = (fixed.sources, fixed.mended);
     }
     let outcome = pipeline::run(&sources, options, host, |run| {
         let Input::KindConfig(root) = run.input()? else {
@@ -78,7 +78,7 @@ pub(crate) fn import(
             repair::repair(&mut config);
         }
         let mut text = convert(config, import.repair, folders, run)?;
-        for each in &respelt {
+        for each in &fixed_typos {
             let _ = writeln!(
                 text,
                 "# Mended on line {}: {} ({})",
@@ -93,8 +93,9 @@ pub(crate) fn import(
     }
 }
 
-/// A `..` in the topology leaves the folder that it is really in.
-fn without_links(folder: &Path, host: &dyn Host) -> PathBuf {
+/// Resolves the symbolic links in a folder's path, since a `..` in the topology starts from the
+/// real folder.
+fn resolve_links(folder: &Path, host: &dyn Host) -> PathBuf {
     let mut path = PathBuf::new();
     for name in resolved(folder, host).components() {
         path.push(name);
@@ -112,11 +113,11 @@ fn convert(
     run: &mut Run<'_>,
 ) -> Option<String> {
     let effect = run.model(&mut config)?;
-    run.findings.extend(copies_an_address(effect.config));
+    run.findings.extend(check_copied_addresses(effect.config));
     if run
         .findings
         .iter()
-        .any(|finding| finding.is_error() && !MENDED.contains(&finding.code))
+        .any(|finding| finding.is_error() && !AVOIDED_BY_TOPOLOGY.contains(&finding.code))
     {
         if repair {
             let note = "this is the config as --repair makes it; without that, a setting that does nothing today is left out";
@@ -159,7 +160,7 @@ fn convert(
             .push(warning.help("the topology does this in a way that works"));
     }
 
-    // Nothing in a kind config is a variable.
+    // A kind config has no variables, so each `${` is escaped.
     let topology = escape_all(
         Importer {
             effect: &effect,
@@ -215,8 +216,9 @@ impl Importer<'_> {
     }
 }
 
-/// The model has a stand-in for a node's address, which must not reach a topology.
-fn copies_an_address(config: &Config) -> Vec<Finding> {
+/// Reports operations that copy a node's address. The model has only a placeholder for it, which
+/// must not reach a topology.
+fn check_copied_addresses(config: &Config) -> Vec<Finding> {
     const ADDRESSES: [&str; 3] = ["node-ip", "Endpoint", "kubeletExtraArgs/0"];
     let mut findings = Vec::new();
     let node_edits = config.nodes.iter().flat_map(ConfigNode::edits);
@@ -254,7 +256,8 @@ fn header(left_out: &[Finding], run: &Run<'_>) -> String {
     lines.concat()
 }
 
-/// A topology is held to more than a kind config is. Gives the errors of one that would not compile.
+/// Returns the errors of the imported topology, if it does not compile. Topologies have stricter
+/// rules than kind configs.
 fn check_result(
     text: &str,
     options: &Options,

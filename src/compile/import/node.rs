@@ -1,4 +1,4 @@
-//! One node, as the fields of a pool.
+//! Imports one node as the fields of a pool.
 
 use std::path::Path;
 
@@ -21,7 +21,7 @@ pub(super) struct ImportedNode {
 }
 
 impl Importer<'_> {
-    pub(super) fn node(&self, node: &EffectiveNode<'_>, states_image: bool) -> ImportedNode {
+    pub(super) fn node(&self, node: &EffectiveNode<'_>, sets_image: bool) -> ImportedNode {
         let base = defaults::registration(
             self.effect.config,
             node.node,
@@ -43,7 +43,7 @@ impl Importer<'_> {
         let node_name = overridden.or(node_name).map(|name| name.to_lowercase());
 
         let mut fields = json!({});
-        if states_image {
+        if sets_image {
             put(&mut fields, &["image"], &node.node.image);
         }
         put(&mut fields, &["labels"], self.labels(node));
@@ -79,7 +79,7 @@ impl Importer<'_> {
             .as_deref()
             .cloned()
             .unwrap_or_default();
-        // It is among the taints above.
+        // These are already among the taints above.
         kubelet.take(&["registerWithTaints"]);
         put(&mut fields, &["kubelet", "config"], kubelet.to_json());
         if let Some(patch) = raw_patch(node.reads, &changes) {
@@ -92,7 +92,7 @@ impl Importer<'_> {
         }
     }
 
-    /// Those that the node is given, and not those that kubeadm adds.
+    /// Returns the labels that the config gives the node, without those that kubeadm adds.
     fn labels(&self, node: &EffectiveNode<'_>) -> Map<String, Json> {
         let argument = node
             .kubelet_arg(NODE_LABELS)
@@ -108,6 +108,7 @@ impl Importer<'_> {
             .collect()
     }
 
+    /// Returns the pool's `taints`, and its `schedulable` if kubeadm's taints are gone.
     fn taints(&self, node: &EffectiveNode<'_>) -> (Vec<String>, Option<bool>) {
         let has_defaults = node.node.is_control_plane() && !self.effect.config.is_single_node();
         let mut defaults: Vec<Taint> = Vec::new();
@@ -137,7 +138,8 @@ impl Importer<'_> {
         }
     }
 
-    /// kind takes a relative path from its working folder, and a topology from its own.
+    /// Rewrites a host path. kind resolves a relative one from the working folder, and a topology
+    /// from its own folder.
     fn host_path(&self, typed: &str) -> String {
         if typed.starts_with('/')
             || Path::new(typed).is_absolute()

@@ -1,4 +1,4 @@
-//! Streaks of like nodes become pools, and what all the pools share goes to `allNodes`.
+//! Groups consecutive identical nodes into pools, and moves what all pools share to `allNodes`.
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,7 +9,8 @@ use super::node::ImportedNode;
 use crate::base::common::{Role, numbered};
 use crate::base::k8s::label;
 
-struct Streak {
+/// Consecutive nodes that differ only in their numbered names.
+struct NodeGroup {
     node: ImportedNode,
     count: usize,
 }
@@ -19,14 +20,14 @@ pub(super) fn write(
     kubelet_config: Json,
     topology: &mut Json,
 ) {
-    let mut streaks: Vec<Streak> = Vec::new();
+    let mut groups: Vec<NodeGroup> = Vec::new();
     for node in nodes {
-        match streaks.last_mut() {
-            Some(streak) if streak.continues_with(&node) => streak.count += 1,
-            _ => streaks.push(Streak { node, count: 1 }),
+        match groups.last_mut() {
+            Some(group) if group.continues_with(&node) => group.count += 1,
+            _ => groups.push(NodeGroup { node, count: 1 }),
         }
     }
-    if streaks.len() > 1 {
+    if groups.len() > 1 {
         for path in [
             &["labels"][..],
             &["taints"],
@@ -36,20 +37,20 @@ pub(super) fn write(
             put(
                 topology,
                 &[&["allNodes"], path].concat(),
-                take_shared(&mut streaks, path),
+                take_shared(&mut groups, path),
             );
         }
     }
     put(topology, &["allNodes", "kubelet", "config"], kubelet_config);
-    let names = names(&streaks);
+    let names = names(&groups);
     topology["pools"] = names
         .into_iter()
-        .zip(streaks)
-        .map(|(name, streak)| (name.clone(), streak.into_pool(&name)))
+        .zip(groups)
+        .map(|(name, group)| (name.clone(), group.into_pool(&name)))
         .collect();
 }
 
-impl Streak {
+impl NodeGroup {
     fn continues_with(&self, next: &ImportedNode) -> bool {
         let expected_name = self
             .node
@@ -86,12 +87,13 @@ impl Streak {
     }
 }
 
-/// Takes from each streak the entries of a map that all have, or the items that all their lists start with.
-fn take_shared(streaks: &mut [Streak], path: &[&str]) -> Json {
+/// Removes and returns the map entries that all groups have, or the items that all their lists
+/// start with.
+fn take_shared(groups: &mut [NodeGroup], path: &[&str]) -> Json {
     let pointer = format!("/{}", path.join("/"));
-    let all: Option<Vec<&Json>> = streaks
+    let all: Option<Vec<&Json>> = groups
         .iter()
-        .map(|streak| streak.node.fields.pointer(&pointer))
+        .map(|group| group.node.fields.pointer(&pointer))
         .collect();
     let all = all.unwrap_or_default();
     let shared: Json = match all.first() {
@@ -108,15 +110,15 @@ fn take_shared(streaks: &mut [Streak], path: &[&str]) -> Json {
             .collect(),
         _ => return Json::Null,
     };
-    for streak in streaks {
-        match (streak.node.fields.pointer_mut(&pointer), &shared) {
+    for group in groups {
+        match (group.node.fields.pointer_mut(&pointer), &shared) {
             (Some(Json::Object(own)), Json::Object(shared)) => {
                 own.retain(|key, _| !shared.contains_key(key));
             }
             (Some(Json::Array(own)), Json::Array(shared)) => drop(own.drain(..shared.len())),
             _ => {}
         }
-        if let Some(kubelet) = streak
+        if let Some(kubelet) = group
             .node
             .fields
             .get_mut("kubelet")
@@ -129,23 +131,23 @@ fn take_shared(streaks: &mut [Streak], path: &[&str]) -> Json {
 }
 
 /// Gives each pool a unique name, such as `control-plane`, `gpu`, `workers` or `workers-2`.
-fn names(streaks: &[Streak]) -> Vec<String> {
+fn names(groups: &[NodeGroup]) -> Vec<String> {
     let mut label_counts: HashMap<(&str, &str), usize> = HashMap::new();
-    for label in streaks.iter().flat_map(labels) {
+    for label in groups.iter().flat_map(labels) {
         *label_counts.entry(label).or_default() += 1;
     }
-    let worker_pools = streaks
+    let worker_pools = groups
         .iter()
-        .filter(|streak| streak.node.role == Role::Worker)
+        .filter(|group| group.node.role == Role::Worker)
         .count();
 
     let mut names = Vec::new();
     let mut taken = HashSet::new();
     let mut uses: HashMap<String, usize> = HashMap::new();
-    for streak in streaks {
+    for group in groups {
         let control_plane = Role::ControlPlane.as_str();
-        let stem = match descriptive_name(streak, &label_counts) {
-            _ if streak.node.role == Role::ControlPlane => control_plane.into(),
+        let stem = match descriptive_name(group, &label_counts) {
+            _ if group.node.role == Role::ControlPlane => control_plane.into(),
             Some(name) if worker_pools > 1 && !name.starts_with(control_plane) => name,
             _ => "workers".to_owned(),
         };
@@ -168,24 +170,24 @@ fn names(streaks: &[Streak]) -> Vec<String> {
 
 /// Suggests a pool's name from its node name, its rarest label or its first taint.
 fn descriptive_name(
-    streak: &Streak,
+    group: &NodeGroup,
     label_counts: &HashMap<(&str, &str), usize>,
 ) -> Option<String> {
-    let by_label = labels(streak)
+    let by_label = labels(group)
         .min_by_key(|label| label_counts.get(label))
         .map(|(key, value)| word_for(key, value));
-    let by_taint = streak.node.fields["taints"][0]
+    let by_taint = group.node.fields["taints"][0]
         .as_str()
         .and_then(|taint| taint.split(['=', ':']).next())
         .map(|key| word_for(key, ""));
-    [streak.node.node_name.clone(), by_label, by_taint]
+    [group.node.node_name.clone(), by_label, by_taint]
         .into_iter()
         .flatten()
         .find(|name| name.len() < 50 && label::name_fault(name).is_none())
 }
 
-fn labels(streak: &Streak) -> impl Iterator<Item = (&str, &str)> {
-    streak.node.fields["labels"]
+fn labels(group: &NodeGroup) -> impl Iterator<Item = (&str, &str)> {
+    group.node.fields["labels"]
         .as_object()
         .into_iter()
         .flat_map(Map::iter)

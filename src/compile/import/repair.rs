@@ -8,7 +8,8 @@ use crate::base::yaml::Value;
 use crate::check::Destination;
 use crate::kind::{Action, Config, ConfigNode, Edit, Patch, Release, Written, arguments};
 
-/// Points each edit at the document that is read, for any API version, and makes its lists add up.
+/// Retargets each edit at the document that is really read, for any API version, and makes its
+/// lists add to earlier ones.
 pub(super) fn repair(config: &mut Config) {
     let phases = config.phases();
     let releases: Vec<Release> = config
@@ -19,13 +20,16 @@ pub(super) fn repair(config: &mut Config) {
     let Some(first_release) = releases.get(phases.init).copied() else {
         return;
     };
-    let is_lone = config.is_single_node();
+    let is_single_node = config.is_single_node();
     let has_init = config
         .edits()
         .any(|edit| edit.target() == Some(Document::Init));
     let mut top_level = Scope::new(first_release);
     for edit in config.edits() {
-        top_level.add(edit, Destination::at_top_level(edit, is_lone && !has_init));
+        top_level.add(
+            edit,
+            Destination::at_top_level(edit, is_single_node && !has_init),
+        );
     }
 
     for (index, (node, release)) in config.nodes.iter_mut().zip(releases).enumerate() {
@@ -59,7 +63,7 @@ pub(super) fn repair(config: &mut Config) {
     config.any_current_api = true;
 }
 
-/// The node's `labels:` work today, so they win over a revived patch's.
+/// Drops from a revived patch the labels that the node's `labels:` set, since those work today.
 fn yield_to_labels(edit: &mut Edit, node: &ConfigNode) {
     let Action::Add(body) = &mut edit.action else {
         return;
@@ -74,14 +78,14 @@ fn yield_to_labels(edit: &mut Edit, node: &ConfigNode) {
 
 /// Whether a topology keeps a setting that the repaired config still loses.
 pub(super) fn is_kept_anyway(finding: &Finding) -> bool {
-    // A label that kind takes off a lone node is deferred.
+    // A topology sets the label that kind removes from a single node as a deferred change.
     finding.code == Code::LabelsOverwritten
 }
 
 /// The edits of the top level or of one node.
 struct Scope {
     release: Release,
-    /// These come first, so that where they disagree with an edit that works today, that one wins.
+    /// The edits that did nothing before. They come first, so that an edit that works today wins.
     revived: Vec<Edit>,
     live: Vec<Edit>,
 }

@@ -7,8 +7,8 @@ use crate::base::k8s::Component;
 use crate::base::yaml::Value;
 use crate::kubeadm::DesiredNode;
 
-pub(super) fn resources(intent: &DesiredNode) -> BTreeMap<String, String> {
-    intent
+pub(super) fn resources(desired: &DesiredNode) -> BTreeMap<String, String> {
+    desired
         .resources
         .iter()
         .map(|(name, amount)| (name.clone(), amount.text.clone()))

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use super::{PlannedNode, SimulatedNode};
 use crate::base::k8s::Taint;
 
-/// What real and simulated nodes have alike.
+/// The name, labels, taints and annotations of a real or a simulated node.
 #[derive(Clone, Copy)]
 pub(crate) struct NodeMetadata<'a> {
     pub name: &'a str,

@@ -1,4 +1,4 @@
-//! Each node as it will be.
+//! The plan, which describes each node as it will be once the cluster is up.
 
 mod convert;
 mod metadata;
@@ -49,9 +49,9 @@ pub struct Plan {
     pub component_args: BTreeMap<String, BTreeMap<String, String>>,
     /// What `fastStart` has set, by its path in kubeadm's `ClusterConfiguration`.
     pub fast_start: BTreeMap<String, String>,
-    /// What was worked out for simulated pools, by its path in a topology.
+    /// The settings derived for simulated pools, by their paths in a topology.
     pub derived: BTreeMap<String, String>,
-    /// What `up` does beside creating the cluster and marking its nodes, in order.
+    /// The steps of `up`, in order, other than creating the cluster and setting labels and taints.
     pub steps: Vec<PlannedStep>,
     #[serde(skip)]
     pub(crate) provisioning: Provisioning,
@@ -63,17 +63,17 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// A kind config has no intents and no layout.
+    /// Builds the plan. For a hand-written kind config, `desired_nodes` is empty and `layout` is `None`.
     pub(crate) fn new(
         effect: &EffectiveConfig<'_>,
-        intents: &[DesiredNode],
+        desired_nodes: &[DesiredNode],
         layout: Option<&Layout>,
     ) -> Self {
         let nodes: Vec<_> = effect
             .nodes
             .iter()
             .enumerate()
-            .map(|(index, node)| PlannedNode::new(effect, node, intents.get(index), layout))
+            .map(|(index, node)| PlannedNode::new(effect, node, desired_nodes.get(index), layout))
             .collect();
         let pool_label = layout.and_then(|layout| layout.pool_label.as_deref());
         let provisioning = layout
@@ -84,7 +84,7 @@ impl Plan {
             effect.release.kubernetes,
         );
         let simulator = layout.and_then(|layout| Some(layout.simulation.as_ref()?.image.clone()));
-        let marks: Vec<_> = nodes
+        let metadata: Vec<_> = nodes
             .iter()
             .map(PlannedNode::metadata)
             .chain(simulated.iter().map(SimulatedNode::metadata))
@@ -100,11 +100,11 @@ impl Plan {
             provisioning,
             name: effect.config.name.value.clone(),
             context: kind::context(&effect.config.name),
-            pools: pools::of(&marks, pool_label),
+            pools: pools::of(&metadata, pool_label),
             nodes,
             simulated,
             spec: ClusterSpec::new(effect),
-            fast_start: tuned(effect),
+            fast_start: fast_start_settings(effect),
             component_args: Component::CLUSTER
                 .into_iter()
                 .map(|component| {
@@ -123,7 +123,7 @@ impl Plan {
     }
 }
 
-fn tuned(effect: &EffectiveConfig<'_>) -> BTreeMap<String, String> {
+fn fast_start_settings(effect: &EffectiveConfig<'_>) -> BTreeMap<String, String> {
     let in_effect = LazyCell::new(|| InEffect::new(kind::settings(&effect.cluster)));
     let wanted = effect.config.tunings().flat_map(Edit::settings);
     wanted

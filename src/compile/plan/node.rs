@@ -30,23 +30,23 @@ pub struct PlannedNode {
     pub image: Option<String>,
     /// The document that it reads: `InitConfiguration` or `JoinConfiguration`.
     pub kubeadm: &'static str,
-    /// Its labels, kubeadm's included, less those that the kubelet takes from the machine.
+    /// Its labels, including kubeadm's, but not those that the kubelet detects itself.
     pub labels: BTreeMap<String, String>,
     /// Its taints, kubeadm's included.
     pub taints: Vec<Taint>,
-    /// The annotations that the topology states.
+    /// The annotations that the topology sets.
     pub annotations: BTreeMap<String, String>,
     /// Its kernel settings.
     pub sysctls: BTreeMap<String, String>,
-    /// What the topology states of its `status.allocatable`.
+    /// The parts of its `status.allocatable` that the topology sets.
     pub resources: BTreeMap<String, String>,
-    /// The part of its labels and taints which no kind config can say.
+    /// The labels and taints that no kind config can set.
     pub deferred: Deferred,
     /// Its published ports.
     pub ports: Vec<PortMapping>,
     /// Its mounts.
     pub mounts: Vec<Mount>,
-    /// Its kubelet's extra arguments, less kind's own and those for labels and taints.
+    /// Its kubelet's extra arguments, except kind's own and those for labels and taints.
     pub kubelet_args: BTreeMap<String, String>,
     #[serde(skip)]
     pub(crate) spec: NodeSpec,
@@ -56,11 +56,11 @@ impl PlannedNode {
     pub(super) fn new(
         cluster: &EffectiveConfig<'_>,
         effect: &EffectiveNode<'_>,
-        intent: Option<&DesiredNode>,
+        desired: Option<&DesiredNode>,
         layout: Option<&Layout>,
     ) -> Self {
-        let deferred = intent
-            .map(|intent| Deferred::new(effect, intent))
+        let deferred = desired
+            .map(|desired| Deferred::new(effect, desired))
             .unwrap_or_default();
         let mut labels = effect.labels.clone();
         labels.extend(deferred.labels.clone());
@@ -72,26 +72,26 @@ impl PlannedNode {
         Self {
             name: effect.name.value.clone(),
             container: effect.container.clone(),
-            pool: intent.map(|intent| intent.pool.clone()),
+            pool: desired.map(|desired| desired.pool.clone()),
             role: effect.node.role.value,
             image: effect.node.image.as_ref().map(|image| image.value.clone()),
             kubeadm: effect.reads.kind(),
             labels,
             taints: [deferred.taints.clone(), values(&effect.taints)].concat(),
             deferred,
-            annotations: intent
-                .map(|intent| intent.annotations.clone())
+            annotations: desired
+                .map(|desired| desired.annotations.clone())
                 .unwrap_or_default(),
-            sysctls: intent
-                .map(|intent| intent.sysctls.clone())
+            sysctls: desired
+                .map(|desired| desired.sysctls.clone())
                 .unwrap_or_default(),
-            resources: intent.map(resources).unwrap_or_default(),
+            resources: desired.map(resources).unwrap_or_default(),
             ports: values(&effect.node.ports),
             mounts: values(&effect.node.mounts),
             kubelet_args: arguments(&effect.registration, Component::Kubelet)
                 .filter(|(name, _)| is_shown(name))
                 .collect(),
-            spec: NodeSpec::new(cluster, effect, intent, layout),
+            spec: NodeSpec::new(cluster, effect, desired, layout),
         }
     }
 }

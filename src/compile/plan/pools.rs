@@ -1,4 +1,4 @@
-//! What a pod needs to run on a pool.
+//! The node selector and tolerations that put a pod on a pool.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
@@ -57,17 +57,17 @@ impl From<&Taint> for Toleration {
 }
 
 type Label<'a> = (&'a String, &'a String);
-type Holders<'a> = HashMap<Label<'a>, Vec<&'a NodeMetadata<'a>>>;
+type NodesByLabel<'a> = HashMap<Label<'a>, Vec<&'a NodeMetadata<'a>>>;
 
 pub(super) fn of(nodes: &[NodeMetadata<'_>], pool_label: Option<&str>) -> Vec<PlannedPool> {
-    let holders = LazyCell::new(|| {
-        let mut holders = Holders::new();
+    let nodes_by_label = LazyCell::new(|| {
+        let mut nodes_by_label = NodesByLabel::new();
         for node in nodes {
             for label in node.labels {
-                holders.entry(label).or_default().push(node);
+                nodes_by_label.entry(label).or_default().push(node);
             }
         }
-        holders
+        nodes_by_label
     });
     let mut pools = Vec::new();
     for members in nodes.chunk_by(|one, next| one.pool == next.pool) {
@@ -80,7 +80,7 @@ pub(super) fn of(nodes: &[NodeMetadata<'_>], pool_label: Option<&str>) -> Vec<Pl
             nodes: members.iter().map(|node| node.name.into()).collect(),
             node_selector: match pool_label {
                 Some(key) => Some(BTreeMap::from([(key.into(), name.into())])),
-                None => selector(members, &holders),
+                None => selector(members, &nodes_by_label),
             },
             tolerations: taints.into_iter().map(Toleration::from).collect(),
         });
@@ -88,10 +88,11 @@ pub(super) fn of(nodes: &[NodeMetadata<'_>], pool_label: Option<&str>) -> Vec<Pl
     pools
 }
 
-/// The rarest of the labels that the members share if that tells them apart, or else all of them.
+/// Finds a selector for exactly these nodes: their rarest shared label if that is enough, or else
+/// all their shared labels.
 fn selector(
     members: &[NodeMetadata<'_>],
-    holders: &Holders<'_>,
+    nodes_by_label: &NodesByLabel<'_>,
 ) -> Option<BTreeMap<String, String>> {
     let has =
         |node: &NodeMetadata<'_>, (key, value): &Label<'_>| node.labels.get(*key) == Some(value);
@@ -103,7 +104,7 @@ fn selector(
         .collect();
     let (rarest, candidates) = shared
         .iter()
-        .filter_map(|label| Some((*label, holders.get(label)?)))
+        .filter_map(|label| Some((*label, nodes_by_label.get(label)?)))
         .min_by_key(|(_, nodes)| nodes.len())?;
     let chosen = if candidates.len() == members.len() {
         vec![rarest]

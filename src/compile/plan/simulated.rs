@@ -17,7 +17,7 @@ pub struct SimulatedNode {
     pub name: String,
     /// Its pool.
     pub pool: String,
-    /// Its labels, less those that a kubelet would take from the machine.
+    /// Its labels, except those that a kubelet would detect itself.
     pub labels: BTreeMap<String, String>,
     /// Its taints, KWOK's included.
     pub taints: Vec<Taint>,
@@ -31,22 +31,22 @@ pub(super) fn nodes(pools: &[NodePool], kubernetes: Version) -> Vec<SimulatedNod
     let mut nodes = Vec::new();
     for pool in pools {
         for node in &pool.nodes {
-            let intent = DesiredNode::new(pool, node, kubernetes);
+            let desired = DesiredNode::new(pool, node, kubernetes);
             nodes.push(SimulatedNode {
                 name: node
                     .name
                     .as_ref()
                     .map(|name| name.value.clone())
                     .unwrap_or_default(),
-                taints: values(&intent.taints),
-                resources: resources(&intent),
-                labels: intent
+                taints: values(&desired.taints),
+                resources: resources(&desired),
+                labels: desired
                     .labels
                     .into_iter()
                     .map(|(key, value)| (key, value.value))
                     .collect(),
-                annotations: intent.annotations,
-                pool: intent.pool,
+                annotations: desired.annotations,
+                pool: desired.pool,
             });
         }
     }

@@ -1,4 +1,4 @@
-//! The steps, for people.
+//! Describes the steps of `up` for `plan` to show.
 
 use serde::Serialize;
 
@@ -6,7 +6,7 @@ use super::PlannedNode;
 use crate::base::diagnostic::counted;
 use crate::topology::layout::provisioning::{Provisioning, SetupAction};
 
-/// Something that `up` does beside creating the cluster and marking its nodes.
+/// A step of `up`, other than creating the cluster and setting labels and taints.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct PlannedStep {
@@ -16,7 +16,7 @@ pub struct PlannedStep {
     pub description: String,
 }
 
-/// `simulation` is KWOK's image and the number of its nodes.
+/// Lists the steps in order. `simulation` is KWOK's image and the number of simulated nodes.
 pub(super) fn of(
     provisioning: &Provisioning,
     nodes: &[PlannedNode],

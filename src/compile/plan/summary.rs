@@ -1,11 +1,11 @@
-//! A simulated pool in a few rows, however many nodes it has.
+//! Summarizes a simulated pool in a few rows, however many nodes it has.
 
 use indexmap::IndexMap;
 
 use super::SimulatedNode;
 use crate::base::diagnostic::{listed, one_line};
 
-/// "fleet", or "fleet..fleet1000".
+/// Returns the nodes' names as a range, such as "fleet..fleet1000".
 pub(super) fn names(nodes: &[SimulatedNode]) -> String {
     match nodes {
         [first, .., last] => format!("{}..{}", first.name, last.name),
@@ -13,7 +13,7 @@ pub(super) fn names(nodes: &[SimulatedNode]) -> String {
     }
 }
 
-/// A value that not every node has comes with the number that do.
+/// Returns a row for each key. A value that only some nodes have is followed by their number.
 pub(super) fn settings(nodes: &[SimulatedNode]) -> Vec<String> {
     let mut counts: IndexMap<(&str, &str), IndexMap<String, usize>> = IndexMap::new();
     for node in nodes {

@@ -1,4 +1,4 @@
-//! The plan for people: a row for each setting, since label keys are too long to stand side by side.
+//! Prints a plan as a table. Each setting has a row, since label keys are too long for columns.
 
 use std::fmt;
 
@@ -121,7 +121,8 @@ fn waits_for_apply(node: &PlannedNode) -> bool {
         || !node.resources.is_empty()
 }
 
-/// Capped, so that one absurd name does not pad every row.
+/// Returns the width of the longest text. It is capped, so that one huge name does not pad every
+/// row.
 fn widest<'a>(texts: impl Iterator<Item = &'a str>) -> usize {
     texts
         .map(|text| text.chars().count())

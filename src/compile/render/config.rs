@@ -15,7 +15,8 @@ use crate::kubeadm;
 
 #[derive(Serialize)]
 struct ConfigView<'a> {
-    /// Made of names and labels alone, which hold nothing that a comment or a shell would mind.
+    /// The kubectl commands for the header comment. They hold only names, labels and taints, so
+    /// they need no escaping.
     commands: Vec<String>,
     needs_kind: Option<String>,
     api_version: &'a str,
@@ -42,7 +43,7 @@ struct NodeView<'a> {
     json_patches: Vec<&'a JsonPatch>,
 }
 
-/// Only for a config that has passed the rules.
+/// Renders a kind config as YAML. The config must have passed the checks.
 pub(crate) fn config(config: &Config, plan: &Plan) -> Result<String, Box<Finding>> {
     let nodes = config.nodes.iter().zip(&plan.nodes).map(|(node, planned)| {
         let container = if planned.name == planned.container {
@@ -126,7 +127,7 @@ fn json_patches(patches: &[Rc<Patch>]) -> Vec<&JsonPatch> {
     patches.collect()
 }
 
-/// What `apply` would do, for those who would rather use kubectl.
+/// Returns kubectl commands that make the deferred changes, as an alternative to `apply`.
 fn deferred_commands(plan: &Plan) -> Vec<String> {
     let mut commands = Vec::new();
     for nodes in plan

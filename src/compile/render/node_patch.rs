@@ -16,7 +16,7 @@ pub struct NodePatch {
     pub yaml: String,
 }
 
-/// With no `api`, each patch is in the newest shape that its node's kubeadm reads.
+/// Returns each node's patch. Without `api`, it has the newest shape that the node's kubeadm reads.
 pub(crate) fn node_patches(
     effect: &EffectiveConfig<'_>,
     api: Option<KubeadmApi>,
