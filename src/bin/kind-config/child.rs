@@ -19,7 +19,7 @@ impl Signals {
         signal_hook::iterator::SignalsInfo::new(signals).map(Self)
     }
 
-    /// Gives its status as a shell would.
+    /// Runs the command, and returns its exit status as a shell would.
     pub fn run(mut self, command: &mut Command) -> io::Result<u8> {
         use std::os::unix::process::ExitStatusExt;
 
@@ -44,9 +44,9 @@ impl Signals {
                     continue;
                 };
                 // Ctrl-C has reached the command already, and a second would cut its cleanup short.
-                let has_it = [Signal::INT, Signal::QUIT].contains(&signal)
+                let already_received = [Signal::INT, Signal::QUIT].contains(&signal)
                     && is_from_terminal(received.si_code);
-                if signal != Signal::CHILD && !has_it {
+                if signal != Signal::CHILD && !already_received {
                     // It may have ended already.
                     let _ = kill_process(Pid::from_child(&child), signal);
                 }

@@ -140,7 +140,8 @@ impl Command {
     }
 }
 
-/// Exits on wrong usage. For a word from kind or kubectl, the tip is ours and not the nearest spelling.
+/// Parses the command line, and exits on wrong usage. A word from kind or kubectl, such as
+/// `create`, gets our own tip instead of clap's nearest spelling.
 pub fn parse() -> Cli {
     Cli::try_parse().unwrap_or_else(|mut error| {
         let typed = error

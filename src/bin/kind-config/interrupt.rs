@@ -1,4 +1,4 @@
-//! A flag that Ctrl-C and its kin set, so that a command can clean up before it ends.
+//! A flag that Ctrl-C and other termination signals set, so that a command can clean up first.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -19,7 +19,8 @@ pub fn flag() -> Result<Arc<AtomicBool>> {
     Ok(flag)
 }
 
-/// A process can ask once. When its console closes, Windows ends it before any cleanup is done.
+/// Returns the flag; a process can call this only once. When the console closes, Windows ends the
+/// process before any cleanup.
 #[cfg(windows)]
 pub fn flag() -> Result<Arc<AtomicBool>> {
     let flag = Arc::new(AtomicBool::new(false));
@@ -39,7 +40,7 @@ pub fn ignores_hangup() -> bool {
         .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
     match mask {
         Some(ignored) => ignored & 1 == 1,
-        // Only Linux tells. `nohup` takes the output off the terminal, and so does a pipe, which leaves the input.
+        // Only Linux has that file. Elsewhere, assume `nohup` if neither stream is a terminal.
         None => !std::io::stdin().is_terminal() && !std::io::stderr().is_terminal(),
     }
 }

@@ -103,7 +103,7 @@ impl Input {
                 "standard input can be read only once; give `-` once".into()
             ));
         }
-        // A script's unset variable is no layer.
+        // An empty layer is skipped: it comes from an unset variable in a script.
         let named = self
             .files
             .iter()
@@ -124,7 +124,7 @@ impl Input {
         Ok(topology.options(self.flags.options()))
     }
 
-    /// Each cluster with its key, for a command that meets those that are already running.
+    /// Compiles each cluster, with its key, for a command that works on running clusters.
     pub fn compile_for_clusters(mut self) -> Result<Vec<(Option<String>, Compiled)>> {
         self.flags
             .allow
@@ -139,7 +139,7 @@ impl Input {
     }
 }
 
-/// It may be empty, which names no cluster.
+/// Returns the value of `KIND_CLUSTER_NAME`. An empty one names no cluster.
 pub fn ambient_name() -> Option<String> {
     Some(std::env::var_os(NAME_VARIABLE)?.to_string_lossy().into())
 }

@@ -10,7 +10,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, mut cli: clap::Command) -> Result<()> {
-    // Into memory first, since the generator panics on a closed pipe.
+    // The script goes into memory first, since the generator panics on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut cli, "kind-config", &mut script);
     output::print(String::from_utf8(script)?)

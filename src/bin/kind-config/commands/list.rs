@@ -40,7 +40,7 @@ pub fn run(args: &Args) -> Result<()> {
 
 fn row(cluster: &ListedCluster) -> [String; 5] {
     let age = cluster.created.map_or("-".into(), |time| {
-        short(SystemTime::now().duration_since(time).unwrap_or_default())
+        format_age(SystemTime::now().duration_since(time).unwrap_or_default())
     });
     let owner = match cluster.owner_pid {
         Some(pid) => format!("process {pid}"),
@@ -57,7 +57,7 @@ fn row(cluster: &ListedCluster) -> [String; 5] {
 }
 
 /// An age in its largest unit, much as kubectl shows it.
-fn short(age: Duration) -> String {
+fn format_age(age: Duration) -> String {
     match age.as_secs() {
         seconds @ 0..120 => format!("{seconds}s"),
         seconds @ 120..7_200 => format!("{}m", seconds / 60),

@@ -24,7 +24,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let topology = topology.options(options.clone());
     if !topology.clusters().is_empty() {
-        return several(&topology, args.output);
+        return plan_each_cluster(&topology, args.output);
     }
     let outcome = kind_config::plan(&sources, &options);
     output::report(&outcome.report);
@@ -37,7 +37,7 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-fn several(topology: &Topology, format: Format) -> Result<()> {
+fn plan_each_cluster(topology: &Topology, format: Format) -> Result<()> {
     let report = topology.check();
     output::report(&report);
     ensure!(!report.has_errors(), Failure::Reported);

@@ -1,13 +1,13 @@
 use kind_config::{Diagnostic, Severity};
 
-/// A workflow command of GitHub Actions.
+/// Formats a diagnostic as a workflow command of GitHub Actions.
 pub fn annotation(diagnostic: &Diagnostic) -> String {
-    let data = |text: &str| {
+    let escape = |text: &str| {
         text.replace('%', "%25")
             .replace('\r', "%0D")
             .replace('\n', "%0A")
     };
-    let file = data(&diagnostic.file.replace(std::path::MAIN_SEPARATOR, "/"))
+    let file = escape(&diagnostic.file.replace(std::path::MAIN_SEPARATOR, "/"))
         .replace(':', "%3A")
         .replace(',', "%2C");
     let level = if diagnostic.severity == Severity::Error {
@@ -25,6 +25,6 @@ pub fn annotation(diagnostic: &Diagnostic) -> String {
     } = diagnostic;
     format!(
         "::{level} file={file},line={line},col={column},title={code}::{}\n",
-        data(&format!("{message}\nhelp: {help}"))
+        escape(&format!("{message}\nhelp: {help}"))
     )
 }

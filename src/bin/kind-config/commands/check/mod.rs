@@ -1,5 +1,5 @@
+mod fix;
 mod github;
-mod mending;
 mod sarif;
 mod search;
 
@@ -50,17 +50,14 @@ pub fn run(args: &Args) -> Result<()> {
             "--merge takes files in their order, and no folder".into()
         ));
     }
-    if args.fix
-        && args.output != Format::Human
-        && named.iter().any(|path| mending::is_printed(path))
-    {
+    if args.fix && args.output != Format::Human && named.iter().any(|path| fix::is_printed(path)) {
         bail!(Failure::Usage(
             "with `-` or a pipe, --fix prints the mended file, so leave out --output".into()
         ));
     }
     let mut options = args.input.flags.clone().options();
     if !args.merge && (named.len() > 1 || named.iter().any(|path| path.is_dir())) {
-        // It may be for another of the files.
+        // A variable that one file does not use may be meant for another.
         options.allow.push(Code::UnusedVariable);
     }
     let mut reports = Vec::new();
@@ -102,9 +99,9 @@ pub fn run(args: &Args) -> Result<()> {
 fn check(files: &[Found], args: &Args, options: &Options) -> Result<Report> {
     let sources: Vec<Source> = files.iter().map(|file| file.source.clone()).collect();
     if args.diff {
-        mending::show(files, &sources, options)
+        fix::print_diff(files, &sources, options)
     } else if args.fix {
-        mending::make(files, &sources, options)
+        fix::apply(files, &sources, options)
     } else if args.output == Format::Sarif && !files.iter().any(Found::is_a_guess) {
         Ok(kind_config::check_with_fixes(&sources, options))
     } else {

@@ -1,4 +1,4 @@
-//! The files to check at a path.
+//! Finds the files to check at a path.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,7 @@ use crate::{output, shared};
 pub struct Found {
     pub path: PathBuf,
     pub source: Source,
-    /// Whether we picked it by its content, and the user did not say that it is ours.
+    /// Whether the file was chosen by its content, and not named by the user.
     pub was_picked: bool,
 }
 
@@ -23,7 +23,8 @@ impl Found {
         }
     }
 
-    /// Whether it only looks like ours. Every command takes the default file for a topology, so that is no guess.
+    /// Whether the file only looks like a topology or a kind config. The default file never counts
+    /// as a guess, since every command reads it as a topology.
     pub fn is_a_guess(&self) -> bool {
         self.was_picked
             && !self.path.ends_with(shared::DEFAULT_FILE)
@@ -33,7 +34,7 @@ impl Found {
 
 /// In a folder, only files with one of these endings, or with none, are opened.
 const EXTENSIONS: [&str; 6] = ["yaml", "yml", "json", "conf", "config", "cfg"];
-/// Of a file that may be anything, such as a program.
+/// The size limit for a file with no extension, which may be anything, such as a program.
 const LARGEST_WITHOUT_EXTENSION: u64 = 256 << 10;
 
 pub fn at(path: &Path, skip_others: bool) -> Vec<Found> {
@@ -75,7 +76,8 @@ pub fn at(path: &Path, skip_others: bool) -> Vec<Found> {
     found
 }
 
-/// A link is not followed: it may lead out of the folder, or to a file that is checked anyway.
+/// Whether a file is worth opening. A link is not: it may lead out of the folder, or to a file that
+/// is checked anyway.
 fn may_be_ours(entry: &ignore::DirEntry) -> bool {
     if !entry.file_type().is_some_and(|sort| sort.is_file()) {
         return false;

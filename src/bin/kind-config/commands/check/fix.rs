@@ -1,4 +1,4 @@
-//! `--fix` and `--diff`.
+//! Implements `check --fix` and `check --diff`.
 
 use std::path::Path;
 use std::time::Duration;
@@ -13,13 +13,13 @@ use crate::{output, shared};
 /// The search for the smallest diff is quadratic. After this time it settles for a larger one.
 const DIFF_TIME: Duration = Duration::from_millis(200);
 
-/// Whether the mended text of an input goes to standard output, since there is no file to write.
+/// Whether an input's fixed text goes to standard output, since there is no file to write.
 pub fn is_printed(path: &Path) -> bool {
     shared::is_standard_stream(path) || kind_config::is_stream(path)
 }
 
-/// Returns what is left.
-pub fn make(files: &[Found], sources: &[Source], options: &Options) -> Result<Report> {
+/// Fixes the files in place, and returns the remaining problems.
+pub fn apply(files: &[Found], sources: &[Source], options: &Options) -> Result<Report> {
     let fixed = kind_config::fix(sources, options);
     let mut changed = Vec::new();
     for (file, after) in files.iter().zip(&fixed.sources) {
@@ -45,8 +45,8 @@ pub fn make(files: &[Found], sources: &[Source], options: &Options) -> Result<Re
     Ok(fixed.report)
 }
 
-/// Returns what the files have now, since they stay as they are.
-pub fn show(files: &[Found], sources: &[Source], options: &Options) -> Result<Report> {
+/// Prints the fixes as a diff, and returns the problems of the unchanged files.
+pub fn print_diff(files: &[Found], sources: &[Source], options: &Options) -> Result<Report> {
     let fixed = kind_config::fix(sources, options);
     for (file, after) in files.iter().zip(&fixed.sources) {
         if file.source.text() == after.text() || (file.is_a_guess() && is_left_alone(file)) {
