@@ -87,7 +87,7 @@ fn each_file_is_mended_just_so_however_it_is_saved() {
             continue;
         }
         assert_eq!(first.status, run(&[]).status, "{}", fix.name);
-        assert!(!run(&["--fix"]).stderr.contains(": mended"), "{}", fix.name);
+        assert!(!run(&["--fix"]).stderr.contains(": fixed"), "{}", fix.name);
         assert_eq!(content(), form(&fix.after), "{}", fix.name);
     }
     failures.dedup_by_key(|failure| failure.lines().next().map(String::from));
@@ -340,7 +340,7 @@ fn import_repairs_with_the_same_cures() {
         )
         .ok();
     assert_has(&imported, "scheduler:\n  args:\n    v: '2'");
-    assert_has(&imported, "# Mended on line 3");
+    assert_has(&imported, "# Fixed on line 3");
 }
 
 #[test]

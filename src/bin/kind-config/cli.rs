@@ -28,7 +28,7 @@ static LONG_VERSION: LazyLock<String> = LazyLock::new(|| {
     max_term_width = 100,
     after_help = "Example:\n  kind-config generate topology.yaml | kind create cluster --config -\n  \
         kind-config init && kind-config run -- make e2e    # a cluster for one command\n  \
-        kind-config check --fix .                          # mend a repository's kind configs\n\n\
+        kind-config check --fix .                          # fix a repository's kind configs\n\n\
         Exit status: 0 done, 1 bad input or a cluster that differs, 2 wrong usage,\n\
         3 a missing program, a failure of kind or kubectl, or an unwritable file, 130 interrupted."
 )]
@@ -58,7 +58,7 @@ pub enum Command {
     )]
     Patches(patches::Args),
 
-    /// Report every problem in topologies or hand-written kind configs, and mend them
+    /// Report every problem in topologies or hand-written kind configs, and fix them
     #[command(
         after_help = "Example:\n  kind-config check --strict --kind-version 0.31.0 hack/kind-*.yaml\n  kind-config check --fix ."
     )]
@@ -68,7 +68,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  kind-config import kind.yaml --repair --out topology.yaml")]
     Import(import::Args),
 
-    /// Create a cluster, make its deferred changes, wait for its nodes and verify it
+    /// Create a cluster, set it up, wait for its nodes and verify it
     #[command(
         after_help = "Example:\n  kind-config up topology.yaml --reuse --kubeconfig ./kubeconfig -- --verbosity 1"
     )]
@@ -92,7 +92,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  kind-config list -o json")]
     List(list::Args),
 
-    /// Give a running cluster its labels, deferred changes, images and steps
+    /// Apply a topology's labels, taints, images and setup steps to a running cluster
     #[command(after_help = "Example:\n  kind-config apply topology.yaml --dry-run")]
     Apply(apply::Args),
 
@@ -104,7 +104,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  kind-config init && kind-config up")]
     Init(init::Args),
 
-    /// Give the cause and cure of a diagnostic, or list the codes
+    /// Explain the cause of a diagnostic and how to fix it, or list the codes
     #[command(after_help = "Example:\n  kind-config explain init-patch-on-joining-node")]
     Explain(explain::Args),
 
@@ -170,7 +170,7 @@ fn tip(typed: &str) -> Option<&'static str> {
         "delete" | "destroy" | "rm" | "stop" => "`kind-config down` deletes a cluster",
         "get" | "ls" | "ps" => "`kind-config list` shows the clusters",
         "validate" | "lint" => "`kind-config check` finds the problems of a file",
-        "fix" => "`kind-config check --fix` mends files",
+        "fix" => "`kind-config check --fix` fixes files",
         "--config" | "--file" | "-f" => {
             "name the file with no flag; `kind-config import` makes a topology of a kind config"
         }

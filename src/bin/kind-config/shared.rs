@@ -31,7 +31,7 @@ pub struct Flags {
     #[arg(long)]
     pub name: Option<String>,
 
-    /// Which of the topology's `clusters` [default: all, where the command can]
+    /// The one of the topology's `clusters` to use [default: all, if the command takes several]
     #[arg(long, value_name = "KEY")]
     pub cluster: Option<String>,
 
@@ -47,7 +47,7 @@ pub struct Flags {
     #[arg(long)]
     image: Option<String>,
 
-    /// Set a variable, ahead of the environment
+    /// Set a variable, overriding the environment
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable)]
     vars: Vec<(String, String)>,
 
@@ -59,7 +59,7 @@ pub struct Flags {
     #[arg(long)]
     strict: bool,
 
-    /// Where side files go [default: ~/.local/state/kind-config]
+    /// The folder for generated files [default: ~/.local/state/kind-config]
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     files_dir: Option<PathBuf>,
 }

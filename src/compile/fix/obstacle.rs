@@ -15,15 +15,17 @@ impl Obstacle {
     pub fn note(self) -> &'static str {
         match self {
             Self::Choice => {
-                "not mended: there is more than one possible cure, or it takes your own hand"
+                "not fixed: there is more than one possible fix, or it needs a manual edit"
             }
-            Self::Assumption => "not mended: the cure depends on the release",
-            Self::Variable => "not mended: its text comes from a variable",
-            Self::Anchor => "not mended: its text is under an anchor that an alias shares",
-            Self::Layout => "not mended: no small edit makes the cure in this layout",
-            Self::Loss => "not mended: the cure would lose a setting, or cause another fault",
-            Self::Foreign => "not mended: by its `apiVersion`, the file may be another tool's",
-            Self::Limit => "not mended: the file has too many faults for one run; run --fix again",
+            Self::Assumption => "not fixed: the fix depends on the release of kind or Kubernetes",
+            Self::Variable => "not fixed: its text comes from a variable",
+            Self::Anchor => "not fixed: its text is under an anchor that an alias shares",
+            Self::Layout => "not fixed: no small edit can fix it, given how the YAML is laid out",
+            Self::Loss => "not fixed: the fix would lose a setting, or cause another problem",
+            Self::Foreign => {
+                "not fixed: the file's `apiVersion` suggests that it belongs to another tool"
+            }
+            Self::Limit => "not fixed: the file has too many problems for one run; run --fix again",
         }
     }
 }

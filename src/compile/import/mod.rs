@@ -81,7 +81,7 @@ pub(crate) fn import(
         for each in &fixed_typos {
             let _ = writeln!(
                 text,
-                "# Mended on line {}: {} ({})",
+                "# Fixed on line {}: {} ({})",
                 each.line, each.message, each.code
             );
         }

@@ -10,7 +10,7 @@ use crate::shared::{DEFAULT_FILE, Input};
 #[derive(clap::Args)]
 #[command(mut_arg("files", |files| files.default_value(None).help("The topology that names the cluster; not needed with --name or --prune [default: topology.yaml]")))]
 pub struct Args {
-    /// The kubeconfig that loses the cluster's context [default: as kind chooses]
+    /// The kubeconfig to remove the cluster's context from [default: as kind chooses]
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     kubeconfig: Option<PathBuf>,
 
@@ -18,7 +18,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     logs: Option<PathBuf>,
 
-    /// Then remove each registry and network that kind-config made and no cluster uses
+    /// Also remove each registry and network that kind-config made and no cluster uses
     #[arg(long)]
     prune: bool,
 

@@ -18,7 +18,7 @@ pub fn run(args: Args) -> Result<()> {
         && ambient != *name
     {
         output::note(format!(
-            "note: kind takes the name {ambient:?} from {NAME_VARIABLE}, over the config's; give it `--name {name}`"
+            "note: kind takes the name {ambient:?} from {NAME_VARIABLE}, which overrides the config's; give it `--name {name}`"
         ));
     }
     compiled.write_side_files()?;

@@ -13,7 +13,7 @@ pub struct Args {
     #[arg(value_hint = ValueHint::FilePath)]
     file: PathBuf,
 
-    /// Write the topology here, with paths that start from its folder, instead of printing it
+    /// Write the topology here, with paths relative to this file, instead of printing it
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     out: Option<PathBuf>,
 
@@ -21,7 +21,7 @@ pub struct Args {
     #[arg(long, requires = "out")]
     force: bool,
 
-    /// Put settings that do nothing today where they work, instead of leaving them out
+    /// Move settings that have no effect to where they work, instead of leaving them out
     #[arg(long)]
     repair: bool,
 

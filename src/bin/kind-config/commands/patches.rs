@@ -10,7 +10,7 @@ use crate::{files, output};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The shape of the patches [default: the newest that each node's kubeadm reads]
+    /// The kubeadm API version of the patches [default: the newest that each node's kubeadm reads]
     #[arg(long, value_name = "VERSION")]
     kubeadm_api: Option<Api>,
 

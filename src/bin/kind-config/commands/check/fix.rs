@@ -38,7 +38,7 @@ pub fn apply(files: &[Found], sources: &[Source], options: &Options) -> Result<R
     }
     for each in &fixed.mended {
         output::note(format!(
-            "{}:{}: mended {}: {}",
+            "{}:{}: fixed {}: {}",
             each.file, each.line, each.code, each.message
         ));
     }
@@ -67,7 +67,7 @@ pub fn print_diff(files: &[Found], sources: &[Source], options: &Options) -> Res
 /// Whether a file must not be written. If so, it says why.
 fn is_left_alone(file: &Found) -> bool {
     let reason = if file.is_a_guess() {
-        "it has no `apiVersion`, so it may be another tool's; to mend it, pass the file to `check --fix` without --skip-others"
+        "it has no `apiVersion`, so it may be another tool's; to fix it, pass the file to `check --fix` without --skip-others"
     } else if file
         .path
         .metadata()

@@ -16,16 +16,16 @@ use crate::{output, shared};
 #[command(mut_arg("files", |files| files.help("Topologies or kind configs, each checked alone, or folders to search for them; `-` is standard input")))]
 #[expect(clippy::struct_excessive_bools)]
 pub struct Args {
-    /// Take the files as the layers of one topology
+    /// Check the files together, as the layers of one topology
     #[arg(long)]
     merge: bool,
-    /// Mend in place what has one certain cure, and report the rest
+    /// Fix in place each problem that has one certain fix, and report the rest
     #[arg(long)]
     fix: bool,
     /// Print what --fix would change, and write nothing
     #[arg(long, conflicts_with = "output")]
     diff: bool,
-    /// Pass over named files that are other YAML or templates, as in a folder
+    /// Skip named files that are other YAML or templates, as a search of a folder does
     #[arg(long)]
     skip_others: bool,
     /// Snippets on standard error, or JSON, GitHub annotations or SARIF on standard output
@@ -52,7 +52,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     if args.fix && args.output != Format::Human && named.iter().any(|path| fix::is_printed(path)) {
         bail!(Failure::Usage(
-            "with `-` or a pipe, --fix prints the mended file, so leave out --output".into()
+            "with `-` or a pipe, --fix prints the fixed file, so leave out --output".into()
         ));
     }
     let mut options = args.input.flags.clone().options();
