@@ -86,7 +86,7 @@ fn collect(tree: &Value, path: &str, key: &str, all: &mut Vec<Setting>) {
             }
         }
         ValueKind::List(items) if items.is_empty() => {
-            all.push(setting(None, Some("[]"), tree.origin))
+            all.push(setting(None, Some("[]"), tree.origin));
         }
         ValueKind::List(items) => all.extend(items.iter().map(|item| {
             let (member, value) = identify(item, key);
