@@ -47,7 +47,11 @@ mod topology;
 #[path = "../tests/world/mod.rs"]
 mod world;
 
-// For the binary, which writes its files as the library writes a kubeconfig. They are no part of the API.
+pub use crate::api::cluster::{
+    apply, apply_with, down, down_all, down_orphans, down_with, inspect, list, load, prune, run,
+    save_logs, up, up_all, verify,
+};
+pub use crate::api::test_cluster::Cluster;
 pub use crate::api::{
     Pool, STARTER, check, check_with_fixes, fix, import, known_releases, plan, schema,
 };
@@ -59,14 +63,16 @@ pub use crate::base::failure::{Cause, StartFailure};
 pub use crate::base::k8s::{KubeadmApi, Taint, TaintEffect};
 pub use crate::base::options::{ImportOptions, Options};
 pub use crate::base::outcome::Outcome;
+pub use crate::cluster::commands::apply::ApplyOptions;
+pub use crate::cluster::commands::down::DownOptions;
+pub use crate::cluster::commands::list::{ClusterState, ListedCluster};
+pub use crate::cluster::commands::load::LoadOptions;
+pub use crate::cluster::commands::verify::Inspection;
+// These are for the binary, which writes its files as the library writes a kubeconfig. They are no part of the API.
 #[doc(hidden)]
 pub use crate::cluster::system::{IfExists, is_stream, write_files};
-pub use crate::cluster::{
-    ApplyOptions, Cluster, ClusterState, DownOptions, Existing, Inspection, KubeconfigServer,
-    ListedCluster, LoadOptions, Network, Progress, RegistryHosts, Started, UpOptions, apply,
-    apply_with, down, down_all, down_orphans, down_with, inspect, list, load, prune, run,
-    save_logs, up, up_all, verify,
-};
+pub use crate::cluster::up::{Existing, KubeconfigServer, RegistryHosts, Started, UpOptions};
+pub use crate::cluster::{Network, Progress};
 pub use crate::compile::fix::Mended;
 pub use crate::compile::plan::{
     Plan, PlannedNode, PlannedPool, PlannedStep, SimulatedNode, Toleration,

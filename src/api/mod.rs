@@ -1,6 +1,9 @@
 //! The library's front door: the pure stages, joined to the real machine.
 
+pub(crate) mod cluster;
 mod pool;
+mod source;
+pub(crate) mod test_cluster;
 mod topology;
 
 pub use self::pool::Pool;

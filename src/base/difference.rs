@@ -42,17 +42,17 @@ pub enum Difference {
         /// The value that the node has.
         found: Option<String>,
     },
-    /// The same, of a taint.
+    /// A taint is missing, has another value, or is there though the topology turns it off.
     #[non_exhaustive]
     Taint {
         /// The node's name.
         node: String,
-        /// The taint that the topology states, or `None` if it turns it off.
+        /// The taint that the topology sets, or `None` if it turns it off.
         expected: Option<Taint>,
         /// The node's taint of that key and effect.
         found: Option<Taint>,
     },
-    /// Something that only a new cluster can change: the release, the IP family or a kubelet's setting.
+    /// Something that only a new cluster can change, such as the release, a component's flag or a port.
     #[non_exhaustive]
     Setting {
         /// The node on which it was seen.
@@ -89,14 +89,20 @@ pub enum Difference {
         node: String,
         /// The resource's name.
         name: String,
-        /// The amount that the topology states.
+        /// The amount that the topology sets.
         expected: Option<String>,
         /// The node's allocatable amount.
         found: Option<String>,
     },
+    /// A node's container is stopped or paused.
+    #[non_exhaustive]
+    StoppedNode {
+        /// The container's name.
+        node: String,
+    },
 }
 
-/// A difference that [`apply`](crate::apply) mended, or would. It displays as what was done.
+/// A difference that [`apply`](crate::apply) corrected, or would. It displays as what was done.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Change {
@@ -105,7 +111,21 @@ pub struct Change {
 }
 
 impl Difference {
-    /// What to do about some differences.
+    pub(crate) fn setting(
+        node: &str,
+        field: &str,
+        expected: impl fmt::Display,
+        found: impl fmt::Display,
+    ) -> Self {
+        Self::Setting {
+            node: node.into(),
+            field: field.into(),
+            expected: expected.to_string(),
+            found: found.to_string(),
+        }
+    }
+
+    /// Says what to do about some differences.
     pub fn advice(differences: &[Self]) -> &'static str {
         let any = |is_sort: fn(&Self) -> bool| differences.iter().any(is_sort);
         if any(|each| {
@@ -123,20 +143,23 @@ impl Difference {
             "these are not the topology's nodes, so nothing is written: check --name, or make the cluster again with `kind-config up --recreate`"
         } else if any(|each| matches!(each, Self::Setting { .. })) {
             "a running cluster cannot change this; make it again with `kind-config up --recreate`"
+        } else if any(|each| matches!(each, Self::StoppedNode { .. })) {
+            "`kind-config up --reuse` starts the stopped nodes"
         } else if any(|each| matches!(each, Self::Taint { .. })) {
-            "`kind-config apply --taints` mends this"
+            "`kind-config apply --taints` corrects this"
         } else {
-            "`kind-config apply` mends this"
+            "`kind-config apply` corrects this"
         }
     }
 
-    /// The node, "label" or "taint", what is expected and what is found.
-    fn as_setting(&self) -> Option<(&str, &str, Option<String>, Option<String>)> {
+    /// Returns the node, "label" or "taint", what is expected and what is found.
+    fn as_pair(&self) -> Option<(&str, &str, Option<String>, Option<String>)> {
         match self {
             Self::MissingNode { .. }
             | Self::ExtraNode { .. }
             | Self::Setting { .. }
-            | Self::Step { .. } => None,
+            | Self::Step { .. }
+            | Self::StoppedNode { .. } => None,
             Self::Annotation {
                 node,
                 key,
@@ -187,8 +210,9 @@ impl Difference {
 
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self, self.as_setting()) {
+        match (self, self.as_pair()) {
             (Self::MissingNode { node, .. }, _) => write!(f, "{node}: the node is missing"),
+            (Self::StoppedNode { node }, _) => write!(f, "{node}: the container is not running"),
             (Self::Step { description }, _) => write!(f, "not done: {description}"),
             (Self::ExtraNode { node, .. }, _) => {
                 write!(f, "{node}: the node is not in the topology")
@@ -215,7 +239,7 @@ impl fmt::Display for Difference {
             ) if !is_extended(name) => {
                 write!(
                     f,
-                    "{node}: {name} has a size that the topology no longer states"
+                    "{node}: {name} has a size that the topology no longer sets"
                 )
             }
             (_, Some((node, noun, Some(expected), Some(found)))) => {
@@ -238,6 +262,9 @@ impl fmt::Display for Difference {
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Difference::StoppedNode { node } = &self.difference {
+            return write!(f, "{node}: start the container");
+        }
         if let Difference::Step { description } = &self.difference {
             return f.write_str(description);
         }
@@ -251,7 +278,7 @@ impl fmt::Display for Change {
         {
             return write!(f, "{node}: give {name} its own size again");
         }
-        match self.difference.as_setting() {
+        match self.difference.as_pair() {
             Some((node, noun, Some(expected), Some(found))) => {
                 write!(f, "{node}: change {noun} {found} to {expected}")
             }

@@ -62,12 +62,10 @@ pub enum Error {
 
     /// The cluster of this name was not made from this topology, and so was not reused.
     /// [`Progress::Outdated`](crate::Progress::Outdated) has named the fields that differ, if they are known.
-    #[error(
-        "the cluster {0} differs: it was made with other settings, or not by `kind-config up`; replace it with --recreate"
-    )]
+    #[error("the cluster {0} differs: it was made with other settings; replace it with --recreate")]
     ConfigDiffers(String),
 
-    /// The cluster lacks something that the topology states.
+    /// The cluster lacks something that the topology sets.
     #[error("the cluster differs from the topology: {}; {}", listed(.0.iter().map(ToString::to_string)), Difference::advice(.0))]
     Differs(Vec<Difference>),
 
@@ -99,7 +97,7 @@ pub enum Error {
     #[error("{0:?} is not the name of a cluster; `kind get clusters` lists them")]
     InvalidName(String),
 
-    /// The engine does not see this machine's files, so a side file was mounted empty.
+    /// The engine does not see this machine's files, so a generated file was mounted empty.
     #[error(
         "{path} did not reach {container}: the engine does not see this machine's files, as on another machine or with Docker in Docker; pass --files-dir with a folder that both have at one path"
     )]
@@ -159,7 +157,7 @@ pub enum Error {
     #[error("{0}; it is left alone: choose another name in the topology, or remove it yourself")]
     NameTaken(String),
 
-    /// The running cluster cannot hold a stated size, or so many simulated nodes. The text has the cure.
+    /// The running cluster cannot hold a size that the topology sets, or so many simulated nodes. The text has the cure.
     #[error("{0}")]
     NoRoom(String),
 

@@ -11,7 +11,7 @@ use crate::base::diagnostic::{Diagnostic, one_line};
 pub struct StartFailure {
     /// What failed.
     pub cause: Cause,
-    /// Its own last error, or nothing.
+    /// The last error of what failed, or nothing.
     pub said: String,
     /// The line of the topology that the error names, if it names one.
     pub diagnostic: Option<Diagnostic>,
@@ -54,7 +54,7 @@ impl StartFailure {
 }
 
 impl Cause {
-    fn cure(&self) -> &'static str {
+    fn help(&self) -> &'static str {
         match self {
             Self::Component { .. } => {
                 "correct what its error names; --logs DIR saves all logs, and --retain keeps the nodes"
@@ -100,7 +100,7 @@ impl fmt::Display for StartFailure {
         if !self.said.is_empty() {
             writeln!(f, "  {}", self.said)?;
         }
-        write!(f, "help: {}", self.cause.cure())?;
+        write!(f, "help: {}", self.cause.help())?;
         self.diagnostic
             .iter()
             .try_for_each(|diagnostic| write!(f, "\n\n{diagnostic}"))

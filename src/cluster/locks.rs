@@ -2,30 +2,32 @@
 
 use std::time::Duration;
 
-use super::Progress;
-use super::kind::NETWORK_VARIABLES;
-use super::runner::Patience;
-use super::session::Setback;
+use super::clients::kind::NETWORK_VARIABLES;
+use super::progress::Progress;
+use super::retry::{RetryPolicy, StepError};
 use crate::base::error::Error;
 use crate::base::fingerprint::fingerprint;
 use crate::cluster::system::{Executor, Lock, System};
 use crate::compile::plan::Plan;
 
-/// Held by whoever makes or removes a network or a registry.
-pub(super) const SHARED_LOCK: &str = "_shared";
+/// The variable that tells a `run` step's programs which cluster's lock their caller holds.
+pub(super) const HELD_VARIABLE: &str = "KIND_CONFIG_HOLDS_LOCK";
 
-const FOR_EVER: Patience = Patience {
-    waiting: Duration::MAX,
-    failing: Duration::ZERO,
+/// The lock of whoever makes or removes a network or a registry.
+const SHARED_LOCK: &str = "_shared";
+
+const FOR_EVER: RetryPolicy = RetryPolicy {
+    timeout: Duration::MAX,
+    failure_timeout: Duration::ZERO,
 };
 
-/// The sole right to create or delete the clusters of some names. kind lets two creations delete each other's nodes.
+/// The sole right to create, change or delete the clusters of some names. kind lets two creations delete each other's nodes.
 pub(super) struct ClusterLocks {
     _held: Vec<Lock>,
 }
 
 impl ClusterLocks {
-    /// Waits for each, in an order that all commands share, so that none waits for another in a circle.
+    /// Waits for each lock, in an order that all commands share, so that none waits for another in a circle.
     pub fn take<'n>(
         names: impl IntoIterator<Item = &'n str>,
         executor: Executor<'_>,
@@ -104,12 +106,12 @@ pub(super) fn mark_needed(plan: &Plan, executor: Executor<'_>) -> Result<Vec<Loc
         .collect()
 }
 
-/// The right to remove a network or a registry. `None` while a command needs it.
+/// Takes the right to remove a network or a registry. Returns `None` while a command needs it.
 pub(super) fn take_unneeded(name: &str, system: &dyn System) -> Result<Option<Lock>, Error> {
     Lock::try_take(system, &of_resource(name))
 }
 
-/// An engine's name may hold what a file's name cannot.
+/// Names the lock of a network or a registry by a hash, since its own name may not suit a file.
 fn of_resource(name: &str) -> String {
     format!("_need-{}", fingerprint([name]))
 }
@@ -120,13 +122,13 @@ fn wait(
     on_first_wait: impl FnOnce(),
 ) -> Result<Lock, Error> {
     let mut on_first_wait = Some(on_first_wait);
-    FOR_EVER.persist(executor, || {
+    FOR_EVER.run(executor, || {
         if let Some(lock) = attempt()? {
             return Ok(lock);
         }
         if let Some(tell) = on_first_wait.take() {
             tell();
         }
-        Err(Setback::Waiting(Vec::new()))
+        Err(StepError::Pending(Vec::new()))
     })
 }

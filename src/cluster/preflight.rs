@@ -1,61 +1,62 @@
 //! The checks that come before a cluster is created, and so before the one that it replaces is deleted.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::path::Path;
 
 use serde_json::Value as Json;
 
-use super::containers::ContainerInfo;
-use super::engine::Engine;
+use super::clients::containers::Container;
+use super::clients::engine::Engine;
+use super::clients::image_reference::normalize;
+use super::handle::ClusterHandle;
 use super::locks::ClusterLocks;
-use super::session::Session;
-use super::steps::inputs;
-use super::{DownOptions, diagnosis};
+use super::system::{System, check_folder};
+use super::up::UpTarget;
+use super::{diagnosis, resources};
 use crate::base::common::{IpFamily, Role};
 use crate::base::error::Error;
 use crate::base::failure::{Cause, StartFailure};
-use crate::cluster::system;
-use crate::cluster::system::System;
 use crate::compile::plan::Plan;
 use crate::kind::images;
 
-/// Both are well below what a node takes, so that no cluster that could start is refused.
+/// These two are well below what a node takes, so that no cluster that could start is refused.
 const BYTES_FOR_A_NODE: u64 = 20 << 20;
 const INOTIFY_INSTANCES_FOR_A_NODE: usize = 3;
 
 /// Proof that the checks of a command have passed, for all of its clusters. Only this file can make one.
 pub(super) struct Passed(());
 
-pub(super) fn for_down(options: &DownOptions) -> Result<Passed, Error> {
-    options
-        .logs
-        .as_deref()
-        .map(system::check_folder)
-        .transpose()?;
+pub(super) fn for_down(logs: Option<&Path>) -> Result<Passed, Error> {
+    if let Some(folder) = logs {
+        check_folder(folder)?;
+    }
     Ok(Passed(()))
 }
 
+/// A cluster that is to be created.
+pub(super) struct Candidate<'a> {
+    pub target: &'a UpTarget,
+    pub cluster: &'a ClusterHandle<'a>,
+    /// Whether a cluster of its name is to be deleted first.
+    pub replaces: bool,
+}
+
 /// Checks that the clusters can be created, once those that they replace are gone.
-pub(super) fn for_up(
-    sessions: &mut [&mut Session<'_>],
-    locks: &ClusterLocks,
-) -> Result<Passed, Error> {
-    let Some(first) = sessions.first() else {
+pub(super) fn for_up(candidates: &[Candidate<'_>], locks: &ClusterLocks) -> Result<Passed, Error> {
+    let Some(first) = candidates.first() else {
         return Ok(Passed(()));
     };
-    let replaced: Vec<&str> = sessions
-        .iter()
-        .filter(|session| session.was_found)
-        .map(|session| session.kind.cluster)
-        .collect();
-    for name in &replaced {
-        if locks.is_in_use(name, first.executor.system)?
-            && !is_under_its_run(name, first.executor.system)
-        {
-            return Err(Error::InUse((*name).into()));
+    let system = first.cluster.executor.system;
+    let mut replaced = Vec::new();
+    for candidate in candidates.iter().filter(|candidate| candidate.replaces) {
+        let name = candidate.target.name();
+        if locks.is_in_use(name, system)? && !is_under_its_run(name, system) {
+            return Err(Error::InUse(name.into()));
         }
+        replaced.push(name);
     }
-    let containers = match first.engine.containers() {
+    let containers = match first.cluster.engine.containers(None) {
         // With nothing to lose, kind may as well find out. `KIND` may also lead to an engine that we cannot run.
         Err(Error::Program { .. }) if replaced.is_empty() => Vec::new(),
         Err(Error::MissingProgram { .. }) => Vec::new(),
@@ -66,26 +67,30 @@ pub(super) fn for_up(
             .cluster()
             .is_some_and(|name| replaced.contains(&name))
     });
-    let new_nodes = sessions
+    let new_nodes = candidates
         .iter()
-        .map(|session| session.plan.nodes.len())
+        .map(|candidate| candidate.cluster.plan.nodes.len())
         .sum();
-    for session in sessions {
+    for Candidate {
+        target, cluster, ..
+    } in candidates
+    {
         let checks = Checks {
-            session,
+            target,
+            cluster,
             old: &old,
             others: &others,
             deletes: !replaced.is_empty(),
         };
         checks
             .all(new_nodes)
-            .map_err(|error| diagnosis::explain(error, session))?;
+            .map_err(|error| target.locate(diagnosis::of_host(error)))?;
     }
     Ok(Passed(()))
 }
 
 /// Refuses a plan if a container outside its cluster has the name of one of its nodes.
-pub(super) fn check_names(plan: &Plan, containers: &[ContainerInfo]) -> Result<(), Error> {
+pub(super) fn check_names(plan: &Plan, containers: &[Container]) -> Result<(), Error> {
     let has_balancer = plan
         .nodes
         .iter()
@@ -113,19 +118,20 @@ pub(super) fn check_names(plan: &Plan, containers: &[ContainerInfo]) -> Result<(
     Ok(())
 }
 
-struct Checks<'c, 'a> {
-    session: &'c Session<'a>,
+struct Checks<'c> {
+    target: &'c UpTarget,
+    cluster: &'c ClusterHandle<'c>,
     /// The containers that are about to be deleted. What they hold will be free.
-    old: &'c [ContainerInfo],
-    others: &'c [ContainerInfo],
+    old: &'c [Container],
+    others: &'c [Container],
     /// Whether any cluster is about to be deleted.
     deletes: bool,
 }
 
-impl Checks<'_, '_> {
+impl Checks<'_> {
     fn all(&self, new_nodes: usize) -> Result<(), Error> {
-        let (session, system) = (self.session, self.session.executor.system);
-        let info = session.engine.info();
+        let (cluster, system) = (self.cluster, self.cluster.executor.system);
+        let info = cluster.engine.info();
         let address = system
             .env_var("DOCKER_HOST")
             .or(system.env_var("CONTAINER_HOST"))
@@ -137,7 +143,7 @@ impl Checks<'_, '_> {
             .as_str()
             .map_or(!is_remote, |name| system.has_host_name(name));
 
-        check_names(session.plan, self.others)?;
+        check_names(cluster.plan, self.others)?;
         // Docker Desktop has a kernel and a disk of its own, and publishes on this machine's ports.
         self.check_ports(is_here || info["OperatingSystem"] == "Docker Desktop")?;
         if is_here {
@@ -145,20 +151,22 @@ impl Checks<'_, '_> {
         }
         // kind finds these out soon enough, unless that is after a deletion.
         if self.deletes {
-            if !session.options.kind_args.is_empty() {
-                session.kind.check_arguments(&session.options.kind_args)?;
+            if !self.target.options.kind_args.is_empty() {
+                cluster
+                    .kind
+                    .check_arguments(&self.target.options.kind_args)?;
             }
             if is_here && cfg!(target_os = "linux") {
-                check_mounts(session.plan, session.engine.name())?;
+                check_mounts(cluster.plan, cluster.engine.name())?;
             }
-            inputs::check_contents(session)?;
+            resources::check_contents(cluster)?;
             self.pull_node_images()?;
         }
         Ok(())
     }
 
     fn check_ports(&self, publishes_here: bool) -> Result<(), Error> {
-        let plan = self.session.plan;
+        let plan = self.cluster.plan;
         let any_address = if plan.spec.ip_family == IpFamily::Ipv6 {
             "::"
         } else {
@@ -171,7 +179,7 @@ impl Checks<'_, '_> {
             .chain(&plan.spec.api_port)
         {
             let port = u16::try_from(mapping.host_port).unwrap_or_default();
-            let is_held_by = |containers: &[ContainerInfo]| {
+            let is_held_by = |containers: &[Container]| {
                 port != 0
                     && containers
                         .iter()
@@ -180,7 +188,7 @@ impl Checks<'_, '_> {
             };
             let address = mapping.listen_address.as_deref().unwrap_or(any_address);
             let error = if publishes_here {
-                self.session
+                self.cluster
                     .executor
                     .system
                     .bind_error(address, port, mapping.protocol)
@@ -206,7 +214,7 @@ impl Checks<'_, '_> {
     }
 
     fn check_room(&self, new_nodes: usize) -> Result<(), Error> {
-        let system = self.session.executor.system;
+        let system = self.cluster.executor.system;
         let more_running = new_nodes.saturating_sub(
             self.old
                 .iter()
@@ -216,7 +224,7 @@ impl Checks<'_, '_> {
         if system.lacks_inotify_instances(more_running * INOTIFY_INSTANCES_FOR_A_NODE) {
             return Err(StartFailure::new(Cause::InotifyLimit, "").into());
         }
-        let Some(folder) = self.session.engine.info()["DockerRootDir"].as_str() else {
+        let Some(folder) = self.cluster.engine.info()["DockerRootDir"].as_str() else {
             return Ok(());
         };
         match system.free_bytes(Path::new(folder)) {
@@ -239,21 +247,20 @@ impl Checks<'_, '_> {
             return Ok(());
         }
         let default = self
-            .session
             .target
-            .and_then(|target| images::default_of(target.installed?))
+            .installed
+            .and_then(images::default_of)
             .map(|image| image.reference());
-        let mut wanted: std::collections::BTreeSet<&String> = self
-            .session
-            .plan
-            .nodes
-            .iter()
-            .filter_map(|node| node.image.as_ref().or(default.as_ref()))
-            .collect();
-        wanted.retain(|image| self.old.iter().all(|container| container.image != **image));
-        wanted
-            .into_iter()
-            .try_for_each(|image| pull(image, &self.session.engine))
+        let mut wanted = BTreeSet::new();
+        for node in &self.cluster.plan.nodes {
+            wanted.extend(node.image.as_ref().or(default.as_ref()));
+        }
+        for image in wanted {
+            if self.old.iter().all(|container| container.image != *image) {
+                pull(image, &self.cluster.engine)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -271,7 +278,7 @@ fn is_under_its_run(name: &str, system: &dyn System) -> bool {
             .any(|(_, each)| each["name"] == name)
 }
 
-/// Docker makes a missing source, unless a file is in the way. podman refuses it.
+/// Refuses a mount that the engine would refuse. Docker makes a missing source, unless a file is in the way. podman refuses it.
 fn check_mounts(plan: &Plan, engine: &str) -> Result<(), Error> {
     let is_refused = |source: &Path| match source.try_exists() {
         Ok(exists) => !exists && engine == "podman",
@@ -288,8 +295,9 @@ fn check_mounts(plan: &Plan, engine: &str) -> Result<(), Error> {
 }
 
 fn pull(image: &str, engine: &Engine<'_>) -> Result<(), Error> {
-    let reference = if engine.name() == "podman" {
-        for_podman(image)
+    // kind gives podman a reference with a registry, and with no tag beside a digest.
+    let reference = if engine.is_podman() {
+        normalize(image)
     } else {
         image.into()
     };
@@ -310,17 +318,4 @@ fn pull(image: &str, engine: &Engine<'_>) -> Result<(), Error> {
         .into()),
         other => other.map(drop),
     }
-}
-
-/// The reference that kind gives podman: with a registry, and with no tag beside a digest.
-fn for_podman(image: &str) -> String {
-    let full = super::images::full_name(image);
-    let Some((name, digest)) = full.split_once('@') else {
-        return full;
-    };
-    let untagged = name
-        .rsplit_once(':')
-        .filter(|(_, tag)| !tag.contains('/'))
-        .map_or(name, |(repository, _)| repository);
-    format!("{untagged}@{digest}")
 }

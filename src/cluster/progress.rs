@@ -1,9 +1,11 @@
+//! The progress that commands report to their caller.
+
 use std::time::Duration;
 
 use crate::base::diagnostic::Report;
 use crate::base::difference::Change;
 
-/// What [`up`](crate::up) has to tell as it goes.
+/// What [`up`](crate::up) reports as it goes.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Progress<'a> {
@@ -13,34 +15,35 @@ pub enum Progress<'a> {
     Step(&'a str),
     /// kind printed this line.
     Kind(&'a str),
-    /// A node was changed.
+    /// Something in the cluster was changed.
     Changed(&'a Change),
     /// Something about the cluster is no failure, and worth knowing.
     Warning(&'a str),
     /// The cluster was made with other values of these fields, which a running cluster cannot change.
     Outdated(&'a [String]),
-    /// A timed step of ours or of kind's begins. kind's lie within the one that creates the cluster.
+    /// A step has found work to do, or something to wait for. kind's phases begin and finish within the step
+    /// that creates the cluster.
     Began(&'a str),
-    /// That step has succeeded.
+    /// The step that began last has succeeded.
     #[non_exhaustive]
     Finished {
-        /// As it began.
+        /// The title with which it began.
         title: &'a str,
         /// How long it took.
         took: Duration,
     },
-    /// The step that began last has failed, or was stopped.
+    /// Every step that has begun and not finished has failed, or was stopped.
     Failed,
     /// A step of `setup` printed this line.
     Output(&'a str),
     /// The step that began last has come this far.
     #[non_exhaustive]
     Counted {
-        /// Such as "simulated nodes created".
+        /// What is counted, such as "simulated nodes created".
         what: &'a str,
-        /// How many so far.
+        /// How many are done.
         done: usize,
-        /// How many in the end.
+        /// How many there are in all.
         total: usize,
     },
 }

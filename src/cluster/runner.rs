@@ -1,176 +1,164 @@
-//! Carries out steps. It alone owns their deadlines and retries.
+//! Runs one step: it repeats the step's attempts, times it and reports it.
 
 use std::time::{Duration, Instant};
 
-use super::diagnosis::Watch;
-use super::session::{Attempt, Session, Setback};
-use super::{Existing, Progress, diagnosis};
+use super::diagnosis::CrashWatch;
+use super::handle::ClusterHandle;
+use super::reporter::Reporter;
+use super::retry::{FEWEST_ATTEMPTS, RetryPolicy, StepError, StepResult};
 use crate::base::diagnostic::listed;
 use crate::base::error::Error;
-use crate::cluster::step_list::Step;
-use crate::cluster::system::Executor;
-use crate::topology::layout::provisioning::{SetupAction, SetupStep, WaitSpec};
 
-const POLL: Duration = Duration::from_millis(200);
-/// However short the time, a failure that may pass gets this many attempts.
-const FEWEST_ATTEMPTS: usize = 3;
-/// How long a command that only visits a running cluster bears with failures.
-pub(super) const BRIEFLY: Duration = Duration::from_secs(3);
-/// The same for `up`, with a cluster that it neither made nor started.
-const WITH_A_STRANGER: Duration = Duration::from_secs(20);
+/// A step that has waited this long says what for.
+const LONG_WAIT: Duration = Duration::from_secs(5);
 
-/// Carries out steps, and explains a failure.
-pub(super) fn run(steps: &[Step], session: &mut Session<'_>) -> Result<(), Error> {
-    run_all(steps, session).map_err(|(_, error)| diagnosis::explain(error, session))
+/// How a step is named and timed.
+pub(super) struct Step {
+    /// Its key in the `timings` of `up -o json`.
+    pub name: &'static str,
+    /// Its title in the progress. A step that only keeps our books has none.
+    pub title: Option<String>,
+    /// A timeout of its own, in place of the command's.
+    pub timeout: Option<Duration>,
+    /// Whether it is a step of `setup`, which may take the API server or a webhook away for a while.
+    pub is_users: bool,
+    /// Whether an error of this step is the cluster's fault, so that `--reuse --recreate` replaces the cluster.
+    pub needs_new_cluster: fn(&Error) -> bool,
 }
 
-/// A failure comes with its step.
-pub(super) fn run_all<'s>(
-    steps: &'s [Step],
-    session: &mut Session<'_>,
-) -> Result<(), (&'s Step, Error)> {
-    steps
-        .iter()
-        .try_for_each(|step| run_timed(step, session).map_err(|error| (step, error)))
-}
-
-fn run_timed(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
-    let (name, title) = step.names();
-    if let Step::Setup { index, step, title } = step
-        && super::steps::setup::is_done(*index, step, session)
-    {
-        if !session.is_dry_run {
-            session.say(&format!("Unchanged, and so skipped: {title}"));
+impl Step {
+    pub fn titled(name: &'static str, title: impl Into<String>) -> Self {
+        Self {
+            title: Some(title.into()),
+            ..Self::silent(name)
         }
-        return Ok(());
     }
-    let title = if step.is_idle(session.plan) {
-        None
-    } else {
-        title
-    };
-    if let Some(title) = title {
-        session.tell(Progress::Began(title));
+
+    pub fn silent(name: &'static str) -> Self {
+        Self {
+            name,
+            title: None,
+            timeout: None,
+            is_users: false,
+            needs_new_cluster: |error| matches!(error, Error::Differs(_) | Error::ConfigDiffers(_)),
+        }
     }
-    let started = Instant::now();
-    let outcome = run_one(step, session).map_err(|error| match step {
-        Step::Setup { step, .. } => super::steps::setup::failure(step, error, session),
-        _ => error,
-    });
-    let took = started.elapsed();
-    if !step.is_idle(session.plan) || matches!(step, Step::Ready) {
-        *session.timings.entry(name).or_default() += took;
+
+    /// Marks a step that fails or times out only if the cluster is broken.
+    pub fn health_check(self) -> Self {
+        Self {
+            needs_new_cluster: |error| {
+                matches!(
+                    error,
+                    Error::Differs(_) | Error::Timeout { .. } | Error::Program { .. }
+                )
+            },
+            ..self
+        }
     }
-    if let Some(title) = title {
-        session.tell(if outcome.is_ok() {
-            Progress::Finished { title, took }
-        } else {
-            Progress::Failed
+}
+
+/// A step's error.
+pub(super) struct Failure {
+    pub error: Error,
+    pub needs_new_cluster: bool,
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        failure.error
+    }
+}
+
+pub(super) struct Runner<'r, 'a> {
+    pub cluster: &'r ClusterHandle<'r>,
+    pub reporter: &'r mut Reporter<'a>,
+    pub retry: RetryPolicy,
+    /// Whether to look for a component that keeps crashing, while a step waits for a new cluster.
+    pub watches_for_crashes: bool,
+}
+
+impl<'r, 'a> Runner<'r, 'a> {
+    pub fn new(
+        cluster: &'r ClusterHandle<'r>,
+        reporter: &'r mut Reporter<'a>,
+        retry: RetryPolicy,
+    ) -> Self {
+        Self {
+            cluster,
+            reporter,
+            retry,
+            watches_for_crashes: false,
+        }
+    }
+
+    /// Repeats `attempt` until it succeeds, or the retry policy gives up.
+    pub fn run<T>(
+        &mut self,
+        step: &Step,
+        mut attempt: impl FnMut(&mut Reporter<'a>) -> StepResult<T>,
+    ) -> Result<T, Failure> {
+        let (cluster, system) = (self.cluster, self.cluster.executor.system);
+        let mut retry = self.retry;
+        retry.timeout = step.timeout.unwrap_or(retry.timeout);
+        if step.is_users {
+            retry.failure_timeout = retry.timeout;
+        }
+        let watches = self.watches_for_crashes && !step.is_users;
+        let mut watch = CrashWatch::new(system.now(), None);
+        let mut notices = Notices {
+            started: system.now(),
+            has_told_wait: false,
+            failures: 0,
+        };
+
+        let started = Instant::now();
+        self.reporter.enter(step.title.clone());
+        let outcome = retry.run(cluster.executor, || {
+            let outcome = attempt(self.reporter);
+            if let Err(error @ (StepError::Pending(_) | StepError::Transient(_))) = &outcome {
+                notices.report(error, system.now(), self.reporter);
+                if watches {
+                    watch.tick(cluster)?;
+                }
+                cluster.refresh();
+            }
+            outcome
         });
+        self.reporter
+            .leave(step.name, started.elapsed(), outcome.is_ok());
+        outcome.map_err(|error| Failure {
+            needs_new_cluster: (step.needs_new_cluster)(&error),
+            error,
+        })
     }
-    outcome
 }
 
-fn run_one(step: &Step, session: &mut Session<'_>) -> Result<(), Error> {
-    let executor = session.executor;
-    let timeout = match step {
-        Step::Setup {
-            step:
-                SetupStep {
-                    action:
-                        SetupAction::Wait(WaitSpec {
-                            timeout: Some(own), ..
-                        }),
-                    ..
-                },
-            ..
-        } => *own,
-        // `apply` is brief with the cluster, and has no flag for these.
-        _ if step.takes_time() && session.target.is_none() => super::UpOptions::default().timeout,
-        _ => session.options.timeout,
-    };
-    // A cluster that is starting, or that would be deleted for failing, gets all the time there is.
-    let may_take_long = matches!(step, Step::Setup { .. })
-        || session.is_ours()
-        || !session.resumed.is_empty()
-        || session.existing == Existing::ReuseOrRecreate;
-    let patience = Patience {
-        waiting: timeout,
-        failing: if may_take_long {
-            timeout
-        } else {
-            timeout.min(WITH_A_STRANGER)
-        },
-    };
-    let (mut has_waited, mut failures) = (false, 0);
-    let mut watch = Watch::new(executor.system.now(), None);
-    patience.persist(executor, || {
-        let attempt = super::steps::attempt(step, session);
-        match &attempt {
-            Ok(()) => return attempt,
-            Err(Setback::Waiting(pending)) if !std::mem::replace(&mut has_waited, true) => {
-                session.say(&format!("Waiting for {}", listed(pending)));
-            }
-            Err(Setback::Passing(error)) => {
-                failures += 1;
-                if failures == FEWEST_ATTEMPTS {
-                    session.say(&format!("Trying again: {}", error.summary()));
-                }
-            }
-            Err(_) => {}
-        }
-        // An older kubeadm ends without a look at the scheduler.
-        if session.is_ours()
-            && !matches!(step, Step::Setup { .. })
-            && !matches!(attempt, Err(Setback::Fatal(_)))
-        {
-            watch.tick(session)?;
-        }
-        session.seen.nodes = None;
-        attempt
-    })
+/// Says once what a slow step is waiting for, and once why it keeps failing.
+struct Notices {
+    started: Instant,
+    has_told_wait: bool,
+    failures: usize,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Patience {
-    pub waiting: Duration,
-    /// For failures in a row.
-    pub failing: Duration,
-}
-
-impl Patience {
-    pub fn persist<T>(
-        self,
-        executor: Executor<'_>,
-        mut attempt: impl FnMut() -> Attempt<T>,
-    ) -> Result<T, Error> {
-        let system = executor.system;
-        let started = system.now();
-        let (mut failures, mut last_answer) = (0, started);
-        loop {
-            if executor.interrupt.is_set() {
-                return Err(Error::Interrupted);
-            }
-            match attempt() {
-                Ok(value) => return Ok(value),
-                Err(Setback::Fatal(error)) => return Err(error),
-                Err(Setback::Waiting(nodes)) if system.now() - started >= self.waiting => {
-                    return Err(Error::Timeout {
-                        nodes,
-                        timeout: self.waiting,
-                    });
-                }
-                Err(Setback::Waiting(_)) => (failures, last_answer) = (0, system.now()),
-                Err(Setback::Passing(error)) => {
-                    failures += 1;
-                    let is_late = system.now() - last_answer >= self.failing
-                        || system.now() - started >= self.waiting;
-                    if is_late && failures >= FEWEST_ATTEMPTS {
-                        return Err(error);
-                    }
+impl Notices {
+    fn report(&mut self, error: &StepError, now: Instant, reporter: &mut Reporter<'_>) {
+        match error {
+            StepError::Pending(pending) => {
+                reporter.begin();
+                if !self.has_told_wait && now - self.started >= LONG_WAIT {
+                    self.has_told_wait = true;
+                    reporter.say(&format!("Waiting for {}", listed(pending)));
                 }
             }
-            system.sleep(POLL);
+            StepError::Transient(error) => {
+                self.failures += 1;
+                if self.failures == FEWEST_ATTEMPTS {
+                    reporter.begin();
+                    reporter.say(&format!("Trying again: {}", error.summary()));
+                }
+            }
+            StepError::Fatal(_) => {}
         }
     }
 }

@@ -6,10 +6,9 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::fake::{Fault, HARNESS, Pid, Process, Subject, World};
+use crate::cluster::commands::{apply, down, list, load, orphans, prune, run, verify};
 use crate::cluster::system::Executor;
-use crate::cluster::{
-    apply_on, down_on, down_orphans_on, inspect_on, list_on, load_on, prune_on, run_on, up_on,
-};
+use crate::cluster::up::up_all;
 use crate::{
     ApplyOptions, DownOptions, Error, Existing, KubeconfigServer, LoadOptions, Options, Progress,
     Source, Started, Topology, UpOptions,
@@ -199,7 +198,7 @@ fn call(
         Ordering::Relaxed,
     );
     match command {
-        Command::Up(flags) => drop(up_on(
+        Command::Up(flags) => drop(up_all(
             process,
             &topology,
             &flags.options(input, process),
@@ -210,7 +209,7 @@ fn call(
             options
                 .kubeconfig
                 .get_or_insert(world.path(&format!("run-kubeconfig-{}", process.pid)));
-            run_on(process, &topology, &options, tell, |all| {
+            run::run(process, &topology, &options, tell, |all| {
                 users_command(process, all) && *succeeds
             })?;
         }
@@ -221,20 +220,20 @@ fn call(
                 interrupt,
             };
             for plan in plans()? {
-                apply_on(process, &plan, &options, &mut |progress| {
+                apply::apply(process, &plan, &options, &mut |progress| {
                     tell(None, progress)
                 })?;
             }
         }
         Command::Verify => {
             for plan in plans()? {
-                let found = inspect_on(Executor::new(process, interrupt.as_deref()), &plan)?;
+                let found = verify::inspect(Executor::new(process, interrupt.as_deref()), &plan)?;
                 printed.extend(found.differences.iter().map(ToString::to_string));
             }
         }
         Command::Load => {
             for plan in plans()? {
-                printed.extend(load_on(
+                printed.extend(load::load(
                     process,
                     &plan,
                     &LoadOptions {
@@ -253,11 +252,11 @@ fn call(
                 topology_is_optional: !input.names_the_file,
                 ..DownOptions::default()
             };
-            down_on(process, &topology, &options, &mut |progress| {
+            down::down(process, &topology, &options, &mut |progress| {
                 tell(None, progress)
             })?;
             if *prune {
-                printed = prune_on(process)?;
+                printed = prune::prune(process)?;
             }
         }
         Command::DownOrphans { logs, prune } => {
@@ -265,13 +264,14 @@ fn call(
                 logs: logs.then(|| world.path("logs")),
                 ..DownOptions::default()
             };
-            printed = down_orphans_on(process, &options, &mut |progress| tell(None, progress))?;
+            printed =
+                orphans::down_orphans(process, &options, &mut |progress| tell(None, progress))?;
             if *prune {
-                printed.extend(prune_on(process)?);
+                printed.extend(prune::prune(process)?);
             }
         }
         Command::List => printed.extend(
-            list_on(process)?
+            list::list(process)?
                 .iter()
                 .map(|cluster| serde_json::json!(cluster).to_string()),
         ),

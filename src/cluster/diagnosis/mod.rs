@@ -1,12 +1,14 @@
 //! Finds out why a cluster does not start: while it is starting, and after kind has given up.
 
+mod crash;
 mod signs;
-mod trouble;
 
 use std::time::{Duration, Instant};
 
-use self::trouble::Trouble;
-use super::session::Session;
+use self::crash::Crash;
+use super::clients::error::{ErrorKind, classify};
+use super::handle::ClusterHandle;
+use super::reporter::Reporter;
 use crate::base::error::Error;
 use crate::base::failure::{Cause, StartFailure};
 
@@ -14,14 +16,14 @@ use crate::base::failure::{Cause, StartFailure};
 const QUIET: Duration = Duration::from_secs(8);
 const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
 
-/// Looks into the nodes from time to time while nothing else happens.
-pub(super) struct Watch {
+/// Looks into the nodes for a program that keeps crashing, from time to time while nothing else happens.
+pub(super) struct CrashWatch {
     started: Instant,
     limit: Option<Duration>,
     next_look: Instant,
 }
 
-impl Watch {
+impl CrashWatch {
     pub fn new(started: Instant, limit: Option<Duration>) -> Self {
         Self {
             started,
@@ -35,101 +37,105 @@ impl Watch {
     }
 
     /// Fails once there is no use in waiting.
-    pub fn tick(&mut self, session: &Session<'_>) -> Result<(), Error> {
-        let now = session.executor.system.now();
-        if let Some(limit) = self.limit.filter(|limit| now - self.started >= *limit) {
+    pub fn tick(&mut self, cluster: &ClusterHandle<'_>) -> Result<(), Error> {
+        let system = cluster.executor.system;
+        let now = system.now();
+        if let Some(limit) = self.limit
+            && now - self.started >= limit
+        {
             return Err(StartFailure::new(Cause::CreateTimeout(limit), "").into());
         }
         if now < self.next_look {
             return Ok(());
         }
-        let troubles = trouble::all(session.plan, &session.engine);
+        let crashes = crash::all(cluster.plan, &cluster.engine);
         // A busy machine, or a large cluster, is asked less often.
-        let after = session.executor.system.now();
+        let after = system.now();
         self.next_look = after + BETWEEN_LOOKS.max((after - now) * 2);
-        troubles
-            .iter()
-            .find(|trouble| trouble.is_hopeless())
-            .map_or(Ok(()), |trouble| Err(trouble.failure().into()))
+        match crashes.iter().find(|crash| crash.is_hopeless()) {
+            Some(crash) => Err(crash.failure().into()),
+            None => Ok(()),
+        }
     }
 }
 
-/// The error with its cause and its line in the topology, as far as they can be found.
-pub(super) fn explain(error: Error, session: &mut Session<'_>) -> Error {
-    let failure = match &error {
-        Error::Start(failure) => Some((**failure).clone()),
+/// Turns a program's error into a known fault of the host, if it shows one.
+pub(super) fn of_host(error: Error) -> Error {
+    match &error {
+        Error::Program { output, .. } => signs::of_the_host(output).map_or(error, Error::from),
+        _ => error,
+    }
+}
+
+/// Finds the cause of an error in a cluster that this run is creating. After a timeout, it warns of what is crashing.
+pub(super) fn of_new_cluster(
+    error: Error,
+    cluster: &ClusterHandle<'_>,
+    reporter: &mut Reporter<'_>,
+) -> Error {
+    let is_timeout = match &error {
         Error::Program {
             output,
             was_shown: true,
             ..
-        } => after_kind(output, session),
-        Error::Program { output, .. } if !session.is_ours() => signs::of_the_host(output),
-        _ => None,
+        } => return after_kind(output, cluster).map_or(error, Error::from),
+        Error::Start(failure) => matches!(failure.cause, Cause::CreateTimeout(_)),
+        other => matches!(other, Error::Timeout { .. }),
     };
-    let is_timeout = |failure: &StartFailure| matches!(failure.cause, Cause::CreateTimeout(_));
-    if session.is_ours()
-        && (matches!(error, Error::Timeout { .. }) || failure.as_ref().is_some_and(is_timeout))
-    {
-        for trouble in trouble::all(session.plan, &session.engine)
+    if is_timeout {
+        for failure in crash::all(cluster.plan, &cluster.engine)
             .iter()
             .take(3)
-            .map(Trouble::failure)
+            .map(Crash::failure)
         {
-            session.warn(format!("{}: {}", trouble.cause, trouble.said));
+            reporter.warn(format!("{}: {}", failure.cause, failure.said));
         }
     }
-    let Some(failure) = failure else { return error };
-    StartFailure {
-        diagnostic: session
-            .target
-            .and_then(|target| target.model.locate(&failure)),
-        ..failure
-    }
-    .into()
+    error
 }
 
-fn after_kind(output: &str, session: &Session<'_>) -> Option<StartFailure> {
-    let of_kubeadm = signs::of_kubeadm(output, session.plan);
-    // A port that kubeadm finds taken is a node's, and not the host's.
-    let of_the_host = signs::of_the_host(output)
-        .filter(|host| of_kubeadm.is_none() || !matches!(host.cause, Cause::PortInUse(_)));
-    let of_a_component = || {
-        let troubles = trouble::all(session.plan, &session.engine);
-        troubles
-            .iter()
-            .find(|trouble| !trouble.waits_for_another())
-            .map(Trouble::failure)
-    };
-    let of_a_boot = || {
-        let engine = &session.engine;
-        let logs = engine.executor.each(&session.plan.nodes, |node| {
-            engine.last_output(&node.container)
-        });
-        logs.iter().find_map(|log| signs::of_the_host(log))
-    };
-    of_the_host
-        .or_else(of_a_component)
-        .or(of_kubeadm)
-        .or_else(of_a_boot)
+fn after_kind(output: &str, cluster: &ClusterHandle<'_>) -> Option<StartFailure> {
+    let (plan, engine) = (cluster.plan, &cluster.engine);
+    let of_kubeadm = signs::of_kubeadm(output, plan);
+    if let Some(failure) = signs::of_the_host(output) {
+        // A port that kubeadm finds taken is a node's, and not the host's.
+        if of_kubeadm.is_none() || !matches!(failure.cause, Cause::PortInUse(_)) {
+            return Some(failure);
+        }
+    }
+    if let Some(crash) = crash::all(plan, engine)
+        .iter()
+        .find(|crash| !crash.waits_for_another())
+    {
+        return Some(crash.failure());
+    }
+    if of_kubeadm.is_some() {
+        return of_kubeadm;
+    }
+    let logs = cluster
+        .executor
+        .each(&plan.nodes, |node| engine.boot_log(&node.container));
+    logs.iter().find_map(|log| signs::of_the_host(log))
 }
 
 /// Whether a new cluster from the same topology might do better.
 pub(super) fn may_pass(error: &Error) -> bool {
+    let is_rejection = |output: &str| classify(output) == ErrorKind::Rejected;
     match error {
         Error::Start(failure) => match &failure.cause {
             Cause::Component { component, .. } => {
                 component == "kubeadm"
                     && failure.diagnostic.is_none()
-                    && !signs::is_refusal(&failure.said)
+                    && !is_rejection(&failure.said)
             }
             Cause::PortInUse(_) => failure.diagnostic.is_none(),
             Cause::ImagePull(_) => {
-                !signs::is_refusal(&failure.said) && !signs::has_any(&failure.said, &["not found"])
+                !is_rejection(&failure.said) && !signs::has_any(&failure.said, &["not found"])
             }
             Cause::CreateTimeout(_) | Cause::InotifyLimit => true,
             Cause::DiskFull | Cause::EngineDown => false,
         },
-        Error::Program { output, .. } => !signs::is_refusal(output),
+        Error::Program { output, .. } => !is_rejection(output),
         Error::Timeout { .. } => true,
         _ => false,
     }

@@ -1,96 +1,54 @@
 //! Reads a cause from what kind, kubeadm, the engine or a node has said.
 
 use crate::base::failure::{Cause, StartFailure};
+use crate::cluster::clients::error::{ErrorKind, classify};
 use crate::compile::plan::Plan;
-
-const ENGINE_DOWN: [&str; 6] = [
-    "cannot connect to the docker daemon",
-    "failed to connect to the docker api",
-    "while trying to connect to the docker",
-    "error during connect",
-    "cannot connect to podman",
-    "cannot access containerd socket",
-];
-const PORT_IN_USE: [&str; 3] = [
-    "port is already allocated",
-    "address already in use",
-    "ports are not available",
-];
-/// The same input would get the same answer.
-const REFUSALS: [&str; 12] = [
-    "invalid",
-    "unknown flag",
-    "unknown shorthand",
-    "unknown field",
-    "unknown command",
-    "unmarshal",
-    "unsupported value",
-    "required value",
-    "not a valid",
-    "failed to patch",
-    "manifest unknown",
-    "access denied",
-];
 
 pub(super) fn has_any(text: &str, signs: &[&str]) -> bool {
     let text = text.to_lowercase();
     signs.iter().any(|sign| text.contains(sign))
 }
 
-pub(super) fn is_refusal(text: &str) -> bool {
-    has_any(text, &REFUSALS)
-}
-
-/// inotify's limits come under the names of other errors.
+/// Recognizes a full disk, and inotify's limits, which come under the names of other errors.
 pub(super) fn exhaustion(line: &str) -> Option<Cause> {
     let is_full = has_any(line, &["no space left on device"]);
     if has_any(line, &["too many open files"]) || (is_full && has_any(line, &["inotify", "watch"]))
     {
         Some(Cause::InotifyLimit)
+    } else if is_full {
+        Some(Cause::DiskFull)
     } else {
-        is_full.then_some(Cause::DiskFull)
+        None
     }
 }
 
-/// What kind's or the engine's output says is wrong with the host.
+/// Finds what kind's or the engine's output says is wrong with the host.
 pub(super) fn of_the_host(output: &str) -> Option<StartFailure> {
-    let of_line = |line: &str| {
-        let cause = if has_any(line, &ENGINE_DOWN) {
-            Cause::EngineDown
-        } else if has_any(line, &PORT_IN_USE) {
-            Cause::PortInUse(port_in(line))
-        } else {
-            exhaustion(line)?
+    for line in output.lines() {
+        let cause = match classify(line) {
+            ErrorKind::EngineDown => Some(Cause::EngineDown),
+            ErrorKind::PortInUse(port) => Some(Cause::PortInUse(port)),
+            _ => exhaustion(line),
         };
-        Some(StartFailure::new(
-            cause,
-            line.trim_start_matches("Command Output: "),
-        ))
-    };
-    output.lines().find_map(of_line).or_else(|| {
-        let image = output
-            .split_once("failed to pull image \"")?
-            .1
-            .split('"')
-            .next()?;
-        Some(StartFailure::new(
-            Cause::ImagePull(image.into()),
-            last_words(output),
-        ))
-    })
+        if let Some(cause) = cause {
+            return Some(StartFailure::new(
+                cause,
+                line.trim_start_matches("Command Output: "),
+            ));
+        }
+    }
+    let image = output
+        .split_once("failed to pull image \"")?
+        .1
+        .split('"')
+        .next()?;
+    Some(StartFailure::new(
+        Cause::ImagePull(image.into()),
+        last_words(output),
+    ))
 }
 
-/// The first port after an address: an engine names the host's before the container's.
-fn port_in(line: &str) -> Option<u16> {
-    let addresses = line
-        .split_whitespace()
-        .filter(|word| word.contains(['.', ']']) || word.starts_with(':'));
-    let mut after_colons =
-        addresses.flat_map(|word| word.rsplit(']').next().unwrap_or(word).split(':').skip(1));
-    after_colons.find_map(|port| port.parse().ok())
-}
-
-/// The node on which kind says that kubeadm failed, and kubeadm's reason.
+/// Finds the node on which kind says that kubeadm failed, and kubeadm's reason.
 pub(super) fn of_kubeadm(output: &str, plan: &Plan) -> Option<StartFailure> {
     let summary = output
         .lines()
@@ -107,7 +65,7 @@ pub(super) fn of_kubeadm(output: &str, plan: &Plan) -> Option<StartFailure> {
     Some(StartFailure::new(cause, last_words(output)))
 }
 
-/// The error in a command's long output, or else its last line that is neither a log nor a stack.
+/// Returns the error in a command's long output, or else its last line that is neither a log nor a stack.
 pub(super) fn last_words(output: &str) -> &str {
     let of_command = output
         .split_once("Command Output: ")

@@ -1,10 +1,10 @@
 //! What a command runs its programs with: a system, and the flag that interrupts them.
 
 use std::panic::resume_unwind;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::thread;
 
-use super::System;
+use super::{Interrupt, System};
 
 /// How many programs run at once. Each is mostly waiting.
 pub(crate) const AT_ONCE: usize = 8;
@@ -16,28 +16,6 @@ static NEVER: AtomicBool = AtomicBool::new(false);
 pub(crate) struct Executor<'a> {
     pub system: &'a dyn System,
     pub interrupt: Interrupt<'a>,
-}
-
-/// The flags that stop a command's programs.
-#[derive(Clone, Copy)]
-pub(crate) struct Interrupt<'a> {
-    by_caller: Option<&'a AtomicBool>,
-    /// Set when another of the topology's clusters has failed.
-    by_sibling: Option<&'a AtomicBool>,
-}
-
-impl Interrupt<'_> {
-    pub fn is_set(self) -> bool {
-        [self.by_caller, self.by_sibling]
-            .into_iter()
-            .flatten()
-            .any(|flag| flag.load(Ordering::Relaxed))
-    }
-
-    /// If the caller handles no signals, the terminal's Ctrl-C must reach each program.
-    pub fn is_handled(self) -> bool {
-        self.by_caller.is_some()
-    }
 }
 
 impl<'a> Executor<'a> {

@@ -2,46 +2,11 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
-use super::Executor;
+use super::{Executor, Invocation, Watcher};
 use crate::base::error::Error;
-
-/// Gets each line of a program's standard error, and `None` while it is quiet. Its error stops the program.
-pub(crate) type Watcher<'a> = dyn FnMut(Option<&str>) -> Result<(), Error> + 'a;
-
-/// A call to a program, as data.
-#[derive(Debug, Default)]
-pub(crate) struct Invocation {
-    /// The program's usual name, such as `kind`.
-    pub name: &'static str,
-    /// For a user's own program: its path, and the folder to run it in.
-    pub of_user: Option<(PathBuf, PathBuf)>,
-    /// The program and its subcommand, for messages.
-    pub title: String,
-    /// What to try if it fails.
-    pub help: &'static str,
-    pub arguments: Vec<OsString>,
-    pub variables: Vec<(String, OsString)>,
-    pub input: String,
-    pub input_file: Option<File>,
-    /// Whether all its output goes to the watcher, and what it leaves running is not waited for.
-    pub is_a_step: bool,
-    pub timeout: Option<Duration>,
-}
-
-impl Invocation {
-    /// The error for a call that failed with this output.
-    pub fn failure(&self, output: &str) -> Error {
-        Error::Program {
-            command: self.title.clone(),
-            output: output.trim().into(),
-            help: self.help,
-            was_shown: false,
-        }
-    }
-}
 
 pub(crate) struct Program<'a> {
     executor: Executor<'a>,
@@ -49,7 +14,7 @@ pub(crate) struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    /// `help` says what to try if it fails.
+    /// Starts a call to a program on `PATH`. `help` says what to try if it fails.
     pub fn new(
         executor: Executor<'a>,
         name: &'static str,
@@ -69,7 +34,7 @@ impl<'a> Program<'a> {
         .args(subcommand)
     }
 
-    /// The program of a `run` step.
+    /// Starts a call to the program of a `run` step.
     pub fn of_user(executor: Executor<'a>, program: &Path, folder: &Path) -> Self {
         let mut own = Self::new(executor, "the step's program", &[], "");
         own.call.title = program.display().to_string();
@@ -77,7 +42,7 @@ impl<'a> Program<'a> {
         own.env("PWD", folder).merging_output()
     }
 
-    /// Its standard output is taken as its standard error is.
+    /// Sends its standard output to the watcher too, and does not wait for what it leaves running.
     pub fn merging_output(mut self) -> Self {
         self.call.is_a_step = true;
         self
@@ -101,7 +66,7 @@ impl<'a> Program<'a> {
         self
     }
 
-    /// One argument, `--name=value`, so that no value can pass for another flag.
+    /// Adds `--name=value` as one argument, so that no value can pass for another flag.
     pub fn flag(self, name: &str, value: impl AsRef<OsStr>) -> Self {
         let mut argument = OsString::from(format!("--{name}="));
         argument.push(value);
@@ -135,12 +100,12 @@ impl<'a> Program<'a> {
         self
     }
 
-    /// The error that it would give if it failed with this output.
+    /// Returns the error that it would give if it failed with this output.
     pub fn failure(&self, output: &str) -> Error {
         self.call.failure(output)
     }
 
-    /// Returns its standard output.
+    /// Runs the program, and returns its standard output.
     pub fn run(self) -> Result<String, Error> {
         self.run_with(&mut |_| Ok(()))
     }

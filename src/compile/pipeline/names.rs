@@ -78,7 +78,7 @@ impl Run<'_> {
             return Some(name);
         };
         let message = format!(
-            "{source} is empty, so the cluster {} is not deleted",
+            "{source} is empty, so the cluster {} is left alone",
             quoted(&name)
         );
         self.refuse(

@@ -1,6 +1,7 @@
 //! The plan, which describes each node as it will be once the cluster is up.
 
 mod convert;
+mod documents;
 mod metadata;
 mod node;
 mod pools;
@@ -16,6 +17,7 @@ use std::collections::BTreeMap;
 use serde::{Serialize, Serializer};
 
 use self::convert::{arguments, values};
+pub(crate) use self::documents::{FlatSettings, flatten};
 pub(crate) use self::metadata::NodeMetadata;
 pub use self::node::PlannedNode;
 pub use self::pools::{PlannedPool, Toleration};
@@ -103,7 +105,7 @@ impl Plan {
             pools: pools::of(&metadata, pool_label),
             nodes,
             simulated,
-            spec: ClusterSpec::new(effect),
+            spec: ClusterSpec::new(effect, layout),
             fast_start: fast_start_settings(effect),
             component_args: Component::CLUSTER
                 .into_iter()

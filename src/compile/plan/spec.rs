@@ -1,11 +1,11 @@
-//! What the input states or turns off: all that `apply` and `verify` look at.
+//! What the input sets or turns off, which is all that `apply` and `verify` look at.
 
 use serde_json::{Value as Json, json};
 
+use super::documents::{DocumentSpec, explicit_part};
 use super::values;
 use crate::base::common::{IpFamily, PortMapping};
 use crate::base::k8s::{Taint, Version, control_plane};
-use crate::base::yaml::Value;
 use crate::kind::{EffectiveConfig, EffectiveNode, KubeletSettings, Reservations};
 use crate::kubeadm::DesiredNode;
 use crate::topology::layout::Layout;
@@ -14,10 +14,13 @@ use crate::topology::layout::Layout;
 pub(crate) struct ClusterSpec {
     pub ip_family: IpFamily,
     pub has_cni: bool,
-    /// Where the API server is published, if its port is stated.
+    /// Where the API server is published, if its port is set.
     pub api_port: Option<PortMapping>,
     /// Fields of `KubeletConfiguration`.
     pub kubelet: Json,
+    /// The kubeadm documents that all nodes share.
+    pub documents: Vec<DocumentSpec>,
+    pub has_containerd_patches: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,40 +29,30 @@ pub(crate) struct NodeSpec {
     pub absent_labels: Vec<String>,
     pub taints: Vec<Taint>,
     pub absent_taints: Vec<Taint>,
-    /// It may be a minor alone.
+    /// The release, which may be a minor alone.
     pub kubernetes: Option<Version>,
     /// A merge patch for the cluster's kubelet config.
     pub kubelet_patch: Option<Json>,
-    /// Empty unless the node has a size.
+    /// What its kubelet reserves. It is empty unless the node has a size.
     pub reservations: Reservations,
 }
 
 impl ClusterSpec {
-    pub(super) fn new(effect: &EffectiveConfig<'_>) -> Self {
+    pub(super) fn new(effect: &EffectiveConfig<'_>, layout: Option<&Layout>) -> Self {
         let networking = &effect.config.networking;
-        let kubelet = stated_part(&effect.kubelet).unwrap_or_else(|| json!({}));
+        let kubelet = explicit_part(&effect.kubelet).unwrap_or_else(|| json!({}));
         let api_port = networking.api_mapping().map(|mapping| mapping.value);
         Self {
             api_port,
             ip_family: networking.family(),
             has_cni: networking.has_default_cni(),
             kubelet,
+            documents: DocumentSpec::all(effect),
+            has_containerd_patches: layout.is_some_and(|layout| {
+                !layout.containerd_patches.merge.is_empty()
+                    || !layout.containerd_patches.json.is_empty()
+            }),
         }
-    }
-}
-
-fn stated_part(node: &Value) -> Option<Json> {
-    let Some(fields) = node.as_map() else {
-        return node.origin.is_stated().then(|| node.to_json());
-    };
-    let stated: serde_json::Map<_, _> = fields
-        .iter()
-        .filter_map(|(key, value)| Some((key.value.clone(), stated_part(value)?)))
-        .collect();
-    if stated.is_empty() {
-        None
-    } else {
-        Some(stated.into())
     }
 }
 
@@ -70,7 +63,7 @@ impl NodeSpec {
         intent: Option<&DesiredNode>,
         layout: Option<&Layout>,
     ) -> Self {
-        let marks = intent.map_or_else(|| Self::of_config(effect), Self::of_topology);
+        let metadata = intent.map_or_else(|| Self::of_config(effect), Self::of_topology);
         let is_sized = intent.is_some_and(|intent| !intent.resources.is_empty());
         Self {
             reservations: if is_sized || Reservations::are_stated(cluster, effect) {
@@ -84,7 +77,7 @@ impl NodeSpec {
                 .kubelet_patch
                 .as_ref()
                 .map(|patch| patch.to_json()),
-            ..marks
+            ..metadata
         }
     }
 
@@ -98,7 +91,7 @@ impl NodeSpec {
         }
     }
 
-    /// Not kubeadm's own, which depend on a release that the config may not name.
+    /// Leaves out kubeadm's own labels and taints, which depend on a release that the config may not name.
     fn of_config(effect: &EffectiveNode<'_>) -> Self {
         let kubeadms = if effect.node.is_control_plane() {
             control_plane::labels(effect.release.kubernetes)
@@ -123,7 +116,7 @@ impl NodeSpec {
     }
 }
 
-/// Where the image is our choice, any patch release of a stated minor will do.
+/// Returns the release that a node must have. Where the image is our choice, any patch release of the minor will do.
 fn release(effect: &EffectiveNode<'_>, layout: Option<&Layout>) -> Option<Version> {
     let Some(image) = &effect.node.image else {
         return effect.node.version;

@@ -1,8 +1,10 @@
 use serde_json::{Value, json};
 
 use super::{ONE_NODE, assert_has, run, up};
+use crate::api::test_cluster::start_on;
+use crate::cluster::deletion::roll_back;
 use crate::cluster::system::Executor;
-use crate::cluster::{roll_back, start_on, up_on};
+use crate::cluster::up::up_all;
 use crate::world::fake::{FaultKind, HARNESS, World};
 use crate::world::invoke::{Command, Input, StartFlags};
 use crate::{Existing, UpOptions};
@@ -137,7 +139,7 @@ fn a_cluster_that_has_taken_the_name_of_ours_is_not_deleted_in_its_place() {
         true
     };
     let (process, topology) = (world.process(None), e2e().topology(&world));
-    crate::cluster::run_on(
+    crate::cluster::commands::run::run(
         &process,
         &topology,
         &UpOptions::default(),
@@ -152,7 +154,7 @@ fn a_cluster_that_has_taken_the_name_of_ours_is_not_deleted_in_its_place() {
         ..UpOptions::default()
     };
     let start = || {
-        up_on(&process, &topology, &options, &|_, _| {})
+        up_all(&process, &topology, &options, &|_, _| {})
             .unwrap()
             .remove(0)
     };

@@ -49,12 +49,7 @@ fn its_cluster_agrees_and_is_reused_with_no_step_run_again() {
     );
     for _ in 0..2 {
         let ran = world.invoke(&up(Existing::ReuseOrRecreate), &input(TOPOLOGY));
-        assert_eq!(
-            ran.progress.matches("Unchanged, and so skipped").count(),
-            4,
-            "{}",
-            ran.progress
-        );
+        assert_has(&ran.progress, "Skipped 2 steps that already ran");
         ran.ok();
     }
     assert_eq!(
@@ -107,7 +102,7 @@ fn up_and_verify_print_all_that_they_did() {
     std::fs::write(&manifest, "{kind: ConfigMap, metadata: {name: settings}}").unwrap();
     let topology = input(&TOPOLOGY.replace("http://127.0.0.1:8099", ".")).topology(&world);
     let process = world.process(None);
-    let started = crate::cluster::up_on(
+    let started = crate::cluster::up::up_all(
         &process,
         &topology,
         &crate::UpOptions::default(),
@@ -136,7 +131,7 @@ fn up_and_verify_print_all_that_they_did() {
         .unwrap()
         .objects
         .remove("/api/v1/nodes/many2");
-    let found = crate::cluster::inspect_on(
+    let found = crate::cluster::commands::verify::inspect(
         crate::cluster::system::Executor::new(&process, None),
         &started.plan,
     )

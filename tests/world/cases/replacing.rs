@@ -158,7 +158,7 @@ fn a_stranger_with_a_nodes_name_is_named_and_leaves_no_half_made_cluster() {
     worlds[1].engine().containers.clear();
     let process = worlds[1].process(None);
     let options = StartFlags::default().options(&input, &process);
-    let outcome = crate::cluster::up_on(
+    let outcome = crate::cluster::up::up_all(
         &process,
         &input.topology(&worlds[1]),
         &options,

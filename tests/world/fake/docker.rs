@@ -1,7 +1,5 @@
 //! The `docker` command.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use super::{Answer, Arguments, Container, Engine, Pid, Subject, Verb, node};
@@ -13,7 +11,7 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String], call: &Invocation) -> 
     match arguments.words[..] {
         ["-v"] => Ok("Docker version 28.0.0".into()),
         ["info"] => {
-            Ok(json!({"Name": "here", "NCPU": 8, "MemTotal": 16_u64 << 30, "DockerRootDir": "/docker"}).to_string())
+            Ok(json!({"Name": "here", "NCPU": 8, "MemTotal": 16_u64 << 30, "DockerRootDir": "/docker", "ServerVersion": "28.0.0"}).to_string())
         }
         ["ps"] => Ok(list(engine, &arguments)),
         ["container", "inspect", ref names @ ..] => {
@@ -27,8 +25,8 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String], call: &Invocation) -> 
         }
         ["pull", name] => engine.pull(name).map(done),
         ["save", ref names @ ..] => {
-            let images: BTreeMap<_, _> = names.iter().map(|name| (name, &engine.images[*name])).collect();
-            std::fs::write(arguments.get("output").unwrap(), json!(images).to_string()).unwrap();
+            let images: Vec<_> = names.iter().map(|name| (*name, engine.images[*name].as_str())).collect();
+            std::fs::write(arguments.get("output").unwrap(), node::archive(&images)).unwrap();
             Ok(String::new())
         }
         ["network", ..] => network(engine, pid, &arguments),
@@ -119,7 +117,7 @@ fn describe(container: &Container) -> Value {
         "Created": "2026-01-01T10:00:00.123456789Z",
         "State": {"Running": container.is_running, "Paused": false},
         "Config": {"Image": container.image, "Labels": container.labels},
-        "HostConfig": {"NetworkMode": container.networks.first(), "PortBindings": ports},
+        "HostConfig": {"NetworkMode": container.networks.first(), "Binds": container.binds, "PortBindings": ports},
         "NetworkSettings": {"Networks": networks, "Ports": ports},
     })
 }

@@ -26,6 +26,7 @@ pub struct Container {
     /// In a node: the ID of each image, by its name.
     pub images: BTreeMap<String, String>,
     pub sysctls: BTreeMap<String, String>,
+    pub binds: Vec<String>,
     pub kubelet_flags: String,
 }
 

@@ -139,6 +139,8 @@ impl Creation {
                 u16::try_from(mapping[field].as_u64().unwrap()).unwrap()
             };
             let mappings = node["extraPortMappings"].as_array().into_iter().flatten();
+            let mounts = node["extraMounts"].as_array().into_iter().flatten();
+            let text = |value: &Value| value.as_str().unwrap().to_owned();
             let labels = [
                 (CLUSTER_LABEL, self.name.as_str()),
                 ("io.x-k8s.kind.role", node["role"].as_str().unwrap()),
@@ -153,6 +155,15 @@ impl Creation {
                 networks: vec![self.network.clone()],
                 ports: mappings
                     .map(|mapping| (port(mapping, "hostPort"), port(mapping, "containerPort")))
+                    .collect(),
+                binds: mounts
+                    .map(|mount| {
+                        format!(
+                            "{}:{}",
+                            text(&mount["hostPath"]),
+                            text(&mount["containerPath"])
+                        )
+                    })
                     .collect(),
                 maker: self.maker,
                 ..Container::default()

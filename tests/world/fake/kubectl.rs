@@ -64,10 +64,14 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String], input: &str) -> Answer
     answer
 }
 
+/// A manifest has one object here. No URL can be reached.
 fn manifest(arguments: &Arguments<'_>) -> Result<Value, String> {
-    let text = std::fs::read_to_string(arguments.get("filename").unwrap())
-        .map_err(|error| error.to_string())?;
-    serde_yaml::from_str(&text).map_err(|error| format!("error parsing the manifest: {error}"))
+    let name = arguments.get("filename").unwrap();
+    if name.starts_with("http") {
+        return Err(REFUSED.into());
+    }
+    let text = std::fs::read_to_string(name).map_err(|error| error.to_string())?;
+    serde_yaml::from_str(&text).map_err(|error| format!("error: error parsing {name}: {error}"))
 }
 
 fn request(server: &mut ApiServer, arguments: &Arguments<'_>, input: &str) -> Answer {
@@ -97,9 +101,19 @@ fn request(server: &mut ApiServer, arguments: &Arguments<'_>, input: &str) -> An
         (["patch", "node", name], None) => server.patch(&named("Node", name), &patch)?,
         (["patch", "daemonsets", name], None) => server.patch(&named("DaemonSet", name), &patch)?,
         (["delete", "pod", name], None) => drop(server.objects.remove(&named("Pod", name))),
+        (["get"], None) => {
+            let found = server.get(&path_of(&manifest(arguments)?));
+            return Ok(found.map(|object| object.to_string()).unwrap_or_default());
+        }
         (["apply"], None) => {
-            let object = manifest(arguments)?;
-            server.store(&path_of(&object), object);
+            let wanted = manifest(arguments)?;
+            let path = path_of(&wanted);
+            let mut object = server.get(&path).unwrap_or_default();
+            json_patch::merge(&mut object, &wanted);
+            if arguments.get("dry-run").is_none() {
+                server.store(&path, object.clone());
+            }
+            return Ok(object.to_string());
         }
         ([verb], None) => {
             for object in sent["items"].as_array().unwrap() {

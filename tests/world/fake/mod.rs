@@ -7,7 +7,7 @@ mod docker;
 mod engine;
 mod kind;
 mod kubectl;
-mod node;
+pub mod node;
 mod process;
 
 use std::path::PathBuf;

@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::fs::File;
+
+use serde_json::{Value, json};
 
 use super::{Answer, Engine, Pid};
 use crate::cluster::system::Invocation;
 
 pub const BOOTED: &str = "2026-01-01T10:00:00Z";
+pub const SYSCTL_DEFAULT: &str = "1024";
+pub const SETTINGS: &str = "/api/v1/namespaces/default/configmaps/settings";
 
 pub fn exec(
     engine: &mut Engine,
@@ -29,32 +34,48 @@ pub fn exec(
     let (script, arguments) = (&command[2], &command[4..]);
     let mut output = String::new();
     if script.contains("images ls") {
-        for image in arguments {
-            let id = node
-                .images
-                .get(image.trim_start_matches("docker.io/library/"));
-            writeln!(output, "{}", id.map_or("", String::as_str)).unwrap();
+        output = "x86_64\nREF TYPE DIGEST SIZE PLATFORMS LABELS\n".into();
+        for (image, id) in &node.images {
+            writeln!(
+                output,
+                "{image} manifest {id}-manifest 1.0 MiB linux/amd64 -"
+            )
+            .unwrap();
         }
     } else if script.contains("images import") {
-        let images: BTreeMap<String, String> =
-            serde_json::from_reader(call.input_file.as_ref().unwrap()).unwrap();
+        let images = read_archive(call.input_file.as_ref().unwrap());
         engine.change(pid, name)?.images.extend(images);
-    } else if script.contains("sysctl") {
-        for (key, value) in arguments[1..]
-            .iter()
-            .filter_map(|pair| pair.split_once('='))
-        {
-            if node.sysctls.get(key).is_none_or(|found| found != value) {
-                writeln!(output, "{key}={value}").unwrap();
-                if arguments[0] == "set" {
-                    engine
-                        .change(pid, name)?
-                        .sysctls
-                        .insert(key.into(), value.into());
-                }
-            }
+    } else if script.contains("images tag") {
+        let id = node
+            .images
+            .get(&arguments[0])
+            .ok_or("ctr: image not found")?;
+        engine
+            .change(pid, name)?
+            .images
+            .insert(arguments[1].clone(), id.clone());
+    } else if script.contains("sysctl -n") {
+        for key in arguments {
+            writeln!(
+                output,
+                "{}",
+                node.sysctls.get(key).map_or(SYSCTL_DEFAULT, String::as_str)
+            )
+            .unwrap();
         }
-    } else if script.contains("kubeadm-flags.env") && node.kubelet_flags != arguments[0] {
+    } else if script.contains("sysctl -qw") {
+        for (key, value) in arguments.iter().filter_map(|pair| pair.split_once('=')) {
+            let number = match value.strip_prefix("0x") {
+                Some(digits) => u32::from_str_radix(digits, 16),
+                None => value.parse(),
+            };
+            let number = number.map_err(|_| format!("sysctl: {key}={value}: Invalid argument"))?;
+            engine
+                .change(pid, name)?
+                .sysctls
+                .insert(key.into(), number.to_string());
+        }
+    } else if script.contains("systemctl restart kubelet") {
         engine
             .change(pid, name)?
             .kubelet_flags
@@ -62,20 +83,65 @@ pub fn exec(
         if let Some(server) = engine.api_servers.get_mut(node.cluster().unwrap()) {
             server.restart_kubelet(name, &arguments[0]);
         }
+    } else if script.contains("kubeadm-flags.env") {
+        output = format!("{BOOTED}\n{}\n", node.kubelet_flags);
     } else if script.contains("ExecMainStartTimestamp") {
         output = BOOTED.into();
     } else {
-        assert!(
-            script.contains("journalctl") || script.contains("test -f"),
-            "the world does not know: {script}"
-        );
+        let is_known = ["journalctl", "test -f", "kubeadm.conf"]
+            .iter()
+            .any(|word| script.contains(word));
+        assert!(is_known, "the world does not know: {script}");
     }
     Ok(output)
 }
 
-/// The program of an `exec` or a `run` step. It fails if it is given the word `fail`.
+/// What `docker save` writes for images, each with its name and its ID.
+pub fn archive(images: &[(&str, &str)]) -> Vec<u8> {
+    let entry = |(name, id): &(&str, &str)| json!({"Config": format!("{}.json", &id[7..]), "RepoTags": [name]});
+    let manifest = images.iter().map(entry).collect::<Value>().to_string();
+    let (mut builder, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_ustar());
+    header.set_size(manifest.len() as u64);
+    builder
+        .append_data(&mut header, "manifest.json", manifest.as_bytes())
+        .unwrap();
+    builder.into_inner().unwrap()
+}
+
+/// The names that containerd gives an archive's images, each with its ID.
+fn read_archive(file: &File) -> BTreeMap<String, String> {
+    let mut archive = tar::Archive::new(file);
+    let manifest: Vec<Value> =
+        serde_json::from_reader(archive.entries().unwrap().next().unwrap().unwrap()).unwrap();
+    let mut images = BTreeMap::new();
+    for entry in manifest {
+        let id = format!(
+            "sha256:{}",
+            entry["Config"].as_str().unwrap().trim_end_matches(".json")
+        );
+        images.insert(
+            format!(
+                "docker.io/library/{}",
+                entry["RepoTags"][0].as_str().unwrap()
+            ),
+            id.clone(),
+        );
+        images.insert(id.clone(), id);
+    }
+    images
+}
+
+/// The program of an `exec` or a `run` step. Its words may tell it to `fail`, or to `edit` or `delete` the
+/// ConfigMap `settings`.
 pub fn step(engine: &mut Engine, command: &[String]) -> Answer {
     engine.steps.push(command.to_vec());
+    for server in engine.api_servers.values_mut() {
+        match command.last().map(String::as_str) {
+            Some("edit") => server.patch(SETTINGS, &json!({"data": {"mode": "of the step"}}))?,
+            Some("delete") => drop(server.objects.remove(SETTINGS)),
+            _ => {}
+        }
+    }
     if command.iter().any(|word| word == "fail") {
         Err("exit status: 1".into())
     } else {

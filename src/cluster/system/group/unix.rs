@@ -5,7 +5,7 @@ use std::process::{Child, Command};
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 
-/// Out of the reach of the terminal's Ctrl-C.
+/// Starts a program out of the reach of the terminal's Ctrl-C.
 pub(super) fn start_apart(command: &mut Command) {
     command.process_group(0);
 }
@@ -15,7 +15,7 @@ pub(super) fn kill(child: &Child) {
     let _ = kill_process_group(Pid::from_child(child), Signal::KILL);
 }
 
-/// A process group in the background is stopped when one of its members turns to the terminal.
+/// Whether a program has turned to the terminal, which stops a process group in the background.
 pub(super) fn waits_for_terminal(child: &Child) -> bool {
     let options = WaitIdOptions::STOPPED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
     let signal = waitid(WaitId::Pid(Pid::from_child(child)), options)

@@ -3,7 +3,7 @@
 use std::os::windows::process::CommandExt;
 use std::process::{Child, Command};
 
-/// Out of the reach of the console's Ctrl-C.
+/// Starts a program out of the reach of the console's Ctrl-C.
 pub(super) fn start_apart(command: &mut Command) {
     const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
     command.creation_flags(CREATE_NEW_PROCESS_GROUP);

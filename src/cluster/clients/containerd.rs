@@ -1,0 +1,143 @@
+//! The images in a node's containerd.
+
+use std::fs::File;
+use std::path::Path;
+
+use super::engine::Engine;
+use super::error::ClientResult;
+use crate::base::error::Error;
+
+const LIST: &str = "uname -m && ctr -n k8s.io images ls";
+/// Imports only the node's own platform, since an engine may have only that part of a multi-platform image.
+const IMPORT: &str = r#"snapshotter=$(containerd config dump | sed -n "s/^ *snapshotter = .\([a-z-][a-z-]*\).$/\1/p" | head -n 1)
+platform=$(ctr images import --help | grep -q -e ' --platform ' && echo "--platform=$1")
+ctr -n k8s.io images import --digests --snapshotter="${snapshotter:-overlayfs}" $platform -"#;
+const TAG: &str = r#"ctr -n k8s.io images tag --force "$@""#;
+
+/// An image that nodes should have.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Image {
+    /// The names that pods know it by, normalized. An image that was saved by its ID has none.
+    pub names: Vec<String>,
+    /// The digests of its manifest or its config, either of which tells it from another image of its name.
+    pub digests: Vec<String>,
+}
+
+/// What `ctr images ls` says of one node.
+#[derive(Clone, Debug)]
+pub(crate) struct NodeImages {
+    /// The node's own platform, such as `linux/amd64`.
+    pub platform: String,
+    rows: Vec<Row>,
+}
+
+#[derive(Clone, Debug)]
+struct Row {
+    name: String,
+    digest: String,
+    platforms: Vec<String>,
+}
+
+impl Engine<'_> {
+    pub fn node_images(&self, node: &str) -> ClientResult<NodeImages> {
+        let output = self.script(node, LIST, &[]).call()?;
+        let mut lines = output.lines();
+        let architecture = match lines.next().unwrap_or_default() {
+            "x86_64" => "amd64",
+            "aarch64" => "arm64",
+            other => other,
+        };
+        let mut rows = Vec::new();
+        for line in lines {
+            let columns: Vec<&str> = line.split_whitespace().collect();
+            if let [name, _, digest, rest @ ..] = &columns[..] {
+                let platforms = rest.iter().flat_map(|column| column.split(','));
+                rows.push(Row {
+                    name: (*name).into(),
+                    digest: (*digest).into(),
+                    platforms: platforms
+                        .filter(|word| word.starts_with("linux/"))
+                        .map(String::from)
+                        .collect(),
+                });
+            }
+        }
+        Ok(NodeImages {
+            platform: format!("linux/{architecture}"),
+            rows,
+        })
+    }
+
+    /// Imports a tar archive that is not compressed.
+    pub fn import(&self, node: &str, platform: &str, archive: &Path) -> Result<(), Error> {
+        let file = File::open(archive).map_err(|cause| Error::Missing {
+            place: archive.display().to_string(),
+            what: cause.to_string(),
+        })?;
+        self.command(&["exec"])
+            .args(["--privileged", "--interactive", node, "sh", "-c", IMPORT, "sh", platform])
+            .help("check that the image has a part for the node's architecture, and that the disk has room")
+            .input_file(file)
+            .without_timeout()
+            .run()
+            .map(drop)
+    }
+
+    /// Gives an image in a node one more name, which another image may have had.
+    pub fn tag(&self, node: &str, existing: &str, name: &str) -> ClientResult {
+        self.script(node, TAG, &[existing, name]).execute()
+    }
+}
+
+impl NodeImages {
+    /// Whether the node has the image under all its names.
+    pub fn has(&self, image: &Image) -> bool {
+        self.any_name_of(image).is_some() && self.missing_names(image).is_empty()
+    }
+
+    /// Returns a name under which the node has the image's content.
+    pub fn any_name_of(&self, image: &Image) -> Option<&str> {
+        self.rows_of(image).first().map(|row| row.name.as_str())
+    }
+
+    pub fn missing_names<'i>(&self, image: &'i Image) -> Vec<&'i str> {
+        let rows = self.rows_of(image);
+        let names = image.names.iter().map(String::as_str);
+        names
+            .filter(|name| !rows.iter().any(|row| row.name == *name))
+            .collect()
+    }
+
+    /// Returns the platforms of an image in the node, if the node's own is not among them.
+    pub fn foreign_platforms(&self, image: &Image) -> Option<String> {
+        let mut rows = self.rows.iter();
+        let row = rows
+            .find(|row| image.digests.contains(&row.digest) || image.digests.contains(&row.name))?;
+        let fits = row.platforms.is_empty()
+            || row
+                .platforms
+                .iter()
+                .any(|each| each.starts_with(&self.platform));
+        if fits {
+            None
+        } else {
+            Some(row.platforms.join(", "))
+        }
+    }
+
+    /// Finds the rows of an image. containerd names each image after its config's digest too.
+    fn rows_of(&self, image: &Image) -> Vec<&Row> {
+        let mut digests: Vec<&String> = image.digests.iter().collect();
+        for row in self
+            .rows
+            .iter()
+            .filter(|row| image.digests.contains(&row.name))
+        {
+            digests.push(&row.digest);
+        }
+        self.rows
+            .iter()
+            .filter(|row| digests.contains(&&row.digest))
+            .collect()
+    }
+}

@@ -1,0 +1,231 @@
+//! The engine's containers, as typed data. Docker and podman describe them alike.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::time::{Duration, SystemTime};
+
+use serde_json::Value as Json;
+
+use super::engine::{CLUSTER_LABEL, Engine};
+use super::error::ClientResult;
+use crate::base::common::{PortMapping, Protocol};
+use crate::base::error::Error;
+use crate::cluster::retry::RetryPolicy;
+
+/// This many IDs fit on a command line of any system.
+const IDS_AT_ONCE: usize = 200;
+/// The engine answers at once or not at all, so it gets only the fewest attempts.
+const RETRY: RetryPolicy = RetryPolicy {
+    failure_timeout: Duration::ZERO,
+    ..RetryPolicy::QUERY
+};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Container {
+    pub id: String,
+    pub name: String,
+    pub image: String,
+    pub labels: BTreeMap<String, String>,
+    pub created: Option<SystemTime>,
+    /// A paused container is running too.
+    pub is_running: bool,
+    pub is_paused: bool,
+    /// The network that it was created on, if the engine says.
+    pub first_network: Option<String>,
+    pub networks: BTreeMap<String, Endpoint>,
+    /// The ports of the host that it holds now.
+    pub ports: Vec<PortMapping>,
+    /// The ports that it was created with, which it holds whenever it runs.
+    pub port_bindings: Vec<PortMapping>,
+    /// Its mounts, each as `SOURCE:DESTINATION[:OPTIONS]`. It is `None` if the engine does not say.
+    pub binds: Option<Vec<String>>,
+}
+
+/// A container's place on one network.
+#[derive(Clone, Debug)]
+pub(crate) struct Endpoint {
+    pub ipv4: Option<IpAddr>,
+    pub ipv6: Option<IpAddr>,
+    /// The name that was asked for its interface.
+    pub interface: Option<String>,
+}
+
+pub(super) const INTERFACE_OPTION: &str = "com.docker.network.endpoint.ifname";
+
+impl Engine<'_> {
+    /// Describes a cluster's containers, or else every container, running or not.
+    pub fn containers(&self, cluster: Option<&str>) -> Result<Vec<Container>, Error> {
+        // A container that is removed between the two calls fails the second.
+        RETRY.run(self.executor, || {
+            let mut all = Vec::new();
+            for ids in self.ids(cluster)?.chunks(IDS_AT_ONCE) {
+                let text = self.command(&["container", "inspect"]).args(ids).call()?;
+                let described: Vec<Json> =
+                    serde_json::from_str(&text).map_err(|error| self.unreadable(&error))?;
+                all.extend(described.iter().map(Container::read));
+            }
+            Ok(all)
+        })
+    }
+
+    pub fn container(&self, name: &str) -> ClientResult<Option<Container>> {
+        Ok(self
+            .inspect("container", name)?
+            .as_ref()
+            .map(Container::read))
+    }
+
+    pub fn container_ids(&self, cluster: &str) -> Result<Vec<String>, Error> {
+        RETRY.run(self.executor, || Ok(self.ids(Some(cluster))?))
+    }
+
+    fn ids(&self, cluster: Option<&str>) -> ClientResult<Vec<String>> {
+        let mut list = self
+            .command(&["ps"])
+            .args(["--all", "--quiet", "--no-trunc"]);
+        if let Some(cluster) = cluster {
+            list = list.flag("filter", format!("label={CLUSTER_LABEL}={cluster}"));
+        }
+        Ok(list.call()?.lines().map(String::from).collect())
+    }
+
+    /// Starts a stopped container, or unpauses a paused one.
+    pub fn start(&self, container: &Container) -> ClientResult {
+        let verb = if container.is_paused {
+            "unpause"
+        } else {
+            "start"
+        };
+        self.command(&[verb]).arg(&container.name).execute()
+    }
+
+    /// Reads the address that kind gave a node's kubelet. The engine forgets a stopped container's.
+    pub fn original_address(&self, container: &Container) -> Option<IpAddr> {
+        let source = format!("{}:/kind/kubeadm.conf", container.name);
+        let archive = self.command(&["cp"]).args([&source, "-"]).run().ok()?;
+        let (_, after_key) = archive.split_once("node-ip")?;
+        after_key
+            .split([' ', '\n', ',', '"'])
+            .take(20)
+            .find_map(|word| word.parse().ok())
+    }
+
+    /// Returns what a node printed as it booted.
+    pub fn boot_log(&self, container: &str) -> String {
+        self.command(&["logs"])
+            .arg(container)
+            .run()
+            .unwrap_or_default()
+    }
+}
+
+impl Container {
+    fn read(container: &Json) -> Self {
+        let text = |value: &Json| value.as_str().unwrap_or_default().to_owned();
+        let (state, settings) = (&container["State"], &container["NetworkSettings"]);
+        let is_paused = state["Paused"] == true;
+        let is_running = state["Running"] == true || is_paused;
+        let mut networks = BTreeMap::new();
+        for (name, endpoint) in settings["Networks"].as_object().into_iter().flatten() {
+            let endpoint = Endpoint {
+                ipv4: text(&endpoint["IPAddress"]).parse().ok(),
+                ipv6: text(&endpoint["GlobalIPv6Address"]).parse().ok(),
+                interface: endpoint["DriverOpts"][INTERFACE_OPTION]
+                    .as_str()
+                    .map(String::from),
+            };
+            networks.insert(name.clone(), endpoint);
+        }
+        let host = &container["HostConfig"];
+        Self {
+            id: text(&container["Id"]),
+            name: text(&container["Name"]).trim_start_matches('/').into(),
+            image: text(&container["Config"]["Image"]),
+            labels: serde_json::from_value(container["Config"]["Labels"].clone())
+                .unwrap_or_default(),
+            created: container["Created"].as_str().and_then(timestamp),
+            is_running,
+            is_paused,
+            // podman says `bridge` for any network.
+            first_network: Some(text(&host["NetworkMode"]))
+                .filter(|name| networks.contains_key(name)),
+            networks,
+            // podman lists the ports of a stopped container too.
+            ports: if is_running {
+                ports(&settings["Ports"])
+            } else {
+                Vec::new()
+            },
+            port_bindings: ports(&host["PortBindings"]),
+            binds: serde_json::from_value(host["Binds"].clone()).ok(),
+        }
+    }
+
+    /// Returns the kind cluster that the container belongs to.
+    pub fn cluster(&self) -> Option<&str> {
+        self.labels.get(CLUSTER_LABEL).map(String::as_str)
+    }
+
+    /// Whether the container runs and is not paused.
+    pub fn is_up(&self) -> bool {
+        self.is_running && !self.is_paused
+    }
+}
+
+fn ports(by_own_port: &Json) -> Vec<PortMapping> {
+    let mut all = Vec::new();
+    for (own, bindings) in by_own_port.as_object().into_iter().flatten() {
+        let (own_port, protocol) = match own.split_once('/') {
+            Some((port, "udp")) => (port, Protocol::Udp),
+            Some((port, "sctp")) => (port, Protocol::Sctp),
+            Some((port, _)) => (port, Protocol::Tcp),
+            None => continue,
+        };
+        for binding in bindings.as_array().into_iter().flatten() {
+            all.push(PortMapping {
+                container_port: own_port.parse().unwrap_or_default(),
+                host_port: binding["HostPort"]
+                    .as_str()
+                    .and_then(|port| port.parse().ok())
+                    .unwrap_or_default(),
+                listen_address: binding["HostIp"]
+                    .as_str()
+                    .filter(|address| !address.is_empty())
+                    .map(String::from),
+                protocol,
+            });
+        }
+    }
+    all
+}
+
+/// Docker gives UTC, and podman the local time with its offset.
+fn timestamp(text: &str) -> Option<SystemTime> {
+    if text.ends_with('Z') {
+        return humantime::parse_rfc3339(text).ok();
+    }
+    let (local, offset) = text.split_at_checked(text.rfind(['+', '-'])?)?;
+    let local = humantime::parse_rfc3339_weak(local).ok()?;
+    let (hours, minutes) = offset[1..].split_once(':')?;
+    let shift = Duration::from_secs(
+        60 * (u64::from(hours.parse::<u8>().ok()?) * 60 + u64::from(minutes.parse::<u8>().ok()?)),
+    );
+    if offset.starts_with('+') {
+        local.checked_sub(shift)
+    } else {
+        local.checked_add(shift)
+    }
+}
+
+#[test]
+fn a_time_with_an_offset_is_the_same_moment() {
+    let utc = timestamp("2026-03-01T10:00:00.5Z");
+    assert!(utc.is_some());
+    assert_eq!(
+        [
+            timestamp("2026-03-01T15:30:00.5+05:30"),
+            timestamp("2026-03-01T02:00:00.5-08:00")
+        ],
+        [utc; 2]
+    );
+}

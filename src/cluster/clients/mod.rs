@@ -1,0 +1,15 @@
+//! Clients for the user's `kind`, `kubectl` and container engine. They return typed data and typed failures.
+
+pub(super) mod archive;
+pub(super) mod containerd;
+pub(super) mod containers;
+pub(super) mod engine;
+pub(super) mod error;
+pub(super) mod image_reference;
+pub(super) mod kind;
+pub(super) mod kubeconfig;
+pub(super) mod kubectl;
+pub(super) mod manifests;
+pub(super) mod networks;
+pub(super) mod node;
+pub(super) mod status;

@@ -1,0 +1,214 @@
+//! Deletes the clusters that the user names.
+
+use std::path::{Path, PathBuf};
+
+use crate::base::diagnostic::listed;
+use crate::base::error::Error;
+use crate::cluster::clients::kind::Kind;
+use crate::cluster::deletion::{Deletable, ExplicitName, delete};
+use crate::cluster::locks::ClusterLocks;
+use crate::cluster::logs;
+use crate::cluster::preflight::{self, Passed};
+use crate::cluster::progress::Progress;
+use crate::cluster::system::{Executor, Machine, System};
+use crate::compile::Topology;
+
+/// A cluster's name, with its key if it is one of `clusters`.
+type Keyed = (Option<String>, ExplicitName);
+
+/// How [`down_with`](crate::down_with) works.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct DownOptions {
+    /// The kubeconfig that loses the cluster's context. Default: the one that kind chooses.
+    pub kubeconfig: Option<PathBuf>,
+    /// The folder that first gets `kind export logs`.
+    pub logs: Option<PathBuf>,
+    /// Whether kind is kept from the terminal's Ctrl-C, for a caller that handles it and is cleaning up.
+    pub ignores_interrupts: bool,
+    /// For [`down_all`](crate::down_all): whether the topology is only a default, which the user did not choose. A name in its
+    /// [`Options`](crate::Options) is then enough, and may be the whole name of a cluster.
+    pub topology_is_optional: bool,
+}
+
+impl DownOptions {
+    pub(super) fn executor<'a>(&self, system: &'a dyn System) -> Executor<'a> {
+        if self.ignores_interrupts {
+            Executor::uninterruptible(system)
+        } else {
+            Executor::new(system, None)
+        }
+    }
+}
+
+/// Deletes one cluster by its name, and returns whether there was one.
+pub(crate) fn down_named(
+    system: &dyn System,
+    name: &str,
+    options: &DownOptions,
+    tell: &mut dyn FnMut(Progress<'_>),
+) -> Result<bool, Error> {
+    let (name, executor) = (ExplicitName::typed(name)?, options.executor(system));
+    let passed = preflight::for_down(options.logs.as_deref())?;
+    let locks = ClusterLocks::take([name.as_str()], executor, tell)?;
+    down_one(&(None, name), &passed, &locks, options, executor, tell)
+}
+
+/// Deletes a topology's clusters.
+pub(crate) fn down(
+    system: &dyn System,
+    topology: &Topology,
+    options: &DownOptions,
+    tell: &mut dyn FnMut(Progress<'_>),
+) -> Result<(), Error> {
+    let executor = options.executor(system);
+    let (mut clusters, whole_name) = readings(topology, options)?;
+    let passed = preflight::for_down(options.logs.as_deref())?;
+    let names = clusters
+        .iter()
+        .map(|(_, name)| name)
+        .chain(&whole_name)
+        .map(ExplicitName::as_str);
+    let locks = ClusterLocks::take(names, executor, tell)?;
+    if let Some(whole_name) = whole_name
+        && means_the_whole_name(&whole_name, &clusters, executor)?
+    {
+        clusters = vec![(None, whole_name)];
+    }
+
+    let mut outcome = Ok(());
+    for cluster in &clusters {
+        let name = cluster.1.as_str();
+        match down_one(cluster, &passed, &locks, options, executor, tell) {
+            Ok(true) => tell(Progress::Step(&format!("Deleted cluster \"{name}\"."))),
+            Ok(false) => tell(Progress::Step(&format!("There is no cluster \"{name}\"."))),
+            Err(error) => {
+                if clusters.len() > 1 {
+                    tell(Progress::Warning(&format!(
+                        "cluster \"{name}\" may be left: {}",
+                        error.summary()
+                    )));
+                }
+                outcome = outcome.and(Err(error));
+            }
+        }
+    }
+    outcome
+}
+
+/// Returns the clusters that `up` would make. With `clusters`, a name from outside the topology is the start of their
+/// names, and may also be meant as one cluster's whole name, which is returned second.
+fn readings(
+    topology: &Topology,
+    options: &DownOptions,
+) -> Result<(Vec<Keyed>, Option<ExplicitName>), Error> {
+    let mut whole_name = None;
+    if options.topology_is_optional
+        && let Some(name) = topology.name_from_outside()
+    {
+        let keys = topology.keys(&Machine);
+        if keys.is_empty() {
+            return Ok((vec![(None, ExplicitName::typed(name)?)], None));
+        }
+        // `run` sets the variable to the whole name of one of `clusters`.
+        if topology.has_name_option()
+            || keys
+                .iter()
+                .any(|key| name == key || name.ends_with(&format!("-{key}")))
+        {
+            whole_name = Some(ExplicitName::typed(name)?);
+        }
+    }
+    let mut clusters = Vec::new();
+    for (key, topology) in topology.split(&Machine) {
+        match ExplicitName::of(&topology) {
+            Ok(name) => clusters.push((key, name)),
+            Err(error) => {
+                // `up` could make nothing of this topology, so only the whole name can be meant.
+                let name = whole_name.ok_or(error)?;
+                return Ok((vec![(None, name)], None));
+            }
+        }
+    }
+    Ok((clusters, whole_name))
+}
+
+/// Decides between the two readings of a name by which clusters exist, and refuses if both do.
+fn means_the_whole_name(
+    whole_name: &ExplicitName,
+    clusters: &[Keyed],
+    executor: Executor<'_>,
+) -> Result<bool, Error> {
+    let exists = |name: &ExplicitName| {
+        Kind {
+            cluster: name.as_str(),
+            kubeconfig: None,
+            executor,
+        }
+        .exists()
+    };
+    if !exists(whole_name)? {
+        return Ok(false);
+    }
+    let mut others = Vec::new();
+    for (_, name) in clusters {
+        if exists(name)? {
+            others.push(name.as_str());
+        }
+    }
+    if others.is_empty() {
+        return Ok(true);
+    }
+    let (name, others) = (whole_name.as_str(), listed(others));
+    Err(Error::AmbiguousName(format!(
+        "the name {name} can mean the cluster {name}, or the topology's {others}, so nothing is deleted; run `kind-config down topology.yaml --name {name}` to delete {others}, or `kind delete cluster --name {name}` to delete {name}"
+    )))
+}
+
+/// Returns whether there was such a cluster.
+fn down_one(
+    (key, name): &Keyed,
+    passed: &Passed,
+    locks: &ClusterLocks,
+    options: &DownOptions,
+    executor: Executor<'_>,
+    tell: &mut dyn FnMut(Progress<'_>),
+) -> Result<bool, Error> {
+    let kind = Kind {
+        cluster: name.as_str(),
+        kubeconfig: options.kubeconfig.as_deref(),
+        executor,
+    };
+    // Even with no containers there may be a context to remove, and a kind that cannot list may still delete.
+    let existed = kind.exists().unwrap_or(true);
+    if existed && locks.is_in_use(kind.cluster, executor.system)? {
+        tell(Progress::Warning(&format!(
+            "a `kind-config run` is still using cluster \"{}\"",
+            kind.cluster
+        )));
+    }
+    if let Some(folder) = &options.logs {
+        logs::save(kind, &logs::folder_for(folder, key.as_deref()), tell);
+    }
+    delete(
+        Deletable::named(name, passed),
+        locks,
+        kind.kubeconfig,
+        executor,
+    )
+    .map(|()| existed)
+}
+
+pub(crate) fn save_logs(
+    system: &dyn System,
+    name: &str,
+    folder: &Path,
+    tell: &mut dyn FnMut(Progress<'_>),
+) {
+    let kind = Kind {
+        cluster: name,
+        kubeconfig: None,
+        executor: Executor::new(system, None),
+    };
+    logs::save(kind, folder, tell);
+}

@@ -1,0 +1,58 @@
+//! Clusters that last as long as one command.
+
+use crate::base::error::Error;
+use crate::cluster::clients::kind::Kind;
+use crate::cluster::deletion::{could_not_delete, release};
+use crate::cluster::logs;
+use crate::cluster::progress::Progress;
+use crate::cluster::system::{Executor, Machine, System, random};
+use crate::cluster::up::{self, Existing, OnProgress, Started, UpOptions};
+use crate::compile::Topology;
+
+pub(crate) fn run(
+    system: &dyn System,
+    topology: &Topology,
+    options: &UpOptions,
+    on_progress: &OnProgress<'_>,
+    command: impl FnOnce(&[Started]) -> bool,
+) -> Result<(), Error> {
+    let mut topology = topology.clone();
+    if !topology.has_name_option() && options.existing == Existing::Refuse {
+        topology = topology.with_name_suffix(random(), &Machine);
+    }
+    let options = UpOptions {
+        owner: Some(system.own_pid()),
+        ..options.clone()
+    };
+    let executor = Executor::new(system, options.interrupt.as_deref());
+    let cleanup = executor.for_cleanup();
+
+    let (targets, locks) = up::compile_and_lock(&topology, &options, executor, on_progress)?;
+    let all = up::start(&targets, &locks, executor, on_progress)?;
+    // Its owners protect a temporary cluster even where this lock cannot be had.
+    let in_use: Vec<_> = targets
+        .iter()
+        .map(|target| locks.mark_in_use(target.name(), cleanup).ok())
+        .collect();
+    drop(locks);
+
+    let has_failed = !command(&all);
+
+    let mut outcome = Ok(());
+    for ((started, target), in_use) in all.iter().zip(&targets).zip(in_use) {
+        let tell = &mut |progress: Progress<'_>| on_progress(target.key.as_deref(), progress);
+        if has_failed && let Some(folder) = &target.options.logs {
+            let kind = Kind {
+                cluster: target.name(),
+                kubeconfig: None,
+                executor: Executor::new(system, None),
+            };
+            logs::save(kind, folder, tell);
+        }
+        if let Err(error) = release(started, in_use, has_failed && options.retain, cleanup, tell) {
+            tell(Progress::Warning(&could_not_delete(target.name())));
+            outcome = Err(error);
+        }
+    }
+    outcome
+}

@@ -1,0 +1,101 @@
+//! `verify`: observes every resource of a running cluster, and diffs it against the plan.
+
+use crate::base::difference::Difference;
+use crate::base::error::Error;
+use crate::cluster::handle::ClusterHandle;
+use crate::cluster::reconcile::{Policy, Survey};
+use crate::cluster::retry::RetryPolicy;
+use crate::cluster::system::Executor;
+use crate::cluster::{diagnosis, resources};
+use crate::compile::plan::Plan;
+
+/// What [`inspect`](crate::inspect) found.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Inspection {
+    /// How the cluster is not what the plan says.
+    pub differences: Vec<Difference>,
+    /// What was compared, such as "labels".
+    pub compared: Vec<&'static str>,
+    /// What is no difference and worth knowing, such as a node that is not Ready.
+    pub notes: Vec<String>,
+}
+
+pub(crate) fn inspect(executor: Executor<'_>, plan: &Plan) -> Result<Inspection, Error> {
+    let cluster = ClusterHandle::new(plan, None, executor)?;
+    let (_, connected) = executor.both(
+        || cluster.containers().is_ok(),
+        || RetryPolicy::QUERY.run(executor, || Ok(cluster.connect()?)),
+    );
+    if let Err(error) = connected {
+        return of_unreachable(error, &cluster);
+    }
+
+    let policy = Policy {
+        restores_taints: true,
+        ..Policy::default()
+    };
+    let mut all = resources::in_cluster(plan, policy, None);
+    all.extend(resources::containers());
+    all.extend(resources::immutable(false));
+    all.extend(resources::on_engine(plan, true));
+    let Survey {
+        differences,
+        compared,
+        warnings,
+        mut notes,
+        already_ran,
+        refusals,
+        errors,
+        ..
+    } = Survey::of(&all, &cluster);
+    if executor.interrupt.is_set() {
+        return Err(Error::Interrupted);
+    }
+    notes.extend(warnings);
+    for title in already_ran {
+        notes.push(format!(
+            "`{title}` already ran, and what it did cannot be compared"
+        ));
+    }
+    // With no difference to report, a failure must not pass for agreement.
+    for error in refusals {
+        if differences.is_empty() {
+            return Err(error);
+        } else if !matches!(error, Error::Differs(_) | Error::Setup { .. }) {
+            notes.push(error.summary());
+        }
+    }
+    for error in errors {
+        if differences.is_empty() {
+            return Err(diagnosis::of_host(error));
+        }
+        notes.push(format!(
+            "a part of the cluster could not be compared: {}",
+            error.summary()
+        ));
+    }
+    Ok(Inspection {
+        differences,
+        compared,
+        notes,
+    })
+}
+
+/// Reports stopped nodes as the reason why the API server does not answer, and else returns the error.
+fn of_unreachable(error: Error, cluster: &ClusterHandle<'_>) -> Result<Inspection, Error> {
+    let differences = Survey::of(&resources::containers(), cluster).differences;
+    let is_stopped = differences
+        .iter()
+        .any(|difference| matches!(difference, Difference::StoppedNode { .. }));
+    if !is_stopped || !matches!(error, Error::Program { .. }) {
+        return Err(error);
+    }
+    Ok(Inspection {
+        differences,
+        compared: vec!["the containers"],
+        notes: vec![
+            "the API server does not answer, so nothing in the cluster was compared".into(),
+        ],
+    })
+}

@@ -1,0 +1,207 @@
+//! The handle to one cluster: its plan, its clients, and the answers that several resources share.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use super::clients::containers::Container;
+use super::clients::engine::Engine;
+use super::clients::error::ClientResult;
+use super::clients::kind::Kind;
+use super::clients::kubectl::{Kubectl, config_maps};
+use super::clients::node::LiveNode;
+use super::system::Executor;
+use crate::base::common::{IpFamily, Role};
+use crate::base::error::Error;
+use crate::compile::plan::Plan;
+
+const API_PORT: u16 = 6443;
+/// The namespace of the ConfigMaps in which we keep what cannot be observed.
+const NAMESPACE: &str = "kube-system";
+
+/// The engine's network that a cluster's nodes are on.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Network {
+    /// The network's name.
+    pub name: String,
+    /// Its subnets. There are none if the engine did not say.
+    pub subnets: Vec<String>,
+}
+
+/// Where a cluster is on the engine.
+#[derive(Clone, Debug, Default)]
+pub(super) struct ClusterNetwork {
+    pub network: Network,
+    /// The first control plane's API server on that network.
+    pub api_server: Option<SocketAddr>,
+}
+
+pub(super) struct ClusterHandle<'a> {
+    pub plan: &'a Plan,
+    pub executor: Executor<'a>,
+    pub kind: Kind<'a>,
+    pub kubectl: Kubectl<'a>,
+    pub engine: Engine<'a>,
+    nodes: Cached<Vec<LiveNode>>,
+    containers: Cached<Vec<Container>>,
+    network: Cached<ClusterNetwork>,
+    /// The data of each ConfigMap in [`NAMESPACE`], by its name.
+    config_maps: Cached<BTreeMap<String, Json>>,
+}
+
+impl<'a> ClusterHandle<'a> {
+    /// Makes a handle to a cluster that need not exist yet. `kubeconfig` is the one that the user named.
+    pub fn new(
+        plan: &'a Plan,
+        kubeconfig: Option<&'a Path>,
+        executor: Executor<'a>,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            plan,
+            executor,
+            kind: Kind {
+                cluster: &plan.name,
+                kubeconfig,
+                executor,
+            },
+            kubectl: Kubectl::new(executor, plan.simulator.is_some())?,
+            engine: Engine::new(executor),
+            nodes: Cached::default(),
+            containers: Cached::default(),
+            network: Cached::default(),
+            config_maps: Cached::default(),
+        })
+    }
+
+    /// Gets the credentials, and succeeds once the API server lists the nodes.
+    pub fn connect(&self) -> ClientResult {
+        self.kubectl.fetch_credentials(self.kind)?;
+        // The ConfigMaps are wanted next, and whoever needs them asks again if this fails.
+        let (_, nodes) = self
+            .executor
+            .both(|| self.config_maps().is_ok(), || self.nodes());
+        nodes.map(drop)
+    }
+
+    /// Forgets the nodes and containers, after a change or before another attempt.
+    pub fn refresh(&self) {
+        self.nodes.set(None);
+        self.containers.set(None);
+    }
+
+    pub fn nodes(&self) -> ClientResult<Arc<Vec<LiveNode>>> {
+        self.nodes
+            .get_or_fetch(|| self.kubectl.list("/api/v1/nodes"))
+    }
+
+    /// Returns the cluster's containers, running or not.
+    pub fn containers(&self) -> ClientResult<Arc<Vec<Container>>> {
+        self.containers
+            .get_or_fetch(|| Ok(self.engine.containers(Some(&self.plan.name))?))
+    }
+
+    /// Returns where the running cluster is on the engine, as far as the engine says.
+    pub fn network(&self) -> ClientResult<Arc<ClusterNetwork>> {
+        self.network.get_or_fetch(|| {
+            let containers = self.containers()?;
+            let planned = self
+                .plan
+                .nodes
+                .iter()
+                .find(|node| node.role == Role::ControlPlane);
+            let first = containers
+                .iter()
+                .find(|container| planned.is_some_and(|node| node.container == container.name));
+
+            let name = first
+                .and_then(|first| first.first_network.as_deref())
+                .unwrap_or(self.expected_network());
+            let address = match first.and_then(|first| first.networks.get(name)) {
+                Some(endpoint) if self.plan.spec.ip_family == IpFamily::Ipv6 => endpoint.ipv6,
+                Some(endpoint) => endpoint.ipv4,
+                None => None,
+            };
+            let subnets = self.engine.network(name)?.map(|network| network.subnets);
+            Ok(ClusterNetwork {
+                network: Network {
+                    name: name.into(),
+                    subnets: subnets.unwrap_or_default(),
+                },
+                api_server: address.map(|address| SocketAddr::new(address, API_PORT)),
+            })
+        })
+    }
+
+    /// Returns the name of the network that the plan puts the nodes on.
+    pub fn expected_network(&self) -> &str {
+        self.plan
+            .provisioning
+            .network
+            .as_ref()
+            .map_or("kind", |network| &network.name)
+    }
+
+    /// Reads a text that we stored in one of our ConfigMaps.
+    pub fn stored(&self, config_map: &str, key: &str) -> ClientResult<Option<String>> {
+        let all = self.config_maps()?;
+        Ok(all
+            .get(config_map)
+            .and_then(|data| data[key].as_str())
+            .map(String::from))
+    }
+
+    /// Stores a value as JSON in one of our ConfigMaps, beside what else that holds.
+    pub fn store(&self, config_map: &str, key: &str, value: &impl Serialize) -> ClientResult {
+        let mut all = BTreeMap::clone(&*self.config_maps()?);
+        let exists = all.contains_key(config_map);
+        let data = all.entry(config_map.into()).or_default();
+        data[key] = serde_json::to_string(value).unwrap_or_default().into();
+        // A write that fails may have arrived all the same.
+        self.config_maps.set(None);
+        self.kubectl
+            .put_config_map(NAMESPACE, config_map, data, exists)?;
+        self.config_maps.set(Some(all));
+        Ok(())
+    }
+
+    /// Notes that the cluster has just been created, so that nothing is stored in it.
+    pub fn assume_new(&self) {
+        self.refresh();
+        self.config_maps.set(Some(BTreeMap::new()));
+    }
+
+    fn config_maps(&self) -> ClientResult<Arc<BTreeMap<String, Json>>> {
+        self.config_maps.get_or_fetch(|| {
+            let mut by_name = BTreeMap::new();
+            for object in self.kubectl.list::<Json>(&config_maps(NAMESPACE))? {
+                let name = object["metadata"]["name"].as_str().unwrap_or_default();
+                let data = object["data"].as_object().cloned().unwrap_or_default();
+                by_name.insert(name.into(), data.into());
+            }
+            Ok(by_name)
+        })
+    }
+}
+
+/// An answer that is kept, since each costs a process. Threads that want it at once share one call.
+#[derive(Default)]
+struct Cached<T>(Mutex<Option<Arc<T>>>);
+
+impl<T> Cached<T> {
+    fn get_or_fetch(&self, fetch: impl FnOnce() -> ClientResult<T>) -> ClientResult<Arc<T>> {
+        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(value) = &*kept {
+            return Ok(value.clone());
+        }
+        Ok(kept.insert(Arc::new(fetch()?)).clone())
+    }
+
+    fn set(&self, value: Option<T>) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = value.map(Arc::new);
+    }
+}

@@ -1,0 +1,358 @@
+//! The images in the nodes. Nodes that lack the same images share one save, and import in parallel.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::running_nodes::{InNode, in_node};
+use crate::base::error::Error;
+use crate::cluster::clients::archive;
+use crate::cluster::clients::containerd::{Image, NodeImages};
+use crate::cluster::clients::engine::Engine;
+use crate::cluster::clients::image_reference::{full_id, is_id_of, normalize};
+use crate::cluster::handle::ClusterHandle;
+use crate::cluster::reconcile::{Diff, Resource};
+use crate::cluster::reporter::Reporter;
+use crate::cluster::retry::{RetryPolicy, StepError, StepResult};
+use crate::cluster::runner::Step;
+use crate::cluster::system::private_folder;
+use crate::compile::plan::Plan;
+use crate::topology::layout::provisioning::ImageLoad;
+
+/// A node's container, and its pool.
+pub(in crate::cluster) type Receiver = (String, Option<String>);
+
+pub(super) fn all_nodes(plan: &Plan) -> Vec<Receiver> {
+    plan.nodes
+        .iter()
+        .map(|node| (node.container.clone(), node.pool.clone()))
+        .collect()
+}
+
+pub(in crate::cluster) struct Images {
+    loads: Vec<ImageLoad>,
+    nodes: Vec<Receiver>,
+}
+
+/// An item of `loadImages` that is there to load.
+#[derive(Clone)]
+pub(in crate::cluster) struct ImageSource {
+    load: ImageLoad,
+    images: Vec<Image>,
+    /// The platform that the engine has the image for.
+    platform: Option<String>,
+}
+
+/// What one node lacks.
+pub(in crate::cluster) struct Delivery {
+    container: String,
+    platform: String,
+    /// The places, among the sources, of those that it must import.
+    imports: Vec<usize>,
+    /// The images that it must end up with, each with the place of its source.
+    images: Vec<(usize, Image)>,
+}
+
+impl Images {
+    pub fn new(loads: Vec<ImageLoad>, nodes: Vec<Receiver>) -> Self {
+        Self { loads, nodes }
+    }
+}
+
+impl Resource for Images {
+    /// The sources, and the images of each node that is to get any.
+    type State = (Vec<ImageSource>, Vec<(Receiver, InNode<NodeImages>)>);
+    type Action = (Vec<ImageSource>, Vec<Delivery>);
+
+    fn step(&self) -> Step {
+        Step::titled("images", "Loading images")
+    }
+
+    fn observe(&self, cluster: &ClusterHandle<'_>) -> StepResult<Self::State> {
+        let (engine, executor) = (&cluster.engine, cluster.executor);
+        let mut asked = self.nodes.clone();
+        asked.retain(|node| self.loads.iter().any(|load| is_for(load, node)));
+        let (sources, answers) = executor.both(
+            || find_sources(&self.loads, engine),
+            || executor.each(&asked, |(container, _)| engine.node_images(container)),
+        );
+        let sources = sources?;
+        let mut nodes = Vec::new();
+        for (node, answer) in asked.into_iter().zip(answers) {
+            let images = in_node(&node.0, answer)?;
+            nodes.push((node, images));
+        }
+        Ok((sources, nodes))
+    }
+
+    fn diff(&self, _: &Plan, (sources, nodes): Self::State) -> Diff<Self::Action> {
+        let mut diff = Diff::default();
+        let mut deliveries = Vec::new();
+        for (node, found) in nodes {
+            diff.compared.push("images");
+            match found {
+                Ok(found) => deliveries.extend(diff_node(&sources, &node, &found, &mut diff)),
+                Err(difference) => diff.add_conflict(difference),
+            }
+        }
+        if !deliveries.is_empty() {
+            diff.action = Some((sources, deliveries));
+        }
+        diff
+    }
+
+    fn apply(
+        &mut self,
+        (sources, deliveries): Self::Action,
+        cluster: &ClusterHandle<'_>,
+        _: &mut Reporter<'_>,
+    ) -> StepResult {
+        // Each archive is a batch of its own, and a node's images of the engine are one.
+        let mut batches: BTreeMap<Vec<usize>, Vec<&Delivery>> = BTreeMap::new();
+        for delivery in &deliveries {
+            let (archives, of_engine): (Vec<usize>, Vec<usize>) = delivery
+                .imports
+                .iter()
+                .partition(|index| sources[**index].load.is_archive);
+            for index in archives {
+                batches.entry(vec![index]).or_default().push(delivery);
+            }
+            if !of_engine.is_empty() {
+                batches.entry(of_engine).or_default().push(delivery);
+            }
+        }
+        for (batch, receivers) in &batches {
+            let batch: Vec<&ImageSource> = batch.iter().map(|index| &sources[*index]).collect();
+            import(&batch, receivers, &cluster.engine)?;
+        }
+        for outcome in cluster.executor.each(&deliveries, |delivery| {
+            give_names(delivery, &sources, &cluster.engine)
+        }) {
+            outcome?;
+        }
+        Ok(())
+    }
+}
+
+fn is_for(load: &ImageLoad, (_, pool): &Receiver) -> bool {
+    load.pools
+        .as_ref()
+        .is_none_or(|pools| pool.as_ref().is_some_and(|pool| pools.contains(pool)))
+}
+
+fn diff_node<A>(
+    sources: &[ImageSource],
+    node: &Receiver,
+    found: &NodeImages,
+    diff: &mut Diff<A>,
+) -> Option<Delivery> {
+    // Where two items have one name, the later wins.
+    let mut images: Vec<(usize, Image)> = Vec::new();
+    for (index, source) in sources
+        .iter()
+        .enumerate()
+        .filter(|(_, source)| is_for(&source.load, node))
+    {
+        for image in &source.images {
+            images.retain(|(_, earlier)| {
+                !earlier.names.iter().any(|name| image.names.contains(name))
+            });
+            images.push((index, image.clone()));
+        }
+    }
+    let mut imports = Vec::new();
+    let mut lacks_any = false;
+    for own in images.chunk_by(|one, next| one.0 == next.0) {
+        let index = own[0].0;
+        let source = &sources[index];
+        let foreign = own
+            .iter()
+            .find_map(|(_, image)| found.foreign_platforms(image));
+        if let Some(platforms) = foreign.or(source
+            .platform
+            .clone()
+            .filter(|platform| *platform != found.platform))
+        {
+            diff.refusal = Some(wrong_platform(source, &platforms, &found.platform));
+        }
+        if own.iter().any(|(_, image)| !found.has(image)) {
+            diff.add_task(&format!("{}: load {}", node.0, source.load.source));
+            lacks_any = true;
+        }
+        if own
+            .iter()
+            .any(|(_, image)| found.any_name_of(image).is_none())
+        {
+            imports.push(index);
+        }
+    }
+    if !lacks_any {
+        return None;
+    }
+    Some(Delivery {
+        container: node.0.clone(),
+        platform: found.platform.clone(),
+        imports,
+        images,
+    })
+}
+
+fn wrong_platform(source: &ImageSource, platforms: &str, wanted: &str) -> Error {
+    Error::Unusable {
+        place: source.load.place.clone(),
+        what: format!(
+            "{} is for {platforms}, and the nodes are {wanted}; build or pull it with `--platform {wanted}`",
+            source.load.source
+        ),
+    }
+}
+
+/// Finds each item's images. One that is absent is an error, unless it is optional.
+pub(in crate::cluster) fn find_sources(
+    loads: &[ImageLoad],
+    engine: &Engine<'_>,
+) -> Result<Vec<ImageSource>, Error> {
+    let found = engine.executor.each(loads, |load| {
+        if load.is_archive {
+            in_archive(load)
+        } else {
+            in_engine(load, engine)
+        }
+    });
+    let mut sources = Vec::new();
+    for (load, source) in loads.iter().zip(found) {
+        match source? {
+            Some(source) => sources.push(source),
+            None if load.is_optional => {}
+            None => {
+                let what = if load.is_archive {
+                    "there is no archive"
+                } else {
+                    "the engine has no image"
+                };
+                return Err(Error::Missing {
+                    place: load.place.clone(),
+                    what: format!("{what} {}", load.source),
+                });
+            }
+        }
+    }
+    Ok(sources)
+}
+
+fn in_archive(load: &ImageLoad) -> Result<Option<ImageSource>, Error> {
+    let path = Path::new(&load.source);
+    if !path.is_file() {
+        return Ok(None);
+    }
+    let images = archive::images(path).map_err(|cause| unreadable(load, &cause))?;
+    Ok(Some(ImageSource {
+        load: load.clone(),
+        images,
+        platform: None,
+    }))
+}
+
+fn unreadable(load: &ImageLoad, cause: &std::io::Error) -> Error {
+    // A parser's complaint may quote the file's bytes.
+    let cause: String = crate::base::diagnostic::one_line(&cause.to_string())
+        .chars()
+        .take(40)
+        .collect();
+    Error::Unusable {
+        place: load.place.clone(),
+        what: format!(
+            "{} is no tar archive of images ({cause}); make it with `docker save`, and compress it only with gzip or zstd",
+            load.source
+        ),
+    }
+}
+
+fn in_engine(load: &ImageLoad, engine: &Engine<'_>) -> Result<Option<ImageSource>, Error> {
+    let Some(found) = engine.inspect("image", &load.source)? else {
+        return Ok(None);
+    };
+    let id = found["Id"].as_str().unwrap_or_default();
+    let mut names = vec![normalize(&load.source)];
+    if is_id_of(&load.source, id) {
+        let tags = found["RepoTags"].as_array().into_iter().flatten();
+        names = tags.filter_map(|tag| tag.as_str()).map(normalize).collect();
+    }
+    let architecture = found["Architecture"]
+        .as_str()
+        .filter(|name| !name.is_empty());
+    Ok(Some(ImageSource {
+        load: load.clone(),
+        images: vec![Image {
+            names,
+            digests: vec![full_id(id)],
+        }],
+        platform: architecture.map(|name| format!("linux/{name}")),
+    }))
+}
+
+/// Imports one archive, or some images of the engine, into nodes.
+fn import(
+    batch: &[&ImageSource],
+    receivers: &[&Delivery],
+    engine: &Engine<'_>,
+) -> Result<(), Error> {
+    let folder = private_folder()?;
+    let path = match batch {
+        [only] if only.load.is_archive => archive::plain(only.load.source.as_ref(), folder.path())
+            .map_err(|cause| unreadable(&only.load, &cause))?,
+        _ => {
+            let path = folder.path().join("images.tar");
+            let mut save = engine
+                .command(&["save"])
+                .flag("output", &path)
+                .without_timeout();
+            if engine.is_podman() {
+                // Without this, podman takes the later names for tags of the first image.
+                save = save.arg("--multi-image-archive");
+            }
+            save.args(batch.iter().map(|source| &source.load.source))
+                .run()?;
+            path
+        }
+    };
+    let outcomes = engine.executor.each(receivers, |node| {
+        engine.import(&node.container, &node.platform, &path)
+    });
+    outcomes.into_iter().collect()
+}
+
+/// Gives each image the names that pods use, which an archive of podman's or of an ID does not have.
+fn give_names(
+    delivery: &Delivery,
+    sources: &[ImageSource],
+    engine: &Engine<'_>,
+) -> Result<(), Error> {
+    let node = &delivery.container;
+    // containerd takes a moment to name a new image after its ID.
+    RetryPolicy::for_starting_cluster(std::time::Duration::from_secs(10)).run(
+        engine.executor,
+        || {
+            let found = engine.node_images(node)?;
+            for (index, image) in &delivery.images {
+                let source = &sources[*index];
+                if let Some(platforms) = found.foreign_platforms(image) {
+                    return Err(wrong_platform(source, &platforms, &found.platform).into());
+                }
+                let Some(existing) = found.any_name_of(image) else {
+                    let what = format!(
+                        "{node} does not have {} after its import; check that it has a part for {}",
+                        source.load.source, found.platform
+                    );
+                    return Err(StepError::Transient(Error::Unusable {
+                        place: source.load.place.clone(),
+                        what,
+                    }));
+                };
+                for name in found.missing_names(image) {
+                    engine.tag(node, existing, name)?;
+                }
+            }
+            Ok(())
+        },
+    )
+}

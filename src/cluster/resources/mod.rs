@@ -1,0 +1,90 @@
+//! What a topology asks of a cluster, with one file for each resource.
+//!
+//! To add a resource, implement [`Resource`](super::reconcile::Resource) in a new file and add it to a list below.
+
+mod admission;
+mod attachments;
+mod container_settings;
+mod images;
+mod kubeadm_config;
+mod kubelet_settings;
+mod matching;
+mod network;
+mod node_metadata;
+mod node_sizes;
+mod readiness;
+mod record;
+mod registry;
+mod registry_hosting;
+mod running_nodes;
+mod setup;
+mod simulation;
+mod state;
+mod sysctls;
+
+pub(super) use self::images::{Images, find_sources};
+pub(super) use self::matching::Matched;
+pub(super) use self::record::stored_record;
+pub(super) use self::setup::{check_contents, check_files};
+use super::reconcile::{Policy, Resources};
+use crate::compile::plan::Plan;
+use crate::compile::record::Record;
+
+/// The resources on the engine, which come before the nodes and outlive them.
+pub(super) fn on_engine(plan: &Plan, with_own_network: bool) -> Resources {
+    let mut all = Resources::new();
+    let wanted = &plan.provisioning;
+    if with_own_network && let Some(own) = &wanted.network {
+        all.push(Box::new(network::Network(own.clone())));
+    }
+    for extra in &wanted.extra_networks {
+        all.push(Box::new(network::Network(extra.clone())));
+    }
+    if let Some(registry) = &wanted.registry {
+        all.push(Box::new(registry::Registry(registry.value.clone())));
+    }
+    all
+}
+
+/// The nodes' containers, which can be observed even if the API server is down.
+pub(super) fn containers() -> Resources {
+    vec![Box::new(running_nodes::RunningNodes)]
+}
+
+/// The resources that a running cluster cannot change, and that can only be compared.
+///
+/// With `is_exact`, a setting that the cluster has and the topology lacks is a difference too.
+pub(super) fn immutable(is_exact: bool) -> Resources {
+    vec![
+        Box::new(kubelet_settings::KubeletSettings),
+        Box::new(kubeadm_config::KubeadmConfig { is_exact }),
+        Box::new(container_settings::ContainerSettings),
+    ]
+}
+
+/// The resources in a running cluster, in the order in which they are applied. Only `up` has a `record`.
+pub(super) fn in_cluster(plan: &Plan, policy: Policy, record: Option<&Record>) -> Resources {
+    let mut all: Resources = vec![
+        Box::new(node_metadata::NodeMetadata(policy)),
+        Box::new(node_metadata::ReadBack(policy)),
+        Box::new(record::StoredRecord(record.cloned())),
+        Box::new(attachments::Attachments),
+        Box::new(registry_hosting::RegistryHosting),
+        Box::new(sysctls::Sysctls),
+        Box::new(node_sizes::NodeSizes),
+        Box::new(Images::new(
+            plan.provisioning.images.clone(),
+            images::all_nodes(plan),
+        )),
+        Box::new(simulation::SystemPods),
+        Box::new(simulation::Simulator::new(policy)),
+        Box::new(simulation::SimulatedNodes(policy)),
+        Box::new(admission::PodAdmission(policy)),
+    ];
+    all.extend(setup::steps(plan, policy));
+    // The wait for Ready comes last, since a step may install the CNI.
+    if policy.is_whole_topology {
+        all.push(Box::new(readiness::NodeReadiness));
+    }
+    all
+}

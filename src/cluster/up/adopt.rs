@@ -1,0 +1,84 @@
+//! Decides whether a cluster that was there is the topology's, in all that a running cluster cannot change.
+
+use indexmap::IndexSet;
+
+use super::connect::await_kubelets;
+use super::target::UpTarget;
+use crate::base::difference::Difference;
+use crate::base::error::Error;
+use crate::cluster::deletion::ExplicitName;
+use crate::cluster::handle::ClusterHandle;
+use crate::cluster::progress::Progress;
+use crate::cluster::reconcile::Survey;
+use crate::cluster::reporter::Reporter;
+use crate::cluster::resources::{self, Matched, stored_record};
+use crate::cluster::retry::StepResult;
+use crate::cluster::runner::{Failure, Runner, Step};
+
+/// Compares the cluster by its record. One that has none, such as one that the pipe made, is compared by observing it.
+pub(super) fn adopt(
+    target: &UpTarget,
+    restarted: &[String],
+    runner: &mut Runner<'_, '_>,
+) -> Result<(), Failure> {
+    let (cluster, step) = (runner.cluster, Step::silent("compare"));
+    let has_record = runner.run(&step, |reporter| {
+        let stored = stored_record(cluster)?;
+        let changed = match &stored {
+            Some(stored) => target.model.record.changed_since(stored),
+            None => {
+                // We did not make this cluster, so a default name in place of an empty one is no leave to change it.
+                ExplicitName::of(&target.topology)?;
+                fields(&Matched::new(cluster.plan, &cluster.nodes()?).unmatched)
+            }
+        };
+        refuse_if_any(&changed, cluster, reporter)?;
+        match Survey::of(&resources::containers(), cluster).refusals.pop() {
+            Some(error) => Err(error.into()),
+            None => Ok(stored.is_some()),
+        }
+    })?;
+    await_kubelets(restarted, runner)?;
+    if has_record {
+        return Ok(());
+    }
+    runner.run(&step, |reporter| {
+        let mut survey = Survey::of(&resources::immutable(true), cluster);
+        refuse_if_any(&fields(&survey.differences), cluster, reporter)?;
+        if let Some(error) = survey.errors.pop() {
+            return Err(error.into());
+        }
+        reporter.say(&format!(
+            "Adopting cluster \"{}\", which matches the topology",
+            cluster.plan.name
+        ));
+        for warning in survey.warnings {
+            reporter.warn(warning);
+        }
+        Ok(())
+    })
+}
+
+/// Names the fields that differ, each once.
+fn fields(differences: &[Difference]) -> Vec<String> {
+    let mut fields = IndexSet::new();
+    for difference in differences {
+        match difference {
+            Difference::Setting { field, .. } => fields.insert(field.clone()),
+            _ => fields.insert("pools".into()),
+        };
+    }
+    fields.into_iter().collect()
+}
+
+fn refuse_if_any(
+    changed: &[String],
+    cluster: &ClusterHandle<'_>,
+    reporter: &mut Reporter<'_>,
+) -> StepResult {
+    if changed.is_empty() {
+        return Ok(());
+    }
+    reporter.send(Progress::Outdated(changed));
+    Err(Error::ConfigDiffers(cluster.plan.name.clone()).into())
+}

@@ -1,0 +1,215 @@
+//! `up`: from a topology to clusters that take pods.
+
+mod adopt;
+mod connect;
+mod create;
+mod export;
+mod find;
+mod generated_files;
+mod options;
+mod rollback;
+mod started;
+mod startup;
+mod target;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub(super) use self::create::Created;
+pub use self::options::{Existing, KubeconfigServer, UpOptions};
+pub use self::started::{RegistryHosts, Started};
+use self::startup::Startup;
+pub(super) use self::target::UpTarget;
+use super::clients::kubeconfig;
+use super::locks::{self, ClusterLocks};
+use super::progress::Progress;
+use super::reporter::{Reporter, Summary};
+use super::system::{Executor, Machine, System};
+use crate::base::error::Error;
+use crate::compile::{Topology, UpModel};
+
+/// The callback for the progress of several clusters, each with its key if it has one.
+pub(super) type OnProgress<'a> = dyn Fn(Option<&str>, Progress<'_>) + Sync + 'a;
+
+/// Starts a topology's one cluster, on the caller's thread.
+pub(crate) fn up_one(
+    system: &dyn System,
+    topology: &Topology,
+    options: &UpOptions,
+    on_progress: &mut dyn FnMut(Progress<'_>),
+) -> Result<Started, Error> {
+    let executor = Executor::new(system, options.interrupt.as_deref());
+    let target = UpTarget::new(None, topology.clone(), options, executor)?;
+    on_progress(Progress::Checked(&target.model.compiled.warnings));
+
+    let locks = ClusterLocks::take([target.name()], executor, on_progress)?;
+    let _needed = locks::mark_needed(target.plan(), executor)?;
+    let mut summary = Summary::default();
+    let reporter = &mut Reporter::new(&mut summary, on_progress);
+    let mut startup = Startup::new(&target, executor)?;
+    startup.prepare(reporter)?;
+    Startup::make_room(&mut [(&startup, reporter)], &locks)?;
+    startup.finish(&locks, reporter)
+}
+
+/// Starts all of a topology's clusters at once.
+pub(crate) fn up_all(
+    system: &dyn System,
+    topology: &Topology,
+    options: &UpOptions,
+    on_progress: &OnProgress<'_>,
+) -> Result<Vec<Started>, Error> {
+    let executor = Executor::new(system, options.interrupt.as_deref());
+    let (targets, locks) = compile_and_lock(topology, options, executor, on_progress)?;
+    start(&targets, &locks, executor, on_progress)
+}
+
+pub(super) fn compile_and_lock(
+    topology: &Topology,
+    options: &UpOptions,
+    executor: Executor<'_>,
+    on_progress: &OnProgress<'_>,
+) -> Result<(Vec<UpTarget>, ClusterLocks), Error> {
+    let mut targets = Vec::new();
+    for (key, one) in topology.split(&Machine) {
+        let has_siblings = key.is_some();
+        match UpTarget::new(key, one, options, executor) {
+            Ok(target) => targets.push(target),
+            // The other clusters' errors are shown in the same run.
+            Err(Error::Invalid(own)) if has_siblings => {
+                let all = topology.check_for_up(&Machine);
+                return Err(Error::Invalid(if all.has_errors() { all } else { own }));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    UpModel::check_together(
+        &targets
+            .iter()
+            .map(|target| &target.model)
+            .collect::<Vec<_>>(),
+    )?;
+    for target in &targets {
+        on_progress(
+            target.key.as_deref(),
+            Progress::Checked(&target.model.compiled.warnings),
+        );
+    }
+    let names = targets.iter().map(UpTarget::name);
+    let locks = ClusterLocks::take(names, executor, &mut |progress| on_progress(None, progress))?;
+    Ok((targets, locks))
+}
+
+pub(super) fn start(
+    targets: &[UpTarget],
+    locks: &ClusterLocks,
+    executor: Executor<'_>,
+    on_progress: &OnProgress<'_>,
+) -> Result<Vec<Started>, Error> {
+    let one_has_failed = AtomicBool::new(false);
+    let (mut all, mut needed) = (Vec::new(), Vec::new());
+    for target in targets {
+        needed.push(locks::mark_needed(target.plan(), executor)?);
+        all.push((
+            Startup::new(target, executor.also_stopped_by(&one_has_failed))?,
+            Summary::default(),
+        ));
+    }
+    let stages = Stages {
+        executor,
+        on_progress,
+        one_has_failed: &one_has_failed,
+    };
+
+    first_cause(stages.in_parallel(&mut all, Startup::prepare))?;
+    stages.together(&mut all, |all| Startup::make_room(all, locks))?;
+    let outcomes = stages.in_parallel(&mut all, |startup, reporter| {
+        startup.finish(locks, reporter)
+    });
+
+    let is_whole: Vec<bool> = outcomes.iter().map(Result::is_ok).collect();
+    let outcome = first_cause(outcomes).and_then(|started| use_first_context(started, executor));
+    if outcome.is_err() {
+        stages.together(&mut all, |all| {
+            for ((startup, reporter), is_whole) in all.iter_mut().zip(is_whole) {
+                if is_whole && let Some(rollback) = startup.rollback(locks) {
+                    rollback.after_sibling_failed(reporter);
+                }
+            }
+        });
+    }
+    outcome
+}
+
+/// Runs a stage of `up` for several clusters.
+struct Stages<'s> {
+    executor: Executor<'s>,
+    on_progress: &'s OnProgress<'s>,
+    one_has_failed: &'s AtomicBool,
+}
+
+impl Stages<'_> {
+    /// Runs a stage for each cluster in a thread of its own. The first failure stops the others.
+    fn in_parallel<'a, T: Send>(
+        &self,
+        all: &mut [(Startup<'a>, Summary)],
+        stage: impl Fn(&mut Startup<'a>, &mut Reporter<'_>) -> Result<T, Error> + Sync,
+    ) -> Vec<Result<T, Error>> {
+        self.executor.all_at_once(all, |(startup, summary)| {
+            let target = startup.target;
+            let mut reporter = self.reporter(target, summary);
+            let outcome = stage(startup, &mut reporter);
+            if let Err(error) = &outcome {
+                self.one_has_failed.store(true, Ordering::Relaxed);
+                // The error itself does not say which cluster it is about.
+                if target.key.is_some() && !matches!(error, Error::Interrupted) {
+                    reporter.say(&format!("Cluster \"{}\" has failed", target.name()));
+                }
+            }
+            outcome
+        })
+    }
+
+    /// Runs a stage that needs all clusters in view.
+    fn together<'a, T>(
+        &self,
+        all: &mut [(Startup<'a>, Summary)],
+        stage: impl FnOnce(&mut [(&Startup<'a>, &mut Reporter<'_>)]) -> T,
+    ) -> T {
+        let mut reporters = Vec::new();
+        for (startup, summary) in all {
+            reporters.push((&*startup, self.reporter(startup.target, summary)));
+        }
+        stage(
+            &mut reporters
+                .iter_mut()
+                .map(|(startup, reporter)| (*startup, reporter))
+                .collect::<Vec<_>>(),
+        )
+    }
+
+    fn reporter<'r>(&'r self, target: &'r UpTarget, summary: &'r mut Summary) -> Reporter<'r> {
+        Reporter::new(summary, |progress| {
+            (self.on_progress)(target.key.as_deref(), progress)
+        })
+    }
+}
+
+/// Makes the first of several clusters the current context.
+fn use_first_context(all: Vec<Started>, executor: Executor<'_>) -> Result<Vec<Started>, Error> {
+    if let [first, _, ..] = &all[..] {
+        kubeconfig::edit(
+            executor.system,
+            &first.kubeconfig,
+            "use-context",
+            &first.plan.context,
+        )
+        .run()?;
+    }
+    Ok(all)
+}
+
+/// Returns all results, or an error. A cluster that was only stopped because another failed does not give the error.
+fn first_cause<T>(mut outcomes: Vec<Result<T, Error>>) -> Result<Vec<T>, Error> {
+    outcomes.sort_by_key(|outcome| matches!(outcome, Err(Error::Interrupted)));
+    outcomes.into_iter().collect()
+}

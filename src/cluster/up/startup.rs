@@ -1,0 +1,351 @@
+//! The stages of `up` for one cluster: it is obtained, and then reconciled.
+//!
+//! Every cluster of a topology ends one stage before any begins the next, so that nothing is deleted until all have
+//! passed their checks.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::create::{Created, Creation};
+use super::options::Existing;
+use super::rollback::Rollback;
+use super::started::Started;
+use super::target::UpTarget;
+use super::{adopt, connect, export, find, generated_files};
+use crate::base::error::Error;
+use crate::cluster::clients::kubeconfig;
+use crate::cluster::deletion::ownership::Claim;
+use crate::cluster::deletion::{Deletable, ExplicitName, delete};
+use crate::cluster::handle::ClusterHandle;
+use crate::cluster::locks::ClusterLocks;
+use crate::cluster::preflight::{self, Candidate};
+use crate::cluster::reconcile::{Policy, reconcile, reconcile_existing};
+use crate::cluster::reporter::Reporter;
+use crate::cluster::retry::RetryPolicy;
+use crate::cluster::runner::{Failure, Runner, Step};
+use crate::cluster::system::{Executor, write_generated_folder};
+use crate::cluster::{diagnosis, resources};
+
+/// How `up` has come by its cluster so far.
+enum Obtained {
+    /// There is no cluster of the name.
+    Nothing,
+    /// A cluster of the name is in the way, and is to be deleted.
+    ToReplace,
+    /// A running cluster was found, and matches the topology.
+    Adopted,
+    /// A cluster was found, and its stopped nodes were started again.
+    Restarted,
+    /// This run has begun to create the cluster. Only then is it ours to roll back.
+    Created(Created),
+}
+
+pub(super) struct Startup<'a> {
+    pub target: &'a UpTarget,
+    cluster: ClusterHandle<'a>,
+    /// The user's kubeconfig, which gets the context.
+    kubeconfig: PathBuf,
+    /// What to do with a cluster of the name. `--reuse --recreate` becomes `--recreate` once reuse has failed.
+    existing: Existing,
+    obtained: Obtained,
+    claim: Option<Claim>,
+}
+
+impl<'a> Startup<'a> {
+    pub fn new(target: &'a UpTarget, executor: Executor<'a>) -> Result<Self, Error> {
+        let named = target.options.kubeconfig.as_deref();
+        Ok(Self {
+            target,
+            cluster: ClusterHandle::new(target.plan(), named, executor)?,
+            kubeconfig: kubeconfig::path(executor.system, named),
+            existing: target.options.existing,
+            obtained: Obtained::Nothing,
+            claim: None,
+        })
+    }
+
+    /// The first stage learns whether the cluster is to be created, reused or replaced. It deletes nothing.
+    pub fn prepare(&mut self, reporter: &mut Reporter<'_>) -> Result<(), Error> {
+        let exists = self
+            .check_inputs(reporter)
+            .map_err(|error| self.explain(error, reporter))?;
+        if !exists {
+            return Ok(());
+        }
+        if !self.existing.may_reuse() {
+            self.obtained = Obtained::ToReplace;
+            return Ok(());
+        }
+        match self.adopt(reporter) {
+            Ok(()) => Ok(()),
+            Err(failure) => self.give_up_reuse(failure, reporter),
+        }
+    }
+
+    /// The second stage checks that each new cluster can be created, and only then deletes those that are in the way.
+    pub fn make_room(
+        all: &mut [(&Self, &mut Reporter<'_>)],
+        locks: &ClusterLocks,
+    ) -> Result<(), Error> {
+        let (mut candidates, mut names) = (Vec::new(), Vec::new());
+        for (startup, _) in all.iter() {
+            let replaces = matches!(startup.obtained, Obtained::ToReplace);
+            if !startup.is_reused() {
+                candidates.push(Candidate {
+                    target: startup.target,
+                    cluster: &startup.cluster,
+                    replaces,
+                });
+            }
+            names.push(if replaces {
+                Some(ExplicitName::of(&startup.target.topology)?)
+            } else {
+                None
+            });
+        }
+        let passed = preflight::for_up(&candidates, locks)?;
+        for ((startup, reporter), name) in all.iter_mut().zip(names) {
+            if let Some(name) = name {
+                reporter.say(&format!(
+                    "Deleting the existing cluster \"{}\"",
+                    name.as_str()
+                ));
+                let kind = startup.cluster.kind;
+                delete(
+                    Deletable::named(&name, &passed),
+                    locks,
+                    kind.kubeconfig,
+                    kind.executor,
+                )
+                .map_err(diagnosis::of_host)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The last stage creates the cluster unless it is reused, and reconciles it.
+    ///
+    /// Afterwards the cluster is whole, or gone, or one that was there before.
+    pub fn finish(
+        &mut self,
+        locks: &ClusterLocks,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<Started, Error> {
+        if self.is_reused() {
+            match self.reconcile(reporter) {
+                Ok(started) => {
+                    let claim =
+                        Claim::on_reused(self.target.owner.as_ref(), &self.cluster, reporter);
+                    return Ok(Started { claim, ..started });
+                }
+                Err(failure) => self.give_up_reuse(failure, reporter)?,
+            }
+            Self::make_room(&mut [(self, reporter)], locks)?;
+        }
+        let retries = self.target.options.retries;
+        let mut attempt = 1;
+        loop {
+            let error = match self
+                .create(reporter)
+                .and_then(|()| self.reconcile(reporter))
+            {
+                Ok(started) => return Ok(started),
+                Err(failure) => self.explain(failure.error, reporter),
+            };
+            let Some(rollback) = self.rollback(locks) else {
+                return Err(error);
+            };
+            if attempt > retries || !diagnosis::may_pass(&error) {
+                rollback.after_last_attempt(&error, reporter);
+                return Err(error);
+            }
+            reporter.say(&format!(
+                "Attempt {attempt} of {} failed: {}",
+                retries.saturating_add(1),
+                error.summary()
+            ));
+            if !rollback.before_next_attempt(&error, attempt, reporter) {
+                return Err(error);
+            }
+            attempt = attempt.saturating_add(1);
+            // A cluster that has the name by now is someone else's.
+            self.start_over(Existing::Refuse, reporter)?;
+            Self::make_room(&mut [(self, reporter)], locks)?;
+        }
+    }
+
+    /// Returns the way to undo the cluster, if this run created it.
+    pub fn rollback<'r>(&'r self, locks: &'r ClusterLocks) -> Option<Rollback<'r>> {
+        Some(Rollback::new(
+            self.created()?,
+            self.cluster.kind,
+            &self.target.options,
+            locks,
+        ))
+    }
+
+    fn created(&self) -> Option<&Created> {
+        match &self.obtained {
+            Obtained::Created(created) => Some(created),
+            _ => None,
+        }
+    }
+
+    fn is_reused(&self) -> bool {
+        matches!(self.obtained, Obtained::Adopted | Obtained::Restarted)
+    }
+
+    fn runner<'r, 'p>(&'r self, reporter: &'r mut Reporter<'p>) -> Runner<'r, 'p> {
+        let timeout = self.target.options.timeout;
+        let is_starting = matches!(self.obtained, Obtained::Created(_) | Obtained::Restarted);
+        // A cluster that would be deleted for failing also gets all the time there is.
+        let retry = if is_starting || self.existing == Existing::ReuseOrRecreate {
+            RetryPolicy::for_starting_cluster(timeout)
+        } else {
+            RetryPolicy::for_running_cluster(timeout)
+        };
+        // An older kubeadm ends without a look at the scheduler.
+        Runner {
+            watches_for_crashes: self.created().is_some(),
+            ..Runner::new(&self.cluster, reporter, retry)
+        }
+    }
+
+    /// Refuses what is missing, and makes what the nodes need before they start. Returns whether the cluster exists.
+    fn check_inputs(&self, reporter: &mut Reporter<'_>) -> Result<bool, Error> {
+        let (cluster, plan) = (&self.cluster, self.cluster.plan);
+        let mut runner = self.runner(reporter);
+        let exists = runner.run(&Step::titled("find", "Looking for the cluster"), |_| {
+            find::find(cluster, self.existing, &self.kubeconfig)
+        })?;
+        runner.run(&Step::silent("inputs"), |_| {
+            resources::check_files(plan)?;
+            // With no container to start, the images' own turn comes soon enough.
+            if !(exists && self.existing.may_reuse()) {
+                resources::find_sources(&plan.provisioning.images, &cluster.engine)?;
+            }
+            Ok(())
+        })?;
+        reconcile(&mut resources::on_engine(plan, true), &mut runner)?;
+        // A cluster that is reused may have lost these, and needs them when a node starts again.
+        for folder in &self.target.model.compiled.generated_folders {
+            write_generated_folder(folder)?;
+        }
+        Ok(exists)
+    }
+
+    fn adopt(&mut self, reporter: &mut Reporter<'_>) -> Result<(), Failure> {
+        let restarted = connect::start_stopped(&mut self.runner(reporter))?;
+        self.obtained = if restarted.is_empty() {
+            Obtained::Adopted
+        } else {
+            Obtained::Restarted
+        };
+        let mut runner = self.runner(reporter);
+        connect::connect(self.target.options.kubeconfig_server, &mut runner)?;
+        adopt::adopt(self.target, &restarted, &mut runner)
+    }
+
+    fn create(&mut self, reporter: &mut Reporter<'_>) -> Result<(), Failure> {
+        let mut creation = Creation::new(self.target, &self.cluster, &self.kubeconfig);
+        let outcome = self.runner(reporter).run(
+            &Step::titled("create", "Creating the cluster"),
+            |reporter| Ok(creation.run(reporter)?),
+        );
+        let Creation { created, claim, .. } = creation;
+        self.obtained = created.map_or(Obtained::Nothing, Obtained::Created);
+        self.claim = claim;
+        outcome?;
+
+        self.cluster.assume_new();
+        let mut runner = self.runner(reporter);
+        connect::connect(self.target.options.kubeconfig_server, &mut runner)?;
+        connect::await_kubelets(&[], &mut runner)?;
+        runner.run(&Step::silent("sideFiles"), |reporter| {
+            Ok(generated_files::check(
+                self.target,
+                &self.cluster,
+                reporter,
+            )?)
+        })
+    }
+
+    fn reconcile(&self, reporter: &mut Reporter<'_>) -> Result<Started, Failure> {
+        let (cluster, target) = (&self.cluster, self.target);
+        let policy = Policy {
+            restores_taints: false,
+            is_whole_topology: true,
+            is_new_cluster: !self.is_reused(),
+        };
+        let mut all = resources::in_cluster(cluster.plan, policy, Some(&target.model.record));
+        let mut runner = self.runner(reporter);
+        if self.is_reused() {
+            reconcile_existing(&mut all, &mut runner)?;
+        } else {
+            reconcile(&mut all, &mut runner)?;
+            if !cluster.plan.spec.has_cni {
+                runner
+                    .reporter
+                    .say("Not waiting for Ready: the default CNI is off");
+            }
+        }
+
+        let step = Step::titled("export", "Writing the kubeconfig");
+        runner.run(&step, |_| {
+            export::export(cluster, &self.kubeconfig, target.options.kubeconfig_server)
+        })?;
+        // `timings` has the same keys however the cluster was obtained.
+        for name in ["create", "resume", "compare", "sideFiles"] {
+            runner.reporter.add_time(name, Duration::ZERO);
+        }
+        let started = runner.run(&step, |reporter| {
+            Ok(Started::observe(
+                cluster,
+                self.kubeconfig.clone(),
+                reporter.summary,
+            )?)
+        })?;
+        Ok(Started {
+            reused: self.is_reused(),
+            warnings: target.model.compiled.warnings.clone(),
+            cluster: target.key.clone(),
+            created: self.created().cloned(),
+            claim: self.claim.clone(),
+            ..started
+        })
+    }
+
+    /// Turns `--reuse --recreate` to replacing the cluster if that would help, and otherwise returns the error.
+    fn give_up_reuse(
+        &mut self,
+        failure: Failure,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<(), Error> {
+        if self.existing != Existing::ReuseOrRecreate || !failure.needs_new_cluster {
+            return Err(self.explain(failure.error, reporter));
+        }
+        reporter.say(&format!(
+            "Cluster \"{}\" cannot be reused: {}",
+            self.target.name(),
+            failure.error.summary()
+        ));
+        self.start_over(Existing::Recreate, reporter)
+    }
+
+    /// Forgets all that is known of the cluster, and prepares again.
+    fn start_over(&mut self, existing: Existing, reporter: &mut Reporter<'_>) -> Result<(), Error> {
+        *self = Self {
+            existing,
+            ..Self::new(self.target, self.cluster.executor)?
+        };
+        self.prepare(reporter)
+    }
+
+    /// Adds to an error its cause and its line in the topology, as far as they can be found.
+    fn explain(&self, error: Error, reporter: &mut Reporter<'_>) -> Error {
+        self.target.locate(match self.obtained {
+            Obtained::Created(_) => diagnosis::of_new_cluster(error, &self.cluster, reporter),
+            _ => diagnosis::of_host(error),
+        })
+    }
+}

@@ -1,0 +1,75 @@
+//! One cluster of an `up`, compiled and checked as far as its topology and the installed kind allow.
+
+use super::options::UpOptions;
+use crate::base::error::Error;
+use crate::base::k8s::Version;
+use crate::cluster::clients::engine::Engine;
+use crate::cluster::clients::kind::Kind;
+use crate::cluster::deletion::ownership::Owner;
+use crate::cluster::logs;
+use crate::cluster::system::{Executor, Machine, check_folder};
+use crate::compile::plan::Plan;
+use crate::compile::{Topology, UpModel};
+
+pub(in crate::cluster) struct UpTarget {
+    /// The cluster's key, if it is one of `clusters`.
+    pub key: Option<String>,
+    pub topology: Topology,
+    /// The options, with a folder for logs of this cluster's own.
+    pub options: UpOptions,
+    /// The release of kind.
+    pub installed: Option<Version>,
+    pub model: UpModel,
+    /// The process that a new cluster is for.
+    pub owner: Option<Owner>,
+}
+
+impl UpTarget {
+    pub fn new(
+        key: Option<String>,
+        topology: Topology,
+        options: &UpOptions,
+        executor: Executor<'_>,
+    ) -> Result<Self, Error> {
+        options.check_kind_args()?;
+        let owner = options
+            .owner
+            .map(|pid| Owner::new(executor.system, pid))
+            .transpose()?;
+        let mut options = options.clone();
+        if let Some(folder) = &mut options.logs {
+            *folder = logs::folder_for(folder, key.as_deref());
+            check_folder(folder)?;
+        }
+        // A mistake in the topology is worth knowing of even where there is no kind.
+        let version = Kind::version(executor);
+        let installed = *version.as_ref().unwrap_or(&None);
+        let model =
+            topology.compile_for_up(installed, || Engine::new(executor).capacity(), &Machine)?;
+        version?;
+        Ok(Self {
+            key,
+            topology,
+            options,
+            installed,
+            model,
+            owner,
+        })
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.model.compiled.plan
+    }
+
+    pub fn name(&self) -> &str {
+        &self.plan().name
+    }
+
+    /// Adds to a failed start the line of the topology that it points at.
+    pub fn locate(&self, mut error: Error) -> Error {
+        if let Error::Start(failure) = &mut error {
+            failure.diagnostic = self.model.locate(failure);
+        }
+        error
+    }
+}
