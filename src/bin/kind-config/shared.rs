@@ -121,7 +121,15 @@ impl Input {
         for source in Source::layers(self.sources()?) {
             topology = topology.layer(source);
         }
-        Ok(topology.options(self.flags.options()))
+        let mut options = self.flags.options();
+        // Under a `run` of several clusters, the variable has the first one's whole name, with its key.
+        if let Some(clusters) = clusters_of_run()
+            && !topology.clusters().is_empty()
+        {
+            options.ambient_name = None;
+            options.name = options.name.or(shared_name(&clusters));
+        }
+        Ok(topology.options(options))
     }
 
     /// Compiles each cluster, with its key, for a command that works on running clusters.
@@ -136,6 +144,35 @@ impl Input {
             all.push((key, compiled));
         }
         Ok(all)
+    }
+}
+
+/// Returns the key and the name of each of the `clusters` that a surrounding `run` has started.
+fn clusters_of_run() -> Option<Vec<(String, String)>> {
+    let description = std::fs::read(std::env::var_os("KIND_CONFIG_CLUSTER")?).ok()?;
+    let started: serde_json::Value = serde_json::from_slice(&description).ok()?;
+    let mut all: Vec<(String, String)> = Vec::new();
+    for (key, cluster) in started["clusters"].as_object()? {
+        all.push((key.clone(), cluster["name"].as_str()?.into()));
+    }
+    // The command may have set the variable to another name.
+    if Some(&all.first()?.1) == ambient_name().as_ref() {
+        Some(all)
+    } else {
+        None
+    }
+}
+
+/// Returns the start that all these clusters' names have before their keys.
+fn shared_name(clusters: &[(String, String)]) -> Option<String> {
+    let mut starts = clusters
+        .iter()
+        .map(|(key, name)| name.strip_suffix(&format!("-{key}")));
+    let first = starts.next()??;
+    if starts.all(|start| start == Some(first)) {
+        Some(first.into())
+    } else {
+        None
     }
 }
 
