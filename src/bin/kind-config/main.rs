@@ -6,9 +6,9 @@ mod commands;
 mod files;
 mod interrupt;
 mod output;
+mod progress;
 mod shared;
 mod start;
-mod steps;
 
 use std::process::ExitCode;
 

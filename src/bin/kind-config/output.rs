@@ -8,6 +8,8 @@ use anyhow::{Context, Result};
 use kind_config::{Progress, Report};
 use serde::Serialize;
 
+const WARNING: &str = "\x1b[1;33mwarning\x1b[0m";
+
 /// Failures of the command line's own.
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -40,7 +42,7 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
     })
 }
 
-/// One cluster's value as it is, or those of several under their keys.
+/// Returns one cluster's value as it is, or those of several under their keys.
 pub fn clusters_json<T: Serialize>(all: &[(Option<String>, T)]) -> Result<serde_json::Value> {
     if let [(None, only)] = all {
         return Ok(serde_json::to_value(only)?);
@@ -83,24 +85,42 @@ pub fn reports(reports: &[Report]) {
 }
 
 pub fn progress(progress: Progress<'_>) {
-    match progress {
-        Progress::Checked(warnings) => report(warnings),
-        Progress::Step(text) | Progress::Kind(text) | Progress::Output(text) => note(text),
-        Progress::Changed(change) => note(change),
+    progress_of(None, progress);
+}
+
+/// Prints the progress that needs no tree of steps. `key` is the cluster's, if it is one of `clusters`.
+pub fn progress_of(key: Option<&str>, progress: Progress<'_>) {
+    let text = match progress {
+        Progress::Checked(warnings) => warnings.colored().trim_end().into(),
+        Progress::Step(text) | Progress::Kind(text) | Progress::Output(text) => text.into(),
+        Progress::Changed(change) => change.to_string(),
         Progress::Counted {
             what, done, total, ..
-        } => note(format!("{done} of {total} {what}")),
-        Progress::Warning(text) => warning(text),
-        Progress::Outdated(fields) => note(format!(
+        } => format!("{done} of {total} {what}"),
+        Progress::Warning(text) => format!("{WARNING}: {text}"),
+        Progress::Outdated(fields) => format!(
             "The cluster was made with other values of: {}",
             fields.join(", ")
-        )),
-        _ => {}
+        ),
+        _ => return,
+    };
+    note_of(key, &text);
+}
+
+/// Prints each line of a text to standard error, after the cluster's key if it has one.
+pub fn note_of(key: Option<&str>, text: &str) {
+    for line in text.lines() {
+        note(format!("{}{line}", prefix(key)));
     }
 }
 
+/// Returns what each line about one of `clusters` starts with.
+pub fn prefix(key: Option<&str>) -> String {
+    key.map(|key| format!("{key}: ")).unwrap_or_default()
+}
+
 pub fn warning(message: &str) {
-    note(format!("\x1b[1;33mwarning\x1b[0m: {message}"));
+    note(format!("{WARNING}: {message}"));
 }
 
 pub fn error(message: &str) {

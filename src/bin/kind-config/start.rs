@@ -8,8 +8,8 @@ use clap::{ValueEnum, ValueHint};
 use kind_config::{Error, Existing, KubeconfigServer, Started, UpOptions};
 
 use crate::output;
+use crate::progress::ProgressDisplay;
 use crate::shared::Format;
-use crate::steps::SharedSteps;
 
 const LINES_OF_KIND: usize = 6;
 
@@ -28,7 +28,7 @@ pub struct StartFlags {
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     create_timeout: Option<Duration>,
 
-    /// Start again up to N times after a failure that may pass
+    /// Start again up to N times after a failure that the topology did not cause
     #[arg(long, value_name = "N", default_value_t = 0)]
     retries: u32,
 
@@ -40,7 +40,7 @@ pub struct StartFlags {
     #[arg(long)]
     verbose: bool,
 
-    /// Take an existing cluster if `up` made it from the same settings, and mend it
+    /// Take an existing cluster that has the same settings, and correct what has changed in it
     #[arg(long)]
     reuse: bool,
 
@@ -90,8 +90,8 @@ impl StartFlags {
         Ok(options)
     }
 
-    /// The display for the progress of a start.
-    pub fn steps(&self, options: &UpOptions) -> SharedSteps {
+    /// Returns the display for the progress of a start.
+    pub fn display(&self, options: &UpOptions) -> ProgressDisplay {
         let mut arguments = options
             .kind_args
             .iter()
@@ -99,11 +99,11 @@ impl StartFlags {
         let is_verbose = self.verbose
             || arguments
                 .any(|argument| argument.starts_with("-v") || argument.starts_with("--verbosity"));
-        SharedSteps::new(is_verbose)
+        ProgressDisplay::new(is_verbose)
     }
 }
 
-/// What `up -o json` prints.
+/// Returns what `up -o json` prints.
 pub fn json(all: &[Started]) -> Result<serde_json::Value> {
     output::clusters_json(
         &all.iter()
@@ -113,20 +113,18 @@ pub fn json(all: &[Started]) -> Result<serde_json::Value> {
 }
 
 pub fn announce(all: &[Started], took: f64) {
-    for Started {
-        plan, kubeconfig, ..
-    } in all
-    {
-        output::note(format!(
-            "Cluster \"{}\" is up: context {} in {} ({took:.1} s)",
-            plan.name,
-            plan.context,
-            kubeconfig.display()
-        ));
+    for started in all {
+        let (name, context) = (&started.plan.name, &started.plan.context);
+        let how = if started.reused { "reused, " } else { "" };
+        let file = started.kubeconfig.display();
+        output::note_of(
+            started.cluster.as_deref(),
+            &format!("Cluster \"{name}\" is up: {how}context {context} in {file} ({took:.1} s)"),
+        );
     }
 }
 
-/// Of all that `kind create cluster` said, its error and the first lines after it are enough.
+/// Cuts what `kind create cluster` printed down to its error and the first lines after that.
 pub fn without_the_dump(mut error: Error) -> Error {
     if let Error::Program {
         output,
@@ -152,7 +150,7 @@ pub fn without_the_dump(mut error: Error) -> Error {
     error
 }
 
-/// A bare number is seconds.
+/// Parses a duration, in which a bare number is seconds.
 fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
     text.parse()
         .map(Duration::from_secs)

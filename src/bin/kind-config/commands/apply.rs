@@ -1,5 +1,5 @@
 use anyhow::Result;
-use kind_config::{ApplyOptions, Progress};
+use kind_config::{ApplyOptions, Plan, Progress};
 
 use crate::output;
 use crate::shared::Input;
@@ -10,7 +10,7 @@ pub struct Args {
     #[arg(long)]
     dry_run: bool,
 
-    /// Restore every stated taint too, which a controller may have removed on purpose
+    /// Restore the topology's taints too, which a controller may have removed on purpose
     #[arg(long)]
     taints: bool,
 
@@ -25,24 +25,28 @@ pub fn run(args: Args) -> Result<()> {
     options.taints = args.taints;
     options.interrupt = Some(crate::interrupt::flag()?);
 
-    clusters
-        .iter()
-        .try_for_each(|(_, compiled)| apply(compiled, &options))
+    for (key, compiled) in &clusters {
+        apply(key.as_deref(), compiled.plan(), &options)?;
+    }
+    Ok(())
 }
 
-fn apply(compiled: &kind_config::Compiled, options: &ApplyOptions) -> Result<()> {
+fn apply(key: Option<&str>, plan: &Plan, options: &ApplyOptions) -> Result<()> {
     let mut printed = Vec::new();
-    kind_config::apply_with(compiled.plan(), options, |progress| match progress {
-        Progress::Changed(change) => printed.push(output::print(format_args!("{change}\n"))),
-        other => output::progress(other),
+    kind_config::apply_with(plan, options, |progress| match progress {
+        Progress::Changed(change) => printed.push(output::print(format_args!(
+            "{}{change}\n",
+            output::prefix(key)
+        ))),
+        other => output::progress_of(key, other),
     })?;
     if printed.is_empty() {
-        output::note(format!(
-            "Nothing was changed in cluster \"{}\".",
-            compiled.plan().name
-        ));
+        output::note_of(
+            key,
+            &format!("Nothing was changed in cluster \"{}\".", plan.name),
+        );
     } else if options.dry_run {
-        output::note("This was a dry run: nothing was written.");
+        output::note_of(key, "This was a dry run: nothing was written.");
     }
     printed.into_iter().collect()
 }

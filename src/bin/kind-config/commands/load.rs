@@ -9,11 +9,11 @@ use crate::shared::{DEFAULT_FILE, Flags, Input};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Images of the engine, or archives that end in .tar [default: those of `loadImages`]
+    /// Images of the engine, or archives such as app.tar and app.tar.gz [default: those of `loadImages`]
     #[arg(value_name = "IMAGE")]
     images: Vec<String>,
 
-    /// Only into this pool's nodes
+    /// Load only into this pool's nodes
     #[arg(long)]
     pool: Option<String>,
 

@@ -61,14 +61,14 @@ pub fn run(args: Args) -> Result<()> {
     options
         .kubeconfig
         .get_or_insert_with(|| folder.path().join("kubeconfig"));
-    let steps = args.start.steps(&options);
+    let display = args.start.display(&options);
     let mut of_command = Ok(());
     let of_clusters = kind_config::run(
         &topology,
         &options,
-        |key, progress| steps.show(key, progress),
+        |key, progress| display.show(key, progress),
         |all| {
-            start::announce(all, steps.end());
+            start::announce(all, display.end());
             of_command = run_command(
                 &args.command,
                 all,
@@ -79,7 +79,7 @@ pub fn run(args: Args) -> Result<()> {
             of_command.is_ok()
         },
     );
-    steps.end();
+    display.end();
     // The command's status says more than a failure to clean up, which has been told.
     let outcome =
         of_command.and(of_clusters.map_err(|error| start::without_the_dump(error).into()));

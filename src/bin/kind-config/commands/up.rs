@@ -28,11 +28,11 @@ pub fn run(args: Args) -> Result<()> {
     let mut options = args.start.options()?;
     options.kind_args = args.kind_args;
     options.owner = args.owner;
-    let steps = args.start.steps(&options);
+    let display = args.start.display(&options);
     let outcome = kind_config::up_all(&topology, &options, |key, progress| {
-        steps.show(key, progress)
+        display.show(key, progress)
     });
-    let took = steps.end();
+    let took = display.end();
     let all = outcome.map_err(start::without_the_dump)?;
     if args.start.output == Format::Json
         && let Err(error) = start::json(&all).and_then(|json| output::print_json(&json))

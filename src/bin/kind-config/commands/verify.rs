@@ -1,5 +1,5 @@
 use anyhow::{Result, bail};
-use kind_config::{Difference, Inspection};
+use kind_config::Difference;
 
 use crate::output;
 use crate::output::Failure;
@@ -7,7 +7,7 @@ use crate::shared::{Format, Input};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A line for each difference, or a JSON list of them
+    /// Print a line for each difference, or a JSON list of them
     #[arg(short, long, value_name = "FORMAT", default_value = "human")]
     output: Format,
 
@@ -18,43 +18,43 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let interrupt = crate::interrupt::flag()?;
     let mut all = Vec::new();
-    let mut verdicts = Vec::new();
+    let mut names = Vec::new();
     for (key, compiled) in args.input.compile_for_clusters()? {
-        let Inspection {
-            differences,
-            compared,
-            notes,
-            ..
-        } = kind_config::inspect(compiled.plan(), Some(&interrupt))?;
-        for note in notes {
-            output::note(format!("note: {note}"));
+        let inspection = kind_config::inspect(compiled.plan(), Some(&interrupt))?;
+        for note in inspection.notes {
+            output::note_of(key.as_deref(), &format!("note: {note}"));
         }
-        output::note(format!("Compared: {}.", compared.join(", ")));
+        output::note_of(
+            key.as_deref(),
+            &format!("Compared: {}.", inspection.compared.join(", ")),
+        );
         if args.output == Format::Human {
-            differences
-                .iter()
-                .try_for_each(|difference| output::print(format_args!("{difference}\n")))?;
+            for difference in &inspection.differences {
+                output::print(format_args!(
+                    "{}{difference}\n",
+                    output::prefix(key.as_deref())
+                ))?;
+            }
         }
-        verdicts.push((
-            compiled.plan().name.clone(),
-            (!differences.is_empty()).then(|| Difference::advice(&differences)),
-        ));
-        all.push((key, differences));
+        names.push(compiled.plan().name.clone());
+        all.push((key, inspection.differences));
     }
     if args.output == Format::Json {
         output::print_json(&output::clusters_json(&all)?)?;
     }
-    for (name, advice) in &verdicts {
-        match advice {
-            Some(advice) => output::error(&format!(
+    for (name, (_, differences)) in names.iter().zip(&all) {
+        if differences.is_empty() {
+            output::note(format!(
+                "Cluster \"{name}\" agrees with the topology in all that was compared."
+            ));
+        } else {
+            let advice = Difference::advice(differences);
+            output::error(&format!(
                 "the cluster {name} differs from the topology; {advice}"
-            )),
-            None => output::note(format!(
-                "Cluster \"{name}\" agrees with the topology in these."
-            )),
+            ));
         }
     }
-    if verdicts.iter().any(|(_, advice)| advice.is_some()) {
+    if all.iter().any(|(_, differences)| !differences.is_empty()) {
         bail!(Failure::Reported);
     }
     Ok(())
