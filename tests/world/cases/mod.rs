@@ -1,5 +1,7 @@
 //! One test for each fault that the commands have had, and for what a random sequence seldom meets.
 
+mod drift;
+mod images;
 mod names;
 mod orphans;
 mod prune;

@@ -319,7 +319,7 @@ impl Generator {
             (12, json!({"last": {"setup": [self.pick(&steps)]}})),
             (
                 10,
-                json!({"allNodes": {"sysctls": {"net.ipv4.ip_unprivileged_port_start": self.pick(&[80, 99])}}}),
+                json!({"allNodes": {"sysctls": {"net.ipv4.ip_unprivileged_port_start": self.pick(&["80", "0x63"])}}}),
             ),
             (
                 8,

@@ -24,7 +24,13 @@ const ORPHANS: &str = "list and down --orphans find what a killed run left";
 const STEPS_ARE_SAFE: &str = "a step gets our kubeconfig, and its variables are not shown";
 
 /// The quick run must reach each of these.
-pub const MILESTONES: [&str; 10] = [
+pub const MILESTONES: [&str; 16] = [
+    "removed a label",
+    "deleted an applied object",
+    "edited an applied object",
+    "removed an image",
+    "changed a sysctl",
+    "stopped a node",
     "verified an up",
     "replaced a cluster",
     "kept a cluster that it was to replace",
@@ -37,16 +43,17 @@ pub const MILESTONES: [&str; 10] = [
     "was killed",
 ];
 
-const MANIFEST: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}";
+const MANIFEST: &str =
+    "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {mode: a}}";
 
 pub struct Violation {
     pub invariant: &'static str,
     pub detail: String,
 }
 
-type Verdict = Result<(), Violation>;
+pub type Verdict = Result<(), Violation>;
 
-fn require(holds: bool, invariant: &'static str, detail: impl FnOnce() -> String) -> Verdict {
+pub fn require(holds: bool, invariant: &'static str, detail: impl FnOnce() -> String) -> Verdict {
     if holds {
         Ok(())
     } else {
@@ -395,7 +402,8 @@ impl<'w> Judge<'w> {
         let journal = std::mem::take(&mut self.world.engine().journal);
         require(journal.is_empty(), UNTOUCHED, || {
             format!("verify did {journal:?}")
-        })
+        })?;
+        super::drift::is_seen_and_restored(self.world, case.typed, case.ran.pid, tally)
     }
 }
 

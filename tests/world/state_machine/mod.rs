@@ -2,6 +2,7 @@
 //!
 //! `KIND_CONFIG_SEEDS=FIRST..END` chooses the seeds, for a long run or to see one sequence again.
 
+mod drift;
 mod generate;
 mod invariants;
 mod model;
