@@ -12,8 +12,12 @@ class ProgramError(Exception):
 
 
 def path() -> str:
-    """The program of this wheel, even if its environment is not on the PATH."""
-    files = importlib.metadata.files("kind-config") or []
+    """Returns the program that the wheel installed, or else the name to look up on the PATH."""
+    try:
+        files = importlib.metadata.files("kind-config") or []
+    except importlib.metadata.PackageNotFoundError:
+        # The plugin was loaded from PYTHONPATH, so there is no wheel.
+        files = []
     found = [Path(file.locate()) for file in files if file.name in ("kind-config", "kind-config.exe")]
     return next((str(file) for file in found if file.is_file()), "kind-config")
 

@@ -46,7 +46,7 @@ def start(config: pytest.Config, folder: Path, owner: int) -> Outcome:
 def _up_command(config: pytest.Config, folder: Path, owner: int) -> list[str]:
     option = config.option
     stated = [file for file in option.kind_topology or [] if file]
-    files = stated or config.getini("kind_topology") or [config.rootpath / "topology.yaml"]
+    files = stated or config.getini("kind_topology") or [_root(config) / "topology.yaml"]
     flags = [f"--kubeconfig={_kubeconfig(config, folder)}"]
     flags.append("--reuse" if option.kind_reuse else f"--name={_unique_name(folder)}")
     if option.kind_keep:
@@ -62,14 +62,23 @@ def _up_command(config: pytest.Config, folder: Path, owner: int) -> list[str]:
     return [_program.path(), "up", "--output=json", *paths, *flags, *option.kind_args]
 
 
+def _root(config: Any) -> Path:
+    """Returns pytest's rootdir, which is `rootpath` from pytest 6.1."""
+    return Path(config.rootpath if hasattr(config, "rootpath") else config.rootdir)
+
+
 def _unique_name(folder: Path) -> str:
     return folder.name.removeprefix("kind-config-")
 
 
 def _kubeconfig(config: pytest.Config, folder: Path) -> Path:
-    """A cluster that outlasts the session has one that does too."""
+    """Returns the kubeconfig's path. That of a reused cluster is in pytest's cache, which outlasts the session."""
     cache = getattr(config, "cache", None)
-    return (cache.mkdir("kind-config") if cache and config.option.kind_reuse else folder) / "kubeconfig"
+    if cache and config.option.kind_reuse:
+        # pytest 7 renamed `makedir`.
+        make_folder = cache.mkdir if hasattr(cache, "mkdir") else cache.makedir
+        folder = Path(make_folder("kind-config"))
+    return folder / "kubeconfig"
 
 
 def finish(config: pytest.Config, folder: Path, has_failed: bool, notes: list[str]) -> bool:

@@ -11,18 +11,28 @@ import tempfile
 import threading
 import uuid
 from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import pytest
 
 from . import Cluster, _session
 
-FOLDER = pytest.StashKey[Path]()
-"""Where the session's processes keep the kubeconfig and the outcome of the start. It is made only if a test asks."""
-OWNER = pytest.StashKey[int]()
-"""The process that deletes the cluster in the end: under xdist, the controller."""
-NOTES = pytest.StashKey[list[str]]()
+
+@dataclass
+class _State:
+    folder: Path
+    """Where the session's processes keep the kubeconfig and the outcome of the start. It is made when a test asks."""
+    owner: int
+    """The process that deletes the cluster in the end: under xdist, the controller."""
+    notes: list[str] = field(default_factory=list)
+    """Lines for pytest's summary."""
+
+
+# Not `config.stash`, which pytest 6 lacks. The plugin loads in every pytest run of its environment.
+_STATES: WeakKeyDictionary[pytest.Config, _State] = WeakKeyDictionary()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -32,23 +42,25 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--kind-keep", action="store_true", help="Do not delete the cluster")
     add("--kind-logs", metavar="DIR", help="Save the nodes' logs here if the cluster or a test fails")
     add("--kind-args", type=shlex.split, default=[], metavar="FLAGS", help="More flags for `kind-config up`")
-    parser.addini("kind_topology", "The topology and its layers. Default: topology.yaml in rootdir", type="paths")
+    paths: Any = "paths" if hasattr(pytest, "version_tuple") else "pathlist"  # Both came with pytest 7.
+    parser.addini("kind_topology", "The topology and its layers. Default: topology.yaml in rootdir", type=paths)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     own = Path(tempfile.gettempdir(), f"kind-config-pytest-{uuid.uuid4().hex[:8]}")
     of_controller = getattr(config, "workerinput", {})
-    config.stash[FOLDER] = Path(of_controller.get("kind_config_folder", own))
-    config.stash[OWNER] = of_controller.get("kind_config_owner", os.getpid())
-    config.stash[NOTES] = []
+    _STATES[config] = _State(
+        folder=Path(of_controller.get("kind_config_folder", own)),
+        owner=of_controller.get("kind_config_owner", os.getpid()),
+    )
 
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_configure_node(node: Any) -> None:
-    node.workerinput["kind_config_folder"] = str(node.config.stash[FOLDER])
-    node.workerinput["kind_config_owner"] = node.config.stash[OWNER]
+    node.workerinput["kind_config_folder"] = str(_STATES[node.config].folder)
+    node.workerinput["kind_config_owner"] = _STATES[node.config].owner
     # xdist's controller runs no fixture.
-    _clean_up_on_signals(node.config.stash[FOLDER])
+    _clean_up_on_signals(_STATES[node.config].folder)
 
 
 @pytest.fixture(scope="session")
@@ -57,13 +69,13 @@ def kind_clusters(pytestconfig: pytest.Config) -> dict[str, Cluster]:
     of_run = os.environ.get("KIND_CONFIG_CLUSTER")
     if of_run and not pytestconfig.option.kind_topology:
         return _session.clusters(json.loads(Path(of_run).read_text(encoding="utf-8")))
-    folder = pytestconfig.stash[FOLDER]
+    folder = _STATES[pytestconfig].folder
     _clean_up_on_signals(folder)
     folder.mkdir(mode=0o700, exist_ok=True)
     # A lock that every system has, and that ends with its process.
     with closing(sqlite3.connect(folder / "lock", timeout=24 * 3600)) as lock:
         lock.execute("BEGIN EXCLUSIVE")
-        outcome = _session.outcome(folder) or _session.start(pytestconfig, folder, pytestconfig.stash[OWNER])
+        outcome = _session.outcome(folder) or _session.start(pytestconfig, folder, _STATES[pytestconfig].owner)
     if "error" in outcome:
         pytest.fail(outcome["error"], pytrace=False)
     return _session.clusters(outcome["up"])
@@ -107,12 +119,12 @@ def _clean_up_on_signals(folder: Path) -> None:
 def pytest_sessionfinish(session: pytest.Session) -> None:
     """The controller outlives every worker, so it alone cleans up."""
     config = session.config
-    if hasattr(config, "workerinput") or not config.stash[FOLDER].exists():
+    if hasattr(config, "workerinput") or not _STATES[config].folder.exists():
         return
-    if not _session.finish(config, config.stash[FOLDER], session.testsfailed > 0, config.stash[NOTES]):
+    if not _session.finish(config, _STATES[config].folder, session.testsfailed > 0, _STATES[config].notes):
         session.exitstatus = session.exitstatus or pytest.ExitCode.INTERNAL_ERROR
 
 
 def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
-    for note in config.stash[NOTES]:
+    for note in _STATES[config].notes:
         terminalreporter.write_line(note)

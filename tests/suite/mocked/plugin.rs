@@ -2,7 +2,7 @@
 
 use super::Mock;
 use crate::released::fixture;
-use crate::support::assert_has;
+use crate::support::{assert_has, root};
 
 const SIGNALS_ITSELF: &str = "
 import os, signal, time
@@ -72,4 +72,26 @@ fn tests_for_the_released_plugin_still_pass() {
         "3 passed",
     );
     assert!(!mock.has("cluster"));
+}
+
+#[test]
+#[ignore = "needs pytest with xdist and the wheel"]
+fn the_plugin_works_from_pythonpath_with_no_package_metadata() {
+    let mock = Mock::new();
+    let conftest = "
+import importlib.metadata
+
+def files(name):
+    raise importlib.metadata.PackageNotFoundError(name)
+
+importlib.metadata.files = files
+";
+    mock.write("conftest.py", conftest)
+        .write("pytest.ini", "[pytest]\nkind_topology = topology.yaml")
+        .write("test_e2e.py", "def test_up(kind_cluster): pass");
+    let script = format!(
+        "PYTHONDONTWRITEBYTECODE=1 PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 PYTHONPATH='{}' pytest -q -p kind_config.pytest_plugin --kind-reuse",
+        root().join("python").display()
+    );
+    assert_has(&mock.shell(&script).ok(), "1 passed");
 }
