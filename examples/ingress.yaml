@@ -1,7 +1,8 @@
 # A node for an ingress controller, reached at localhost:8080 and localhost:8443.
+# The ports lead to this node alone, so give the controller host ports 80 and 443, and
+# `nodeSelector: {kind-config/pool: ingress}`.
 name: ingress
 pools:
-  control-plane:
-    labels: {ingress-ready: true}
+  ingress:
     ports: ["127.0.0.1:8080:80", "127.0.0.1:8443:443"]
   workers: 2

@@ -7,7 +7,9 @@ use super::Subject;
 use crate::base::common::{PortMapping, Protocol};
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
 use crate::base::k8s::Milestone;
-use crate::kind::{EffectiveNode, Release};
+use crate::kind::Release;
+
+const INGRESS_LABEL: &str = "ingress-ready";
 
 #[derive(Clone, Copy)]
 struct Listener<'a> {
@@ -137,36 +139,36 @@ fn conflict(
         .help(help)
 }
 
-/// The ingress controllers' manifests for kind run on the node with this label, and listen on its ports.
+/// Warns when ports 80 and 443 lead to another node than the one labelled `ingress-ready`. The
+/// label is a convention for the node that publishes them.
 fn ingress_without_ports(subject: &Subject<'_>) -> Option<Finding> {
-    const LABEL: &str = "ingress-ready";
-    let web_port = |node: &EffectiveNode<'_>| {
-        node.node
+    let mut labelled = None;
+    let mut published = None;
+    for node in subject.nodes() {
+        let has_label = node
+            .labels
+            .get(INGRESS_LABEL)
+            .is_some_and(|value| value == "true");
+        let web_port = node
+            .node
             .ports
             .iter()
-            .find(|port| [80, 443].contains(&port.container_port))
-            .map(|port| port.origin)
-    };
-    let labelled = || {
-        subject
-            .nodes()
-            .iter()
-            .filter(|node| node.labels.get(LABEL).is_some_and(|value| value == "true"))
-    };
-    let first = labelled()
-        .next()
-        .filter(|_| labelled().all(|node| web_port(node).is_none()))?;
-    let (other, port) = subject
-        .nodes()
-        .iter()
-        .find_map(|node| Some((node, web_port(node)?)))?;
+            .find(|port| [80, 443].contains(&port.container_port));
+        match (has_label, web_port) {
+            (true, Some(_)) => return None,
+            (true, None) => labelled = labelled.or(Some(node)),
+            (false, Some(port)) => published = published.or(Some((node, port))),
+            (false, None) => {}
+        }
+    }
+    let (labelled, (publisher, port)) = (labelled?, published?);
     let message = format!(
-        "this port leads to {}, but the ingress controller runs on {}, which has the label {LABEL}",
-        other.container, first.container
+        "this port leads to {}, but an ingress controller that selects the label {INGRESS_LABEL} runs on {}",
+        publisher.container, labelled.container
     );
     Some(
-        Finding::warning(Code::IngressWithoutPorts, port, message)
-            .related(first.node.origin, "this node has the label")
-            .help("put the label and the ports on one node"),
+        Finding::warning(Code::IngressWithoutPorts, port.origin, message)
+            .related(labelled.node.origin, "this node has the label")
+            .help("put the label and the ports on one node, and check that the controller's `nodeSelector` has the label"),
     )
 }
