@@ -1,6 +1,7 @@
 //! What a topology wants done around its cluster and in it, with every path resolved.
 
 mod read;
+mod wrappers;
 mod written;
 
 use std::collections::BTreeMap;

@@ -2,13 +2,11 @@
 
 use std::collections::HashMap;
 
+use super::wrappers;
 use super::{SetupAction, WaitSpec};
 use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
 use crate::base::yaml::Value;
 use crate::topology::placeholders::{has_variable, shown};
-
-/// A command means the same without one of these in front, so a variable may leave it out.
-const WRAPPERS: [&str; 6] = ["sudo", "doas", "time", "timeout", "nice", "nohup"];
 
 pub(super) fn title(action: &SetupAction, written: &Value) -> String {
     if !holds_a_variable(written) {
@@ -56,7 +54,8 @@ fn holds_a_variable(node: &Value) -> bool {
         || node.entries().any(|(_, value)| holds_a_variable(value))
 }
 
-/// Reports the items of a command that were dropped for being empty, where that changes what the others mean.
+/// Reports the items of a command that were dropped for being empty, where that changes what the
+/// others mean.
 pub(super) fn check_dropped(written: &[Value], kept: &[Traced<String>], findings: &mut Findings) {
     if written.len() == kept.len() {
         return;
@@ -66,77 +65,58 @@ pub(super) fn check_dropped(written: &[Value], kept: &[Traced<String>], findings
         .map(|word| (word.origin.statement(), word.as_str()))
         .collect();
     let value = |item: &Value| values.get(&item.origin.statement()).copied();
+
+    let leading = written
+        .iter()
+        .take_while(|item| value(item).is_none())
+        .count();
+    if let Some(program) = wrappers::first_program(&written[..leading])
+        && !is_written_null(program)
+    {
+        let message = "the program's name is empty, so its first argument would run in its place";
+        let help =
+            "give the variable a value; to make the step optional, put it in a layer of its own";
+        findings.push(Finding::error(Code::EmptyArgument, program.origin, message).help(help));
+    }
+
     let mut count_kept = 0;
     for (index, item) in written.iter().enumerate() {
         if value(item).is_some() {
             count_kept += 1;
-            continue;
-        }
-        let previous = written[..index].last();
-        let next = kept.get(count_kept).map(|word| word.as_str());
-        let finding = if item.is_null() && !item.origin.shown().is_empty() {
+        } else if is_written_null(item) {
             let message = "YAML reads this as null, so the command would run without it";
-            Some(
+            findings.push(
                 Finding::error(Code::EmptyArgument, item.origin, message)
                     .help("put quotes around it, or remove it"),
-            )
-        } else if count_kept == 0 {
-            of_program(item, previous)
-        } else {
-            of_argument(item, previous, previous.and_then(value), next)
-        };
-        findings.extend(finding);
+            );
+        } else if count_kept > 0 {
+            let previous = &written[index - 1];
+            let next = kept.get(count_kept).map(|word| word.as_str());
+            findings.extend(dropped_argument(item, previous, value(previous), next));
+        }
     }
 }
 
-/// As `${DEBUG:+--debug}` is.
+/// Whether an item is written as `~` or `null`.
+fn is_written_null(item: &Value) -> bool {
+    item.is_null() && !item.origin.shown().is_empty()
+}
+
+/// Whether an item is a flag that a variable switches on, such as `${DEBUG:+--debug}`.
 fn is_optional_flag(item: &Value) -> bool {
     item.as_str().is_some_and(|typed| typed.contains(":+-"))
 }
 
-/// The name of the variable that an item starts with, and the text after that.
-fn first_variable(item: &Value) -> Option<(&str, &str)> {
-    let reference = item.as_str()?.strip_prefix("${")?;
-    reference.split_at_checked(reference.find([':', '}'])?)
-}
-
-/// As `${SUDO:-}` and `${SLOW:+nice}` are.
-fn is_optional_wrapper(item: &Value) -> bool {
-    let Some((name, rest)) = first_variable(item) else {
-        return false;
-    };
-    let program = match rest.strip_prefix(":+") {
-        Some(text) => text.trim_end_matches('}').rsplit('/').next(),
-        None => name
-            .split('_')
-            .find(|word| ["sudo", "doas"].contains(&word.to_lowercase().as_str())),
-    };
-    program.is_some_and(|program| WRAPPERS.contains(&program.to_lowercase().as_str()))
-}
-
-/// For an empty item with nothing but empty ones before it. Only a wrapper and its arguments may be so.
-fn of_program(item: &Value, previous: Option<&Value>) -> Option<Finding> {
-    let variable = |item| first_variable(item).map(|(name, _)| name);
-    let goes_with = |previous| is_optional_flag(item) || variable(item) == variable(previous);
-    if is_optional_wrapper(item) || previous.is_some_and(goes_with) {
-        return None;
-    }
-    let message = "the program's name is empty, so its first argument would run in its place";
-    let help = "give the variable a value; to make the step optional, put it in a layer of its own";
-    Some(Finding::error(Code::EmptyArgument, item.origin, message).help(help))
-}
-
-/// `previous` is the item before as it was written, and `previous_value` its value if that was kept.
-fn of_argument(
+/// Warns if dropping an empty argument changes the meaning of its neighbour. `previous` is the item
+/// before it as written, and `previous_value` is that item's value if it was kept.
+fn dropped_argument(
     item: &Value,
-    previous: Option<&Value>,
+    previous: &Value,
     previous_value: Option<&str>,
     next: Option<&str>,
 ) -> Option<Finding> {
     // The value that goes with an optional flag is optional too.
-    if is_optional_flag(item)
-        || (previous_value.is_none() && previous.is_some_and(is_optional_flag))
-    {
+    if is_optional_flag(item) || (previous_value.is_none() && is_optional_flag(previous)) {
         return None;
     }
     let flag =
@@ -146,13 +126,7 @@ fn of_argument(
         (None, Some(next)) if !next.starts_with('-') => "the next argument takes its place".into(),
         _ => return None,
     };
+    let message = format!("this argument is empty and is left out, so {effect}");
     let help = "give the variable a value, or make a whole flag optional, as in `${NS:+--namespace=${NS}}`";
-    Some(
-        Finding::warning(
-            Code::EmptyArgument,
-            item.origin,
-            format!("this argument is empty and is left out, so {effect}"),
-        )
-        .help(help),
-    )
+    Some(Finding::warning(Code::EmptyArgument, item.origin, message).help(help))
 }
