@@ -70,7 +70,7 @@ pub(crate) struct TopologyFile {
     pub registries: IndexMap<Traced<RegistryHost>, Registry>,
     /// A registry container that the nodes pull `localhost:PORT/...` from: true, or its settings.
     pub local_registry: Option<Traced<LocalRegistryRule>>,
-    /// Images to load into the nodes.
+    /// Images to load into the nodes. An item such as images.tar is an archive.
     pub load_images: Additive<Traced<ImageRule>>,
     /// The container engine's networks.
     pub engine: EngineFields,

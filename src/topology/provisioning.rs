@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::scalars::{
-    ClusterImage, EngineName, PoolName, ResourceName, Subnet, Switch, TypedDuration,
+    ClusterImage, EngineName, ImageOrArchive, PoolName, ResourceName, Subnet, Switch, TypedDuration,
 };
 use crate::base::diagnostic::{Statement, Traced};
 use crate::base::yaml::{ShortOrLong, Value};
@@ -41,7 +41,7 @@ pub(crate) struct ImageFields {
     pub optional: Option<bool>,
 }
 
-pub(crate) type ImageRule = ShortOrLong<ClusterImage, ImageFields>;
+pub(crate) type ImageRule = ShortOrLong<ImageOrArchive, ImageFields>;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]

@@ -147,6 +147,34 @@ fn check_mirror(url: &str) -> Result<(), Problem> {
     )
 }
 
+/// A short item of `loadImages`: an image's name, or the path of an archive.
+#[derive(Debug)]
+pub(crate) enum ImageOrArchive {
+    Image(ClusterImage),
+    Archive(String),
+}
+
+impl FromStr for ImageOrArchive {
+    type Err = Problem;
+
+    fn from_str(text: &str) -> Result<Self, Problem> {
+        if is_archive_path(text) {
+            Ok(Self::Archive(text.into()))
+        } else {
+            text.parse().map(Self::Image)
+        }
+    }
+}
+
+/// Whether `text` is clearly the path of an archive. `app:v1.tar` and `localhost:5000/app.tar` are
+/// images.
+fn is_archive_path(text: &str) -> bool {
+    const SUFFIXES: [&str; 5] = [".tar", ".tar.gz", ".tgz", ".tar.zst", ".tar.xz"];
+    let starts_as_path =
+        text.starts_with(['.', '/', '~']) || host_path::after_drive(text).is_some();
+    SUFFIXES.iter().any(|suffix| text.ends_with(suffix)) && (starts_as_path || !text.contains(':'))
+}
+
 #[derive(Debug)]
 pub(crate) struct Switch(pub bool);
 

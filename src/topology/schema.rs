@@ -8,9 +8,9 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Value as Json, json};
 
 use super::scalars::{
-    Amount, ArgName, ClusterImage, EffectName, EngineName, LongTaint, MirrorUrl, MountRule,
-    NodeName, NodeResource, PoolLabel, PoolName, RegistryHost, ResourceName, Subnet, Switch,
-    SysctlName, TaintRule, TypedDuration, TypedVersion,
+    Amount, ArgName, ClusterImage, EffectName, EngineName, ImageOrArchive, LongTaint, MirrorUrl,
+    MountRule, NodeName, NodeResource, PoolLabel, PoolName, RegistryHost, ResourceName, Subnet,
+    Switch, SysctlName, TaintRule, TypedDuration, TypedVersion,
 };
 use super::{PortRule, TopologyFile};
 use crate::base::common::{Mount, PortMapping};
@@ -57,6 +57,7 @@ schemas! {
     NodeName => text(&format!("^{DOMAIN}$")),
     ArgName => text("^-*[A-Za-z0-9_.][A-Za-z0-9_.-]*$"),
     ClusterImage => text(r"^[A-Za-z0-9_./\[][A-Za-z0-9_./:@\[\]-]*$"),
+    ImageOrArchive => json_schema!({"anyOf": [generator.subschema_for::<ClusterImage>(), text(r"\.(tar|tar\.gz|tgz|tar\.zst|tar\.xz)$")]}),
     RegistryHost => text(r"^[A-Za-z0-9_\[][A-Za-z0-9_.:\[\]-]*$"),
     MirrorUrl => text(r"^https?://[^/:\s]\S*$"),
     TypedVersion => text(r"^[vV]?[0-9]+\.[0-9]+(\.[0-9]+([-+][A-Za-z0-9_.+-]+)?)?$"),

@@ -253,3 +253,36 @@ fn the_value_of_a_variable_in_a_step_is_not_shown() {
         "{report}"
     );
 }
+
+#[test]
+fn a_short_item_that_is_the_path_of_an_archive_is_read_as_one() {
+    let plan = |item: &str| {
+        let sandbox = Sandbox::new().file("sub/t.yaml", format!("loadImages: [{item}]"));
+        let ran = sandbox.run(&["plan", "-o", "json", "sub/t.yaml"]);
+        let is_missing = ran.stderr.contains("warning[missing-input]");
+        let steps = ran.json()["steps"].to_string();
+        (
+            steps.replace(sandbox.path("").to_str().unwrap(), ""),
+            is_missing,
+        )
+    };
+    for path in [
+        "i.tar",
+        "out/i.tar.gz",
+        "./a:b.tgz",
+        "My i.tar.zst",
+        "../i.tar.xz",
+    ] {
+        assert_eq!(
+            plan(&format!("'{path}'")),
+            plan(&format!("{{archive: '{path}'}}"))
+        );
+    }
+    assert_has(&plan("i.tar").0, "sub/i.tar");
+    for image in ["app:v1.tar", "localhost:5000/app.tar", "app.tar:v1", "tar"] {
+        assert_eq!(
+            plan(&format!("'{image}'")),
+            plan(&format!("{{image: '{image}'}}"))
+        );
+    }
+}

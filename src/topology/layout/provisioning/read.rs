@@ -12,6 +12,7 @@ use crate::topology::layout::Paths;
 use crate::topology::provisioning::{
     ImageRule, LocalRegistryRule, NetworkFields, PoolNames, StepFields,
 };
+use crate::topology::scalars::ImageOrArchive;
 
 pub(crate) fn needs_apply(origin: Origin, what: &str) -> Finding {
     Finding::warning(Code::NeedsApply, origin, format!("no kind config can say {what}, so this waits for `kind-config apply`"))
@@ -178,10 +179,16 @@ impl ProvisioningReader<'_> {
     fn image(&mut self, rule: &Traced<ImageRule>) -> Option<ImageLoad> {
         let place = self.paths.place(rule.origin);
         let fields = match &rule.value {
-            ShortOrLong::Short(image) => {
+            ShortOrLong::Short(short) => {
+                let source = match short {
+                    ImageOrArchive::Image(image) => image.0.clone(),
+                    ImageOrArchive::Archive(path) => {
+                        self.file(&Traced::new(path.clone(), rule.origin), false)?
+                    }
+                };
                 return Some(ImageLoad {
-                    source: image.0.clone(),
-                    is_archive: false,
+                    source,
+                    is_archive: matches!(short, ImageOrArchive::Archive(_)),
                     pools: None,
                     is_optional: false,
                     place,
