@@ -70,7 +70,7 @@ pub(crate) struct StepFields {
     /// A manifest to apply: a file, a folder, a kustomization or a URL.
     pub apply: Option<Traced<String>>,
     /// What to wait for, such as deployment/web.
-    pub wait: Option<ShortOrLong<ResourceName, WaitFields>>,
+    pub wait: Option<Traced<ShortOrLong<ResourceName, WaitFields>>>,
     /// A program and its arguments, to run in each node.
     pub exec: Option<Vec<Traced<String>>>,
     /// The pools that `exec` runs in. Default: all.
@@ -83,9 +83,9 @@ pub(crate) struct StepFields {
 #[serde(deny_unknown_fields)]
 pub(crate) struct WaitFields {
     /// A kind of object, or KIND/NAME.
-    pub resource: ResourceName,
+    pub resource: Traced<ResourceName>,
     /// A label selector.
-    pub selector: Option<String>,
+    pub selector: Option<Traced<String>>,
     /// Default: default.
     pub namespace: Option<String>,
     /// As for `kubectl wait`, such as condition=Ready. Default: rolled out, Ready, Complete or Established.

@@ -286,3 +286,54 @@ fn a_short_item_that_is_the_path_of_an_archive_is_read_as_one() {
         );
     }
 }
+
+#[test]
+fn a_wait_step_takes_what_kubectl_takes_and_no_more() {
+    let check = |field: &str, text: &str| {
+        let mut wait = json!({"resource": "pods"});
+        wait[field] = text.into();
+        codes(&format!("allow: [needs-apply]\nsetup: [{{wait: {wait}}}]"))
+    };
+    let valid = [
+        ("resource", "deployments.v1.apps/web"),
+        ("resource", "clusterrole/system:node"),
+        ("selector", ""),
+        ("selector", "a, !b, c=, d == e, example.com/f!=g, h>1"),
+        ("selector", "a in (b, c),in notin(in,),d in ()"),
+        ("for", "Delete"),
+        ("for", "condition=example.com/Ready=false"),
+        ("for", "jsonpath=status.phase=Running"),
+        ("for", "jsonpath={.status.loadBalancer.ingress}"),
+        ("for", "jsonpath={..ports[-1:]['name']}='a b'"),
+        ("for", r"jsonpath={.metadata.labels.a\.b/c}=d=="),
+        ("for", r#"jsonpath={.a[?(@.type=="x)")].status }=True"#),
+    ];
+    for (field, text) in valid {
+        assert_eq!(check(field, text), [], "{text}");
+    }
+    let invalid = [
+        ("resource", "deployment/"),
+        ("resource", "a/b/c"),
+        ("selector", "app: web"),
+        ("selector", "a=b,"),
+        ("selector", "a=b c=d"),
+        ("selector", "!a=b"),
+        ("selector", "a in b"),
+        ("selector", "a in (b"),
+        ("selector", "a>b"),
+        ("for", "condition="),
+        ("for", "condition==True"),
+        ("for", "jsonpath="),
+        ("for", "jsonpath={.a"),
+        ("for", "jsonpath={.a}="),
+        ("for", "jsonpath={.a}==b"),
+        ("for", "jsonpath='{.a}'=b"),
+        ("for", "jsonpath={.a[0}=b"),
+        ("for", "jsonpath={.a[b]}=c"),
+        ("for", r#"jsonpath={.a[?(@.b="c")].d}=e"#),
+        ("for", r#"jsonpath={.a[?(@.b=="c"].d}=e"#),
+    ];
+    for (field, text) in invalid {
+        assert_eq!(check(field, text), [Code::InvalidValue], "{text}");
+    }
+}

@@ -1,6 +1,9 @@
 //! What a topology wants done around its cluster and in it, with every path resolved.
 
+mod jsonpath;
 mod read;
+mod selector;
+mod wait;
 mod wrappers;
 mod written;
 

@@ -1,8 +1,8 @@
 //! Checks the harness's fields, and says which of them the pipe cannot give.
 
 use super::{
-    EngineNetwork, ImageLoad, LocalRegistry, Provisioning, SetupAction, SetupStep, WaitSpec,
-    is_url, written,
+    EngineNetwork, ImageLoad, LocalRegistry, Provisioning, SetupAction, SetupStep, is_url, wait,
+    written,
 };
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, did_you_mean, quoted};
 use crate::base::limits;
@@ -261,33 +261,7 @@ impl ProvisioningReader<'_> {
         let action = match (&fields.apply, &fields.wait, &fields.exec) {
             (Some(url), ..) if is_url(url) => SetupAction::Apply(url.value.clone()),
             (Some(path), ..) => SetupAction::Apply(self.file(path, may_be_made)?),
-            (_, Some(ShortOrLong::Short(resource)), _) => SetupAction::Wait(WaitSpec {
-                resource: resource.0.clone(),
-                ..WaitSpec::default()
-            }),
-            (_, Some(ShortOrLong::Long(wait)), _) => {
-                let is_known = |text: &str| {
-                    ["delete", "create"].contains(&text)
-                        || ["condition=", "jsonpath="]
-                            .iter()
-                            .any(|start| text.starts_with(start))
-                };
-                if let Some(odd) = wait.condition.as_ref().filter(|text| !is_known(text)) {
-                    let help = "write `condition=Ready`, `jsonpath={.status.phase}=Running`, `create` or `delete`";
-                    return self.refuse(
-                        odd.origin,
-                        &format!("`kubectl wait` does not know {}", quoted(odd)),
-                        help,
-                    );
-                }
-                SetupAction::Wait(WaitSpec {
-                    resource: wait.resource.0.clone(),
-                    selector: wait.selector.clone(),
-                    namespace: wait.namespace.clone(),
-                    condition: wait.condition.as_ref().map(|text| text.value.clone()),
-                    timeout: wait.timeout.as_ref().map(|timeout| timeout.0),
-                })
-            }
+            (_, Some(step), _) => SetupAction::Wait(self.findings.accept(wait::read(step))?),
             (.., Some(command)) => SetupAction::Exec {
                 command: self.command(command, as_written.get("exec")),
                 pools: self.pools_to_run_in(&fields.pools, as_written),
