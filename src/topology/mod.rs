@@ -4,6 +4,7 @@ mod adding;
 mod clusters;
 mod format;
 mod inherit;
+mod input;
 mod layers;
 pub(crate) mod layout;
 pub(crate) mod placeholders;
@@ -14,38 +15,26 @@ mod scalars;
 mod schema;
 mod simulated;
 mod spelling;
+mod subnets;
 mod variables;
 
 use std::collections::HashMap;
 
-pub(crate) use self::clusters::{Siblings, names as cluster_names};
+use self::clusters::Picked;
+pub(crate) use self::clusters::names as cluster_names;
 pub(crate) use self::format::{Args, PoolFields, TopologyFile};
+pub(crate) use self::input::{Layers, Lookup, NAME_VARIABLE};
 pub(crate) use self::ports::PortRule;
 pub(crate) use self::scalars::{Amount, MountRule, PoolLabel, PoolName, TypedVersion};
 pub(crate) use self::schema::schema;
 use self::spelling::Spelling;
+use self::subnets::ClusterSubnets;
+pub(crate) use self::subnets::Siblings;
 use self::variables::Variables;
 pub(crate) use self::variables::{escape, escape_all};
 use crate::base::diagnostic::{Findings, Traced, past_limit};
 use crate::base::yaml::{Dialect, Value};
 use crate::base::{limits, yaml};
-
-/// The variable by which kind, too, names a cluster.
-pub(crate) const NAME_VARIABLE: &str = "KIND_CLUSTER_NAME";
-
-/// Looks up a variable.
-pub(crate) type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
-
-/// What merges into a topology.
-#[derive(Clone)]
-pub(crate) struct Layers {
-    pub files: Vec<Value>,
-    /// The value of [`NAME_VARIABLE`]. It replaces a name that is not built from it.
-    pub ambient_name: Option<Value>,
-    pub flags: Value,
-    /// Which of `clusters` is meant.
-    pub cluster: Option<String>,
-}
 
 /// The topology that the layers come to, each pool with its share of `allNodes`.
 pub(crate) fn read(
@@ -53,12 +42,17 @@ pub(crate) fn read(
     lookup: Lookup<'_>,
     findings: &mut Findings,
 ) -> Option<TopologyFile> {
-    let choice = clusters::pick(&mut layers, findings);
-    let choice = findings.accept(choice)?;
+    let picked = Picked::take_from(&mut layers, findings);
+    let picked = findings.accept(picked)?;
+    let mut subnets = None;
+    if let Some(picked) = &picked {
+        subnets = Some(ClusterSubnets::new(&layers.files, picked, lookup));
+        layers.files.extend_from_slice(picked.layers());
+    }
     let (mut root, variables) = merged(layers, lookup, findings)?;
-    if let Some(choice) = &choice {
-        choice.name(&mut root);
-        choice.subnets(&mut root);
+    if let (Some(picked), Some(subnets)) = (&picked, &subnets) {
+        picked.append_key_to_name(&mut root);
+        subnets.set_defaults(&mut root, picked.key.origin);
     }
     inherit::complete_pools(&mut root, findings)?;
     let per_node = if variables.has_placeholders {
@@ -68,7 +62,7 @@ pub(crate) fn read(
     };
     let mut topology: TopologyFile = yaml::decode(&root, Dialect::Topology, findings)?;
     topology.written_steps = variables.written_steps;
-    topology.siblings = choice.map(|choice| choice.siblings);
+    topology.siblings = subnets.map(|subnets| subnets.siblings);
     for (name, pool) in &mut topology.pools {
         let nodes = per_node.get(&name.0).into_iter().flatten();
         pool.per_node = nodes
@@ -84,8 +78,11 @@ pub(crate) fn read_name(
     lookup: Lookup<'_>,
     findings: &mut Findings,
 ) -> Option<Traced<String>> {
-    let choice = clusters::pick(&mut layers, findings);
-    let choice = findings.accept(choice)?;
+    let picked = Picked::take_from(&mut layers, findings);
+    let picked = findings.accept(picked)?;
+    if let Some(picked) = &picked {
+        layers.files.extend_from_slice(picked.layers());
+    }
     for fields in layers
         .files
         .iter_mut()
@@ -95,8 +92,8 @@ pub(crate) fn read_name(
         fields.retain(|key, _| **key == "name");
     }
     let (mut root, _) = merged(layers, lookup, findings)?;
-    if let Some(choice) = choice {
-        choice.name(&mut root);
+    if let Some(picked) = picked {
+        picked.append_key_to_name(&mut root);
     }
     yaml::decode::<TopologyFile>(&root, Dialect::Topology, findings)?.name
 }

@@ -3,7 +3,7 @@
 use kind_config::{Code, Topology};
 use serde_json::json;
 
-use crate::support::{Sandbox, assert_has, compile};
+use crate::support::{Sandbox, assert_has, compile, yaml};
 
 fn codes(topology: &str) -> Vec<Code> {
     Topology::from_yaml(topology)
@@ -336,4 +336,33 @@ fn a_wait_step_takes_what_kubectl_takes_and_no_more() {
     for (field, text) in invalid {
         assert_eq!(check(field, text), [Code::InvalidValue], "{text}");
     }
+}
+
+#[test]
+fn a_default_subnet_avoids_the_other_clusters_however_they_set_theirs() {
+    let subnet_of_b = |a: &str, c: &str| {
+        let topology = format!("clusters: {{a: {{{a}}}, b: {{}}, c: {{{c}}}}}");
+        let compiled = Topology::from_yaml(&topology).cluster("b").compile();
+        yaml(compiled.unwrap().config())["networking"]["podSubnet"].clone()
+    };
+    for a in [
+        "networking: {podSubnet: 10.245.0.0/16}",
+        "networking: {podSubnet: '${P:-10.245.0.0/16}'}",
+        "networking: {serviceSubnet: '10.${N:-245}.0.0/16'}",
+        "networking: !reset {podSubnet: !reset 10.245.0.0/16}",
+        "engine: {network: {subnets: ['${P:-10.245.0.0/24}']}}",
+    ] {
+        assert_eq!(subnet_of_b(a, ""), "10.246.0.0/16", "{a}");
+    }
+    // `a` skips the IPv6 subnet of `c`, and so takes 10.245.0.0/16.
+    let c = "networking: {ipFamily: ipv6, podSubnet: 'fd00:10:244::/56'}";
+    assert_eq!(
+        subnet_of_b("networking: {ipFamily: '${F:-dual}'}", c),
+        "10.246.0.0/16"
+    );
+    // A variable that only another cluster needs is no error of this one.
+    assert_eq!(
+        subnet_of_b("networking: {podSubnet: '${UNSET}'}", ""),
+        "10.245.0.0/16"
+    );
 }
