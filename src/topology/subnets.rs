@@ -19,6 +19,8 @@ const DEFAULTS: [(&str, u8, u8); 2] = [("podSubnet", 244, 56), ("serviceSubnet",
 pub(crate) struct Siblings {
     /// The cluster's own position in `clusters`.
     pub position: usize,
+    /// The number of clusters, this one included.
+    pub count: usize,
     /// The pod, service and engine subnets that any layer of any cluster sets.
     pub subnets: Vec<IpNet>,
 }
@@ -51,6 +53,7 @@ impl ClusterSubnets {
         let mut this = Self {
             siblings: Siblings {
                 position: picked.position,
+                count: picked.all.len(),
                 subnets,
             },
             earlier_defaults: Vec::new(),

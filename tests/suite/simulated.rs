@@ -111,3 +111,38 @@ fn the_pod_subnet_has_room_and_meets_no_other() {
         ["10.128.0.0/11", "10.0.0.0/11"]
     );
 }
+
+#[test]
+fn large_clusters_get_pod_subnets_that_have_room_and_do_not_overlap() {
+    let subnets = |counts: &[usize], more: &str| {
+        let mut topology = yaml(&format!("{{allow: [needs-apply], {more}}}"));
+        for (index, count) in counts.iter().enumerate() {
+            topology["clusters"][format!("c{index}")] =
+                json!({"pools": {"fleet": {"simulated": true, "count": count}}});
+        }
+        let mut found: Vec<ipnet::IpNet> = Vec::new();
+        for (_, cluster) in Topology::from_yaml(&topology.to_string()).each_cluster() {
+            let config = yaml(cluster.compile().unwrap().config());
+            let own = config["networking"]["podSubnet"]
+                .as_str()
+                .unwrap()
+                .parse()
+                .unwrap();
+            for other in &found {
+                assert!(
+                    !other.contains(&own) && !ipnet::IpNet::contains(&own, other),
+                    "{own} {other}"
+                );
+            }
+            found.push(own);
+        }
+        found.iter().map(ToString::to_string).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        subnets(&[9000, 9000, 1], ""),
+        ["10.128.0.0/10", "10.0.0.0/10", "100.64.0.0/11"]
+    );
+    assert_eq!(subnets(&[9000, 1, 1, 1], "")[0], "240.0.0.0/10");
+    subnets(&[9000, 1], "networking: {serviceSubnet: 10.160.0.0/16}");
+    subnets(&[1, 1, 1, 9000, 1, 1, 1, 1, 1, 300], "");
+}

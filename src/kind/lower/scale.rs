@@ -9,17 +9,6 @@ use crate::kind::{Config, Patch, Release, patched};
 use crate::kubeadm::scale;
 use crate::topology::layout::Simulation;
 
-/// Blocks of /11 that avoid kind's own subnets and Docker's. The first three also start a /10.
-const BLOCKS: [&str; 8] = [
-    "10.128.0.0",
-    "10.0.0.0",
-    "100.64.0.0",
-    "10.160.0.0",
-    "10.32.0.0",
-    "100.96.0.0",
-    "10.192.0.0",
-    "10.64.0.0",
-];
 /// The subnet always has room for 8,192 nodes, since `apply` can grow a pool but not the subnet.
 const NODE_BITS: u8 = 13;
 
@@ -90,29 +79,11 @@ fn pod_subnets(
             .str_at(&["networking", "serviceSubnet"])
             .unwrap_or_default(),
     );
-    let is_free = |own: &IpNet| {
-        !services
-            .iter()
-            .chain(&simulation.taken)
-            .any(|other| subnet::overlap(own, other))
-    };
-    // Among several clusters, a /10 would reach into another's block.
-    let is_double = nodes > 1 << NODE_BITS && simulation.position.is_none();
-    let (bits, widest, blocks) = if is_double {
-        (NODE_BITS + 1, 10, &BLOCKS[..3])
-    } else {
-        (NODE_BITS, 11, &BLOCKS[..])
-    };
+
     let mut widened = Vec::new();
     for subnet in subnet::parse_all(current.as_str()?) {
         let wide = if subnet.addr().is_ipv4() {
-            let prefix = v4_mask.saturating_sub(bits).max(widest);
-            let blocks = blocks
-                .iter()
-                .filter_map(|block| IpNet::new(block.parse().ok()?, prefix).ok());
-            blocks
-                .filter(is_free)
-                .nth(simulation.position.unwrap_or(0))?
+            simulation.ipv4_pod_subnet(subnet, &services, nodes, v4_mask)?
         } else {
             IpNet::new(subnet.addr(), v6_mask.saturating_sub(NODE_BITS + 1).max(48)).ok()?
         };

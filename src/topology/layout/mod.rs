@@ -5,6 +5,7 @@ mod counting;
 mod documents;
 mod labels;
 mod paths;
+mod pod_blocks;
 mod pools;
 pub(crate) mod provisioning;
 mod resources;

@@ -3,12 +3,13 @@
 use ipnet::IpNet;
 
 use super::NodePool;
+use super::pod_blocks::Blocks;
 use super::provisioning::needs_apply;
 use crate::base::common::numbered;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
 use crate::base::k8s::kwok;
 use crate::base::k8s::resource::{CPU, MEMORY, PODS};
-use crate::topology::TopologyFile;
+use crate::topology::{Siblings, TopologyFile};
 
 const DEFAULT_RESOURCES: [(&str, &str); 3] = [(CPU, "32"), (MEMORY, "256Gi"), (PODS, "110")];
 
@@ -17,10 +18,8 @@ pub(crate) struct Simulation {
     pub image: String,
     /// Those that have nodes.
     pub pools: Vec<NodePool>,
-    /// The cluster's position in `clusters`, if there are any.
-    pub position: Option<usize>,
-    /// Stated subnets, which a derived one must avoid.
-    pub taken: Vec<IpNet>,
+    /// The cluster's place among `clusters`, and the subnets that its pod subnet must avoid.
+    pub siblings: Siblings,
 }
 
 impl Simulation {
@@ -28,15 +27,15 @@ impl Simulation {
     pub(super) fn new(topology: &TopologyFile, findings: &mut Findings) -> Option<Self> {
         let first = topology.pools.values().find(|pool| pool.is_simulated())?;
         findings.push(needs_apply(first.simulated?.origin, "simulated nodes"));
-        let networks = topology
-            .engine
-            .network
-            .as_deref()
-            .into_iter()
-            .chain(topology.engine.extra_networks.values().flatten());
-        let of_engine = networks
-            .flat_map(|network| &network.subnets)
-            .filter_map(|subnet| subnet.0.parse().ok());
+        let mut siblings = topology.siblings.clone().unwrap_or_default();
+        let engine = &topology.engine;
+        let extra_networks = engine.extra_networks.values().flatten();
+        for network in extra_networks.chain(engine.network.as_deref()) {
+            let subnets = network.subnets.iter();
+            siblings
+                .subnets
+                .extend(subnets.filter_map(|subnet| subnet.0.parse::<IpNet>().ok()));
+        }
         Some(Self {
             image: topology
                 .simulator
@@ -45,14 +44,26 @@ impl Simulation {
                 .map_or(kwok::IMAGE, |image| &image.0)
                 .into(),
             pools: Vec::new(),
-            position: topology.siblings.as_ref().map(|siblings| siblings.position),
-            taken: topology
-                .siblings
-                .iter()
-                .flat_map(|siblings| siblings.subnets.clone())
-                .chain(of_engine)
-                .collect(),
+            siblings,
         })
+    }
+
+    /// Returns an IPv4 pod subnet to replace `default`, for `nodes` nodes that each take a
+    /// /`node_mask`. Returns `None` if `default` is to stay.
+    pub fn ipv4_pod_subnet(
+        &self,
+        default: IpNet,
+        services: &[IpNet],
+        nodes: usize,
+        node_mask: u8,
+    ) -> Option<IpNet> {
+        Blocks {
+            siblings: &self.siblings,
+            services,
+            nodes,
+            node_mask,
+        }
+        .choose(default)
     }
 
     pub fn node_count(&self) -> usize {
