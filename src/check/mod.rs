@@ -7,6 +7,7 @@ pub(crate) mod blame;
 mod characters;
 mod containerd;
 mod deferred;
+mod engine;
 mod fields;
 mod files;
 mod gates;
@@ -22,19 +23,19 @@ mod overwrites;
 mod placement;
 mod ports;
 mod resources;
+mod subject;
 mod taints;
 mod values;
 mod versions;
 mod volumes;
 
+pub(crate) use engine::{EngineUse, check_shared_engine};
 pub(crate) use names::{check_cluster_name, unusable_cluster_name};
 pub(crate) use placement::Destination;
 pub(crate) use resources::past_the_engine;
+pub(crate) use subject::Subject;
 
 use crate::base::diagnostic::Findings;
-use crate::kind::{Config, EffectiveConfig, EffectiveNode};
-use crate::kubeadm::DesiredNode;
-use crate::topology::layout::{NodePool, Paths};
 
 const RULES: &[fn(&Subject<'_>, &mut Findings)] = &[
     addresses::check,
@@ -43,6 +44,7 @@ const RULES: &[fn(&Subject<'_>, &mut Findings)] = &[
     characters::check,
     containerd::check,
     deferred::check,
+    engine::check,
     fields::check,
     files::check,
     gates::check,
@@ -64,42 +66,6 @@ const RULES: &[fn(&Subject<'_>, &mut Findings)] = &[
     versions::check,
     volumes::check,
 ];
-
-pub(crate) struct Subject<'a> {
-    pub effect: &'a EffectiveConfig<'a>,
-    /// Empty for a hand-written config.
-    pub intents: &'a [DesiredNode],
-    pub simulated: &'a [NodePool],
-    pub paths: &'a Paths<'a>,
-}
-
-impl<'a> Subject<'a> {
-    fn config(&self) -> &'a Config {
-        self.effect.config
-    }
-
-    fn nodes(&self) -> &'a [EffectiveNode<'a>] {
-        &self.effect.nodes
-    }
-
-    /// Cures are worded for the sort of file that the user has.
-    fn is_topology(&self) -> bool {
-        !self.intents.is_empty()
-    }
-
-    /// The nodes whose registration may hold something that was not checked as it was read.
-    fn hand_patched_nodes(&self) -> impl Iterator<Item = &'a EffectiveNode<'a>> {
-        let all = self.config().edits().any(|edit| {
-            !edit.generated
-                && edit
-                    .target()
-                    .is_some_and(crate::base::k8s::Document::is_registration)
-        });
-        self.nodes().iter().filter(move |node| {
-            all || !node.node.labels.is_empty() || node.node.edits().any(|edit| !edit.generated)
-        })
-    }
-}
 
 pub(crate) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     for rule in RULES {

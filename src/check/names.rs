@@ -56,13 +56,13 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         .iter()
         .map(|node| (&node.name, node.name.origin.or(node.node.origin)));
     let simulated = subject
-        .simulated
+        .simulated_pools()
         .iter()
         .flat_map(|pool| &pool.nodes)
         .filter_map(|node| node.name.as_ref());
     for (name, origin) in real.chain(simulated.map(|name| (name, name.origin))) {
         if !is_dns_subdomain(name) {
-            let lead = if subject.simulated.is_empty() {
+            let lead = if subject.simulated_pools().is_empty() {
                 "write"
             } else {
                 "give a `nodeName` of"

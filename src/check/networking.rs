@@ -162,7 +162,7 @@ fn pod_subnet_size(subnet: &Traced<IpNet>, subject: &Subject<'_>) -> Option<Find
         .checked_sub(subnet.prefix_len())
         .map_or(0, |bits| 1_usize << bits.min(16));
     let simulated = subject
-        .simulated
+        .simulated_pools()
         .iter()
         .flat_map(|pool| pool.nodes.iter().map(|_| pool.name.origin));
     let nodes: Vec<Origin> = subject
@@ -184,7 +184,7 @@ fn pod_subnet_size(subnet: &Traced<IpNet>, subject: &Subject<'_>) -> Option<Find
         && subject.config().networking.has_default_cni();
     Some(
         Finding::error(Code::InvalidSubnet, origin.or(first_without), message)
-            .fatal_if(breaks_promise || !subject.simulated.is_empty())
+            .fatal_if(breaks_promise || !subject.simulated_pools().is_empty())
             .help(format!(
                 "set `networking.podSubnet` to a /{prefix} or larger"
             )),

@@ -32,7 +32,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         .map(|node| (&node.taints, node.release));
     for (taints, release) in real.chain(
         subject
-            .simulated
+            .simulated_pools()
             .iter()
             .map(|pool| (&pool.taints, subject.effect.release)),
     ) {

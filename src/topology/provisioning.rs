@@ -56,9 +56,9 @@ pub(crate) struct EngineFields {
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct NetworkFields {
     /// Default: kind, or its key in `extraNetworks`.
-    pub name: Option<EngineName>,
+    pub name: Option<Traced<EngineName>>,
     /// Default: the engine's choice.
-    pub subnets: Vec<Subnet>,
+    pub subnets: Vec<Traced<Subnet>>,
     /// Options of the bridge driver.
     pub options: IndexMap<String, Option<String>>,
 }

@@ -2,27 +2,31 @@
 
 use std::collections::HashMap;
 
-use super::Run;
+use super::{Model, Run};
 use crate::base::common::PortMapping;
-use crate::base::diagnostic::{Code, Finding, Traced, quoted};
+use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
 use crate::base::yaml::Value;
-use crate::kind::{Config, Target};
+use crate::check::{EngineUse, check_shared_engine};
+use crate::kind::Target;
 
-/// What a cluster needs for itself alone: its name, and its ports of the host.
+/// What a cluster needs that another may need too: its name, its ports of the host, and the engine's networks.
 pub(crate) struct ClusterClaims {
     key: String,
     name: Traced<String>,
     ports: Vec<Traced<PortMapping>>,
+    engine: EngineUse,
 }
 
 impl ClusterClaims {
-    pub fn of(key: Option<String>, config: &Config) -> Self {
+    pub fn of(key: Option<String>, model: &Model<'_>) -> Self {
+        let config = model.effect.config;
         let mut ports = config.host_ports();
         ports.retain(|port| port.host_port > 0);
         Self {
             key: key.unwrap_or_default(),
             name: config.name.clone(),
             ports,
+            engine: EngineUse::of(model.layout, model.effect),
         }
     }
 }
@@ -40,7 +44,7 @@ impl Run<'_> {
             let (earlier, allowed_for_all) = (self.findings.split_off(), self.allowed.clone());
             claims.extend(
                 self.topology(layers.clone(), Target::default(), |model, _| {
-                    Some(ClusterClaims::of(Some(key), model.effect.config))
+                    Some(ClusterClaims::of(Some(key), model))
                 }),
             );
 
@@ -57,12 +61,20 @@ impl Run<'_> {
     }
 }
 
-/// Finds the names and the ports that two clusters claim.
+/// Finds the names, ports and subnets that two clusters claim.
 pub(crate) fn conflicts<'a>(all: impl IntoIterator<Item = &'a ClusterClaims>) -> Vec<Finding> {
-    let mut findings = Vec::new();
+    let mut findings = Findings::default();
+    let mut engine_uses = Vec::new();
     let mut keys_by_name = HashMap::new();
     let mut taken: HashMap<_, Vec<(&String, &Traced<PortMapping>)>> = HashMap::new();
-    for ClusterClaims { key, name, ports } in all {
+    for ClusterClaims {
+        key,
+        name,
+        ports,
+        engine,
+    } in all
+    {
+        engine_uses.push(engine.clone());
         if let Some(other) = keys_by_name.insert(&name.value, key) {
             let message = format!(
                 "the clusters {other} and {key} are both named {}",
@@ -92,5 +104,6 @@ pub(crate) fn conflicts<'a>(all: impl IntoIterator<Item = &'a ClusterClaims>) ->
             others.push((key, port));
         }
     }
-    findings
+    check_shared_engine(&engine_uses, &mut findings);
+    findings.into_iter().collect()
 }

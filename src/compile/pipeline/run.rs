@@ -15,7 +15,7 @@ use crate::check::Subject;
 use crate::compile::plan::Plan;
 use crate::kind::{Config, EffectiveConfig, GeneratedFolder, Target};
 use crate::kubeadm::DesiredNode;
-use crate::topology::layout::{Layout, NodePool, Paths};
+use crate::topology::layout::{Layout, Paths};
 use crate::{check, kind, topology};
 
 /// A cluster, modelled.
@@ -177,11 +177,7 @@ impl Run<'_> {
             &mut self.reader,
             &mut self.findings,
         )?;
-        let effect = self.judge(
-            &mut lowered.config,
-            &lowered.intents,
-            layout.simulated_pools(),
-        )?;
+        let effect = self.judge(&mut lowered.config, &lowered.intents, Some(&layout))?;
         let model = Model {
             sources: self.sources,
             layout: &layout,
@@ -206,14 +202,14 @@ impl Run<'_> {
 
     /// Works out what a config comes to, and judges it.
     pub fn model<'c>(&mut self, config: &'c mut Config) -> Option<EffectiveConfig<'c>> {
-        self.judge(config, &[], &[])
+        self.judge(config, &[], None)
     }
 
     fn judge<'c>(
         &mut self,
         config: &'c mut Config,
         intents: &[DesiredNode],
-        simulated: &[NodePool],
+        layout: Option<&Layout>,
     ) -> Option<EffectiveConfig<'c>> {
         check::check_cluster_name(config, &mut self.findings);
         let effect = EffectiveConfig::of(config, &mut self.findings)?;
@@ -221,7 +217,7 @@ impl Run<'_> {
             &Subject {
                 effect: &effect,
                 intents,
-                simulated,
+                layout,
                 paths: &self.paths,
             },
             &mut self.findings,

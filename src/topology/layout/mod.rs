@@ -4,6 +4,7 @@ mod components;
 mod counting;
 mod documents;
 mod labels;
+mod networks;
 mod paths;
 mod pod_blocks;
 mod pools;
@@ -16,6 +17,7 @@ use indexmap::IndexMap;
 
 pub(crate) use self::components::{ComponentLayout, RegistryLayout};
 pub(crate) use self::labels::LabelValues;
+pub(crate) use self::networks::NetworkLayout;
 pub(crate) use self::paths::{Paths, normalized, resolved};
 pub(crate) use self::pools::{NodePool, PoolNode};
 pub(crate) use self::resources::Amounts;
@@ -49,6 +51,7 @@ pub(crate) struct Layout {
     pub kubelet: Option<Value>,
     pub registries: Vec<RegistryLayout>,
     pub provisioning: provisioning::Provisioning,
+    pub networks: Vec<NetworkLayout>,
     pub patches: RawPatches,
     pub containerd_patches: RawPatches<String>,
     /// The key of the label that names each node's pool.
@@ -113,6 +116,7 @@ impl Layout {
             kubelet,
             registries,
             provisioning,
+            networks: networks::all(&topology.engine),
             patches: RawPatches {
                 merge: topology.kubeadm_config_patches.0,
                 json: topology.json_patches.0,
