@@ -1,4 +1,4 @@
-//! Addresses that are valid, and do not serve.
+//! Warns of addresses and subnets that are valid, but will not work as meant.
 
 use std::net::IpAddr;
 
@@ -11,63 +11,68 @@ use crate::base::k8s::form::go_integer;
 use crate::base::k8s::{Component, subnet};
 use crate::base::yaml::Value;
 use crate::kind::EffectiveNode;
+use crate::topology::layout::KIND_NETWORK;
 
-/// Docker's default bridge, and what its `kind` network gets on a new machine.
-const ENGINE_NETWORKS: [&str; 3] = ["172.17.0.0/16", "172.18.0.0/16", "fc00:f853:ccd:e793::/64"];
+/// The subnets of Docker's default bridge, and of its `kind` network on a new machine.
+const DOCKER_SUBNETS: [&str; 3] = ["172.17.0.0/16", "172.18.0.0/16", "fc00:f853:ccd:e793::/64"];
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     for field in ["podSubnet", "serviceSubnet"] {
-        let stated = subject
-            .effect
-            .cluster
-            .at(&["networking", field])
-            .filter(|stated| stated.origin.is_stated());
-        findings.extend(
-            stated.and_then(|stated| {
-                over_the_engines(stated).or_else(|| one_family(stated, subject))
-            }),
-        );
+        if let Some(value) = subject.effect.cluster.at(&["networking", field])
+            && value.origin.is_stated()
+        {
+            findings.extend(overlaps_docker(value, subject).or_else(|| one_family(value, subject)));
+        }
     }
     findings.extend(wildcard(subject));
-    findings.extend(
-        subject
-            .nodes()
-            .iter()
-            .filter_map(|node| too_many_pods(node, subject)),
-    );
+    for node in subject.nodes() {
+        findings.extend(too_many_pods(node, subject));
+    }
 }
 
-fn subnets(stated: &Value) -> Vec<IpNet> {
-    subnet::parse_all(stated.as_str().unwrap_or_default())
+fn subnets(value: &Value) -> Vec<IpNet> {
+    subnet::parse_all(value.as_str().unwrap_or_default())
 }
 
-fn over_the_engines(stated: &Value) -> Option<Finding> {
-    let (own, mut engines) = (
-        subnets(stated),
-        ENGINE_NETWORKS
-            .iter()
-            .filter_map(|subnet| subnet.parse::<IpNet>().ok()),
-    );
-    let met = engines.find(|engines| own.iter().any(|own| subnet::overlap(own, engines)))?;
+/// Whether `engine.network` takes the nodes off Docker's usual subnets.
+fn has_own_network(subject: &Subject<'_>) -> bool {
+    let Some(layout) = subject.layout else {
+        return false;
+    };
+    layout.networks.iter().any(|network| {
+        let is_usual = [KIND_NETWORK, "bridge"].contains(&network.name.as_str());
+        network.is_primary && (!is_usual || !network.subnets.is_empty())
+    })
+}
+
+fn overlaps_docker(value: &Value, subject: &Subject<'_>) -> Option<Finding> {
+    if has_own_network(subject) {
+        return None;
+    }
+    let own = subnets(value);
+    let overlapped = DOCKER_SUBNETS
+        .into_iter()
+        .flat_map(subnet::parse_all)
+        .find(|docker| own.iter().any(|own| subnet::overlap(own, docker)))?;
     let message = format!(
-        "this overlaps {met}, where Docker usually puts containers, kind's nodes among them"
+        "this overlaps {overlapped}, where Docker usually puts containers, kind's nodes among them"
     );
     Some(
-        Finding::warning(Code::SubnetOverlap, stated.origin, message)
+        Finding::warning(Code::SubnetOverlap, value.origin, message)
             .help("choose another range; `docker network inspect kind` shows the nodes'"),
     )
 }
 
-fn one_family(stated: &Value, subject: &Subject<'_>) -> Option<Finding> {
+fn one_family(value: &Value, subject: &Subject<'_>) -> Option<Finding> {
     if subject.config().networking.family() != IpFamily::Dual
-        || subnets(stated).len() != 1
-        || stated.as_str()?.contains(',')
+        || subnets(value).len() != 1
+        || value.as_str()?.contains(',')
     {
         return None;
     }
     let finding = Finding::warning(
         Code::InvalidSubnet,
-        stated.origin,
+        value.origin,
         "`dual` wants a subnet of each family, and kind adds no second one",
     );
     Some(finding.help("write both with a comma between, such as `10.244.0.0/16,fd00:10:244::/56`"))
@@ -104,7 +109,7 @@ fn too_many_pods(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Find
         .kubelet_patch
         .as_ref()
         .and_then(|patch| patch.get("maxPods"));
-    let stated = node
+    let value = node
         .kubelet_arg("max-pods")
         .or(own)
         .or(effect.kubelet.get("maxPods"))?;
@@ -118,7 +123,7 @@ fn too_many_pods(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Find
             .str_at(&Component::ControllerManager.arg_path(flag))
     });
     let (pods, addresses) = (
-        go_integer(stated.as_str()?)?,
+        go_integer(value.as_str()?)?,
         1_i64 << 32_u8.checked_sub(mask)?,
     );
     if pods <= addresses {
@@ -130,7 +135,7 @@ fn too_many_pods(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Find
     );
     let wider = 31_u32.saturating_sub(pods.ilog2());
     Some(
-        Finding::warning(Code::TooManyPods, stated.origin, message).help(format!(
+        Finding::warning(Code::TooManyPods, value.origin, message).help(format!(
             "give the controller manager `node-cidr-mask-size: \"{wider}\"`"
         )),
     )

@@ -17,7 +17,7 @@ use indexmap::IndexMap;
 
 pub(crate) use self::components::{ComponentLayout, RegistryLayout};
 pub(crate) use self::labels::LabelValues;
-pub(crate) use self::networks::NetworkLayout;
+pub(crate) use self::networks::{KIND_NETWORK, NetworkLayout};
 pub(crate) use self::paths::{Paths, normalized, resolved};
 pub(crate) use self::pools::{NodePool, PoolNode};
 pub(crate) use self::resources::Amounts;
