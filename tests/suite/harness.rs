@@ -229,7 +229,8 @@ fn the_value_of_a_variable_in_a_step_is_not_shown() {
   - run: [login, "--token=${T}"]
   - exec: [login, "${T}"]
   - apply: https://example.com/a.yaml?token=${T}
-  - wait: {resource: "secret/${T}", selector: "t=${T}"}"#;
+  - wait: "secret/${T}"
+  - wait: {resource: secrets, selector: "t=${T}"}"#;
     let plan = json!(
         Topology::from_yaml(steps)
             .var("T", "s3cret")

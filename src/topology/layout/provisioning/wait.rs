@@ -61,10 +61,7 @@ fn check_selector(text: &Traced<String>, resource: &str) -> Result<(), Box<Findi
         return Ok(());
     }
     if let Some((kind, _)) = resource.split_once('/') {
-        let message = format!(
-            "{} names one object, so it cannot have a selector too",
-            quoted(resource)
-        );
+        let message = "`resource` names one object, so this step cannot have a selector too".into();
         let help = format!("remove `selector`, or write `resource: {kind}`");
         return Err(invalid(text.origin, message, &help));
     }
