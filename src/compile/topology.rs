@@ -210,10 +210,7 @@ impl Topology {
                     Some(UpModel {
                         record: Record::new(model.layout, model.effect, &compiled.plan, host),
                         blame: Blame::new(model.effect),
-                        claims: ClusterClaims::of(
-                            self.options.cluster.clone(),
-                            model.effect.config,
-                        ),
+                        claims: ClusterClaims::of(self.options.cluster.clone(), model),
                         sources: model.sources.to_vec(),
                         compiled,
                     })

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::PortRule;
-use super::adding::Additive;
+use super::additive::Additive;
 use super::provisioning::{EngineFields, ImageRule, LocalRegistryRule, StepFields};
 use super::scalars::{
     Amount, ArgName, ClusterImage, MirrorUrl, MountRule, NodeName, NodeResource, PoolLabel,

@@ -2,7 +2,7 @@
 
 use indexmap::map::MutableKeys;
 
-use super::adding::adds_up;
+use super::additive::is_additive;
 use super::reset::{drop_tags, is_removal, is_reset, untagged};
 use crate::base::diagnostic::{Code, Finding, nearest, quoted};
 use crate::base::k8s::label::ZONE;
@@ -165,7 +165,7 @@ pub(super) fn merge(base: &mut Value, over: Value, path: &str) -> bool {
     }
     match (&mut target.value, over.value) {
         (ValueKind::Map(fields), ValueKind::Map(changes)) => merge_fields(fields, *changes, path),
-        (ValueKind::List(items), ValueKind::List(more)) if adds_up(path) => items.extend(more),
+        (ValueKind::List(items), ValueKind::List(more)) if is_additive(path) => items.extend(more),
         (ValueKind::Map(_) | ValueKind::List(_), ValueKind::Null) => {}
         (_, value) => {
             *target = Value::new(value, over.origin);

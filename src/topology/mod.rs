@@ -1,6 +1,6 @@
 //! The topology format as users write it: layers, variables and shorthands.
 
-mod adding;
+mod additive;
 mod clusters;
 mod format;
 mod inherit;

@@ -11,7 +11,7 @@ mod types;
 mod write;
 
 pub(crate) use budget::{Budget, Size};
-pub(crate) use decode::{Dialect, decode, field_names, has_newtype_at};
+pub(crate) use decode::{Dialect, decode, field_names};
 pub(crate) use parse::Reader;
 pub(crate) use scalar::{Resolved, parse_bool, resolve};
 pub(crate) use tree::{Map, Value, ValueKind};

@@ -296,9 +296,6 @@ impl<'de> Deserializer<'de> for Decoder<'_, '_> {
         name: &'static str,
         visitor: V,
     ) -> Result<V::Value, DecodeError> {
-        if self.value.as_list().is_some() {
-            self.state.list_newtype.set(name);
-        }
         match self.text {
             Some(text) if name == SHORT_OR_LONG => visitor.visit_str(text),
             _ => visitor.visit_newtype_struct(self),

@@ -21,17 +21,8 @@ pub(crate) use self::field_names::field_names;
 pub(crate) use self::state::Dialect;
 use self::state::State;
 use super::Value;
-use crate::base::diagnostic::{Findings, Origin};
+use crate::base::diagnostic::Findings;
 use crate::base::limits;
-
-/// Whether `T` has a newtype of this name around a list at `path`. Only decoding can tell.
-pub(crate) fn has_newtype_at<T: DeserializeOwned>(path: &[&str], name: &str) -> bool {
-    let (mut probe, mut findings) = (Value::default(), Findings::default());
-    probe.set(path, Value::list([], Origin::DEFAULT));
-    let state = State::new(Dialect::Topology, &mut findings);
-    drop(T::deserialize(Decoder::new(&probe, "", &state)));
-    state.list_newtype.get() == name
-}
 
 /// Decodes a tree, leaving out the parts that have errors. Those are reported in `findings`.
 pub(crate) fn decode<T: DeserializeOwned>(

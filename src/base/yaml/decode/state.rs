@@ -1,6 +1,6 @@
 //! The state that all the decoders of one document share.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
 use crate::base::diagnostic::{Findings, Occurrence};
@@ -21,8 +21,6 @@ pub(super) struct State<'a> {
     /// How far each long collection has been decoded.
     pub progress: RefCell<HashMap<*const ValueKind, usize>>,
     pub findings: RefCell<&'a mut Findings>,
-    /// The newtype that was last asked for on a list.
-    pub list_newtype: Cell<&'static str>,
 }
 
 impl<'a> State<'a> {
@@ -33,7 +31,6 @@ impl<'a> State<'a> {
             pruned: HashSet::new(),
             progress: RefCell::default(),
             findings,
-            list_newtype: Cell::default(),
         }
     }
 }
