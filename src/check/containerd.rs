@@ -1,14 +1,16 @@
 //! Patches for containerd's config.
 
 mod keys;
+mod version;
 
 use toml::Table;
 
+use self::version::{has_containerd_1, publisher};
 use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, past_limit};
-use crate::base::k8s::{Milestone, Version};
+use crate::base::k8s::Milestone;
 use crate::base::limits;
-use crate::kind::{HOSTS_FOLDER, images};
+use crate::kind::HOSTS_FOLDER;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let config = subject.config();
@@ -221,24 +223,6 @@ fn other_version(table: &Table, origin: Origin, subject: &Subject<'_>) -> Option
             .focus("version")
             .help("remove the `version` line, and use the table names of version 2")
             .assuming(release.kind_assumption()),
-    )
-}
-
-/// containerd comes with the image, and the image with a release of kind.
-fn publisher(subject: &Subject<'_>) -> Option<Version> {
-    let image = subject.effect.first()?.node.image.as_ref()?;
-    images::publisher(image)
-        .or_else(|| Some(images::own_or_newest(Version::of_image(image)?, None)?.kind))
-}
-
-fn has_containerd_1(subject: &Subject<'_>) -> bool {
-    let first = subject
-        .effect
-        .first()
-        .and_then(|first| first.node.image.as_ref());
-    images::has_containerd_1(
-        first.map(|image| image.as_str()),
-        subject.config().kind_version,
     )
 }
 

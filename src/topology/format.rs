@@ -11,7 +11,7 @@ use super::scalars::{
     Amount, ArgName, ClusterImage, MirrorUrl, MountRule, NodeName, NodeResource, PoolLabel,
     PoolName, RegistryHost, SysctlName, TaintRule, TypedVersion,
 };
-use super::schema::{Count, KubeProxyFields, KubeletFields};
+use super::schema::types::{Count, KubeProxyFields, KubeletFields};
 use crate::base::common::{JsonPatch, Networking, Role};
 use crate::base::diagnostic::{Allowed, Traced};
 use crate::base::k8s::{LabelKey, LabelValue};

@@ -2,6 +2,7 @@
 
 use toml::{Table, Value};
 
+use super::version::has_containerd_1;
 use crate::base::diagnostic::{Code, Finding, Findings, Fix, Origin, quoted};
 use crate::base::k8s::{Milestone, rows};
 use crate::check::Subject;
@@ -70,7 +71,7 @@ fn misnamed_plugin(name: &str, origin: Origin, subject: &Subject<'_>) -> Option<
         "cri" => Fix::write("plugins.cri", &format!("plugins.\"{CRI}\"")),
         _ => format!("write the plugin's full name in quotes, such as `plugins.\"{CRI}\"`").into(),
     };
-    let exits = super::has_containerd_1(subject);
+    let exits = has_containerd_1(subject);
     let outcome = if exits {
         "containerd exits"
     } else {

@@ -1,7 +1,8 @@
 //! The programs of the control plane, and the registries that nodes pull from.
 
+use super::Paths;
+use super::flags::{FlagValues, flag_values, flags_of};
 use super::provisioning::LocalRegistry;
-use super::{FlagValues, Paths, flag_values};
 use crate::base::common::Mount;
 use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
 use crate::base::k8s::Component;
@@ -51,7 +52,7 @@ pub(super) fn all(
         (Component::Etcd, &topology.etcd.args, &Args::default(), &[]),
     ];
     stated.map(|(component, args, files, mounts)| {
-        let args = super::flags_of(component, args);
+        let args = flags_of(component, args);
         let files = resolve_files(flag_values(files), &args, paths, findings);
         ComponentLayout {
             component,

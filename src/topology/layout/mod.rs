@@ -3,12 +3,15 @@
 mod components;
 mod counting;
 mod documents;
+mod flags;
 mod labels;
 mod networks;
+mod node_pool;
 mod paths;
 mod pod_blocks;
 mod pools;
 pub(crate) mod provisioning;
+mod raw_patches;
 mod resources;
 mod simulated;
 mod sysctls;
@@ -18,18 +21,15 @@ use indexmap::IndexMap;
 pub(crate) use self::components::{ComponentLayout, RegistryLayout};
 pub(crate) use self::labels::LabelValues;
 pub(crate) use self::networks::{KIND_NETWORK, NetworkLayout};
+pub(crate) use self::node_pool::{NodePool, PoolNode};
 pub(crate) use self::paths::{Paths, normalized, resolved};
-pub(crate) use self::pools::{NodePool, PoolNode};
+pub(crate) use self::raw_patches::RawPatches;
 pub(crate) use self::resources::Amounts;
 pub(crate) use self::simulated::Simulation;
-use crate::base::common::{JsonPatch, Networking};
+use crate::base::common::Networking;
 use crate::base::diagnostic::{Findings, Traced};
-use crate::base::k8s::Component;
 use crate::base::yaml::{Value, parse_bool};
-use crate::topology::{Args, TopologyFile, TypedVersion};
-
-/// Flags, by their names without dashes.
-pub(crate) type FlagValues = IndexMap<Traced<String>, Traced<String>>;
+use crate::topology::{TopologyFile, TypedVersion};
 
 pub(crate) struct Layout {
     pub name: Option<Traced<String>>,
@@ -41,7 +41,7 @@ pub(crate) struct Layout {
     pub networking: Networking,
     pub feature_gates: IndexMap<Traced<String>, bool>,
     pub runtime_config: IndexMap<Traced<String>, String>,
-    /// In the order of [`Component::CLUSTER`].
+    /// The components, in the order of `Component::CLUSTER`.
     pub components: [ComponentLayout; 4],
     pub cert_sans: Vec<Traced<String>>,
     pub etcd_data_dir: Option<Traced<String>>,
@@ -59,12 +59,6 @@ pub(crate) struct Layout {
     /// The real ones that have nodes. One is of control planes.
     pub pools: Vec<NodePool>,
     pub simulation: Option<Simulation>,
-}
-
-/// Patches that pass through as they are written.
-pub(crate) struct RawPatches<J = JsonPatch> {
-    pub merge: Vec<Traced<String>>,
-    pub json: Vec<Traced<J>>,
 }
 
 impl Layout {
@@ -149,19 +143,4 @@ impl Layout {
 /// The API server takes `true` and `false`, and not YAML's other words for them.
 fn switch(value: String) -> String {
     parse_bool(&value).map_or(value, |on| on.to_string())
-}
-
-/// Less those that expanded to nothing, and cannot be empty.
-fn flags_of(component: Component, args: &Args) -> FlagValues {
-    let mut flags = flag_values(args);
-    flags.retain(|name, value| {
-        !(value.origin.is_blank() && crate::base::k8s::support::needs_a_value(component, name))
-    });
-    flags
-}
-
-fn flag_values(args: &Args) -> FlagValues {
-    args.iter()
-        .map(|(name, value)| (Traced::new(name.0.clone(), name.origin), value.clone()))
-        .collect()
 }

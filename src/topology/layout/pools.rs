@@ -5,46 +5,14 @@ use std::ops::Range;
 
 use indexmap::IndexMap;
 
+use super::flags::{FlagValues, flags_of};
 use super::labels::Spread;
-use super::{FlagValues, LabelValues, Paths, RawPatches, counting, documents, labels};
-use crate::base::common::{Mount, PortMapping, Role, numbered};
+use super::{NodePool, Paths, PoolNode, RawPatches, counting, documents, labels};
+use crate::base::common::{PortMapping, Role, numbered};
 use crate::base::diagnostic::{Code, Finding, Findings, Statement, Traced, quoted};
 use crate::base::k8s::control_plane::EXCLUDE_FROM_LOAD_BALANCERS;
 use crate::base::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint};
-use crate::base::yaml::Value;
 use crate::topology::{PoolFields, PoolName};
-
-/// Where placeholders make a pool's nodes differ, each node is one of these, under the pool's name.
-pub(crate) struct NodePool {
-    pub name: Traced<String>,
-    pub role: Role,
-    pub is_simulated: bool,
-    pub image: Option<Traced<String>>,
-    pub labels: LabelValues,
-    /// Keys of kubeadm's labels that the pool turns off.
-    pub absent_labels: Vec<Traced<String>>,
-    pub taints: Vec<Traced<Taint>>,
-    pub annotations: BTreeMap<String, String>,
-    pub sysctls: BTreeMap<String, String>,
-    pub resources: super::Amounts,
-    /// Whether a control plane goes without kubeadm's taints.
-    pub schedulable: Option<Traced<bool>>,
-    pub mounts: Vec<Traced<Mount>>,
-    pub kubelet_args: FlagValues,
-    /// Fields of `KubeletConfiguration`, with those that it inherits.
-    pub kubelet: Option<Value>,
-    pub patches: RawPatches,
-    /// Never empty.
-    pub nodes: Vec<PoolNode>,
-}
-
-pub(crate) struct PoolNode {
-    /// The name of its Node object, if the pool gives one.
-    pub name: Option<Traced<String>>,
-    /// Beside the pool's.
-    pub labels: Vec<(String, Traced<String>)>,
-    pub ports: Vec<Traced<PortMapping>>,
-}
 
 /// How many nodes have drawn from each range of host ports. One in `allNodes` runs through every
 /// pool, and one with an anchor through those that alias it.
@@ -211,7 +179,7 @@ fn schedulable(pool: &PoolFields, role: Role, findings: &mut Findings) -> Option
 }
 
 fn kubelet_args(pool: &PoolFields, findings: &mut Findings) -> FlagValues {
-    let mut args = super::flags_of(Component::Kubelet, &pool.kubelet.args);
+    let mut args = flags_of(Component::Kubelet, &pool.kubelet.args);
     args.retain(|name, _| {
         let field = match name.replace('_', "-").as_str() {
             NODE_LABELS => "labels",
