@@ -1,4 +1,4 @@
-//! The fields of a topology. Their comments are the descriptions in the JSON Schema.
+//! Defines the fields of a topology. Their doc comments are the descriptions in the JSON Schema.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -41,11 +41,11 @@ pub(crate) struct TopologyFile {
     pub kubernetes_version: Option<Traced<TypedVersion>>,
     /// The release of kind, such as 0.31.0. It chooses among digests and enables compatibility checks.
     pub kind_version: Option<Traced<TypedVersion>>,
-    /// The node image, in place of the lookup. Its tag gives the version if none is stated.
+    /// The node image, in place of the lookup. Its tag gives the version if none is set.
     pub image: Option<Traced<ClusterImage>>,
     /// The key that labels each node with its pool, or false for none. Default: kind-config/pool.
     pub pool_label: Option<Traced<PoolLabel>>,
-    /// Tunes the control plane for a quick start. What the topology states wins over it.
+    /// Tunes the control plane for a quick start. Your own settings override it.
     pub fast_start: Option<bool>,
     /// Codes of warnings to silence.
     pub allow: Additive<Allowed>,
@@ -76,7 +76,7 @@ pub(crate) struct TopologyFile {
     pub engine: EngineFields,
     /// The controller of simulated pools.
     pub simulator: SimulatorFields,
-    /// Where this cluster stands among those of `clusters`.
+    /// What this cluster needs to know of the other `clusters`.
     #[serde(skip)]
     pub siblings: Option<super::Siblings>,
     #[serde(skip)]
@@ -178,7 +178,7 @@ pub(crate) struct SimulatorFields {
     pub image: Option<ClusterImage>,
 }
 
-// Each pool has its own copy of these by the time they are decoded.
+// These fields are copied into each pool before decoding, so those that start with `_` are never read.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct AllNodes {

@@ -9,20 +9,10 @@ use crate::base::diagnostic::{Findings, Origin, Traced};
 use crate::base::yaml;
 use crate::base::yaml::{Budget, Map, Size, Value};
 
-/// Gives `None` past the limits.
+/// Completes each pool in place. Returns `None` if the result is over a size limit.
 pub(super) fn complete_pools(root: &mut Value, findings: &mut Findings) -> Option<()> {
     let origin = root.origin;
-    let all_nodes = root
-        .get("allNodes")
-        .into_iter()
-        .flat_map(|all| all.entries());
-    let inherited =
-        all_nodes.filter(|(key, _)| yaml::field_names::<AllNodes>().contains(&key.as_str()));
-    let inherited = Value::from_entries(
-        inherited.map(|(key, value)| (key.clone(), value.clone())),
-        origin,
-    );
-    let inherited = inherited.retraced(&Origin::inherited);
+    let inherited = inherited_fields(root);
 
     if root.get("pools").is_none_or(|pools| pools.is_null()) {
         root.set(&["pools"], Value::empty_map(origin));
@@ -52,6 +42,20 @@ pub(super) fn complete_pools(root: &mut Value, findings: &mut Findings) -> Optio
     Some(())
 }
 
+/// Returns the known fields of `allNodes`, marked as inherited.
+fn inherited_fields(root: &Value) -> Value {
+    let known = yaml::field_names::<AllNodes>();
+    let mut entries = Vec::new();
+    if let Some(all_nodes) = root.get("allNodes") {
+        for (key, value) in all_nodes.entries() {
+            if known.contains(&key.as_str()) {
+                entries.push((key.clone(), value.clone()));
+            }
+        }
+    }
+    Value::from_entries(entries, root.origin).retraced(&Origin::inherited)
+}
+
 fn imply_control_plane(pools: &mut Map, origin: Origin) {
     let implied = Role::ControlPlane.as_str();
     let has_the_role = |pool: &mut Value| {
@@ -69,18 +73,24 @@ fn imply_control_plane(pools: &mut Map, origin: Origin) {
     }
 }
 
+/// Estimates how much each node of a pool adds to the generated config.
 fn size_of_each_node(pool: &Value) -> Size {
-    let size_of = |(key, value): (&Traced<String>, &Value)| match key.as_str() {
-        // A node takes one value from each of these lists, and not the list.
-        "zones" => Size::text(""),
-        "spread" => value
-            .entries()
-            .map(|(key, _)| Size::text(key).times(2))
-            .fold(Size::default(), Size::plus),
-        "taints" | "mounts" => Size::of(value).at_least(Size::LONG_FORM.times(value.items().len())),
-        _ => Size::of(value),
-    };
-    pool.entries()
-        .map(size_of)
-        .fold(Size::default(), Size::plus)
+    let mut size = Size::default();
+    for (key, value) in pool.entries() {
+        match key.as_str() {
+            // A node takes one value from each of these lists, and not the list.
+            "zones" => size = size.plus(Size::text("")),
+            "spread" => {
+                for (label, _) in value.entries() {
+                    size = size.plus(Size::text(label).times(2));
+                }
+            }
+            "taints" | "mounts" => {
+                let long_form = Size::LONG_FORM.times(value.items().len());
+                size = size.plus(Size::of(value).at_least(long_form));
+            }
+            _ => size = size.plus(Size::of(value)),
+        }
+    }
+    size
 }

@@ -1,4 +1,6 @@
-//! The one rule by which files merge left to right, and `allNodes` merges under each pool.
+//! Merges layers. One rule merges the files from left to right, and `allNodes` under each pool.
+
+use std::collections::BTreeSet;
 
 use indexmap::map::MutableKeys;
 
@@ -17,59 +19,55 @@ pub(super) fn merge_layer(merged: &mut Value, layer: Value) {
     merge(merged, layer, "");
 }
 
-/// Pools that a layer adds, and probably meant to change. Names such as `zone-a` and `zone-b` are meant to differ.
+/// Warns of pools that a layer adds, where it probably meant to change a pool of a similar name.
 pub(super) fn similar_pools(merged: &Value, layer: &Value) -> Vec<Finding> {
     let (Some(earlier), Some(own)) = (merged.get("pools"), layer.get("pools")) else {
         return Vec::new();
     };
     let mut found = Vec::new();
-    for (name, _) in own
+    let added = own
         .entries()
-        .filter(|(name, _)| earlier.get(name).is_none())
-        .take(limits::DIAGNOSTICS)
-    {
-        let others = earlier
+        .filter(|(name, _)| earlier.get(name).is_none());
+    for (name, _) in added.take(limits::DIAGNOSTICS) {
+        let unchanged = earlier
             .entries()
             .map(|(other, _)| other.as_str())
             .filter(|other| own.get(other).is_none());
-        let is_slip = |other: &&str| {
-            let [one, other] = [name.as_str(), other].map(|name| {
-                let mut letters: Vec<char> = name
-                    .to_lowercase()
-                    .replace(['-', '_'], "")
-                    .trim_end_matches('s')
-                    .chars()
-                    .collect();
-                letters.sort_unstable();
-                letters.dedup();
-                letters
-            });
-            one == other && !name.contains(|character: char| character.is_ascii_digit())
-        };
-        if let Some(meant) = nearest(name, others).filter(is_slip) {
+        if let Some(meant) = nearest(name, unchanged)
+            && is_typo(name, meant)
+        {
             let message = format!(
                 "this adds the pool {}, beside an earlier file's {}",
                 quoted(name),
                 quoted(meant)
             );
-            found.push(
-                Finding::warning(Code::SimilarPool, name.origin, message).help(format!(
-                    "write {} to change that pool, or allow this code",
-                    quoted(meant)
-                )),
+            let help = format!(
+                "write {} to change that pool, or allow this code",
+                quoted(meant)
             );
+            found.push(Finding::warning(Code::SimilarPool, name.origin, message).help(help));
         }
     }
     found
 }
 
-/// Takes out what expanded to nothing, and the maps that held nothing else, so that it adds no pool or
-/// registry. Says whether that leaves nothing of `node`.
-pub(super) fn drop_blanks(node: &mut Value) -> bool {
-    let is_blank = node.origin.is_blank();
-    match &mut node.value {
+/// Whether two names have the same letters, as `worker` and `workers` do. Names such as `zone-a`
+/// and `zone-b`, and names with a digit, are meant to differ.
+fn is_typo(name: &str, other: &str) -> bool {
+    fn letters(name: &str) -> BTreeSet<char> {
+        let name = name.to_lowercase().replace(['-', '_'], "");
+        name.trim_end_matches('s').chars().collect()
+    }
+    letters(name) == letters(other) && !name.contains(|character: char| character.is_ascii_digit())
+}
+
+/// Removes the values that expanded to nothing, and the maps that held nothing else, so that an
+/// empty variable adds no pool or registry. Returns whether nothing is left of `value`.
+pub(super) fn drop_blanks(value: &mut Value) -> bool {
+    let is_blank = value.origin.is_blank();
+    match &mut value.value {
         ValueKind::Map(fields) if !fields.is_empty() => {
-            fields.retain(|_, value| !drop_blanks(value));
+            fields.retain(|_, field| !drop_blanks(field));
             fields.is_empty()
         }
         ValueKind::Map(_) | ValueKind::Null => is_blank,
@@ -77,7 +75,8 @@ pub(super) fn drop_blanks(node: &mut Value) -> bool {
     }
 }
 
-/// Once the files have merged, only in a pool is there anything left to reset.
+/// Removes the `!reset` tags from the merged files. Those in a pool stay, since `allNodes` is still
+/// to be merged under it.
 pub(super) fn finish(merged: &mut Value) {
     let Some(fields) = merged.as_map_mut() else {
         return;
@@ -95,12 +94,13 @@ pub(super) fn finish(merged: &mut Value) {
     }
 }
 
-/// Where there are two ways to say one thing, a later layer's way replaces both.
+/// Removes earlier settings that a layer replaces in another form: `image` and `kubernetesVersion`,
+/// or `zones` and the zone key of `spread`.
 fn drop_alternatives(earlier: &mut Value, layer: &Value) {
     let has_value = |key: &str| {
         layer
             .get(key)
-            .is_some_and(|value| is_something(value) && !is_removal(value))
+            .is_some_and(|value| is_set(value) && !is_removal(value))
     };
     if has_value("kubernetesVersion") || has_value("image") {
         earlier.take(&["kubernetesVersion"]);
@@ -118,26 +118,26 @@ fn drop_alternatives(earlier: &mut Value, layer: &Value) {
             continue;
         };
         let pool = untagged(pool);
-        if later.get("zones").is_some_and(is_something)
+        if later.get("zones").is_some_and(is_set)
             && let Some(spread) = pool.get_mut("spread")
         {
             untagged(spread).take(&[ZONE]);
         }
         if later
             .get("spread")
-            .is_some_and(|spread| is_reset(spread) || spread.get(ZONE).is_some_and(is_something))
+            .is_some_and(|spread| is_reset(spread) || spread.get(ZONE).is_some_and(is_set))
         {
             pool.take(&["zones"]);
         }
     }
 }
 
-fn is_something(node: &Value) -> bool {
-    !node.is_null() && !node.origin.is_blank()
+fn is_set(value: &Value) -> bool {
+    !value.is_null() && !value.origin.is_blank()
 }
 
-/// A `!reset` stays on the result, so that it also drops what `allNodes` would give a pool.
-/// Says whether `over` took the place of `base`.
+/// Merges `over` into `base`, and returns whether it replaced `base`. A `!reset` stays on the
+/// result, so that it also drops what `allNodes` would give a pool.
 pub(super) fn merge(base: &mut Value, over: Value, path: &str) -> bool {
     if is_reset(&over) {
         *base = over;

@@ -1,4 +1,4 @@
-//! The topology format as users write it: layers, variables and shorthands.
+//! Reads the topology format that users write, with its layers, variables and short forms.
 
 mod additive;
 mod clusters;

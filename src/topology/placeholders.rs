@@ -1,4 +1,7 @@
-//! `${node.name}` and its kin. Each is first a noncharacter, so that no variable's value can pass for one.
+//! Fills in placeholders such as `${node.name}`.
+//!
+//! While variables are expanded, each placeholder becomes a marker: a Unicode noncharacter. So a
+//! variable whose value is `${node.name}` is not taken for a placeholder.
 
 use std::collections::HashMap;
 
@@ -11,7 +14,7 @@ const CLUSTER: char = '\u{fdd0}';
 const POOL: char = '\u{fdd1}';
 const NODE: char = '\u{fdd2}';
 const INDEX: char = '\u{fdd3}';
-const ALL: [(&str, char); 4] = [
+const PLACEHOLDERS: [(&str, char); 4] = [
     ("cluster.name", CLUSTER),
     ("pool.name", POOL),
     ("node.name", NODE),
@@ -28,7 +31,8 @@ const AT_RUN_TIME: [(&str, char); 3] = [
     ("NODE_IP", NODE_IP),
 ];
 
-/// What stands for a variable that we set, in a step's `field`. The caller's value of it would be about another cluster.
+/// Returns the marker for a variable that we set in a step's `field`. The caller's own value of it
+/// would describe another cluster.
 pub(super) fn step_variable(name: &str, field: &str) -> Option<char> {
     match (name, field) {
         (super::NAME_VARIABLE, _) => Some(CLUSTER),
@@ -40,117 +44,130 @@ pub(super) fn step_variable(name: &str, field: &str) -> Option<char> {
     }
 }
 
-/// Whether text as it was typed has a variable, and not only placeholders.
+/// Whether unexpanded text has a variable, and not only placeholders.
 pub(crate) fn has_variable(typed: &str) -> bool {
     typed
         .split("${")
         .skip(1)
-        .any(|rest| rest.split('}').next().and_then(mark).is_none())
+        .any(|rest| rest.split('}').next().and_then(marker).is_none())
 }
 
-pub(super) fn mark(reference: &str) -> Option<char> {
-    ALL.into_iter()
+pub(super) fn marker(reference: &str) -> Option<char> {
+    PLACEHOLDERS
+        .into_iter()
         .find(|(name, _)| *name == reference)
-        .map(|(_, mark)| mark)
+        .map(|(_, marker)| marker)
 }
 
-/// As it was typed.
+/// Returns `text` with each marker written as its placeholder again.
 pub(crate) fn shown(text: &str) -> String {
     let mut shown = text.to_owned();
-    for (name, mark) in ALL.into_iter().chain(AT_RUN_TIME) {
-        shown = shown.replace(mark, &format!("${{{name}}}"));
+    for (name, marker) in PLACEHOLDERS.into_iter().chain(AT_RUN_TIME) {
+        shown = shown.replace(marker, &format!("${{{name}}}"));
     }
     shown
 }
 
-/// An argument of an `exec` step, on one node.
-pub(crate) fn on_node(text: &str, pool: &str, node: &str, index: usize, address: &str) -> String {
+/// Fills in an argument of an `exec` step for one node.
+pub(crate) fn on_node(text: &str, pool: &str, value: &str, index: usize, address: &str) -> String {
     text.replace(POOL, pool)
-        .replace(NODE, node)
+        .replace(NODE, value)
         .replace(INDEX, &index.to_string())
         .replace(NODE_IP, address)
 }
 
-/// An argument of a `run` step.
+/// Fills in an argument of a `run` step.
 pub(crate) fn on_host(text: &str, kubeconfig: &str, cluster_file: &str) -> String {
     text.replace(KUBECONFIG, kubeconfig)
         .replace(CLUSTER_FILE, cluster_file)
 }
 
-/// Fills them in. Gives the fields of each node, for the pools whose nodes differ.
+/// Fills in the placeholders of a topology. Returns the fields of each node, for the pools whose
+/// nodes differ.
 pub(super) fn resolve(
     root: &mut Value,
     findings: &mut Findings,
 ) -> Option<HashMap<String, Vec<Value>>> {
     let cluster = root.str_at(&["name"]).unwrap_or("kind").to_owned();
-    let mut filler = Filler {
+    let mut substitution = Substitution {
         budget: Budget::new("the placeholders"),
         findings,
     };
-    filler.fill(root, CLUSTER, &cluster)?;
-    // Each pool has its copy by now.
+    substitution.fill(root, CLUSTER, &cluster)?;
     if let Some(all_nodes) = root.get_mut("allNodes") {
-        for field in ["taints", "ports", "mounts"] {
-            if all_nodes.get(field).is_some_and(holds_any) {
-                all_nodes.take(&[field]);
-            }
-        }
-        take_out(all_nodes, &mut |_| {});
+        clear_all_nodes(all_nodes);
     }
+
     let mut budget = Budget::new("the pools with placeholders, once for each node,");
-    let (mut per_node, mut counts) = (HashMap::new(), [0, 0]);
-    for (name, pool) in root
-        .get_mut("pools")
-        .and_then(Value::as_map_mut)
-        .into_iter()
-        .flatten()
-    {
-        filler.fill(pool, POOL, name)?;
+    let mut per_node = HashMap::new();
+    let (mut control_planes, mut workers) = (0, 0);
+    let pools = root.get_mut("pools").and_then(Value::as_map_mut);
+    for (name, pool) in pools.into_iter().flatten() {
+        substitution.fill(pool, POOL, name)?;
         for field in ["count", "role"] {
             if let Some(value) = pool.get_mut(field) {
-                refuse(value, filler.findings);
+                refuse(value, substitution.findings);
             }
         }
-        let is_control_plane = match pool.str_at(&["role"]) {
-            Some(role) => role.eq_ignore_ascii_case(Role::ControlPlane.as_str()),
-            None => **name == Role::ControlPlane.as_str(),
-        };
-        let role = if is_control_plane {
-            Role::ControlPlane
+        let count = simulated::count(pool);
+        let is_simulated = simulated::is_simulated(pool);
+        // kind numbers the containers of each role across all pools.
+        let (prefix, first_number) = if is_simulated {
+            (name.value.clone(), 0)
         } else {
-            Role::Worker
-        };
-        let (count, is_simulated) = (simulated::count(pool), simulated::is_simulated(pool));
-        let before = counts[usize::from(is_control_plane)];
-        if !is_simulated {
-            counts[usize::from(is_control_plane)] += count;
-        }
-        if holds_any(pool) {
-            filler
-                .findings
-                .accept(budget.spend(Size::of(pool).times(count), name.origin))?;
-            if is_simulated && pool.str_at(&["nodeName"]).is_none_or(str::is_empty) {
-                pool.set(&["nodeName"], Value::text(name.as_str(), name.origin));
-            }
-            let by_default = |index| {
-                if is_simulated {
-                    numbered(name, index)
-                } else {
-                    numbered(&format!("{cluster}-{}", role.as_str()), before + index)
-                }
+            let role = role_of(name, pool);
+            let total = if role == Role::ControlPlane {
+                &mut control_planes
+            } else {
+                &mut workers
             };
-            let nodes =
-                (0..count.max(1)).map(|index| filler.one_node(pool, index, by_default(index)));
-            let nodes: Vec<Value> = nodes.collect::<Option<_>>()?;
-            *pool = nodes.first().cloned().unwrap_or_default();
-            per_node.insert(name.value.clone(), nodes);
+            let first_number = *total;
+            *total += count;
+            (format!("{cluster}-{}", role.as_str()), first_number)
+        };
+        if !has_placeholder(pool) {
+            continue;
         }
+
+        let size = Size::of(pool).times(count);
+        substitution
+            .findings
+            .accept(budget.spend(size, name.origin))?;
+        if is_simulated && pool.str_at(&["nodeName"]).is_none_or(str::is_empty) {
+            pool.set(&["nodeName"], Value::text(name.as_str(), name.origin));
+        }
+        let mut nodes = Vec::new();
+        for index in 0..count.max(1) {
+            let default_name = numbered(&prefix, first_number + index);
+            nodes.push(substitution.one_node(pool, index, default_name)?);
+        }
+        *pool = nodes.first().cloned().unwrap_or_default();
+        per_node.insert(name.value.clone(), nodes);
     }
     refuse_the_rest(root, findings);
     Some(per_node)
 }
 
-/// An `exec` step keeps them until it meets each node.
+/// Removes the placeholders from `allNodes`, of which each pool has its own copy by now.
+fn clear_all_nodes(all_nodes: &mut Value) {
+    for field in ["taints", "ports", "mounts"] {
+        if all_nodes.get(field).is_some_and(has_placeholder) {
+            all_nodes.take(&[field]);
+        }
+    }
+    remove_placeholders(all_nodes, &mut |_| {});
+}
+
+fn role_of(name: &str, pool: &Value) -> Role {
+    let control_plane = Role::ControlPlane.as_str();
+    match pool.str_at(&["role"]) {
+        Some(role) if role.eq_ignore_ascii_case(control_plane) => Role::ControlPlane,
+        None if name == control_plane => Role::ControlPlane,
+        _ => Role::Worker,
+    }
+}
+
+/// Reports the placeholders that are left. Those of an `exec` step stay until it runs on each node.
 fn refuse_the_rest(root: &mut Value, findings: &mut Findings) {
     for (key, value) in root.as_map_mut().into_iter().flatten() {
         let (ValueKind::List(steps), "setup") = (&mut value.value, key.as_str()) else {
@@ -165,8 +182,8 @@ fn refuse_the_rest(root: &mut Value, findings: &mut Findings) {
     }
 }
 
-fn refuse(node: &mut Value, findings: &mut Findings) {
-    take_out(node, &mut |text| {
+fn refuse(value: &mut Value, findings: &mut Findings) {
+    remove_placeholders(value, &mut |text| {
         let message = format!(
             "a placeholder in `{}` has no single value here",
             shown(text)
@@ -176,31 +193,32 @@ fn refuse(node: &mut Value, findings: &mut Findings) {
     });
 }
 
-fn is_marked(text: &str) -> bool {
+fn has_marker(text: &str) -> bool {
     text.contains([CLUSTER, POOL, NODE, INDEX])
 }
 
-fn holds_any(node: &Value) -> bool {
-    node.as_str().is_some_and(is_marked)
-        || node.items().iter().any(holds_any)
-        || node
+fn has_placeholder(value: &Value) -> bool {
+    value.as_str().is_some_and(has_marker)
+        || value.items().iter().any(has_placeholder)
+        || value
             .entries()
-            .any(|(key, value)| is_marked(key) || holds_any(value))
+            .any(|(key, value)| has_marker(key) || has_placeholder(value))
 }
 
-/// Takes out each key and value that has a placeholder. Says whether that was `node` itself.
-fn take_out(node: &mut Value, found: &mut dyn FnMut(&Traced<String>)) -> bool {
-    match &mut node.value {
+/// Removes each key and scalar that has a placeholder, and passes it to `found`. Returns whether
+/// that was `value` itself.
+fn remove_placeholders(value: &mut Value, found: &mut dyn FnMut(&Traced<String>)) -> bool {
+    match &mut value.value {
         ValueKind::Map(map) => map.retain(|key, value| {
-            if is_marked(key) {
+            if has_marker(key) {
                 found(key);
             }
-            !is_marked(key) && !take_out(value, found)
+            !has_marker(key) && !remove_placeholders(value, found)
         }),
-        ValueKind::List(items) => items.retain_mut(|item| !take_out(item, found)),
-        ValueKind::Plain(text) | ValueKind::Text(text) if is_marked(text) => {
-            found(&Traced::new(text.clone(), node.origin));
-            node.value = ValueKind::Null;
+        ValueKind::List(items) => items.retain_mut(|item| !remove_placeholders(item, found)),
+        ValueKind::Plain(text) | ValueKind::Text(text) if has_marker(text) => {
+            found(&Traced::new(text.clone(), value.origin));
+            value.value = ValueKind::Null;
             return true;
         }
         _ => {}
@@ -208,48 +226,48 @@ fn take_out(node: &mut Value, found: &mut dyn FnMut(&Traced<String>)) -> bool {
     false
 }
 
-/// Fills placeholders in, within the limit on expansion. Past it, each method gives `None`.
-struct Filler<'f> {
+/// Fills in placeholders within the limit on expansion. Each method returns `None` past that limit.
+struct Substitution<'f> {
     budget: Budget,
     findings: &'f mut Findings,
 }
 
-impl Filler<'_> {
+impl Substitution<'_> {
     fn one_node(&mut self, pool: &Value, index: usize, mut name: String) -> Option<Value> {
         let mut fields = pool.clone();
-        if let Some(stated) = fields.get_mut("nodeName")
-            && let Some(typed) = stated.as_str()
+        if let Some(node_name) = fields.get_mut("nodeName")
+            && let Some(typed) = node_name.as_str()
         {
-            let text = self.replaced(typed, stated.origin, NODE, &name)?;
+            let text = self.replaced(typed, node_name.origin, NODE, &name)?;
             name = if typed.contains([NODE, INDEX]) {
                 text.replace(INDEX, &index.to_string())
             } else {
                 numbered(&text, index)
             };
-            *stated = Value::text(&name, stated.origin);
+            *node_name = Value::text(&name, node_name.origin);
         }
         self.fill(&mut fields, NODE, &name)?;
         self.fill(&mut fields, INDEX, &index.to_string())?;
         Some(fields)
     }
 
-    fn fill(&mut self, node: &mut Value, mark: char, value: &str) -> Option<()> {
-        match &mut node.value {
-            ValueKind::Plain(text) | ValueKind::Text(text) if text.contains(mark) => {
-                *text = self.replaced(text, node.origin, mark, value)?;
+    fn fill(&mut self, value: &mut Value, marker: char, with: &str) -> Option<()> {
+        match &mut value.value {
+            ValueKind::Plain(text) | ValueKind::Text(text) if text.contains(marker) => {
+                *text = self.replaced(text, value.origin, marker, with)?;
             }
             ValueKind::List(items) => {
                 for item in items.iter_mut() {
-                    self.fill(item, mark, value)?;
+                    self.fill(item, marker, with)?;
                 }
             }
             ValueKind::Map(map) => {
                 for (key, mut child) in std::mem::take(&mut **map) {
-                    self.fill(&mut child, mark, value)?;
+                    self.fill(&mut child, marker, with)?;
                     let key =
-                        Traced::new(self.replaced(&key, key.origin, mark, value)?, key.origin);
+                        Traced::new(self.replaced(&key, key.origin, marker, with)?, key.origin);
                     if let Some((earlier, _)) = map.get_key_value(&key) {
-                        self.findings.extend(same_key(&key, earlier));
+                        self.findings.extend(duplicate_key(&key, earlier));
                     }
                     map.insert(key, child);
                 }
@@ -259,16 +277,23 @@ impl Filler<'_> {
         Some(())
     }
 
-    fn replaced(&mut self, text: &str, origin: Origin, mark: char, value: &str) -> Option<String> {
-        let bytes = text.matches(mark).count().saturating_mul(value.len());
+    fn replaced(
+        &mut self,
+        text: &str,
+        origin: Origin,
+        marker: char,
+        value: &str,
+    ) -> Option<String> {
+        let bytes = text.matches(marker).count().saturating_mul(value.len());
         self.findings
             .accept(self.budget.spend(Size { values: 0, bytes }, origin))?;
-        Some(text.replace(mark, value))
+        Some(text.replace(marker, value))
     }
 }
 
-/// A pool's own key takes the place of one from `allNodes`, as it does with no placeholder.
-fn same_key(key: &Traced<String>, earlier: &Traced<String>) -> Option<Finding> {
+/// Reports two keys that are equal once filled in. A pool's own key may replace one from
+/// `allNodes`, as it does without placeholders.
+fn duplicate_key(key: &Traced<String>, earlier: &Traced<String>) -> Option<Finding> {
     if earlier.origin.is_inherited() && !key.origin.is_inherited() {
         return None;
     }

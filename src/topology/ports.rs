@@ -1,4 +1,5 @@
-//! The short form of ports: `[ADDRESS:]HOST:NODE[/PROTOCOL]`, with ranges.
+//! Parses the short form of a port mapping, `[ADDRESS:]HOST:NODE[/PROTOCOL]`, which may have
+//! ranges.
 
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
@@ -24,17 +25,21 @@ impl PortRule {
         self.node_ports.into()
     }
 
-    /// The number of nodes that a host range to one port has room for.
+    /// Returns how many nodes can share the rule, if it maps a range of host ports to one node port.
     pub fn shared_among(&self) -> Option<usize> {
-        (self.host_ports > self.node_ports).then_some(self.host_ports.into())
+        if self.host_ports > self.node_ports {
+            Some(self.host_ports.into())
+        } else {
+            None
+        }
     }
 
-    /// The mappings of the node that is `index` in line for this rule.
+    /// Returns the mappings of a node. `index` counts the nodes that used this rule before it.
     pub fn mappings(&self, index: usize) -> impl Iterator<Item = PortMapping> {
-        let turn = self
-            .shared_among()
-            .and(i32::try_from(index).ok())
-            .unwrap_or(0);
+        let turn = match self.shared_among() {
+            Some(_) => i32::try_from(index).unwrap_or(0),
+            None => 0,
+        };
         (0..self.node_ports.into()).map(move |step: i32| PortMapping {
             container_port: self.first.container_port + step,
             host_port: if self.first.host_port > 0 {
@@ -51,9 +56,9 @@ impl FromStr for PortRule {
     type Err = Problem;
 
     fn from_str(text: &str) -> Result<Self, Problem> {
-        parse(text).map_err(|fault| {
+        parse(text).map_err(|reason| {
             let help = "write it like `8080:80`, `127.0.0.1:8443:443/tcp`, `[::1]:53:53/udp` or `5000-5009:5000-5009`";
-            Problem::new(Code::InvalidPort, format!("{} is not a valid port mapping: {fault}", quoted(text)), help)
+            Problem::new(Code::InvalidPort, format!("{} is not a valid port mapping: {reason}", quoted(text)), help)
         })
     }
 }

@@ -1,4 +1,5 @@
-//! The fields for what is done around a cluster and in it. Their comments are the descriptions in the JSON Schema.
+//! Defines the fields for the registry, networks, images and setup steps. Their doc comments are
+//! the descriptions in the JSON Schema.
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -10,7 +11,7 @@ use super::scalars::{
 use crate::base::diagnostic::{Statement, Traced};
 use crate::base::yaml::{ShortOrLong, Value};
 
-/// Each step of `setup` before its variables were expanded.
+/// The steps of `setup` as they were before their variables were expanded.
 pub(crate) type WrittenSteps = std::collections::HashMap<Statement, Value>;
 
 pub(crate) type PoolNames = Option<Vec<Traced<PoolName>>>;

@@ -1,4 +1,4 @@
-//! Values of a topology that are checked as they are read.
+//! Defines the scalar values of a topology that are checked as they are read.
 
 use std::str::FromStr;
 use std::time::Duration;
@@ -76,7 +76,8 @@ fn consists_of(text: &str, punctuation: &str) -> bool {
             .all(|character| character.is_ascii_alphanumeric() || punctuation.contains(character))
 }
 
-/// It starts with a letter or a digit, and so cannot pass for a flag.
+/// Checks a word that is passed to a program. It must start with a letter or a digit, so that it
+/// cannot be taken for a flag.
 fn check_word(text: &str, punctuation: &str, noun: &str, help: &str) -> Result<(), Problem> {
     let valid = consists_of(text, punctuation)
         && text.starts_with(|first: char| first.is_ascii_alphanumeric());
@@ -175,6 +176,7 @@ fn is_archive_path(text: &str) -> bool {
     SUFFIXES.iter().any(|suffix| text.ends_with(suffix)) && (starts_as_path || !text.contains(':'))
 }
 
+/// The `true` or `false` of a field that also takes a map of settings.
 #[derive(Debug)]
 pub(crate) struct Switch(pub bool);
 
@@ -211,7 +213,7 @@ impl FromStr for Amount {
     }
 }
 
-/// A bare number is seconds.
+/// A duration such as `90s`. A bare number is seconds.
 #[derive(Debug)]
 pub(crate) struct TypedDuration(pub Duration);
 
@@ -290,7 +292,7 @@ impl FromStr for PoolLabel {
     }
 }
 
-/// A taint in either form.
+/// A taint, written as `key=value:Effect` or as a map.
 #[derive(Clone, Debug)]
 pub(crate) struct TaintRule(pub Taint);
 
@@ -339,7 +341,7 @@ impl<'de> Deserialize<'de> for TaintRule {
     }
 }
 
-/// A mount in either form, with its host path as typed.
+/// A mount, written as `HOST:NODE[:ro]` or as a map. Its host path is not yet resolved.
 #[derive(Clone, Debug)]
 pub(crate) struct MountRule(pub Mount);
 

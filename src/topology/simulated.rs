@@ -1,12 +1,12 @@
-//! What must be known of a simulated pool before it is decoded.
+//! Reads what must be known of a simulated pool before the topology is decoded.
 
 use super::reset::untagged;
 use crate::base::diagnostic::{Code, Finding, Findings};
 use crate::base::limits;
 use crate::base::yaml::{Value, parse_bool};
 
-/// Each with its cure, beside removing it.
-const OF_CONTAINERS: [(&str, &str); 7] = [
+/// The fields that need a container, each with advice to give besides removing it.
+const CONTAINER_FIELDS: [(&str, &str); 7] = [
     ("image", "`simulator.image` names KWOK's"),
     ("sysctls", "put it on a real pool"),
     ("ports", "put it on a real pool"),
@@ -19,11 +19,11 @@ const OF_CONTAINERS: [(&str, &str); 7] = [
 pub(super) fn is_simulated(pool: &mut Value) -> bool {
     untagged(pool)
         .get_mut("simulated")
-        .and_then(|stated| parse_bool(untagged(stated).as_str()?))
+        .and_then(|value| parse_bool(untagged(value).as_str()?))
         == Some(true)
 }
 
-/// A pool's count, or 1 if it is past the limit, which has a message of its own.
+/// Returns a pool's count. A count over the limit is reported elsewhere, and gives 1 here.
 pub(super) fn count(pool: &mut Value) -> usize {
     let limit = if is_simulated(pool) {
         limits::SIMULATED_NODES
@@ -36,9 +36,9 @@ pub(super) fn count(pool: &mut Value) -> usize {
         .unwrap_or(1)
 }
 
-/// Takes out what is about containers: in silence if it comes from `allNodes`.
+/// Removes the fields that need a container, and reports those that do not come from `allNodes`.
 pub(super) fn drop_container_fields(pool: &mut Value, findings: &mut Findings) {
-    for (field, cure) in OF_CONTAINERS {
+    for (field, help) in CONTAINER_FIELDS {
         let (Some(origin), Some(value)) = (pool.key_origin(field), pool.take(&[field])) else {
             continue;
         };
@@ -53,18 +53,19 @@ pub(super) fn drop_container_fields(pool: &mut Value, findings: &mut Findings) {
             };
             findings.push(
                 Finding::error(Code::NeedsAContainer, origin, message)
-                    .help(format!("remove it; {cure}")),
+                    .help(format!("remove it; {help}")),
             );
         }
     }
 }
 
-fn first_own_value(node: &Value) -> Option<&Value> {
-    if node.as_str().is_some() && !node.origin.is_inherited() && !node.origin.is_blank() {
-        return Some(node);
+fn first_own_value(value: &Value) -> Option<&Value> {
+    if value.as_str().is_some() && !value.origin.is_inherited() && !value.origin.is_blank() {
+        return Some(value);
     }
-    node.items()
+    value
+        .items()
         .iter()
-        .chain(node.entries().map(|(_, value)| value))
+        .chain(value.entries().map(|(_, value)| value))
         .find_map(first_own_value)
 }

@@ -1,4 +1,5 @@
-//! Gives a layer one spelling for each thing, so that what is the same merges as the same.
+//! Normalises the spelling of a layer, so that `--max_pods` merges with `max-pods`, and `workers:
+//! 3` with `workers: {count: 2}`.
 
 use std::collections::HashMap;
 
@@ -7,7 +8,7 @@ use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
 use crate::base::k8s::Component;
 use crate::base::yaml::{Map, Value, ValueKind};
 
-/// Remembers how each flag was first spelt: the components take `_` for `-`.
+/// The first spelling of each flag. The components take `_` for `-`.
 #[derive(Default)]
 pub(super) struct Spelling {
     flags: HashMap<String, String>,
@@ -17,13 +18,13 @@ impl Spelling {
     pub fn unify(&mut self, layer: &mut Value, findings: &mut Findings) {
         for component in Component::CLUSTER {
             for field in ["args", "files"] {
-                self.flags(within(layer, &[component.field(), field]), findings);
+                self.flags(map_at(layer, &[component.field(), field]), findings);
             }
         }
         if let Some(all_nodes) = layer.get_mut("allNodes") {
             self.node_fields(all_nodes, findings);
         }
-        let Some(pools) = within(layer, &["pools"]) else {
+        let Some(pools) = map_at(layer, &["pools"]) else {
             return;
         };
         for pool in pools.values_mut() {
@@ -33,22 +34,23 @@ impl Spelling {
     }
 
     fn node_fields(&mut self, pool: &mut Value, findings: &mut Findings) {
-        for value in within(pool, &["labels"])
+        for value in map_at(pool, &["labels"])
             .into_iter()
             .flat_map(Map::values_mut)
         {
             empty_if_null(value);
         }
-        self.flags(within(pool, &["kubelet", "args"]), findings);
+        self.flags(map_at(pool, &["kubelet", "args"]), findings);
     }
 
     fn flags(&mut self, flags: Option<&mut Map>, findings: &mut Findings) {
         let Some(flags) = flags else { return };
         for (key, mut value) in std::mem::take(flags) {
             empty_if_null(&mut value);
-            let bare = Some(key.trim_start_matches('-'))
-                .filter(|bare| !bare.is_empty())
-                .unwrap_or(&key);
+            let bare = match key.trim_start_matches('-') {
+                "" => key.as_str(),
+                bare => bare,
+            };
             let name = self
                 .flags
                 .entry(bare.replace('_', "-"))
@@ -56,7 +58,7 @@ impl Spelling {
             let first = flags.swap_remove_entry(name.as_str());
             // A map's own key replaces one that `<<` brought in.
             if let Some((first, _)) = first
-                .filter(|(first, _)| first.origin.alias().is_none() || key.origin.alias().is_some())
+                && (first.origin.alias().is_none() || key.origin.alias().is_some())
             {
                 let message = format!("the flag {} is given twice", quoted(name));
                 let finding = Finding::error(Code::DuplicateKey, key.origin, message);
@@ -71,22 +73,22 @@ impl Spelling {
     }
 }
 
-/// The map at `path`, through any `!reset`.
-fn within<'a>(node: &'a mut Value, path: &[&str]) -> Option<&'a mut Map> {
-    let found = path
-        .iter()
-        .try_fold(node, |node, key| untagged(node).get_mut(key))?;
-    untagged(found).as_map_mut()
+/// Returns the map at `path`, looking through any `!reset`.
+fn map_at<'a>(mut value: &'a mut Value, path: &[&str]) -> Option<&'a mut Map> {
+    for key in path {
+        value = untagged(value).get_mut(key)?;
+    }
+    untagged(value).as_map_mut()
 }
 
-/// A label or a flag with no value has an empty one.
+/// Gives a label or a flag with no value an empty one.
 fn empty_if_null(value: &mut Value) {
     if value.is_null() {
         value.value = ValueKind::Text(String::new());
     }
 }
 
-/// `workers: 3` and `workers:` are maps.
+/// Rewrites the short pools `workers: 3` and `workers:` as maps.
 fn expand_count(pool: &mut Value) {
     if is_removal(pool) {
         return;

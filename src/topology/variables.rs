@@ -1,4 +1,5 @@
-//! `${NAME}` and the shell's other forms, inside parsed scalars. A value is never read as YAML or expanded again.
+//! Expands `${NAME}` and the shell's other forms inside parsed scalars. A variable's value is never
+//! read as YAML or expanded again.
 
 use std::collections::{HashMap, HashSet};
 
@@ -17,15 +18,16 @@ const RAW_PATCH_FIELDS: [&str; 4] = [
     "containerdConfigPatchesJSON6902",
 ];
 
-/// With more errors than this, no layer is waited for that might replace them.
-const KEPT_FAULTS: usize = 100 * limits::DIAGNOSTICS;
+/// The most errors that wait for a later layer to replace their scalars. Past it, all are reported
+/// at once.
+const DEFERRED_ERRORS: usize = 100 * limits::DIAGNOSTICS;
 
-/// Text that expands to `text`.
+/// Escapes `text` so that it expands to itself.
 pub(crate) fn escape(text: &str) -> String {
     text.replace("${", "$${")
 }
 
-/// The same for every key and string.
+/// Escapes every key and string of `json`.
 pub(crate) fn escape_all(json: Json) -> Json {
     match json {
         Json::String(text) => escape(&text).into(),
@@ -43,8 +45,8 @@ pub(crate) fn escape_all(json: Json) -> Json {
 pub(super) struct Variables<'a> {
     lookup: Lookup<'a>,
     budget: Budget,
-    faults: HashMap<Statement, Vec<Finding>>,
-    fault_count: usize,
+    errors: HashMap<Statement, Vec<Finding>>,
+    error_count: usize,
     built_from_name: HashSet<Statement>,
     pub has_placeholders: bool,
     pub written_steps: WrittenSteps,
@@ -73,8 +75,9 @@ impl<'k> Section<'k> {
     }
 }
 
+/// The place of the scalar that is being expanded.
 #[derive(Clone, Copy)]
-struct Spot<'k> {
+struct Context<'k> {
     origin: Origin,
     section: Section<'k>,
 }
@@ -84,28 +87,28 @@ impl<'a> Variables<'a> {
         Self {
             lookup,
             budget: Budget::new("the variables"),
-            faults: HashMap::new(),
-            fault_count: 0,
+            errors: HashMap::new(),
+            error_count: 0,
             built_from_name: HashSet::new(),
             has_placeholders: false,
             written_steps: WrittenSteps::new(),
         }
     }
 
-    /// Gives `None` past the limits.
+    /// Expands the variables of a layer in place. Returns `None` if that is over a limit.
     pub fn expand(&mut self, layer: &mut Value, findings: &mut Findings) -> Option<()> {
-        self.node(layer, Section::TopLevel, findings);
-        if self.fault_count > KEPT_FAULTS {
-            let mut faults: Vec<Finding> =
-                self.faults.drain().flat_map(|(_, faults)| faults).collect();
-            faults.sort_by_key(|fault| (fault.origin.layer(), fault.origin.shown().start));
-            findings.extend(faults);
+        self.expand_value(layer, Section::TopLevel, findings);
+        if self.error_count > DEFERRED_ERRORS {
+            let mut errors: Vec<Finding> =
+                self.errors.drain().flat_map(|(_, errors)| errors).collect();
+            errors.sort_by_key(|error| (error.origin.layer(), error.origin.shown().start));
+            findings.extend(errors);
         }
         (!self.is_past_limits()).then_some(())
     }
 
     fn is_past_limits(&self) -> bool {
-        self.budget.is_exhausted() || self.fault_count > KEPT_FAULTS
+        self.budget.is_exhausted() || self.error_count > DEFERRED_ERRORS
     }
 
     /// Whether the expansion of a value read `KIND_CLUSTER_NAME`.
@@ -113,12 +116,12 @@ impl<'a> Variables<'a> {
         self.built_from_name.contains(&value.origin.statement())
     }
 
-    /// Reports the errors of the scalars that are still in force, and takes them out.
-    pub fn report(&self, node: &mut Value, findings: &mut Findings) {
-        if self.faults.is_empty() {
+    /// Reports the errors of the scalars that no later layer replaced, and removes those scalars.
+    pub fn report(&self, value: &mut Value, findings: &mut Findings) {
+        if self.errors.is_empty() {
             return;
         }
-        match &mut node.value {
+        match &mut value.value {
             ValueKind::Map(map) => map.retain(|key, value| {
                 self.report(value, findings);
                 !self.report_scalar(key.origin, findings)
@@ -130,29 +133,29 @@ impl<'a> Variables<'a> {
                 items.retain(|item| !item.is_null());
             }
             ValueKind::Reset(inner) => self.report(inner, findings),
-            _ if self.report_scalar(node.origin, findings) => {
-                *node = Value::new(ValueKind::Null, node.origin.blank())
+            _ if self.report_scalar(value.origin, findings) => {
+                *value = Value::new(ValueKind::Null, value.origin.blank())
             }
             _ => {}
         }
     }
 
     fn report_scalar(&self, origin: Origin, findings: &mut Findings) -> bool {
-        let faults = self.faults.get(&origin.statement());
-        findings.extend(faults.into_iter().flatten().cloned());
-        faults.is_some()
+        let errors = self.errors.get(&origin.statement());
+        findings.extend(errors.into_iter().flatten().cloned());
+        errors.is_some()
     }
 
-    fn node(&mut self, node: &mut Value, section: Section<'_>, findings: &mut Findings) {
-        let site = Spot {
-            origin: node.origin,
+    fn expand_value(&mut self, value: &mut Value, section: Section<'_>, findings: &mut Findings) {
+        let context = Context {
+            origin: value.origin,
             section,
         };
-        match &mut node.value {
+        match &mut value.value {
             ValueKind::Plain(text) | ValueKind::Text(text) if text.contains("${") => {
-                match self.scalar(text, site, findings) {
+                match self.expand_scalar(text, context, findings) {
                     Some(expanded) if expanded.is_empty() => {
-                        *node = Value::new(ValueKind::Null, node.origin.blank())
+                        *value = Value::new(ValueKind::Null, value.origin.blank())
                     }
                     Some(expanded) => *text = expanded,
                     None => {}
@@ -164,36 +167,36 @@ impl<'a> Variables<'a> {
                         self.written_steps
                             .insert(item.origin.statement(), item.clone());
                     }
-                    self.node(item, section, findings);
+                    self.expand_value(item, section, findings);
                 }
                 let had_blanks = items.iter().any(|item| item.origin.is_blank());
                 items.retain(|item| !item.is_null());
                 if had_blanks && items.is_empty() {
-                    *node = Value::new(ValueKind::Null, node.origin.blank());
+                    *value = Value::new(ValueKind::Null, value.origin.blank());
                 }
             }
             ValueKind::Map(map) => {
                 if map.keys().any(|key| key.contains("${")) {
-                    **map = self.keys(std::mem::take(map), findings);
+                    **map = self.expand_keys(std::mem::take(map), findings);
                 }
                 for (key, value) in map.iter_mut() {
-                    self.node(value, section.under(key), findings);
+                    self.expand_value(value, section.under(key), findings);
                 }
             }
-            ValueKind::Reset(inner) => self.node(inner, section, findings),
+            ValueKind::Reset(inner) => self.expand_value(inner, section, findings),
             _ => {}
         }
     }
 
-    fn keys(&mut self, map: Map, findings: &mut Findings) -> Map {
+    fn expand_keys(&mut self, map: Map, findings: &mut Findings) -> Map {
         let mut expanded = Map::default();
         for (key, value) in map {
-            let site = Spot {
+            let context = Context {
                 origin: key.origin,
                 section: Section::Elsewhere,
             };
             let text = self
-                .scalar(&key, site, findings)
+                .expand_scalar(&key, context, findings)
                 .unwrap_or_else(|| key.value.clone());
             if let Some((first, _)) = expanded.get_key_value(text.as_str()) {
                 let repeated = Finding::error(
@@ -213,7 +216,12 @@ impl<'a> Variables<'a> {
         expanded
     }
 
-    fn scalar(&mut self, text: &str, site: Spot<'_>, findings: &mut Findings) -> Option<String> {
+    fn expand_scalar(
+        &mut self,
+        text: &str,
+        context: Context<'_>,
+        findings: &mut Findings,
+    ) -> Option<String> {
         if self.is_past_limits() {
             return None;
         }
@@ -223,48 +231,53 @@ impl<'a> Variables<'a> {
             .strip_prefix("${")
             .and_then(split_reference)
             .is_some_and(|(reference, rest)| rest.is_empty() && !reference.contains("${"));
-        let site = if is_alone && site.section == Section::RawPatch {
-            Spot {
+        let context = if is_alone && context.section == Section::RawPatch {
+            Context {
                 section: Section::Elsewhere,
-                ..site
+                ..context
             }
         } else {
-            site
+            context
         };
         let mut out = String::new();
-        match self.text(text, site, 0, &mut out) {
+        match self.expand_text(text, context, 0, &mut out) {
             Ok(true) => return Some(out),
             Ok(false) => {}
             Err(finding) if self.budget.is_exhausted() => findings.push(*finding),
-            Err(finding) => drop(self.refuse(*finding)),
+            Err(finding) => self.defer(*finding),
         }
         None
     }
 
     /// Appends the expansion of `text`, and says whether every variable had a usable value.
-    fn text(
+    fn expand_text(
         &mut self,
         mut text: &str,
-        site: Spot<'_>,
+        context: Context<'_>,
         depth: usize,
         out: &mut String,
     ) -> Result<bool, Box<Finding>> {
         let mut complete = true;
-        while let Some((before, after)) = text.split_once("${").filter(|_| !self.is_past_limits()) {
+        while !self.is_past_limits()
+            && let Some((before, after)) = text.split_once("${")
+        {
             if let Some(before) = before.strip_suffix('$') {
                 out.extend([before, "${"]);
                 text = after;
                 continue;
             }
             out.push_str(before);
-            let (reference, rest) = split_reference(after)
-                .filter(|_| depth < limits::DEPTH)
-                .ok_or_else(|| malformed(after, site.origin))?;
-            if let Some(mark) = placeholders::mark(reference) {
+            if depth >= limits::DEPTH {
+                return Err(malformed(after, context.origin));
+            }
+            let Some((reference, rest)) = split_reference(after) else {
+                return Err(malformed(after, context.origin));
+            };
+            if let Some(marker) = placeholders::marker(reference) {
                 self.has_placeholders = true;
-                out.push(mark);
+                out.push(marker);
             } else {
-                complete &= self.reference(reference, after, site, depth, out)?;
+                complete &= self.expand_reference(reference, after, context, depth, out)?;
             }
             text = rest;
         }
@@ -272,93 +285,100 @@ impl<'a> Variables<'a> {
         Ok(complete)
     }
 
-    /// One of the shell's forms. `rest` is the text from it on, for messages.
-    fn reference(
+    /// Appends the expansion of one reference such as `NAME:-default`, and returns whether it had a
+    /// usable value. `rest` is the text from the reference on, for messages.
+    fn expand_reference(
         &mut self,
         reference: &str,
         rest: &str,
-        site: Spot<'_>,
+        context: Context<'_>,
         depth: usize,
         out: &mut String,
     ) -> Result<bool, Box<Finding>> {
         let (name, form) = reference.split_at(reference.find(':').unwrap_or(reference.len()));
         let (operator, word) = form.split_at_checked(2).unwrap_or((form, ""));
         if !is_name(name) || !["", ":-", ":+", ":?"].contains(&operator) {
-            return Err(malformed(rest, site.origin));
+            return Err(malformed(rest, context.origin));
         }
-        if let Section::Step(field) = site.section
-            && let Some(mark) = placeholders::step_variable(name, field)
+        if let Section::Step(field) = context.section
+            && let Some(marker) = placeholders::step_variable(name, field)
         {
             if operator == ":+" {
-                return self.text(word, site, depth + 1, out);
+                return self.expand_text(word, context, depth + 1, out);
             }
             self.has_placeholders = true;
-            out.push(mark);
+            out.push(marker);
             return Ok(true);
         }
         if name == NAME_VARIABLE {
-            self.built_from_name.insert(site.origin.statement());
+            self.built_from_name.insert(context.origin.statement());
         }
-        match (
-            operator,
-            (self.lookup)(name).filter(|value| operator.is_empty() || !value.is_empty()),
-        ) {
-            (":+", Some(_)) | (":-", None) => self.text(word, site, depth + 1, out),
+        // As in a shell, the forms with a colon treat an empty variable as unset.
+        let value = (self.lookup)(name).filter(|value| operator.is_empty() || !value.is_empty());
+        match (operator, value) {
+            (":+", Some(_)) | (":-", None) => self.expand_text(word, context, depth + 1, out),
             (":+", None) => Ok(true),
-            (_, Some(value)) => self.value(name, &value, site, out),
-            (":?", None) => Ok(self.refuse(required(name, word, site.origin))),
-            (_, None) => Ok(self.refuse(unset(name, site.origin))),
+            (_, Some(value)) => self.push_value(name, &value, context, out),
+            (":?", None) => {
+                self.defer(required(name, word, context.origin));
+                Ok(false)
+            }
+            (_, None) => {
+                self.defer(unset(name, context.origin));
+                Ok(false)
+            }
         }
     }
 
-    fn value(
+    fn push_value(
         &mut self,
         name: &str,
         value: &str,
-        site: Spot<'_>,
+        context: Context<'_>,
         out: &mut String,
     ) -> Result<bool, Box<Finding>> {
-        self.budget.spend(Size::text(value), site.origin)?;
-        if site.section == Section::RawPatch
+        self.budget.spend(Size::text(value), context.origin)?;
+        if context.section == Section::RawPatch
             && value.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'])
         {
             let message = format!(
                 "the value of {name} has a line break, which would change the structure of this raw patch"
             );
-            let finding = Finding::error(Code::InvalidVariable, site.origin, message)
+            let finding = Finding::error(Code::InvalidVariable, context.origin, message)
                 .focus(&format!("${{{name}"));
-            return Ok(self.refuse(finding.help(
-                "use the variable in a field, such as `apiServer.args`, where any text is safe",
-            )));
+            let help =
+                "use the variable in a field, such as `apiServer.args`, where any text is safe";
+            self.defer(finding.help(help));
+            return Ok(false);
         }
         out.push_str(value);
         Ok(true)
     }
 
-    fn refuse(&mut self, finding: Finding) -> bool {
-        self.fault_count += 1;
-        if self.fault_count <= KEPT_FAULTS {
-            self.faults
+    /// Keeps an error until it is known whether a later layer replaces its scalar.
+    fn defer(&mut self, finding: Finding) {
+        self.error_count += 1;
+        if self.error_count <= DEFERRED_ERRORS {
+            self.errors
                 .entry(finding.origin.statement())
                 .or_default()
                 .push(finding);
         }
-        false
     }
 }
 
-/// What stands before and after the brace that closes a reference.
+/// Splits `text` at the brace that closes a reference.
 fn split_reference(text: &str) -> Option<(&str, &str)> {
     let mut open = 1;
-    let end = text.bytes().enumerate().position(|(at, byte)| {
+    for (at, byte) in text.bytes().enumerate() {
         match byte {
             b'{' if text[..at].ends_with('$') && !text[..at].ends_with("$$") => open += 1,
+            b'}' if open == 1 => return Some((&text[..at], &text[at + 1..])),
             b'}' => open -= 1,
             _ => {}
         }
-        open == 0
-    })?;
-    Some((&text[..end], &text[end + 1..]))
+    }
+    None
 }
 
 fn is_name(name: &str) -> bool {
@@ -369,9 +389,13 @@ fn is_name(name: &str) -> bool {
 }
 
 fn unset(name: &str, origin: Origin) -> Finding {
-    Finding::error(Code::UnsetVariable, origin, format!("the variable {name} is not set"))
+    let message = format!("the variable {name} is not set");
+    let help = format!(
+        "pass `--var {name}=VALUE`, set it in the environment, or write a default: `${{{name}:-VALUE}}`"
+    );
+    Finding::error(Code::UnsetVariable, origin, message)
         .focus(&format!("${{{name}}}"))
-        .help(format!("pass `--var {name}=VALUE`, set it in the environment, or write a default: `${{{name}:-VALUE}}`"))
+        .help(help)
 }
 
 fn required(name: &str, message: &str, origin: Origin) -> Finding {
