@@ -1,4 +1,5 @@
-//! The programs of the control plane, and the registries that nodes pull from.
+//! Resolves the settings of the control plane's components, and of the registries that nodes pull
+//! from.
 
 use super::Paths;
 use super::flags::{FlagValues, flag_values, flags_of};
@@ -13,7 +14,7 @@ pub(crate) struct ComponentLayout {
     pub args: FlagValues,
     /// Flags, each with the absolute path of a file of the host.
     pub files: FlagValues,
-    /// From the host into the component's pod.
+    /// Mounts from the host into the component's pod.
     pub mounts: Vec<Traced<Mount>>,
 }
 
@@ -35,7 +36,7 @@ pub(super) fn all(
         &topology.controller_manager,
         &topology.scheduler,
     );
-    let stated = [
+    let settings = [
         (Component::ApiServer, &api.args, &api.files, &api.mounts[..]),
         (
             Component::ControllerManager,
@@ -51,7 +52,7 @@ pub(super) fn all(
         ),
         (Component::Etcd, &topology.etcd.args, &Args::default(), &[]),
     ];
-    stated.map(|(component, args, files, mounts)| {
+    settings.map(|(component, args, files, mounts)| {
         let args = flags_of(component, args);
         let files = resolve_files(flag_values(files), &args, paths, findings);
         ComponentLayout {
@@ -71,12 +72,12 @@ fn resolve_files(
 ) -> FlagValues {
     let mut found = FlagValues::new();
     for (flag, file) in files.into_iter().filter(|(_, file)| !file.is_empty()) {
-        if let Some((twin, value)) = args.get_key_value(&flag)
+        if let Some((in_args, value)) = args.get_key_value(&flag)
             && !value.origin.is_blank()
         {
             let message = format!("{} is in both `files` and `args`", quoted(&flag));
             let finding = Finding::error(Code::DuplicateKey, flag.origin, message)
-                .related(twin.origin, "also set here");
+                .related(in_args.origin, "also set here");
             findings.push(finding.help("remove it from `args`: `files` gives the flag"));
         }
         if let Some(path) = paths.existing(&file, findings) {
@@ -110,14 +111,15 @@ pub(super) fn registries(
     registries.collect()
 }
 
-/// `localhost` is another machine in a node, so the registry's container stands in for it as a mirror.
+/// Adds the local registry's container as a mirror of `localhost:PORT`, since `localhost` in a node
+/// is the node itself.
 pub(super) fn add_local(local: &Traced<LocalRegistry>, registries: &mut Vec<RegistryLayout>) {
     let (host, url) = (
         Traced::new(local.host(), local.origin),
         format!("http://{}", local.host_from_cluster()),
     );
     match registries.iter_mut().find(|registry| registry.host == host) {
-        Some(stated) => stated.mirrors.insert(0, url),
+        Some(registry) => registry.mirrors.insert(0, url),
         None => registries.push(RegistryLayout {
             host,
             mirrors: vec![url],

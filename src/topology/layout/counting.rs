@@ -1,4 +1,4 @@
-//! Each pool's role and size, which are checked before any node is made.
+//! Works out the role and size of each pool, and checks them before any node is made.
 
 use indexmap::IndexMap;
 
@@ -9,7 +9,7 @@ use crate::topology::{PoolFields, PoolName};
 
 pub(super) fn role(name: &PoolName, pool: &PoolFields) -> Role {
     match pool.role {
-        Some(stated) => *stated,
+        Some(role) => *role,
         None if name.0 == Role::ControlPlane.as_str() => Role::ControlPlane,
         None => Role::Worker,
     }
@@ -20,6 +20,7 @@ pub(super) fn count(pool: &PoolFields) -> usize {
         .map_or(1, |count| usize::try_from(*count).unwrap_or(usize::MAX))
 }
 
+/// Refuses pools that are over a limit, or that leave the cluster without a real control plane.
 pub(super) fn check(pools: &IndexMap<Traced<PoolName>, PoolFields>) -> Result<(), Box<Finding>> {
     let (mut nodes, mut simulated, mut ports) = (0_usize, 0_usize, 0_usize);
     for (name, pool) in pools {
@@ -28,13 +29,12 @@ pub(super) fn check(pools: &IndexMap<Traced<PoolName>, PoolFields>) -> Result<()
             if simulated > limits::SIMULATED_NODES {
                 return Err(past_limit::too_many_simulated_nodes(count_origin(name, pool)).into());
             }
-            if let Some(stated) = pool
-                .simulated
-                .filter(|_| role(name, pool) == Role::ControlPlane)
+            if let Some(field) = pool.simulated
+                && role(name, pool) == Role::ControlPlane
             {
                 let finding = Finding::error(
                     Code::NeedsAContainer,
-                    stated.origin,
+                    field.origin,
                     "a control plane cannot be simulated",
                 );
                 return Err(finding
@@ -69,8 +69,10 @@ fn check_control_plane(pools: &IndexMap<Traced<PoolName>, PoolFields>) -> Result
                 return Ok(());
             }
             cause = count_origin(name, pool);
-        } else if let Some(stated) = pool.role.filter(|_| name.0 == Role::ControlPlane.as_str()) {
-            cause = stated.origin;
+        } else if let Some(field) = pool.role
+            && name.0 == Role::ControlPlane.as_str()
+        {
+            cause = field.origin;
         }
     }
     let finding = Finding::error(

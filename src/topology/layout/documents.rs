@@ -1,6 +1,6 @@
-//! `kubelet.config` and `kubeProxy`, each scalar in its field's type.
+//! Reads `kubelet.config` and `kubeProxy`, and converts each scalar to its field's type.
 
-use crate::base::diagnostic::{Code, Finding, Findings};
+use crate::base::diagnostic::{Code, Finding, Findings, Origin};
 use crate::base::k8s::fields::Type;
 use crate::base::k8s::{Document, fields};
 use crate::base::yaml::{Value, ValueKind, parse_bool};
@@ -11,7 +11,7 @@ pub(super) fn kubelet(fields: Option<&Value>, findings: &mut Findings) -> Option
         let finding = Finding::error(
             Code::ManagedArgument,
             origin,
-            "`registerWithTaints` is for kind-config to set",
+            "`registerWithTaints` is set by kind-config",
         );
         findings.push(finding.help("use `taints:`"));
     }
@@ -20,7 +20,7 @@ pub(super) fn kubelet(fields: Option<&Value>, findings: &mut Findings) -> Option
 
 pub(super) fn kube_proxy(topology: &TopologyFile, findings: &mut Findings) -> Option<Value> {
     let fields = typed_document(topology.kube_proxy.as_ref()?, Document::KubeProxy, findings)?;
-    if let (Some(stated), Some(mode)) = (
+    if let (Some(other), Some(mode)) = (
         topology.networking.kube_proxy_mode,
         fields.key_origin("mode"),
     ) {
@@ -31,14 +31,14 @@ pub(super) fn kube_proxy(topology: &TopologyFile, findings: &mut Findings) -> Op
         );
         findings.push(
             finding
-                .related(stated.origin, "also set here")
+                .related(other.origin, "also set here")
                 .help("remove it"),
         );
     }
     Some(fields)
 }
 
-/// The fields with each scalar in its field's type, or `None` if there are none.
+/// Returns the fields with each scalar in its field's type, or `None` if there are no fields.
 fn typed_document(fields: &Value, document: Document, findings: &mut Findings) -> Option<Value> {
     if fields.as_map().is_none() {
         let message = format!(
@@ -59,51 +59,46 @@ fn typed_document(fields: &Value, document: Document, findings: &mut Findings) -
     (!typed.is_empty_map()).then_some(typed)
 }
 
-/// A scalar that does not fit its type stays as it is, for the rule on fields to report.
-fn typed(node: &Value, of_type: Option<&Type>) -> Value {
-    let origin = node.origin;
-    let text = match &node.value {
+/// Converts the scalars in `value` to their types. One that does not fit stays text, for the rule on
+/// fields to report.
+fn typed(value: &Value, of_type: Option<&Type>) -> Value {
+    let origin = value.origin;
+    match &value.value {
         ValueKind::Map(map) => {
-            let stated = map.iter().filter(|(_, value)| !value.is_null());
-            return Value::from_entries(
-                stated.map(|(key, value)| {
-                    (
-                        key.clone(),
-                        typed(value, of_type.and_then(|parent| parent.child(key))),
-                    )
-                }),
-                origin,
-            );
+            let mut entries = Vec::new();
+            for (key, field) in map.iter().filter(|(_, field)| !field.is_null()) {
+                let field_type = of_type.and_then(|parent| parent.child(key));
+                entries.push((key.clone(), typed(field, field_type)));
+            }
+            Value::from_entries(entries, origin)
         }
         ValueKind::List(items) => {
-            return Value::list(
-                items
-                    .iter()
-                    .map(|item| typed(item, of_type.and_then(Type::item))),
-                origin,
-            );
+            let item_type = of_type.and_then(Type::item);
+            Value::list(items.iter().map(|item| typed(item, item_type)), origin)
         }
-        ValueKind::Plain(text) | ValueKind::Text(text) => text,
-        ValueKind::Null | ValueKind::Reset(_) => return node.clone(),
-    };
+        ValueKind::Plain(text) if of_type.is_none() && is_json_literal(text) => value.clone(),
+        ValueKind::Plain(text) | ValueKind::Text(text) => of_type
+            .and_then(|of_type| typed_scalar(text, of_type, origin))
+            .unwrap_or_else(|| Value::text(text, origin)),
+        ValueKind::Null | ValueKind::Reset(_) => value.clone(),
+    }
+}
+
+fn is_json_literal(text: &str) -> bool {
+    text.parse::<bool>().is_ok() || text.parse::<serde_json::Number>().is_ok()
+}
+
+fn typed_scalar(text: &str, of_type: &Type, origin: Origin) -> Option<Value> {
     let canonical = match of_type {
-        Some(keywords @ Type::Keyword(_)) => {
-            return Value::text(keywords.keyword(text).unwrap_or(text), origin);
-        }
-        Some(Type::Boolean) => parse_bool(text).map(|value| value.to_string()),
-        Some(Type::Integer) => text.parse::<i64>().ok().map(|value| value.to_string()),
-        Some(Type::Number) => text
+        Type::Keyword(_) => return Some(Value::text(of_type.keyword(text)?, origin)),
+        Type::Boolean => parse_bool(text)?.to_string(),
+        Type::Integer => text.parse::<i64>().ok()?.to_string(),
+        Type::Number => text
             .parse::<f64>()
             .ok()
-            .filter(|value| value.is_finite())
-            .map(|value| value.to_string()),
-        None if matches!(node.value, ValueKind::Plain(_)) => Some(text.clone()).filter(|text| {
-            text.parse::<bool>().is_ok() || text.parse::<serde_json::Number>().is_ok()
-        }),
-        _ => None,
+            .filter(|number| number.is_finite())?
+            .to_string(),
+        _ => return None,
     };
-    canonical.map_or_else(
-        || Value::text(text, origin),
-        |canonical| Value::plain(canonical, origin),
-    )
+    Some(Value::plain(canonical, origin))
 }

@@ -1,4 +1,4 @@
-//! A pool's labels: its own, and those that its other fields decide.
+//! Works out a pool's labels, from `labels` and from the other fields that set some.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -8,11 +8,11 @@ use crate::topology::{PoolFields, PoolLabel};
 
 const DEFAULT_POOL_LABEL: &str = "kind-config/pool";
 
-/// Each value has the origin of its key.
+/// The values of labels, by their keys. Each value has its key's origin.
 pub(crate) type LabelValues = BTreeMap<String, Traced<String>>;
 
-pub(super) fn pool_label(stated: Option<&Traced<PoolLabel>>) -> Option<Traced<String>> {
-    match stated.map(|stated| (&stated.value, stated.origin)) {
+pub(super) fn pool_label(field: Option<&Traced<PoolLabel>>) -> Option<Traced<String>> {
+    match field.map(|field| (&field.value, field.origin)) {
         Some((PoolLabel::Off, _)) => None,
         Some((PoolLabel::Key(key), origin)) => Some(Traced::new(key.as_str().into(), origin)),
         Some((PoolLabel::Default, _)) | None => {
@@ -21,7 +21,7 @@ pub(super) fn pool_label(stated: Option<&Traced<PoolLabel>>) -> Option<Traced<St
     }
 }
 
-/// What all of a pool's nodes have.
+/// Returns the labels that all of a pool's nodes have.
 pub(super) fn shared(
     name: &Traced<String>,
     pool: &PoolFields,
@@ -38,11 +38,11 @@ pub(super) fn shared(
     if let Some(key) = pool_label {
         let origin = key.origin.or(name.origin);
         let earlier = labels.insert(key.value.clone(), Traced::new(name.value.clone(), origin));
-        findings.extend(
-            earlier
-                .filter(|earlier| earlier != name)
-                .map(|earlier| clash(key, &earlier, origin, "`poolLabel`")),
-        );
+        if let Some(earlier) = earlier
+            && earlier != *name
+        {
+            findings.push(clash(key, &earlier, origin, "`poolLabel`"));
+        }
     }
     if let Some(excluded) = pool.exclude_from_load_balancers {
         let key = control_plane::EXCLUDE_FROM_LOAD_BALANCERS;
@@ -78,7 +78,8 @@ fn clash(key: &str, earlier: &Traced<String>, other: Origin, field: &str) -> Fin
 pub(super) struct Spread<'a>(Vec<(Traced<&'a str>, &'a [Traced<LabelValue>])>);
 
 impl<'a> Spread<'a> {
-    /// Takes its keys from `shared`, where only one from `allNodes` may be.
+    /// Reads `zones` and `spread`, and removes their keys from `shared`. Such a key is an error
+    /// there, unless it comes from `allNodes`.
     pub fn new(pool: &'a PoolFields, shared: &mut LabelValues, findings: &mut Findings) -> Self {
         let zones = pool
             .zones
@@ -104,12 +105,12 @@ impl<'a> Spread<'a> {
         Self(lists)
     }
 
-    /// The first key with values that none of `count` nodes gets.
+    /// Warns of the first key that has values which none of `count` nodes gets.
     pub fn unused(&self, count: usize) -> Option<Finding> {
-        let combinations = self
-            .0
-            .iter()
-            .fold(1_usize, |all, (_, values)| all.saturating_mul(values.len()));
+        let mut combinations = 1_usize;
+        for (_, values) in &self.0 {
+            combinations = combinations.saturating_mul(values.len());
+        }
         if combinations <= count {
             return None;
         }
@@ -117,27 +118,31 @@ impl<'a> Spread<'a> {
             .flat_map(|index| self.labels(index, count))
             .map(|(key, value)| (key, value.value))
             .collect();
-        self.0.iter().find_map(|(key, values)| {
+        for (key, values) in &self.0 {
             let unused: Vec<String> = values
                 .iter()
                 .filter(|value| !given.contains(&(key.value.into(), value.as_str().into())))
                 .map(|value| quoted(value.as_str()))
                 .collect();
+            if unused.is_empty() {
+                continue;
+            }
             let message = format!(
                 "with {}, none has {} for {}",
                 counted(count, "node"),
-                listed(unused.clone()),
+                listed(unused),
                 quoted(key)
             );
             let help =
                 format!("use {combinations} nodes, one for each combination, or list fewer values");
-            (!unused.is_empty())
-                .then(|| Finding::warning(Code::UnusedSpread, key.origin, message).help(help))
-        })
+            return Some(Finding::warning(Code::UnusedSpread, key.origin, message).help(help));
+        }
+        None
     }
 
-    /// The labels of node `index` of `count`: combination ⌊index·C/count⌋, the first key turning
-    /// slowest. Long division gives its digits, so that C, which may be vast, is never worked out.
+    /// Returns the labels of node `index` of `count`. Of the C combinations of values it gets
+    /// number ⌊index·C/count⌋, where the first key changes slowest. Long division gives the digits
+    /// of that number without working out C, which may overflow.
     pub fn labels(&self, index: usize, count: usize) -> Vec<(String, Traced<String>)> {
         let (mut labels, mut remainder) = (Vec::new(), index);
         for (key, values) in &self.0 {

@@ -1,4 +1,4 @@
-//! A cluster as its topology means it: pools and their nodes, with every path resolved. It knows nothing of kind.
+//! Resolves a topology into pools and nodes with absolute paths. Nothing here depends on kind.
 
 mod components;
 mod counting;
@@ -31,6 +31,7 @@ use crate::base::diagnostic::{Findings, Traced};
 use crate::base::yaml::{Value, parse_bool};
 use crate::topology::{TopologyFile, TypedVersion};
 
+/// A cluster as its topology describes it.
 pub(crate) struct Layout {
     pub name: Option<Traced<String>>,
     pub kubernetes_version: Option<Traced<TypedVersion>>,
@@ -47,7 +48,7 @@ pub(crate) struct Layout {
     pub etcd_data_dir: Option<Traced<String>>,
     /// Fields of `KubeProxyConfiguration`.
     pub kube_proxy: Option<Value>,
-    /// The fields of `KubeletConfiguration` that `allNodes` states.
+    /// The fields of `KubeletConfiguration` that `allNodes` sets.
     pub kubelet: Option<Value>,
     pub registries: Vec<RegistryLayout>,
     pub provisioning: provisioning::Provisioning,
@@ -56,13 +57,13 @@ pub(crate) struct Layout {
     pub containerd_patches: RawPatches<String>,
     /// The key of the label that names each node's pool.
     pub pool_label: Option<String>,
-    /// The real ones that have nodes. One is of control planes.
+    /// The pools that have real nodes. At least one has control planes.
     pub pools: Vec<NodePool>,
     pub simulation: Option<Simulation>,
 }
 
 impl Layout {
-    /// Gives `None` past the limits, or with no control plane.
+    /// Resolves a topology. Returns `None` if it is over a limit or has no control plane.
     pub fn new(
         mut topology: TopologyFile,
         paths: &Paths<'_>,
@@ -93,7 +94,7 @@ impl Layout {
         let apis = topology
             .runtime_config
             .into_iter()
-            .filter_map(|(api, value)| Some((api, switch(value?))));
+            .filter_map(|(api, value)| Some((api, canonical_boolean(value?))));
         Some(Self {
             name: topology.name,
             kubernetes_version: topology.kubernetes_version,
@@ -134,13 +135,13 @@ impl Layout {
             .map_or(&[], |simulation| &simulation.pools)
     }
 
-    /// Real ones.
+    /// Counts the real nodes.
     pub fn node_count(&self) -> usize {
         self.pools.iter().map(|pool| pool.nodes.len()).sum()
     }
 }
 
-/// The API server takes `true` and `false`, and not YAML's other words for them.
-fn switch(value: String) -> String {
+/// Rewrites YAML's other words for a boolean as `true` or `false`, which the API server needs.
+fn canonical_boolean(value: String) -> String {
     parse_bool(&value).map_or(value, |on| on.to_string())
 }

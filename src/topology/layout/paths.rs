@@ -1,4 +1,4 @@
-//! From paths as a topology has them to absolute ones.
+//! Turns a topology's paths into absolute ones.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -9,15 +9,16 @@ use crate::base::diagnostic::{Code, Finding, Findings, Origin, Source, Traced, q
 use crate::base::host::Host;
 use crate::topology::MountRule;
 
+/// What paths are resolved against: the source files and the host.
 pub(crate) struct Paths<'a> {
     pub sources: &'a [Source],
     pub host: &'a dyn Host,
-    /// Where side files go, if not in the user's state folder.
+    /// Where generated files go, if not in the user's state folder.
     pub files_dir: Option<&'a Path>,
 }
 
 impl Paths<'_> {
-    /// Each mount once, with an absolute path on the host.
+    /// Returns each mount once, with an absolute path on the host.
     pub(super) fn mounts(
         &self,
         rules: &[Traced<MountRule>],
@@ -44,7 +45,8 @@ impl Paths<'_> {
         mounts.into_iter().collect()
     }
 
-    /// A file without which the cluster cannot start as the topology says.
+    /// Resolves the path of a file that the cluster needs to start, and reports it if it is
+    /// missing.
     pub(super) fn existing(
         &self,
         typed: &Traced<String>,
@@ -66,38 +68,38 @@ impl Paths<'_> {
         Some(Traced::new(path, typed.origin))
     }
 
-    /// The absolute path of a folder of side files.
+    /// Returns the absolute path of the folder `name` for generated files.
     pub fn side_folder(
         &self,
         name: &str,
         origin: Origin,
         findings: &mut Findings,
     ) -> Option<String> {
-        let state = || {
-            let stated = self
-                .host
-                .variable("XDG_STATE_HOME")
-                .filter(|folder| self.is_absolute(folder))
-                .map(PathBuf::from);
-            stated.or_else(|| Some(self.host.home_folder()?.join(".local/state")))
-        };
-        let root = self
-            .files_dir
-            .map(PathBuf::from)
-            .or_else(|| Some(state()?.join("kind-config")));
+        let root = self.generated_files_root();
         let folder = root.and_then(|root| self.under_working_folder(&root.join(name)));
         if folder.is_none() {
             let finding = Finding::error(
                 Code::InvalidMount,
                 origin,
-                "this needs side files, and there is no folder for them",
+                "this needs generated files, and there is no folder for them",
             );
             findings.push(finding.help("name one with --files-dir"));
         }
         folder
     }
 
-    /// Its file and line, for a message that comes when the sources are gone.
+    fn generated_files_root(&self) -> Option<PathBuf> {
+        if let Some(folder) = self.files_dir {
+            return Some(folder.into());
+        }
+        let state = match self.host.variable("XDG_STATE_HOME") {
+            Some(folder) if self.is_absolute(&folder) => PathBuf::from(folder),
+            _ => self.host.home_folder()?.join(".local/state"),
+        };
+        Some(state.join("kind-config"))
+    }
+
+    /// Returns `FILE:LINE`, for a message that is written after the sources are gone.
     pub(super) fn place(&self, origin: Origin) -> String {
         self.sources
             .get(origin.layer())
@@ -105,19 +107,21 @@ impl Paths<'_> {
             .unwrap_or_default()
     }
 
+    /// Resolves a path against the folder of the file that has it, or `~` against the home folder.
     pub(super) fn absolute(
         &self,
         typed: &str,
         origin: Origin,
         findings: &mut Findings,
     ) -> Option<String> {
+        if self.is_absolute(typed) || host_path::after_drive(typed).is_some() {
+            return Some(typed.into());
+        }
         let is_separator =
             |character: char| character == '/' || (character == '\\' && self.host.is_windows());
-        let (path, fault) = match typed.strip_prefix('~') {
+        let (path, reason) = match typed.strip_prefix('~') {
             _ if typed.is_empty() => (None, "it is empty"),
-            _ if self.is_absolute(typed) || host_path::after_drive(typed).is_some() => {
-                return Some(typed.into());
-            }
+
             Some(rest) if rest.is_empty() || rest.starts_with(is_separator) => (
                 self.host
                     .home_folder()
@@ -141,7 +145,7 @@ impl Paths<'_> {
         };
         let path = path.and_then(|path| self.under_working_folder(&path));
         if path.is_none() {
-            let message = format!("cannot resolve the path {}: {fault}", quoted(typed));
+            let message = format!("cannot resolve the path {}: {reason}", quoted(typed));
             findings.push(
                 Finding::error(Code::InvalidMount, origin, message).help("write an absolute path"),
             );
@@ -149,7 +153,8 @@ impl Paths<'_> {
         path
     }
 
-    /// On Windows, kind hands a mount such as `/var/run/docker.sock` as it is to the engine's Linux machine.
+    /// Whether `path` is on the engine's Linux machine. On Windows, kind passes a mount such as
+    /// `/var/run/docker.sock` on unchanged.
     pub fn is_the_engines(&self, path: &str) -> bool {
         self.host.is_windows() && path.starts_with('/')
     }
@@ -177,7 +182,7 @@ impl Paths<'_> {
     }
 }
 
-/// An absolute path without `.` and `..`, worked out from its text as kind does.
+/// Removes `.` and `..` from an absolute path by its text alone, as kind does.
 pub(crate) fn normalized(path: &Path) -> PathBuf {
     let mut clean = PathBuf::new();
     for component in path.components() {
@@ -190,8 +195,8 @@ pub(crate) fn normalized(path: &Path) -> PathBuf {
     clean
 }
 
-/// An absolute path without `.` and `..`, which leads where the system would take it: `..` leaves the
-/// folder that a link leads to. Other links stay.
+/// Removes `.` and `..` from an absolute path as the system would: `..` after a symbolic link
+/// leaves the link's target. Other links stay.
 pub(crate) fn resolved(path: &Path, host: &dyn Host) -> PathBuf {
     let mut clean = PathBuf::new();
     for component in path.components() {

@@ -1,4 +1,4 @@
-//! Pools, and what differs among the nodes of each.
+//! Resolves the fields of each pool into a [`NodePool`].
 
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
@@ -7,7 +7,11 @@ use indexmap::IndexMap;
 
 use super::flags::{FlagValues, flags_of};
 use super::labels::Spread;
-use super::{NodePool, Paths, PoolNode, RawPatches, counting, documents, labels};
+use super::provisioning::needs_apply;
+use super::{
+    LabelValues, NodePool, Paths, PoolNode, RawPatches, counting, documents, labels, resources,
+    simulated, sysctls,
+};
 use crate::base::common::{PortMapping, Role, numbered};
 use crate::base::diagnostic::{Code, Finding, Findings, Statement, Traced, quoted};
 use crate::base::k8s::control_plane::EXCLUDE_FROM_LOAD_BALANCERS;
@@ -18,82 +22,104 @@ use crate::topology::{PoolFields, PoolName};
 /// pool, and one with an anchor through those that alias it.
 type PortTurns = HashMap<Statement, usize>;
 
+/// Resolves the pools that have nodes. Returns `None` if they are over a limit or have no control
+/// plane.
 pub(super) fn all(
-    stated: IndexMap<Traced<PoolName>, PoolFields>,
+    pools: IndexMap<Traced<PoolName>, PoolFields>,
     pool_label: Option<&Traced<String>>,
     paths: &Paths<'_>,
     findings: &mut Findings,
 ) -> Option<Vec<NodePool>> {
-    findings.accept(counting::check(&stated))?;
-    let (mut pools, mut port_turns) = (Vec::new(), PortTurns::new());
-    for (name, mut whole) in stated
-        .into_iter()
-        .filter(|(_, pool)| counting::count(pool) > 0)
-    {
-        let (role, count) = (counting::role(&name, &whole), counting::count(&whole));
+    findings.accept(counting::check(&pools))?;
+    let mut resolved = Vec::new();
+    let mut port_turns = PortTurns::new();
+    for (name, whole) in pools {
+        let count = counting::count(&whole);
+        if count == 0 {
+            continue;
+        }
+        let role = counting::role(&name, &whole);
         let name = name.convert(|name| name.0);
-        let per_node = std::mem::take(&mut whole.per_node);
-        let parts: Vec<(PoolFields, Range<usize>)> = if per_node.is_empty() {
-            vec![(whole, 0..count)]
-        } else {
-            per_node
-                .into_iter()
-                .enumerate()
-                .map(|(index, fields)| (fields, index..index + 1))
-                .collect()
-        };
-        for (pool, indexes) in parts {
-            let mut labels = labels::shared(&name, &pool, pool_label, findings);
-            let spread = Spread::new(&pool, &mut labels, findings);
+        for (fields, indexes) in split_by_node(whole, count) {
+            let mut labels = labels::shared(&name, &fields, pool_label, findings);
+            let spread = Spread::new(&fields, &mut labels, findings);
             if indexes.start == 0 {
                 findings.extend(spread.unused(count));
             }
-            let nodes = nodes(&pool, indexes, &spread, &mut port_turns, findings);
-            let included = pool
-                .exclude_from_load_balancers
-                .filter(|excluded| !**excluded);
-            let mut made = NodePool {
-                name: name.clone(),
-                role,
-                is_simulated: pool.is_simulated(),
-                annotations: annotations(&pool, findings),
-                sysctls: super::sysctls::of(&pool, findings),
-                resources: super::resources::of(&pool, findings),
-                labels,
-                absent_labels: Vec::from_iter(
-                    included.map(|stated| stated.convert(|_| EXCLUDE_FROM_LOAD_BALANCERS.into())),
-                ),
-                taints: taints(&pool, findings),
-                schedulable: schedulable(&pool, role, findings),
-                mounts: paths.mounts(&pool.mounts, findings),
-                kubelet_args: kubelet_args(&pool, findings),
-                kubelet: documents::kubelet(pool.kubelet.config.as_ref(), findings),
-                image: pool.image.map(|image| image.convert(|image| image.0)),
-                patches: RawPatches {
-                    merge: pool.kubeadm_config_patches.0,
-                    json: pool.json_patches.0,
-                },
-                nodes,
-            };
-            if made.is_simulated {
-                super::simulated::complete(&mut made, pool.schedulable, findings);
-            } else {
-                findings.extend(super::simulated::label_on_real_pool(&made));
-            }
-            pools.push(made);
+            let nodes = nodes(&fields, indexes, &spread, &mut port_turns, findings);
+            resolved.push(node_pool(
+                &name, role, fields, labels, nodes, paths, findings,
+            ));
         }
     }
-    Some(pools)
+    Some(resolved)
+}
+
+/// Returns a pool's fields with the indexes of the nodes that have them. There is one entry, unless
+/// placeholders make the nodes differ.
+fn split_by_node(pool: PoolFields, count: usize) -> Vec<(PoolFields, Range<usize>)> {
+    if pool.per_node.is_empty() {
+        return vec![(pool, 0..count)];
+    }
+    let nodes = pool.per_node.into_iter().enumerate();
+    nodes
+        .map(|(index, fields)| (fields, index..index + 1))
+        .collect()
+}
+
+fn node_pool(
+    name: &Traced<String>,
+    role: Role,
+    fields: PoolFields,
+    labels: LabelValues,
+    nodes: Vec<PoolNode>,
+    paths: &Paths<'_>,
+    findings: &mut Findings,
+) -> NodePool {
+    let mut absent_labels = Vec::new();
+    if let Some(excluded) = fields.exclude_from_load_balancers
+        && !*excluded
+    {
+        absent_labels.push(Traced::new(
+            EXCLUDE_FROM_LOAD_BALANCERS.into(),
+            excluded.origin,
+        ));
+    }
+    let mut pool = NodePool {
+        name: name.clone(),
+        role,
+        is_simulated: fields.is_simulated(),
+        annotations: annotations(&fields, findings),
+        sysctls: sysctls::of(&fields, findings),
+        resources: resources::of(&fields, findings),
+        labels,
+        absent_labels,
+        taints: taints(&fields, findings),
+        schedulable: schedulable(&fields, role, findings),
+        mounts: paths.mounts(&fields.mounts, findings),
+        kubelet_args: kubelet_args(&fields, findings),
+        kubelet: documents::kubelet(fields.kubelet.config.as_ref(), findings),
+        image: fields.image.map(|image| image.convert(|image| image.0)),
+        patches: RawPatches {
+            merge: fields.kubeadm_config_patches.0,
+            json: fields.json_patches.0,
+        },
+        nodes,
+    };
+    if pool.is_simulated {
+        simulated::complete(&mut pool, fields.schedulable, findings);
+    } else {
+        findings.extend(simulated::label_on_real_pool(&pool));
+    }
+    pool
 }
 
 fn annotations(pool: &PoolFields, findings: &mut Findings) -> BTreeMap<String, String> {
-    findings.extend(
-        pool.annotations
-            .keys()
-            .next()
-            .filter(|_| !pool.is_simulated())
-            .map(|key| super::provisioning::needs_apply(key.origin, "an annotation")),
-    );
+    if !pool.is_simulated()
+        && let Some(key) = pool.annotations.keys().next()
+    {
+        findings.push(needs_apply(key.origin, "an annotation"));
+    }
     pool.annotations
         .iter()
         .map(|(key, value)| (key.as_str().into(), value.clone().unwrap_or_default()))
@@ -108,15 +134,16 @@ fn nodes(
     findings: &mut Findings,
 ) -> Vec<PoolNode> {
     let count = counting::count(pool);
-    let node = |index: usize| PoolNode {
-        name: pool
-            .node_name
-            .as_ref()
-            .map(|name| Traced::new(numbered(&name.0, index - indexes.start), name.origin)),
-        labels: spread.labels(index, count),
-        ports: ports(pool, port_turns, findings),
-    };
-    indexes.clone().map(node).collect()
+    let mut nodes = Vec::new();
+    for (number, index) in indexes.enumerate() {
+        let name = pool.node_name.as_ref();
+        nodes.push(PoolNode {
+            name: name.map(|name| Traced::new(numbered(&name.0, number), name.origin)),
+            labels: spread.labels(index, count),
+            ports: ports(pool, port_turns, findings),
+        });
+    }
+    nodes
 }
 
 fn ports(
@@ -127,7 +154,9 @@ fn ports(
     let mut mappings = Vec::new();
     for rule in pool.ports.iter() {
         let turn = turns.entry(rule.origin.statement()).or_default();
-        if let Some(room) = rule.shared_among().filter(|room| *turn >= *room) {
+        if let Some(room) = rule.shared_among()
+            && *turn >= room
+        {
             let message =
                 format!("this range has {room} host ports, and more nodes than that each need one");
             findings.push(
@@ -166,14 +195,17 @@ fn taints(pool: &PoolFields, findings: &mut Findings) -> Vec<Traced<Taint>> {
 }
 
 fn schedulable(pool: &PoolFields, role: Role, findings: &mut Findings) -> Option<Traced<bool>> {
-    let stated = pool.schedulable.filter(|_| !pool.is_simulated())?;
-    if role == Role::ControlPlane {
-        return Some(stated);
+    if pool.is_simulated() {
+        return None;
     }
-    if !*stated {
+    let schedulable = pool.schedulable?;
+    if role == Role::ControlPlane {
+        return Some(schedulable);
+    }
+    if !*schedulable {
         let message = "`schedulable: false` keeps kubeadm's taints, and a worker has none";
         let help = "give the pool a taint, such as `taints: [\"dedicated:NoSchedule\"]`";
-        findings.push(Finding::error(Code::InvalidValue, stated.origin, message).help(help));
+        findings.push(Finding::error(Code::InvalidValue, schedulable.origin, message).help(help));
     }
     None
 }

@@ -1,4 +1,4 @@
-//! What each node of a pool offers to pods.
+//! Reads a pool's `resources`, which say what each node offers to pods.
 
 use std::collections::BTreeMap;
 
@@ -39,7 +39,7 @@ fn bad_name(name: Traced<&str>, is_simulated: bool) -> Option<Finding> {
         .is_some();
     if is_of_huge_pages && !is_simulated {
         return refuse(
-            "a kubelet reports the huge pages of the host, whatever is stated".into(),
+            "a kubelet reports the huge pages of the host, whatever is set".into(),
             "remove it".into(),
         );
     }
@@ -48,21 +48,24 @@ fn bad_name(name: Traced<&str>, is_simulated: bool) -> Option<Finding> {
         return None;
     }
     let own = name.rsplit('/').next().unwrap_or_default();
-    // `gpu` is no slip for `cpu`.
-    let help = did_you_mean(&name, [CPU, MEMORY, STORAGE, PODS])
-        .filter(|_| !name.ends_with("pu") || name.eq_ignore_ascii_case(CPU));
+    // `gpu` is not a typo of `cpu`.
+    let is_accelerator = name.ends_with("pu") && !name.eq_ignore_ascii_case(CPU);
+    let help = match did_you_mean(&name, [CPU, MEMORY, STORAGE, PODS]) {
+        Some(suggestion) if !is_accelerator => suggestion,
+        _ => format!("give it a domain of your own, as in `example.com/{own}`"),
+    };
     refuse(
         format!(
-            "{} is no resource of Kubernetes, nor an extended one",
+            "{} is neither a standard nor an extended resource",
             quoted(&name)
         ),
-        help.unwrap_or_else(|| format!("give it a domain of your own, as in `example.com/{own}`")),
+        help,
     )
 }
 
 fn bad_amount(name: &str, amount: &Traced<Amount>) -> Option<Finding> {
     let is_in_bytes = [MEMORY, STORAGE].contains(&name) || name.starts_with(HUGE_PAGES);
-    let (fault, help) = if is_in_bytes && amount.text.ends_with('m') {
+    let (problem, help) = if is_in_bytes && amount.text.ends_with('m') {
         ("is in thousandths of a byte", "for mebibytes, write `Mi`")
     } else if is_in_bytes && !amount.quantity.is_whole() {
         (
@@ -75,7 +78,7 @@ fn bad_amount(name: &str, amount: &Traced<Amount>) -> Option<Finding> {
         && !(Quantity::whole(1)..=Quantity::whole(i32::MAX.into())).contains(&amount.quantity)
     {
         (
-            "is no number of pods that a node can have",
+            "is not a number of pods that a node can have",
             "write 1 or more, such as 110; a taint keeps pods off",
         )
     } else {
@@ -85,7 +88,7 @@ fn bad_amount(name: &str, amount: &Traced<Amount>) -> Option<Finding> {
         Finding::error(
             Code::InvalidResource,
             amount.origin,
-            format!("{} {fault}", quoted(&amount.text)),
+            format!("{} {problem}", quoted(&amount.text)),
         )
         .help(help),
     )

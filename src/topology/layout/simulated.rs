@@ -1,4 +1,4 @@
-//! Pools of nodes that KWOK keeps alive.
+//! Resolves simulated pools, whose nodes KWOK keeps alive.
 
 use ipnet::IpNet;
 
@@ -13,17 +13,18 @@ use crate::topology::{Siblings, TopologyFile};
 
 const DEFAULT_RESOURCES: [(&str, &str); 3] = [(CPU, "32"), (MEMORY, "256Gi"), (PODS, "110")];
 
-/// There is one if any pool is simulated, even with no nodes, so that `apply` can grow it.
+/// A cluster's simulated pools and their controller. It exists even if they have no nodes, so that
+/// `apply` can grow them.
 pub(crate) struct Simulation {
     pub image: String,
-    /// Those that have nodes.
+    /// The simulated pools that have nodes.
     pub pools: Vec<NodePool>,
     /// The cluster's place among `clusters`, and the subnets that its pod subnet must avoid.
     pub siblings: Siblings,
 }
 
 impl Simulation {
-    /// With no pools yet.
+    /// Returns a simulation with no pools yet, or `None` if no pool is simulated.
     pub(super) fn new(topology: &TopologyFile, findings: &mut Findings) -> Option<Self> {
         let first = topology.pools.values().find(|pool| pool.is_simulated())?;
         findings.push(needs_apply(first.simulated?.origin, "simulated nodes"));
@@ -71,7 +72,8 @@ impl Simulation {
     }
 }
 
-/// kindnet and kube-proxy keep off every node with that label, whatever its value.
+/// Refuses the label of simulated nodes on a real pool. kindnet and kube-proxy avoid every node
+/// that has it, whatever its value.
 pub(super) fn label_on_real_pool(pool: &NodePool) -> Option<Finding> {
     let spread = pool
         .nodes
@@ -88,7 +90,7 @@ pub(super) fn label_on_real_pool(pool: &NodePool) -> Option<Finding> {
     Some(Finding::error(Code::ManagedArgument, origin, message).help("use a key of your own"))
 }
 
-/// Adds the names, marks and resources that such nodes have by default.
+/// Adds the names, labels, annotations, taint and resources that simulated nodes have by default.
 pub(super) fn complete(
     pool: &mut NodePool,
     schedulable: Option<Traced<bool>>,
@@ -113,19 +115,19 @@ pub(super) fn complete(
     let has_other_label = pool
         .labels
         .insert(kwok::LABEL.into(), by_default("true"))
-        .is_some_and(|stated| *stated != "true");
-    let has_other_mark = pool
+        .is_some_and(|own| *own != "true");
+    let has_other_annotation = pool
         .annotations
         .insert(kwok::MARK.0.into(), kwok::MARK.1.into())
-        .is_some_and(|stated| stated != kwok::MARK.1);
+        .is_some_and(|own| own != kwok::MARK.1);
     let clashes = [
         (has_other_label, kwok::LABEL),
-        (has_other_mark, kwok::MARK.0),
+        (has_other_annotation, kwok::MARK.0),
         (pool.annotations.contains_key(kwok::MADE), kwok::MADE),
     ];
-    for (_, key) in clashes.into_iter().filter(|(is_stated, _)| *is_stated) {
+    for (_, key) in clashes.into_iter().filter(|(is_set, _)| *is_set) {
         let message = format!(
-            "this pool states {}, which is for kind-config to set on a simulated node",
+            "this pool sets {}, which only kind-config may set on a simulated node",
             quoted(key)
         );
         findings.push(

@@ -1,4 +1,5 @@
-//! Kernel settings. A node shares the host's kernel, and has its own copy of only some.
+//! Reads a pool's `sysctls`. A node shares the host's kernel, and has its own copy of only some
+//! settings.
 
 use std::collections::BTreeMap;
 
@@ -6,6 +7,7 @@ use super::provisioning::needs_apply;
 use crate::base::diagnostic::{Code, Finding, Findings, quoted};
 use crate::topology::PoolFields;
 
+/// The prefixes of the sysctls of which each container has its own copy.
 const NAMESPACED: [&str; 8] = [
     "net.",
     "kernel.shm",
@@ -16,7 +18,7 @@ const NAMESPACED: [&str; 8] = [
     "fs.mqueue.",
     "user.",
 ];
-/// Under `net`, and one for the whole machine all the same.
+/// The prefixes under `net` that apply to the whole machine nevertheless.
 const GLOBAL: [&str; 7] = [
     "net.core.rmem_",
     "net.core.wmem_",

@@ -1,4 +1,4 @@
-//! What a topology wants done around its cluster and in it, with every path resolved.
+//! Defines the registry, networks, images and setup steps of a cluster, with every path resolved.
 
 mod jsonpath;
 mod read;
@@ -43,19 +43,19 @@ pub(crate) struct ImageLoad {
     /// An image of the engine, or an archive's absolute path.
     pub source: String,
     pub is_archive: bool,
-    /// `None` is all of them.
+    /// The pools that get it, or `None` for all.
     pub pools: Option<Vec<String>>,
     pub is_optional: bool,
-    /// Its file and line.
+    /// The `FILE:LINE` of its item in the topology.
     pub place: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct SetupStep {
     pub action: SetupAction,
-    /// What is shown of it. Its variables are not expanded, since their values may be secret.
+    /// The text that shows the step. Its variables are not expanded, since their values may be secret.
     pub title: String,
-    /// That of the file which states it.
+    /// The folder of the file that has the step.
     pub folder: String,
     pub place: String,
 }
@@ -97,23 +97,10 @@ pub(crate) fn is_url(manifest: &str) -> bool {
     manifest.starts_with("https://") || manifest.starts_with("http://")
 }
 
-/// With its variables' values. Clusters keep a hash of this text, so a change to it would run their steps again.
+/// Writes the action with its variables' values. Clusters keep a hash of this text, so a change to
+/// it would run their steps again.
 impl fmt::Display for SetupAction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let words = |command: &[String]| {
-            let word = |text: String| {
-                if text.is_empty() || text.contains([' ', '"', '\'', '\n']) {
-                    format!("{text:?}")
-                } else {
-                    text
-                }
-            };
-            command
-                .iter()
-                .map(|text| word(placeholders::shown(text)))
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
         match self {
             Self::Apply(manifest) => write!(f, "apply {manifest}"),
             Self::Wait(awaited) => {
@@ -123,23 +110,35 @@ impl fmt::Display for SetupAction {
                     ("in", &awaited.namespace),
                     ("for", &awaited.condition),
                 ];
-                details.into_iter().try_for_each(|(word, value)| {
-                    value
-                        .iter()
-                        .try_for_each(|value| write!(f, " {word} {value}"))
-                })
+                for (word, value) in details {
+                    if let Some(value) = value {
+                        write!(f, " {word} {value}")?;
+                    }
+                }
+                Ok(())
             }
-            Self::Exec {
-                command,
-                pools: None,
-            } => write!(f, "exec {}", words(command)),
-            Self::Exec {
-                command,
-                pools: Some(pools),
-            } => {
-                write!(f, "exec {} (in {})", words(command), pools.join(", "))
+            Self::Exec { command, pools } => {
+                write!(f, "exec {}", command_line(command))?;
+                if let Some(pools) = pools {
+                    write!(f, " (in {})", pools.join(", "))?;
+                }
+                Ok(())
             }
-            Self::Run(command) => write!(f, "run {}", words(command)),
+            Self::Run(command) => write!(f, "run {}", command_line(command)),
         }
     }
+}
+
+/// Joins the words of a command, with quotes around those that need them.
+fn command_line(command: &[String]) -> String {
+    let mut words = Vec::new();
+    for word in command {
+        let word = placeholders::shown(word);
+        if word.is_empty() || word.contains([' ', '"', '\'', '\n']) {
+            words.push(format!("{word:?}"));
+        } else {
+            words.push(word);
+        }
+    }
+    words.join(" ")
 }

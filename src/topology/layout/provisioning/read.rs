@@ -1,4 +1,5 @@
-//! Checks the harness's fields, and says which of them the pipe cannot give.
+//! Reads `localRegistry`, `engine`, `loadImages` and `setup`, and warns that a kind config alone
+//! cannot give them.
 
 use super::{
     EngineNetwork, ImageLoad, LocalRegistry, Provisioning, SetupAction, SetupStep, is_url, wait,
@@ -8,15 +9,16 @@ use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, did_you_m
 use crate::base::limits;
 use crate::base::yaml::{ShortOrLong, Value};
 use crate::topology::TopologyFile;
-use crate::topology::layout::Paths;
+use crate::topology::layout::{KIND_NETWORK, Paths};
 use crate::topology::provisioning::{
     ImageRule, LocalRegistryRule, NetworkFields, PoolNames, StepFields,
 };
 use crate::topology::scalars::ImageOrArchive;
 
 pub(crate) fn needs_apply(origin: Origin, what: &str) -> Finding {
-    Finding::warning(Code::NeedsApply, origin, format!("no kind config can say {what}, so this waits for `kind-config apply`"))
-        .help("use `kind-config up` or `run`, or `apply` after `kind create cluster`; once you do, add `allow: [needs-apply]` to the topology")
+    let message = format!("no kind config can say {what}, so this waits for `kind-config apply`");
+    let help = "use `kind-config up` or `run`, or `apply` after `kind create cluster`; once you do, add `allow: [needs-apply]` to the topology";
+    Finding::warning(Code::NeedsApply, origin, message).help(help)
 }
 
 struct ProvisioningReader<'a> {
@@ -32,12 +34,12 @@ pub(crate) fn read(
     paths: &Paths<'_>,
     findings: &mut Findings,
 ) -> Option<Provisioning> {
-    let extra = topology.setup.get(limits::STEPS).map(|step| step.origin);
-    if let Some(origin) = extra.or(topology
+    let extra_step = topology.setup.get(limits::STEPS).map(|step| step.origin);
+    let extra_image = topology
         .load_images
         .get(limits::STEPS)
-        .map(|image| image.origin))
-    {
+        .map(|image| image.origin);
+    if let Some(origin) = extra_step.or(extra_image) {
         let message = format!("this list is over the limit of {} items", limits::STEPS);
         findings.push(
             Finding::error(Code::LimitExceeded, origin, message)
@@ -51,70 +53,45 @@ pub(crate) fn read(
         is_incomplete: findings.has_errors(),
         findings,
     };
-    let mut provisioning = Provisioning {
-        registry: topology
-            .local_registry
-            .as_ref()
-            .and_then(|rule| reader.registry(rule)),
-        images: topology
-            .load_images
-            .iter()
-            .filter_map(|rule| reader.image(rule))
-            .collect(),
-        ..Provisioning::default()
-    };
-    for fields in topology.setup.iter() {
-        let follows_a_program = provisioning
-            .setup
-            .iter()
-            .any(|step| matches!(step.action, SetupAction::Run(_)));
-        provisioning
-            .setup
-            .extend(reader.step(fields, follows_a_program));
+    let mut provisioning = Provisioning::default();
+    if let Some(rule) = &topology.local_registry {
+        provisioning.registry = reader.registry(rule);
     }
-    if let Some(stated) = &topology.engine.network {
+    for rule in topology.load_images.iter() {
+        provisioning.images.extend(reader.image(rule));
+    }
+    let mut follows_a_run_step = false;
+    for fields in topology.setup.iter() {
+        if let Some(step) = reader.step(fields, follows_a_run_step) {
+            follows_a_run_step |= matches!(step.action, SetupAction::Run(_));
+            provisioning.setup.push(step);
+        }
+    }
+    if let Some(fields) = &topology.engine.network {
         let message = "no kind config can choose the engine's network, so only `kind-config up` and `run` give this";
         let help = "use one of them; or make the network, name it in KIND_EXPERIMENTAL_DOCKER_NETWORK, and allow this code";
-        findings.push(Finding::warning(Code::NeedsUp, stated.origin, message).help(help));
-        provisioning.network = Some(network("kind", stated));
+        findings.push(Finding::warning(Code::NeedsUp, fields.origin, message).help(help));
+        provisioning.network = Some(network(KIND_NETWORK, fields));
     }
-    for (name, stated) in &topology.engine.extra_networks {
+    for (name, fields) in &topology.engine.extra_networks {
         findings.push(needs_apply(name.origin, "a second network"));
         provisioning.extra_networks.push(network(
             &name.0,
-            stated.as_ref().unwrap_or(&NetworkFields::default()),
+            fields.as_ref().unwrap_or(&NetworkFields::default()),
         ));
     }
-    let firsts = [
-        (
-            provisioning
-                .registry
-                .as_ref()
-                .map(|registry| registry.origin),
-            "that a registry runs",
-        ),
-        (
-            topology
-                .load_images
-                .first()
-                .filter(|_| !provisioning.images.is_empty())
-                .map(|rule| rule.origin),
+    if let Some(registry) = &provisioning.registry {
+        findings.push(needs_apply(registry.origin, "that a registry runs"));
+    }
+    if !provisioning.images.is_empty() {
+        findings.push(needs_apply(
+            topology.load_images[0].origin,
             "which images to load",
-        ),
-        (
-            topology
-                .setup
-                .first()
-                .filter(|_| !provisioning.setup.is_empty())
-                .map(|step| step.origin),
-            "which steps to run",
-        ),
-    ];
-    findings.extend(
-        firsts
-            .into_iter()
-            .filter_map(|(origin, what)| Some(needs_apply(origin?, what))),
-    );
+        ));
+    }
+    if !provisioning.setup.is_empty() {
+        findings.push(needs_apply(topology.setup[0].origin, "which steps to run"));
+    }
     Some(provisioning)
 }
 
@@ -136,6 +113,34 @@ fn network(default_name: &str, fields: &NetworkFields) -> EngineNetwork {
             .filter_map(|(key, value)| Some((key.clone(), value.clone()?)))
             .collect(),
     }
+}
+
+/// Returns a message and a help text if a step's fields do not go together.
+fn malformed_step(fields: &StepFields) -> Option<(&'static str, &'static str)> {
+    let actions = [
+        fields.apply.is_some(),
+        fields.wait.is_some(),
+        fields.exec.is_some(),
+        fields.run.is_some(),
+    ];
+    let count = actions.into_iter().filter(|is_set| *is_set).count();
+    if count > 1 {
+        return Some((
+            "a step is one of `apply`, `wait`, `exec` and `run`",
+            "start each with its own `-`",
+        ));
+    }
+    if fields.pools.is_some() && fields.exec.is_none() && count == 1 {
+        return Some(("only an `exec` step has `pools`", "remove `pools`"));
+    }
+    let command = fields.exec.as_ref().or(fields.run.as_ref())?;
+    if command.first().is_none_or(|program| program.is_empty()) {
+        return Some((
+            "this step names no program",
+            "write a list such as `[helm, version]`",
+        ));
+    }
+    None
 }
 
 impl ProvisioningReader<'_> {
@@ -162,15 +167,15 @@ impl ProvisioningReader<'_> {
                         "write a number from 1 to 65535",
                     );
                 }
-                registry.name = fields
-                    .name
-                    .as_ref()
-                    .map_or(registry.name, |name| name.0.clone());
-                registry.port = fields.port.map_or(registry.port, |port| port.value);
-                registry.image = fields
-                    .image
-                    .as_ref()
-                    .map_or(registry.image, |image| image.0.clone());
+                if let Some(name) = &fields.name {
+                    registry.name.clone_from(&name.0);
+                }
+                if let Some(port) = fields.port {
+                    registry.port = port.value;
+                }
+                if let Some(image) = &fields.image {
+                    registry.image.clone_from(&image.0);
+                }
             }
         }
         Some(Traced::new(registry, rule.origin))
@@ -220,37 +225,12 @@ impl ProvisioningReader<'_> {
         })
     }
 
-    /// One whose variables expand to nothing is no step.
-    fn step(&mut self, fields: &Traced<StepFields>, may_be_made: bool) -> Option<SetupStep> {
+    /// Reads a step. One whose variables expand to nothing gives `None`. A `run` step before it may
+    /// create its manifest.
+    fn step(&mut self, fields: &Traced<StepFields>, follows_a_run_step: bool) -> Option<SetupStep> {
         let origin = fields.origin;
-        let stated = [
-            fields.apply.is_some(),
-            fields.wait.is_some(),
-            fields.exec.is_some(),
-            fields.run.is_some(),
-        ];
-        let count = stated.into_iter().filter(|is_stated| *is_stated).count();
-        if count > 1 {
-            return self.refuse(
-                origin,
-                "a step is one of `apply`, `wait`, `exec` and `run`",
-                "start each with its own `-`",
-            );
-        }
-        if fields.pools.is_some() && fields.exec.is_none() && count == 1 {
-            return self.refuse(origin, "only an `exec` step has `pools`", "remove `pools`");
-        }
-        if fields
-            .exec
-            .iter()
-            .chain(&fields.run)
-            .any(|command| command.first().is_none_or(|program| program.is_empty()))
-        {
-            return self.refuse(
-                origin,
-                "this step names no program",
-                "write a list such as `[helm, version]`",
-            );
+        if let Some((message, help)) = malformed_step(fields) {
+            return self.refuse(origin, message, help);
         }
         let nothing = Value::default();
         let as_written = self
@@ -258,15 +238,21 @@ impl ProvisioningReader<'_> {
             .written_steps
             .get(&origin.statement())
             .unwrap_or(&nothing);
-        let action = match (&fields.apply, &fields.wait, &fields.exec) {
-            (Some(url), ..) if is_url(url) => SetupAction::Apply(url.value.clone()),
-            (Some(path), ..) => SetupAction::Apply(self.file(path, may_be_made)?),
-            (_, Some(step), _) => SetupAction::Wait(self.findings.accept(wait::read(step))?),
-            (.., Some(command)) => SetupAction::Exec {
+        let action = if let Some(manifest) = &fields.apply {
+            if is_url(manifest) {
+                SetupAction::Apply(manifest.value.clone())
+            } else {
+                SetupAction::Apply(self.file(manifest, follows_a_run_step)?)
+            }
+        } else if let Some(step) = &fields.wait {
+            SetupAction::Wait(self.findings.accept(wait::read(step))?)
+        } else if let Some(command) = &fields.exec {
+            SetupAction::Exec {
                 command: self.command(command, as_written.get("exec")),
                 pools: self.pools_to_run_in(&fields.pools, as_written),
-            },
-            _ => SetupAction::Run(self.command(fields.run.as_ref()?, as_written.get("run"))),
+            }
+        } else {
+            SetupAction::Run(self.command(fields.run.as_ref()?, as_written.get("run")))
         };
         let folder = self.paths.absolute(".", origin, self.findings)?;
         Some(SetupStep {
@@ -288,11 +274,13 @@ impl ProvisioningReader<'_> {
         words.iter().map(|word| word.value.clone()).collect()
     }
 
-    /// Pools that are empty or expand to nothing are no pools, and not the default of all.
+    /// Returns the pools of an `exec` step. A `pools` that is empty, or expands to nothing, means
+    /// no pool and not all of them.
     fn pools_to_run_in(&mut self, names: &PoolNames, step: &Value) -> Option<Vec<String>> {
         let is_empty = names.as_ref().is_none_or(Vec::is_empty) && !self.is_incomplete;
-        let Some(blank) = step.get("pools").filter(|_| is_empty) else {
-            return self.pools(names);
+        let blank = match step.get("pools") {
+            Some(blank) if is_empty => blank,
+            _ => return self.pools(names),
         };
         let finding = Finding::warning(
             Code::EmptyArgument,
@@ -319,42 +307,33 @@ impl ProvisioningReader<'_> {
         Some(path)
     }
 
+    /// Returns the names, and reports each that is not a pool of real nodes.
     fn pools(&mut self, names: &PoolNames) -> Option<Vec<String>> {
-        let known = || self.topology.pools.keys().map(|name| name.0.as_str());
-        for name in names
-            .iter()
-            .flatten()
-            .filter(|name| !self.topology.pools.contains_key(*name))
-        {
-            // Each search for a near name reads every pool.
-            if self.findings.is_full(Code::InvalidValue) {
-                break;
+        let names = names.as_ref()?;
+        let pools = &self.topology.pools;
+        for name in names {
+            match pools.get(name) {
+                // Each search for a similar name reads every pool.
+                None if !self.findings.is_full(Code::InvalidValue) => {
+                    let message = format!("there is no pool {}", quoted(&name.0));
+                    let known = pools.keys().map(|known| known.0.as_str());
+                    let help = did_you_mean(&name.0, known).unwrap_or("name one of `pools`".into());
+                    self.findings
+                        .push(Finding::error(Code::InvalidValue, name.origin, message).help(help));
+                }
+                Some(pool) if pool.is_simulated() => {
+                    let message = format!(
+                        "the pool {} is simulated, so its nodes have no containers",
+                        quoted(&name.0)
+                    );
+                    self.findings.push(
+                        Finding::error(Code::NeedsAContainer, name.origin, message)
+                            .help("name only real pools"),
+                    );
+                }
+                _ => {}
             }
-            let help = did_you_mean(&name.0, known()).unwrap_or("name one of `pools`".into());
-            self.findings.push(
-                Finding::error(
-                    Code::InvalidValue,
-                    name.origin,
-                    format!("there is no pool {}", quoted(&name.0)),
-                )
-                .help(help),
-            );
         }
-        for name in names.iter().flatten().filter(|name| {
-            self.topology
-                .pools
-                .get(*name)
-                .is_some_and(crate::topology::PoolFields::is_simulated)
-        }) {
-            let message = format!(
-                "the pool {} is simulated, so its nodes have no containers",
-                quoted(&name.0)
-            );
-            self.findings.push(
-                Finding::error(Code::NeedsAContainer, name.origin, message)
-                    .help("name only real pools"),
-            );
-        }
-        Some(names.as_ref()?.iter().map(|name| name.0.clone()).collect())
+        Some(names.iter().map(|name| name.0.clone()).collect())
     }
 }

@@ -1,4 +1,4 @@
-//! A step as it was written, before its variables were expanded: to show it, and to see what an empty one does to it.
+//! Looks at a step as it was written, before its variables were expanded.
 
 use std::collections::HashMap;
 
@@ -8,26 +8,13 @@ use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
 use crate::base::yaml::Value;
 use crate::topology::placeholders::{has_variable, shown};
 
+/// Returns the text that shows a step, with its variables' names in place of their values.
 pub(super) fn title(action: &SetupAction, written: &Value) -> String {
     if !holds_a_variable(written) {
         return action.to_string();
     }
     let text = |path: &[&str]| written.str_at(path).map(String::from);
-    let list = |key: &str| {
-        let list = written.get(key).filter(|list| !list.is_null())?;
-        let items = if list.as_list().is_some() {
-            list.items()
-        } else {
-            std::slice::from_ref(list)
-        };
-        Some(
-            items
-                .iter()
-                .filter_map(|item| item.as_str())
-                .map(String::from)
-                .collect(),
-        )
-    };
+    let list = |key: &str| written_list(written.get(key)?);
     let as_written = match action {
         SetupAction::Apply(_) => SetupAction::Apply(text(&["apply"]).unwrap_or_default()),
         SetupAction::Wait(_) => SetupAction::Wait(WaitSpec {
@@ -48,10 +35,25 @@ pub(super) fn title(action: &SetupAction, written: &Value) -> String {
     as_written.to_string()
 }
 
-fn holds_a_variable(node: &Value) -> bool {
-    node.as_str().is_some_and(has_variable)
-        || node.items().iter().any(holds_a_variable)
-        || node.entries().any(|(_, value)| holds_a_variable(value))
+/// Returns the items of a list. A scalar, such as a variable, counts as one item.
+fn written_list(list: &Value) -> Option<Vec<String>> {
+    if list.is_null() {
+        return None;
+    }
+    let items = list.as_list().unwrap_or(std::slice::from_ref(list));
+    Some(
+        items
+            .iter()
+            .filter_map(|item| item.as_str())
+            .map(String::from)
+            .collect(),
+    )
+}
+
+fn holds_a_variable(value: &Value) -> bool {
+    value.as_str().is_some_and(has_variable)
+        || value.items().iter().any(holds_a_variable)
+        || value.entries().any(|(_, value)| holds_a_variable(value))
 }
 
 /// Reports the items of a command that were dropped for being empty, where that changes what the
