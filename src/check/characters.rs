@@ -1,5 +1,5 @@
-//! Characters that no patch can carry. kind turns a patch into JSON, which leaves them bare, and
-//! reads that as YAML, which refuses them or, for U+0085, makes a space of it.
+//! Refuses the control characters that no patch can carry. kind turns a patch into JSON, which does
+//! not escape them, and reads that as YAML, which refuses them or, for U+0085, makes a space of it.
 
 use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin};
@@ -16,18 +16,20 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
 }
 
-fn check_tree(node: &Value, findings: &mut Findings) {
-    findings.extend(node.as_str().and_then(|text| judge(text, node.origin)));
-    for item in node.items() {
+fn check_tree(value: &Value, findings: &mut Findings) {
+    if let Some(text) = value.as_str() {
+        findings.extend(control_character(text, value.origin));
+    }
+    for item in value.items() {
         check_tree(item, findings);
     }
-    for (key, value) in node.entries() {
-        findings.extend(judge(key, key.origin));
-        check_tree(value, findings);
+    for (key, field) in value.entries() {
+        findings.extend(control_character(key, key.origin));
+        check_tree(field, findings);
     }
 }
 
-fn judge(text: &str, origin: Origin) -> Option<Finding> {
+fn control_character(text: &str, origin: Origin) -> Option<Finding> {
     let character = text
         .chars()
         .find(|character| matches!(character, '\u{7f}'..='\u{9f}' | '\u{fffe}' | '\u{ffff}'))?;

@@ -1,4 +1,5 @@
-//! What a topology states that its config cannot bring about.
+//! Warns of labels and taints that a topology sets and its kind config cannot, which wait for
+//! `apply`.
 
 use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, quoted};
@@ -72,6 +73,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 }
 
 fn needs_apply(origin: Origin, cause: &str) -> Finding {
-    Finding::warning(Code::NeedsApply, origin, format!("{cause}, so this waits for `kind-config apply`"))
-        .help("use `kind-config up`; or after `kind create cluster` run `kind-config apply`, or the kubectl commands at the top of the generated config; once you do, add `allow: [needs-apply]` to the topology")
+    let message = format!("{cause}, so this waits for `kind-config apply`");
+    let help = "use `kind-config up`; or after `kind create cluster` run `kind-config apply`, or the kubectl commands at the top of the generated config; once you do, add `allow: [needs-apply]` to the topology";
+    Finding::warning(Code::NeedsApply, origin, message).help(help)
 }

@@ -1,4 +1,4 @@
-//! Files that a program is told to read: whether it can, and what they must hold.
+//! Checks the files that a component is told to read: that it can reach them, and what they hold.
 
 use std::path::PathBuf;
 
@@ -12,7 +12,7 @@ use crate::base::yaml::Value;
 use crate::kind::EffectiveNode;
 
 const IN_ANY_CONTAINER: [&str; 2] = ["/dev", "/proc"];
-/// A node has files here with no mount.
+/// The folders in which a node has files without any mount.
 const IN_NODE_IMAGE: [&str; 7] = [
     "/etc/kubernetes",
     "/etc/ssl",
@@ -23,7 +23,7 @@ const IN_NODE_IMAGE: [&str; 7] = [
     "/proc",
 ];
 /// The starts of the names that kubeadm writes in the certificates' folder.
-const KUBEADMS_CERTIFICATES: [&str; 5] = ["ca.", "sa.", "apiserver", "front-proxy-", "etcd/"];
+const KUBEADM_CERTIFICATES: [&str; 5] = ["ca.", "sa.", "apiserver", "front-proxy-", "etcd/"];
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     for component in Component::CONTROL_PLANE {
@@ -67,16 +67,17 @@ fn unreachable(
             for_kind_config
         }
     };
-    let kubeadms = volumes::kubeadms(component, effect);
-    let is_kubeadms = kubeadms
+    let kubeadm_volumes = volumes::kubeadm_volumes(component, effect);
+    let is_in_pod_already = kubeadm_volumes
         .iter()
         .map(|own| own.path)
         .chain(IN_ANY_CONTAINER)
         .any(|folder| path.is_in(folder));
-    let Some(on_node) = effect
-        .on_node(component, &path)
-        .or(is_kubeadms.then(|| path.clone()))
-    else {
+    let on_node = match effect.on_node(component, &path) {
+        None if is_in_pod_already => Some(path),
+        mounted => mounted,
+    };
+    let Some(on_node) = on_node else {
         let (code, cause) = if text.starts_with('/') {
             (Code::FileNotMounted, "no volume puts it in the pod")
         } else {
@@ -104,18 +105,13 @@ fn unreachable(
                 .help(help),
         );
     };
-    let is_there_anyway = match on_node.inside(volumes::certificates(effect)) {
-        Some(name) => KUBEADMS_CERTIFICATES
-            .iter()
-            .any(|start| name.starts_with(start)),
-        None => {
-            IN_NODE_IMAGE.iter().any(|folder| on_node.is_in(folder))
-                && (!on_node.is_in("/etc/kubernetes") || on_node.as_str().contains(".conf"))
-        }
-    };
-    let lacking = subject.nodes().iter().find(|node| {
-        !is_there_anyway && node.node.is_control_plane() && node.on_host(&on_node).is_none()
-    })?;
+    if is_on_every_node(&on_node, subject) {
+        return None;
+    }
+    let lacking = subject
+        .nodes()
+        .iter()
+        .find(|node| node.node.is_control_plane() && node.on_host(&on_node).is_none())?;
     let message = format!(
         "no mount puts the file of {} on {}",
         quoted(flag),
@@ -128,7 +124,18 @@ fn unreachable(
     )))
 }
 
-/// The text of a file that is mounted in a node.
+/// Whether kubeadm or the node image may put a file at `path`, so that it needs no mount.
+fn is_on_every_node(path: &NodePath, subject: &Subject<'_>) -> bool {
+    if let Some(name) = path.inside(volumes::certificates_folder(subject.effect)) {
+        return KUBEADM_CERTIFICATES
+            .iter()
+            .any(|start| name.starts_with(start));
+    }
+    IN_NODE_IMAGE.iter().any(|folder| path.is_in(folder))
+        && (!path.is_in("/etc/kubernetes") || path.as_str().contains(".conf"))
+}
+
+/// Returns the text of a host file that is mounted in `node` at `path`.
 pub(super) fn mounted_text(
     node: &EffectiveNode<'_>,
     path: &NodePath,
@@ -154,9 +161,8 @@ fn read_only_audit_log(subject: &Subject<'_>) -> Option<Finding> {
     let volumes = cluster.at(&["apiServer", "extraVolumes"])?.items().iter();
     let holders = volumes
         .filter_map(|volume| Some((volume, path.inside(volume.str_at(&["mountPath"])?)?.len())));
-    let read_only = holders
-        .min_by_key(|(_, rest)| *rest)?
-        .0
+    let (innermost, _) = holders.min_by_key(|(_, rest)| *rest)?;
+    let read_only = innermost
         .get("readOnly")
         .filter(|value| value.to_json() == true)?;
     let finding = Finding::warning(
@@ -195,8 +201,8 @@ fn scheduler_without_kubeconfig(subject: &Subject<'_>) -> Option<Finding> {
 }
 
 fn missing_patches(node: &EffectiveNode<'_>) -> Option<Finding> {
-    let stated = node.registration.at(&["patches", "directory"])?;
-    let folder = NodePath::new(stated.as_str().filter(|folder| !folder.is_empty())?);
+    let directory = node.registration.at(&["patches", "directory"])?;
+    let folder = NodePath::new(directory.as_str().filter(|folder| !folder.is_empty())?);
     let holds_a_mount = node
         .node
         .mounts
@@ -214,7 +220,7 @@ fn missing_patches(node: &EffectiveNode<'_>) -> Option<Finding> {
             .iter()
             .any(|usual| folder.is_in(usual));
     let finding =
-        Finding::error(Code::FileNotMounted, stated.origin, message).fatal_if(!may_be_there);
+        Finding::error(Code::FileNotMounted, directory.origin, message).fatal_if(!may_be_there);
     Some(
         finding
             .related(node.node.origin, "this node lacks it")

@@ -1,4 +1,4 @@
-//! The nodes' images.
+//! Checks the nodes' images.
 
 use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Fix, Traced, quoted};
@@ -12,7 +12,9 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         .iter()
         .filter_map(|node| node.node.image.as_ref())
     {
-        if previous.replace(image.origin.statement()) != Some(image.origin.statement()) {
+        // The nodes of a pool follow each other, and share one image.
+        if previous != Some(image.origin.statement()) {
+            previous = Some(image.origin.statement());
             findings.extend(
                 malformed(image)
                     .or_else(|| other_release(image))
@@ -64,10 +66,13 @@ fn other_release(image: &Traced<String>) -> Option<Finding> {
 }
 
 fn unpublished(image: &Traced<String>) -> Option<Finding> {
-    let tag = images::official_tag(image).filter(|_| !image.contains('@'))?;
+    if image.contains('@') {
+        return None;
+    }
+    let tag = images::official_tag(image)?;
     // Other tags, such as `latest`, are what `kind build node-image` makes.
     let version = Version::of_image(image)?;
-    let cure = match images::find(version.without_patch(), None) {
+    let fix = match images::find(version.without_patch(), None) {
         _ if version.patch.is_some() && !tag.starts_with('v') => {
             Fix::write(tag, &format!("v{}", tag.trim_start_matches('V')))
         }
@@ -83,18 +88,18 @@ fn unpublished(image: &Traced<String>) -> Option<Finding> {
         "kind is not known to have published the tag {}",
         quoted(tag)
     );
-    Some(Finding::warning(Code::UnlistedVersion, image.origin, message).help(cure))
+    Some(Finding::warning(Code::UnlistedVersion, image.origin, message).help(fix))
 }
 
 fn version_in_patch(subject: &Subject<'_>) -> Option<Finding> {
-    let stated = subject
+    let value = subject
         .effect
         .cluster
         .get("kubernetesVersion")
-        .filter(|stated| stated.origin.is_stated())?;
+        .filter(|value| value.origin.is_stated())?;
     let (release, version) = (
         subject.effect.release,
-        stated.as_str()?.parse::<Version>().ok(),
+        value.as_str()?.parse::<Version>().ok(),
     );
     if release.kubernetes_is_known
         && version.is_some_and(|version| release.kubernetes.covers(version))
@@ -118,6 +123,6 @@ fn version_in_patch(subject: &Subject<'_>) -> Option<Finding> {
         "each node's `image`"
     };
     let finding =
-        Finding::error(Code::ConflictingSettings, stated.origin, message).fatal_if(is_too_old);
+        Finding::error(Code::ConflictingSettings, value.origin, message).fatal_if(is_too_old);
     Some(finding.help(format!("remove it, and choose the release with {field}")))
 }

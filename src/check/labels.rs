@@ -1,4 +1,4 @@
-//! The labels that reach a kubelet through `labels:` or a patch.
+//! Checks the labels that reach a kubelet through `labels:` or a patch.
 
 use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, quoted};
@@ -19,7 +19,8 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         let arrival = Arrival::of(argument.as_str().unwrap_or_default());
         for (key, value) in label_pairs(&arrival.value) {
             findings.extend(
-                judge(key, value, argument.origin, node, subject).map(|finding| finding.focus(key)),
+                check_label(key, value, argument.origin, node, subject)
+                    .map(|finding| finding.focus(key)),
             );
         }
     }
@@ -36,7 +37,7 @@ fn check_field(node: &EffectiveNode<'_>, subject: &Subject<'_>, findings: &mut F
         let is_whole = arrival.spilt.is_empty() && !arrival.runs_on;
         let arrived = if is_whole { &arrival.value } else { &written };
         let found: Vec<Finding> = label_pairs(arrived)
-            .filter_map(|(key, value)| judge(key, value, origin, node, subject))
+            .filter_map(|(key, value)| check_label(key, value, origin, node, subject))
             .collect();
         if !found.is_empty() {
             findings.extend(found);
@@ -60,8 +61,8 @@ fn check_field(node: &EffectiveNode<'_>, subject: &Subject<'_>, findings: &mut F
     }
 }
 
-/// The key is judged first, since no value would mend a bad one.
-fn judge(
+/// Checks one label. The key comes first, since no value would fix a bad key.
+fn check_label(
     key: &str,
     value: &str,
     origin: Origin,

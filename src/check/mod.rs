@@ -1,4 +1,5 @@
-//! The rules, a file for each family. They judge compiled topologies and hand-written configs alike.
+//! Holds the rules, in a file for each family. They check compiled topologies and hand-written kind
+//! configs alike.
 
 mod addresses;
 mod apis;

@@ -1,4 +1,4 @@
-//! Mounts that Docker refuses, or makes something unexpected of.
+//! Checks for mounts that Docker refuses, or that do something unexpected.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -13,9 +13,8 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     for node in subject.nodes() {
         let mut targets: HashMap<NodePath, &Traced<Mount>> = HashMap::new();
         for mount in &node.node.mounts {
-            if let Some(earlier) = targets
-                .insert(NodePath::new(&mount.container_path), mount)
-                .filter(|earlier| *earlier != mount)
+            if let Some(earlier) = targets.insert(NodePath::new(&mount.container_path), mount)
+                && earlier != mount
             {
                 let finding = Finding::error(
                     Code::InvalidMount,
@@ -45,29 +44,33 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 );
             }
         }
-        for ours in node
+        for generated in node
             .node
             .mounts
             .iter()
             .filter(|mount| !mount.origin.is_stated())
         {
-            findings.extend(above_side_file(ours, &targets));
+            findings.extend(above_generated_file(generated, &targets));
         }
     }
 }
 
-/// Docker would make an empty file in the user's folder, to mount ours on.
-fn above_side_file(ours: &Mount, targets: &HashMap<NodePath, &Traced<Mount>>) -> Option<Finding> {
-    let folders = ours
+/// Refuses a mount of a folder that holds a generated file. Docker would create an empty file in
+/// the user's folder as its mount point.
+fn above_generated_file(
+    generated: &Mount,
+    targets: &HashMap<NodePath, &Traced<Mount>>,
+) -> Option<Finding> {
+    let folders = generated
         .container_path
         .rmatch_indices('/')
-        .map(|(at, _)| NodePath::new(&ours.container_path[..at]));
+        .map(|(at, _)| NodePath::new(&generated.container_path[..at]));
     let above = folders
         .take_while(|folder| folder.is_in(HOSTS_FOLDER))
         .find_map(|folder| targets.get(&folder))?;
     let message = format!(
         "this mount holds the place of {}, which `registries` writes",
-        ours.container_path
+        generated.container_path
     );
     let help = "describe this registry in one way: under `registries`, or by mounting its own folder alone";
     Some(Finding::error(Code::InvalidMount, above.origin, message).help(help))
@@ -77,18 +80,20 @@ fn malformed(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
     let error = |message: String, help: &str| {
         Some(Finding::error(Code::InvalidMount, mount.origin, message).help(help))
     };
-    let on_host =
-        host_path::after_drive(&mount.host_path).filter(|_| subject.paths.host.is_windows());
-    if on_host.is_none() && host_path::after_drive(&mount.host_path).is_some() {
+    let after_drive = host_path::after_drive(&mount.host_path);
+    if after_drive.is_some() && !subject.paths.host.is_windows() {
         let message = format!(
             "{} is a path of Windows, and cannot be mounted on this system",
             quoted(&mount.host_path)
         );
         return error(message, "write a relative path, which works on any");
     }
-    let with_colon = [&mount.container_path, on_host.unwrap_or(&mount.host_path)]
-        .into_iter()
-        .find(|path| path.contains([':', '\0']));
+    let with_colon = [
+        &mount.container_path,
+        after_drive.unwrap_or(&mount.host_path),
+    ]
+    .into_iter()
+    .find(|path| path.contains([':', '\0']));
     if let Some(path) = with_colon {
         return error(
             format!("Docker cannot mount {}, a path with a colon", quoted(path)),
@@ -109,7 +114,7 @@ fn malformed(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
     None
 }
 
-/// A mount over what kind, kubeadm or the node image needs.
+/// Reports a mount over a path that kind, kubeadm or the node image needs.
 fn reserved(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
     let (path, config) = (NodePath::new(&mount.container_path), subject.config());
     let patches_containerd =
@@ -160,10 +165,10 @@ fn reserved(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
 
 fn missing_source(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
     let paths = subject.paths;
-    let source = paths
-        .sources
-        .get(mount.origin.layer())
-        .filter(|_| !paths.is_the_engines(&mount.host_path))?;
+    if paths.is_the_engines(&mount.host_path) {
+        return None;
+    }
+    let source = paths.sources.get(mount.origin.layer())?;
     let path = Path::new(&mount.host_path);
     // kind starts from its working folder, which may well be the file's.
     if paths.host.exists(path) || paths.host.exists(&source.folder.join(path)) {

@@ -1,4 +1,4 @@
-//! The names of the cluster and its nodes.
+//! Checks the names of the cluster and its nodes.
 
 use std::collections::HashMap;
 
@@ -10,7 +10,8 @@ use crate::kind::{Config, DEFAULT_NAME};
 
 const LONGEST_NAME: usize = 63;
 
-/// Runs before the model, which copies the name for each node, and leaves it a valid one.
+/// Reports an invalid cluster name, and replaces it with the default. It must run before the
+/// effective config is built, which copies the name for each node.
 pub(crate) fn check_cluster_name(config: &mut Config, findings: &mut Findings) {
     let name = &config.name;
     let suffix = if config.control_planes().count() > 1 {
@@ -35,7 +36,7 @@ pub(crate) fn check_cluster_name(config: &mut Config, findings: &mut Findings) {
     config.name.value = DEFAULT_NAME.into();
 }
 
-/// A name that no cluster can have.
+/// Reports a name that no cluster can have.
 pub(crate) fn unusable_cluster_name(name: &Traced<String>) -> Option<Finding> {
     (!kind::is_cluster_name(name)).then(|| invalid_cluster_name(name))
 }

@@ -1,4 +1,5 @@
-//! Subnets, which kind checks for neither size nor overlap, and the other network settings.
+//! Checks the pod and service subnets, whose size and overlap kind does not check, and the other
+//! network settings.
 
 use std::net::IpAddr;
 
@@ -17,35 +18,35 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             .filter_map(|subnet| pod_subnet_size(subnet, subject)),
     );
     findings.extend(services.iter().filter_map(service_subnet_size));
-    for (pod, service) in pods
-        .iter()
-        .flat_map(|pod| services.iter().map(move |service| (pod, service)))
-    {
-        if subnet::overlap(pod, service) {
-            let finding = Finding::warning(
-                Code::InvalidSubnet,
-                service.origin.or(pod.origin),
-                format!(
-                    "the service subnet {} overlaps the pod subnet {}",
-                    **service, **pod
-                ),
+    for pod in &pods {
+        for service in services
+            .iter()
+            .filter(|service| subnet::overlap(pod, service))
+        {
+            let message = format!(
+                "the service subnet {} overlaps the pod subnet {}",
+                **service, **pod
             );
             findings.push(
-                finding.related(pod.origin, "the pod subnet").help(
-                    "choose ranges that do not meet, or traffic to a service may go to a pod",
-                ),
+                Finding::warning(Code::InvalidSubnet, service.origin.or(pod.origin), message)
+                    .related(pod.origin, "the pod subnet")
+                    .help(
+                        "choose ranges that do not meet, or traffic to a service may go to a pod",
+                    ),
             );
         }
     }
     check_names(subject, findings);
 }
 
+/// Returns the subnets of a field of `networking`. If they are malformed or of the wrong family, it
+/// reports that and returns none.
 fn subnets(field: &str, subject: &Subject<'_>, findings: &mut Findings) -> Vec<Traced<IpNet>> {
     let Some((text, origin)) = subject
         .effect
         .cluster
         .at(&["networking", field])
-        .and_then(|node| Some((node.as_str()?, node.origin)))
+        .and_then(|value| Some((value.as_str()?, value.origin)))
     else {
         return Vec::new();
     };
@@ -93,21 +94,19 @@ fn service_subnet_size(subnet: &Traced<IpNet>) -> Option<Finding> {
     } else {
         108..=124
     };
-    (!allowed.contains(&subnet.prefix_len())).then(|| {
-        Finding::error(
-            Code::InvalidSubnet,
-            subnet.origin,
-            format!(
-                "kubeadm refuses a service subnet of the size of {}",
-                **subnet
-            ),
-        )
-        .help(format!(
-            "use a prefix from /{} to /{}",
-            allowed.start(),
-            allowed.end()
-        ))
-    })
+    if allowed.contains(&subnet.prefix_len()) {
+        return None;
+    }
+    let message = format!(
+        "kubeadm refuses a service subnet of the size of {}",
+        **subnet
+    );
+    let help = format!(
+        "use a prefix from /{} to /{}",
+        allowed.start(),
+        allowed.end()
+    );
+    Some(Finding::error(Code::InvalidSubnet, subnet.origin, message).help(help))
 }
 
 fn pod_subnet_size(subnet: &Traced<IpNet>, subject: &Subject<'_>) -> Option<Finding> {
@@ -122,11 +121,14 @@ fn pod_subnet_size(subnet: &Traced<IpNet>, subject: &Subject<'_>) -> Option<Find
         return None;
     }
     let (flag, default) = subnet::mask_flag(subnet.addr().is_ipv4());
-    let stated = argument(flag);
-    let mask: u8 = stated.map_or(Some(default), |mask| mask.as_str()?.parse().ok())?;
-    let origin = subnet
-        .origin
-        .or(stated.map_or(Origin::DEFAULT, |mask| mask.origin));
+    let family_flag = argument(flag);
+    let (mask, origin) = match family_flag {
+        Some(value) => (
+            value.as_str()?.parse().ok()?,
+            subnet.origin.or(value.origin),
+        ),
+        None => (default, subnet.origin),
+    };
 
     if mask
         .checked_sub(subnet.prefix_len())
@@ -144,8 +146,10 @@ fn pod_subnet_size(subnet: &Traced<IpNet>, subject: &Subject<'_>) -> Option<Find
         );
     }
     // kubeadm overlooks the flag that names no family, but the controller manager heeds it.
-    let mask = match argument(subnet::ANY_MASK_FLAG).filter(|_| stated.is_none()) {
-        Some(plain) if subject.config().networking.family() == IpFamily::Dual => {
+    let mask = match argument(subnet::ANY_MASK_FLAG) {
+        Some(plain)
+            if family_flag.is_none() && subject.config().networking.family() == IpFamily::Dual =>
+        {
             let finding = Finding::warning(
                 Code::InvalidSubnet,
                 plain.origin,
@@ -155,9 +159,19 @@ fn pod_subnet_size(subnet: &Traced<IpNet>, subject: &Subject<'_>) -> Option<Find
                 finding.help("use `node-cidr-mask-size-ipv4` and `node-cidr-mask-size-ipv6`"),
             );
         }
-        Some(plain) => plain.as_str()?.parse().ok()?,
-        None => mask,
+        Some(plain) if family_flag.is_none() => plain.as_str()?.parse().ok()?,
+        _ => mask,
     };
+    too_few_node_ranges(subnet, mask, origin, subject)
+}
+
+/// Reports a pod subnet that has no /`mask` for some node.
+fn too_few_node_ranges(
+    subnet: &Traced<IpNet>,
+    mask: u8,
+    origin: Origin,
+    subject: &Subject<'_>,
+) -> Option<Finding> {
     let room = mask
         .checked_sub(subnet.prefix_len())
         .map_or(0, |bits| 1_usize << bits.min(16));
@@ -203,12 +217,8 @@ fn check_names(subject: &Subject<'_>, findings: &mut Findings) {
             .help(help),
         );
     };
-    if let Some(address) = subject
-        .config()
-        .networking
-        .api_server_address
-        .as_ref()
-        .filter(|address| address.parse::<IpAddr>().is_err())
+    if let Some(address) = &subject.config().networking.api_server_address
+        && address.parse::<IpAddr>().is_err()
     {
         invalid(
             address,

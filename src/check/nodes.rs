@@ -1,8 +1,8 @@
-//! The number and roles of the nodes.
+//! Checks the number and roles of the nodes.
 
 use super::Subject;
-use crate::base::diagnostic::{Code, Finding, Findings};
-use crate::base::k8s::{TaintEffect, control_plane};
+use crate::base::diagnostic::{Code, Finding, Findings, Traced};
+use crate::base::k8s::{Taint, TaintEffect, control_plane};
 use crate::kind::EffectiveNode;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
@@ -16,11 +16,11 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     };
     let count = control_planes.len();
 
-    let any_stated = control_planes
+    let any_has_role = control_planes
         .iter()
         .any(|node| node.node.role.origin.is_stated());
     // Where none has a role, the first is the control plane that every cluster needs.
-    let implied = usize::from(!any_stated);
+    let implied = usize::from(!any_has_role);
     for node in control_planes
         .iter()
         .filter(|node| !node.node.role.origin.is_stated())
@@ -56,26 +56,12 @@ fn nothing_schedulable(
     subject: &Subject<'_>,
     control_planes: &[&EffectiveNode<'_>],
 ) -> Option<Finding> {
-    fn blocking<'a>(
-        node: &'a EffectiveNode<'_>,
-    ) -> impl Iterator<Item = &'a crate::base::diagnostic::Traced<crate::base::k8s::Taint>> {
-        node.taints
-            .iter()
-            .filter(|taint| taint.effect != TaintEffect::PreferNoSchedule)
-    }
-    let against_core_dns = |node: &EffectiveNode<'_>| {
-        let is_tolerated = |key: &str, effect| {
-            key == "CriticalAddonsOnly"
-                || (effect == TaintEffect::NoSchedule
-                    && control_plane::taint_keys(node.release.kubernetes).contains(&key))
-        };
-        blocking(node)
-            .find(|taint| !is_tolerated(&taint.key, taint.effect))
-            .cloned()
-    };
     let nodes = subject.nodes();
-    if nodes.iter().all(|node| against_core_dns(node).is_some()) {
-        let taint = against_core_dns(nodes.first()?)?;
+    if nodes
+        .iter()
+        .all(|node| taint_against_core_dns(node).is_some())
+    {
+        let taint = taint_against_core_dns(nodes.first()?)?;
         let finding = Finding::warning(
             Code::NothingSchedulable,
             taint.origin,
@@ -84,7 +70,9 @@ fn nothing_schedulable(
         return Some(finding.help("add a node without it, or use the effect PreferNoSchedule"));
     }
     if control_planes.len() < nodes.len()
-        || nodes.iter().any(|node| blocking(node).next().is_none())
+        || nodes
+            .iter()
+            .any(|node| !node.taints.iter().any(|taint| blocks_pods(taint)))
     {
         return None;
     }
@@ -99,4 +87,19 @@ fn nothing_schedulable(
         "there is no worker and every control plane is tainted, so ordinary pods stay Pending",
     );
     Some(finding.help(help))
+}
+
+fn blocks_pods(taint: &Taint) -> bool {
+    taint.effect != TaintEffect::PreferNoSchedule
+}
+
+/// Returns the first taint that keeps CoreDNS off `node`.
+fn taint_against_core_dns<'a>(node: &'a EffectiveNode<'_>) -> Option<&'a Traced<Taint>> {
+    let control_plane_keys = control_plane::taint_keys(node.release.kubernetes);
+    node.taints.iter().find(|taint| {
+        let is_tolerated = taint.key == "CriticalAddonsOnly"
+            || (taint.effect == TaintEffect::NoSchedule
+                && control_plane_keys.contains(&taint.key.as_str()));
+        blocks_pods(taint) && !is_tolerated
+    })
 }

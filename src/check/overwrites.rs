@@ -283,7 +283,7 @@ fn report(origin: Origin, lost: &[&Setting], subject: &Subject<'_>) -> Option<Fi
             loses_setting: first.origin.is_stated(),
             ..finding
         }
-        .related(first.origin, "stated here")
+        .related(first.origin, "set here")
         .help(help),
     )
 }

@@ -1,4 +1,4 @@
-//! Host ports, across all nodes and the API server.
+//! Checks the host ports of all nodes and of the API server.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -14,8 +14,8 @@ const INGRESS_LABEL: &str = "ingress-ready";
 #[derive(Clone, Copy)]
 struct Listener<'a> {
     address: IpAddr,
-    is_address_stated: bool,
-    /// `None` for the API server.
+    has_explicit_address: bool,
+    /// The node's container, or `None` for the API server.
     node: Option<&'a str>,
     origin: Origin,
 }
@@ -27,7 +27,7 @@ impl Listener<'_> {
         let kind_compares = self.node == other.node
             && ([self, other]
                 .iter()
-                .any(|each| each.is_address_stated && each.address.is_unspecified())
+                .any(|each| each.has_explicit_address && each.address.is_unspecified())
                 || (release.kind_is_known && release.kind.has(Milestone::KindComparesAllPorts)));
         self.address == other.address
             || (any_wildcard
@@ -46,7 +46,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 (*port, Protocol::Tcp),
                 vec![Listener {
                     address,
-                    is_address_stated: true,
+                    has_explicit_address: true,
                     node: None,
                     origin: port.origin,
                 }],
@@ -84,7 +84,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             }
             let listener = Listener {
                 address,
-                is_address_stated: port.listen_address.is_some(),
+                has_explicit_address: port.listen_address.is_some(),
                 node: Some(&node.container),
                 origin: port.origin,
             };
@@ -103,14 +103,11 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 }
 
 fn out_of_range(field: &str, port: i32, lowest: i32, origin: Origin) -> Option<Finding> {
-    (!(lowest..=65535).contains(&port)).then(|| {
-        Finding::error(
-            Code::InvalidPort,
-            origin,
-            format!("the {field} {port} is not a port"),
-        )
-        .help("write a number from 1 to 65535")
-    })
+    if (lowest..=65535).contains(&port) {
+        return None;
+    }
+    let message = format!("the {field} {port} is not a port");
+    Some(Finding::error(Code::InvalidPort, origin, message).help("write a number from 1 to 65535"))
 }
 
 fn conflict(

@@ -1,15 +1,15 @@
-//! Taints, from `nodeRegistration.taints` and from `register-with-taints`.
+//! Checks the taints in `nodeRegistration.taints` and in the flag `register-with-taints`.
 
 use std::collections::HashSet;
 
 use super::Subject;
-use crate::base::diagnostic::{Code, Finding, Findings, Fix, Origin, listed};
+use crate::base::diagnostic::{Code, Finding, Findings, Fix, Origin, Problem, listed};
 use crate::base::k8s::flag_line::{Arrival, taint_items};
-use crate::base::k8s::{REGISTER_WITH_TAINTS, Taint, control_plane};
+use crate::base::k8s::{REGISTER_WITH_TAINTS, Taint, TaintEffect, control_plane};
 use crate::kind::{EffectiveNode, Release};
 use crate::kubeadm::{TAINTS_PATH, listed_taint};
 
-/// The node controller adds and removes these itself.
+/// The taints under `node.kubernetes.io/` that the node controller adds and removes itself.
 const CONTROLLED: [&str; 7] = [
     "not-ready",
     "unreachable",
@@ -46,7 +46,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 .key
                 .strip_prefix("node.kubernetes.io/")
                 .is_some_and(|name| CONTROLLED.contains(&name));
-            if is_controlled && taint.effect != crate::base::k8s::TaintEffect::PreferNoSchedule {
+            if is_controlled && taint.effect != TaintEffect::PreferNoSchedule {
                 let message = format!("Kubernetes removes {} from a healthy node", taint.key);
                 let finding = Finding::warning(Code::InvalidTaint, taint.origin, message);
                 findings.push(finding.help("use a key of your own"));
@@ -68,46 +68,59 @@ pub(super) fn legacy_master(noun: &str, origin: Origin, release: Release) -> Fin
 
 fn check_syntax(node: &EffectiveNode<'_>, findings: &mut Findings) {
     let flag = node.kubelet_arg(REGISTER_WITH_TAINTS);
-    let list = node
-        .registration
-        .at(&TAINTS_PATH)
-        .filter(|_| flag.is_none() || node.node.is_control_plane());
-    let from_list = list
-        .into_iter()
-        .flat_map(|list| list.items())
-        .map(|item| (listed_taint(item), item.origin, ""));
-    let argument = Arrival::of(flag.and_then(|flag| flag.as_str()).unwrap_or_default());
-    // A value that is cut has its own finding.
-    let items = taint_items(&argument.value).filter(|_| argument.spilt.is_empty());
-    let from_flag = items.filter_map(|item| Some((Taint::parse(item, false), flag?.origin, item)));
-    for taints in [from_list.collect::<Vec<_>>(), from_flag.collect()] {
-        let mut seen = HashSet::new();
-        for (taint, origin, part) in taints {
-            match taint {
-                Err(problem) => findings.push(problem.at(origin).focus(part)),
-                Ok(taint) if !seen.insert((taint.key.clone(), taint.effect)) => {
-                    let message = format!("{taint} repeats the key and effect of another taint");
-                    findings.push(
-                        Finding::error(Code::InvalidTaint, origin, message).help("remove one"),
-                    );
-                }
-                Ok(_) => {}
-            }
+    // On a worker, the flag replaces the list.
+    if (flag.is_none() || node.node.is_control_plane())
+        && let Some(list) = node.registration.at(&TAINTS_PATH)
+    {
+        let taints = list
+            .items()
+            .iter()
+            .map(|item| (listed_taint(item), item.origin, ""));
+        check_each(taints, findings);
+    }
+    if let Some(flag) = flag {
+        let argument = Arrival::of(flag.as_str().unwrap_or_default());
+        // A value that a space cuts has its own finding.
+        if argument.spilt.is_empty() {
+            let taints = taint_items(&argument.value)
+                .map(|item| (Taint::parse(item, false), flag.origin, item));
+            check_each(taints, findings);
         }
     }
 }
 
+/// Reports malformed and repeated taints. Each comes with its origin and the text to mark there.
+fn check_each<'a>(
+    taints: impl Iterator<Item = (Result<Taint, Problem>, Origin, &'a str)>,
+    findings: &mut Findings,
+) {
+    let mut seen = HashSet::new();
+    for (taint, origin, text) in taints {
+        match taint {
+            Err(problem) => findings.push(problem.at(origin).focus(text)),
+            Ok(taint) if !seen.insert((taint.key.clone(), taint.effect)) => {
+                let message = format!("{taint} repeats the key and effect of another taint");
+                findings
+                    .push(Finding::error(Code::InvalidTaint, origin, message).help("remove one"));
+            }
+            Ok(_) => {}
+        }
+    }
+}
+
+/// Reports a control plane's list of taints that lacks kubeadm's own.
 fn dropped_default(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Finding> {
-    let list = node
-        .registration
-        .at(&TAINTS_PATH)
-        .filter(|list| node.node.is_control_plane() && list.as_list().is_some())?;
-    let origin = node
-        .registration
-        .get(TAINTS_PATH[0])?
-        .key_origin(TAINTS_PATH[1])
-        .filter(|_| list.items().is_empty())
-        .unwrap_or(list.origin);
+    let list = node.registration.at(&TAINTS_PATH)?;
+    if !node.node.is_control_plane() || list.as_list().is_none() {
+        return None;
+    }
+    let origin = if list.items().is_empty() {
+        node.registration
+            .get(TAINTS_PATH[0])?
+            .key_origin(TAINTS_PATH[1])?
+    } else {
+        list.origin
+    };
     let has = |key: &str| {
         node.taints
             .iter()
@@ -132,42 +145,39 @@ fn dropped_default(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Fi
             format!("add {missing} to this list").into()
         };
         // Every release has some default taint, so only a list with another release's may be right.
-        let may_be_older = has(control_plane::LEGACY_ROLE);
+        let assumption = if has(control_plane::LEGACY_ROLE) {
+            node.release.kubernetes_assumption()
+        } else {
+            None
+        };
         let finding = Finding::error(
             Code::SingleNodeTaints,
             origin,
             format!("kind fails when a lone node has no {missing} to remove"),
         );
-        return Some(
-            finding.help(help).assuming(
-                node.release
-                    .kubernetes_assumption()
-                    .filter(|_| may_be_older),
-            ),
-        );
+        return Some(finding.help(help).assuming(assumption));
     }
     // An empty list and `schedulable: true` say that the defaults are not wanted.
-    let is_meant = list.items().is_empty() || list.origin.is_derived();
-    (!is_meant).then(|| {
-        Finding::warning(
-            Code::DefaultTaintDropped,
-            origin,
-            format!(
-                "this list replaces kubeadm's, so ordinary pods that tolerate it run on {}",
-                *node.name
-            ),
-        )
-        .label(format!("{missing} is dropped"))
-        .help(format!(
-            "add {missing} to this list, or allow this code if that is what you want"
-        ))
-    })
+    if list.items().is_empty() || list.origin.is_derived() {
+        return None;
+    }
+    let message = format!(
+        "this list replaces kubeadm's, so ordinary pods that tolerate it run on {}",
+        *node.name
+    );
+    let help = format!("add {missing} to this list, or allow this code if that is what you want");
+    Some(
+        Finding::warning(Code::DefaultTaintDropped, origin, message)
+            .label(format!("{missing} is dropped"))
+            .help(help),
+    )
 }
 
 fn discarded_list(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Finding> {
-    let flag = node
-        .kubelet_arg(REGISTER_WITH_TAINTS)
-        .filter(|_| !node.node.is_control_plane())?;
+    if node.node.is_control_plane() {
+        return None;
+    }
+    let flag = node.kubelet_arg(REGISTER_WITH_TAINTS)?;
     let list = node.registration.at(&TAINTS_PATH)?;
     let kept: HashSet<&Taint> = node.taints.iter().map(|taint| &taint.value).collect();
     let lost: Vec<Taint> = list
@@ -176,7 +186,10 @@ fn discarded_list(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Fin
         .filter_map(|item| listed_taint(item).ok())
         .filter(|taint| !kept.contains(taint))
         .collect();
-    (!lost.is_empty()).then(|| {
+    if lost.is_empty() {
+        return None;
+    }
+    Some(
         Finding::warning(
             Code::PatchOverwrites,
             flag.origin,
@@ -188,8 +201,8 @@ fn discarded_list(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Fin
         ))
         .related(
             list.items().first().map_or(list.origin, |item| item.origin),
-            "stated here",
+            "set here",
         )
-        .help("put all the taints in the list")
-    })
+        .help("put all the taints in the list"),
+    )
 }

@@ -1,4 +1,4 @@
-//! Releases that do not go together.
+//! Warns of releases of kind and Kubernetes that do not work together.
 
 use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin};
@@ -11,9 +11,11 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     };
     let mut previous = None;
     for node in subject.nodes() {
-        if previous.replace(&node.node.image) != Some(&node.node.image) {
+        // The nodes of a pool follow each other, and share one image.
+        if previous != Some(&node.node.image) {
+            previous = Some(&node.node.image);
             findings.extend(skew(node, first));
-            findings.extend(unsupported(node).or_else(|| past_a_break(node)));
+            findings.extend(unsupported(node).or_else(|| image_too_new(node)));
         }
     }
     let release = subject.effect.release;
@@ -58,7 +60,7 @@ fn skew(node: &EffectiveNode<'_>, first: &EffectiveNode<'_>) -> Option<Finding> 
             } else {
                 2
             });
-        let fault = match own.minor {
+        let problem = match own.minor {
             _ if own.covers(init) || init.covers(own) => return None,
             minor if node.node.is_control_plane() && minor.abs_diff(init.minor) > 1 => {
                 "API servers must be within one minor of each other"
@@ -68,7 +70,7 @@ fn skew(node: &EffectiveNode<'_>, first: &EffectiveNode<'_>) -> Option<Finding> 
             _ => "kubeadm supports joining only with the version that ran `init`",
         };
         format!(
-            "{} has Kubernetes {own} and {} has {init}: {fault}",
+            "{} has Kubernetes {own} and {} has {init}: {problem}",
             node.container, first.container
         )
     } else if node.node.image.is_some() == first.node.image.is_some() {
@@ -94,9 +96,10 @@ fn skew(node: &EffectiveNode<'_>, first: &EffectiveNode<'_>) -> Option<Finding> 
 
 fn unsupported(node: &EffectiveNode<'_>) -> Option<Finding> {
     let (release, origin) = (node.release, image_origin(node));
-    let minor = release
-        .kubernetes_is_known
-        .then_some(release.kubernetes.without_patch())?;
+    if !release.kubernetes_is_known {
+        return None;
+    }
+    let minor = release.kubernetes.without_patch();
     if minor < Milestone::Supported.first() {
         let message = format!(
             "Kubernetes {minor} is older than {}, the oldest that these checks know",
@@ -108,28 +111,23 @@ fn unsupported(node: &EffectiveNode<'_>) -> Option<Finding> {
         );
     }
     let needed = images::first_kind_for(minor).unwrap_or_else(images::newest_kind);
-    (release.kind.without_patch() < needed.without_patch()
-        && images::default_kubernetes(release.kind).is_none_or(|default| default < minor))
-    .then(|| {
-        let fault = if minor.has(Milestone::DropsV1beta3)
-            && !release.kind.has(Milestone::KindWritesV1beta4)
-        {
+    if release.kind.without_patch() >= needed.without_patch()
+        || images::default_kubernetes(release.kind).is_some_and(|default| default >= minor)
+    {
+        return None;
+    }
+    let problem =
+        if minor.has(Milestone::DropsV1beta3) && !release.kind.has(Milestone::KindWritesV1beta4) {
             "is reported not to start"
         } else {
             "came out before"
         };
-        Finding::warning(
-            Code::KindCompatibility,
-            origin,
-            format!("kind {} {fault} Kubernetes {minor}", release.kind),
-        )
-        .help(format!(
-            "use kind {needed} or later, or an older Kubernetes"
-        ))
-    })
+    let message = format!("kind {} {problem} Kubernetes {minor}", release.kind);
+    let help = format!("use kind {needed} or later, or an older Kubernetes");
+    Some(Finding::warning(Code::KindCompatibility, origin, message).help(help))
 }
 
-fn past_a_break(node: &EffectiveNode<'_>) -> Option<Finding> {
+fn image_too_new(node: &EffectiveNode<'_>) -> Option<Finding> {
     let (image, kind) = (node.node.image.as_ref()?, node.release.kind);
     let needed = images::oldest_user(images::likely_publisher(image)?);
     if !node.release.kind_is_known || needed <= kind {

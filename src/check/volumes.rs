@@ -1,4 +1,4 @@
-//! The volumes of the control plane's pods.
+//! Checks the `extraVolumes` of the control plane's pods.
 
 use std::collections::HashMap;
 
@@ -10,27 +10,27 @@ use crate::base::yaml::Value;
 use crate::kind::EffectiveConfig;
 
 /// A volume that kubeadm gives a pod, at the same path as on the node.
-pub(super) struct OwnVolume<'a> {
+pub(super) struct KubeadmVolume<'a> {
     name: &'a str,
     pub path: &'a str,
     is_always_there: bool,
 }
 
-pub(super) fn certificates<'a>(effect: &'a EffectiveConfig<'_>) -> &'a str {
+pub(super) fn certificates_folder<'a>(effect: &'a EffectiveConfig<'_>) -> &'a str {
     effect
         .cluster
         .str_at(&["certificatesDir"])
         .unwrap_or("/etc/kubernetes/pki")
 }
 
-pub(super) fn kubeadms<'a>(
+pub(super) fn kubeadm_volumes<'a>(
     component: Component,
     effect: &'a EffectiveConfig<'_>,
-) -> Vec<OwnVolume<'a>> {
+) -> Vec<KubeadmVolume<'a>> {
     let mut all = Vec::new();
     for [programs, name, path, when] in rows(include_str!("../base/data/pod-mounts.tsv")) {
         if programs.contains(component.program()) {
-            all.push(OwnVolume {
+            all.push(KubeadmVolume {
                 name,
                 path,
                 is_always_there: when == "always",
@@ -38,9 +38,9 @@ pub(super) fn kubeadms<'a>(
         }
     }
     if component != Component::Scheduler {
-        all.push(OwnVolume {
+        all.push(KubeadmVolume {
             name: "k8s-certs",
-            path: certificates(effect),
+            path: certificates_folder(effect),
             is_always_there: true,
         });
     }
@@ -56,7 +56,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         else {
             continue;
         };
-        let mut own = kubeadms(component, subject.effect);
+        let mut own = kubeadm_volumes(component, subject.effect);
         // One of the same name takes the place of kubeadm's.
         own.retain(|own| {
             volumes
@@ -97,28 +97,29 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
 }
 
-/// kubeadm takes any name, and the kubelet then refuses the pod.
+/// Reports an invalid volume name, which kubeadm accepts and for which the kubelet then refuses the
+/// pod.
 fn misnamed(component: Component, volume: &Value) -> Option<Finding> {
     let name = volume.str_at(&["name"]).unwrap_or_default();
-    (name.len() > 63 || name.contains('.') || !is_dns_subdomain(name)).then(|| {
-        let message = format!(
-            "{} never starts with a volume named {}",
-            component.program(),
-            quoted(name)
-        );
-        Finding::error(
-            Code::InvalidName,
-            volume.get("name").unwrap_or(volume).origin,
-            message,
-        )
-        .help("write a `name` of up to 63 lower-case letters, digits and `-`")
-    })
+    if name.len() <= 63 && !name.contains('.') && is_dns_subdomain(name) {
+        return None;
+    }
+    let message = format!(
+        "{} never starts with a volume named {}",
+        component.program(),
+        quoted(name)
+    );
+    let origin = volume.get("name").unwrap_or(volume).origin;
+    Some(
+        Finding::error(Code::InvalidName, origin, message)
+            .help("write a `name` of up to 63 lower-case letters, digits and `-`"),
+    )
 }
 
 fn misplaced(
     component: Component,
     volume: &Value,
-    own: &[OwnVolume<'_>],
+    own: &[KubeadmVolume<'_>],
     subject: &Subject<'_>,
 ) -> Option<Finding> {
     let program = component.program();

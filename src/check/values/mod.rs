@@ -146,7 +146,7 @@ fn relation(
     let origins = condition::holds(fault, reading)?;
     let mut stated = origins.into_iter().filter(|origin| origin.is_stated());
     let finding = reading.finding(Code::from_name(code)?, stated.next()?, is_fatal, cause);
-    Some(finding.related(stated.next().unwrap_or_default(), "also stated here"))
+    Some(finding.related(stated.next().unwrap_or_default(), "also set here"))
 }
 
 #[test]
