@@ -1,15 +1,17 @@
-//! The APIs that `runtimeConfig` turns on, and what a feature gate needs beside it.
+//! Checks the APIs that `runtimeConfig` turns on, and the APIs and gates that a feature gate needs.
+
+use indexmap::IndexMap;
 
 use super::Subject;
 use super::values::by_release;
-use crate::base::diagnostic::{Code, Finding, Findings, Fix, Origin, quoted};
+use crate::base::diagnostic::{Code, Finding, Findings, Fix, Origin, Traced, quoted};
 use crate::base::k8s::form::go_boolean;
 use crate::base::k8s::support::Lifetime;
 use crate::base::k8s::{Component, Milestone, parts, rows, support};
 use crate::base::limits;
 use crate::kind::Release;
 
-/// A key of one of the API server's lists, its value, and where it stands.
+/// An entry of the API server's `runtime-config` or `feature-gates`: its key, value and origin.
 type Toggle<'a> = (&'a str, Option<bool>, Origin);
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
@@ -29,12 +31,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 .push(Finding::error(Code::InvalidValue, api.origin, message).help(help));
         }
     }
-    let apis = toggles(subject, "runtime-config", &|api| {
-        config
-            .runtime_config
-            .get_key_value(api)
-            .map(|(key, _)| key.origin)
-    });
+    let apis = toggles(subject, "runtime-config", &config.runtime_config);
     if release.kubernetes.has(Milestone::Supported) {
         findings.extend(
             apis.iter()
@@ -42,59 +39,53 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 .filter_map(|(api, _, origin)| unknown_api(api, *origin, release)),
         );
     }
-    let gates = toggles(subject, "feature-gates", &|gate| {
-        config
-            .feature_gates
-            .get_key_value(gate)
-            .map(|(key, _)| key.origin)
-    });
-    if gates.is_empty() {
-        return;
+    let gates = toggles(subject, "feature-gates", &config.feature_gates);
+    if !gates.is_empty() {
+        check_gate_requirements(&gates, &apis, subject, findings);
     }
-    let is_patched = |field: &str| {
-        let flag = if field == "runtimeConfig" {
-            "runtime-config"
-        } else {
-            "feature-gates"
-        };
-        let origin = subject
-            .effect
-            .cluster
-            .at(&Component::ApiServer.arg_path(flag))
-            .map(|list| list.origin);
-        !subject.is_topology()
-            && origin.is_some_and(|origin| origin.is_stated() && !origin.is_derived())
-    };
+}
+
+/// Whether a hand-written config sets this flag of the API server in a patch, which replaces the top-level field.
+fn is_patched(flag: &str, subject: &Subject<'_>) -> bool {
+    let list = subject
+        .effect
+        .cluster
+        .at(&Component::ApiServer.arg_path(flag));
+    !subject.is_topology()
+        && list.is_some_and(|list| list.origin.is_stated() && !list.origin.is_derived())
+}
+
+fn check_gate_requirements(
+    gates: &[Toggle<'_>],
+    apis: &[Toggle<'_>],
+    subject: &Subject<'_>,
+    findings: &mut Findings,
+) {
+    let release = subject.effect.release;
     for [gate, needs, minors, default, severity] in
         rows(include_str!("../base/data/gate-needs.tsv"))
     {
-        let Some((_, Some(true), origin)) = find(&gates, gate) else {
+        let Some((_, Some(true), origin)) = find(gates, gate) else {
             continue;
         };
         if !Lifetime::of_range(minors).includes(release.kubernetes) {
             continue;
         }
         let first = needs.split(' ').next().unwrap_or_default();
-        let (state, field, value) = if needs.contains('/') {
-            (
-                needs
-                    .split(' ')
-                    .map(|api| is_served(api, &apis))
-                    .max()
-                    .flatten(),
-                "runtimeConfig",
-                "\"true\"",
-            )
+        let (state, field, flag, value) = if needs.contains('/') {
+            // Any one of the APIs will do.
+            let state = needs
+                .split(' ')
+                .filter_map(|api| is_served(api, apis))
+                .max();
+            (state, "runtimeConfig", "runtime-config", "\"true\"")
         } else {
-            (
-                find(&gates, needs).and_then(|(_, on, _)| on),
-                "featureGates",
-                "true",
-            )
+            let state = find(gates, needs).and_then(|(_, on, _)| on);
+            (state, "featureGates", "feature-gates", "true")
         };
-        let cure = match state {
+        let fix = match state {
             Some(false) => format!("turn {first} on, or this gate off").into(),
-            None if default == "off" && is_patched(field) => {
+            None if default == "off" && is_patched(flag, subject) => {
                 format!("add `{first}=true` to the API server's own flag, which replaces `{field}`")
                     .into()
             }
@@ -111,17 +102,18 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             format!("the feature gate {gate} needs {first}, which is off"),
         );
         findings.push(by_release(
-            finding.fatal_if(severity == "error").focus(gate).help(cure),
+            finding.fatal_if(severity == "error").focus(gate).help(fix),
             release,
         ));
     }
 }
 
-/// `own_place` finds a key in the top-level field, of which kind makes the flag.
-fn toggles<'a>(
+/// Returns the entries of a flag of the API server. If kind made the flag from the top-level `field`,
+/// each entry has the origin of its key there.
+fn toggles<'a, T>(
     subject: &Subject<'a>,
     flag: &str,
-    own_place: &dyn Fn(&str) -> Option<Origin>,
+    field: &IndexMap<Traced<String>, T>,
 ) -> Vec<Toggle<'a>> {
     let Some(list) = subject
         .effect
@@ -130,40 +122,42 @@ fn toggles<'a>(
     else {
         return Vec::new();
     };
-    let toggle = |part: &'a str| {
-        let (key, value) = part
-            .split_once('=')
-            .filter(|(_, value)| !value.is_empty())
-            .unwrap_or((part.trim_end_matches('='), "true"));
-        let origin = own_place(key)
-            .filter(|_| list.origin.is_derived())
-            .unwrap_or(list.origin);
-        (key.trim(), go_boolean(value.trim()), origin)
-    };
-    parts(list.as_str().unwrap_or_default())
-        .map(toggle)
-        .collect()
+    let mut toggles = Vec::new();
+    for part in parts(list.as_str().unwrap_or_default()) {
+        let (key, value) = match part.split_once('=') {
+            Some((key, value)) if !value.is_empty() => (key, value),
+            _ => (part.trim_end_matches('='), "true"),
+        };
+        let origin = match field.get_key_value(key) {
+            Some((in_field, _)) if list.origin.is_derived() => in_field.origin,
+            _ => list.origin,
+        };
+        toggles.push((key.trim(), go_boolean(value.trim()), origin));
+    }
+    toggles
 }
 
 fn find<'a>(toggles: &[Toggle<'a>], key: &str) -> Option<Toggle<'a>> {
     toggles.iter().rfind(|(each, ..)| *each == key).copied()
 }
 
+/// Returns whether `apis` turns `api` on or off, or `None` if it says neither.
 fn is_served(api: &str, apis: &[Toggle<'_>]) -> Option<bool> {
     let stage = if api.contains("alpha") {
         "api/alpha"
     } else {
         "api/beta"
     };
-    let of_resource = apis
+    if apis
         .iter()
-        .find(|(each, on, _)| each.starts_with(api) && *on == Some(true))
-        .copied();
-    of_resource
-        .or([api, stage, "api/all"]
-            .iter()
-            .find_map(|key| find(apis, key)))?
-        .1
+        .any(|(key, on, _)| key.starts_with(api) && *on == Some(true))
+    {
+        return Some(true);
+    }
+    let (_, on, _) = [api, stage, "api/all"]
+        .iter()
+        .find_map(|key| find(apis, key))?;
+    on
 }
 
 fn unknown_api(key: &str, origin: Origin, release: Release) -> Option<Finding> {
@@ -202,7 +196,7 @@ fn unknown_api(key: &str, origin: Origin, release: Release) -> Option<Finding> {
     if current.contains(&api.as_str()) || may_be_new {
         return None;
     }
-    let cure = if versions.is_empty() {
+    let fix = if versions.is_empty() {
         Fix::of_slip(
             &api,
             current
@@ -225,7 +219,7 @@ fn unknown_api(key: &str, origin: Origin, release: Release) -> Option<Finding> {
     Some(by_release(
         Finding::error(Code::UnknownApi, origin, message)
             .focus(key)
-            .help(cure),
+            .help(fix),
         release,
     ))
 }

@@ -1,4 +1,4 @@
-//! The names and values of extra arguments.
+//! Checks the names and values of the components' extra arguments.
 
 use std::collections::HashSet;
 
@@ -26,10 +26,9 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             .flat_map(|arguments| arguments.entries())
         {
             findings.extend(not_a_string(name, value));
-            findings.extend(
-                has_a_field(component, name)
-                    .filter(|_| subject.is_topology() || **name == "secure-port"),
-            );
+            if subject.is_topology() || **name == "secure-port" {
+                findings.extend(managed_flag(component, name));
+            }
             let is_kinds_own = !name.origin.is_stated() || value.origin.is_derived();
             if is_kinds_own
                 || !seen.insert((
@@ -52,21 +51,18 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             ));
             if component == Component::Kubelet {
                 findings.extend(
-                    changed_on_the_way(name, value).or_else(|| wrong_type(name, value, release)),
+                    changed_by_systemd(name, value)
+                        .or_else(|| wrong_kubelet_flag_type(name, value, release)),
                 );
-            } else {
-                findings.extend(
-                    value
-                        .as_str()
-                        .and_then(|text| wrong_flag_type(component, name, text, value, release)),
-                );
+            } else if let Some(text) = value.as_str() {
+                findings.extend(wrong_flag_type(component, name, text, value, release));
             }
         }
     }
 }
 
-/// Why an argument would stop the cluster, if it would.
-pub(super) fn fatal_fault(
+/// Returns the error of an argument that would stop the cluster.
+pub(super) fn fatal_error(
     component: Component,
     name: &Traced<String>,
     value: &Value,
@@ -77,14 +73,18 @@ pub(super) fn fatal_fault(
         .or_else(|| not_a_string(name, value))
 }
 
-/// To kind, `max_pods` and `max-pods` are two keys, and so the component gets both.
+/// Reports a flag that is given as both `max_pods` and `max-pods`. To kind they are two keys, so
+/// the component gets both.
 fn spelt_twice(
     name: &Traced<String>,
     value: &Value,
     all: Option<&Value>,
     subject: &Subject<'_>,
 ) -> Option<Finding> {
-    let usual = name.contains('_').then(|| name.replace('_', "-"))?;
+    if !name.contains('_') {
+        return None;
+    }
+    let usual = name.replace('_', "-");
     let other = all?
         .get(&usual)
         .filter(|other| other.origin.is_stated() && other.as_str() != value.as_str())?;
@@ -102,8 +102,9 @@ fn spelt_twice(
     )
 }
 
-/// Flags that must agree with what kind and kubeadm set elsewhere.
-fn has_a_field(component: Component, name: &Traced<String>) -> Option<Finding> {
+/// Warns of a flag that must agree with what kind and kubeadm set elsewhere, and has a field for
+/// that.
+fn managed_flag(component: Component, name: &Traced<String>) -> Option<Finding> {
     let field = match (component, name.as_str()) {
         (Component::ApiServer | Component::ControllerManager, "service-cluster-ip-range") => {
             "serviceSubnet"
@@ -152,8 +153,8 @@ fn wrong_flag_type(
     Some(Finding::error(misfit.code, value.origin, message).help(misfit.cure))
 }
 
-/// Of a flag of the kubelet, whose field may say more of its type.
-fn wrong_type(name: &str, value: &Value, release: Release) -> Option<Finding> {
+/// Checks the value of a kubelet's flag, first against the config field that it stands for.
+fn wrong_kubelet_flag_type(name: &str, value: &Value, release: Release) -> Option<Finding> {
     let text = Arrival::of(value.as_str()?).value;
     wrong_field_type(name, &text, value, release)
         .or_else(|| wrong_flag_type(Component::Kubelet, name, &text, value, release))
@@ -181,7 +182,7 @@ fn wrong_field_type(name: &str, text: &str, value: &Value, release: Release) -> 
 }
 
 fn not_a_string(name: &str, value: &Value) -> Option<Finding> {
-    let (sort, help) = match &value.value {
+    let (found, help) = match &value.value {
         ValueKind::Plain(text) => match resolve(text) {
             Resolved::String => return None,
             Resolved::Bool(_) => ("a boolean", Fix::Quote(text.clone())),
@@ -200,7 +201,7 @@ fn not_a_string(name: &str, value: &Value) -> Option<Finding> {
             Code::ArgNotAString,
             value.origin,
             format!(
-                "kubeadm fails: the value of {} is {sort}, and must be a string",
+                "kubeadm fails: the value of {} is {found}, and must be a string",
                 quoted(name)
             ),
         )
@@ -208,7 +209,8 @@ fn not_a_string(name: &str, value: &Value) -> Option<Finding> {
     )
 }
 
-fn changed_on_the_way(name: &str, value: &Value) -> Option<Finding> {
+/// Reports a kubelet's flag whose spaces, quotes or backslashes change when systemd reads it.
+fn changed_by_systemd(name: &str, value: &Value) -> Option<Finding> {
     let written = value.as_str()?;
     let (arrival, name) = (Arrival::of(written), quoted(name));
     let error = |message: String| Finding::error(Code::InvalidValue, value.origin, message);

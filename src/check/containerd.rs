@@ -1,4 +1,4 @@
-//! Patches for containerd's config.
+//! Checks the patches for containerd's config.
 
 mod keys;
 mod version;
@@ -7,7 +7,7 @@ use toml::Table;
 
 use self::version::{has_containerd_1, publisher};
 use super::Subject;
-use crate::base::diagnostic::{Code, Finding, Findings, Origin, past_limit};
+use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, past_limit};
 use crate::base::k8s::Milestone;
 use crate::base::limits;
 use crate::kind::HOSTS_FOLDER;
@@ -27,98 +27,103 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
     let mut tables = Vec::new();
     for patch in &config.containerd_patches {
-        let table: Table = match patch.parse() {
-            Ok(table) => table,
-            Err(error) => {
-                let line = error
-                    .span()
-                    .and_then(|at| patch.get(..at.start))
-                    .and_then(|before| patch.split('\n').nth(before.matches('\n').count()));
-                let finding = Finding::error(
-                    Code::InvalidPatch,
-                    patch.origin,
-                    format!(
-                        "this containerd patch is not valid TOML: {}",
-                        error.message()
-                    ),
-                );
-                findings.push(
-                    finding
-                        .focus(line.unwrap_or_default().trim())
-                        .help("correct the TOML"),
-                );
-                continue;
-            }
-        };
-        tables.push((patch, table));
+        if let Some(table) = findings.accept(parse_toml(patch)) {
+            tables.push((patch.origin, table));
+        }
     }
-    let has_twin = tables
+    // A config may have a patch for each version of containerd's config, on purpose.
+    let has_version_2 = tables
         .iter()
         .any(|(_, table)| table.get("version").and_then(toml::Value::as_integer) == Some(2));
-    let (mut mirrors, mut tls, mut config_path) = (None, None, None);
     let mut applied = Vec::new();
-    for (patch, table) in &tables {
-        if let Some(dropped) = other_version(table, patch.origin, subject) {
-            if !has_twin {
-                findings.push(dropped);
+    for (origin, table) in &tables {
+        match other_version(table, *origin, subject) {
+            Some(_) if has_version_2 => {}
+            Some(dropped) => findings.push(dropped),
+            None => {
+                findings.extend(merged_version(table, *origin, subject));
+                applied.push((*origin, table));
             }
-            continue;
-        }
-        findings.extend(merged_version(table, patch.origin, subject));
-        applied.push((patch.origin, table));
-        let plugins = table.get("plugins").and_then(toml::Value::as_table);
-        for registry in plugins
-            .into_iter()
-            .flat_map(Table::values)
-            .filter_map(|plugin| plugin.get("registry"))
-        {
-            if registry
-                .get("config_path")
-                .is_some_and(|path| !lists_our_folder(path.as_str()))
-            {
-                findings.extend(undoes_registries(patch.origin, subject));
-            }
-            mirrors = mirrors.or(registry.get("mirrors").map(|_| patch.origin));
-            let hosts = registry
-                .get("configs")
-                .and_then(toml::Value::as_table)
-                .into_iter()
-                .flat_map(Table::values);
-            tls = tls.or(hosts
-                .filter_map(|host| host.get("tls"))
-                .map(|_| patch.origin)
-                .next());
-            config_path = config_path.or(registry
-                .get("config_path")
-                .filter(|path| path.as_str() != Some(""))
-                .map(|_| patch.origin));
         }
     }
     keys::check(&applied, subject, findings);
-    findings.extend(
-        tls.zip(config_path)
-            .map(|(tls, config_path)| inline_tls(tls, config_path, subject)),
-    );
-    findings.extend(mirrors.and_then(|mirrors| inline_mirrors(mirrors, config_path, subject)));
+    check_registries(&applied, subject, findings);
     for patch in &config.containerd_json_patches {
-        let operations = serde_json::from_str::<Vec<serde_json::Map<_, _>>>(patch);
-        if operations.iter().flatten().any(drops_our_folder) {
-            findings.extend(undoes_registries(patch.origin, subject));
+        findings.extend(check_json_patch(patch, subject));
+    }
+}
+
+fn parse_toml(patch: &Traced<String>) -> Result<Table, Box<Finding>> {
+    let error = match patch.parse::<Table>() {
+        Ok(table) => return Ok(table),
+        Err(error) => error,
+    };
+    let line = error
+        .span()
+        .and_then(|at| patch.get(..at.start))
+        .and_then(|before| patch.split('\n').nth(before.matches('\n').count()));
+    let message = format!(
+        "this containerd patch is not valid TOML: {}",
+        error.message()
+    );
+    let finding = Finding::error(Code::InvalidPatch, patch.origin, message)
+        .focus(line.unwrap_or_default().trim())
+        .help("correct the TOML");
+    Err(finding.into())
+}
+
+/// Checks the `registry` tables, whose inline settings do not go together with `config_path`.
+fn check_registries(patches: &[(Origin, &Table)], subject: &Subject<'_>, findings: &mut Findings) {
+    // Each is the first patch that has that setting.
+    let (mut mirrors, mut tls, mut config_path) = (None, None, None);
+    for &(origin, table) in patches {
+        let Some(plugins) = table.get("plugins").and_then(toml::Value::as_table) else {
+            continue;
+        };
+        for registry in plugins.values().filter_map(|plugin| plugin.get("registry")) {
+            if let Some(path) = registry.get("config_path") {
+                if !lists_our_folder(path.as_str()) {
+                    findings.extend(undoes_registries(origin, subject));
+                }
+                if path.as_str() != Some("") {
+                    config_path.get_or_insert(origin);
+                }
+            }
+            if registry.get("mirrors").is_some() {
+                mirrors.get_or_insert(origin);
+            }
+            if let Some(hosts) = registry.get("configs").and_then(toml::Value::as_table)
+                && hosts.values().any(|host| host.get("tls").is_some())
+            {
+                tls.get_or_insert(origin);
+            }
         }
-        if let Err(error) = operations {
-            let finding = Finding::error(
-                Code::InvalidPatch,
-                patch.origin,
-                format!("this containerd patch is not a JSON list of operations: {error}"),
-            );
-            findings.push(finding.help(
-                "write JSON, not YAML: `[{\"op\": \"add\", \"path\": \"/a\", \"value\": 1}]`",
-            ));
+    }
+    if let (Some(tls), Some(config_path)) = (tls, config_path) {
+        findings.push(inline_tls(tls, config_path, subject));
+    }
+    if let Some(mirrors) = mirrors {
+        findings.extend(inline_mirrors(mirrors, config_path, subject));
+    }
+}
+
+fn check_json_patch(patch: &Traced<String>, subject: &Subject<'_>) -> Option<Finding> {
+    match serde_json::from_str::<Vec<serde_json::Map<_, _>>>(patch) {
+        Ok(operations) if operations.iter().any(drops_our_folder) => {
+            undoes_registries(patch.origin, subject)
+        }
+        Ok(_) => None,
+        Err(error) => {
+            let message =
+                format!("this containerd patch is not a JSON list of operations: {error}");
+            let help = r#"write JSON, not YAML: `[{"op": "add", "path": "/a", "value": 1}]`"#;
+            Some(Finding::error(Code::InvalidPatch, patch.origin, message).help(help))
         }
     }
 }
 
-/// `config_path` is a list, with colons between.
+/// Whether `config_path`, a list with colons between its items, has the folder that `registries`
+/// writes to.
 fn lists_our_folder(config_path: Option<&str>) -> bool {
     config_path
         .unwrap_or_default()

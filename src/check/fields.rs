@@ -1,4 +1,4 @@
-//! The names and types of the fields that patches set.
+//! Checks the names and types of the fields that patches set.
 
 use std::collections::HashSet;
 use std::rc::Rc;
@@ -21,7 +21,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             release,
             findings,
         }
-        .value(tree, document.kind(), fields::of(document));
+        .check_value(tree, document.kind(), fields::of(document));
     };
     for document in [Document::Cluster, Document::Kubelet, Document::KubeProxy] {
         if subject
@@ -55,15 +55,19 @@ struct FieldChecker<'a> {
 }
 
 impl FieldChecker<'_> {
-    fn value(&mut self, node: &Value, name: &str, of_type: &Type) {
-        match (of_type, &node.value) {
+    fn check_value(&mut self, value: &Value, name: &str, of_type: &Type) {
+        match (of_type, &value.value) {
             (_, ValueKind::Null) | (Type::Arguments, _) => {}
-            (Type::List(item), ValueKind::List(items)) => {
-                items.iter().for_each(|each| self.value(each, name, item))
+            (Type::List(item_type), ValueKind::List(items)) => {
+                for item in items {
+                    self.check_value(item, name, item_type);
+                }
             }
-            (Type::Map(value), ValueKind::Map(map)) => map
-                .iter()
-                .for_each(|(key, each)| self.value(each, key, value)),
+            (Type::Map(entry_type), ValueKind::Map(map)) => {
+                for (key, entry) in map.iter() {
+                    self.check_value(entry, key, entry_type);
+                }
+            }
             (Type::Struct { fields, open }, ValueKind::Map(map)) => {
                 for (key, each) in map.iter() {
                     match fields.get(key.as_str()) {
@@ -71,7 +75,7 @@ impl FieldChecker<'_> {
                             if field.exists_in(self.release.api()) || !key.origin.is_stated() =>
                         {
                             self.findings.extend(self.too_new(key, field));
-                            self.value(each, key, &field.of_type);
+                            self.check_value(each, key, &field.of_type);
                         }
                         Some(_) => self.findings.push(
                             self.ignored(key, name)
@@ -86,9 +90,9 @@ impl FieldChecker<'_> {
                     }
                 }
             }
-            _ if !node.origin.is_stated() || fits(node, of_type) => {}
+            _ if !value.origin.is_stated() || fits(value, of_type) => {}
             _ => {
-                let finding = wrong_type(node, name, of_type);
+                let finding = wrong_type(value, name, of_type);
                 self.findings
                     .push(finding.assuming(choices_assumption(of_type, self.release)));
             }
@@ -151,45 +155,53 @@ impl FieldChecker<'_> {
     }
 }
 
-/// A release that was not checked may have more choices than the table.
+/// Returns the assumption behind an unknown keyword, on a release that our table does not cover.
 pub(super) fn choices_assumption(of_type: &Type, release: Release) -> Option<String> {
     let minor = release.kubernetes.without_patch();
     let is_guess = matches!(of_type, Type::Keyword(_))
         && release.kubernetes_is_known
         && !support::is_checked(minor);
-    is_guess.then(|| format!("this assumes that Kubernetes {minor} has no other choice"))
+    if !is_guess {
+        return None;
+    }
+    Some(format!(
+        "this assumes that Kubernetes {minor} has no other choice"
+    ))
 }
 
-fn wrong_type(node: &Value, name: &str, of_type: &Type) -> Finding {
-    let (wanted, found, help) = match &node.value {
+fn wrong_type(value: &Value, name: &str, of_type: &Type) -> Finding {
+    let (wanted, found, help) = match &value.value {
         ValueKind::Plain(text) if of_type.takes(text) => {
-            let sort = if node.to_json().is_boolean() {
+            let sort = if value.to_json().is_boolean() {
                 "the boolean "
             } else {
                 "the number "
             };
             (&Type::String, sort, Fix::Quote(text.clone()))
         }
-        ValueKind::Text(text) if fits(&Value::plain(text, node.origin), of_type) => {
+        ValueKind::Text(text) if fits(&Value::plain(text, value.origin), of_type) => {
             (of_type, "the string ", Fix::unquote(text))
         }
-        _ => (of_type, "", of_type.cure(node.as_str().unwrap_or_default())),
+        _ => (
+            of_type,
+            "",
+            of_type.cure(value.as_str().unwrap_or_default()),
+        ),
     };
     let message = format!(
         "{} must be {}, not {found}{}",
         quoted(name),
         wanted.describe(),
-        node.describe()
+        value.describe()
     );
-    Finding::error(Code::InvalidValue, node.origin, message).help(help)
+    Finding::error(Code::InvalidValue, value.origin, message).help(help)
 }
 
-fn fits(node: &Value, of_type: &Type) -> bool {
-    let json = if node.as_str().is_some() {
-        node.to_json()
-    } else {
+fn fits(value: &Value, of_type: &Type) -> bool {
+    if value.as_str().is_none() {
         return false;
-    };
+    }
+    let json = value.to_json();
     match of_type {
         Type::Boolean => json.is_boolean(),
         Type::Integer => json.is_i64(),

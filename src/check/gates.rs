@@ -1,4 +1,4 @@
-//! Feature gates, which kind passes on unchecked.
+//! Checks feature gates, which kind passes on unchecked.
 
 use std::collections::HashSet;
 
@@ -9,7 +9,7 @@ use crate::base::diagnostic::{Code, Finding, Findings, Fix, Origin, Statement, T
 use crate::base::k8s::form::go_boolean;
 use crate::base::k8s::{Component, Version, key_of, parts, support};
 use crate::base::limits;
-use crate::base::yaml::Value;
+use crate::base::yaml::{Value, parse_bool};
 use crate::kind::{Release, images};
 
 struct GateChecker<'a, 'f> {
@@ -44,24 +44,23 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     }
     for node in subject.nodes() {
         checker.argument(node.kubelet_arg("feature-gates"), node.release);
-        node.node
-            .kubelet_patch
-            .iter()
-            .for_each(|patch| checker.map(patch, node.release, true));
+        if let Some(patch) = &node.node.kubelet_patch {
+            checker.map(patch, node.release, true);
+        }
     }
     // kind does not wait for kube-proxy.
     checker.map(&effect.kube_proxy, effect.release, false);
 }
 
 impl<'a> GateChecker<'a, '_> {
-    fn map(&mut self, document: &'a Value, release: Release, is_needed: bool) {
+    fn map(&mut self, document: &'a Value, release: Release, is_fatal: bool) {
         for (gate, value) in document
             .get("featureGates")
             .into_iter()
             .flat_map(|gates| gates.entries())
         {
-            if let Some(on) = value.as_str().and_then(crate::base::yaml::parse_bool) {
-                self.gate(gate, Some(on), gate.origin, release, is_needed);
+            if let Some(on) = value.as_str().and_then(parse_bool) {
+                self.gate(gate, Some(on), gate.origin, release, is_fatal);
             }
         }
     }
@@ -99,26 +98,25 @@ impl<'a> GateChecker<'a, '_> {
         value: Option<bool>,
         origin: Origin,
         release: Release,
-        is_needed: bool,
+        is_fatal: bool,
     ) {
-        if !self.findings.is_full(Code::FeatureGate)
-            && self
-                .seen
-                .insert((origin.statement(), name, release.kubernetes.without_patch()))
-        {
-            let finding = judge(name, value, origin, release).map(|finding| finding.focus(name));
-            self.findings.extend(finding.map(|finding| {
-                if is_needed {
-                    finding
-                } else {
-                    finding.fatal_if(false)
-                }
-            }));
+        let identity = (origin.statement(), name, release.kubernetes.without_patch());
+        if self.findings.is_full(Code::FeatureGate) || !self.seen.insert(identity) {
+            return;
+        }
+        if let Some(finding) = check_gate(name, value, origin, release) {
+            let is_fatal = is_fatal && finding.is_error();
+            self.findings.push(finding.focus(name).fatal_if(is_fatal));
         }
     }
 }
 
-fn judge(name: &str, value: Option<bool>, origin: Origin, release: Release) -> Option<Finding> {
+fn check_gate(
+    name: &str,
+    value: Option<bool>,
+    origin: Origin,
+    release: Release,
+) -> Option<Finding> {
     let minor = release.kubernetes.without_patch();
     let error = |message: String| Finding::error(Code::FeatureGate, origin, message);
     if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
@@ -136,33 +134,54 @@ fn judge(name: &str, value: Option<bool>, origin: Origin, release: Release) -> O
                 .help("add `=true` or `=false`"),
         );
     };
-    let finding = match support::gate(name) {
-        None => {
-            let slip = Fix::of_slip(name, support::gate_names());
-            if slip.is_none() && minor > images::newest_kubernetes() {
-                return None;
-            }
-            error(format!("Kubernetes {minor} has no feature gate {}, and its components exit on it", quoted(name)))
-                .help(slip.unwrap_or_else(|| "remove it".into()))
-        }
-        Some(gate) => match (gate.lifetime.first, gate.lifetime.last, gate.locked) {
-            (Some(first), ..) if minor < first => {
-                error(format!("Kubernetes {minor} has no feature gate {name} yet, and its components exit on it"))
-                    .help(format!("remove it, or use Kubernetes {first} or later"))
-            }
-            (_, Some(last), _) if minor > last => error(format!(
-                "Kubernetes {minor} no longer has the feature gate {name}, and its components exit on it"
-            ))
-            .help(format!("remove it; {last} was the last release to have it")),
-            (.., Some((from, locked))) if minor >= from && value != locked => {
-                error(format!("the feature gate {name} is locked to {locked} from Kubernetes {from}")).help("remove it")
-            }
-            _ => return None,
-        },
-    };
+    let (message, fix) = unusable_gate(name, value, minor)?;
+    let finding = error(message).help(fix);
     Some(
         finding
             .fatal_if(support::is_checked(minor))
             .assuming(release.kubernetes_assumption()),
     )
+}
+
+/// Returns a message and a fix if Kubernetes `minor` lacks the gate, or has locked it to the other value.
+fn unusable_gate(name: &str, value: bool, minor: Version) -> Option<(String, Fix)> {
+    let Some(gate) = support::gate(name) else {
+        let fix = match Fix::of_slip(name, support::gate_names()) {
+            Some(respelling) => respelling,
+            None if minor > images::newest_kubernetes() => return None,
+            None => "remove it".into(),
+        };
+        let message = format!(
+            "Kubernetes {minor} has no feature gate {}, and its components exit on it",
+            quoted(name)
+        );
+        return Some((message, fix));
+    };
+    if let Some(first) = gate.lifetime.first
+        && minor < first
+    {
+        let message = format!(
+            "Kubernetes {minor} has no feature gate {name} yet, and its components exit on it"
+        );
+        let help = format!("remove it, or use Kubernetes {first} or later");
+        return Some((message, help.into()));
+    }
+    if let Some(last) = gate.lifetime.last
+        && minor > last
+    {
+        let message = format!(
+            "Kubernetes {minor} no longer has the feature gate {name}, and its components exit on it"
+        );
+        let help = format!("remove it; {last} was the last release to have it");
+        return Some((message, help.into()));
+    }
+    if let Some((from, locked)) = gate.locked
+        && minor >= from
+        && value != locked
+    {
+        let message =
+            format!("the feature gate {name} is locked to {locked} from Kubernetes {from}");
+        return Some((message, "remove it".into()));
+    }
+    None
 }

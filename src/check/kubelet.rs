@@ -1,8 +1,9 @@
-//! The kubelet's config: where it reaches, and what it cannot start with.
+//! Checks which nodes a kubelet's config reaches, and settings that the kubelet cannot start with.
 
 use super::Subject;
 use crate::base::common::NodePath;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, listed};
+use crate::base::k8s::resource::CPU;
 use crate::base::k8s::{Document, Milestone, key_of, parts};
 use crate::base::limits;
 use crate::base::yaml::Value;
@@ -10,17 +11,14 @@ use crate::kind::{Edit, EffectiveNode, InEffect, Setting};
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     for (index, node) in subject.nodes().iter().enumerate() {
-        let is_sized = subject.intents.get(index).is_some_and(|intent| {
-            intent
-                .resources
-                .contains_key(crate::base::k8s::resource::CPU)
-        });
+        let is_sized = subject
+            .intents
+            .get(index)
+            .is_some_and(|intent| intent.resources.contains_key(CPU));
         findings.extend(static_policy_without_reservation(node, is_sized, subject));
     }
-    if let Some(first) = subject
-        .effect
-        .first()
-        .filter(|_| !subject.config().is_single_node())
+    if let Some(first) = subject.effect.first()
+        && !subject.config().is_single_node()
     {
         leaking_patches(first, subject, findings);
         findings.extend(leaking_folder(first, subject));
@@ -62,6 +60,9 @@ fn static_policy_without_reservation(
         .is_some_and(|cpus| !cpus.is_empty())
         || reserves("kube-reserved", "kubeReserved")
         || reserves("system-reserved", "systemReserved");
+    if is_reserved || has_unseen_patches {
+        return None;
+    }
     let help = if is_sized {
         "add `kubeReserved: {cpu: 100m}` to `kubelet.config`; it starts before it gets its size"
     } else if node.kubelet_arg("cpu-manager-policy").is_some() {
@@ -69,16 +70,11 @@ fn static_policy_without_reservation(
     } else {
         "add `reservedSystemCPUs: \"0\"` beside it"
     };
-    (!is_reserved && !has_unseen_patches).then(|| {
-        Finding::error(
-            Code::CpuPolicyNeedsReservation,
-            policy.origin,
-            "the kubelet exits: the static CPU policy needs some CPU reserved",
-        )
-        .help(help)
-    })
+    let message = "the kubelet exits: the static CPU policy needs some CPU reserved";
+    Some(Finding::error(Code::CpuPolicyNeedsReservation, policy.origin, message).help(help))
 }
 
+/// Warns of the first node's KubeletConfiguration patches, which reach every other node too.
 fn leaking_patches(first: &EffectiveNode<'_>, subject: &Subject<'_>, findings: &mut Findings) {
     let is_for_kubelet = |edit: &&Edit| edit.matches(Document::Kubelet, first.release.api());
     let mut patches: Vec<(&Edit, Vec<Setting>, Vec<Setting>)> = first
@@ -88,7 +84,7 @@ fn leaking_patches(first: &EffectiveNode<'_>, subject: &Subject<'_>, findings: &
         .map(|edit| (edit, edit.settings(), Vec::new()))
         .collect();
     patches.truncate(limits::DIAGNOSTICS);
-    // Where every node has the same patch, nothing arrives unasked. The first node without it decides.
+    // A patch that every node has is no leak. What leaks is what the first node without it gets.
     for node in subject
         .nodes()
         .iter()
@@ -133,7 +129,7 @@ fn leaking_patches(first: &EffectiveNode<'_>, subject: &Subject<'_>, findings: &
     }
 }
 
-/// Where a hand-written config names a folder of patches that has one for the kubelet.
+/// Returns the origin of a node's `patches.directory`, if that folder has a patch for the kubelet.
 fn kubelet_patch_folder(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Origin> {
     let folder = node.registration.at(&["patches", "directory"])?;
     for suffix in [

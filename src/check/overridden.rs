@@ -1,4 +1,4 @@
-//! Settings of the kubelet that another setting, or another program, has the last word on.
+//! Warns of kubelet settings that another setting or another program overrides.
 
 use std::collections::HashSet;
 
@@ -70,7 +70,8 @@ fn lost(rule: &Override, value: &Value, release: Release) -> Option<Finding> {
     Some(Finding::warning(Code::OverriddenSetting, value.origin, message).help(rule.cure))
 }
 
-/// A flag beats the config. That is meant where a pool's own flag meets the cluster's config.
+/// Warns of a config field that a flag overrides. A pool's own flag may override the cluster's
+/// config.
 fn shadowed(
     flag: &Traced<String>,
     value: &Value,
@@ -86,8 +87,12 @@ fn shadowed(
         .kubelet_patch
         .as_ref()
         .and_then(|patch| patch.at(&path));
-    let field = own.or(cluster.at(&path).filter(|_| flag.origin.is_inherited()))?;
-    // A map of kind's may have gained stated entries.
+    let field = match own {
+        Some(own) => own,
+        None if flag.origin.is_inherited() => cluster.at(&path)?,
+        None => return None,
+    };
+    // In a map that kind writes, only the entries that the user added count.
     let field = field
         .entries()
         .map(|(_, entry)| entry)

@@ -1,4 +1,4 @@
-//! Settings that a later patch replaces.
+//! Reports settings that a later patch replaces.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ use crate::base::k8s::flag_line::label_pairs;
 use crate::base::k8s::{Component, Document, NODE_LABELS};
 use crate::kind::{Edit, EffectiveNode, InEffect, Setting, defaults, settings};
 
-/// Who set something.
+/// The source of a setting.
 #[derive(Clone, Copy, PartialEq)]
 enum Author {
     Kind,
@@ -24,7 +24,7 @@ enum Author {
 
 /// A setting, with who made it and when.
 struct Write {
-    /// The edits count from 1; 0 is what kind starts with.
+    /// The position of its edit, from 1. kind's own settings have 0.
     order: usize,
     author: Author,
     setting: Setting,
@@ -32,7 +32,7 @@ struct Write {
 
 /// Settings that one place in the input replaces.
 struct Loss<'a> {
-    culprit: Origin,
+    replaced_at: Origin,
     lost: Vec<&'a Setting>,
 }
 
@@ -61,7 +61,7 @@ fn check_document(
             edit.tried_on(node.release.api(), config.any_current_api),
         )
     };
-    // Tunings come first, and are there to be replaced.
+    // The patches of `fastStart` come first, and are meant to be overridden.
     let edits: Vec<&Edit> = config
         .edits_for(node.node)
         .skip(config.tunings().count())
@@ -99,27 +99,30 @@ fn check_document(
             continue;
         }
         let later = overwriter(write, &last_writes);
-        let is_fatal = breaks_promise(write, later);
-        if is_fatal || later.is_some_and(|later| is_lost_by_the_way(write, later, &in_effect)) {
-            let culprit = later.map_or(last_raw.kind.origin, |later| later.setting.origin);
+        let is_fatal = conflicts_with_topology(write, later);
+        if is_fatal || later.is_some_and(|later| is_lost_by_accident(write, later, &in_effect)) {
+            let replaced_at = later.map_or(last_raw.kind.origin, |later| later.setting.origin);
             let loss = losses
-                .entry((culprit.statement(), is_fatal))
+                .entry((replaced_at.statement(), is_fatal))
                 .or_insert(Loss {
-                    culprit,
+                    replaced_at,
                     lost: Vec::new(),
                 });
             loss.lost.push(&write.setting);
         }
     }
     for ((_, is_fatal), loss) in losses {
-        if let Some(finding) = report(loss.culprit, &loss.lost, subject) {
-            findings.push(with_labels_kept(finding, &loss.lost, node, subject).fatal_if(is_fatal));
+        if let Some(finding) = report(loss.replaced_at, &loss.lost, subject) {
+            findings.push(
+                suggest_keeping_labels(finding, &loss.lost, node, subject).fatal_if(is_fatal),
+            );
         }
     }
 }
 
-/// The patch's labels can join those that it discards.
-fn with_labels_kept(
+/// Replaces the help of a finding on lost labels with a fix that puts the patch's labels beside
+/// them.
+fn suggest_keeping_labels(
     finding: Finding,
     lost: &[&Setting],
     node: &EffectiveNode<'_>,
@@ -163,7 +166,7 @@ fn with_labels_kept(
     }
 }
 
-/// The last write after this one to its path, or to a map above it.
+/// Returns the last write after `write` to its path, or to a map above it.
 fn overwriter<'a>(write: &Write, last_writes: &HashMap<&str, &'a Write>) -> Option<&'a Write> {
     let path = write.setting.path.as_str();
     let above = path.match_indices('.').map(|(at, _)| &path[..at]);
@@ -175,8 +178,9 @@ fn overwriter<'a>(write: &Write, last_writes: &HashMap<&str, &'a Write>) -> Opti
         .max_by_key(|later| later.order)
 }
 
-/// A topology's field and a raw patch cannot both come true.
-fn breaks_promise(write: &Write, later: Option<&Write>) -> bool {
+/// Whether one of the two writes is a topology's field and the other a raw patch. Both cannot take
+/// effect.
+fn conflicts_with_topology(write: &Write, later: Option<&Write>) -> bool {
     let by = later.map_or(Author::RawPatch, |later| later.author);
     matches!(
         (write.author, by),
@@ -184,8 +188,9 @@ fn breaks_promise(write: &Write, later: Option<&Write>) -> bool {
     )
 }
 
-/// To change a value, or to remove it by name, is what patches are for. To lose it by the way is not.
-fn is_lost_by_the_way(write: &Write, later: &Write, in_effect: &InEffect) -> bool {
+/// Whether `later` drops a setting as a side effect. Changing a value, or removing it by name, is
+/// what patches are for.
+fn is_lost_by_accident(write: &Write, later: &Write, in_effect: &InEffect) -> bool {
     let is_removed_by_name =
         later.setting.value.is_none() && later.setting.path == write.setting.path;
     if is_removed_by_name || in_effect.mentions(&write.setting) {
@@ -194,7 +199,7 @@ fn is_lost_by_the_way(write: &Write, later: &Write, in_effect: &InEffect) -> boo
     write.setting.member.is_some() || write.author == Author::Kind
 }
 
-/// What the document has before any patch, as far as its loss would matter.
+/// Returns the settings that the document has before any patch, and whose loss would matter.
 fn initial(document: Document, node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Vec<Write> {
     let config = subject.config();
     let tree = if document.is_registration() {
@@ -277,7 +282,7 @@ fn report(origin: Origin, lost: &[&Setting], subject: &Subject<'_>) -> Option<Fi
     };
     let finding =
         Finding::warning(code, origin, message).loses(are_lost(lost.iter().map(describe)));
-    // What kind would have set is no setting of the user's for `import` to leave out.
+    // `import` lists only the user's own settings as left out, and not kind's.
     Some(
         Finding {
             loses_setting: first.origin.is_stated(),

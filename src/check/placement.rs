@@ -1,7 +1,7 @@
-//! Patches that kind drops in silence, or that reach a node which never reads them.
+//! Warns of patches that kind silently drops, or that reach a node which never reads them.
 
-mod cures;
 mod destination;
+mod fixes;
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
@@ -29,39 +29,39 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let mut seen = HashSet::new();
     for node in subject.nodes() {
         let on_node = LazyCell::new(|| InEffect::new(settings(&node.registration)));
-        for case in cases(node, has_init, subject) {
+        for patch in patches(node, has_init, subject) {
             if !seen.insert((
-                std::ptr::from_ref(case.edit),
+                std::ptr::from_ref(patch.edit),
                 node.reads,
                 node.release.api(),
             )) {
                 continue;
             }
-            let in_effect = |setting: &Setting| match case.edit.target() {
+            let in_effect = |setting: &Setting| match patch.edit.target() {
                 Some(document) if document.is_registration() => on_node.holds(setting),
                 Some(document) => in_cluster[document as usize].holds(setting),
                 None => false,
             };
-            if let Some(finding) = case.judge(&in_effect) {
-                findings.push(case.for_shared_text(finding, &readers));
+            if let Some(finding) = patch.check(&in_effect) {
+                findings.push(patch.for_shared_text(finding, &readers));
             }
         }
     }
 }
 
-/// The edits to judge on a node.
-fn cases<'a>(
+/// Returns the patches to check on `node`.
+fn patches<'a>(
     node: &'a EffectiveNode<'a>,
     has_init: bool,
     subject: &'a Subject<'a>,
-) -> Vec<Case<'a>> {
-    let mut cases = Vec::new();
+) -> Vec<PatchOnNode<'a>> {
+    let mut patches = Vec::new();
     for edit in subject
         .config()
         .edits()
-        .filter(|edit| judged_on(edit, node, has_init, subject))
+        .filter(|edit| is_checked_on(edit, node, has_init, subject))
     {
-        cases.push(Case {
+        patches.push(PatchOnNode {
             subject,
             node,
             edit,
@@ -69,19 +69,21 @@ fn cases<'a>(
         });
     }
     for edit in node.node.edits() {
-        cases.push(Case {
+        patches.push(PatchOnNode {
             subject,
             node,
             edit,
             is_top_level: false,
         });
     }
-    // Ours are in effect by design, unless there is no kube-proxy.
-    cases.retain(|case| !case.edit.generated || case.edit.target() == Some(Document::KubeProxy));
-    cases
+    // Generated patches always take effect, unless there is no kube-proxy.
+    patches
+        .retain(|patch| !patch.edit.generated || patch.edit.target() == Some(Document::KubeProxy));
+    patches
 }
 
-/// The texts that anchors and aliases put on nodes, each with what those nodes read.
+/// Returns the text of each node's patches, with the document that the node reads. An alias puts
+/// one text on several nodes.
 fn readers(subject: &Subject<'_>) -> HashSet<(Statement, Document)> {
     let edits = subject.nodes().iter().flat_map(|node| {
         node.node
@@ -91,8 +93,13 @@ fn readers(subject: &Subject<'_>) -> HashSet<(Statement, Document)> {
     edits.collect()
 }
 
-/// A top-level patch is judged on the nodes that it is for.
-fn judged_on(edit: &Edit, node: &EffectiveNode<'_>, has_init: bool, subject: &Subject<'_>) -> bool {
+/// Whether a top-level patch is checked on `node`. It is checked on the nodes that it is for.
+fn is_checked_on(
+    edit: &Edit,
+    node: &EffectiveNode<'_>,
+    has_init: bool,
+    subject: &Subject<'_>,
+) -> bool {
     match edit.target() {
         // Beside an Init patch, it is there for when workers are added.
         Some(Document::Join) if subject.config().is_single_node() => !has_init,
@@ -101,7 +108,7 @@ fn judged_on(edit: &Edit, node: &EffectiveNode<'_>, has_init: bool, subject: &Su
     }
 }
 
-/// "the label a=b is lost"
+/// Words a loss, as in "the label a=b is lost".
 pub(super) fn are_lost(descriptions: impl ExactSizeIterator<Item = String>) -> String {
     let verb = if descriptions.len() == 1 { "is" } else { "are" };
     format!("{} {verb} lost", listed(descriptions))
@@ -109,15 +116,16 @@ pub(super) fn are_lost(descriptions: impl ExactSizeIterator<Item = String>) -> S
 
 /// One document of a patch, on one node.
 #[derive(Clone, Copy)]
-struct Case<'a> {
+struct PatchOnNode<'a> {
     subject: &'a Subject<'a>,
     node: &'a EffectiveNode<'a>,
     edit: &'a Edit,
     is_top_level: bool,
 }
 
-impl<'a> Case<'a> {
-    /// The node's edits, up to more than any real config has, since each edit looks at the others.
+impl<'a> PatchOnNode<'a> {
+    /// Returns the patches that reach the node. Each patch looks at all the others, so there is a
+    /// cap that no real config reaches.
     fn siblings(self) -> impl Iterator<Item = &'a Edit> {
         self.node
             .node
@@ -126,14 +134,14 @@ impl<'a> Case<'a> {
             .take(100)
     }
 
-    fn judge(self, in_effect: &dyn Fn(&Setting) -> bool) -> Option<Finding> {
-        if self.has_twin_for_keys() {
+    fn check(self, in_effect: &dyn Fn(&Setting) -> bool) -> Option<Finding> {
+        if self.is_one_of_key_patches() {
             return None;
         }
-        let Some(fault) = self.why_dead() else {
+        let Some(finding) = self.why_ignored() else {
             return self
                 .dropped_arguments(in_effect)
-                .or_else(|| self.dies_with_next_api());
+                .or_else(|| self.ignored_by_next_api());
         };
         let all = self.edit.settings();
         let lost: Vec<&Setting> = all.iter().filter(|setting| !in_effect(setting)).collect();
@@ -143,12 +151,12 @@ impl<'a> Case<'a> {
             }
             // Each node seems to have its own, and a change to this copy would be lost.
             _ if lost.is_empty()
-                && fault.code == Code::ClusterPatchOnJoiningNode
+                && finding.code == Code::ClusterPatchOnJoiningNode
                 && self.is_kubelet_copy(&all) =>
             {
                 let label = "the node has these settings only because the first control plane does";
                 return Some(
-                    fault
+                    finding
                         .label(label)
                         .help("say it once, at the top level of the file"),
                 );
@@ -156,12 +164,13 @@ impl<'a> Case<'a> {
             _ if lost.is_empty() => return None,
             _ => are_lost(lost.iter().map(|setting| setting.describe())),
         };
-        let cures = self.cure(fault.code, &lost);
-        Some(fault.loses(label).cures(cures))
+        let fixes = self.fixes(finding.code, &lost);
+        Some(finding.loses(label).cures(fixes))
     }
 
-    /// Each API version has its own way to choose keys, so a config for all of them has a patch for each.
-    fn has_twin_for_keys(self) -> bool {
+    /// Whether this is one of a set of patches that choose the type of keys. Each API version has
+    /// its own way to do so, so a config for all versions has a patch for each.
+    fn is_one_of_key_patches(self) -> bool {
         let chooses_keys = |edit: &Edit| matches!(&edit.settings()[..], [only] if KEY_SETTINGS.contains(&only.path.as_str()));
         let is_covered = |api| {
             self.siblings()
@@ -186,9 +195,10 @@ impl<'a> Case<'a> {
             .is_some_and(|target| self.edit.matches(target, api))
     }
 
-    fn why_dead(self) -> Option<Finding> {
+    /// Returns a warning that says why the patch does nothing, or `None` if it takes effect.
+    fn why_ignored(self) -> Option<Finding> {
         let Self { node, edit, .. } = self;
-        let dead = |code, origin, cause: String| {
+        let ignored = |code, origin, cause: String| {
             Finding::warning(code, origin, format!("this patch does nothing: {cause}"))
         };
         let first = self.subject.effect.first()?;
@@ -201,30 +211,30 @@ impl<'a> Case<'a> {
         let (origin, name) = (edit.kind.origin, &node.container);
         Some(match edit.target() {
             None if edit.kind.is_empty() => {
-                dead(Code::PatchMatchesNothing, origin, "it has no `kind`".into())
+                ignored(Code::PatchMatchesNothing, origin, "it has no `kind`".into())
             }
-            None => dead(
+            None => ignored(
                 Code::PatchMatchesNothing,
                 origin,
                 format!("kind writes no {}", quoted(&edit.kind)),
             ),
-            Some(Document::KubeProxy) if self.subject.effect.kube_proxy.is_null() => dead(
+            Some(Document::KubeProxy) if self.subject.effect.kube_proxy.is_null() => ignored(
                 Code::PatchMatchesNothing,
                 origin,
                 "`kubeProxyMode: none` leaves out kube-proxy".into(),
             ),
-            Some(Document::Init) if node.reads == Document::Join => runs_init(dead(
+            Some(Document::Init) if node.reads == Document::Join => runs_init(ignored(
                 Code::InitPatchOnJoiningNode,
                 origin,
                 format!("{name} runs `kubeadm join`"),
             )),
-            Some(Document::Join) if node.reads == Document::Init => dead(
+            Some(Document::Join) if node.reads == Document::Init => ignored(
                 Code::JoinPatchOnFirstNode,
                 origin,
                 format!("{name} runs `kubeadm init`"),
             ),
             Some(target) if !target.is_registration() && node.reads == Document::Join => {
-                runs_init(dead(
+                runs_init(ignored(
                     Code::ClusterPatchOnJoiningNode,
                     origin,
                     format!("{name} takes its {} from the cluster", target.kind()),
@@ -232,22 +242,22 @@ impl<'a> Case<'a> {
             }
             Some(_) if self.matches_api() => return None,
             Some(target) => {
-                let (stated, written) = (
+                let (pinned, written) = (
                     edit.api_version.as_ref()?,
                     target.api_version(node.release.api()),
                 );
-                let is_half = stated.starts_with('/') || stated.ends_with('/');
+                let is_half = pinned.starts_with('/') || pinned.ends_with('/');
                 if is_half && edit.is_json() {
-                    dead(
+                    ignored(
                         Code::PatchMatchesNothing,
-                        stated.origin,
+                        pinned.origin,
                         "`group` and `version` only work together".into(),
                     )
                 } else {
-                    dead(
+                    ignored(
                         Code::PatchApiVersion,
-                        stated.origin,
-                        format!("it is for {}, and kind writes {written}", quoted(stated)),
+                        pinned.origin,
+                        format!("it is for {}, and kind writes {written}", quoted(pinned)),
                     )
                     .assuming(edit.pinned().and(node.release.api_assumption()))
                 }
@@ -255,7 +265,8 @@ impl<'a> Case<'a> {
         })
     }
 
-    /// kind converts a map of arguments for v1beta4 only in a patch that names no version.
+    /// Warns of a map of arguments in a patch for v1beta4. kind converts such a map only in a patch
+    /// that names no version.
     fn dropped_arguments(self, in_effect: &dyn Fn(&Setting) -> bool) -> Option<Finding> {
         let Action::Merge(body) = &self.edit.action else {
             return None;
@@ -279,15 +290,15 @@ impl<'a> Case<'a> {
             lost.first()?.origin,
             "kind drops these arguments: in a patch that names v1beta4, they must be a list",
         );
-        let cures = self.cure(Code::PatchApiVersion, &lost.iter().collect::<Vec<_>>());
+        let fixes = self.fixes(Code::PatchApiVersion, &lost.iter().collect::<Vec<_>>());
         Some(
             finding
                 .loses(are_lost(lost.iter().map(Setting::describe)))
-                .cures(cures),
+                .cures(fixes),
         )
     }
 
-    fn dies_with_next_api(self) -> Option<Finding> {
+    fn ignored_by_next_api(self) -> Option<Finding> {
         let Self { node, edit, .. } = self;
         let target = edit.target()?;
         let next = node.release.api().next()?;
@@ -308,24 +319,24 @@ impl<'a> Case<'a> {
                 .iter()
                 .filter_map(|operation| operation.get("path"))
                 .find(|path| path.as_str().is_some_and(|path| path.contains("xtraArgs/")))?;
-            let finding = Finding::warning(
-                Code::PatchApiVersion,
-                path.origin,
-                format!("this works now, and fails {when}, where arguments are a list"),
+            if !next.has_argument_lists() {
+                return None;
+            }
+            let message = format!("this works now, and fails {when}, where arguments are a list");
+            return Some(
+                Finding::warning(Code::PatchApiVersion, path.origin, message)
+                    .help(PORTABLE_ARGUMENTS),
             );
-            return next
-                .has_argument_lists()
-                .then(|| finding.help(PORTABLE_ARGUMENTS));
         }
         let successors = self.siblings().filter(|other| other.matches(target, next));
         let covered = InEffect::new(successors.flat_map(Edit::settings));
-        let doomed: Vec<String> = edit
+        let lost: Vec<String> = edit
             .settings()
             .iter()
             .filter(|setting| !covered.mentions(setting) && !covered.holds(setting))
             .map(Setting::describe)
             .collect();
-        if doomed.is_empty() {
+        if lost.is_empty() {
             return None;
         }
         let finding = Finding::warning(
@@ -335,7 +346,7 @@ impl<'a> Case<'a> {
         );
         Some(
             finding
-                .label(format!("{} will be lost", listed(doomed)))
+                .label(format!("{} will be lost", listed(lost)))
                 .help(self.unpin()),
         )
     }

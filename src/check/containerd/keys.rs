@@ -1,4 +1,4 @@
-//! The tables and keys of containerd's CRI plugin, in version 2 of its config.
+//! Checks the tables and keys of containerd's CRI plugin, in version 2 of its config.
 
 use toml::{Table, Value};
 
@@ -8,7 +8,7 @@ use crate::base::k8s::{Milestone, rows};
 use crate::check::Subject;
 
 const CRI: &str = "io.containerd.grpc.v1.cri";
-/// Those that kind's images define.
+/// The runtimes that kind's images define.
 const RUNTIMES: [&str; 2] = ["runc", "test-handler"];
 
 /// A key's table, its type and its name.
@@ -56,7 +56,7 @@ pub(super) fn check(patches: &[(Origin, &Table)], subject: &Subject<'_>, finding
 
 fn misnamed_plugin(name: &str, origin: Origin, subject: &Subject<'_>) -> Option<Finding> {
     if name.matches('.').count() >= 3 {
-        let cure = Fix::of_slip(name, [CRI]).filter(|cure| matches!(cure, Fix::Respell { .. }))?;
+        let fix = Fix::of_slip(name, [CRI]).filter(|fix| matches!(fix, Fix::Respell { .. }))?;
         let message = format!(
             "containerd has no plugin {}, so its settings are ignored",
             quoted(name)
@@ -64,10 +64,10 @@ fn misnamed_plugin(name: &str, origin: Origin, subject: &Subject<'_>) -> Option<
         return Some(
             Finding::warning(Code::ContainerdConfig, origin, message)
                 .focus(name)
-                .help(cure),
+                .help(fix),
         );
     }
-    let cure = match name {
+    let fix = match name {
         "cri" => Fix::write("plugins.cri", &format!("plugins.\"{CRI}\"")),
         _ => format!("write the plugin's full name in quotes, such as `plugins.\"{CRI}\"`").into(),
     };
@@ -83,10 +83,10 @@ fn misnamed_plugin(name: &str, origin: Origin, subject: &Subject<'_>) -> Option<
     );
     let finding = Finding::error(Code::ContainerdConfig, origin, message)
         .fatal_if(exits || subject.is_topology());
-    Some(finding.focus(&format!("plugins.{name}")).help(cure))
+    Some(finding.focus(&format!("plugins.{name}")).help(fix))
 }
 
-/// `path` is as the table of keys has it.
+/// Checks the keys of a table and of those inside it. `path` is its name in `containerd-keys.tsv`.
 fn check_table(
     table: &Value,
     path: &str,
@@ -106,28 +106,7 @@ fn check_table(
             .iter()
             .find(|[.., name]| name.eq_ignore_ascii_case(key) || *name == "*")
         else {
-            let elsewhere = known
-                .iter()
-                .find(|[.., name]| name == key)
-                .map(|[table, ..]| {
-                    let table = if table.is_empty() {
-                        String::new()
-                    } else {
-                        format!(".{}", table.replace('*', "NAME"))
-                    };
-                    format!("move it to `[plugins.\"{CRI}\"{table}]`").into()
-                });
-            let cure = elsewhere.or(Fix::of_slip(key, here.iter().map(|[.., name]| *name)));
-            let finding = Finding::warning(
-                Code::ContainerdConfig,
-                origin,
-                format!("containerd ignores {} in this table", quoted(key)),
-            );
-            findings.push(
-                finding.focus(key).help(
-                    cure.unwrap_or("check its table; allow this code if the key is new".into()),
-                ),
-            );
+            findings.push(unknown_key(key, origin, &here, known));
             continue;
         };
         if value.type_str() == *of_type {
@@ -151,6 +130,23 @@ fn check_table(
             );
         }
     }
+}
+
+/// Warns of a key that is not among those of its table, which are `here`.
+fn unknown_key(key: &str, origin: Origin, here: &[&KnownKey], known: &[KnownKey]) -> Finding {
+    let fix = match known.iter().find(|[.., name]| *name == key) {
+        Some(["", ..]) => format!("move it to `[plugins.\"{CRI}\"]`").into(),
+        Some([table, ..]) => {
+            let table = table.replace('*', "NAME");
+            format!("move it to `[plugins.\"{CRI}\".{table}]`").into()
+        }
+        None => Fix::of_slip(key, here.iter().map(|[.., name]| *name))
+            .unwrap_or("check its table; allow this code if the key is new".into()),
+    };
+    let message = format!("containerd ignores {} in this table", quoted(key));
+    Finding::warning(Code::ContainerdConfig, origin, message)
+        .focus(key)
+        .help(fix)
 }
 
 fn at<'a>(plugin: &'a Value, path: &[&str]) -> Option<&'a Value> {
@@ -210,7 +206,8 @@ fn check_runtimes(plugins: &[(Origin, &Value)], subject: &Subject<'_>, findings:
     );
 }
 
-/// Later kubelets ask containerd for its driver.
+/// Warns if the kubelet and containerd have different cgroup drivers. Newer kubelets ask containerd
+/// for its driver, and need no check.
 fn cgroup_drivers(plugins: &[(Origin, &Value)], subject: &Subject<'_>) -> Option<Finding> {
     let (kubernetes, driver) = (
         subject.effect.release.kubernetes,

@@ -1,4 +1,5 @@
-//! Where a patch would work. The cures say it, and `import --repair` puts it there.
+//! Works out where a misplaced patch would take effect, for the help texts and for `import
+//! --repair`.
 
 use crate::base::diagnostic::nearest;
 use crate::base::k8s::Document;
@@ -6,7 +7,7 @@ use crate::kind::Edit;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Destination {
-    /// In its own list, as this kind.
+    /// The patch stays in its list, with this `kind`.
     Here(Document),
     TopLevel(Document),
     /// A joining node's own kubelet config, which no patch of kind's reaches.
@@ -14,7 +15,8 @@ pub(crate) enum Destination {
 }
 
 impl Destination {
-    /// For an edit of a node that `reads` Init or Join.
+    /// Returns the destination of a node's patch. `reads` is Init or Join, whichever the node
+    /// reads.
     pub fn on_node(edit: &Edit, reads: Document) -> Option<Self> {
         Some(match (meant(edit)?, reads) {
             (target, _) if target.is_registration() => Self::Here(reads),
@@ -24,7 +26,8 @@ impl Destination {
         })
     }
 
-    /// The kind for a top-level edit. `is_only_init` if nothing joins, and no patch is for Init.
+    /// Returns the `kind` that a top-level patch should have. `is_only_init` says that no node
+    /// joins and no patch is for Init.
     pub fn at_top_level(edit: &Edit, is_only_init: bool) -> Option<Document> {
         match meant(edit)? {
             Document::Join if is_only_init => Some(Document::Init),
@@ -33,6 +36,7 @@ impl Destination {
     }
 }
 
+/// Returns the document that a patch is for, allowing for a typo in its `kind`.
 fn meant(edit: &Edit) -> Option<Document> {
     edit.target()
         .or_else(|| Document::from_kind(nearest(&edit.kind, Document::ALL.map(Document::kind))?))

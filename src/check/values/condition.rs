@@ -1,4 +1,4 @@
-//! The conditions in the tables: clauses with ` & ` between, each one of these.
+//! Evaluates the conditions in the tables of rules. A condition is clauses with ` & ` between them.
 //!
 //! | Clause | Holds if |
 //! |---|---|
@@ -10,25 +10,25 @@
 //!
 //! `a|x` gives a setting its default.
 
-use super::Reading;
+use super::settings::ProgramSettings;
 use crate::base::diagnostic::Origin;
 use crate::base::k8s::form::{go_boolean, magnitude};
 use crate::base::yaml::{Value, ValueKind};
 
-/// Where the settings that make it hold are, or `None` if it does not.
-pub(super) fn holds(condition: &str, reading: &Reading) -> Option<Vec<Origin>> {
+/// Returns the origins of the settings that make `condition` true, or `None` if it is false.
+pub(super) fn evaluate(condition: &str, program: &ProgramSettings) -> Option<Vec<Origin>> {
     let mut origins = Vec::new();
     for clause in condition.split(" & ") {
         match clause.split(' ').collect::<Vec<_>>()[..] {
             [name] if name.starts_with('!') => {
-                if operand(&name[1..], reading).is_some_and(|value| is_set(&value)) {
+                if operand(&name[1..], program).is_some_and(|value| is_set(&value)) {
                     return None;
                 }
             }
-            [name] => origins.push(operand(name, reading).filter(is_set)?.origin),
+            [name] => origins.push(operand(name, program).filter(is_set)?.origin),
             [left, operator, right] => {
-                let left = operand(left, reading)?;
-                let right = operand(right, reading).unwrap_or(Value::text(right, Origin::DEFAULT));
+                let left = operand(left, program)?;
+                let right = operand(right, program).unwrap_or(Value::text(right, Origin::DEFAULT));
                 if !compare(&left, operator, &right)? {
                     return None;
                 }
@@ -40,16 +40,19 @@ pub(super) fn holds(condition: &str, reading: &Reading) -> Option<Vec<Origin>> {
     Some(origins)
 }
 
-fn operand(text: &str, reading: &Reading) -> Option<Value> {
+fn operand(text: &str, program: &ProgramSettings) -> Option<Value> {
     if let Some(start) = text.strip_suffix('*') {
-        let mut settings = reading.tree.entries();
+        let mut settings = program.tree.entries();
         return settings
             .find(|(name, value)| name.starts_with(start) && is_set(value))
             .map(|(_, value)| value.clone());
     }
     let (name, default) = text.split_once('|').unwrap_or((text, ""));
-    let stated = reading.get(name).cloned();
-    stated.or((!default.is_empty()).then(|| Value::text(default, Origin::DEFAULT)))
+    match program.get(name) {
+        Some(value) => Some(value.clone()),
+        None if default.is_empty() => None,
+        None => Some(Value::text(default, Origin::DEFAULT)),
+    }
 }
 
 fn is_set(value: &Value) -> bool {
@@ -59,12 +62,12 @@ fn is_set(value: &Value) -> bool {
         // A lone 0 may name a CPU.
         ValueKind::Text(text) if text == "0" => true,
         other => other.as_str().is_some_and(|text| {
-            !text.is_empty() && switch(value) != Some(false) && magnitude(text) != Some(0.0)
+            !text.is_empty() && as_bool(value) != Some(false) && magnitude(text) != Some(0.0)
         }),
     }
 }
 
-fn switch(value: &Value) -> Option<bool> {
+fn as_bool(value: &Value) -> Option<bool> {
     value.to_json().as_bool().or(go_boolean(value.as_str()?))
 }
 
@@ -72,9 +75,10 @@ fn compare(left: &Value, operator: &str, right: &Value) -> Option<bool> {
     let has = |list: &Value, item: &str| members(list).iter().any(|(member, _)| *member == item);
     let sizes = || Some((magnitude(left.as_str()?)?, magnitude(right.as_str()?)?));
     Some(match operator {
-        "=" => switch(right).map_or(left.as_str() == right.as_str(), |wanted| {
-            switch(left) == Some(wanted)
-        }),
+        "=" => match as_bool(right) {
+            Some(wanted) => as_bool(left) == Some(wanted),
+            None => left.as_str() == right.as_str(),
+        },
         "!=" => sizes().map(|(left, right)| (left - right).abs() > f64::EPSILON)?,
         ">" => sizes().map(|(left, right)| left > right)?,
         ">=" => sizes().map(|(left, right)| left >= right)?,
@@ -89,7 +93,8 @@ fn compare(left: &Value, operator: &str, right: &Value) -> Option<bool> {
     })
 }
 
-/// The items of a list, or of a flag with commas. The programs trim none.
+/// Returns the items of a list, or of a flag with commas. They are not trimmed, since the programs
+/// do not trim them.
 pub(super) fn members(value: &Value) -> Vec<(&str, Origin)> {
     match value.as_str() {
         Some(text) => text

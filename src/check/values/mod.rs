@@ -1,11 +1,12 @@
-//! What settings may hold, alone and together. The rules are rows of `value-rules.tsv` and `relations.tsv`.
+//! Checks the values of settings, alone and together. The rules are the rows of `value-rules.tsv`
+//! and `relations.tsv`.
 
 mod condition;
-mod reading;
+mod settings;
 
 use std::sync::LazyLock;
 
-use self::reading::Reading;
+use self::settings::ProgramSettings;
 use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, quoted};
 use crate::base::k8s::support::Lifetime;
@@ -19,42 +20,43 @@ static RELATIONS: LazyLock<Vec<[&str; 7]>> =
     LazyLock::new(|| rows(include_str!("../../base/data/relations.tsv")).collect());
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
-    reading::for_each(subject, findings, &|reading, findings| {
+    settings::for_each(subject, findings, &|settings, findings| {
         let applies = |programs: &str, minors: &str| {
             programs
                 .split(' ')
-                .any(|program| program == reading.program)
-                && Lifetime::of_range(minors).includes(reading.release.kubernetes)
+                .any(|program| program == settings.program)
+                && Lifetime::of_range(minors).includes(settings.release.kubernetes)
         };
         for &[programs, names, form, minors, only_if, severity] in VALUE_RULES.iter() {
             if !applies(programs, minors) {
                 continue;
             }
             for name in names.split(' ') {
-                let Some(value) = reading.get(name) else {
+                let Some(value) = settings.get(name) else {
                     continue;
                 };
-                if only_if.is_empty() || condition::holds(only_if, reading).is_some() {
-                    let found = misfits(name, value, form, severity.is_empty(), reading);
+                if only_if.is_empty() || condition::evaluate(only_if, settings).is_some() {
+                    let found = invalid_values(name, value, form, severity.is_empty(), settings);
                     findings.extend(
                         found
                             .into_iter()
-                            .map(|finding| limited_to(minors, finding, reading.release)),
+                            .map(|finding| limited_to(minors, finding, settings.release)),
                     );
                 }
             }
         }
-        for &[programs, fault, minors, code, severity, cause, cure] in RELATIONS.iter() {
+        for &[programs, condition, minors, code, severity, cause, help] in RELATIONS.iter() {
             if applies(programs, minors)
-                && let Some(finding) = relation(fault, code, severity.is_empty(), cause, reading)
+                && let Some(finding) =
+                    relation(condition, code, severity.is_empty(), cause, settings)
             {
-                findings.push(limited_to(minors, finding.help(cure), reading.release));
+                findings.push(limited_to(minors, finding.help(help), settings.release));
             }
         }
     });
 }
 
-/// A rule of some releases makes an error only on one that is known, and was checked.
+/// Applies [`by_release`] to the finding of a rule that holds only for some `minors`.
 fn limited_to(minors: &str, finding: Finding, release: Release) -> Finding {
     if minors.is_empty() {
         finding
@@ -63,6 +65,7 @@ fn limited_to(minors: &str, finding: Finding, release: Release) -> Finding {
     }
 }
 
+/// Makes an error a warning, unless the release is known and our tables cover it.
 pub(super) fn by_release(finding: Finding, release: Release) -> Finding {
     let is_fatal = finding.is_error() && support::is_checked(release.kubernetes.without_patch());
     finding
@@ -70,12 +73,12 @@ pub(super) fn by_release(finding: Finding, release: Release) -> Finding {
         .assuming(release.kubernetes_assumption())
 }
 
-fn misfits(
+fn invalid_values(
     name: &str,
     value: &Value,
     form: &str,
     is_fatal: bool,
-    reading: &Reading,
+    settings: &ProgramSettings,
 ) -> Vec<Finding> {
     let (part, form) = form.split_once(": ").unwrap_or(("", form));
     let (lead, texts): (&str, Vec<(&str, Origin)>) = match part {
@@ -105,30 +108,30 @@ fn misfits(
         .filter(|(_, origin)| origin.is_stated())
         .take(crate::base::limits::DIAGNOSTICS)
     {
-        if text.is_empty() || text.contains("$(") || reading.is_reported(origin) {
+        if text.is_empty() || text.contains("$(") || settings.is_reported(origin) {
             continue;
         }
-        let Some(misfit) = form::misfit(form, text, reading.release.kubernetes) else {
+        let Some(misfit) = form::misfit(form, text, settings.release.kubernetes) else {
             continue;
         };
-        if misfit.is_by_release && !reading.release.kubernetes.has(Milestone::Supported) {
+        if misfit.is_by_release && !settings.release.kubernetes.has(Milestone::Supported) {
             continue;
         }
-        let fault = format!(
+        let problem = format!(
             "{lead}{} must be {}, not {}",
-            quoted(reading.as_written(name)),
+            quoted(settings.as_written(name)),
             misfit.wanted,
             quoted(text)
         );
-        let finding = reading
-            .finding(misfit.code, origin, is_fatal, &fault)
+        let finding = settings
+            .finding(misfit.code, origin, is_fatal, &problem)
             .focus(text)
             .help(misfit.cure);
         // A release that was not checked may have more words in any set.
         let may_differ = misfit.is_by_release
-            || (misfit.code == Code::UnknownChoice && reading.release.kubernetes_is_known);
+            || (misfit.code == Code::UnknownChoice && settings.release.kubernetes_is_known);
         found.push(if may_differ {
-            by_release(finding, reading.release)
+            by_release(finding, settings.release)
         } else {
             finding
         });
@@ -137,16 +140,16 @@ fn misfits(
 }
 
 fn relation(
-    fault: &str,
+    condition: &str,
     code: &str,
     is_fatal: bool,
     cause: &str,
-    reading: &Reading,
+    settings: &ProgramSettings,
 ) -> Option<Finding> {
-    let origins = condition::holds(fault, reading)?;
-    let mut stated = origins.into_iter().filter(|origin| origin.is_stated());
-    let finding = reading.finding(Code::from_name(code)?, stated.next()?, is_fatal, cause);
-    Some(finding.related(stated.next().unwrap_or_default(), "also set here"))
+    let origins = condition::evaluate(condition, settings)?;
+    let mut set_by_user = origins.into_iter().filter(|origin| origin.is_stated());
+    let finding = settings.finding(Code::from_name(code)?, set_by_user.next()?, is_fatal, cause);
+    Some(finding.related(set_by_user.next().unwrap_or_default(), "also set here"))
 }
 
 #[test]
@@ -174,9 +177,9 @@ fn each_row_names_a_code_and_settings_that_exist() {
             assert!(exists(program, name), "{program} {name}");
         }
     }
-    for [programs, fault, _, code, ..] in RELATIONS.iter() {
+    for [programs, condition, _, code, ..] in RELATIONS.iter() {
         assert!(Code::from_name(code).is_some(), "{code}");
-        for name in fault
+        for name in condition
             .split(" & ")
             .filter_map(|clause| clause.trim_start_matches('!').split([' ', '|']).next())
         {

@@ -1,9 +1,9 @@
-//! Each program's settings as it reads them.
+//! Gathers each program's settings in the form in which the program reads them.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
+use crate::base::diagnostic::{Code, Finding, Findings, Origin, Statement, Traced, quoted};
 use crate::base::k8s::fields::Type;
 use crate::base::k8s::flag_line::Arrival;
 use crate::base::k8s::{
@@ -13,23 +13,24 @@ use crate::base::yaml::Value;
 use crate::check::Subject;
 use crate::kind::{EffectiveNode, Release};
 
-pub(super) struct Reading {
+pub(super) struct ProgramSettings {
     /// A program's name, or a document's kind.
     pub program: &'static str,
     pub release: Release,
     /// Fields and flags by name, with the gates under `featureGates`. A flag takes the place of its field.
     pub tree: Value,
-    /// For the path of each such field, its flag.
+    /// The flag that took each field's place, by the field's path.
     flags: HashMap<String, String>,
-    /// Values whose type is already found wrong.
-    reported: HashSet<crate::base::diagnostic::Statement>,
+    /// The values whose wrong type another rule has reported.
+    reported: HashSet<Statement>,
 }
 
-/// Skips a program for which nothing is stated, so that most topologies need no table.
+/// Calls `check` with the settings of each program. It skips a program for which the user set
+/// nothing, so that most topologies load no table.
 pub(super) fn for_each(
     subject: &Subject<'_>,
     findings: &mut Findings,
-    judge: &dyn Fn(&Reading, &mut Findings),
+    check: &dyn Fn(&ProgramSettings, &mut Findings),
 ) {
     let effect = subject.effect;
     let is_of_type =
@@ -39,7 +40,7 @@ pub(super) fn for_each(
         .filter(is_of_type)
         .map(|finding| finding.origin.statement())
         .collect();
-    let reading = |program, tree: Value, release| Reading {
+    let new_settings = |program, tree: Value, release| ProgramSettings {
         program,
         release,
         tree,
@@ -50,7 +51,7 @@ pub(super) fn for_each(
         let Some(flags) = effect
             .cluster
             .at(component.args_path())
-            .filter(|flags| has_stated(flags))
+            .filter(|flags| has_user_values(flags))
         else {
             continue;
         };
@@ -63,8 +64,8 @@ pub(super) fn for_each(
             &["nodes"],
             Value::plain(subject.nodes().len().to_string(), Origin::DEFAULT),
         );
-        judge(
-            &reading(component.program(), tree, effect.release),
+        check(
+            &new_settings(component.program(), tree, effect.release),
             findings,
         );
     }
@@ -72,53 +73,54 @@ pub(super) fn for_each(
         (Document::Cluster, &effect.cluster),
         (Document::KubeProxy, &effect.kube_proxy),
     ] {
-        if has_stated(tree) {
-            judge(
-                &reading(document.kind(), tree.clone(), effect.release),
+        if has_user_values(tree) {
+            check(
+                &new_settings(document.kind(), tree.clone(), effect.release),
                 findings,
             );
         }
     }
     for node in subject.hand_patched_nodes() {
-        judge(
-            &reading(node.reads.kind(), node.registration.clone(), node.release),
+        check(
+            &new_settings(node.reads.kind(), node.registration.clone(), node.release),
             findings,
         );
     }
-    let (has_shared, mut seen) = (has_stated(&effect.kubelet), HashSet::new());
+    let (has_shared, mut seen) = (has_user_values(&effect.kubelet), HashSet::new());
     for node in subject.nodes() {
-        let flags: Vec<_> = stated_flags(node)
+        let flags: Vec<_> = user_flags(node)
             .map(|(_, value)| (value.origin.statement(), value.as_str()))
             .collect();
         let patch = node.node.kubelet_patch.as_ref().map(Rc::as_ptr);
         if (has_shared || patch.is_some() || !flags.is_empty())
             && seen.insert((flags, patch, node.release.kubernetes))
         {
-            let mut kubelet = reading(
+            let mut kubelet = new_settings(
                 Component::Kubelet.program(),
                 effect.kubelet_of(node),
                 node.release,
             );
-            for (name, value) in stated_flags(node) {
+            for (name, value) in user_flags(node) {
                 kubelet.add_kubelet_flag(name, value, findings);
             }
-            judge(&kubelet, findings);
+            check(&kubelet, findings);
         }
     }
 }
 
-fn has_stated(tree: &Value) -> bool {
+fn has_user_values(tree: &Value) -> bool {
     tree.entries().any(|(_, value)| {
         if value.as_map().is_some() {
-            has_stated(value)
+            has_user_values(value)
         } else {
             value.origin.is_stated()
         }
     })
 }
 
-/// Labels and taints have rules of their own.
-fn stated_flags<'a>(
+/// Returns the kubelet flags that the user set, except labels and taints, which have rules of their
+/// own.
+fn user_flags<'a>(
     node: &'a EffectiveNode<'_>,
 ) -> impl Iterator<Item = (&'a Traced<String>, &'a Value)> {
     let flags = node
@@ -143,7 +145,7 @@ fn add_gates(tree: &mut Value, flag: Option<&Value>) {
     }
 }
 
-impl Reading {
+impl ProgramSettings {
     fn add_kubelet_flag(&mut self, name: &str, value: &Value, findings: &mut Findings) {
         let (text, origin) = (
             Arrival::of(value.as_str().unwrap_or_default()).value,
@@ -166,17 +168,18 @@ impl Reading {
                 } else {
                     ("pair", '=')
                 };
-                for (part, misfit) in parts(&text).filter_map(|part| {
-                    Some((part, form::misfit(form, part, self.release.kubernetes)?))
-                }) {
-                    let fault = format!(
+                for part in parts(&text) {
+                    let Some(misfit) = form::misfit(form, part, self.release.kubernetes) else {
+                        continue;
+                    };
+                    let problem = format!(
                         "each of {} must be {}, not {}",
                         quoted(name),
                         misfit.wanted,
                         quoted(part)
                     );
                     findings.push(
-                        self.finding(misfit.code, origin, true, &fault)
+                        self.finding(misfit.code, origin, true, &problem)
                             .focus(part)
                             .help(misfit.cure),
                     );
@@ -194,10 +197,10 @@ impl Reading {
         self.flags.insert(path.join("."), name.into());
     }
 
-    /// By a path with dots.
+    /// Returns the setting at a path with dots, such as `evictionHard.memory`.
     pub fn get(&self, name: &str) -> Option<&Value> {
         name.split('.')
-            .try_fold(&self.tree, |node, key| node.get(key))
+            .try_fold(&self.tree, Value::get)
             .filter(|value| !value.is_null())
     }
 
@@ -209,12 +212,12 @@ impl Reading {
         self.reported.contains(&value.statement())
     }
 
-    pub fn finding(&self, code: Code, origin: Origin, is_fatal: bool, fault: &str) -> Finding {
+    pub fn finding(&self, code: Code, origin: Origin, is_fatal: bool, problem: &str) -> Finding {
         match (is_fatal, Document::from_kind(self.program)) {
-            (false, _) => Finding::warning(code, origin, fault),
-            (true, Some(_)) => Finding::error(code, origin, format!("kubeadm fails: {fault}")),
+            (false, _) => Finding::warning(code, origin, problem),
+            (true, Some(_)) => Finding::error(code, origin, format!("kubeadm fails: {problem}")),
             (true, None) => {
-                Finding::error(code, origin, format!("{} exits: {fault}", self.program))
+                Finding::error(code, origin, format!("{} exits: {problem}", self.program))
             }
         }
     }

@@ -1,26 +1,27 @@
-//! Advice that is right for this file: it must not revive a patch in a way that breaks something else.
+//! Chooses the fixes for an ignored patch. A fix must not make the patch take effect in a way that
+//! breaks something else.
 
 use std::collections::HashSet;
 
-use super::{Case, Destination};
+use super::{Destination, PatchOnNode};
 use crate::base::diagnostic::{Code, Finding, Fix, Statement, quoted};
 use crate::base::k8s::flag_line::label_pairs;
 use crate::base::k8s::{Component, Document, NODE_LABELS, label};
 use crate::base::limits;
-use crate::check::arguments::fatal_fault;
+use crate::check::arguments::fatal_error;
 use crate::kind::{Action, Edit, Setting, arguments};
 
 const FOR_ALL_OR_ONE: &str = "for every node, move it to the top level; for this node alone, use `kubeletExtraArgs` in a JoinConfiguration patch";
 
-impl Case<'_> {
-    pub(super) fn cure(self, code: Code, lost: &[&Setting]) -> Vec<Fix> {
+impl PatchOnNode<'_> {
+    pub(super) fn fixes(self, code: Code, lost: &[&Setting]) -> Vec<Fix> {
         let (labels, others): (Vec<&Setting>, Vec<&Setting>) = lost
             .iter()
             .partition(|setting| setting.is_argument(NODE_LABELS));
         let for_labels = self.move_labels(&labels);
         let mut steps = Vec::new();
         if !others.is_empty() || for_labels.is_none() {
-            steps.push(self.revive(code));
+            steps.push(self.make_effective(code));
             if code != Code::PatchApiVersion
                 && code != Code::PatchMatchesNothing
                 && !self.matches_api()
@@ -39,13 +40,14 @@ impl Case<'_> {
         }
         steps.extend(for_labels);
         steps.extend(self.caveat().map(Fix::ByHand));
-        if self.has_a_rival(lost) || self.has_a_live_rival(&others) {
+        if self.conflicts_with_ignored_patch(lost) || self.conflicts_with_effective_patch(&others) {
             steps.push("first choose between its value and another patch's".into());
         }
         steps
     }
 
-    /// An anchored patch may work on one node and not on another, and then its text must stay.
+    /// Adjusts the help for a patch with an anchor. It may work on one node and not on another, and
+    /// then its text must stay.
     pub(super) fn for_shared_text(
         self,
         finding: Finding,
@@ -59,15 +61,15 @@ impl Case<'_> {
         if !readers.contains(&(self.edit.text.statement(), works_on)) {
             return finding;
         }
-        let cure = finding.help_text();
+        let advice = finding.help_text();
         let Some(alias) = self.edit.text.alias() else {
             let help = format!(
-                "an alias needs this patch as it is, so first write it out there; then, here, {cure}"
+                "an alias needs this patch as it is, so first write it out there; then, here, {advice}"
             );
             return finding.help(help);
         };
         let help = format!(
-            "another node needs the anchored patch as it is, so write it out in place of this alias; then {cure}"
+            "another node needs the anchored patch as it is, so write it out in place of this alias; then {advice}"
         );
         Finding {
             origin: alias,
@@ -77,8 +79,8 @@ impl Case<'_> {
         .help(help)
     }
 
-    /// Whether a patch that does nothing either has another value for the same setting.
-    fn has_a_rival(self, lost: &[&Setting]) -> bool {
+    /// Whether another ignored patch has a different value for the same setting.
+    fn conflicts_with_ignored_patch(self, lost: &[&Setting]) -> bool {
         let is_for_cluster = self
             .edit
             .target()
@@ -89,25 +91,22 @@ impl Case<'_> {
             .iter()
             .filter(|node| is_for_cluster || std::ptr::eq(*node, self.node));
         let own = nodes.flat_map(|node| {
-            node.node.edits().map(move |edit| Case {
+            node.node.edits().map(move |edit| PatchOnNode {
                 node,
                 edit,
                 is_top_level: false,
                 ..self
             })
         });
-        let top_level = self
-            .subject
-            .config()
-            .edits()
-            .filter(|_| self.is_top_level)
-            .map(|edit| Case { edit, ..self });
-        let others = top_level
-            .chain(own)
-            .take(limits::DIAGNOSTICS)
-            .filter(|other| {
-                other.edit.target() == self.edit.target() && other.why_dead().is_some()
-            });
+        let mut candidates = Vec::new();
+        if self.is_top_level {
+            let top_level = self.subject.config().edits().take(limits::DIAGNOSTICS);
+            candidates.extend(top_level.map(|edit| PatchOnNode { edit, ..self }));
+        }
+        candidates.extend(own.take(limits::DIAGNOSTICS - candidates.len()));
+        let others = candidates.into_iter().filter(|other| {
+            other.edit.target() == self.edit.target() && other.why_ignored().is_some()
+        });
         let differs = |one: &Setting, other: &Setting| {
             one.path == other.path && one.member == other.member && one.value != other.value
         };
@@ -119,7 +118,7 @@ impl Case<'_> {
     }
 
     /// Whether a patch that works has another value for the same setting. One of the two would override the other.
-    fn has_a_live_rival(self, lost: &[&Setting]) -> bool {
+    fn conflicts_with_effective_patch(self, lost: &[&Setting]) -> bool {
         let (config, Some(first)) = (self.subject.config(), self.subject.effect.first()) else {
             return false;
         };
@@ -128,18 +127,18 @@ impl Case<'_> {
             Some(Destination::TopLevel(document)) => (document, first),
             _ => return false,
         };
-        let is_live = |edit: &&Edit| {
+        let is_effective = |edit: &&Edit| {
             edit.matches(
                 document,
                 edit.tried_on(node.release.api(), config.any_current_api),
             )
         };
-        // Tunings come first, and are there to be replaced.
-        let live = config
+        // The patches of `fastStart` come first, and are meant to be overridden.
+        let effective = config
             .edits_for(node.node)
             .skip(config.tunings().count())
             .take(limits::DIAGNOSTICS)
-            .filter(is_live);
+            .filter(is_effective);
         let overrides = |other: &Setting, one: &Setting| {
             let removes_its_map =
                 other.value.is_none() && one.path.starts_with(&format!("{}.", other.path));
@@ -148,14 +147,14 @@ impl Case<'_> {
                     && one.member == other.member
                     && one.value != other.value)
         };
-        live.flat_map(Edit::settings).any(|other| {
+        effective.flat_map(Edit::settings).any(|other| {
             lost.iter()
                 .take(limits::DIAGNOSTICS)
                 .any(|one| overrides(&other, one))
         })
     }
 
-    /// What would go wrong once the patch works.
+    /// Returns what would go wrong once the patch takes effect.
     fn caveat(self) -> Option<String> {
         let Action::Merge(body) = &self.edit.action else {
             return Some(
@@ -164,7 +163,7 @@ impl Case<'_> {
         };
         let mut body = body.clone();
         arguments::normalize(&mut body);
-        let fault = Component::ALL.into_iter().find_map(|component| {
+        let error = Component::ALL.into_iter().find_map(|component| {
             let mut arguments = body
                 .at(component.args_path())?
                 .entries()
@@ -172,20 +171,20 @@ impl Case<'_> {
             arguments.find_map(|(name, value)| {
                 Some((
                     name,
-                    fatal_fault(component, name, value, self.node.release)?,
+                    fatal_error(component, name, value, self.node.release)?,
                 ))
             })
         });
-        fault.map(|(name, fault)| {
+        error.map(|(name, error)| {
             format!(
                 "{} would then stop the cluster, so {}",
                 quoted(name),
-                fault.help_text()
+                error.help_text()
             )
         })
     }
 
-    fn revive(self, code: Code) -> Fix {
+    fn make_effective(self, code: Code) -> Fix {
         let (typed, kinds) = (self.edit.kind.as_str(), Document::ALL.map(Document::kind));
         let write = |document: Document| Fix::Write {
             key: "kind",
@@ -209,7 +208,7 @@ impl Case<'_> {
                     {
                         write(kind)
                     }
-                    (Some(cure), _) => cure,
+                    (Some(fix), _) => fix,
                     (None, _) => {
                         format!("write one of these as its `kind`: {}", kinds.join(", ")).into()
                     }
@@ -225,24 +224,36 @@ impl Case<'_> {
         }
     }
 
+    /// Returns the fix that frees a patch from its API version.
     pub(super) fn unpin(self) -> Fix {
-        match &self.edit.action {
-            Action::Operations(_) if self.edit.settings().iter().any(|setting| setting.argument().is_some()) => {
-                "say all this in a merge patch with no `apiVersion`, with the arguments as a map".into()
-            }
-            Action::Operations(_) => "remove `group` and `version`, so that it matches any version".into(),
-            Action::Merge(body)
-                if Component::ALL.iter().any(|component| {
-                    body.at(component.args_path()).is_some_and(|arguments| arguments.as_list().is_some())
-                }) =>
-            {
-                "remove the `apiVersion` line and write the arguments as a map, which works on every release".into()
-            }
-            _ => Fix::Unpin(self.edit.api_version.as_ref().unwrap_or(&self.edit.kind).origin),
+        let Action::Merge(body) = &self.edit.action else {
+            let settings = self.edit.settings();
+            return if settings.iter().any(|setting| setting.argument().is_some()) {
+                "say all this in a merge patch with no `apiVersion`, with the arguments as a map"
+                    .into()
+            } else {
+                "remove `group` and `version`, so that it matches any version".into()
+            };
+        };
+        let has_argument_list = Component::ALL
+            .iter()
+            .filter_map(|component| body.at(component.args_path()))
+            .any(|arguments| arguments.as_list().is_some());
+        if has_argument_list {
+            let help = "remove the `apiVersion` line and write the arguments as a map, which works on every release";
+            return help.into();
         }
+        Fix::Unpin(
+            self.edit
+                .api_version
+                .as_ref()
+                .unwrap_or(&self.edit.kind)
+                .origin,
+        )
     }
 
-    /// `None` if the labels can stay in the patch, since it would discard no others.
+    /// Returns a fix that moves the patch's labels, or `None` if they can stay because they would
+    /// discard no others.
     fn move_labels(self, lost: &[&Setting]) -> Option<Fix> {
         let argument = lost.first()?.origin;
         let pairs = lost
@@ -280,7 +291,10 @@ impl Case<'_> {
                     .nodes()
                     .iter()
                     .any(|node| !node.node.labels.is_empty());
-                any_labelled.then(|| "put the labels under each node's `labels:`".into())
+                if !any_labelled {
+                    return None;
+                }
+                Some("put the labels under each node's `labels:`".into())
             }
             _ if is_pool || !self.node.node.labels.is_empty() => Some(Fix::MoveLabels {
                 argument,
