@@ -13,7 +13,7 @@ use crate::kind::EffectiveConfig;
 use crate::topology::layout::provisioning::LocalRegistry;
 use crate::topology::layout::{Layout, NetworkLayout};
 
-/// What one cluster needs of the container engine.
+/// The networks, registry and host ports that one cluster needs of the container engine.
 #[derive(Clone)]
 pub(crate) struct EngineUse {
     networks: Vec<NetworkLayout>,

@@ -38,7 +38,10 @@ pub(crate) fn check_cluster_name(config: &mut Config, findings: &mut Findings) {
 
 /// Reports a name that no cluster can have.
 pub(crate) fn unusable_cluster_name(name: &Traced<String>) -> Option<Finding> {
-    (!kind::is_cluster_name(name)).then(|| invalid_cluster_name(name))
+    if kind::is_cluster_name(name) {
+        return None;
+    }
+    Some(invalid_cluster_name(name))
 }
 
 fn invalid_cluster_name(name: &Traced<String>) -> Finding {

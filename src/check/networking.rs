@@ -122,7 +122,7 @@ fn pod_subnet_size(subnet: &Traced<IpNet>, subject: &Subject<'_>) -> Option<Find
     }
     let (flag, default) = subnet::mask_flag(subnet.addr().is_ipv4());
     let family_flag = argument(flag);
-    let (mask, origin) = match family_flag {
+    let (mut mask, origin) = match family_flag {
         Some(value) => (
             value.as_str()?.parse().ok()?,
             subnet.origin.or(value.origin),
@@ -146,22 +146,19 @@ fn pod_subnet_size(subnet: &Traced<IpNet>, subject: &Subject<'_>) -> Option<Find
         );
     }
     // kubeadm overlooks the flag that names no family, but the controller manager heeds it.
-    let mask = match argument(subnet::ANY_MASK_FLAG) {
-        Some(plain)
-            if family_flag.is_none() && subject.config().networking.family() == IpFamily::Dual =>
-        {
-            let finding = Finding::warning(
-                Code::InvalidSubnet,
-                plain.origin,
-                "one `node-cidr-mask-size` cannot serve both families of a dual-stack cluster",
-            );
+    if family_flag.is_none()
+        && let Some(any_family) = argument(subnet::ANY_MASK_FLAG)
+    {
+        if subject.config().networking.family() == IpFamily::Dual {
+            let message =
+                "one `node-cidr-mask-size` cannot serve both families of a dual-stack cluster";
+            let help = "use `node-cidr-mask-size-ipv4` and `node-cidr-mask-size-ipv6`";
             return Some(
-                finding.help("use `node-cidr-mask-size-ipv4` and `node-cidr-mask-size-ipv6`"),
+                Finding::warning(Code::InvalidSubnet, any_family.origin, message).help(help),
             );
         }
-        Some(plain) if family_flag.is_none() => plain.as_str()?.parse().ok()?,
-        _ => mask,
-    };
+        mask = any_family.as_str()?.parse().ok()?;
+    }
     too_few_node_ranges(subnet, mask, origin, subject)
 }
 

@@ -8,7 +8,7 @@ use crate::topology::layout::{Layout, NodePool, Paths};
 /// A kind config to check, with the topology that it was compiled from if there is one.
 pub(crate) struct Subject<'a> {
     pub effect: &'a EffectiveConfig<'a>,
-    /// What the topology asks of each node. It is empty for a hand-written config.
+    /// The desired state of each node. It is empty for a hand-written config.
     pub intents: &'a [DesiredNode],
     /// The topology's layout, or `None` for a hand-written config.
     pub layout: Option<&'a Layout>,

@@ -19,9 +19,9 @@ pub(crate) type PoolNames = Option<Vec<Traced<PoolName>>>;
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct LocalRegistryFields {
-    /// Its container. Default: kind-registry.
+    /// The name of the registry's container. Default: kind-registry.
     pub name: Option<EngineName>,
-    /// Its port on the host's loopback. Default: 5001.
+    /// The registry's port on the host's loopback. Default: 5001.
     pub port: Option<Traced<u16>>,
     /// Default: registry:3.
     pub image: Option<ClusterImage>,
@@ -64,7 +64,7 @@ pub(crate) struct NetworkFields {
     pub options: IndexMap<String, Option<String>>,
 }
 
-/// One of apply, wait, exec and run.
+/// A setup step: one of apply, wait, exec and run.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct StepFields {

@@ -97,7 +97,7 @@ fn expand_count(pool: &mut Value) {
     match pool.value {
         ValueKind::Null => *pool = Value::empty_map(pool.origin),
         ValueKind::Plain(_) | ValueKind::Text(_) => {
-            *pool = Value::map([("count", pool.clone())], pool.origin)
+            *pool = Value::map([("count", pool.clone())], pool.origin);
         }
         _ => {}
     }

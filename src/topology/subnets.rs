@@ -14,7 +14,7 @@ use crate::base::yaml::Value;
 /// Each subnet's field, the second number of kind's default for it, and its IPv6 prefix length.
 const DEFAULTS: [(&str, u8, u8); 2] = [("podSubnet", 244, 56), ("serviceSubnet", 96, 112)];
 
-/// What one of `clusters` needs to know of the others.
+/// The facts about all of `clusters` that one of them needs to choose its subnets.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Siblings {
     /// The cluster's own position in `clusters`.

@@ -104,7 +104,11 @@ impl<'a> Variables<'a> {
             errors.sort_by_key(|error| (error.origin.layer(), error.origin.shown().start));
             findings.extend(errors);
         }
-        (!self.is_past_limits()).then_some(())
+        if self.is_past_limits() {
+            None
+        } else {
+            Some(())
+        }
     }
 
     fn is_past_limits(&self) -> bool {
@@ -134,7 +138,7 @@ impl<'a> Variables<'a> {
             }
             ValueKind::Reset(inner) => self.report(inner, findings),
             _ if self.report_scalar(value.origin, findings) => {
-                *value = Value::new(ValueKind::Null, value.origin.blank())
+                *value = Value::new(ValueKind::Null, value.origin.blank());
             }
             _ => {}
         }
@@ -155,7 +159,7 @@ impl<'a> Variables<'a> {
             ValueKind::Plain(text) | ValueKind::Text(text) if text.contains("${") => {
                 match self.expand_scalar(text, context, findings) {
                     Some(expanded) if expanded.is_empty() => {
-                        *value = Value::new(ValueKind::Null, value.origin.blank())
+                        *value = Value::new(ValueKind::Null, value.origin.blank());
                     }
                     Some(expanded) => *text = expanded,
                     None => {}

@@ -159,8 +159,10 @@ fn each_row_names_a_code_and_settings_that_exist() {
         let component = Component::ALL
             .into_iter()
             .find(|component| component.program() == program);
-        let document =
-            Document::from_kind(program).or((program == "kubelet").then_some(Document::Kubelet));
+        let document = match program {
+            "kubelet" => Some(Document::Kubelet),
+            kind => Document::from_kind(kind),
+        };
         component.is_some_and(|component| {
             component == Component::Etcd || support::flag(component, name).is_some()
         }) || document.is_some_and(|document| {

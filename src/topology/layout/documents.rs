@@ -56,7 +56,11 @@ fn typed_document(fields: &Value, document: Document, findings: &mut Findings) -
     // People paste whole documents.
     typed.take(&["kind"]);
     typed.take(&["apiVersion"]);
-    (!typed.is_empty_map()).then_some(typed)
+    if typed.is_empty_map() {
+        None
+    } else {
+        Some(typed)
+    }
 }
 
 /// Converts the scalars in `value` to their types. One that does not fit stays text, for the rule on

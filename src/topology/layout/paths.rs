@@ -9,11 +9,11 @@ use crate::base::diagnostic::{Code, Finding, Findings, Origin, Source, Traced, q
 use crate::base::host::Host;
 use crate::topology::MountRule;
 
-/// What paths are resolved against: the source files and the host.
+/// The source files and the host, against which paths are resolved.
 pub(crate) struct Paths<'a> {
     pub sources: &'a [Source],
     pub host: &'a dyn Host,
-    /// Where generated files go, if not in the user's state folder.
+    /// The folder for generated files, in place of the user's state folder.
     pub files_dir: Option<&'a Path>,
 }
 

@@ -27,7 +27,7 @@ const WIDE_BLOCKS: usize = 3;
 /// subnet.
 const NODE_BITS: u8 = 13;
 
-/// What decides a cluster's block of pod addresses.
+/// The facts that decide a cluster's block of pod addresses.
 pub(super) struct Blocks<'a> {
     pub siblings: &'a Siblings,
     pub services: &'a [IpNet],
@@ -50,15 +50,16 @@ impl Blocks<'_> {
         }
 
         let wide_prefix = self.node_mask.saturating_sub(NODE_BITS + 1).max(10);
-        for wide in self.free(BLOCKS.into_iter().take(WIDE_BLOCKS), wide_prefix) {
+        let wide_blocks = self.free(BLOCKS.into_iter().take(WIDE_BLOCKS), wide_prefix);
+        for wide in wide_blocks {
             // Among several clusters, a block may only grow into a half that is no one else's.
-            let mut covered = blocks
+            let covered: Vec<IpNet> = blocks
                 .iter()
+                .copied()
                 .take(count)
-                .filter(|block| wide.contains(*block));
-            if count <= 1
-                || (own.is_some() && covered.next() == own.as_ref() && covered.next().is_none())
-            {
+                .filter(|block| wide.contains(block))
+                .collect();
+            if count <= 1 || own.is_some_and(|own| covered == [own]) {
                 return Some(wide);
             }
         }

@@ -3,7 +3,7 @@
 //! It must never refuse what kubectl takes, so it leaves rare mistakes, such as a bad escape in a
 //! string, for kubectl to find.
 
-/// What is wrong with an expression.
+/// The reason why an expression is malformed.
 type SyntaxError = &'static str;
 
 /// Checks the text after `jsonpath=`.
@@ -43,12 +43,11 @@ fn check_path(mut rest: &str, is_in_filter: bool) -> Result<(), SyntaxError> {
         rest = match first {
             ' ' | '@' | '$' => after,
             '.' if after.starts_with("...") => return Err("it has `..` twice in a row"),
-            '.' => skip_name(after),
+            '.' | '+' | '-' | '_' => skip_name(after),
             '[' if after.starts_with("?(") && is_in_filter => return Ok(()),
             '[' if after.starts_with("?(") => skip_filter(&after[2..])?,
             '[' => skip_subscript(after)?,
             '"' | '\'' => skip_string(after, first)?,
-            '+' | '-' | '_' => skip_name(after),
             _ if first.is_alphanumeric() => skip_name(after),
             _ => return Err("it has a stray character"),
         };
