@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::wrappers;
-use super::{SetupAction, WaitSpec};
+use super::{SetupAction, WaitSpec, wrappers};
 use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
 use crate::base::yaml::Value;
 use crate::topology::placeholders::{has_variable, shown};
 
 /// Returns the text that shows a step, with its variables' names in place of their values.
 pub(super) fn title(action: &SetupAction, written: &Value) -> String {
-    if !holds_a_variable(written) {
+    // A manifest's path has been made absolute, and is shorter as it was written.
+    if !holds_a_variable(written) && written.str_at(&["apply"]).is_none() {
         return action.to_string();
     }
     let text = |path: &[&str]| written.str_at(path).map(String::from);
