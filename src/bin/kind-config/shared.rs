@@ -91,6 +91,9 @@ impl Flags {
         options.allow = self.allow;
         options.strict = self.strict;
         options.files_dir = self.files_dir;
+        if options.cluster.is_some() {
+            use_names_of_run(&mut options);
+        }
         options
     }
 }
@@ -122,12 +125,8 @@ impl Input {
             topology = topology.layer(source);
         }
         let mut options = self.flags.options();
-        // Under a `run` of several clusters, the variable has the first one's whole name, with its key.
-        if let Some(clusters) = clusters_of_run()
-            && !topology.clusters().is_empty()
-        {
-            options.ambient_name = None;
-            options.name = options.name.or(shared_name(&clusters));
+        if clusters_of_run().is_some() && !topology.clusters().is_empty() {
+            use_names_of_run(&mut options);
         }
         Ok(topology.options(options))
     }
@@ -144,6 +143,14 @@ impl Input {
             all.push((key, compiled));
         }
         Ok(all)
+    }
+}
+
+/// Makes a topology's `clusters` mean those of a surrounding `run`, whose variable has the first one's whole name.
+fn use_names_of_run(options: &mut Options) {
+    if let Some(clusters) = clusters_of_run() {
+        options.ambient_name = None;
+        options.name = options.name.take().or(shared_name(&clusters));
     }
 }
 
