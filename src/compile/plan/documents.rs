@@ -52,6 +52,9 @@ impl DocumentSpec {
             if is_certain && document != Document::Kubelet {
                 explicit.extend(flatten(&explicit_part(value).unwrap_or_default()).into_keys());
                 explicit.retain(|path| !tuned.contains(path));
+                if document == Document::Cluster && !config.runtime_config.is_empty() {
+                    explicit.insert("apiServer.extraArgs.runtime-config".into());
+                }
             }
             all.push(Self {
                 kind: document.kind(),

@@ -1,20 +1,16 @@
 //! An `apply` step.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-
-use walkdir::WalkDir;
 
 use super::drift::{self, Drift, Objects};
 use super::entry::Entry;
+use super::files::{content_hash, subfolders};
 use super::inputs::check_manifest;
 use super::journal::{Finished, Journal};
 use crate::base::diagnostic::{listed, one_line};
 use crate::base::error::Error;
-use crate::base::fingerprint::fingerprint;
 use crate::cluster::clients::error::{ClientError, ErrorKind};
-use crate::cluster::clients::manifests::kustomization;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::reconcile::{Diff, Policy, Resource};
 use crate::cluster::reporter::Reporter;
@@ -270,52 +266,4 @@ impl Resource for Manifest {
     fn explain(&self, error: Error, _: &ClusterHandle<'_>) -> Error {
         self.entry.explain(error)
     }
-}
-
-/// Hashes a file, or the files in and below a folder.
-fn content_hash(path: &Path) -> String {
-    let root = kustomization(path).unwrap_or(path);
-    let entries = WalkDir::new(root)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter();
-    let mut hashes = Vec::new();
-    for entry in entries
-        .filter_entry(|entry| entry.depth() == 0 || !is_hidden_folder(entry))
-        .flatten()
-    {
-        if entry.file_type().is_file()
-            && let Ok(bytes) = std::fs::read(entry.path())
-        {
-            hashes.push(fingerprint([&*String::from_utf8_lossy(&bytes)]));
-        }
-    }
-    fingerprint(hashes.iter().map(String::as_str))
-}
-
-fn is_hidden_folder(entry: &walkdir::DirEntry) -> bool {
-    entry.file_type().is_dir() && entry.file_name().as_encoded_bytes().starts_with(b".")
-}
-
-fn subfolders(path: &Path) -> Vec<PathBuf> {
-    let mut folders = BTreeSet::new();
-    if kustomization(path).is_none() {
-        let entries = WalkDir::new(path).follow_links(true).into_iter();
-        for entry in entries
-            .filter_entry(|entry| entry.depth() == 0 || !is_hidden_folder(entry))
-            .flatten()
-        {
-            let extension = entry.path().extension().and_then(OsStr::to_str);
-            if entry.depth() > 1 && matches!(extension, Some("yaml" | "yml" | "json")) {
-                folders.extend(
-                    entry
-                        .path()
-                        .ancestors()
-                        .nth(entry.depth() - 1)
-                        .map(PathBuf::from),
-                );
-            }
-        }
-    }
-    folders.into_iter().collect()
 }

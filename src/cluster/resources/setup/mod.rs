@@ -3,6 +3,7 @@
 
 mod drift;
 mod entry;
+mod files;
 mod inputs;
 mod journal;
 mod manifest;

@@ -1,0 +1,66 @@
+//! The files that a manifest's path stands for.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use walkdir::{DirEntry, WalkDir};
+
+use crate::base::fingerprint::fingerprint;
+use crate::cluster::clients::manifests::kustomization;
+
+/// Hashes a file, the manifests in a folder, or all files in and below a kustomization's folder.
+pub(super) fn content_hash(path: &Path) -> String {
+    let kustomization = kustomization(path);
+    let mut hashes = Vec::new();
+    for file in files(kustomization.unwrap_or(path)) {
+        let is_read = kustomization.is_some()
+            || file.depth() == 0
+            || (file.depth() == 1 && is_manifest(&file));
+        if is_read && let Ok(bytes) = std::fs::read(file.path()) {
+            hashes.push(fingerprint([&*String::from_utf8_lossy(&bytes)]));
+        }
+    }
+    fingerprint(hashes.iter().map(String::as_str))
+}
+
+/// Finds the folders in a plain folder that hold manifests. kubectl does not enter them.
+pub(super) fn subfolders(path: &Path) -> Vec<PathBuf> {
+    if kustomization(path).is_some() {
+        return Vec::new();
+    }
+    let mut folders = BTreeSet::new();
+    for file in files(path).filter(|file| file.depth() > 1 && is_manifest(file)) {
+        folders.extend(
+            file.path()
+                .ancestors()
+                .nth(file.depth() - 1)
+                .map(PathBuf::from),
+        );
+    }
+    folders.into_iter().collect()
+}
+
+/// Walks the files below a path, through links and past hidden folders such as `.git`.
+fn files(root: &Path) -> impl Iterator<Item = DirEntry> {
+    let is_hidden_folder = |entry: &DirEntry| {
+        entry.depth() > 0
+            && entry.file_type().is_dir()
+            && entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries = WalkDir::new(root)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter();
+    entries
+        .filter_entry(move |entry| !is_hidden_folder(entry))
+        .flatten()
+        .filter(|entry| entry.file_type().is_file())
+}
+
+fn is_manifest(file: &DirEntry) -> bool {
+    matches!(
+        file.path().extension().and_then(OsStr::to_str),
+        Some("yaml" | "yml" | "json")
+    )
+}
