@@ -315,3 +315,28 @@ maxPods: null
 authentication: {anonymous: {enabled: false}}";
     assert_eq!(pool_patch(topology), yaml(defaults));
 }
+
+#[test]
+fn a_clusters_allow_silences_only_that_cluster() {
+    let spread = "pools: {w: {zones: [a, b]}}";
+    for (allow_in_b, count) in [("", 1), ("allow: [unused-spread],", 0)] {
+        let text = format!(
+            "clusters:\n  a: {{allow: [unused-spread], {spread}}}\n  b: {{{allow_in_b} {spread}}}"
+        );
+        let report = kind_config::Topology::from_yaml(&text).check();
+        assert_eq!(report.diagnostics().len(), count, "{report}");
+    }
+}
+
+#[test]
+fn a_unique_name_leaves_room_for_the_longest_key() {
+    let text = format!(
+        "name: {}\nclusters: {{a: {{}}, {}: {{}}}}",
+        "n".repeat(22),
+        "k".repeat(24)
+    );
+    let topology = kind_config::Topology::from_yaml(&text);
+    for topology in [topology.clone(), topology.uniquely_named()] {
+        assert!(!topology.check().has_errors(), "{}", topology.check());
+    }
+}

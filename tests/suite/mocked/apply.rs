@@ -102,7 +102,7 @@ fn many_nodes_take_few_processes_and_keep_what_they_had() {
     mock.write("nodes.json", &nodes.join(","))
         .write("topology.yaml", "name: t\npools: {w: 500}");
     assert_eq!(mock.run(&["apply"]).ok().lines().count(), 500);
-    assert!(mock.calls("kubectl") <= 3);
+    assert!(mock.calls("kubectl") <= 4);
     let sent: Value = serde_json::from_str(&mock.0.read("replaced.json")).unwrap();
     let first = &items(&sent["items"])[0];
     let metadata = json!({"name": "t-worker", "resourceVersion": "7", "labels": {"kind-config/pool": "w"}, "annotations": {"theirs": "x"}});

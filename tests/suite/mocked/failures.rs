@@ -259,3 +259,12 @@ fn a_node_that_does_not_boot_tells_of_inotify() {
         .fails(3);
     assert_has(&said, "fs.inotify.max_user_instances");
 }
+
+#[test]
+fn a_node_that_has_not_booted_is_not_entered() {
+    let mock = failing("", "error: no");
+    mock.write("boot", "Welcome to Debian")
+        .run(&["up"])
+        .fails(3);
+    assert_eq!(mock.calls("docker exec"), 0);
+}

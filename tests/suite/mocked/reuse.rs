@@ -19,20 +19,16 @@ fn with_nothing_to_change_nothing_is_written() {
 
 #[test]
 fn a_cluster_with_the_first_record_is_reused_and_its_record_brought_up_to_date() {
-    for name in ["recorded", "recorded-registries"] {
+    for (name, release) in [("recorded", "v1.34.0"), ("recorded-registries", "v1.29.2")] {
         let (mock, topology) = (Mock::piped(), fixture(&format!("7bba580/{name}.yaml")));
         mock.write(
             "record.json",
             &std::fs::read_to_string(fixture(&format!("7bba580/{name}.json"))).unwrap(),
         );
-        // The hash covers the path of side files, which here must be the same on every machine.
-        let reuse = [
-            "up",
-            "--reuse",
-            "--files-dir",
-            "/tmp/kind-config-first-record",
-            topology.to_str().unwrap(),
-        ];
+        let mut node = whole_node();
+        node["status"]["nodeInfo"]["kubeletVersion"] = release.into();
+        mock.write("nodes.json", &node);
+        let reuse = ["up", "--reuse", topology.to_str().unwrap()];
         assert_has(
             &mock
                 .run(&[&reuse[..], &["--kubernetes-version", "1.33"]].concat())
@@ -45,7 +41,7 @@ fn a_cluster_with_the_first_record_is_reused_and_its_record_brought_up_to_date()
 }
 
 #[test]
-fn edited_labels_and_taints_are_mended() {
+fn edited_labels_and_taints_are_corrected() {
     let mock = Mock::started(&TOPOLOGY.replace("a: b", "a: b, other: x"));
     mock.write(
         "topology.yaml",
@@ -54,13 +50,13 @@ fn edited_labels_and_taints_are_mended() {
     let ran = mock.run(&["up", "--reuse"]);
     assert_has(
         &ran.stderr,
-        "remove label other=x\nt-control-plane: add taint new:NoSchedule\n",
+        "remove label other=x\n   t-control-plane: add taint new:NoSchedule\n",
     );
     assert_eq!(ran.status, Some(0));
 }
 
 #[test]
-fn what_cannot_be_mended_is_named_or_recreated() {
+fn what_cannot_be_corrected_is_named_or_recreated() {
     let files = "apiServer: {files: {audit-policy-file: policy.yaml}}\nregistries: {a.test: {}}";
     let mock = Mock::new();
     mock.write("policy.yaml", "first")

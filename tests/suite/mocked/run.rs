@@ -103,3 +103,43 @@ fn the_command_of_a_run_may_replace_or_delete_its_own_cluster() {
         assert!(!mock.has("cluster"), "{inner}");
     }
 }
+
+#[test]
+fn a_step_ends_with_its_program_and_what_that_left_running_lives_on() {
+    let mock = Mock::new();
+    let child = "until [ -e go ]; do echo forwarding; sleep 0.01; done; echo after; touch alive";
+    let step = json!({"setup": [{"run": ["sh", "-c", format!("({child}) & echo started")]}]});
+    mock.write("step.yaml", &step);
+    let script = "
+        timeout 60 kind-config up topology.yaml step.yaml 2>log; touch go
+        for _ in $(seq 400); do [ -e alive ] || sleep 0.05; done";
+    mock.shell(script).ok();
+    assert_has(&mock.0.read("log"), "started");
+    assert!(mock.has("alive"));
+}
+
+#[test]
+fn a_step_may_apply_to_the_cluster_that_its_up_has_locked() {
+    let mock = Mock::new();
+    mock.write(
+        "step.yaml",
+        "setup: [{run: [kind-config, apply, --name, t]}]",
+    );
+    mock.shell("timeout 60 kind-config up topology.yaml step.yaml")
+        .ok();
+}
+
+#[test]
+fn under_a_run_of_several_clusters_a_command_means_the_same_clusters() {
+    let mock = Mock::new();
+    let started =
+        json!({"clusters": {"east": {"name": "ci-1a-east"}, "west": {"name": "ci-1a-west"}}});
+    mock.write("cluster.json", &started)
+        .write("topology.yaml", "name: ci\nclusters: {east: {}, west: {}}");
+    for (variable, name) in [("ci-1a-east", "ci-1a-west"), ("us-east", "us-east-west")] {
+        let plan = format!(
+            "KIND_CONFIG_CLUSTER=cluster.json KIND_CLUSTER_NAME={variable} kind-config plan --cluster west -o json"
+        );
+        assert_eq!(mock.shell(&plan).json()["name"], name);
+    }
+}

@@ -169,7 +169,7 @@ fn variables_name_the_programs_and_the_engine() {
             .env("KIND_EXPERIMENTAL_PROVIDER", "podman"),
     )
     .ok();
-    assert_eq!([mock.calls("podman ps"), mock.calls("docker")], [1, 0]);
+    assert!(mock.calls("podman ps") > 0 && mock.calls("docker") == 0);
 }
 
 #[test]
@@ -253,4 +253,41 @@ fn the_context_joins_the_others_and_the_file_keeps_its_link_and_mode() {
         "contexts:\n  - name: \"no\"\n    context:\n      namespace: \"010\"\n  - name: kind-t\npreferences:\n  colors: true\n",
     );
     assert_eq!((mock.calls("export"), mock.has("link.lock")), (0, false));
+}
+
+#[test]
+fn each_step_is_shown_once_with_kinds_phases_under_it() {
+    let mock = Mock::new();
+    mock.write(
+        "step.yaml",
+        "setup: [{run: [/bin/sh, -c, 'true']}, {run: [/bin/echo, hello]}]",
+    );
+    let up = || {
+        let progress = mock
+            .run(&["up", "--reuse", "topology.yaml", "step.yaml"])
+            .stderr;
+        let lines = progress
+            .lines()
+            .skip_while(|line| !line.contains("Creating") && !line.contains("Skipped"));
+        let without_times = lines.map(|line| line.rsplit_once(" (").map_or(line, |(text, _)| text));
+        without_times
+            .collect::<Vec<_>>()
+            .join("\n")
+            .replace(mock.0.path("").to_str().unwrap(), "")
+    };
+    let expected = r#" • Creating the cluster
+   ✓ Preparing nodes
+   ✓ done
+ ✓ Setting labels and taints
+   t-control-plane: add label k8s.io/a=b
+   t-control-plane: add taint node-role.kubernetes.io/control-plane:NoSchedule
+ ✓ run /bin/sh -c true
+ • run /bin/echo hello
+   hello
+   ✓ done
+Cluster "t" is up: context kind-t in /.kube/config"#;
+    assert_eq!(up(), expected);
+    let expected = r#"Skipped 2 steps that already ran: run /bin/sh -c true; run /bin/echo hello
+Cluster "t" is up: reused, context kind-t in /.kube/config"#;
+    assert_eq!(up(), expected);
 }

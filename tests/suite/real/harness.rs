@@ -148,6 +148,22 @@ fn the_pipe_and_apply_give_the_same_and_resume_at_a_failed_step() {
         "a \"b\" $(c)\n"
     );
     harness.run("KIND_CLUSTER_NAME=$NAME sh checks.sh").ok();
+
+    // A cluster that kind made is adopted, unless it is seen to differ.
+    std::fs::write(
+        harness.live.sandbox.path("other.yaml"),
+        "apiServer: {args: {v: 3}}",
+    )
+    .unwrap();
+    let refusal = harness
+        .run("kind-config up --reuse topology.yaml other.yaml")
+        .fails(1);
+    assert_has(&refusal, "apiServer.extraArgs.v");
+    assert_has(
+        &harness.run("kind-config up --reuse 2>&1").ok(),
+        "Adopting cluster",
+    );
+    assert_eq!(harness.live.sandbox.read("ran").lines().count(), 1);
 }
 
 #[test]
@@ -165,7 +181,7 @@ fn two_clusters_reach_each_others_api_server() {
         done"#;
     std::fs::write(live.sandbox.path("reach.sh"), script).unwrap();
     assert_eq!(
-        live.sh("kind-config run --name $NAME --kubeconfig-server container -- sh -e reach.sh"),
+        live.sh("kind-config run --name $NAME --kubeconfig-server container -- sh -ec '. ./reach.sh; kind-config verify'"),
         "10.245.0.0/24 10.244.0.0/24 "
     );
     assert_eq!(live.sh("docker ps --all --quiet --filter name=$NAME"), "");

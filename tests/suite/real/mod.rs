@@ -4,6 +4,7 @@ mod clusters;
 mod conformance;
 mod corpus;
 mod deletions;
+mod drift;
 mod failures;
 mod harness;
 mod kubelet;

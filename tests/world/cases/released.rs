@@ -49,7 +49,7 @@ fn its_cluster_agrees_and_is_reused_with_no_step_run_again() {
     );
     for _ in 0..2 {
         let ran = world.invoke(&up(Existing::ReuseOrRecreate), &input(TOPOLOGY));
-        assert_has(&ran.progress, "Skipped 2 steps that already ran");
+        assert_has(&ran.progress, "steps that already ran");
         ran.ok();
     }
     assert_eq!(

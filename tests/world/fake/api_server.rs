@@ -121,12 +121,20 @@ impl ApiServer {
         if object["kind"] == "Pod" {
             object["status"] = json!({"containerStatuses": [{"restartCount": 0, "state": {"running": {"startedAt": BOOTED}}}]});
         }
-        // KWOK takes a lease for each of its nodes.
-        if object["metadata"]["annotations"]["kwok.x-k8s.io/node"] == "fake" {
-            let lease = json!({"kind": "Lease", "metadata": {"name": object["metadata"]["name"], "namespace": "kube-node-lease"}});
-            self.objects.insert(path_of(&lease), lease);
-        }
         self.objects.insert(path.into(), object);
+        // KWOK takes a lease for each of its nodes.
+        let mut leases = Vec::new();
+        for node in self
+            .objects
+            .values()
+            .filter(|each| each["metadata"]["annotations"]["kwok.x-k8s.io/node"] == "fake")
+        {
+            let metadata =
+                json!({"name": node["metadata"]["name"], "namespace": "kube-node-lease"});
+            leases.push(json!({"kind": "Lease", "metadata": metadata}));
+        }
+        self.objects
+            .extend(leases.into_iter().map(|lease| (path_of(&lease), lease)));
     }
 
     /// Of its flags, only a reservation of CPU shows.

@@ -41,7 +41,7 @@ const TAMPERS: [(&str, &str, Tamper); 14] = [
         },
     ),
     (TAINT, "spot", |engine, name, acts| {
-        field(engine, name, &node(name, "worker"), "/spec/taints/0", acts)
+        field(engine, name, &node(name, "worker"), "/spec/taints/0", acts)["key"].take()
     }),
     ("removed a resource", "gpu", |engine, name, acts| {
         field(
