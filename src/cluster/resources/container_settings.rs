@@ -130,13 +130,7 @@ fn compare_mount(node: &PlannedNode, wanted: &Mount, container: &Container, diff
         return;
     }
     diff.compared.push("mounts");
-    // Docker Desktop puts a prefix before the host's paths, and a kind config may have relative ones.
-    let ending = generated
-        .unwrap_or(wanted.host_path.trim_start_matches('.'))
-        .trim_end_matches('/');
-    let is_comparable = !ending.contains(['\\', ':']) && !ending.contains("..");
-    if !found.is_some_and(|source| source.trim_end_matches('/').ends_with(ending) || !is_comparable)
-    {
+    if !found.is_some_and(|source| may_be_source(source, generated.unwrap_or(&wanted.host_path))) {
         let field = format!("the source of the mount at {target}");
         diff.add_conflict(Difference::setting(
             &node.name,
@@ -145,6 +139,15 @@ fn compare_mount(node: &PlannedNode, wanted: &Mount, container: &Container, diff
             found.unwrap_or("unset"),
         ));
     }
+}
+
+/// Whether the source that the engine gives may be this path of the host.
+fn may_be_source(source: &str, host_path: &str) -> bool {
+    // Docker Desktop rewrites the paths of Windows and WSL, and puts a prefix before those of macOS.
+    let is_rewritten = source.starts_with("/run/desktop/") || host_path.contains(['\\', ':']);
+    // A kind config may have a relative path.
+    let ending = host_path.trim_start_matches('.').trim_end_matches('/');
+    is_rewritten || ending.contains("..") || source.trim_end_matches('/').ends_with(ending)
 }
 
 /// Returns a generated file's path from the folder that is named after its content, wherever `--files-dir` put that.
