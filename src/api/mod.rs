@@ -36,7 +36,7 @@ pub fn check(sources: &[Source], options: &Options) -> Report {
     pipeline::run(sources, options, &Machine, |run: &mut Run<'_>| run.check()).report
 }
 
-/// The same as [`check`], and each diagnostic that [`fix`] could mend by itself has its [`replacements`](crate::Diagnostic::replacements).
+/// Does what [`check`] does, and each diagnostic that [`fix`] could fix by itself has its [`replacements`](crate::Diagnostic::replacements).
 pub fn check_with_fixes(sources: &[Source], options: &Options) -> Report {
     Fixer {
         options,
@@ -46,7 +46,7 @@ pub fn check_with_fixes(sources: &[Source], options: &Options) -> Report {
     .propose(sources)
 }
 
-/// Mends what has one certain cure, with the smallest edit. It writes no file.
+/// Fixes each problem that has one certain fix, with the smallest edit. It writes no file.
 ///
 /// ```
 /// use kind_config::{Options, Source};
@@ -60,7 +60,7 @@ pub fn fix(sources: &[Source], options: &Options) -> Mended {
         host: &Machine,
         words_only: false,
     }
-    .mend(sources)
+    .fix(sources)
 }
 
 /// Each node as it will be, for one kind config or for the layers of one topology.

@@ -121,7 +121,7 @@ pub enum Error {
     Kubeconfig {
         /// The file.
         path: PathBuf,
-        /// Why not, and the cure.
+        /// Why not, and what to do.
         cause: String,
     },
 
@@ -157,7 +157,7 @@ pub enum Error {
     #[error("{0}; it is left alone: choose another name in the topology, or remove it yourself")]
     NameTaken(String),
 
-    /// The running cluster cannot hold a size that the topology sets, or so many simulated nodes. The text has the cure.
+    /// The running cluster cannot hold a size that the topology sets, or so many simulated nodes. The text says what to do.
     #[error("{0}")]
     NoRoom(String),
 
@@ -173,11 +173,11 @@ pub enum Error {
     Unusable {
         /// Where the topology names it.
         place: String,
-        /// What is wrong, and the cure.
+        /// What is wrong, and what to do.
         what: String,
     },
 
-    /// A name can mean more than one thing, so nothing was deleted. The text has the cure.
+    /// A name can mean more than one thing, so nothing was deleted. The text says what to do.
     #[error("{0}")]
     AmbiguousName(String),
 
@@ -195,7 +195,7 @@ impl From<StartFailure> for Error {
 }
 
 impl Error {
-    /// The cause on one line, without its cure.
+    /// The cause on one line, without its help.
     pub(crate) fn summary(&self) -> String {
         match self {
             Self::Program {
@@ -212,7 +212,7 @@ impl Error {
     }
 }
 
-/// The message, so that a test which unwraps an error shows its cause and cure.
+/// The message, so that a test which unwraps an error shows its cause and help.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::base::diagnostic::{Diagnostic, one_line};
 
-/// Why a cluster did not start. It displays with its place and cure.
+/// Why a cluster did not start. It displays with its place and its help.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct StartFailure {

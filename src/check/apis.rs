@@ -197,7 +197,7 @@ fn unknown_api(key: &str, origin: Origin, release: Release) -> Option<Finding> {
         return None;
     }
     let fix = if versions.is_empty() {
-        Fix::of_slip(
+        Fix::of_typo(
             &api,
             current
                 .iter()

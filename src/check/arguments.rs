@@ -138,7 +138,7 @@ fn wrong_flag_type(
     {
         return None;
     }
-    let misfit = form::misfit(
+    let mismatch = form::mismatch(
         support::flag(component, name)?.form,
         text,
         release.kubernetes,
@@ -147,10 +147,10 @@ fn wrong_flag_type(
         "{} exits: {} must be {}, not {}",
         component.program(),
         quoted(name),
-        misfit.wanted,
+        mismatch.wanted,
         quoted(text)
     );
-    Some(Finding::error(misfit.code, value.origin, message).help(misfit.cure))
+    Some(Finding::error(mismatch.code, value.origin, message).help(mismatch.fix))
 }
 
 /// Checks the value of a kubelet's flag, first against the config field that it stands for.
@@ -176,8 +176,7 @@ fn wrong_field_type(name: &str, text: &str, value: &Value, release: Release) -> 
         of_type.describe(),
         quoted(text)
     );
-    let finding =
-        Finding::error(Code::InvalidValue, value.origin, message).help(of_type.cure(text));
+    let finding = Finding::error(Code::InvalidValue, value.origin, message).help(of_type.fix(text));
     Some(finding.assuming(super::fields::choices_assumption(of_type, release)))
 }
 
@@ -271,7 +270,7 @@ fn unknown_flag(component: Component, name: &Traced<String>, release: Release) -
     }
     let minor = release.kubernetes.without_patch();
     let Some(lifetime) = support::flag(component, name).map(|flag| flag.lifetime) else {
-        let help = Fix::of_slip(name, support::flag_names(component)).unwrap_or_else(|| {
+        let help = Fix::of_typo(name, support::flag_names(component)).unwrap_or_else(|| {
             format!(
                 "compare it with `{program} --help`; allow this code if the flag is new or hidden"
             )

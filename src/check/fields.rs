@@ -125,7 +125,7 @@ impl FieldChecker<'_> {
         let holder = fields.iter().find(|(_, field)| {
             matches!(field.of_type, Type::Struct { .. }) && field.of_type.child(key).is_some()
         });
-        let help = misplaced::cure(key, &fields.keys().copied().collect::<Vec<_>>())
+        let help = misplaced::fix(key, &fields.keys().copied().collect::<Vec<_>>())
             .or_else(|| {
                 holder.map(|(name, _)| format!("is it meant to be indented under `{name}`?").into())
             })
@@ -182,11 +182,7 @@ fn wrong_type(value: &Value, name: &str, of_type: &Type) -> Finding {
         ValueKind::Text(text) if fits(&Value::plain(text, value.origin), of_type) => {
             (of_type, "the string ", Fix::unquote(text))
         }
-        _ => (
-            of_type,
-            "",
-            of_type.cure(value.as_str().unwrap_or_default()),
-        ),
+        _ => (of_type, "", of_type.fix(value.as_str().unwrap_or_default())),
     };
     let message = format!(
         "{} must be {}, not {found}{}",

@@ -146,7 +146,7 @@ fn check_gate(
 /// Returns a message and a fix if Kubernetes `minor` lacks the gate, or has locked it to the other value.
 fn unusable_gate(name: &str, value: bool, minor: Version) -> Option<(String, Fix)> {
     let Some(gate) = support::gate(name) else {
-        let fix = match Fix::of_slip(name, support::gate_names()) {
+        let fix = match Fix::of_typo(name, support::gate_names()) {
             Some(respelling) => respelling,
             None if minor > images::newest_kubernetes() => return None,
             None => "remove it".into(),

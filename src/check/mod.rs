@@ -33,7 +33,7 @@ mod volumes;
 pub(crate) use engine::{EngineUse, check_shared_engine};
 pub(crate) use names::{check_cluster_name, unusable_cluster_name};
 pub(crate) use placement::Destination;
-pub(crate) use resources::past_the_engine;
+pub(crate) use resources::check_capacity;
 pub(crate) use subject::Subject;
 
 use crate::base::diagnostic::Findings;

@@ -67,7 +67,7 @@ fn lost(rule: &Override, value: &Value, release: Release) -> Option<Finding> {
         rule.name.trim_start_matches('-'),
         rule.cause
     );
-    Some(Finding::warning(Code::OverriddenSetting, value.origin, message).help(rule.cure))
+    Some(Finding::warning(Code::OverriddenSetting, value.origin, message).help(rule.fix))
 }
 
 /// Warns of a config field that a flag overrides. A pool's own flag may override the cluster's

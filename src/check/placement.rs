@@ -165,7 +165,7 @@ impl<'a> PatchOnNode<'a> {
             _ => are_lost(lost.iter().map(|setting| setting.describe())),
         };
         let fixes = self.fixes(finding.code, &lost);
-        Some(finding.loses(label).cures(fixes))
+        Some(finding.loses(label).fixes(fixes))
     }
 
     /// Whether this is one of a set of patches that choose the type of keys. Each API version has
@@ -294,7 +294,7 @@ impl<'a> PatchOnNode<'a> {
         Some(
             finding
                 .loses(are_lost(lost.iter().map(Setting::describe)))
-                .cures(fixes),
+                .fixes(fixes),
         )
     }
 

@@ -191,7 +191,7 @@ fn too_small(
 }
 
 /// Reports the sizes and reservations that an engine with this capacity cannot give.
-pub(crate) fn past_the_engine(
+pub(crate) fn check_capacity(
     effect: &EffectiveConfig<'_>,
     intents: &[DesiredNode],
     capacity: &Quantities,

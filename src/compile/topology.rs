@@ -200,7 +200,7 @@ impl Topology {
                     if nodes.iter().any(|node| {
                         !node.resources.is_empty() || node.spec.reservations.is_stated()
                     }) {
-                        crate::check::past_the_engine(
+                        crate::check::check_capacity(
                             model.effect,
                             model.intents,
                             &capacity(),

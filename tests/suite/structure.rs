@@ -140,7 +140,7 @@ impl Library {
                 "self" => {}
                 "super" => current.truncate(current.len() - 1),
                 _ if self.0.contains_key(&child) && !(is_last && import.is_some()) => {
-                    current = child
+                    current = child;
                 }
                 _ => {
                     return match import.filter(|import| import.len() > 1) {
@@ -231,4 +231,19 @@ fn no_files_use_each_other_in_a_cycle() {
         }
     }
     assert!(in_cycles.is_empty(), "{}", in_cycles.join("\n"));
+}
+
+#[test]
+fn the_core_names_nothing_of_the_standard_library_that_reaches_the_machine() {
+    for (path, module) in Library::read().0 {
+        let is_core = path[0] != "cluster" && path[0] != "api";
+        for used in module
+            .uses
+            .iter()
+            .filter(|used| used.len() > 1 && used[0] == "std")
+        {
+            let reaches_out = ["fs", "env", "process", "thread"].contains(&used[1].as_str());
+            assert!(!(is_core && reaches_out), "{path:?} uses {used:?}");
+        }
+    }
 }

@@ -39,7 +39,7 @@ pub fn trials(kubernetes: &str) -> Vec<Trial> {
                 program: program.into(),
                 settings: settings.into(),
                 verdict,
-            })
+            });
         };
         for paragraph in std::fs::read_to_string(&file).unwrap().split("\n\n") {
             let mut twins = Vec::new();

@@ -152,7 +152,7 @@ impl World {
         let outcomes = self.interleave(&processes, |index| {
             let (command, input, _) = commands[index];
             call(command, input, &processes[index], &|_, told| {
-                show(told, &mut progress[index].lock().unwrap())
+                show(told, &mut progress[index].lock().unwrap());
             })
         });
         let all = processes.iter().zip(outcomes).zip(progress);
@@ -221,7 +221,7 @@ fn call(
             };
             for plan in plans()? {
                 apply::apply(process, &plan, &options, &mut |progress| {
-                    tell(None, progress)
+                    tell(None, progress);
                 })?;
             }
         }
@@ -253,7 +253,7 @@ fn call(
                 ..DownOptions::default()
             };
             down::down(process, &topology, &options, &mut |progress| {
-                tell(None, progress)
+                tell(None, progress);
             })?;
             if *prune {
                 printed = prune::prune(process)?;
@@ -286,7 +286,7 @@ fn users_command(process: &Process<'_>, all: &[Started]) -> bool {
             .world
             .engine()
             .in_use
-            .retain(|(user, _)| *user != process.pid)
+            .retain(|(user, _)| *user != process.pid);
     };
     process.is_starting.store(false, Ordering::Relaxed);
     release();

@@ -34,7 +34,7 @@ pub(crate) struct Finding {
     pub origin: Origin,
     pub message: String,
     /// The steps that together fix the problem.
-    pub cures: Vec<Fix>,
+    pub fixes: Vec<Fix>,
     /// The text shown under the underlined source.
     pub label: Option<String>,
     /// The part of its text to mark, such as one label of a comma-separated list.
@@ -54,7 +54,7 @@ impl Finding {
             severity: Severity::Error,
             origin,
             message: message.into(),
-            cures: Vec::new(),
+            fixes: Vec::new(),
             label: None,
             focus: None,
             related: None,
@@ -77,15 +77,15 @@ impl Finding {
     }
 
     pub fn help(self, fix: impl Into<Fix>) -> Self {
-        self.cures(vec![fix.into()])
+        self.fixes(vec![fix.into()])
     }
 
-    pub fn cures(self, cures: Vec<Fix>) -> Self {
-        Self { cures, ..self }
+    pub fn fixes(self, fixes: Vec<Fix>) -> Self {
+        Self { fixes, ..self }
     }
 
     pub fn help_text(&self) -> String {
-        self.cures
+        self.fixes
             .iter()
             .map(Fix::to_string)
             .collect::<Vec<_>>()

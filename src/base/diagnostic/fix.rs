@@ -56,7 +56,7 @@ pub(crate) enum Fix {
 
 impl Fix {
     /// Suggests a correction for a typo. `--fix` applies it only if one candidate is clearly meant.
-    pub fn of_slip<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<Self> {
+    pub fn of_typo<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<Self> {
         let candidates: Vec<&str> = candidates.into_iter().collect();
         match unambiguous_correction(typed, &candidates) {
             Some(meant) => Some(Self::Respell {

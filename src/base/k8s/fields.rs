@@ -127,11 +127,11 @@ impl Type {
     }
 
     /// Suggests a fix for a value that does not have this type.
-    pub fn cure(&self, text: &str) -> Fix {
+    pub fn fix(&self, text: &str) -> Fix {
         let Self::Keyword(choices) = self else {
             return "correct the value".into();
         };
-        Fix::of_slip(text, choices.trim_start_matches(ONE_OF).split(", "))
+        Fix::of_typo(text, choices.trim_start_matches(ONE_OF).split(", "))
             .unwrap_or("correct the value".into())
     }
 

@@ -15,7 +15,7 @@ pub(crate) struct Mismatch {
     pub code: Code,
     /// The expected form, in words.
     pub wanted: String,
-    pub cure: Fix,
+    pub fix: Fix,
     /// Whether another Kubernetes release may accept the value.
     pub is_by_release: bool,
 }
@@ -102,26 +102,26 @@ const SYNTAXES: [ValueSyntax; 20] = [
     ),
 ];
 
-pub(crate) fn misfit(form: &str, text: &str, kubernetes: Version) -> Option<Mismatch> {
+pub(crate) fn mismatch(form: &str, text: &str, kubernetes: Version) -> Option<Mismatch> {
     let mut combined: Option<Mismatch> = None;
     for alternative in form.split(" or ") {
         // A value that fits any one alternative is fine.
-        let misfit = check_alternative(alternative, text, kubernetes)?;
+        let mismatch = check_alternative(alternative, text, kubernetes)?;
         match &mut combined {
-            Some(first) => first.wanted = format!("{} or {}", first.wanted, misfit.wanted),
-            None => combined = Some(misfit),
+            Some(first) => first.wanted = format!("{} or {}", first.wanted, mismatch.wanted),
+            None => combined = Some(mismatch),
         }
     }
     combined
 }
 
 fn check_alternative(form: &str, text: &str, kubernetes: Version) -> Option<Mismatch> {
-    let misfit = |code, wanted: &str, cure: Option<Fix>| {
-        let cure = cure.unwrap_or("correct the value".into());
+    let mismatch = |code, wanted: &str, fix: Option<Fix>| {
+        let fix = fix.unwrap_or("correct the value".into());
         Some(Mismatch {
             code,
             wanted: wanted.into(),
-            cure,
+            fix,
             is_by_release: false,
         })
     };
@@ -132,10 +132,10 @@ fn check_alternative(form: &str, text: &str, kubernetes: Version) -> Option<Mism
         if words.split(", ").any(|word| word == text) {
             return None;
         }
-        return misfit(
+        return mismatch(
             Code::UnknownChoice,
             form,
-            Fix::of_slip(text, words.split(", ")),
+            Fix::of_typo(text, words.split(", ")),
         );
     }
     if let Some((least, most)) = form.split_once("..") {
@@ -155,13 +155,13 @@ fn check_alternative(form: &str, text: &str, kubernetes: Version) -> Option<Mism
         {
             return None;
         }
-        return misfit(Code::OutOfRange, &wanted, None);
+        return mismatch(Code::OutOfRange, &wanted, None);
     }
     let (_, wanted, fits) = SYNTAXES.iter().find(|(name, ..)| *name == form)?;
     if fits(text) {
         None
     } else {
-        misfit(Code::MalformedValue, wanted, suggest_fix(form, text))
+        mismatch(Code::MalformedValue, wanted, suggest_fix(form, text))
     }
 }
 
@@ -205,7 +205,7 @@ fn check_choice(set: &str, text: &str, kubernetes: Version) -> Option<Mismatch> 
         .iter()
         .find(|(each, _)| *each == word)
         .map(|(_, lifetime)| *lifetime);
-    let cure = match lifetime {
+    let fix = match lifetime {
         Some(lifetime) if lifetime.may_include(kubernetes) => return None,
         Some(lifetime) => match lifetime.last.filter(|last| *last < kubernetes) {
             Some(last) => format!("remove it; {last} is the last release known to have it").into(),
@@ -221,7 +221,7 @@ fn check_choice(set: &str, text: &str, kubernetes: Version) -> Option<Mismatch> 
                 .find(|each| each.rsplit('/').next() == Some(word))
             {
                 Fix::write(word, in_full)
-            } else if let Some(fix) = Fix::of_slip(word, current.iter().copied()) {
+            } else if let Some(fix) = Fix::of_typo(word, current.iter().copied()) {
                 fix
             } else if choices.len() < 10 {
                 format!("write one of {}", current.join(", ")).into()
@@ -238,7 +238,7 @@ fn check_choice(set: &str, text: &str, kubernetes: Version) -> Option<Mismatch> 
     Some(Mismatch {
         code: Code::UnknownChoice,
         wanted,
-        cure,
+        fix,
         is_by_release: true,
     })
 }
@@ -334,7 +334,7 @@ fn every_form_in_the_tables_refuses_something() {
     let of_rules = super::rows(include_str!("../data/value-rules.tsv")).map(|[_, _, form]| form);
     for form in of_flags.chain(of_rules).filter(|form| !form.is_empty()) {
         let form = form.rsplit(": ").next().unwrap();
-        assert!(misfit(form, "?", Version::default()).is_some(), "{form}");
+        assert!(mismatch(form, "?", Version::default()).is_some(), "{form}");
         assert!(
             form.strip_prefix("known ")
                 .is_none_or(|set| !support::choices(set).is_empty()),

@@ -4,7 +4,7 @@ use super::rows;
 use crate::base::diagnostic::Fix;
 
 /// Suggests a fix for the unknown field `name`, in a map whose valid fields are `fields`.
-pub(crate) fn cure(name: &str, fields: &[&str]) -> Option<Fix> {
+pub(crate) fn fix(name: &str, fields: &[&str]) -> Option<Fix> {
     let mut known_mistakes = rows(include_str!("../data/misplaced-fields.tsv"));
     match known_mistakes.find(|[mistake, beside, _, _]| *mistake == name && fields.contains(beside))
     {
@@ -17,7 +17,7 @@ pub(crate) fn cure(name: &str, fields: &[&str]) -> Option<Fix> {
 /// Suggests a correction for a typo. A name that is close to one field and also ends another, as
 /// `networks` ends `extraNetworks`, gets both suggestions.
 fn correct_typo(name: &str, fields: &[&str]) -> Option<Fix> {
-    let fix = Fix::of_slip(name, fields.iter().copied())?;
+    let fix = Fix::of_typo(name, fields.iter().copied())?;
     let Fix::Respell { to, .. } = &fix else {
         return Some(fix);
     };

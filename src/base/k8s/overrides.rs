@@ -10,12 +10,12 @@ pub(crate) struct Override {
     pub spares_node_patch: bool,
     first: Option<Version>,
     pub cause: &'static str,
-    pub cure: &'static str,
+    pub fix: &'static str,
 }
 
 pub(crate) fn all() -> impl Iterator<Item = Override> {
     rows(include_str!("../data/kubelet-overrides.tsv")).map(
-        |[name, lost_value, scope, first, cause, cure]| Override {
+        |[name, lost_value, scope, first, cause, fix]| Override {
             name,
             lost_value,
             spares_node_patch: scope == "cluster",
@@ -25,10 +25,10 @@ pub(crate) fn all() -> impl Iterator<Item = Override> {
             } else {
                 cause
             },
-            cure: if cure.is_empty() {
+            fix: if fix.is_empty() {
                 "remove it, or write a value above zero"
             } else {
-                cure
+                fix
             },
         },
     )

@@ -35,7 +35,7 @@ impl TaintEffect {
             effect.as_str() == text || (any_case && effect.as_str().eq_ignore_ascii_case(text))
         };
         Self::ALL.into_iter().find(matches).ok_or_else(|| {
-            let help = Fix::of_slip(text, Self::ALL.map(Self::as_str));
+            let help = Fix::of_typo(text, Self::ALL.map(Self::as_str));
             Problem::new(
                 Code::InvalidTaint,
                 if text.is_empty() {

@@ -56,7 +56,7 @@ pub(super) fn check(patches: &[(Origin, &Table)], subject: &Subject<'_>, finding
 
 fn misnamed_plugin(name: &str, origin: Origin, subject: &Subject<'_>) -> Option<Finding> {
     if name.matches('.').count() >= 3 {
-        let fix = Fix::of_slip(name, [CRI]).filter(|fix| matches!(fix, Fix::Respell { .. }))?;
+        let fix = Fix::of_typo(name, [CRI]).filter(|fix| matches!(fix, Fix::Respell { .. }))?;
         let message = format!(
             "containerd has no plugin {}, so its settings are ignored",
             quoted(name)
@@ -140,7 +140,7 @@ fn unknown_key(key: &str, origin: Origin, here: &[&KnownKey], known: &[KnownKey]
             let table = table.replace('*', "NAME");
             format!("move it to `[plugins.\"{CRI}\".{table}]`").into()
         }
-        None => Fix::of_slip(key, here.iter().map(|[.., name]| *name))
+        None => Fix::of_typo(key, here.iter().map(|[.., name]| *name))
             .unwrap_or("check its table; allow this code if the key is new".into()),
     };
     let message = format!("containerd ignores {} in this table", quoted(key));

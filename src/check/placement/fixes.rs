@@ -202,7 +202,7 @@ impl PatchOnNode<'_> {
             }
             (Code::ClusterPatchOnJoiningNode, _) => FOR_ALL_OR_ONE.into(),
             (Code::PatchMatchesNothing, meant) if self.edit.target().is_none() => {
-                match (Fix::of_slip(typed, kinds), meant) {
+                match (Fix::of_typo(typed, kinds), meant) {
                     (Some(Fix::Respell { to, .. }), Some(Destination::Here(kind)))
                         if to != kind.kind() && !self.is_top_level =>
                     {

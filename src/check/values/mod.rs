@@ -111,25 +111,25 @@ fn invalid_values(
         if text.is_empty() || text.contains("$(") || settings.is_reported(origin) {
             continue;
         }
-        let Some(misfit) = form::misfit(form, text, settings.release.kubernetes) else {
+        let Some(mismatch) = form::mismatch(form, text, settings.release.kubernetes) else {
             continue;
         };
-        if misfit.is_by_release && !settings.release.kubernetes.has(Milestone::Supported) {
+        if mismatch.is_by_release && !settings.release.kubernetes.has(Milestone::Supported) {
             continue;
         }
         let problem = format!(
             "{lead}{} must be {}, not {}",
             quoted(settings.as_written(name)),
-            misfit.wanted,
+            mismatch.wanted,
             quoted(text)
         );
         let finding = settings
-            .finding(misfit.code, origin, is_fatal, &problem)
+            .finding(mismatch.code, origin, is_fatal, &problem)
             .focus(text)
-            .help(misfit.cure);
+            .help(mismatch.fix);
         // A release that was not checked may have more words in any set.
-        let may_differ = misfit.is_by_release
-            || (misfit.code == Code::UnknownChoice && settings.release.kubernetes_is_known);
+        let may_differ = mismatch.is_by_release
+            || (mismatch.code == Code::UnknownChoice && settings.release.kubernetes_is_known);
         found.push(if may_differ {
             by_release(finding, settings.release)
         } else {

@@ -169,19 +169,19 @@ impl ProgramSettings {
                     ("pair", '=')
                 };
                 for part in parts(&text) {
-                    let Some(misfit) = form::misfit(form, part, self.release.kubernetes) else {
+                    let Some(mismatch) = form::mismatch(form, part, self.release.kubernetes) else {
                         continue;
                     };
                     let problem = format!(
                         "each of {} must be {}, not {}",
                         quoted(name),
-                        misfit.wanted,
+                        mismatch.wanted,
                         quoted(part)
                     );
                     findings.push(
-                        self.finding(misfit.code, origin, true, &problem)
+                        self.finding(mismatch.code, origin, true, &problem)
                             .focus(part)
-                            .help(misfit.cure),
+                            .help(mismatch.fix),
                     );
                 }
                 let pairs = parts(&text).filter_map(|part| part.split_once(separator));

@@ -136,10 +136,10 @@ fn patch(live: &LiveNode, differences: &[Difference]) -> Json {
     for difference in differences {
         match difference {
             Difference::Label { key, expected, .. } => {
-                patch["metadata"]["labels"][key] = json!(expected)
+                patch["metadata"]["labels"][key] = json!(expected);
             }
             Difference::Annotation { key, expected, .. } => {
-                patch["metadata"]["annotations"][key] = json!(expected)
+                patch["metadata"]["annotations"][key] = json!(expected);
             }
             _ => {}
         }

@@ -101,7 +101,7 @@ impl Resource for NodeSizes {
                 }
                 // Written before the kubelet has registered, extended resources could be lost.
                 (Ok(kubelet), _) if !live.has_reported_since(&kubelet.started) => {
-                    diff.pending.push(planned.name)
+                    diff.pending.push(planned.name);
                 }
                 _ => diff_status(plan, &planned, &live, &mut diff),
             }

@@ -24,13 +24,12 @@ pub(super) fn adopt(
     let (cluster, step) = (runner.cluster, Step::silent("compare"));
     let has_record = runner.run(&step, |reporter| {
         let stored = stored_record(cluster)?;
-        let changed = match &stored {
-            Some(stored) => target.model.record.changed_since(stored),
-            None => {
-                // We did not make this cluster, so a default name in place of an empty one is no leave to change it.
-                ExplicitName::of(&target.topology)?;
-                fields(&Matched::new(cluster.plan, &cluster.nodes()?).unmatched)
-            }
+        let changed = if let Some(stored) = &stored {
+            target.model.record.changed_since(stored)
+        } else {
+            // We did not make this cluster, so a default name in place of an empty one is no leave to change it.
+            ExplicitName::of(&target.topology)?;
+            fields(&Matched::new(cluster.plan, &cluster.nodes()?).unmatched)
         };
         refuse_if_any(&changed, cluster, reporter)?;
         match Survey::of(&resources::containers(), cluster).refusals.pop() {

@@ -189,7 +189,7 @@ impl Stages<'_> {
 
     fn reporter<'r>(&'r self, target: &'r UpTarget, summary: &'r mut Summary) -> Reporter<'r> {
         Reporter::new(summary, |progress| {
-            (self.on_progress)(target.key.as_deref(), progress)
+            (self.on_progress)(target.key.as_deref(), progress);
         })
     }
 }

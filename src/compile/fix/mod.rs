@@ -68,7 +68,7 @@ impl Fixer<'_> {
         }
     }
 
-    pub fn mend(&self, sources: &[Source]) -> Mended {
+    pub fn fix(&self, sources: &[Source]) -> Mended {
         let mut draft = self.draft(sources.to_vec());
         let mut applied = Vec::new();
         let budget = Cell::new(limits::FIX_BYTES);
@@ -196,9 +196,9 @@ impl Fixer<'_> {
                 Fix::Respell { .. } | Fix::Write { key: "", .. } | Fix::Unquote
             )
         };
-        if finding.cures.is_empty()
+        if finding.fixes.is_empty()
             || finding
-                .cures
+                .fixes
                 .iter()
                 .any(|fix| matches!(fix, Fix::ByHand(_)) || (self.words_only && !is_word(fix)))
         {
@@ -206,7 +206,7 @@ impl Fixer<'_> {
         }
         if finding.assumption.is_some()
             && finding
-                .cures
+                .fixes
                 .iter()
                 .any(|fix| matches!(fix, Fix::Remove { .. } | Fix::Add { .. }))
         {

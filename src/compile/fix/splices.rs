@@ -28,7 +28,7 @@ pub(super) fn of(
         origin: finding.origin,
     };
     let mut all = Vec::new();
-    for fix in &finding.cures {
+    for fix in &finding.fixes {
         let place = match fix {
             Fix::Unpin(place)
             | Fix::MoveLabels {

@@ -58,7 +58,7 @@ fn loses_a_setting(fixed: &[&Finding], before: &Survey, after: &Survey) -> bool 
     let mut rewritten = Vec::new();
     let mut rewritten_lines = HashSet::new();
     for finding in fixed {
-        if finding.cures.iter().any(rewrites_its_setting) {
+        if finding.fixes.iter().any(rewrites_its_setting) {
             rewritten.push(*finding);
             rewritten_lines.insert((finding.origin.layer(), before.line_of(finding.origin)));
         }

@@ -53,7 +53,7 @@ pub(crate) fn import(
             host,
             words_only: true,
         }
-        .mend(&sources);
+        .fix(&sources);
         (sources, fixed_typos) = (fixed.sources, fixed.mended);
     }
     let outcome = pipeline::run(&sources, options, host, |run| {

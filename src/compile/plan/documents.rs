@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 
 use crate::base::k8s::Document;
 use crate::base::yaml::Value;
-use crate::kind::EffectiveConfig;
+use crate::kind::{ConfigNode, Edit, EffectiveConfig};
 
 /// A document's values by their paths, such as `apiServer.extraArgs.v`.
 pub(crate) type FlatSettings = BTreeMap<String, String>;
@@ -27,7 +27,7 @@ impl DocumentSpec {
         // Whether a patch with an `apiVersion` applies depends on the release, which may only be assumed.
         let pinned = config
             .edits()
-            .chain(config.control_planes().flat_map(|node| node.edits()))
+            .chain(config.control_planes().flat_map(ConfigNode::edits))
             .filter(|edit| edit.pinned().is_some());
         let is_certain = pinned.count()
             == config
@@ -36,7 +36,7 @@ impl DocumentSpec {
                 .count();
         let tuned: Vec<String> = config
             .tunings()
-            .flat_map(|edit| edit.settings())
+            .flat_map(Edit::settings)
             .map(|setting| setting.path)
             .collect();
 

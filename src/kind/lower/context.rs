@@ -31,7 +31,7 @@ impl Lowering<'_, '_> {
         cause: Origin,
     ) -> Option<String> {
         let name = fingerprint(files.iter().flat_map(|(name, text)| [name.as_str(), text]));
-        let path = self.paths.side_folder(&name, cause, self.findings)?;
+        let path = self.paths.generated_folder(&name, cause, self.findings)?;
         let folder = GeneratedFolder {
             path: path.clone(),
             files,

@@ -69,7 +69,7 @@ impl Paths<'_> {
     }
 
     /// Returns the absolute path of the folder `name` for generated files.
-    pub fn side_folder(
+    pub fn generated_folder(
         &self,
         name: &str,
         origin: Origin,

@@ -53,7 +53,7 @@ fn create_with(fault: &str) {
         mock.remove("fault");
         match (fault, ran.status) {
             ("interrupt", status) => {
-                assert_eq!((status, mock.has("cluster")), (Some(130), false), "{case}")
+                assert_eq!((status, mock.has("cluster")), (Some(130), false), "{case}");
             }
             (_, Some(0)) => assert!(is_whole(&mock), "{case}"),
             (_, status) => {

@@ -271,14 +271,13 @@ fn awkward_text_arrives_at_kind_unchanged() {
     }
 }
 
-#[test]
-#[ignore = "needs kind and kubeadm: run tests/install-tools"]
-fn check_gives_an_error_just_where_kind_or_kubeadm_fails() {
+/// Configs with patches, of which some fail.
+fn patched_configs() -> Vec<String> {
     let operations = |kind: &str, text: &str| {
         config(json!({"kubeadmConfigPatchesJSON6902": [{"kind": kind, "patch": text}]}))
     };
     let merge = |patch: Value| config(json!({"patches": [patch]}));
-    let mut configs = vec![
+    vec![
         operations(
             "InitConfiguration",
             "[{op: replace, path: /nodeRegistration/name, value: a}]",
@@ -357,7 +356,13 @@ fn check_gives_an_error_just_where_kind_or_kubeadm_fails() {
         merge(json!({"kind": "KubeletConfiguration", "providerID": "\u{7f}"})),
         merge(json!({"kind": "KubeletConfiguration", "providerID": "\u{9f}"})),
         merge(json!({"kind": "KubeletConfiguration", "providerID": "\u{ffff}"})),
-    ];
+    ]
+}
+
+#[test]
+#[ignore = "needs kind and kubeadm: run tests/install-tools"]
+fn check_gives_an_error_just_where_kind_or_kubeadm_fails() {
+    let mut configs = patched_configs();
     let fields = [
         "name: A",
         "nodes: [{role: Worker}]",

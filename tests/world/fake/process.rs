@@ -265,7 +265,7 @@ impl Process<'_> {
         let arguments = Arguments::new(all);
         match arguments.words[..] {
             ["network", "inspect" | "create", name] => {
-                self.relies_on(Subject::Network(name.into()))
+                self.relies_on(Subject::Network(name.into()));
             }
             ["container", "inspect", name] => self.relies_on(Subject::Container(name.into())),
             ["run", _] => self.relies_on(Subject::Container(arguments.get("name").unwrap().into())),

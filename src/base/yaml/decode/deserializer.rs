@@ -162,7 +162,7 @@ impl<'a, 'f> Decoder<'a, 'f> {
             **variant == typed || (any_case && variant.eq_ignore_ascii_case(typed))
         });
         found.copied().ok_or_else(|| {
-            let help = Fix::of_slip(typed, variants.iter().copied())
+            let help = Fix::of_typo(typed, variants.iter().copied())
                 .unwrap_or_else(|| "write one of those".into());
             self.mismatch(&format!("one of {}", variants.join(", ")), help)
         })
@@ -174,7 +174,7 @@ impl<'a, 'f> Decoder<'a, 'f> {
             return;
         }
         let name = key.text.unwrap_or_default();
-        let help = misplaced::cure(name, fields)
+        let help = misplaced::fix(name, fields)
             .unwrap_or_else(|| format!("the fields here are {}", fields.join(", ")).into());
         findings.push(
             Finding::error(

@@ -30,7 +30,7 @@ pub fn run(args: Args) -> Result<()> {
     options.owner = args.owner;
     let display = args.start.display(&options);
     let outcome = kind_config::up_all(&topology, &options, |key, progress| {
-        display.show(key, progress)
+        display.show(key, progress);
     });
     let took = display.end();
     let all = outcome.map_err(start::without_the_dump)?;

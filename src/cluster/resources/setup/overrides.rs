@@ -92,7 +92,7 @@ fn updated(
             finished.may_be_overridden &= !finished.overrides.is_empty();
         }
         SetupAction::Wait(spec) => {
-            finished.is_superseded = !wait::look(spec, &cluster.kubectl)?.has_ended()
+            finished.is_superseded = !wait::look(spec, &cluster.kubectl)?.has_ended();
         }
         SetupAction::Exec { .. } | SetupAction::Run(_) => {}
     }

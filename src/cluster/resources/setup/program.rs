@@ -115,7 +115,7 @@ impl Resource for ProgramStep {
         self.entry.start_anew(&mut journal, cluster)?;
         match &self.entry.step.action {
             SetupAction::Exec { command, pools } => {
-                run_in_nodes(command, pools.as_deref(), cluster, reporter)?
+                run_in_nodes(command, pools.as_deref(), cluster, reporter)?;
             }
             SetupAction::Run(command) => self.run_on_host(command, cluster, reporter)?,
             SetupAction::Apply(_) | SetupAction::Wait(_) => {}

@@ -46,7 +46,7 @@ impl<'a> Comparison<'a> {
                 Some(given) => {
                     comparison
                         .existing
-                        .push(Existing::new(planned, live, &given, restores_taints))
+                        .push(Existing::new(planned, live, &given, restores_taints));
                 }
                 None => comparison.taken.push(&planned.name),
             }
