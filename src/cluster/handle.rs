@@ -14,8 +14,10 @@ use super::clients::error::ClientResult;
 use super::clients::kind::Kind;
 use super::clients::kubectl::{Kubectl, config_maps};
 use super::clients::node::LiveNode;
+use super::retry::RetryPolicy;
 use super::system::Executor;
 use crate::base::common::{IpFamily, Role};
+use crate::base::diagnostic::listed;
 use crate::base::error::Error;
 use crate::compile::plan::Plan;
 
@@ -86,6 +88,27 @@ impl<'a> ClusterHandle<'a> {
             .executor
             .both(|| self.config_maps().is_ok(), || self.nodes());
         nodes.map(drop)
+    }
+
+    /// Connects to a cluster that should be running. If it is not, the error names its stopped containers.
+    pub fn connect_briefly(&self) -> Result<(), Error> {
+        let mut outcome = RetryPolicy::QUERY.run(self.executor, || Ok(self.connect()?));
+        if let Err(Error::Program { output, help, .. }) = &mut outcome {
+            let containers = self.containers().unwrap_or_default();
+            let stopped = listed(
+                containers
+                    .iter()
+                    .filter(|each| !each.is_up())
+                    .map(|each| &each.name),
+            );
+            if !stopped.is_empty() {
+                *help = "`kind-config up --reuse` starts the stopped nodes";
+                *output = format!(
+                    "the API server cannot be reached, and these containers are not running: {stopped}"
+                );
+            }
+        }
+        outcome
     }
 
     /// Forgets the nodes and containers, after a change or before another attempt.

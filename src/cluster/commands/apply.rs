@@ -61,7 +61,7 @@ fn reconcile(
     reporter: &mut Reporter<'_>,
 ) -> Result<(), Error> {
     let plan = cluster.plan;
-    RetryPolicy::QUERY.run(cluster.executor, || Ok(cluster.connect()?))?;
+    cluster.connect_briefly()?;
     resources::check_files(plan)?;
     resources::find_sources(&plan.provisioning.images, &cluster.engine)?;
 

@@ -4,7 +4,6 @@ use crate::base::difference::Difference;
 use crate::base::error::Error;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::reconcile::{Policy, Survey};
-use crate::cluster::retry::RetryPolicy;
 use crate::cluster::system::Executor;
 use crate::cluster::{diagnosis, resources};
 use crate::compile::plan::Plan;
@@ -25,11 +24,9 @@ pub(crate) fn inspect(executor: Executor<'_>, plan: &Plan) -> Result<Inspection,
     let cluster = ClusterHandle::new(plan, None, executor)?;
     let (_, connected) = executor.both(
         || cluster.containers().is_ok(),
-        || RetryPolicy::QUERY.run(executor, || Ok(cluster.connect()?)),
+        || cluster.connect_briefly(),
     );
-    if let Err(error) = connected {
-        return of_unreachable(error, &cluster);
-    }
+    connected?;
 
     let policy = Policy {
         restores_taints: true,
@@ -79,23 +76,5 @@ pub(crate) fn inspect(executor: Executor<'_>, plan: &Plan) -> Result<Inspection,
         differences,
         compared,
         notes,
-    })
-}
-
-/// Reports stopped nodes as the reason why the API server does not answer, and else returns the error.
-fn of_unreachable(error: Error, cluster: &ClusterHandle<'_>) -> Result<Inspection, Error> {
-    let differences = Survey::of(&resources::containers(), cluster).differences;
-    let is_stopped = differences
-        .iter()
-        .any(|difference| matches!(difference, Difference::StoppedNode { .. }));
-    if !is_stopped || !matches!(error, Error::Program { .. }) {
-        return Err(error);
-    }
-    Ok(Inspection {
-        differences,
-        compared: vec!["the containers"],
-        notes: vec![
-            "the API server does not answer, so nothing in the cluster was compared".into(),
-        ],
     })
 }

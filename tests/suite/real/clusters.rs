@@ -41,7 +41,7 @@ pools:
         format!("{}-control-plane2", live.name)
     );
     assert_eq!(live.sh("kind-config verify && kind-config apply"), "");
-    assert_has(&live.run("kind-config up --reuse").fails(1), "differs");
+    assert_has(&live.sh("kind-config up --reuse 2>&1"), "Adopting cluster");
 }
 
 #[test]
@@ -150,7 +150,7 @@ pools:
     assert_has(&answer, "200 OK");
 
     a_pull_reaches_the_mirror(&live, mirror);
-    apply_mends_with_one_write_and_leaves_the_current_context_alone(&live);
+    apply_corrects_with_one_write_and_leaves_the_current_context_alone(&live);
     an_existing_cluster_is_refused_or_reused(&live);
 }
 
@@ -193,7 +193,7 @@ fn writes(live: &Live) -> usize {
         .count()
 }
 
-fn apply_mends_with_one_write_and_leaves_the_current_context_alone(live: &Live) {
+fn apply_corrects_with_one_write_and_leaves_the_current_context_alone(live: &Live) {
     let other = Live::new(
         "other",
         KUBERNETES,
@@ -282,7 +282,7 @@ fn an_existing_cluster_is_refused_or_reused(live: &Live) {
     assert_eq!(containers(), before);
 
     live.sh("docker stop --time 0 $NAME-control-plane");
-    assert_has(&live.run("kind-config verify").fails(3), "docker ps");
+    assert_has(&live.run("kind-config verify").fails(3), "are not running");
     live.sh("kind-config down && kind-config down --name $NAME");
     assert!(!live.exists());
     assert_has(&live.run("kind-config apply").fails(3), "no cluster named");

@@ -191,7 +191,11 @@ pub fn is_seen_and_restored(world: &World, up: &Typed, pid: Pid, tally: &mut Tal
     *tally.entry(what).or_default() += 1;
 
     let verdict = world.invoke(&Command::Verify, &up.input).outcome;
-    let is_reported = matches!(&verdict, Some(Ok(differences)) if !differences.is_empty());
+    let is_reported = match &verdict {
+        Some(Ok(differences)) => !differences.is_empty(),
+        // With its only control plane stopped, a cluster cannot be seen at all.
+        other => format!("{other:?}").contains(&format!("not running: {cluster}-control-plane")),
+    };
     require(is_reported, DRIFT, || {
         format!("{what}: verify gave {verdict:?}")
     })?;
