@@ -5,6 +5,7 @@ mod cli;
 mod commands;
 mod files;
 mod interrupt;
+mod nested;
 mod output;
 mod progress;
 mod shared;

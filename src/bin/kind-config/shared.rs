@@ -8,8 +8,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ValueEnum, ValueHint};
 use kind_config::{Code, Compiled, Options, Source, Topology};
 
-use crate::output;
 use crate::output::Failure;
+use crate::{nested, output};
 
 pub const DEFAULT_FILE: &str = "topology.yaml";
 pub const NAME_VARIABLE: &str = "KIND_CLUSTER_NAME";
@@ -79,6 +79,18 @@ impl Flags {
             .any(|name| !name.is_empty())
     }
 
+    pub fn topology(self, layers: Vec<Source>) -> Topology {
+        let mut topology = Topology::new();
+        for source in layers {
+            topology = topology.layer(source);
+        }
+        let mut options = self.options();
+        if let Some(description) = nested::description() {
+            nested::use_names(&description, &topology.clusters(), &mut options);
+        }
+        topology.options(options)
+    }
+
     pub fn options(self) -> Options {
         let mut options = Options::default();
         options.name = self.name;
@@ -91,8 +103,10 @@ impl Flags {
         options.allow = self.allow;
         options.strict = self.strict;
         options.files_dir = self.files_dir;
-        if options.cluster.is_some() {
-            use_names_of_run(&mut options);
+        if let Some(key) = options.cluster.clone()
+            && let Some(description) = nested::description()
+        {
+            nested::use_names(&description, &[key], &mut options);
         }
         options
     }
@@ -120,15 +134,8 @@ impl Input {
     }
 
     pub fn topology(self) -> Result<Topology> {
-        let mut topology = Topology::new();
-        for source in Source::layers(self.sources()?) {
-            topology = topology.layer(source);
-        }
-        let mut options = self.flags.options();
-        if clusters_of_run().is_some() && !topology.clusters().is_empty() {
-            use_names_of_run(&mut options);
-        }
-        Ok(topology.options(options))
+        let layers = Source::layers(self.sources()?);
+        Ok(self.flags.topology(layers))
     }
 
     /// Compiles each cluster, with its key, for a command that works on running clusters.
@@ -143,43 +150,6 @@ impl Input {
             all.push((key, compiled));
         }
         Ok(all)
-    }
-}
-
-/// Makes a topology's `clusters` mean those of a surrounding `run`, whose variable has the first one's whole name.
-fn use_names_of_run(options: &mut Options) {
-    if let Some(clusters) = clusters_of_run() {
-        options.ambient_name = None;
-        options.name = options.name.take().or(shared_name(&clusters));
-    }
-}
-
-/// Returns the key and the name of each of the `clusters` that a surrounding `run` has started.
-fn clusters_of_run() -> Option<Vec<(String, String)>> {
-    let description = std::fs::read(std::env::var_os("KIND_CONFIG_CLUSTER")?).ok()?;
-    let started: serde_json::Value = serde_json::from_slice(&description).ok()?;
-    let mut all: Vec<(String, String)> = Vec::new();
-    for (key, cluster) in started["clusters"].as_object()? {
-        all.push((key.clone(), cluster["name"].as_str()?.into()));
-    }
-    // The command may have set the variable to another name.
-    if Some(&all.first()?.1) == ambient_name().as_ref() {
-        Some(all)
-    } else {
-        None
-    }
-}
-
-/// Returns the start that all these clusters' names have before their keys.
-fn shared_name(clusters: &[(String, String)]) -> Option<String> {
-    let mut starts = clusters
-        .iter()
-        .map(|(key, name)| name.strip_suffix(&format!("-{key}")));
-    let first = starts.next()??;
-    if starts.all(|start| start == Some(first)) {
-        Some(first.into())
-    } else {
-        None
     }
 }
 

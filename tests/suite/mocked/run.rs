@@ -142,4 +142,17 @@ fn under_a_run_of_several_clusters_a_command_means_the_same_clusters() {
         );
         assert_eq!(mock.shell(&plan).json()["name"], name);
     }
+
+    // A step, and the command of `run --cluster`, are told of one cluster.
+    let west = json!({"name": "ci-1a-west"});
+    for started in [json!({"clusters": {"west": west}}), west] {
+        mock.write("cluster.json", &started);
+        let generate =
+            "KIND_CONFIG_CLUSTER=cluster.json KIND_CLUSTER_NAME=ci-1a-west kind-config generate";
+        assert_has(&mock.shell(generate).ok(), "name: ci-1a-west\n");
+        assert_has(
+            &mock.shell(&generate.replace("generate", "plan")).ok(),
+            "ci-1a-west-control-plane",
+        );
+    }
 }

@@ -36,7 +36,7 @@ pub fn run(mut args: Args) -> Result<()> {
     options.images = args.images;
     options.pool = args.pool;
     options.interrupt = Some(crate::interrupt::flag()?);
-    for (_, compiled) in (Input {
+    for (key, compiled) in (Input {
         files: args.files,
         flags: args.flags,
     })
@@ -44,10 +44,13 @@ pub fn run(mut args: Args) -> Result<()> {
     {
         let changes = kind_config::load(compiled.plan(), &options)?;
         if changes.is_empty() {
-            output::note(format!(
-                "There was nothing to load into cluster \"{}\".",
-                compiled.plan().name
-            ));
+            output::note_of(
+                key.as_deref(),
+                &format!(
+                    "There was nothing to load into cluster \"{}\".",
+                    compiled.plan().name
+                ),
+            );
         }
         changes
             .iter()

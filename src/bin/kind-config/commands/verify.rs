@@ -42,11 +42,12 @@ pub fn run(args: Args) -> Result<()> {
     if args.output == Format::Json {
         output::print_json(&output::clusters_json(&all)?)?;
     }
-    for (name, (_, differences)) in names.iter().zip(&all) {
+    for (name, (key, differences)) in names.iter().zip(&all) {
         if differences.is_empty() {
-            output::note(format!(
-                "Cluster \"{name}\" agrees with the topology in all that was compared."
-            ));
+            output::note_of(
+                key.as_deref(),
+                &format!("Cluster \"{name}\" agrees with the topology in all that was compared."),
+            );
         } else {
             let advice = Difference::advice(differences);
             output::error(&format!(
