@@ -93,7 +93,10 @@ impl<R: Resource> AnyResource for R {
         if !diff.changes.is_empty() {
             reporter.begin();
         }
-        changes.expect(diff.changes);
+        // A step of `setup` is one change, however a later attempt describes it.
+        if changes.seen.is_empty() || !Resource::step(self).is_users {
+            changes.expect(diff.changes);
+        }
         let Some(action) = diff.action else {
             wait_for(diff.pending)?;
             changes.report(reporter);

@@ -9,8 +9,10 @@ use serde_json::{Value, json};
 
 use super::{assert_has, up};
 use crate::Existing;
+use crate::base::fingerprint::fingerprint;
 use crate::world::fake::World;
 use crate::world::fake::api_server::path_of;
+use crate::world::fake::node::SETTINGS;
 use crate::world::invoke::{Command, Input};
 
 const TOPOLOGY: &str = include_str!("../../released/22dc9c4/stored.yaml");
@@ -56,6 +58,39 @@ fn its_cluster_agrees_and_is_reused_with_no_step_run_again() {
         (world.container_ids(), world.engine().steps.len()),
         (before, 0)
     );
+}
+
+#[test]
+fn what_its_programs_did_to_an_applied_object_is_kept() {
+    let world = World::with("{}");
+    let manifest = "{kind: ConfigMap, metadata: {name: settings}, data: {mode: a}}";
+    std::fs::write(world.path("app.yaml"), manifest).unwrap();
+    let apply = format!("apply {}", world.path("app.yaml").display());
+    let hashes = [
+        fingerprint([apply.as_str(), &fingerprint([manifest])]),
+        fingerprint(["run /bin/sh edit", ""]),
+    ];
+    for object in [
+        json!({"kind": "ConfigMap", "metadata": {"name": "settings"}, "data": {"mode": "of the step"}}),
+        json!({"kind": "ConfigMap", "metadata": {"name": "kind-config-setup", "namespace": "kube-system"}, "data": {"done": hashes.join("\n")}}),
+    ] {
+        world
+            .engine()
+            .api_servers
+            .get_mut("kind")
+            .unwrap()
+            .store(&path_of(&object), object);
+    }
+    let topology = "setup: [{apply: app.yaml}, {run: [/bin/sh, edit]}]";
+    assert_eq!(world.verify(topology), [""; 0]);
+    assert_has(
+        &world.reuse(topology).progress,
+        "differs in data.mode, and is left so",
+    );
+    assert!(!world.reuse(topology).progress.contains("left so"));
+    let settings = world.engine().api_servers["kind"].get(SETTINGS).unwrap();
+    assert_eq!(settings["data"]["mode"], "of the step");
+    assert_eq!(world.engine().steps.len(), 0);
 }
 
 #[test]

@@ -49,7 +49,10 @@ impl Entry {
     /// They are forgotten before the work begins, so that they still run if this command is killed.
     pub fn start_anew(&self, journal: &mut Journal, cluster: &ClusterHandle<'_>) -> ClientResult {
         let before = journal.clone();
-        journal.steps.clear();
+        // A manifest that the topology has dropped stays on record, so that it can be named.
+        journal
+            .steps
+            .retain(|key, finished| finished.content.is_some() && !self.keys.contains(key));
         for (index, (key, step)) in self
             .keys
             .iter()

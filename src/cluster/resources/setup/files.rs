@@ -24,6 +24,23 @@ pub(super) fn content_hash(path: &Path) -> String {
     fingerprint(hashes.iter().map(String::as_str))
 }
 
+/// Hashes a manifest's files as the release that kept a list of hashes did.
+pub(super) fn released_content_hash(path: &Path) -> String {
+    let is_visible = |entry: &DirEntry| {
+        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries = WalkDir::new(kustomization(path).unwrap_or(path)).sort_by_file_name();
+    let mut hashes = String::new();
+    for entry in entries.into_iter().filter_entry(is_visible).flatten() {
+        if entry.path().is_file()
+            && let Ok(bytes) = std::fs::read(entry.path())
+        {
+            hashes += &fingerprint([&*String::from_utf8_lossy(&bytes)]);
+        }
+    }
+    hashes
+}
+
 /// Finds the folders in a plain folder that hold manifests. kubectl does not enter them.
 pub(super) fn subfolders(path: &Path) -> Vec<PathBuf> {
     if kustomization(path).is_some() {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::files::released_content_hash;
 use crate::base::diagnostic::one_line;
 use crate::base::fingerprint::fingerprint;
 use crate::cluster::clients::error::ClientResult;
@@ -41,8 +42,12 @@ pub(super) struct Finished {
     pub overrides: BTreeMap<String, String>,
     /// Whether a later program may have changed what this step applied.
     pub may_be_overridden: bool,
+    /// Whether it was finished by an earlier release, which recorded no overrides.
+    pub lacks_overrides: bool,
     /// Whether a later step has undone what this step waited for.
     pub is_superseded: bool,
+    /// The keys of the later steps to which `overrides` and `is_superseded` are due, in order.
+    pub later_steps: Vec<String>,
 }
 
 impl Finished {
@@ -52,11 +57,17 @@ impl Finished {
             ..Self::default()
         }
     }
+
+    /// Whether a manifest's files are as they were when it was applied.
+    pub fn has_content(&self, hash: &str) -> bool {
+        self.content.as_ref().is_none_or(|known| known == hash)
+    }
 }
 
 impl Journal {
     pub fn read(cluster: &ClusterHandle<'_>, keys: &[String]) -> ClientResult<Self> {
-        if let Some(journal) = cluster.state(STATE)? {
+        if let Some(mut journal) = cluster.state::<Self>(STATE)? {
+            journal.forget_stale_overrides(keys);
             return Ok(journal);
         }
         let hashes = cluster.state_text(HASHES)?.unwrap_or_default();
@@ -71,27 +82,53 @@ impl Journal {
         cluster.save_state(STATE, self)
     }
 
-    /// Reads the earlier release's list. Its hash of a manifest holds an absolute path, so only its place counts.
+    /// Forgets what later steps did to a step's work, if one of them has since been dropped, edited or moved.
+    fn forget_stale_overrides(&mut self, keys: &[String]) {
+        for (index, key) in keys.iter().enumerate() {
+            let Some(finished) = self.steps.get_mut(key) else {
+                continue;
+            };
+            let mut later = keys[index + 1..].iter();
+            let still_follow = finished
+                .later_steps
+                .iter()
+                .all(|recorded| later.any(|key| key == recorded));
+            if !still_follow {
+                finished.overrides.clear();
+                finished.is_superseded = false;
+                finished.later_steps.clear();
+            }
+        }
+    }
+
+    /// Reads the earlier release's list of hashes.
     fn from_hashes(hashes: &str, steps: &[SetupStep], keys: &[String]) -> Self {
         let mut journal = Self::default();
         let mut unused: Vec<&str> = hashes.lines().collect();
         let count = unused.len();
         for (index, (step, key)) in steps.iter().zip(keys).enumerate() {
-            let hash = fingerprint([step.action.to_string().as_str(), ""]);
+            if unused.is_empty() {
+                break;
+            }
+            let (is_manifest, content) = match &step.action {
+                SetupAction::Apply(path) => (true, released_content_hash(path.as_ref())),
+                _ => (false, String::new()),
+            };
+            let hash = fingerprint([step.action.to_string().as_str(), &content]);
+            let mut finished = Finished::new(step);
+            // That release did not record what later programs changed or undid.
+            let precedes_program = steps[index + 1..].iter().any(is_program);
             if let Some(position) = unused.iter().position(|each| *each == hash) {
                 unused.remove(position);
-            } else if index >= count || !matches!(step.action, SetupAction::Apply(_)) {
+                finished.lacks_overrides = is_manifest && precedes_program;
+                finished.is_superseded = precedes_program;
+            } else if is_manifest && index < count {
+                // Its hash holds an absolute path, so it may come from another checkout. It counts as edited.
+                finished.content = Some(String::new());
+            } else {
                 continue;
             }
-            // That release did not record what later programs undid.
-            let is_superseded = steps[index + 1..].iter().any(is_program);
-            journal.steps.insert(
-                key.clone(),
-                Finished {
-                    is_superseded,
-                    ..Finished::new(step)
-                },
-            );
+            journal.steps.insert(key.clone(), finished);
         }
         journal
     }

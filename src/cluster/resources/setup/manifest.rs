@@ -43,7 +43,7 @@ enum Found {
     /// It has not been applied, and there is no use in comparing.
     Nothing,
     Objects(Objects),
-    /// A dry run failed with this message, as it does if a namespace or a CRD is missing.
+    /// A dry run failed for this reason.
     Refused(String),
     /// Its URL cannot be fetched.
     Unavailable,
@@ -79,8 +79,10 @@ impl Manifest {
             if let Some(finished) = finished
                 && (*drift == Drift::Expired || finished.overrides.get(id) == Some(&drift.hash()))
             {
-                diff.notes
-                    .push(format!("{}, as `setup` left it", drift.describe(id)));
+                if !finished.lacks_overrides {
+                    diff.notes
+                        .push(format!("{}, as `setup` left it", drift.describe(id)));
+                }
                 continue;
             }
             if *drift == Drift::Terminating {
@@ -88,7 +90,34 @@ impl Manifest {
             }
             problems.push(drift.describe(id));
         }
+        for id in finished
+            .iter()
+            .flat_map(|finished| finished.overrides.keys())
+        {
+            if !objects.drifted.contains_key(id) {
+                problems.push(format!("{id} has lost what a later step did to it"));
+            }
+        }
         problems
+    }
+
+    /// Takes each changed object for the work of a later program, where an earlier release did not record that.
+    ///
+    /// Returns a warning for each.
+    fn assume_overrides(&self, objects: &Objects, finished: &mut Finished) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for (id, drift) in &objects.drifted {
+            if matches!(drift, Drift::Changed(_)) {
+                warnings.push(format!(
+                    "{}, and is left so, since a step after `{}` may have done that under an earlier release; delete it to have it applied again",
+                    drift.describe(id),
+                    self.entry.title()
+                ));
+                finished.overrides.insert(id.clone(), drift.hash());
+                finished.may_be_overridden = true;
+            }
+        }
+        warnings
     }
 
     fn warn_of_subfolders(&self, plan: &Plan, subfolders: &[PathBuf], diff: &mut Diff<Action>) {
@@ -106,7 +135,8 @@ impl Manifest {
     }
 
     /// Decides whether another attempt at a failed apply may do better.
-    fn judge(&mut self, ClientError { kind, error }: ClientError) -> StepError {
+    fn judge(&mut self, failure: ClientError, is_repair: bool) -> StepError {
+        let ClientError { kind, mut error } = failure;
         let is_early = match kind {
             ErrorKind::NotFound | ErrorKind::UnknownType => true,
             ErrorKind::Unreachable if is_url(&self.source) => true,
@@ -117,11 +147,32 @@ impl Manifest {
         };
         self.early_attempts += 1;
         if is_early && self.early_attempts < MOST_EARLY_ATTEMPTS {
-            StepError::Transient(error)
-        } else {
-            StepError::Fatal(error)
+            return StepError::Transient(error);
         }
+        // An apply can neither change an immutable field, nor remove an item that someone else put in a list.
+        if kind == ErrorKind::Rejected
+            && is_repair
+            && let Error::Program { output, .. } = &mut error
+        {
+            output.push_str(
+                "\nthis manifest was applied before; delete the object that is refused, and it is made again",
+            );
+        }
+        StepError::Fatal(error)
     }
+}
+
+fn why_refused(failure: &ClientError) -> String {
+    if failure.kind == ErrorKind::UnknownType {
+        return "a CRD that it needs is missing".into();
+    }
+    let mut lines = failure.output().lines().map(str::trim);
+    let mut reason = lines.next().unwrap_or_default().to_owned();
+    // kubectl lists several causes on the lines below.
+    if reason.ends_with(':') {
+        reason = format!("{reason} {}", lines.next().unwrap_or_default());
+    }
+    format!("a dry run says: {}", one_line(&reason))
 }
 
 impl Resource for Manifest {
@@ -146,9 +197,7 @@ impl Resource for Manifest {
                 Err(failure) => match failure.kind {
                     ErrorKind::Unreachable if is_url(&self.source) => Found::Unavailable,
                     ErrorKind::Unreachable | ErrorKind::NotRun => return Err(failure.into()),
-                    _ => Found::Refused(one_line(
-                        failure.output().lines().next().unwrap_or_default(),
-                    )),
+                    _ => Found::Refused(why_refused(&failure)),
                 },
             }
         };
@@ -171,9 +220,9 @@ impl Resource for Manifest {
         let (mut diff, title) = (Diff::comparing("the steps"), self.entry.title());
         self.warn_of_subfolders(plan, &subfolders, &mut diff);
         let earlier = self.entry.finished(&journal).cloned();
-        let unedited = earlier
-            .as_ref()
-            .filter(|earlier| earlier.content.as_ref().is_none_or(|hash| *hash == content));
+        let mut unedited = earlier
+            .clone()
+            .filter(|earlier| earlier.has_content(&content));
 
         let problems = match found {
             Found::Unavailable if earlier.is_some() => {
@@ -183,13 +232,22 @@ impl Resource for Manifest {
                 return diff;
             }
             Found::Nothing | Found::Unavailable => Vec::new(),
-            Found::Refused(message) => vec![format!("a dry run says: {message}")],
+            Found::Refused(message) => vec![message],
             Found::Objects(objects) => {
-                let problems = Self::problems(&objects, unedited, &mut diff);
-                let mut finished = earlier
+                let mut left_alone = Vec::new();
+                if let Some(finished) = &mut unedited
+                    && finished.lacks_overrides
+                {
+                    left_alone = self.assume_overrides(&objects, finished);
+                }
+                let problems = Self::problems(&objects, unedited.as_ref(), &mut diff);
+                let mut finished = unedited
                     .clone()
                     .unwrap_or_else(|| Finished::new(&self.entry.step));
-                let dropped: Vec<&String> = finished.objects.difference(&objects.all).collect();
+                let dropped: Vec<&String> = earlier
+                    .iter()
+                    .flat_map(|earlier| earlier.objects.difference(&objects.all))
+                    .collect();
                 if !dropped.is_empty() {
                     diff.warnings.push(format!(
                         "`{title}` no longer has {}, and deletes no object",
@@ -197,7 +255,9 @@ impl Resource for Manifest {
                     ));
                 }
                 if problems.is_empty() {
+                    diff.warnings.append(&mut left_alone);
                     (finished.content, finished.objects) = (Some(content), objects.all);
+                    finished.lacks_overrides = false;
                     if earlier.as_ref() != Some(&finished) {
                         self.entry.record(&mut journal, finished);
                         diff.action = Some(Action::Record(journal));
@@ -246,10 +306,14 @@ impl Resource for Manifest {
                 (journal, content)
             }
         };
+        let is_repair = self
+            .entry
+            .finished(&journal)
+            .is_some_and(|earlier| earlier.has_content(&content));
         let applied = cluster
             .kubectl
             .apply(&self.source)
-            .map_err(|failure| self.judge(failure))?;
+            .map_err(|failure| self.judge(failure, is_repair))?;
         let objects: BTreeSet<String> = applied.iter().map(drift::id).collect();
         self.entry.record(
             &mut journal,

@@ -2,7 +2,7 @@
 //!
 //! That is how the topology wants the cluster, so it is recorded once the last step is done, and is not drift.
 
-use super::drift::Objects;
+use super::drift::{Drift, Objects};
 use super::journal::{Finished, Journal, Keys};
 use super::wait;
 use crate::cluster::clients::error::{ClientResult, ErrorKind};
@@ -16,6 +16,19 @@ use crate::topology::layout::provisioning::{SetupAction, SetupStep};
 
 pub(super) struct Overrides {
     pub keys: Keys,
+}
+
+impl Overrides {
+    /// Returns the keys of the steps after this one that can change anything.
+    fn keys_after(&self, index: usize, steps: &[SetupStep]) -> Vec<String> {
+        let mut keys = Vec::new();
+        for (key, step) in self.keys.iter().zip(steps).skip(index + 1) {
+            if !matches!(step.action, SetupAction::Wait(_)) {
+                keys.push(key.clone());
+            }
+        }
+        keys
+    }
 }
 
 impl Resource for Overrides {
@@ -62,9 +75,15 @@ impl Resource for Overrides {
             let finished = journal.steps.get(*key).cloned();
             finished.map(|finished| updated(finished, step, cluster))
         });
-        for ((key, _), update) in earlier.iter().zip(updates) {
+        for (index, update) in updates.into_iter().enumerate() {
             match update {
-                Some(Ok(finished)) => drop(journal.steps.insert((*key).clone(), finished)),
+                Some(Ok(mut finished)) => {
+                    finished.later_steps.clear();
+                    if finished.is_superseded || !finished.overrides.is_empty() {
+                        finished.later_steps = self.keys_after(index, steps);
+                    }
+                    journal.steps.insert(self.keys[index].clone(), finished);
+                }
                 Some(Err(failure)) if failure.kind == ErrorKind::NotRun => {
                     return Err(failure.into());
                 }
@@ -87,6 +106,7 @@ fn updated(
             let drifted = Objects::observe(manifest, cluster)?.drifted;
             finished.overrides = drifted
                 .into_iter()
+                .filter(|(_, drift)| *drift != Drift::Expired)
                 .map(|(id, drift)| (id, drift.hash()))
                 .collect();
             finished.may_be_overridden &= !finished.overrides.is_empty();

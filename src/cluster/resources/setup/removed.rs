@@ -1,6 +1,6 @@
 //! The steps that a cluster has had, and that its topology no longer has. What they did cannot be undone.
 
-use super::journal::{Journal, Keys};
+use super::journal::{Journal, Keys, is_program};
 use crate::base::diagnostic::listed;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::reconcile::{Diff, Policy, Resource};
@@ -26,25 +26,42 @@ impl Resource for RemovedSteps {
         Ok(Journal::read(cluster, &self.keys)?)
     }
 
-    fn diff(&self, _: &Plan, mut journal: Journal) -> Diff<Journal> {
+    fn diff(&self, plan: &Plan, mut journal: Journal) -> Diff<Journal> {
+        let mut new_programs = 0;
+        for (key, step) in self.keys.iter().zip(&plan.provisioning.setup) {
+            if is_program(step) && !journal.steps.contains_key(key) {
+                new_programs += 1;
+            }
+        }
+        let (mut titles, mut programs) = (Vec::new(), Vec::new());
+        for (key, finished) in &journal.steps {
+            if self.keys.contains(key) || finished.title.starts_with("wait ") {
+                continue;
+            }
+            let title = format!("`{}`", finished.title);
+            if finished.content.is_some() {
+                titles.push(title);
+            } else {
+                programs.push(title);
+            }
+        }
+        // A program that gives way to a new one was only edited.
+        if programs.len() > new_programs {
+            titles.append(&mut programs);
+        }
+
         let mut diff = Diff::default();
-        // With as many steps as before, one was only edited.
-        if journal.steps.len() <= self.keys.len() {
+        if titles.is_empty() {
             return diff;
         }
-        let removed = journal
-            .steps
-            .iter()
-            .filter(|(key, _)| !self.keys.contains(key));
-        let titles = listed(removed.map(|(_, step)| format!("`{}`", step.title)));
-        let text =
-            format!("the topology no longer has {titles}, whose work stays until `up --recreate`");
+        titles.sort();
+        diff.warnings.push(format!(
+            "the topology no longer has {}, whose work stays until `up --recreate`",
+            listed(titles)
+        ));
         if self.policy.is_whole_topology {
-            diff.warnings.push(text);
             journal.steps.retain(|key, _| self.keys.contains(key));
             diff.action = Some(journal);
-        } else {
-            diff.notes.push(text);
         }
         diff
     }
