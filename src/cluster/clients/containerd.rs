@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::engine::Engine;
 use super::error::ClientResult;
+use super::image_reference::{is_id_of, normalize};
 use crate::base::error::Error;
 
 const LIST: &str = "uname -m && ctr -n k8s.io images ls";
@@ -95,6 +96,14 @@ impl NodeImages {
         self.any_name_of(image).is_some() && self.missing_names(image).is_empty()
     }
 
+    /// Whether the node has any image under this name, as the user wrote it.
+    pub fn has_name(&self, name: &str) -> bool {
+        let normalized = normalize(name);
+        self.rows
+            .iter()
+            .any(|row| row.name == normalized || is_id_of(name, &row.name))
+    }
+
     /// Returns a name under which the node has the image's content.
     pub fn any_name_of(&self, image: &Image) -> Option<&str> {
         self.rows_of(image).first().map(|row| row.name.as_str())
@@ -106,6 +115,21 @@ impl NodeImages {
         names
             .filter(|name| !rows.iter().any(|row| row.name == *name))
             .collect()
+    }
+
+    /// Returns the names under which containerd looks for an image that has no tag, and that `ctr` did not give it.
+    ///
+    /// `ctr` calls it `import-DATE@DIGEST`. containerd 2 puts a registry before that, and then cannot start a container.
+    pub fn missing_aliases(&self, image: &Image) -> Vec<String> {
+        let mut aliases = Vec::new();
+        if image.names.iter().all(|name| name.contains('@')) {
+            for row in self.rows_of(image) {
+                if row.name.starts_with("import-") {
+                    aliases.push(normalize(&row.name));
+                }
+            }
+        }
+        aliases
     }
 
     /// Returns the platforms of an image in the node, if the node's own is not among them.

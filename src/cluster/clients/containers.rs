@@ -37,8 +37,33 @@ pub(crate) struct Container {
     pub ports: Vec<PortMapping>,
     /// The ports that it was created with, which it holds whenever it runs.
     pub port_bindings: Vec<PortMapping>,
-    /// Its mounts, each as `SOURCE:DESTINATION[:OPTIONS]`. It is `None` if the engine does not say.
-    pub binds: Option<Vec<String>>,
+    /// Its mounts. It is `None` if the engine does not say.
+    pub binds: Option<Vec<Bind>>,
+    /// Its environment, each variable as `NAME=VALUE`. It is `None` if the engine does not say.
+    pub environment: Option<Vec<String>>,
+}
+
+/// A file, a folder or a volume of the host that is mounted in a container.
+#[derive(Clone, Debug)]
+pub(crate) struct Bind {
+    pub source: String,
+    /// It has no slash at its end.
+    pub target: String,
+    /// Such as `ro` and `rshared`.
+    pub options: Vec<String>,
+}
+
+impl Bind {
+    /// Reads `SOURCE:TARGET[:OPTIONS]`. A source on Windows has a colon of its own.
+    fn parse(text: &str) -> Option<Self> {
+        let (source, rest) = text.rsplit_once(":/")?;
+        let (target, options) = rest.split_once(':').unwrap_or((rest, ""));
+        Some(Self {
+            source: source.into(),
+            target: format!("/{target}").trim_end_matches('/').into(),
+            options: options.split(',').map(String::from).collect(),
+        })
+    }
 }
 
 /// A container's place on one network.
@@ -157,7 +182,13 @@ impl Container {
                 Vec::new()
             },
             port_bindings: ports(&host["PortBindings"]),
-            binds: serde_json::from_value(host["Binds"].clone()).ok(),
+            binds: host["Binds"].as_array().map(|binds| {
+                binds
+                    .iter()
+                    .filter_map(|bind| Bind::parse(bind.as_str()?))
+                    .collect()
+            }),
+            environment: serde_json::from_value(container["Config"]["Env"].clone()).ok(),
         }
     }
 

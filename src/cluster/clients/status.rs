@@ -159,10 +159,10 @@ pub(crate) fn obstacle(object: &Json) -> String {
     }
     for state in states {
         if let Some(reason) = state["reason"].as_str() {
-            return format!(
-                " ({reason}: {})",
-                state["message"].as_str().unwrap_or("no message")
-            );
+            return match state["message"].as_str() {
+                Some(message) => format!(" ({reason}: {message})"),
+                None => format!(" ({reason})"),
+            };
         }
     }
     String::new()

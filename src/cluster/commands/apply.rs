@@ -63,7 +63,7 @@ fn reconcile(
     let plan = cluster.plan;
     cluster.connect_briefly()?;
     resources::check_files(plan)?;
-    resources::find_sources(&plan.provisioning.images, &cluster.engine)?;
+    resources::check_sources(&plan.provisioning.images, &cluster.engine)?;
 
     let policy = Policy {
         restores_taints: options.taints,

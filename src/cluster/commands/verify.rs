@@ -1,5 +1,7 @@
 //! `verify`: observes every resource of a running cluster, and diffs it against the plan.
 
+use indexmap::IndexSet;
+
 use crate::base::difference::Difference;
 use crate::base::error::Error;
 use crate::cluster::handle::ClusterHandle;
@@ -34,6 +36,7 @@ pub(crate) fn inspect(executor: Executor<'_>, plan: &Plan) -> Result<Inspection,
     };
     let mut all = resources::in_cluster(plan, policy, None);
     all.extend(resources::containers());
+    all.extend(resources::registration());
     all.extend(resources::immutable(false));
     all.extend(resources::on_engine(plan, true));
     let Survey {
@@ -49,7 +52,8 @@ pub(crate) fn inspect(executor: Executor<'_>, plan: &Plan) -> Result<Inspection,
     if executor.interrupt.is_set() {
         return Err(Error::Interrupted);
     }
-    notes.extend(warnings);
+    // Several nodes may give one warning.
+    notes.extend(IndexSet::<String>::from_iter(warnings));
     for title in already_ran {
         notes.push(format!(
             "`{title}` already ran, and what it did cannot be compared"
@@ -57,7 +61,12 @@ pub(crate) fn inspect(executor: Executor<'_>, plan: &Plan) -> Result<Inspection,
     }
     // With no difference to report, a failure must not pass for agreement.
     for error in refusals {
-        if differences.is_empty() {
+        if matches!(error, Error::Missing { .. }) {
+            notes.push(format!(
+                "{}, so the nodes' copy was not compared",
+                error.summary()
+            ));
+        } else if differences.is_empty() {
             return Err(error);
         } else if !matches!(error, Error::Differs(_) | Error::Setup { .. }) {
             notes.push(error.summary());

@@ -59,8 +59,11 @@ impl Images {
 }
 
 impl Resource for Images {
-    /// The sources, and the images of each node that is to get any.
-    type State = (Vec<ImageSource>, Vec<(Receiver, InNode<NodeImages>)>);
+    /// Each item's source if it has one, and the images of each node that is to get any.
+    type State = (
+        Vec<Option<ImageSource>>,
+        Vec<(Receiver, InNode<NodeImages>)>,
+    );
     type Action = (Vec<ImageSource>, Vec<Delivery>);
 
     fn step(&self) -> Step {
@@ -72,7 +75,7 @@ impl Resource for Images {
         let mut asked = self.nodes.clone();
         asked.retain(|node| self.loads.iter().any(|load| is_for(load, node)));
         let (sources, answers) = executor.both(
-            || find_sources(&self.loads, engine),
+            || look_up(&self.loads, engine),
             || executor.each(&asked, |(container, _)| engine.node_images(container)),
         );
         let sources = sources?;
@@ -86,13 +89,32 @@ impl Resource for Images {
 
     fn diff(&self, _: &Plan, (sources, nodes): Self::State) -> Diff<Self::Action> {
         let mut diff = Diff::default();
+        let mut absent = Vec::new();
+        for (load, source) in self.loads.iter().zip(&sources) {
+            if source.is_none() && !load.is_optional {
+                absent.push(load);
+            }
+        }
+        let sources: Vec<ImageSource> = sources.into_iter().flatten().collect();
         let mut deliveries = Vec::new();
         for (node, found) in nodes {
             diff.compared.push("images");
             match found {
-                Ok(found) => deliveries.extend(diff_node(&sources, &node, &found, &mut diff)),
+                Ok(found) => {
+                    deliveries.extend(diff_node(&sources, &node, &found, &mut diff));
+                    // With no image in the engine to compare, a node can still be seen to lack the name.
+                    for load in &absent {
+                        if is_for(load, &node) && !load.is_archive && !found.has_name(&load.source)
+                        {
+                            diff.add_task(&format!("{}: load {}", node.0, load.source));
+                        }
+                    }
+                }
                 Err(difference) => diff.add_conflict(difference),
             }
+        }
+        if let Some(load) = absent.first() {
+            diff.refusal = Some(missing(load));
         }
         if !deliveries.is_empty() {
             diff.action = Some((sources, deliveries));
@@ -206,11 +228,21 @@ fn wrong_platform(source: &ImageSource, platforms: &str, wanted: &str) -> Error 
     }
 }
 
-/// Finds each item's images. One that is absent is an error, unless it is optional.
-pub(in crate::cluster) fn find_sources(
+/// Refuses an item that is absent, unless it is optional.
+pub(in crate::cluster) fn check_sources(
     loads: &[ImageLoad],
     engine: &Engine<'_>,
-) -> Result<Vec<ImageSource>, Error> {
+) -> Result<(), Error> {
+    for (load, source) in loads.iter().zip(look_up(loads, engine)?) {
+        if source.is_none() && !load.is_optional {
+            return Err(missing(load));
+        }
+    }
+    Ok(())
+}
+
+/// Finds each item's images, in the engine or in its archive.
+fn look_up(loads: &[ImageLoad], engine: &Engine<'_>) -> Result<Vec<Option<ImageSource>>, Error> {
     let found = engine.executor.each(loads, |load| {
         if load.is_archive {
             in_archive(load)
@@ -218,25 +250,19 @@ pub(in crate::cluster) fn find_sources(
             in_engine(load, engine)
         }
     });
-    let mut sources = Vec::new();
-    for (load, source) in loads.iter().zip(found) {
-        match source? {
-            Some(source) => sources.push(source),
-            None if load.is_optional => {}
-            None => {
-                let what = if load.is_archive {
-                    "there is no archive"
-                } else {
-                    "the engine has no image"
-                };
-                return Err(Error::Missing {
-                    place: load.place.clone(),
-                    what: format!("{what} {}", load.source),
-                });
-            }
-        }
+    found.into_iter().collect()
+}
+
+fn missing(load: &ImageLoad) -> Error {
+    let what = if load.is_archive {
+        "there is no archive"
+    } else {
+        "the engine has no image"
+    };
+    Error::Missing {
+        place: load.place.clone(),
+        what: format!("{what} {}", load.source),
     }
-    Ok(sources)
 }
 
 fn in_archive(load: &ImageLoad) -> Result<Option<ImageSource>, Error> {
@@ -350,6 +376,9 @@ fn give_names(
                 };
                 for name in found.missing_names(image) {
                     engine.tag(node, existing, name)?;
+                }
+                for alias in found.missing_aliases(image) {
+                    engine.tag(node, existing, &alias)?;
                 }
             }
             Ok(())

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::base::difference::Difference;
 use crate::base::k8s::{Quantity, Taint};
+use crate::cluster::clients::containers::Container;
 use crate::cluster::clients::node::LiveNode;
 use crate::compile::plan::{NodeMetadata, Plan, PlannedNode};
 use crate::compile::record::PoolMetadata;
@@ -49,6 +50,20 @@ impl<'a> Matched<'a> {
         }
         Self { pairs, unmatched }
     }
+}
+
+/// Pairs each planned node that has a container with that container.
+pub(super) fn with_containers<'a>(
+    plan: &'a Plan,
+    containers: &'a [Container],
+) -> Vec<(&'a PlannedNode, &'a Container)> {
+    let mut pairs = Vec::new();
+    for node in &plan.nodes {
+        if let Some(container) = containers.iter().find(|each| each.name == node.container) {
+            pairs.push((node, container));
+        }
+    }
+    pairs
 }
 
 /// Compares the labels, taints and annotations that the topology sets or turns off.

@@ -5,13 +5,17 @@
 mod admission;
 mod attachments;
 mod container_settings;
+mod default_cni;
+mod deleted_nodes;
 mod images;
 mod kubeadm_config;
 mod kubelet_settings;
 mod matching;
+mod mounts;
 mod network;
 mod node_metadata;
 mod node_sizes;
+mod ports;
 mod readiness;
 mod record;
 mod registry;
@@ -22,7 +26,7 @@ mod simulation;
 mod state;
 mod sysctls;
 
-pub(super) use self::images::{Images, find_sources};
+pub(super) use self::images::{Images, check_sources};
 pub(super) use self::matching::Matched;
 pub(super) use self::record::stored_record;
 pub(super) use self::setup::{check_contents, check_files};
@@ -51,15 +55,26 @@ pub(super) fn containers() -> Resources {
     vec![Box::new(running_nodes::RunningNodes)]
 }
 
+/// The registration of the nodes, which comes before anything is compared with them.
+pub(super) fn registration() -> Resources {
+    vec![Box::new(deleted_nodes::DeletedNodes::default())]
+}
+
 /// The resources that a running cluster cannot change, and that can only be compared.
 ///
 /// With `is_exact`, a setting that the cluster has and the topology lacks is a difference too.
 pub(super) fn immutable(is_exact: bool) -> Resources {
-    vec![
+    let mut all: Resources = vec![
         Box::new(kubelet_settings::KubeletSettings),
         Box::new(kubeadm_config::KubeadmConfig { is_exact }),
-        Box::new(container_settings::ContainerSettings),
-    ]
+        Box::new(container_settings::ContainerSettings { is_exact }),
+        Box::new(ports::Ports { is_exact }),
+        Box::new(mounts::Mounts { is_exact }),
+    ];
+    if is_exact {
+        all.push(Box::new(default_cni::DefaultCni));
+    }
+    all
 }
 
 /// The resources in a running cluster, in the order in which they are applied. Only `up` has a `record`.

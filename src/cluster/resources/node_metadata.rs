@@ -83,7 +83,7 @@ impl Resource for NodeMetadata {
 }
 
 impl NodeMetadata {
-    /// Returns what to change on one node. What is left alone gets a warning or a note in `diff`.
+    /// Returns what to change on one node. What is left alone gets a warning in `diff`.
     fn changes<A>(
         &self,
         planned: &PlannedNode,
@@ -100,7 +100,7 @@ impl NodeMetadata {
                 if policy.is_whole_topology {
                     changes.push(edit);
                 } else if !unmet.contains(&edit) {
-                    diff.notes.push(format!("{edit}, since the topology has changed; `kind-config up --reuse` corrects that"));
+                    diff.warnings.push(format!("{edit}, since the topology has changed; `kind-config up --reuse` corrects that"));
                 }
             }
         }
@@ -131,7 +131,7 @@ fn may_be_on_purpose(difference: &Difference, planned: &PlannedNode) -> bool {
 }
 
 /// Builds a merge patch. Taints are one list, so a change to them holds only for the version that was read.
-fn patch(live: &LiveNode, differences: &[Difference]) -> Json {
+pub(super) fn patch(live: &LiveNode, differences: &[Difference]) -> Json {
     let mut patch = json!({});
     for difference in differences {
         match difference {

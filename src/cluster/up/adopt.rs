@@ -9,7 +9,7 @@ use crate::base::error::Error;
 use crate::cluster::deletion::ExplicitName;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::progress::Progress;
-use crate::cluster::reconcile::Survey;
+use crate::cluster::reconcile::{Survey, reconcile};
 use crate::cluster::reporter::Reporter;
 use crate::cluster::resources::{self, Matched, stored_record};
 use crate::cluster::retry::StepResult;
@@ -37,6 +37,7 @@ pub(super) fn adopt(
             None => Ok(stored.is_some()),
         }
     })?;
+    reconcile(&mut resources::registration(), runner)?;
     await_kubelets(restarted, runner)?;
     if has_record {
         return Ok(());
@@ -66,6 +67,12 @@ fn fields(differences: &[Difference]) -> Vec<String> {
             Difference::Setting { field, .. } => fields.insert(field.clone()),
             _ => fields.insert("pools".into()),
         };
+    }
+    // The kubelet and kubeadm's file may each show one setting.
+    for field in fields.clone() {
+        if let Some(path) = field.strip_prefix("kubelet.config.") {
+            fields.shift_remove(&format!("KubeletConfiguration.{path}"));
+        }
     }
     fields.into_iter().collect()
 }

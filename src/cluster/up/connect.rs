@@ -5,10 +5,11 @@ use std::cmp::Reverse;
 use super::options::KubeconfigServer;
 use crate::base::difference::Difference;
 use crate::base::error::Error;
+use crate::cluster::clients::containers::Container;
 use crate::cluster::clients::error::ErrorKind;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::resources::Matched;
-use crate::cluster::retry::{StepResult, wait_for};
+use crate::cluster::retry::{StepError, StepResult, wait_for};
 use crate::cluster::runner::{Failure, Runner, Step};
 
 /// Starts the cluster's stopped containers, and returns their names.
@@ -30,7 +31,7 @@ pub(super) fn start_stopped(runner: &mut Runner<'_, '_>) -> Result<Vec<String>, 
         |reporter| {
             while let Some(container) = stopped.last() {
                 reporter.begin();
-                engine.start(container)?;
+                start(container, cluster)?;
                 cluster.refresh();
                 reporter.changed(Difference::StoppedNode {
                     node: container.name.clone(),
@@ -42,6 +43,30 @@ pub(super) fn start_stopped(runner: &mut Runner<'_, '_>) -> Result<Vec<String>, 
         },
     )?;
     Ok(started)
+}
+
+/// Starts a container, even if one of its extra networks was removed while it was stopped.
+fn start(container: &Container, cluster: &ClusterHandle<'_>) -> StepResult {
+    let engine = &cluster.engine;
+    let mut outcome = engine.start(container);
+    if matches!(&outcome, Err(failure) if failure.kind == ErrorKind::NotFound) {
+        // The container remembers the old network's ID. It joins the new network once it runs.
+        for network in &cluster.plan.provisioning.extra_networks {
+            if container.networks.contains_key(&network.name) {
+                engine.disconnect(&network.name, &container.name)?;
+            }
+        }
+        outcome = engine.start(container);
+    }
+    match outcome {
+        Err(mut failure) if failure.kind == ErrorKind::NotFound => {
+            if let Error::Program { help, .. } = &mut failure.error {
+                *help = "the node or its network was removed; make the cluster again with `kind-config up --recreate`";
+            }
+            Err(StepError::Fatal(failure.error))
+        }
+        other => Ok(other?),
+    }
 }
 
 pub(super) fn connect(

@@ -222,7 +222,7 @@ impl<'a> Startup<'a> {
             resources::check_files(plan)?;
             // With no container to start, the images' own turn comes soon enough.
             if !(exists && self.existing.may_reuse()) {
-                resources::find_sources(&plan.provisioning.images, &cluster.engine)?;
+                resources::check_sources(&plan.provisioning.images, &cluster.engine)?;
             }
             Ok(())
         })?;

@@ -55,6 +55,9 @@ impl DocumentSpec {
                 if document == Document::Cluster && !config.runtime_config.is_empty() {
                     explicit.insert("apiServer.extraArgs.runtime-config".into());
                 }
+                if document == Document::KubeProxy && config.networking.kube_proxy_mode.is_some() {
+                    explicit.insert("mode".into());
+                }
             }
             all.push(Self {
                 kind: document.kind(),

@@ -16,6 +16,11 @@ pub(crate) struct ClusterSpec {
     pub has_cni: bool,
     /// Where the API server is published, if its port is set.
     pub api_port: Option<PortMapping>,
+    /// The address on which the API server is published.
+    pub api_address: String,
+    /// The address on which a port is published that names none.
+    pub wildcard_address: &'static str,
+    pub dns_search: Option<Vec<String>>,
     /// Fields of `KubeletConfiguration`.
     pub kubelet: Json,
     /// The kubeadm documents that all nodes share.
@@ -44,6 +49,9 @@ impl ClusterSpec {
         let api_port = networking.api_mapping().map(|mapping| mapping.value);
         Self {
             api_port,
+            api_address: networking.api_address().into(),
+            wildcard_address: networking.wildcard_address(),
+            dns_search: networking.dns_search.clone(),
             ip_family: networking.family(),
             has_cni: networking.has_default_cni(),
             kubelet,

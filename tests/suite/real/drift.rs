@@ -148,6 +148,20 @@ fn drift_is_repaired(cluster: &Drifting) {
         "configmap/settings in shop differs in data.mode",
         "test $(kubectl -n shop get configmap settings -o jsonpath={.data.mode}) = a",
     );
+    cluster.0.sh(
+        r#"kubectl -n shop patch configmap settings -p '{"data": {"mode": "b"}, "immutable": true}'"#,
+    );
+    assert_has(
+        &cluster.0.run("kind-config verify").stdout,
+        "field is immutable",
+    );
+    assert_has(
+        &cluster.0.run("kind-config up --reuse").fails(3),
+        "delete the object that is refused",
+    );
+    cluster
+        .0
+        .sh("kubectl -n shop delete configmap settings && kind-config up --reuse");
     cluster.assert_is_repaired(
         "kubectl delete namespace shop --wait=false",
         "app.yaml (",
@@ -214,7 +228,7 @@ fn a_restarted_node_keeps_its_own_network(cluster: &Drifting) {
         docker exec $NAME-worker ip route | grep -q "default via $gateway dev eth0""#;
     cluster.0.sh(check);
     cluster.assert_is_repaired(
-        "docker stop -t 1 $NAME-worker",
+        "docker stop -t 1 $NAME-worker; docker network disconnect a-$NAME $NAME-control-plane; docker network rm a-$NAME",
         "-worker: the container is not running",
         check,
     );

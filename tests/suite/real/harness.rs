@@ -54,6 +54,12 @@ kubectl get configmap -n kube-public local-registry-hosting -o yaml | grep -q "l
 docker tag "$OWN:1" "localhost:$PORT/pushed:1" && docker push "localhost:$PORT/pushed:1"
 kubectl run pulled --image "localhost:$PORT/pushed:1" --command -- /none
 timeout 60 sh -c 'until kubectl get events | grep -q "Successfully pulled.*pushed"; do sleep 0.5; done'
+own=localhost:$PORT/$KIND_CLUSTER_NAME
+tar -c topology.yaml | docker import - "$own" && docker push "$own"
+digest=$(docker image inspect "$own" --format '{{index .RepoDigests 0}}')
+kind-config load "$digest" && docker rmi "$own"
+kubectl run pinned --image "$digest" --image-pull-policy Never --command -- /none
+timeout 60 sh -c 'until kubectl get events | grep -q "Created container.* pinned"; do sleep 0.5; done'
 "#;
 
 struct Harnessed {

@@ -1,5 +1,6 @@
 //! Tests in which real programs judge the output. `docs/contributing.md` says how to run them.
 
+mod adoption;
 mod clusters;
 mod conformance;
 mod corpus;

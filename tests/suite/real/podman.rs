@@ -1,5 +1,6 @@
 //! The pipe, `up`, images and the registry, with podman as kind's engine.
 
+use super::adoption;
 use super::live::{KUBERNETES, Live, PIPE, eventually, free_port};
 use crate::support::{assert_has, items};
 
@@ -8,18 +9,15 @@ struct OnPodman(Live);
 impl Drop for OnPodman {
     fn drop(&mut self) {
         self.0
-            .run("podman rm -fv $NAME-registry; podman rmi example.test/$NAME:1");
+            .run("podman rm -fv $NAME-registry; podman rmi example.test/$NAME:1 $NAME:short; podman network rm -f a-$NAME");
     }
 }
 
 #[test]
 #[ignore = "needs rootful podman, kind and kubectl"]
 fn the_pipe_gives_labelled_nodes_and_up_replaces_them_with_images_and_a_registry() {
-    let (port, registry_port) = (free_port(), free_port());
-    let pools = format!(
-        "fastStart: true\npools: {{w: {{labels: {{tier: web}}, zones: [a], taints: ['web:NoSchedule'], ports: ['127.0.0.1:{port}:80']}}}}"
-    );
-    let mut guard = OnPodman(Live::new("podman", KUBERNETES, &pools));
+    let registry_port = free_port();
+    let mut guard = OnPodman(Live::new("podman", KUBERNETES, &adoption::topology()));
     guard.0.engine = "podman";
     let live = &guard.0;
     live.require_nothing_to_prune();
@@ -30,13 +28,14 @@ fn the_pipe_gives_labelled_nodes_and_up_replaces_them_with_images_and_a_registry
         &live.sh("kubectl get nodes -l tier=web -o jsonpath='{.items[*].spec.providerID}'"),
         "kind://podman/",
     );
+    adoption::assert_only_a_match_is_adopted(live);
 
     let piped = live.containers();
     let more = format!(
-        "loadImages: [\"example.test/${{NAME}}:1\"]\nlocalRegistry: {{name: \"${{NAME}}-registry\", port: {registry_port}, image: docker.io/library/registry:3}}"
+        "loadImages: [\"example.test/${{NAME}}:1\", \"${{NAME}}:short\"]\nengine: {{extraNetworks: {{\"a-${{NAME}}\": {{}}}}}}\nlocalRegistry: {{name: \"${{NAME}}-registry\", port: {registry_port}, image: docker.io/library/registry:3}}"
     );
     live.sh(&format!(
-        "printf '\\n%s\\n' '{more}' >>topology.yaml && tar -c topology.yaml | podman import - example.test/$NAME:1"
+        "printf '\\n%s\\n' '{more}' >>topology.yaml && tar -c topology.yaml | podman import - example.test/$NAME:1 && podman tag example.test/$NAME:1 $NAME:short"
     ));
     assert_has(
         &live.run("echo 'allNodes: {mounts: [./absent:/x]}' | kind-config up --recreate topology.yaml -").fails(1),
@@ -48,6 +47,19 @@ fn the_pipe_gives_labelled_nodes_and_up_replaces_them_with_images_and_a_registry
     assert_ne!(live.containers(), piped);
     live.assert_is_as_planned();
     live.sh("podman exec $NAME-worker ctr -n k8s.io images ls -q | grep example.test/$NAME:1");
+    // podman calls this image `localhost/$NAME`, and a pod does not.
+    live.sh(
+        "podman exec $NAME-worker ctr -n k8s.io images ls -q | grep docker.io/library/$NAME:short",
+    );
+    let gateway =
+        live.sh("podman network inspect kind --format '{{range .Subnets}}{{.Gateway}} {{end}}'");
+    let route = live.sh("podman exec $NAME-worker ip route get 192.0.2.1");
+    assert!(
+        gateway
+            .split_whitespace()
+            .any(|address| route.contains(&format!("via {address} "))),
+        "{route}"
+    );
     let pushed = format!("localhost:{registry_port}/pushed:1");
     live.sh(&format!(
         "podman push --tls-verify=false example.test/$NAME:1 {pushed}"

@@ -114,6 +114,81 @@ fn what_a_later_step_does_to_an_applied_object_is_no_drift() {
 }
 
 #[test]
+fn an_object_that_loses_what_a_later_step_did_gets_it_again() {
+    let topology = SEEDED.replace("seed", "edit");
+    let world = World::with_manifest(&topology);
+    let reverted = serde_json::json!({"data": {"mode": "a"}});
+    world
+        .engine()
+        .api_servers
+        .get_mut("kind")
+        .unwrap()
+        .patch(SETTINGS, &reverted)
+        .unwrap();
+    assert_has(
+        &world.verify(&topology)[0],
+        "has lost what a later step did",
+    );
+    world.reuse(&topology);
+    assert_eq!(world.mode().unwrap(), "of the step");
+}
+
+#[test]
+fn the_last_manifest_wins_after_steps_are_moved_or_dropped() {
+    let world = World::with_manifest("setup: [{apply: app.yaml}]");
+    std::fs::write(world.path("b.yaml"), MANIFEST.replace("mode: a", "mode: b")).unwrap();
+    for (steps, mode) in [
+        ("{apply: app.yaml}, {apply: b.yaml}", "b"),
+        ("{apply: b.yaml}, {apply: app.yaml}", "a"),
+        ("{apply: b.yaml}", "b"),
+        ("{apply: b.yaml}, {run: [/bin/sh, edit]}", "of the step"),
+        ("{apply: b.yaml}", "b"),
+    ] {
+        let topology = format!("setup: [{steps}]");
+        assert_ne!(world.verify(&topology), [""; 0], "{steps}");
+        world.reuse(&topology);
+        assert_eq!(world.mode().unwrap(), mode, "{steps}");
+        assert_eq!(world.verify(&topology), [""; 0], "{steps}");
+    }
+}
+
+#[test]
+fn a_manifest_that_gives_way_to_another_is_named_and_an_edited_program_is_not() {
+    let world = World::with_manifest(SEEDED);
+    std::fs::write(world.path("b.yaml"), MANIFEST.replace("settings", "other")).unwrap();
+    let topology = "setup: [{apply: b.yaml}, {run: [/bin/sh, other]}]";
+    let warning = "the topology no longer has `apply app.yaml`, whose";
+    assert_has(
+        &world.invoke(&APPLY, &Input::of(topology)).progress,
+        warning,
+    );
+    assert_has(&world.reuse(topology).progress, warning);
+    assert!(!world.reuse(topology).progress.contains("no longer"));
+}
+
+#[test]
+fn an_image_that_has_left_the_engine_hides_no_other_difference() {
+    let topology = "loadImages: ['app:dev']";
+    let world = World::with(topology);
+    world.engine().images.remove("app:dev");
+    assert_eq!(world.verify(topology), [""; 0]);
+    let refusal = world
+        .invoke(&up(Existing::Reuse), &Input::of(topology))
+        .fails();
+    assert_has(&refusal, "the engine has no image app:dev");
+    world
+        .engine()
+        .container("kind-control-plane")
+        .unwrap()
+        .images
+        .clear();
+    assert_eq!(
+        world.verify(topology),
+        ["not done: kind-control-plane: load app:dev"]
+    );
+}
+
+#[test]
 fn another_checkout_of_the_same_files_has_nothing_to_do() {
     let world = World::with_manifest(SEEDED);
     let other = World::new(0);

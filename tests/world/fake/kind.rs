@@ -159,9 +159,10 @@ impl Creation {
                 binds: mounts
                     .map(|mount| {
                         format!(
-                            "{}:{}",
+                            "{}:{}{}",
                             text(&mount["hostPath"]),
-                            text(&mount["containerPath"])
+                            text(&mount["containerPath"]),
+                            if mount["readOnly"] == true { ":ro" } else { "" }
                         )
                     })
                     .collect(),
@@ -179,8 +180,8 @@ impl Creation {
     pub fn run_kubeadm(&self, engine: &mut Engine) -> Result<Value, String> {
         let mut server = ApiServer::new(format!("https://127.0.0.1:{}", engine.next_number()));
         for (index, (container, node)) in self.nodes().into_iter().enumerate() {
-            engine.container(&container)?;
             let object = self.register(index, &container, node);
+            engine.container(&container)?.registration = object.clone();
             server.create(&path_of(&object), object)?;
         }
         engine.api_servers.insert(self.name.clone(), server);

@@ -6,6 +6,7 @@ use std::fs::File;
 
 use serde_json::{Value, json};
 
+use super::api_server::path_of;
 use super::{Answer, Engine, Pid};
 use crate::cluster::system::Invocation;
 
@@ -74,6 +75,16 @@ pub fn exec(
                 .change(pid, name)?
                 .sysctls
                 .insert(key.into(), number.to_string());
+        }
+    } else if script == "systemctl restart kubelet" {
+        engine.change(pid, name)?;
+        let mut object = node.registration.clone();
+        // kubeadm gives a control plane its role, and the kubelet cannot.
+        let labels = object["metadata"]["labels"].as_object_mut().unwrap();
+        labels.retain(|key, _| !key.starts_with("node-role."));
+        if let Some(server) = engine.api_servers.get_mut(node.cluster().unwrap()) {
+            server.create(&path_of(&object), object)?;
+            server.restart_kubelet(name, &node.kubelet_flags);
         }
     } else if script.contains("systemctl restart kubelet") {
         engine

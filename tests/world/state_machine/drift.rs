@@ -17,7 +17,7 @@ const TAINT: &str = "removed a taint";
 type Tamper = fn(&mut Engine, &str, bool) -> Value;
 
 /// Each has its name, and a word without which a topology does not ask for it.
-const TAMPERS: [(&str, &str, Tamper); 14] = [
+const TAMPERS: [(&str, &str, Tamper); 15] = [
     ("removed a label", "", |engine, name, acts| {
         field(
             engine,
@@ -125,6 +125,15 @@ const TAMPERS: [(&str, &str, Tamper); 14] = [
             before
         },
     ),
+    ("deleted a Node", "", |engine, name, acts| {
+        let path = node(name, "control-plane");
+        let objects = &mut engine.api_servers.get_mut(name).unwrap().objects;
+        let before = objects
+            .get(&path)
+            .map(|node| node["metadata"]["labels"].clone());
+        objects.retain(|own, _| !acts || *own != path);
+        before.unwrap_or_default()
+    }),
     ("stopped a node", "", |engine, name, acts| {
         let last = engine.nodes(name).last().unwrap().name.clone();
         stop(engine, &last, acts)
@@ -186,6 +195,12 @@ pub fn is_seen_and_restored(world: &World, up: &Typed, pid: Pid, tally: &mut Tal
     possible.retain(|(_, word, tamper)| {
         up.input.topology.contains(word) && !tamper(&mut world.engine(), &cluster, false).is_null()
     });
+    // What only some topologies have gets three times the chance.
+    for each in possible.clone() {
+        if !each.1.is_empty() {
+            possible.extend([each; 2]);
+        }
+    }
     let (what, _, tamper) = possible[(pid as usize + up.input.topology.len()) % possible.len()];
     let before = tamper(&mut world.engine(), &cluster, true);
     *tally.entry(what).or_default() += 1;

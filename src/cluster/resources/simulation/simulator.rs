@@ -184,7 +184,7 @@ impl Takeover {
                 await_running(&pod, diff);
             }
             diff.pending
-                .push(format!("the simulator to take {node} over"));
+                .push(format!("the simulator's first lease of {node}"));
         }
     }
 }
