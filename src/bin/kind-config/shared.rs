@@ -79,16 +79,13 @@ impl Flags {
             .any(|name| !name.is_empty())
     }
 
-    pub fn topology(self, layers: Vec<Source>) -> Topology {
-        let mut topology = Topology::new();
-        for source in layers {
-            topology = topology.layer(source);
-        }
+    /// Returns the options for a topology whose `clusters` a surrounding `run` may have started.
+    pub fn options_for(self, topology: &Topology) -> Options {
         let mut options = self.options();
         if let Some(description) = nested::description() {
             nested::use_names(&description, &topology.clusters(), &mut options);
         }
-        topology.options(options)
+        options
     }
 
     pub fn options(self) -> Options {
@@ -134,8 +131,12 @@ impl Input {
     }
 
     pub fn topology(self) -> Result<Topology> {
-        let layers = Source::layers(self.sources()?);
-        Ok(self.flags.topology(layers))
+        let mut topology = Topology::new();
+        for source in Source::layers(self.sources()?) {
+            topology = topology.layer(source);
+        }
+        let options = self.flags.options_for(&topology);
+        Ok(topology.options(options))
     }
 
     /// Compiles each cluster, with its key, for a command that works on running clusters.

@@ -17,8 +17,12 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let sources = kind_config::Source::layers(args.input.sources()?);
-    let options = args.input.flags.clone().options();
-    let topology = args.input.flags.topology(sources.clone());
+    let mut topology = Topology::new();
+    for source in &sources {
+        topology = topology.layer(source.clone());
+    }
+    let options = args.input.flags.options_for(&topology);
+    let topology = topology.options(options.clone());
     if !topology.clusters().is_empty() {
         return plan_each_cluster(&topology, args.output);
     }
