@@ -80,9 +80,22 @@ impl<'a> ClusterHandle<'a> {
         })
     }
 
+    /// Gives kubectl the cluster's credentials, unless kind has written them already.
+    pub fn fetch_credentials(&self) -> ClientResult {
+        if self.kubectl.credentials().is_some() {
+            return Ok(());
+        }
+        let containers = self.containers().unwrap_or_default();
+        let kubeconfig = match self.engine.credentials(self.plan, &containers) {
+            Some(kubeconfig) => kubeconfig,
+            None => self.kind.credentials()?,
+        };
+        Ok(self.kubectl.set_credentials(&kubeconfig)?)
+    }
+
     /// Gets the credentials, and succeeds once the API server lists the nodes.
     pub fn connect(&self) -> ClientResult {
-        self.kubectl.fetch_credentials(self.kind)?;
+        self.fetch_credentials()?;
         // The ConfigMaps are wanted next, and whoever needs them asks again if this fails.
         let (_, nodes) = self
             .executor

@@ -75,6 +75,8 @@ pub(crate) struct Endpoint {
     pub interface: Option<String>,
 }
 
+/// The API server's port in a container.
+pub(crate) const API_PORT: i32 = 6443;
 pub(super) const INTERFACE_OPTION: &str = "com.docker.network.endpoint.ifname";
 
 impl Engine<'_> {
@@ -201,6 +203,18 @@ impl Container {
     pub fn is_up(&self) -> bool {
         self.is_running && !self.is_paused
     }
+}
+
+/// Returns the container that publishes a cluster's API server. With several control planes it is their load balancer.
+pub(crate) fn api_endpoint<'a>(
+    containers: &'a [Container],
+    cluster: &str,
+) -> Option<&'a Container> {
+    let named = |ending: &str| {
+        let name = format!("{cluster}-{ending}");
+        containers.iter().find(|container| container.name == name)
+    };
+    named("external-load-balancer").or(named("control-plane"))
 }
 
 fn ports(by_own_port: &Json) -> Vec<PortMapping> {

@@ -11,7 +11,6 @@ use serde_json::{Value as Json, json};
 use tempfile::{NamedTempFile, TempDir};
 
 use super::error::{ClientResult, ErrorKind};
-use super::kind::Kind;
 use super::node::LiveNode;
 use crate::base::error::Error;
 use crate::cluster::system::{Executor, Program, private_folder, write_error};
@@ -64,12 +63,8 @@ impl<'a> Kubectl<'a> {
         std::fs::read_to_string(self.kubeconfig()).ok()
     }
 
-    /// Asks kind for the credentials, unless it has written them already.
-    pub fn fetch_credentials(&self, kind: Kind<'_>) -> ClientResult {
-        if self.credentials().is_none() {
-            self.private_file(KUBECONFIG, &kind.credentials()?)?;
-        }
-        Ok(())
+    pub fn set_credentials(&self, kubeconfig: &str) -> Result<(), Error> {
+        self.private_file(KUBECONFIG, kubeconfig).map(drop)
     }
 
     /// Writes a file in the private folder, which only this user can reach.

@@ -3,6 +3,7 @@
 pub(super) mod archive;
 pub(super) mod containerd;
 pub(super) mod containers;
+pub(super) mod credentials;
 pub(super) mod engine;
 pub(super) mod error;
 pub(super) mod image_reference;

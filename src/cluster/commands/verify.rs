@@ -24,11 +24,7 @@ pub struct Inspection {
 
 pub(crate) fn inspect(executor: Executor<'_>, plan: &Plan) -> Result<Inspection, Error> {
     let cluster = ClusterHandle::new(plan, None, executor)?;
-    let (_, connected) = executor.both(
-        || cluster.containers().is_ok(),
-        || cluster.connect_briefly(),
-    );
-    connected?;
+    cluster.connect_briefly()?;
 
     let policy = Policy {
         restores_taints: true,

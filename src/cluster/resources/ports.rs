@@ -6,14 +6,12 @@ use std::sync::Arc;
 use super::matching::with_containers;
 use crate::base::common::{PortMapping, Role};
 use crate::base::difference::Difference;
-use crate::cluster::clients::containers::Container;
+use crate::cluster::clients::containers::{API_PORT, Container, api_endpoint};
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::reconcile::{Diff, Resource};
 use crate::cluster::retry::StepResult;
 use crate::cluster::runner::Step;
 use crate::compile::plan::{Plan, PlannedNode};
-
-const API_PORT: i32 = 6443;
 
 pub(super) struct Ports {
     /// Whether a port that the topology leaves out is a difference.
@@ -103,13 +101,8 @@ fn find_extra_ports(node: &PlannedNode, container: &Container, plan: &Plan, diff
     }
 }
 
-/// Compares where the API server is published, which with several control planes is on their load balancer.
 fn compare_api_port(containers: &[Container], plan: &Plan, diff: &mut Diff) {
-    let named = |ending: &str| {
-        let name = format!("{}-{ending}", plan.name);
-        containers.iter().find(|container| container.name == name)
-    };
-    let Some(container) = named("external-load-balancer").or(named("control-plane")) else {
+    let Some(container) = api_endpoint(containers, &plan.name) else {
         return;
     };
     let mut bindings = container.port_bindings.clone();

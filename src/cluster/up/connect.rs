@@ -93,7 +93,7 @@ pub(super) fn connect(
 ///
 /// From another container only that address works, and from outside a desktop's VM only the host's does.
 fn use_containers_address(cluster: &ClusterHandle<'_>) -> StepResult {
-    cluster.kubectl.fetch_credentials(cluster.kind)?;
+    cluster.fetch_credentials()?;
     if let Some(address) = cluster.network().unwrap_or_default().api_server
         && cluster.executor.system.can_connect(address)
     {

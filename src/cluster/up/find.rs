@@ -27,13 +27,9 @@ pub(super) fn find(
     Ok(exists)
 }
 
-/// Asks for the credentials, which show that the cluster exists and are needed next, as are its containers.
+/// Asks for the credentials, which show that the cluster exists and are needed next.
 fn find_to_reuse(cluster: &ClusterHandle<'_>) -> StepResult<bool> {
-    let (_, credentials) = cluster.executor.both(
-        || cluster.containers().is_ok(),
-        || cluster.kubectl.fetch_credentials(cluster.kind),
-    );
-    let exists = match credentials {
+    let exists = match cluster.fetch_credentials() {
         Ok(()) => true,
         Err(failure) if matches!(failure.error, Error::UnknownCluster(_)) => false,
         Err(failure) if failure.kind == ErrorKind::NotRun => return Err(failure.into()),

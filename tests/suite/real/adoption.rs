@@ -53,11 +53,26 @@ pub(super) fn assert_only_a_match_is_adopted(live: &Live) {
     // The last edit can be seen without a record, too.
     assert_has(&live.run("kind-config verify edited.yaml").stdout, "ipvs");
 
+    assert_credentials_are_kinds(live);
     let before = live.containers();
     let adopted = live.sh("kind-config up --reuse 2>&1 && kind-config verify");
     assert_has(&adopted, "Adopting cluster");
     assert!(!adopted.contains("warning"), "{adopted}");
     assert_eq!(live.containers(), before);
+}
+
+/// Asserts that the kubeconfig which we read from a node is the one that kind gives.
+pub(super) fn assert_credentials_are_kinds(live: &Live) {
+    let step = r#"setup: [{run: [sh, -c, 'cp "$KUBECONFIG" ours']}]"#;
+    std::fs::write(live.sandbox.path("step.yaml"), step).unwrap();
+    live.sh("kind-config apply topology.yaml step.yaml; kubectl -n kube-system delete configmap kind-config-setup");
+    let [ours, kinds] = ["cat ours", "kind get kubeconfig --name $NAME"].map(|command| {
+        let mut kubeconfig: serde_json::Value = serde_yaml::from_str(&live.sh(command)).unwrap();
+        // Older releases of kubeadm write this, and it is empty.
+        kubeconfig["preferences"].take();
+        kubeconfig
+    });
+    assert_eq!(ours, kinds);
 }
 
 #[test]

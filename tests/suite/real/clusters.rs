@@ -41,6 +41,7 @@ pools:
         format!("{}-control-plane2", live.name)
     );
     assert_eq!(live.sh("kind-config verify && kind-config apply"), "");
+    super::adoption::assert_credentials_are_kinds(&live);
     assert_has(&live.sh("kind-config up --reuse 2>&1"), "Adopting cluster");
 }
 

@@ -170,7 +170,7 @@ fn drift_is_repaired(cluster: &Drifting) {
     cluster.assert_is_repaired(
         &format!("{images} rm docker.io/library/$NAME:dev"),
         "-worker: load docker.io/",
-        &format!("{images} ls | grep -q docker.io/library/$NAME:dev"),
+        &format!("{images} ls | grep docker.io/library/$NAME:dev"),
     );
     cluster.assert_is_repaired(
         &format!("{sysctl} -w net.ipv4.ip_default_ttl=9"),
@@ -225,7 +225,7 @@ fn images_are_known_by_content(cluster: &Drifting) {
 fn a_restarted_node_keeps_its_own_network(cluster: &Drifting) {
     let check = r#"
         gateway=$(docker network inspect $NAME-own --format '{{(index .IPAM.Config 0).Gateway}}')
-        docker exec $NAME-worker ip route | grep -q "default via $gateway dev eth0""#;
+        docker exec $NAME-worker ip route | grep "default via $gateway dev eth0""#;
     cluster.0.sh(check);
     cluster.assert_is_repaired(
         "docker stop -t 1 $NAME-worker; docker network disconnect a-$NAME $NAME-control-plane; docker network rm a-$NAME",
