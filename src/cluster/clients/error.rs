@@ -113,7 +113,7 @@ const STARTS: [(&str, ErrorKind); 23] = [
 ];
 
 /// Phrases of Docker, podman, nerdctl, kind and kubeadm, in the order in which they are tried.
-const PHRASES: [(&str, ErrorKind); 42] = [
+const PHRASES: [(&str, ErrorKind); 44] = [
     ("cannot connect to the docker daemon", ErrorKind::EngineDown),
     ("failed to connect to the docker api", ErrorKind::EngineDown),
     (
@@ -157,6 +157,8 @@ const PHRASES: [(&str, ErrorKind); 42] = [
     ("unknown command", ErrorKind::Rejected),
     ("cannot unmarshal", ErrorKind::Rejected),
     ("unsupported value", ErrorKind::Rejected),
+    ("unsupported bridge network option", ErrorKind::Rejected),
+    ("unsupported network option", ErrorKind::Rejected),
     ("required value", ErrorKind::Rejected),
     ("not a valid", ErrorKind::Rejected),
     ("failed to patch", ErrorKind::Rejected),
@@ -249,6 +251,7 @@ mod tests {
             ),
             ("Error: No such network: invalid", NotFound),
             ("Error: app:dev: image not known", NotFound),
+            ("Error: unsupported bridge network option metric", Rejected),
             (
                 "Cannot connect to the Docker daemon at unix:///x.sock. Is the docker daemon running?",
                 EngineDown,

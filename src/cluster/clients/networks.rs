@@ -12,11 +12,16 @@ use crate::base::error::Error;
 pub(crate) const MTU_OPTION: &str = "com.docker.network.driver.mtu";
 /// The first release of Docker in which an endpoint can have a gateway priority and an interface name.
 const DOCKER_WITH_PRIORITIES: u32 = 28;
+/// podman's option for the metric of a network's default route. Of several routes, the lowest wins.
+pub(crate) const METRIC_OPTION: &str = "metric";
+pub(crate) const PODMANS_METRIC: u32 = 100;
 
 pub(crate) struct NetworkInfo {
     pub subnets: Vec<String>,
     /// The options of its driver. It is `None` on podman, which keeps them under other names.
     pub options: Option<BTreeMap<String, String>>,
+    /// The metric of the default route that it gives a container, if it gives one. Only podman has metrics.
+    pub route_metric: Option<u32>,
 }
 
 impl Engine<'_> {
@@ -48,7 +53,11 @@ impl Engine<'_> {
             }
         }
         let options = serde_json::from_value(network["Options"].clone()).ok();
-        Ok(Some(NetworkInfo { subnets, options }))
+        Ok(Some(NetworkInfo {
+            subnets,
+            options,
+            route_metric: route_metric(&network).filter(|_| self.is_podman()),
+        }))
     }
 
     pub fn create_network(
@@ -56,7 +65,7 @@ impl Engine<'_> {
         name: &str,
         subnets: &[String],
         options: &BTreeMap<String, String>,
-    ) -> Result<(), Error> {
+    ) -> ClientResult {
         let help = "check the network's `subnets` and `options`; `docker network ls` lists those that exist";
         let mut create = self
             .command(&["network", "create"])
@@ -72,7 +81,7 @@ impl Engine<'_> {
         for (key, value) in options {
             create = create.flag("opt", format!("{key}={value}"));
         }
-        create.arg(name).run().map(drop)
+        create.arg(name).execute()
     }
 
     pub fn connect(&self, network: &str, container: &str) -> ClientResult {
@@ -84,6 +93,7 @@ impl Engine<'_> {
     /// Connects a node to one more network, and leaves the default route and `eth0` to its first.
     ///
     /// Docker gives both to the network whose name sorts first. Returns false if it is too old to be told otherwise.
+    /// podman takes no priority here, and goes by each network's metric.
     pub fn connect_as_secondary(&self, network: &str, node: &Container) -> ClientResult<bool> {
         if self.is_podman() {
             return self.connect(network, &node.name).map(|()| true);
@@ -109,6 +119,17 @@ impl Engine<'_> {
         self.command(&["network", "disconnect"])
             .args([network, container])
             .execute()
+    }
+}
+
+fn route_metric(network: &Json) -> Option<u32> {
+    let options = &network["options"];
+    if network["internal"] == true || options["no_default_route"] == "true" {
+        return None;
+    }
+    match options[METRIC_OPTION].as_str() {
+        Some(metric) => metric.parse().ok(),
+        None => Some(PODMANS_METRIC),
     }
 }
 

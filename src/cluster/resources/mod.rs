@@ -39,10 +39,10 @@ pub(super) fn on_engine(plan: &Plan, with_own_network: bool) -> Resources {
     let mut all = Resources::new();
     let wanted = &plan.provisioning;
     if with_own_network && let Some(own) = &wanted.network {
-        all.push(Box::new(network::Network(own.clone())));
+        all.push(Box::new(network::Network::own(own)));
     }
     for extra in &wanted.extra_networks {
-        all.push(Box::new(network::Network(extra.clone())));
+        all.push(Box::new(network::Network::extra(extra)));
     }
     if let Some(registry) = &wanted.registry {
         all.push(Box::new(registry::Registry(registry.value.clone())));

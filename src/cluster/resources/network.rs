@@ -7,7 +7,8 @@ use ipnet::IpNet;
 use crate::base::common::IpFamily;
 use crate::base::error::Error;
 use crate::base::fingerprint::fingerprint;
-use crate::cluster::clients::networks::{MTU_OPTION, NetworkInfo};
+use crate::cluster::clients::error::ErrorKind;
+use crate::cluster::clients::networks::{METRIC_OPTION, MTU_OPTION, NetworkInfo, PODMANS_METRIC};
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::locks;
 use crate::cluster::reconcile::{Diff, Resource};
@@ -17,7 +18,10 @@ use crate::cluster::runner::Step;
 use crate::compile::plan::Plan;
 use crate::topology::layout::provisioning::EngineNetwork;
 
-pub(super) struct Network(pub EngineNetwork);
+pub(super) struct Network {
+    wanted: EngineNetwork,
+    is_extra: bool,
+}
 
 impl Resource for Network {
     type State = Option<NetworkInfo>;
@@ -25,16 +29,22 @@ impl Resource for Network {
     type Action = Vec<String>;
 
     fn step(&self) -> Step {
-        Step::titled("shared", format!("Creating the network {}", self.0.name))
+        Step::titled(
+            "shared",
+            format!("Creating the network {}", self.wanted.name),
+        )
     }
 
     fn observe(&self, cluster: &ClusterHandle<'_>) -> StepResult<Self::State> {
         cluster.engine.check_network_support("engine")?;
-        Ok(cluster.engine.network(&self.0.name).map_err(Error::from)?)
+        Ok(cluster
+            .engine
+            .network(&self.wanted.name)
+            .map_err(Error::from)?)
     }
 
     fn diff(&self, plan: &Plan, found: Self::State) -> Diff<Self::Action> {
-        let name = &self.0.name;
+        let name = &self.wanted.name;
         let mut diff = Diff::comparing("networks");
         if let Some(found) = found {
             if let Some(what) = self.lacking_in(&found) {
@@ -44,7 +54,7 @@ impl Resource for Network {
             }
             return diff;
         }
-        let mut subnets = self.0.subnets.clone();
+        let mut subnets = self.wanted.subnets.clone();
         if plan.spec.ip_family != IpFamily::Ipv4
             && !subnets.iter().any(|subnet| subnet.contains(':'))
         {
@@ -77,14 +87,40 @@ impl Resource for Network {
                 .map_or(Ok(()), |error| Err(error.into()));
         }
         let mut options = default_options(cluster);
-        options.extend(self.0.options.clone());
-        Ok(cluster
-            .engine
-            .create_network(&self.0.name, &subnets, &options)?)
+        options.extend(self.wanted.options.clone());
+        let (engine, name) = (&cluster.engine, &self.wanted.name);
+        if self.is_extra && engine.is_podman() && !options.contains_key(METRIC_OPTION) {
+            // A higher metric leaves the default route to the nodes' own network.
+            let mut with_metric = options.clone();
+            with_metric.insert(METRIC_OPTION.into(), (2 * PODMANS_METRIC).to_string());
+            match engine.create_network(name, &subnets, &with_metric) {
+                // An older podman does not know the option.
+                Err(failure) if failure.kind == ErrorKind::Rejected => {}
+                other => return Ok(other.map_err(Error::from)?),
+            }
+        }
+        let created = engine.create_network(name, &subnets, &options);
+        Ok(created.map_err(Error::from)?)
     }
 }
 
 impl Network {
+    /// The network that the nodes are created on.
+    pub fn own(wanted: &EngineNetwork) -> Self {
+        Self {
+            wanted: wanted.clone(),
+            is_extra: false,
+        }
+    }
+
+    /// A network that the nodes join later.
+    pub fn extra(wanted: &EngineNetwork) -> Self {
+        Self {
+            wanted: wanted.clone(),
+            is_extra: true,
+        }
+    }
+
     /// Names a subnet or an option of the topology that an existing network does not have.
     fn lacking_in(&self, found: &NetworkInfo) -> Option<String> {
         let subnets: Vec<IpNet> = found
@@ -92,7 +128,7 @@ impl Network {
             .iter()
             .filter_map(|subnet| subnet.parse().ok())
             .collect();
-        for subnet in &self.0.subnets {
+        for subnet in &self.wanted.subnets {
             if subnet
                 .parse()
                 .is_ok_and(|subnet| !subnets.contains(&subnet))
@@ -102,7 +138,7 @@ impl Network {
         }
         let options = found.options.as_ref()?;
         let (key, value) = self
-            .0
+            .wanted
             .options
             .iter()
             .find(|(key, value)| options.get(*key) != Some(value))?;

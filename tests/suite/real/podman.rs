@@ -9,7 +9,7 @@ struct OnPodman(Live);
 impl Drop for OnPodman {
     fn drop(&mut self) {
         self.0
-            .run("podman rm -fv $NAME-registry; podman rmi example.test/$NAME:1 $NAME:short; podman network rm -f a-$NAME");
+            .run("podman rm -fv $NAME-registry; podman rmi example.test/$NAME:1 $NAME:short; podman network rm -f a-$NAME b-$NAME");
     }
 }
 
@@ -43,7 +43,8 @@ fn the_pipe_gives_labelled_nodes_and_up_replaces_them_with_images_and_a_registry
     );
     assert_eq!(live.containers(), piped);
 
-    live.sh("kind-config up --recreate && kind-config verify");
+    let progress = live.sh("kind-config up --recreate 2>&1 && kind-config verify");
+    assert!(!progress.contains("default route"), "{progress}");
     assert_ne!(live.containers(), piped);
     live.assert_is_as_planned();
     live.sh("podman exec $NAME-worker ctr -n k8s.io images ls -q | grep example.test/$NAME:1");
@@ -69,6 +70,13 @@ fn the_pipe_gives_labelled_nodes_and_up_replaces_them_with_images_and_a_registry
         live.sh("kubectl get events")
             .contains("Successfully pulled")
     });
+
+    // A network that someone else made has the same metric as kind's.
+    live.sh("podman network create b-$NAME");
+    assert_has(
+        &live.sh(r#"echo 'engine: {extraNetworks: {"b-${NAME}": {}}}' | kind-config up --reuse topology.yaml - 2>&1"#),
+        &format!("the network b-{} may take the nodes' default route", live.name),
+    );
 
     let all = live.run("kind-config list -o json").json();
     let listed = items(&all)
