@@ -187,7 +187,7 @@ fn classify_line(line: &str) -> ErrorKind {
     if let Some((_, kind)) = STARTS.iter().find(|(start, _)| message.starts_with(start)) {
         return *kind;
     }
-    if message.contains("daemon: network ") && message.ends_with(" not found") {
+    if message.contains(": network ") && message.ends_with(" not found") {
         return ErrorKind::NotFound;
     }
     match PHRASES.iter().find(|(phrase, _)| line.contains(phrase)) {
@@ -247,6 +247,10 @@ mod tests {
             ),
             (
                 "Error response from daemon: No such image: kafka-connect:dev",
+                NotFound,
+            ),
+            (
+                "Error response from daemon: failed to set up container networking: network bf7d036f not found",
                 NotFound,
             ),
             ("Error: No such network: invalid", NotFound),
