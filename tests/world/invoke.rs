@@ -197,6 +197,12 @@ fn call(
         matches!(command, Command::Up(_) | Command::Run { .. }),
         Ordering::Relaxed,
     );
+    for plan in plans().unwrap_or_default() {
+        let wanted = plan.provisioning;
+        for network in wanted.network.into_iter().chain(wanted.extra_networks) {
+            process.named_networks.lock().unwrap().push(network.name);
+        }
+    }
     match command {
         Command::Up(flags) => drop(up_all(
             process,

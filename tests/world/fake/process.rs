@@ -93,6 +93,8 @@ pub struct Process<'w> {
     pub interrupt: Arc<AtomicBool>,
     /// Whether it makes a cluster, and so relies on each network and registry that it has seen.
     pub is_starting: AtomicBool,
+    /// The networks that its topology names.
+    pub named_networks: Mutex<Vec<String>>,
     fault: Option<Fault>,
     state: Mutex<ProcessState>,
 }
@@ -118,6 +120,7 @@ impl World {
             pid: turns.last_pid,
             interrupt: Arc::default(),
             is_starting: false.into(),
+            named_networks: Mutex::default(),
             fault,
             state,
         }
@@ -254,6 +257,11 @@ impl Process<'_> {
         Ok(String::new())
     }
 
+    fn wants_network(&self, name: &str) -> bool {
+        let named = self.named_networks.lock().unwrap();
+        name == "kind" || named.iter().any(|each| each == name)
+    }
+
     fn relies_on(&self, subject: Subject) {
         if self.is_starting.load(Ordering::Relaxed) {
             self.world.engine().in_use.insert((self.pid, subject));
@@ -264,6 +272,8 @@ impl Process<'_> {
         let output = docker::run(&mut self.world.engine(), self.pid, all, call)?;
         let arguments = Arguments::new(all);
         match arguments.words[..] {
+            // `up` also inspects the network of a cluster that it goes on to replace.
+            ["network", "inspect", name] if !self.wants_network(name) => {}
             ["network", "inspect" | "create", name] => {
                 self.relies_on(Subject::Network(name.into()));
             }
