@@ -187,7 +187,10 @@ fn classify_line(line: &str) -> ErrorKind {
     if let Some((_, kind)) = STARTS.iter().find(|(start, _)| message.starts_with(start)) {
         return *kind;
     }
-    if message.contains(": network ") && message.ends_with(" not found") {
+    if message.contains("daemon: ")
+        && message.contains(": network ")
+        && message.ends_with(" not found")
+    {
         return ErrorKind::NotFound;
     }
     match PHRASES.iter().find(|(phrase, _)| line.contains(phrase)) {
