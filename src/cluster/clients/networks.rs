@@ -13,15 +13,23 @@ pub(crate) const MTU_OPTION: &str = "com.docker.network.driver.mtu";
 /// The first release of Docker in which an endpoint can have a gateway priority and an interface name.
 const DOCKER_WITH_PRIORITIES: u32 = 28;
 /// podman's option for the metric of a network's default route. Of several routes, the lowest wins.
-pub(crate) const METRIC_OPTION: &str = "metric";
-pub(crate) const PODMANS_METRIC: u32 = 100;
+const METRIC_OPTION: &str = "metric";
+const PODMANS_METRIC: u32 = 100;
 
 pub(crate) struct NetworkInfo {
     pub subnets: Vec<String>,
     /// The options of its driver. It is `None` on podman, which keeps them under other names.
     pub options: Option<BTreeMap<String, String>>,
-    /// The metric of the default route that it gives a container, if it gives one. Only podman has metrics.
-    pub route_metric: Option<u32>,
+}
+
+/// What decides the default route of a node that has joined one more network.
+pub(crate) enum DefaultRoute {
+    /// The node keeps the route that it had.
+    Kept,
+    /// Docker before 28 gives it to the network whose name sorts first.
+    ByName,
+    /// podman gives it to the lowest metric, and no earlier network's is lower than the new one's.
+    Contested,
 }
 
 impl Engine<'_> {
@@ -53,11 +61,7 @@ impl Engine<'_> {
             }
         }
         let options = serde_json::from_value(network["Options"].clone()).ok();
-        Ok(Some(NetworkInfo {
-            subnets,
-            options,
-            route_metric: route_metric(&network).filter(|_| self.is_podman()),
-        }))
+        Ok(Some(NetworkInfo { subnets, options }))
     }
 
     pub fn create_network(
@@ -84,19 +88,40 @@ impl Engine<'_> {
         create.arg(name).execute()
     }
 
+    /// Creates a network that nodes join beside their own. On podman it gets a metric that leaves their default route.
+    pub fn create_extra_network(
+        &self,
+        name: &str,
+        subnets: &[String],
+        options: &BTreeMap<String, String>,
+    ) -> ClientResult {
+        if self.is_podman() && !options.contains_key(METRIC_OPTION) {
+            let mut with_metric = options.clone();
+            with_metric.insert(METRIC_OPTION.into(), (2 * PODMANS_METRIC).to_string());
+            match self.create_network(name, subnets, &with_metric) {
+                // An older podman does not know the option.
+                Err(failure) if failure.kind == ErrorKind::Rejected => {}
+                other => return other,
+            }
+        }
+        self.create_network(name, subnets, options)
+    }
+
     pub fn connect(&self, network: &str, container: &str) -> ClientResult {
         self.command(&["network", "connect"])
             .args([network, container])
             .execute()
     }
 
-    /// Connects a node to one more network, and leaves the default route and `eth0` to its first.
-    ///
-    /// Docker gives both to the network whose name sorts first. Returns false if it is too old to be told otherwise.
-    /// podman takes no priority here, and goes by each network's metric.
-    pub fn connect_as_secondary(&self, network: &str, node: &Container) -> ClientResult<bool> {
+    /// Connects a node to one more network. Where the engine allows, the default route and `eth0` stay with its first.
+    pub fn connect_as_secondary(
+        &self,
+        network: &str,
+        node: &Container,
+    ) -> ClientResult<DefaultRoute> {
         if self.is_podman() {
-            return self.connect(network, &node.name).map(|()| true);
+            self.connect(network, &node.name)?;
+            return self.compare_metrics(network, node);
         }
         if major_version(self.info()) >= Some(DOCKER_WITH_PRIORITIES) {
             let connect = self
@@ -109,10 +134,32 @@ impl Engine<'_> {
             match connect.args([network, &node.name]).execute() {
                 // The command may be older than the daemon.
                 Err(failure) if failure.kind == ErrorKind::Rejected => {}
-                other => return other.map(|()| true),
+                other => return other.map(|()| DefaultRoute::Kept),
             }
         }
-        self.connect(network, &node.name).map(|()| false)
+        self.connect(network, &node.name)
+            .map(|()| DefaultRoute::ByName)
+    }
+
+    /// Compares a podman network's metric with those of the networks that a node had before.
+    fn compare_metrics(&self, network: &str, node: &Container) -> ClientResult<DefaultRoute> {
+        let Some(metric) = self
+            .inspect("network", network)?
+            .as_ref()
+            .and_then(route_metric)
+        else {
+            return Ok(DefaultRoute::Kept);
+        };
+        for earlier in node.networks.keys() {
+            let earlier = self
+                .inspect("network", earlier)?
+                .as_ref()
+                .and_then(route_metric);
+            if earlier.is_some_and(|earlier| earlier < metric) {
+                return Ok(DefaultRoute::Kept);
+            }
+        }
+        Ok(DefaultRoute::Contested)
     }
 
     pub fn disconnect(&self, network: &str, container: &str) -> ClientResult {
@@ -122,6 +169,7 @@ impl Engine<'_> {
     }
 }
 
+/// Returns the metric of the default route that a podman network gives a container, if it gives one.
 fn route_metric(network: &Json) -> Option<u32> {
     let options = &network["options"];
     if network["internal"] == true || options["no_default_route"] == "true" {

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::cluster::clients::containers::Container;
-use crate::cluster::clients::engine::Engine;
-use crate::cluster::clients::error::ClientResult;
+use crate::cluster::clients::networks::DefaultRoute;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::reconcile::{Diff, Resource};
 use crate::cluster::reporter::Reporter;
@@ -89,38 +88,22 @@ impl Resource for Attachments {
             let Some(node) = engine.container(node)? else {
                 continue;
             };
-            let keeps_its_route = engine.connect_as_secondary(network, &node)?;
-            if engine.is_podman() && competes_for_default_route(engine, network, &node)? {
-                reporter.warn(format!(
-                    "the network {network} may take the nodes' default route; create it again with `--opt metric=N`, where N is higher than their own network's metric"
-                ));
-            }
-            if !keeps_its_route && let Some(own) = node.first_network.filter(|own| network < own) {
-                reporter.warn(format!(
-                    "the network {network} takes the nodes' default route, and `eth0` after a restart; use Docker 28 or later, or give it a name that sorts after {own}"
-                ));
+            match engine.connect_as_secondary(network, &node)? {
+                DefaultRoute::Kept => {}
+                DefaultRoute::ByName => {
+                    if let Some(own) = node.first_network.filter(|own| network < own) {
+                        reporter.warn(format!(
+                            "the network {network} takes the nodes' default route, and `eth0` after a restart; use Docker 28 or later, or give it a name that sorts after {own}"
+                        ));
+                    }
+                }
+                DefaultRoute::Contested => reporter.warn(format!(
+                    "the network {network} may take the nodes' default route; create it again with `podman network create --opt metric=N`, where N is higher than the metric of the nodes' own network (100 by default)"
+                )),
             }
         }
         Ok(())
     }
-}
-
-/// Tells whether a podman network's default route is at least as good as every one that the node had before.
-fn competes_for_default_route(
-    engine: &Engine<'_>,
-    network: &str,
-    node: &Container,
-) -> ClientResult<bool> {
-    let Some(metric) = engine.network(network)?.and_then(|info| info.route_metric) else {
-        return Ok(false);
-    };
-    for earlier in node.networks.keys() {
-        let earlier = engine.network(earlier)?.and_then(|info| info.route_metric);
-        if earlier.is_some_and(|earlier| earlier < metric) {
-            return Ok(false);
-        }
-    }
-    Ok(true)
 }
 
 fn wanted(plan: &Plan) -> BTreeSet<String> {

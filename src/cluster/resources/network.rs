@@ -7,8 +7,7 @@ use ipnet::IpNet;
 use crate::base::common::IpFamily;
 use crate::base::error::Error;
 use crate::base::fingerprint::fingerprint;
-use crate::cluster::clients::error::ErrorKind;
-use crate::cluster::clients::networks::{METRIC_OPTION, MTU_OPTION, NetworkInfo, PODMANS_METRIC};
+use crate::cluster::clients::networks::{MTU_OPTION, NetworkInfo};
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::locks;
 use crate::cluster::reconcile::{Diff, Resource};
@@ -89,17 +88,11 @@ impl Resource for Network {
         let mut options = default_options(cluster);
         options.extend(self.wanted.options.clone());
         let (engine, name) = (&cluster.engine, &self.wanted.name);
-        if self.is_extra && engine.is_podman() && !options.contains_key(METRIC_OPTION) {
-            // A higher metric leaves the default route to the nodes' own network.
-            let mut with_metric = options.clone();
-            with_metric.insert(METRIC_OPTION.into(), (2 * PODMANS_METRIC).to_string());
-            match engine.create_network(name, &subnets, &with_metric) {
-                // An older podman does not know the option.
-                Err(failure) if failure.kind == ErrorKind::Rejected => {}
-                other => return Ok(other.map_err(Error::from)?),
-            }
-        }
-        let created = engine.create_network(name, &subnets, &options);
+        let created = if self.is_extra {
+            engine.create_extra_network(name, &subnets, &options)
+        } else {
+            engine.create_network(name, &subnets, &options)
+        };
         Ok(created.map_err(Error::from)?)
     }
 }
