@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::base::difference::Difference;
+use crate::base::k8s::resource::is_extended;
 use crate::base::k8s::{Quantity, Taint};
 use crate::cluster::clients::containers::Container;
 use crate::cluster::clients::node::LiveNode;
@@ -149,10 +150,13 @@ pub(super) fn of_resources(
         .map(String::as_str)
         .chain(dropped.iter().copied())
     {
-        let (expected, found) = (wanted.get(name), live.status.allocatable.get(name));
-        if expected.and_then(|text| Quantity::parse(text))
-            != found.and_then(|text| Quantity::parse(text))
-        {
+        let expected = wanted.get(name);
+        let mut found = live.status.allocatable.get(name);
+        // An extended resource is set in the capacity, which the kubelet copies only some seconds later.
+        if is_extended(name) && amount(found) == amount(expected) {
+            found = live.status.capacity.get(name);
+        }
+        if amount(found) != amount(expected) {
             let node = live.metadata.name.clone();
             differences.push(Difference::Resource {
                 node,
@@ -163,6 +167,10 @@ pub(super) fn of_resources(
         }
     }
     differences
+}
+
+fn amount(text: Option<&String>) -> Option<Quantity> {
+    Quantity::parse(text?)
 }
 
 /// Finds the labels, taints and annotations that the topology has dropped or gained since `earlier`.

@@ -17,7 +17,7 @@ const TAINT: &str = "removed a taint";
 type Tamper = fn(&mut Engine, &str, bool) -> Value;
 
 /// Each has its name, and a word without which a topology does not ask for it.
-const TAMPERS: [(&str, &str, Tamper); 15] = [
+const TAMPERS: [(&str, &str, Tamper); 16] = [
     ("removed a label", "", |engine, name, acts| {
         field(
             engine,
@@ -49,6 +49,15 @@ const TAMPERS: [(&str, &str, Tamper); 15] = [
             name,
             &node(name, "worker"),
             "/status/allocatable/example.com~1gpu",
+            acts,
+        )
+    }),
+    ("removed a capacity", "gpu", |engine, name, acts| {
+        field(
+            engine,
+            name,
+            &node(name, "worker"),
+            "/status/capacity/example.com~1gpu",
             acts,
         )
     }),
