@@ -15,6 +15,7 @@ mod mounts;
 mod network;
 mod node_metadata;
 mod node_sizes;
+mod node_status;
 mod ports;
 mod readiness;
 mod record;
@@ -60,11 +61,17 @@ pub(super) fn registration() -> Resources {
     vec![Box::new(deleted_nodes::DeletedNodes::default())]
 }
 
+/// The kubelets' configs. Someone may have edited one in its node, so a record does not vouch for them.
+pub(super) fn kubelets() -> Resources {
+    vec![Box::new(kubelet_settings::KubeletSettings)]
+}
+
 /// The resources that a running cluster cannot change, and that can only be compared.
 ///
 /// With `is_exact`, a setting that the cluster has and the topology lacks is a difference too.
 pub(super) fn immutable(is_exact: bool) -> Resources {
     let mut all: Resources = vec![
+        Box::new(node_status::NodeStatus),
         Box::new(kubelet_settings::KubeletSettings),
         Box::new(kubeadm_config::KubeadmConfig { is_exact }),
         Box::new(container_settings::ContainerSettings { is_exact }),

@@ -15,7 +15,7 @@ use crate::cluster::resources::{self, Matched, stored_record};
 use crate::cluster::retry::StepResult;
 use crate::cluster::runner::{Failure, Runner, Step};
 
-/// Compares the cluster by its record. One that has none, such as one that the pipe made, is compared by observing it.
+/// Compares the cluster by its record and its kubelets. One with no record, as the pipe makes, is observed in full.
 pub(super) fn adopt(
     target: &UpTarget,
     restarted: &[String],
@@ -40,7 +40,7 @@ pub(super) fn adopt(
     reconcile(&mut resources::registration(), runner)?;
     await_kubelets(restarted, runner)?;
     if has_record {
-        return Ok(());
+        return reconcile(&mut resources::kubelets(), runner);
     }
     runner.run(&step, |reporter| {
         let mut survey = Survey::of(&resources::immutable(true), cluster);

@@ -91,6 +91,24 @@ fn what_cannot_be_corrected_is_named_or_recreated() {
 }
 
 #[test]
+fn a_kubelet_that_was_edited_in_its_node_is_named_or_recreated() {
+    let mock = Mock::started(&format!(
+        "{TOPOLOGY}\nallNodes: {{kubelet: {{config: {{maxPods: 50}}}}}}"
+    ));
+    let report =
+        |pods: u32| mock.write("configz.json", &json!({"kubeletconfig": {"maxPods": pods}}));
+    let either = ["up", "--reuse", "--recreate", "-o", "json"];
+    assert_eq!(report(50).run(&either).json()["reused"], true);
+
+    assert_has(
+        &report(60).run(&["up", "--reuse"]).fails(1),
+        "t-control-plane: kubelet.config.maxPods is 60, and should be 50",
+    );
+    assert_eq!(mock.calls("delete"), 0);
+    assert_eq!(mock.run(&either).json()["reused"], false);
+}
+
+#[test]
 fn what_others_did_is_left_alone_with_a_warning() {
     let (mock, mut node) = (Mock::new(), whole_node());
     let kubeadms = node["spec"]["taints"][0].clone();
