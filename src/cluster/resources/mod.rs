@@ -26,6 +26,7 @@ mod setup;
 mod simulation;
 mod state;
 mod sysctls;
+mod unmanaged;
 
 pub(super) use self::images::{Images, check_sources};
 pub(super) use self::matching::Matched;
@@ -108,5 +109,6 @@ pub(super) fn in_cluster(plan: &Plan, policy: Policy, record: Option<&Record>) -
     if policy.is_whole_topology {
         all.push(Box::new(readiness::NodeReadiness));
     }
+    all.push(Box::new(unmanaged::UnmanagedFields));
     all
 }

@@ -134,6 +134,10 @@ fn what_others_did_is_left_alone_with_a_warning() {
         assert_has(&ran.stderr, warning);
     }
     assert_eq!((ran.status, mock.calls("patch")), (Some(0), 0));
+    assert_has(
+        &mock.run(&["verify"]).stderr,
+        "note: t-control-plane is cordoned",
+    );
 }
 
 #[test]

@@ -283,6 +283,30 @@ fn a_stopped_worker_is_a_difference_and_hides_no_other() {
 }
 
 #[test]
+fn a_default_of_kubeadm_that_was_taken_off_is_named_and_left_so() {
+    let (topology, path) = ("pools: {w: 1}", "/api/v1/nodes/kind-control-plane");
+    let world = World::with(topology);
+    assert_eq!(world.reuse(topology).progress, "");
+
+    let role = "node-role.kubernetes.io/control-plane";
+    let removal = serde_json::json!({"metadata": {"labels": {role: null}}, "spec": {"taints": []}});
+    let mut engine = world.engine();
+    let server = engine.api_servers.get_mut("kind").unwrap();
+    server.patch(path, &removal).unwrap();
+    engine.journal.clear();
+    drop(engine);
+
+    let warnings = world.reuse(topology).progress;
+    assert_has(&warnings, &format!("label {role}= is missing; it is left"));
+    assert_has(
+        &warnings,
+        &format!("{role}:NoSchedule is missing; it is left"),
+    );
+    assert_eq!(world.engine().journal.len(), 0);
+    assert_eq!(world.verify(topology), [""; 0]);
+}
+
+#[test]
 fn a_sysctl_that_the_kernel_refuses_is_not_retried() {
     let command = Command::Up(StartFlags {
         retries: 2,
