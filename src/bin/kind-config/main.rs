@@ -27,7 +27,7 @@ fn main() -> ExitCode {
         error.downcast_ref::<Failure>(),
     ) {
         (Some(Error::Invalid(report)), _) => output::report(report),
-        (_, Some(Failure::Reported | Failure::Exited(_))) => {}
+        (_, Some(Failure::Reported | Failure::Printed | Failure::Exited(_))) => {}
         _ => output::error(&format!("{error:#}")),
     }
     ExitCode::from(status(&error))

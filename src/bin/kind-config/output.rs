@@ -9,6 +9,7 @@ use kind_config::{Progress, Report};
 use serde::Serialize;
 
 const WARNING: &str = "\x1b[1;33mwarning\x1b[0m";
+const ERROR: &str = "\x1b[1;91merror\x1b[0m";
 
 /// Failures of the command line's own.
 #[derive(Debug, thiserror::Error)]
@@ -16,6 +17,9 @@ pub enum Failure {
     /// The input has errors, or the cluster differs, and that has been said.
     #[error("see above")]
     Reported,
+    /// The error under this one has been printed, and still decides the exit status.
+    #[error("see above")]
+    Printed,
     /// It could be done, but something would be lost.
     #[error("{0}")]
     Refused(String),
@@ -124,7 +128,12 @@ pub fn warning(message: &str) {
 }
 
 pub fn error(message: &str) {
-    note(format!("\x1b[1;91merror\x1b[0m: {}", message.trim_end()));
+    note(format!("{ERROR}: {}", message.trim_end()));
+}
+
+/// Prints an error about one cluster, with its key on each line if it has one.
+pub fn error_of(key: Option<&str>, message: &str) {
+    note_of(key, &format!("{ERROR}: {}", message.trim_end()));
 }
 
 pub fn note(text: impl Display) {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ValueEnum, ValueHint};
-use kind_config::{Code, Compiled, Options, Source, Topology};
+use kind_config::{Code, Compiled, Error, Options, Plan, Source, Topology};
 
 use crate::output::Failure;
 use crate::{nested, output};
@@ -151,6 +151,31 @@ impl Input {
             all.push((key, compiled));
         }
         Ok(all)
+    }
+}
+
+/// Visits each cluster, and goes on after one fails. The first error decides the exit status.
+pub fn for_each_cluster(
+    clusters: &[(Option<String>, Compiled)],
+    mut visit: impl FnMut(Option<&str>, &Plan) -> Result<()>,
+) -> Result<()> {
+    let mut first_error = None;
+    for (key, compiled) in clusters {
+        let Err(error) = visit(key.as_deref(), compiled.plan()) else {
+            continue;
+        };
+        if matches!(
+            error.downcast_ref(),
+            Some(Error::Interrupted | Error::Invalid(_))
+        ) {
+            return Err(error);
+        }
+        output::error_of(key.as_deref(), &format!("{error:#}"));
+        first_error.get_or_insert(error);
+    }
+    match first_error {
+        Some(error) => Err(error.context(Failure::Printed)),
+        None => Ok(()),
     }
 }
 

@@ -156,3 +156,24 @@ fn a_node_that_is_not_ready_is_a_note_and_a_minor_takes_any_patch() {
     );
     assert_eq!(ran.status, Some(0));
 }
+
+#[test]
+fn a_cluster_that_fails_hides_no_other_and_is_named_on_its_error() {
+    let mock = Mock::piped();
+    mock.write("topology.yaml", "name: ci\nclusters: {east: {}, west: {}}");
+    mock.remove("cluster");
+    for command in [&["verify"][..], &["verify", "-o", "json"], &["apply"]] {
+        let errors = mock.run(command).fails(3);
+        let starts: Vec<&str> = errors
+            .lines()
+            .filter_map(|line| line.split(';').next())
+            .collect();
+        assert_eq!(
+            starts,
+            [
+                "east: error: kind has no cluster named ci-east",
+                "west: error: kind has no cluster named ci-west"
+            ]
+        );
+    }
+}

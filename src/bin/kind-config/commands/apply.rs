@@ -2,7 +2,7 @@ use anyhow::Result;
 use kind_config::{ApplyOptions, Plan, Progress};
 
 use crate::output;
-use crate::shared::Input;
+use crate::shared::{Input, for_each_cluster};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,10 +25,7 @@ pub fn run(args: Args) -> Result<()> {
     options.taints = args.taints;
     options.interrupt = Some(crate::interrupt::flag()?);
 
-    for (key, compiled) in &clusters {
-        apply(key.as_deref(), compiled.plan(), &options)?;
-    }
-    Ok(())
+    for_each_cluster(&clusters, |key, plan| apply(key, plan, &options))
 }
 
 fn apply(key: Option<&str>, plan: &Plan, options: &ApplyOptions) -> Result<()> {

@@ -1,9 +1,9 @@
 use anyhow::{Result, bail};
-use kind_config::Difference;
+use kind_config::{Difference, Inspection};
 
 use crate::output;
 use crate::output::Failure;
-use crate::shared::{Format, Input};
+use crate::shared::{Format, Input, for_each_cluster};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,46 +17,47 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let interrupt = crate::interrupt::flag()?;
+    let clusters = args.input.compile_for_clusters()?;
     let mut all = Vec::new();
-    let mut names = Vec::new();
-    for (key, compiled) in args.input.compile_for_clusters()? {
-        let inspection = kind_config::inspect(compiled.plan(), Some(&interrupt))?;
-        for note in inspection.notes {
-            output::note_of(key.as_deref(), &format!("note: {note}"));
-        }
-        output::note_of(
-            key.as_deref(),
-            &format!("Compared: {}.", inspection.compared.join(", ")),
-        );
-        if args.output == Format::Human {
-            for difference in &inspection.differences {
-                output::print(format_args!(
-                    "{}{difference}\n",
-                    output::prefix(key.as_deref())
-                ))?;
-            }
-        }
-        names.push(compiled.plan().name.clone());
-        all.push((key, inspection.differences));
-    }
+    for_each_cluster(&clusters, |key, plan| {
+        let inspection = kind_config::inspect(plan, Some(&interrupt))?;
+        print(key, &plan.name, &inspection, args.output)?;
+        all.push((key.map(String::from), inspection.differences));
+        Ok(())
+    })?;
     if args.output == Format::Json {
         output::print_json(&output::clusters_json(&all)?)?;
     }
-    for (name, (key, differences)) in names.iter().zip(&all) {
-        if differences.is_empty() {
-            output::note_of(
-                key.as_deref(),
-                &format!("Cluster \"{name}\" agrees with the topology in all that was compared."),
-            );
-        } else {
-            let advice = Difference::advice(differences);
-            output::error(&format!(
-                "the cluster {name} differs from the topology; {advice}"
-            ));
-        }
-    }
     if all.iter().any(|(_, differences)| !differences.is_empty()) {
         bail!(Failure::Reported);
+    }
+    Ok(())
+}
+
+fn print(key: Option<&str>, name: &str, inspection: &Inspection, format: Format) -> Result<()> {
+    for note in &inspection.notes {
+        output::note_of(key, &format!("note: {note}"));
+    }
+    output::note_of(
+        key,
+        &format!("Compared: {}.", inspection.compared.join(", ")),
+    );
+    if format == Format::Human {
+        for difference in &inspection.differences {
+            output::print(format_args!("{}{difference}\n", output::prefix(key)))?;
+        }
+    }
+    if inspection.differences.is_empty() {
+        output::note_of(
+            key,
+            &format!("Cluster \"{name}\" agrees with the topology in all that was compared."),
+        );
+    } else {
+        let advice = Difference::advice(&inspection.differences);
+        output::error_of(
+            key,
+            &format!("the cluster {name} differs from the topology; {advice}"),
+        );
     }
     Ok(())
 }
