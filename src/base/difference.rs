@@ -140,7 +140,7 @@ impl Difference {
                 }
             )
         }) {
-            "these are not the topology's nodes, so nothing is written: check --name, or make the cluster again with `kind-config up --recreate`"
+            "these are not the topology's nodes, so nothing is written: check --name; `kind-config up --reuse` registers a deleted Node again, and `up --recreate` makes the cluster again"
         } else if any(|each| matches!(each, Self::Setting { .. })) {
             "a running cluster cannot change this; make it again with `kind-config up --recreate`"
         } else if any(|each| matches!(each, Self::StoppedNode { .. })) {

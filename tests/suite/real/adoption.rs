@@ -83,6 +83,15 @@ fn a_piped_cluster_is_adopted_only_if_it_matches_and_its_deleted_nodes_come_back
     live.wait_until_ready();
     assert_only_a_match_is_adopted(&live);
 
+    let role = "node-role.kubernetes.io/control-plane";
+    live.sh(&format!("kubectl taint node $NAME-control-plane {role}-"));
+    for command in ["verify", "up --reuse"] {
+        assert_has(
+            &live.sh(&format!("kind-config {command} 2>&1")),
+            &format!("{role}:NoSchedule is missing; it is left so"),
+        );
+    }
+
     live.sh("kubectl delete nodes --all");
     assert_has(
         &live.run("kind-config verify >/dev/null").fails(1),

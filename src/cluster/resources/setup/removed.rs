@@ -56,7 +56,7 @@ impl Resource for RemovedSteps {
         }
         titles.sort();
         diff.warnings.push(format!(
-            "the topology no longer has {}, whose work stays until `up --recreate`",
+            "the topology no longer has {}, whose work may stay until `up --recreate`",
             listed(titles)
         ));
         if self.policy.is_whole_topology {
