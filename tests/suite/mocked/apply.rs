@@ -159,9 +159,8 @@ fn a_node_that_is_not_ready_is_a_note_and_a_minor_takes_any_patch() {
 
 #[test]
 fn a_cluster_that_fails_hides_no_other_and_is_named_on_its_error() {
-    let mock = Mock::piped();
+    let mock = Mock::new();
     mock.write("topology.yaml", "name: ci\nclusters: {east: {}, west: {}}");
-    mock.remove("cluster");
     for command in [&["verify"][..], &["verify", "-o", "json"], &["apply"]] {
         let errors = mock.run(command).fails(3);
         let starts: Vec<&str> = errors
