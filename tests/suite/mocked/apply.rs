@@ -161,7 +161,12 @@ fn a_node_that_is_not_ready_is_a_note_and_a_minor_takes_any_patch() {
 fn a_cluster_that_fails_hides_no_other_and_is_named_on_its_error() {
     let mock = Mock::new();
     mock.write("topology.yaml", "name: ci\nclusters: {east: {}, west: {}}");
-    for command in [&["verify"][..], &["verify", "-o", "json"], &["apply"]] {
+    for command in [
+        &["verify"][..],
+        &["verify", "-o", "json"],
+        &["apply"],
+        &["load", "app:dev"],
+    ] {
         let errors = mock.run(command).fails(3);
         let starts: Vec<&str> = errors
             .lines()

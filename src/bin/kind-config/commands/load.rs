@@ -2,10 +2,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::ValueHint;
-use kind_config::LoadOptions;
+use kind_config::{LoadOptions, Plan};
 
 use crate::output;
-use crate::shared::{DEFAULT_FILE, Flags, Input};
+use crate::shared::{DEFAULT_FILE, Flags, Input, for_each_cluster};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,25 +36,24 @@ pub fn run(mut args: Args) -> Result<()> {
     options.images = args.images;
     options.pool = args.pool;
     options.interrupt = Some(crate::interrupt::flag()?);
-    for (key, compiled) in (Input {
+    let input = Input {
         files: args.files,
         flags: args.flags,
-    })
-    .compile_for_clusters()?
-    {
-        let changes = kind_config::load(compiled.plan(), &options)?;
-        if changes.is_empty() {
-            output::note_of(
-                key.as_deref(),
-                &format!(
-                    "There was nothing to load into cluster \"{}\".",
-                    compiled.plan().name
-                ),
-            );
-        }
-        changes
-            .iter()
-            .try_for_each(|change| output::print(format_args!("{change}\n")))?;
+    };
+    let clusters = input.compile_for_clusters()?;
+    for_each_cluster(&clusters, |key, plan| load(key, plan, &options))
+}
+
+fn load(key: Option<&str>, plan: &Plan, options: &LoadOptions) -> Result<()> {
+    let changes = kind_config::load(plan, options)?;
+    if changes.is_empty() {
+        output::note_of(
+            key,
+            &format!("There was nothing to load into cluster \"{}\".", plan.name),
+        );
+    }
+    for change in changes {
+        output::print(format_args!("{}{change}\n", output::prefix(key)))?;
     }
     Ok(())
 }
