@@ -34,6 +34,11 @@ pub fn print(text: impl Display) -> Result<()> {
     write_with(|out| write!(out, "{text}"))
 }
 
+/// Prints a line about one cluster, after its key if it has one.
+pub fn print_of(key: Option<&str>, line: impl Display) -> Result<()> {
+    print(format_args!("{}{line}\n", prefix(key)))
+}
+
 pub fn print_bytes(bytes: &[u8]) -> Result<()> {
     write_with(|out| out.write_all(bytes))
 }
@@ -119,7 +124,7 @@ pub fn note_of(key: Option<&str>, text: &str) {
 }
 
 /// Returns what each line about one of `clusters` starts with.
-pub fn prefix(key: Option<&str>) -> String {
+fn prefix(key: Option<&str>) -> String {
     key.map(|key| format!("{key}: ")).unwrap_or_default()
 }
 

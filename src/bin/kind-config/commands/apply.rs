@@ -31,10 +31,7 @@ pub fn run(args: Args) -> Result<()> {
 fn apply(key: Option<&str>, plan: &Plan, options: &ApplyOptions) -> Result<()> {
     let mut printed = Vec::new();
     kind_config::apply_with(plan, options, |progress| match progress {
-        Progress::Changed(change) => printed.push(output::print(format_args!(
-            "{}{change}\n",
-            output::prefix(key)
-        ))),
+        Progress::Changed(change) => printed.push(output::print_of(key, change)),
         other => output::progress_of(key, other),
     })?;
     if printed.is_empty() {

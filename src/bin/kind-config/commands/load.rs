@@ -53,7 +53,7 @@ fn load(key: Option<&str>, plan: &Plan, options: &LoadOptions) -> Result<()> {
         );
     }
     for change in changes {
-        output::print(format_args!("{}{change}\n", output::prefix(key)))?;
+        output::print_of(key, change)?;
     }
     Ok(())
 }

@@ -44,7 +44,7 @@ fn print(key: Option<&str>, name: &str, inspection: &Inspection, format: Format)
     );
     if format == Format::Human {
         for difference in &inspection.differences {
-            output::print(format_args!("{}{difference}\n", output::prefix(key)))?;
+            output::print_of(key, difference)?;
         }
     }
     if inspection.differences.is_empty() {
