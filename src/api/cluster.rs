@@ -10,7 +10,7 @@ use crate::cluster::commands::down::{self, DownOptions};
 use crate::cluster::commands::list::{self, ListedCluster};
 use crate::cluster::commands::load::{self, LoadOptions};
 use crate::cluster::commands::verify::{self, Inspection};
-use crate::cluster::commands::{orphans, prune, run};
+use crate::cluster::commands::{orphans, prune, reset, run};
 use crate::cluster::system::{Executor, Machine};
 use crate::cluster::up::{self, Started, UpOptions};
 use crate::cluster::{Progress, deletion};
@@ -44,6 +44,38 @@ pub fn up_all(
     on_progress: impl Fn(Option<&str>, Progress<'_>) + Sync,
 ) -> Result<Vec<Started>, Error> {
     up::up_all(&Machine, topology, options, &on_progress)
+}
+
+/// Returns each of a topology's running clusters to its baseline, and then does what [`up_all`] does with
+/// [`Existing::Reuse`](crate::Existing::Reuse). The baseline is the state in which [`up`] left a new cluster.
+///
+/// Every object that was made since is removed, and every other is restored, by writing to the cluster's etcd. It
+/// returns once the baseline's workloads are Ready. [`UpOptions::existing`] and [`UpOptions::owner`] are ignored.
+///
+/// # Errors
+///
+/// [`Error::UnknownCluster`], [`Error::CannotReset`] or [`Error::ConfigDiffers`] before any object is changed, and
+/// those of [`up_all`].
+pub fn reset(
+    topology: &Topology,
+    options: &UpOptions,
+    on_progress: impl Fn(Option<&str>, Progress<'_>) + Sync,
+) -> Result<Vec<Started>, Error> {
+    reset::reset(&Machine, topology, options, &on_progress)
+}
+
+/// Takes the present state of each of a topology's running clusters as the baseline for [`reset`](crate::reset). Of the
+/// options, it uses [`UpOptions::timeout`] and [`UpOptions::interrupt`].
+///
+/// # Errors
+///
+/// [`Error::UnknownCluster`], [`Error::ConfigDiffers`], [`Error::CannotReset`] or [`Error::Program`].
+pub fn save_baseline(
+    topology: &Topology,
+    options: &UpOptions,
+    on_progress: impl Fn(Option<&str>, Progress<'_>) + Sync,
+) -> Result<(), Error> {
+    reset::save_baseline(&Machine, topology, options, &on_progress)
 }
 
 /// Brings the running cluster that the plan names to that plan, and calls `on_change` for

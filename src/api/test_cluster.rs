@@ -32,6 +32,9 @@ const KEEP_VARIABLE: &str = "KIND_CONFIG_KEEP";
 #[must_use = "the cluster is deleted when this is dropped"]
 pub struct Cluster {
     started: Started,
+    /// The topology under its unique name, and the options with which a reset runs.
+    topology: Topology,
+    options: UpOptions,
     folder: TempDir,
     is_kept: bool,
 }
@@ -53,12 +56,17 @@ impl Cluster {
     ///
     /// Any [`Error`].
     pub fn start_with(topology: &Topology, options: UpOptions) -> Result<Self, Error> {
-        let (started, folder, is_kept) = start_on(&Machine, topology, options)?;
-        Ok(Self {
-            started,
-            folder,
-            is_kept,
-        })
+        start_on(&Machine, topology, options)
+    }
+
+    /// Returns the cluster to the state in which it started, as [`reset`](crate::reset) does. That takes seconds, so
+    /// tests that run one after another can share a cluster and still each get a clean one.
+    ///
+    /// # Errors
+    ///
+    /// Any [`Error`]. The cluster stays, and the next reset finishes what this one began.
+    pub fn reset(&self) -> Result<(), Error> {
+        up_one(&Machine, &self.topology, &self.options, &mut |_| {}).map(drop)
     }
 
     /// The cluster's name.
@@ -92,12 +100,11 @@ impl Cluster {
     }
 }
 
-/// Returns the cluster, the folder of its kubeconfig, and whether it is to be kept.
 pub(crate) fn start_on(
     system: &dyn System,
     topology: &Topology,
     mut options: UpOptions,
-) -> Result<(Started, TempDir, bool), Error> {
+) -> Result<Cluster, Error> {
     let is_kept = system
         .env_var(KEEP_VARIABLE)
         .is_some_and(|value| !value.is_empty() && value != "0" && value != "false");
@@ -117,7 +124,13 @@ pub(crate) fn start_on(
     };
     let outcome = up_one(system, &topology, &options, &mut |_| {});
     folder.disable_cleanup(outcome.is_err() && options.retains() && kubeconfig.exists());
-    Ok((outcome?, folder, is_kept))
+    Ok(Cluster {
+        started: outcome?,
+        topology,
+        options: options.for_reset(),
+        folder,
+        is_kept,
+    })
 }
 
 impl Drop for Cluster {

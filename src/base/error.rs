@@ -161,9 +161,9 @@ pub enum Error {
     #[error("{0}")]
     NoRoom(String),
 
-    /// A `run` is using the cluster of this name, so it was not replaced.
+    /// A `run` is using the cluster of this name, so it was not replaced or reset.
     #[error(
-        "a `kind-config run` is using the cluster {0}, so it is not replaced; wait for that to end, or choose another --name"
+        "a `kind-config run` is using the cluster {0}, so it is not replaced or reset; wait for that to end, or choose another --name"
     )]
     InUse(String),
 
@@ -186,6 +186,16 @@ pub enum Error {
         "there is no process {0} to own the cluster; give --owner the ID of a running process, such as `$$` in a shell"
     )]
     NoSuchOwner(u32),
+
+    /// The cluster has no baseline, or its objects cannot be read. Nothing in it was changed.
+    #[error("the cluster {cluster} cannot be reset: {cause}")]
+    #[non_exhaustive]
+    CannotReset {
+        /// The cluster's name.
+        cluster: String,
+        /// Why not, and what to do.
+        cause: String,
+    },
 }
 
 impl From<StartFailure> for Error {

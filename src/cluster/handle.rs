@@ -130,6 +130,19 @@ impl<'a> ClusterHandle<'a> {
         self.containers.set(None);
     }
 
+    /// Forgets all that the API server has said, after a write that went around it.
+    pub fn forget_objects(&self) {
+        self.nodes.set(None);
+        self.config_maps.set(None);
+    }
+
+    /// Returns the container of the first control plane.
+    pub fn first_control_plane(&self) -> &str {
+        let mut nodes = self.plan.nodes.iter();
+        let first = nodes.find(|node| node.role == Role::ControlPlane);
+        first.map_or("", |node| &node.container)
+    }
+
     pub fn nodes(&self) -> ClientResult<Arc<Vec<LiveNode>>> {
         self.nodes
             .get_or_fetch(|| self.kubectl.list("/api/v1/nodes"))
@@ -145,14 +158,9 @@ impl<'a> ClusterHandle<'a> {
     pub fn network(&self) -> ClientResult<Arc<ClusterNetwork>> {
         self.network.get_or_fetch(|| {
             let containers = self.containers()?;
-            let planned = self
-                .plan
-                .nodes
-                .iter()
-                .find(|node| node.role == Role::ControlPlane);
             let first = containers
                 .iter()
-                .find(|container| planned.is_some_and(|node| node.container == container.name));
+                .find(|container| container.name == self.first_control_plane());
 
             let name = first
                 .and_then(|first| first.first_network.as_deref())

@@ -2,7 +2,7 @@
 //!
 //! `clients` talk to kind, kubectl and the engine through `system`. Each of `resources` can observe a cluster, diff it
 //! against the plan and apply the diff, and `reconcile` does that for a list of them. `up` and `commands` are built
-//! from those, and `deletion` is the one way to delete a cluster.
+//! from those. `reset` returns a cluster to its baseline, and `deletion` is the one way to delete one.
 
 mod clients;
 pub(crate) mod commands;
@@ -15,6 +15,7 @@ mod preflight;
 mod progress;
 mod reconcile;
 mod reporter;
+mod reset;
 mod resources;
 mod retry;
 mod runner;

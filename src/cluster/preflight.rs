@@ -51,9 +51,7 @@ pub(super) fn for_up(candidates: &[Candidate<'_>], locks: &ClusterLocks) -> Resu
     let mut replaced = Vec::new();
     for candidate in candidates.iter().filter(|candidate| candidate.replaces) {
         let name = candidate.target.name();
-        if locks.is_in_use(name, system)? && !is_under_its_run(name, system) {
-            return Err(Error::InUse(name.into()));
-        }
+        check_unused(name, locks, system)?;
         replaced.push(name);
     }
     let containers = match first.cluster.engine.containers(None) {
@@ -262,6 +260,18 @@ impl Checks<'_> {
         }
         Ok(())
     }
+}
+
+/// Refuses a cluster that another command's tests are using.
+pub(super) fn check_unused(
+    name: &str,
+    locks: &ClusterLocks,
+    system: &dyn System,
+) -> Result<(), Error> {
+    if locks.is_in_use(name, system)? && !is_under_its_run(name, system) {
+        return Err(Error::InUse(name.into()));
+    }
+    Ok(())
 }
 
 /// Whether this process is the command of the `run` that uses the cluster, and so may do as it likes with it.

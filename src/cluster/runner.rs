@@ -50,7 +50,10 @@ impl Step {
             needs_new_cluster: |error| {
                 matches!(
                     error,
-                    Error::Differs(_) | Error::Timeout { .. } | Error::Program { .. }
+                    Error::Differs(_)
+                        | Error::Timeout { .. }
+                        | Error::Program { .. }
+                        | Error::CannotReset { .. }
                 )
             },
             ..self

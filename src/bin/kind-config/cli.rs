@@ -9,7 +9,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
     apply, check, completions, down, explain, generate, import, init, list, load, patches, plan,
-    run, up, verify,
+    reset, run, up, verify,
 };
 
 static LONG_VERSION: LazyLock<String> = LazyLock::new(|| {
@@ -78,6 +78,12 @@ pub enum Command {
     #[command(after_help = "Example:\n  kind-config run -- go test ./e2e/...")]
     Run(run::Args),
 
+    /// Undo all that has happened to a cluster's objects since `up`, in seconds
+    #[command(
+        after_help = "Example:\n  kind-config reset\n  helm install app ./chart --wait && kind-config reset --save"
+    )]
+    Reset(reset::Args),
+
     /// Load images into a running cluster's nodes
     #[command(after_help = "Example:\n  kind-config load app:dev --pool workers")]
     Load(load::Args),
@@ -127,6 +133,7 @@ impl Command {
             Self::Import(args) => import::run(args),
             Self::Up(args) => up::run(args),
             Self::Run(args) => run::run(args),
+            Self::Reset(args) => reset::run(args),
             Self::Load(args) => load::run(args),
             Self::Down(args) => down::run(args),
             Self::List(args) => list::run(&args),

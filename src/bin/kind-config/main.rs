@@ -50,6 +50,7 @@ fn status(error: &anyhow::Error) -> u8 {
                 | Error::AmbiguousName(_)
                 | Error::Differs(_)
                 | Error::ClusterExists(_)
+                | Error::CannotReset { .. }
                 | Error::ConfigDiffers(_),
             ),
             _,

@@ -44,7 +44,11 @@ pub struct StartFlags {
     #[arg(long)]
     reuse: bool,
 
-    /// Replace an existing cluster; with --reuse, only if it cannot be reused
+    /// Like --reuse, but first return an existing cluster to its baseline
+    #[arg(long)]
+    reset: bool,
+
+    /// Replace an existing cluster; with --reuse or --reset, only if it cannot be reused
     #[arg(long)]
     recreate: bool,
 
@@ -62,9 +66,18 @@ pub struct StartFlags {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Server {
+pub enum Server {
     Host,
     Container,
+}
+
+impl From<Server> for KubeconfigServer {
+    fn from(server: Server) -> Self {
+        match server {
+            Server::Host => Self::Host,
+            Server::Container => Self::Container,
+        }
+    }
 }
 
 impl StartFlags {
@@ -77,10 +90,8 @@ impl StartFlags {
         options.retries = self.retries;
         options.logs.clone_from(&self.logs);
         options.interrupt = Some(crate::interrupt::flag()?);
-        options.kubeconfig_server = match self.kubeconfig_server {
-            Server::Host => KubeconfigServer::Host,
-            Server::Container => KubeconfigServer::Container,
-        };
+        options.kubeconfig_server = self.kubeconfig_server.into();
+        options.reset = self.reset;
         options.existing = match (self.reuse, self.recreate) {
             (true, true) => Existing::ReuseOrRecreate,
             (true, false) => Existing::Reuse,
@@ -115,7 +126,11 @@ pub fn json(all: &[Started]) -> Result<serde_json::Value> {
 pub fn announce(all: &[Started], took: f64) {
     for started in all {
         let (name, context) = (&started.plan.name, &started.plan.context);
-        let how = if started.reused { "reused, " } else { "" };
+        let how = match (started.was_reset, started.reused) {
+            (true, _) => "reset, ",
+            (false, true) => "reused, ",
+            (false, false) => "",
+        };
         let file = started.kubeconfig.display();
         output::note_of(
             started.cluster.as_deref(),
@@ -151,7 +166,7 @@ pub fn without_the_dump(mut error: Error) -> Error {
 }
 
 /// Parses a duration, in which a bare number is seconds.
-fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
+pub fn duration(text: &str) -> Result<Duration, humantime::DurationError> {
     text.parse()
         .map(Duration::from_secs)
         .or_else(|_| humantime::parse_duration(text))

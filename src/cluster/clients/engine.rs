@@ -137,4 +137,18 @@ impl<'a> Engine<'a> {
             .args([container, "sh", "-c", script, "sh"])
             .args(arguments)
     }
+
+    /// Builds a call to a script that reads `input`.
+    pub fn script_with_input(
+        &self,
+        container: &str,
+        script: &str,
+        arguments: &[&str],
+        input: &str,
+    ) -> Program<'a> {
+        self.command(&["exec"])
+            .args(["--interactive", container, "sh", "-c", script, "sh"])
+            .args(arguments)
+            .input(input)
+    }
 }

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 use tempfile::{NamedTempFile, TempDir};
 
+use super::engine::Engine;
 use super::error::{ClientResult, ErrorKind};
 use super::node::LiveNode;
 use crate::base::error::Error;
@@ -194,6 +195,17 @@ impl<'a> Kubectl<'a> {
     fn write(&self, subcommand: &[&str]) -> Program<'a> {
         self.command(subcommand)
             .flag("field-manager", FIELD_MANAGER)
+    }
+}
+
+impl Engine<'_> {
+    /// Lists the Nodes with a control plane's own kubectl, which works before kind has given us credentials.
+    pub fn nodes(&self, control_plane: &str) -> ClientResult<Vec<LiveNode>> {
+        let script = "kubectl --kubeconfig=/etc/kubernetes/admin.conf get --raw=/api/v1/nodes --request-timeout=5s";
+        let output = self.script(control_plane, script, &[]).call()?;
+        let list: List<LiveNode> =
+            serde_json::from_str(&output).map_err(|error| self.unreadable(&error))?;
+        Ok(list.items)
     }
 }
 

@@ -1,10 +1,13 @@
 //! A Node, as the API server has it.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
+use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use super::pod_network::Route;
 use crate::base::difference::Difference;
 use crate::base::k8s::Taint;
 
@@ -172,4 +175,27 @@ impl LiveNode {
             .filter(|each| each.r#type == "InternalIP")
             .map(|each| &each.address)
     }
+
+    pub fn pod_subnets(&self) -> Vec<IpNet> {
+        let subnets = self.spec.pod_cidrs.iter();
+        subnets.filter_map(|subnet| subnet.parse().ok()).collect()
+    }
+}
+
+/// Returns the routes that kindnet gives a node: one to each pod subnet of each other node.
+pub(crate) fn routes_from(node: &LiveNode, all: &[&LiveNode]) -> Vec<Route> {
+    let mut routes = Vec::new();
+    for other in all {
+        if other.metadata.name == node.metadata.name {
+            continue;
+        }
+        for subnet in other.pod_subnets() {
+            let gateway = other
+                .internal_addresses()
+                .filter_map(|address| address.parse::<IpAddr>().ok())
+                .find(|address| address.is_ipv4() == subnet.addr().is_ipv4());
+            routes.extend(gateway.map(|gateway| Route { subnet, gateway }));
+        }
+    }
+    routes
 }

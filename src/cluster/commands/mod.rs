@@ -6,5 +6,6 @@ pub(crate) mod list;
 pub(crate) mod load;
 pub(crate) mod orphans;
 pub(crate) mod prune;
+pub(crate) mod reset;
 pub(crate) mod run;
 pub(crate) mod verify;

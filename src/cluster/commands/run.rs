@@ -17,7 +17,7 @@ pub(crate) fn run(
     command: impl FnOnce(&[Started]) -> bool,
 ) -> Result<(), Error> {
     let mut topology = topology.clone();
-    if !topology.has_name_option() && options.existing == Existing::Refuse {
+    if !topology.has_name_option() && options.on_existing() == Existing::Refuse {
         topology = topology.with_name_suffix(random(), &Machine);
     }
     let options = UpOptions {

@@ -102,6 +102,7 @@ impl<R: Resource> AnyResource for R {
             changes.report(reporter);
             return Ok(());
         };
+        reporter.summary.actions += 1;
         let outcome = self.apply(action, cluster, reporter);
         cluster.refresh();
         if matches!(outcome, Ok(()) | Err(StepError::Pending(_))) {

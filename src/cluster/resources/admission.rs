@@ -2,7 +2,6 @@
 
 use serde_json::Value as Json;
 
-use crate::base::k8s::{Component, parts};
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::reconcile::{Diff, Policy, Resource};
 use crate::cluster::retry::StepResult;
@@ -29,7 +28,9 @@ impl Resource for PodAdmission {
         if !self.0.is_whole_topology && cluster.plan.provisioning.setup.is_empty() {
             return Ok(missing);
         }
-        if makes_service_accounts(cluster.plan) && !cluster.kubectl.has(SERVICE_ACCOUNT)? {
+        if cluster.plan.runs_controller("serviceaccount")
+            && !cluster.kubectl.has(SERVICE_ACCOUNT)?
+        {
             missing.push("the default ServiceAccount".into());
         }
         if self.0.is_new_cluster && !is_scheduling(cluster) {
@@ -44,20 +45,6 @@ impl Resource for PodAdmission {
             ..Diff::default()
         }
     }
-}
-
-/// Whether the controller manager runs the controller that makes service accounts.
-fn makes_service_accounts(plan: &Plan) -> bool {
-    let flags = plan
-        .component_args
-        .get(Component::ControllerManager.field());
-    let Some(controllers) = flags.and_then(|flags| flags.get("controllers")) else {
-        return true;
-    };
-    let has = |wanted: &str| {
-        parts(controllers).any(|name| name.trim_end_matches("-controller") == wanted)
-    };
-    has("serviceaccount") || (has("*") && !has("-serviceaccount"))
 }
 
 /// Whether the scheduler has placed each of kubeadm's pods, or given it a condition that says why not.

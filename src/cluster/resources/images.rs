@@ -21,13 +21,6 @@ use crate::topology::layout::provisioning::ImageLoad;
 /// A node's container, and its pool.
 pub(in crate::cluster) type Receiver = (String, Option<String>);
 
-pub(super) fn all_nodes(plan: &Plan) -> Vec<Receiver> {
-    plan.nodes
-        .iter()
-        .map(|node| (node.container.clone(), node.pool.clone()))
-        .collect()
-}
-
 pub(in crate::cluster) struct Images {
     loads: Vec<ImageLoad>,
     nodes: Vec<Receiver>,
@@ -55,6 +48,16 @@ pub(in crate::cluster) struct Delivery {
 impl Images {
     pub fn new(loads: Vec<ImageLoad>, nodes: Vec<Receiver>) -> Self {
         Self { loads, nodes }
+    }
+
+    pub fn of_plan(plan: &Plan) -> Self {
+        let nodes = plan.nodes.iter();
+        Self::new(
+            plan.provisioning.images.clone(),
+            nodes
+                .map(|node| (node.container.clone(), node.pool.clone()))
+                .collect(),
+        )
     }
 }
 

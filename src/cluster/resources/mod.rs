@@ -22,6 +22,7 @@ mod record;
 mod registry;
 mod registry_hosting;
 mod running_nodes;
+mod service_readiness;
 mod setup;
 mod simulation;
 mod state;
@@ -85,6 +86,11 @@ pub(super) fn immutable(is_exact: bool) -> Resources {
     all
 }
 
+/// The images, which can be loaded as soon as the nodes have booted.
+pub(super) fn images(plan: &Plan) -> Resources {
+    vec![Box::new(Images::of_plan(plan))]
+}
+
 /// The resources in a running cluster, in the order in which they are applied. Only `up` has a `record`.
 pub(super) fn in_cluster(plan: &Plan, policy: Policy, record: Option<&Record>) -> Resources {
     let mut all: Resources = vec![
@@ -95,10 +101,7 @@ pub(super) fn in_cluster(plan: &Plan, policy: Policy, record: Option<&Record>) -
         Box::new(registry_hosting::RegistryHosting),
         Box::new(sysctls::Sysctls),
         Box::new(node_sizes::NodeSizes),
-        Box::new(Images::new(
-            plan.provisioning.images.clone(),
-            images::all_nodes(plan),
-        )),
+        Box::new(Images::of_plan(plan)),
         Box::new(simulation::SystemPods),
         Box::new(simulation::Simulator::new(policy)),
         Box::new(simulation::SimulatedNodes(policy)),
@@ -108,6 +111,9 @@ pub(super) fn in_cluster(plan: &Plan, policy: Policy, record: Option<&Record>) -
     // The wait for Ready comes last, since a step may install the CNI.
     if policy.is_whole_topology {
         all.push(Box::new(readiness::NodeReadiness));
+    }
+    if record.is_some() {
+        all.push(Box::new(service_readiness::ServiceReadiness));
     }
     all.push(Box::new(unmanaged::UnmanagedFields));
     all

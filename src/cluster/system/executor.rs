@@ -73,6 +73,19 @@ impl<'a> Executor<'a> {
         })
     }
 
+    /// Runs a task in the background of another, for which it may wait.
+    pub fn beside<A: Send, B>(
+        self,
+        background: impl FnOnce() -> A + Send,
+        main: impl FnOnce() -> B,
+    ) -> (A, B) {
+        if self.system.is_parallel() {
+            return self.both(background, main);
+        }
+        let of_main = main();
+        (background(), of_main)
+    }
+
     /// Does `work` for each item, a few at a time, and returns the results in order.
     pub fn each<T: Sync, R: Send>(self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
         let mut results = Vec::new();

@@ -14,6 +14,7 @@ use crate::cluster::reporter::Reporter;
 use crate::cluster::resources::{self, Matched, stored_record};
 use crate::cluster::retry::StepResult;
 use crate::cluster::runner::{Failure, Runner, Step};
+use crate::compile::record::Record;
 
 /// Compares the cluster by its record and its kubelets. One with no record, as the pipe makes, is observed in full.
 pub(super) fn adopt(
@@ -22,21 +23,7 @@ pub(super) fn adopt(
     runner: &mut Runner<'_, '_>,
 ) -> Result<(), Failure> {
     let (cluster, step) = (runner.cluster, Step::silent("compare"));
-    let has_record = runner.run(&step, |reporter| {
-        let stored = stored_record(cluster)?;
-        let changed = if let Some(stored) = &stored {
-            target.model.record.changed_since(stored)
-        } else {
-            // We did not make this cluster, so a default name in place of an empty one is no leave to change it.
-            ExplicitName::of(&target.topology)?;
-            fields(&Matched::new(cluster.plan, &cluster.nodes()?).unmatched)
-        };
-        refuse_if_any(&changed, cluster, reporter)?;
-        match Survey::of(&resources::containers(), cluster).refusals.pop() {
-            Some(error) => Err(error.into()),
-            None => Ok(stored.is_some()),
-        }
-    })?;
+    let has_record = check_settings(target, runner)?;
     reconcile(&mut resources::registration(), runner)?;
     await_kubelets(restarted, runner)?;
     if has_record {
@@ -56,6 +43,40 @@ pub(super) fn adopt(
             reporter.warn(warning);
         }
         Ok(())
+    })
+}
+
+/// Refuses a cluster that was made from other settings, or that lacks a container. Returns whether it has a record.
+pub(in crate::cluster) fn check_settings(
+    target: &UpTarget,
+    runner: &mut Runner<'_, '_>,
+) -> Result<bool, Failure> {
+    let cluster = runner.cluster;
+    let stored = runner.run(&Step::silent("compare"), |_| Ok(stored_record(cluster)?))?;
+    check_record(target, stored.as_ref(), runner)?;
+    Ok(stored.is_some())
+}
+
+/// Does what [`check_settings`] does with a record from elsewhere. With one, it needs no API server.
+pub(super) fn check_record(
+    target: &UpTarget,
+    stored: Option<&Record>,
+    runner: &mut Runner<'_, '_>,
+) -> Result<(), Failure> {
+    let cluster = runner.cluster;
+    runner.run(&Step::silent("compare"), |reporter| {
+        let changed = if let Some(stored) = stored {
+            target.model.record.changed_since(stored)
+        } else {
+            // We did not make this cluster, so a default name in place of an empty one is no leave to change it.
+            ExplicitName::of(&target.topology)?;
+            fields(&Matched::new(cluster.plan, &cluster.nodes()?).unmatched)
+        };
+        refuse_if_any(&changed, cluster, reporter)?;
+        match Survey::of(&resources::containers(), cluster).refusals.pop() {
+            Some(error) => Err(error.into()),
+            None => Ok(()),
+        }
     })
 }
 

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Instant;
 
+use super::head_start::HeadStart;
 use super::target::UpTarget;
 use crate::base::error::Error;
 use crate::cluster::deletion::ownership::{self, Claim, NewCluster};
@@ -55,6 +56,22 @@ impl<'c> Creation<'c> {
     }
 
     pub fn run(&mut self, reporter: &mut Reporter<'_>) -> Result<(), Error> {
+        let (cluster, head_start) = (self.cluster, HeadStart::default());
+        let (changes, outcome) = cluster.executor.beside(
+            || head_start.run(cluster),
+            || head_start.watch(|| self.call_kind(&head_start, reporter)),
+        );
+        for change in &changes {
+            reporter.send(Progress::Changed(change));
+        }
+        outcome
+    }
+
+    fn call_kind(
+        &mut self,
+        head_start: &HeadStart,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<(), Error> {
         let (cluster, target) = (self.cluster, self.target);
         let system = cluster.executor.system;
         reporter.begin();
@@ -78,15 +95,12 @@ impl<'c> Creation<'c> {
                 if let Some(line) = line {
                     reporter.send(Progress::Kind(line));
                     if let Some(progress) = read_phase(line, &mut phase_began) {
-                        // The containers are recorded as early as can be, since we may be killed at any time.
-                        if matches!(
-                            progress,
-                            Progress::Finished {
-                                title: PREPARING_NODES,
-                                ..
+                        if let Progress::Finished { title, .. } = progress {
+                            // The containers are recorded as early as can be, since we may be killed at any time.
+                            if title == PREPARING_NODES {
+                                self.record_containers(reporter);
                             }
-                        ) {
-                            self.record_containers(reporter);
+                            head_start.saw_phase(title);
                         }
                         reporter.send(progress);
                         watch.saw_progress(system.now());

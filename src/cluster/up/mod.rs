@@ -6,6 +6,7 @@ mod create;
 mod export;
 mod find;
 mod generated_files;
+mod head_start;
 mod options;
 mod rollback;
 mod started;
@@ -14,6 +15,7 @@ mod target;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
+pub(super) use self::adopt::check_settings;
 pub(super) use self::create::Created;
 pub use self::options::{Existing, KubeconfigServer, UpOptions};
 pub use self::started::{RegistryHosts, Started};
@@ -46,7 +48,7 @@ pub(crate) fn up_one(
     let mut summary = Summary::default();
     let reporter = &mut Reporter::new(&mut summary, on_progress);
     let mut startup = Startup::new(&target, executor)?;
-    startup.prepare(reporter)?;
+    startup.prepare(&locks, reporter)?;
     Startup::make_room(&mut [(&startup, reporter)], &locks)?;
     startup.finish(&locks, reporter)
 }
@@ -120,7 +122,9 @@ pub(super) fn start(
         one_has_failed: &one_has_failed,
     };
 
-    first_cause(stages.in_parallel(&mut all, Startup::prepare))?;
+    first_cause(stages.in_parallel(&mut all, |startup, reporter| {
+        startup.prepare(locks, reporter)
+    }))?;
     stages.together(&mut all, |all| Startup::make_room(all, locks))?;
     let outcomes = stages.in_parallel(&mut all, |startup, reporter| {
         startup.finish(locks, reporter)

@@ -61,6 +61,12 @@ pub struct UpOptions {
     /// The ID of the process that a new cluster is for. Once that has ended, [`down_orphans`](crate::down_orphans)
     /// deletes the cluster. [`run`](crate::run) and [`Cluster`](crate::Cluster) use their own process.
     pub owner: Option<u32>,
+    /// Whether a cluster that exists is first returned to its baseline, as by [`reset`](crate::reset). It is then
+    /// reused, so [`Existing::Refuse`] acts as [`Existing::Reuse`], and [`Existing::Recreate`] as
+    /// [`Existing::ReuseOrRecreate`].
+    pub reset: bool,
+    /// Whether the command is `reset` itself, which never creates a cluster.
+    pub(crate) must_exist: bool,
 }
 
 impl Default for UpOptions {
@@ -77,6 +83,8 @@ impl Default for UpOptions {
             retries: 0,
             kubeconfig_server: KubeconfigServer::Host,
             owner: None,
+            reset: false,
+            must_exist: false,
         }
     }
 }
@@ -93,6 +101,26 @@ impl UpOptions {
             || last.is_some_and(|value| {
                 ["", "=1", "=t", "=T", "=true", "=True", "=TRUE"].contains(&value)
             })
+    }
+
+    /// Returns what to do if the cluster exists, once [`UpOptions::reset`] is taken into account.
+    pub(in crate::cluster) fn on_existing(&self) -> Existing {
+        match self.existing {
+            Existing::Refuse if self.reset => Existing::Reuse,
+            Existing::Recreate if self.reset => Existing::ReuseOrRecreate,
+            other => other,
+        }
+    }
+
+    /// Returns the options with which `up` does what `reset` does.
+    pub(crate) fn for_reset(&self) -> Self {
+        Self {
+            existing: Existing::Reuse,
+            owner: None,
+            reset: true,
+            must_exist: true,
+            ..self.clone()
+        }
     }
 
     /// Refuses arguments with which kind would not make the cluster of the plan.

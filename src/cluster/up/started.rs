@@ -26,6 +26,8 @@ pub struct Started {
     pub kubeconfig: PathBuf,
     /// Whether it was there already.
     pub reused: bool,
+    /// Whether it was there already, and was returned to its baseline.
+    pub was_reset: bool,
     /// What is doubtful in the topology.
     pub warnings: Report,
     /// Each [`Progress::Warning`](crate::Progress::Warning) about the cluster itself.
@@ -88,6 +90,7 @@ impl Started {
             plan: plan.clone(),
             kubeconfig,
             reused: false,
+            was_reset: false,
             warnings: Report::default(),
             notes: summary.warnings.clone(),
             timings: summary
@@ -117,6 +120,7 @@ impl Serialize for Started {
         }
         all["kubeconfig"] = serde_json::to_value(&self.kubeconfig).map_err(S::Error::custom)?;
         all["reused"] = self.reused.into();
+        all["reset"] = self.was_reset.into();
         all["network"] = json!(self.network);
         all["registry"] = json!(self.registry);
         let seconds = |took: &Duration| (took.as_secs_f64() * 1000.0).round() / 1000.0;

@@ -21,6 +21,7 @@ use crate::cluster::locks::ClusterLocks;
 use crate::cluster::preflight::{self, Candidate};
 use crate::cluster::reconcile::{Policy, reconcile, reconcile_existing};
 use crate::cluster::reporter::Reporter;
+use crate::cluster::reset::{self, Reset};
 use crate::cluster::retry::RetryPolicy;
 use crate::cluster::runner::{Failure, Runner, Step};
 use crate::cluster::system::{Executor, write_generated_folder};
@@ -34,8 +35,8 @@ enum Obtained {
     ToReplace,
     /// A running cluster was found, and matches the topology.
     Adopted,
-    /// A cluster was found, and its stopped nodes were started again.
-    Restarted,
+    /// A cluster was found, and these stopped containers of it were started again.
+    Restarted(Vec<String>),
     /// This run has begun to create the cluster. Only then is it ours to roll back.
     Created(Created),
 }
@@ -48,6 +49,8 @@ pub(super) struct Startup<'a> {
     /// What to do with a cluster of the name. `--reuse --recreate` becomes `--recreate` once reuse has failed.
     existing: Existing,
     obtained: Obtained,
+    /// The reset that a reused cluster is to get, once all clusters have passed their checks.
+    reset: Option<Reset>,
     claim: Option<Claim>,
 }
 
@@ -58,14 +61,19 @@ impl<'a> Startup<'a> {
             target,
             cluster: ClusterHandle::new(target.plan(), named, executor)?,
             kubeconfig: kubeconfig::path(executor.system, named),
-            existing: target.options.existing,
+            existing: target.options.on_existing(),
             obtained: Obtained::Nothing,
+            reset: None,
             claim: None,
         })
     }
 
     /// The first stage learns whether the cluster is to be created, reused or replaced. It deletes nothing.
-    pub fn prepare(&mut self, reporter: &mut Reporter<'_>) -> Result<(), Error> {
+    pub fn prepare(
+        &mut self,
+        locks: &ClusterLocks,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<(), Error> {
         let exists = self
             .check_inputs(reporter)
             .map_err(|error| self.explain(error, reporter))?;
@@ -76,9 +84,17 @@ impl<'a> Startup<'a> {
             self.obtained = Obtained::ToReplace;
             return Ok(());
         }
-        match self.adopt(reporter) {
+        let options = &self.target.options;
+        if options.reset {
+            ExplicitName::of(&self.target.topology)?;
+            // `reset` itself is meant for a cluster that is in use.
+            if !options.must_exist {
+                preflight::check_unused(self.target.name(), locks, self.cluster.executor.system)?;
+            }
+        }
+        match self.take_over(reporter) {
             Ok(()) => Ok(()),
-            Err(failure) => self.give_up_reuse(failure, reporter),
+            Err(failure) => self.give_up_reuse(failure, locks, reporter),
         }
     }
 
@@ -132,13 +148,13 @@ impl<'a> Startup<'a> {
         reporter: &mut Reporter<'_>,
     ) -> Result<Started, Error> {
         if self.is_reused() {
-            match self.reconcile(reporter) {
+            match self.reset(reporter).and_then(|()| self.reconcile(reporter)) {
                 Ok(started) => {
                     let claim =
                         Claim::on_reused(self.target.owner.as_ref(), &self.cluster, reporter);
                     return Ok(Started { claim, ..started });
                 }
-                Err(failure) => self.give_up_reuse(failure, reporter)?,
+                Err(failure) => self.give_up_reuse(failure, locks, reporter)?,
             }
             Self::make_room(&mut [(self, reporter)], locks)?;
         }
@@ -169,7 +185,7 @@ impl<'a> Startup<'a> {
             }
             attempt = attempt.saturating_add(1);
             // A cluster that has the name by now is someone else's.
-            self.start_over(Existing::Refuse, reporter)?;
+            self.start_over(Existing::Refuse, locks, reporter)?;
             Self::make_room(&mut [(self, reporter)], locks)?;
         }
     }
@@ -192,12 +208,12 @@ impl<'a> Startup<'a> {
     }
 
     fn is_reused(&self) -> bool {
-        matches!(self.obtained, Obtained::Adopted | Obtained::Restarted)
+        matches!(self.obtained, Obtained::Adopted | Obtained::Restarted(_))
     }
 
     fn runner<'r, 'p>(&'r self, reporter: &'r mut Reporter<'p>) -> Runner<'r, 'p> {
         let timeout = self.target.options.timeout;
-        let is_starting = matches!(self.obtained, Obtained::Created(_) | Obtained::Restarted);
+        let is_starting = matches!(self.obtained, Obtained::Created(_) | Obtained::Restarted(_));
         // A cluster that would be deleted for failing also gets all the time there is.
         let retry = if is_starting || self.existing == Existing::ReuseOrRecreate {
             RetryPolicy::for_starting_cluster(timeout)
@@ -218,6 +234,9 @@ impl<'a> Startup<'a> {
         let exists = runner.run(&Step::titled("find", "Looking for the cluster"), |_| {
             find::find(cluster, self.existing, &self.kubeconfig)
         })?;
+        if !exists && self.target.options.must_exist {
+            return Err(Error::UnknownCluster(plan.name.clone()));
+        }
         runner.run(&Step::silent("inputs"), |_| {
             resources::check_files(plan)?;
             // With no container to start, the images' own turn comes soon enough.
@@ -234,16 +253,46 @@ impl<'a> Startup<'a> {
         Ok(exists)
     }
 
-    fn adopt(&mut self, reporter: &mut Reporter<'_>) -> Result<(), Failure> {
+    /// Starts the stopped nodes of a cluster that is to be reused, and checks that it is the topology's.
+    fn take_over(&mut self, reporter: &mut Reporter<'_>) -> Result<(), Failure> {
         let restarted = connect::start_stopped(&mut self.runner(reporter))?;
         self.obtained = if restarted.is_empty() {
             Obtained::Adopted
         } else {
-            Obtained::Restarted
+            Obtained::Restarted(restarted)
         };
         let mut runner = self.runner(reporter);
-        connect::connect(self.target.options.kubeconfig_server, &mut runner)?;
-        adopt::adopt(self.target, &restarted, &mut runner)
+        if !self.target.options.reset {
+            return self.adopt(&mut runner);
+        }
+        let reset = Reset::prepare(&mut runner)?;
+        // A test may have broken anything that the API server would say, so the baseline's record is the judge.
+        match reset.record() {
+            Some(record) => adopt::check_record(self.target, Some(&record), &mut runner)?,
+            None => self.adopt(&mut runner)?,
+        }
+        self.reset = Some(reset);
+        Ok(())
+    }
+
+    fn adopt(&self, runner: &mut Runner<'_, '_>) -> Result<(), Failure> {
+        let restarted = match &self.obtained {
+            Obtained::Restarted(containers) => &containers[..],
+            _ => &[],
+        };
+        connect::connect(self.target.options.kubeconfig_server, runner)?;
+        adopt::adopt(self.target, restarted, runner)
+    }
+
+    fn reset(&mut self, reporter: &mut Reporter<'_>) -> Result<(), Failure> {
+        let Some(mut reset) = self.reset.take() else {
+            return Ok(());
+        };
+        let mut runner = self.runner(reporter);
+        reset.undo(&mut runner)?;
+        // Meanwhile the controllers react to what was written.
+        self.adopt(&mut runner)?;
+        reset.settle(&mut runner)
     }
 
     fn create(&mut self, reporter: &mut Reporter<'_>) -> Result<(), Failure> {
@@ -279,6 +328,7 @@ impl<'a> Startup<'a> {
         };
         let mut all = resources::in_cluster(cluster.plan, policy, Some(&target.model.record));
         let mut runner = self.runner(reporter);
+        let actions_before = runner.reporter.summary.actions;
         if self.is_reused() {
             reconcile_existing(&mut all, &mut runner)?;
         } else {
@@ -289,13 +339,25 @@ impl<'a> Startup<'a> {
                     .say("Not waiting for Ready: the default CNI is off");
             }
         }
+        // What a reset leaves to do was not in the baseline, so the topology has changed.
+        let has_changed = runner.reporter.summary.actions > actions_before;
+        if !self.is_reused() || (target.options.reset && has_changed) {
+            reset::save_or_warn(&mut runner)?;
+        }
 
         let step = Step::titled("export", "Writing the kubeconfig");
         runner.run(&step, |_| {
             export::export(cluster, &self.kubeconfig, target.options.kubeconfig_server)
         })?;
         // `timings` has the same keys however the cluster was obtained.
-        for name in ["create", "resume", "compare", "sideFiles"] {
+        for name in [
+            "create",
+            "resume",
+            "reset",
+            "compare",
+            "sideFiles",
+            "baseline",
+        ] {
             runner.reporter.add_time(name, Duration::ZERO);
         }
         let started = runner.run(&step, |reporter| {
@@ -307,6 +369,7 @@ impl<'a> Startup<'a> {
         })?;
         Ok(Started {
             reused: self.is_reused(),
+            was_reset: self.is_reused() && target.options.reset,
             warnings: target.model.compiled.warnings.clone(),
             cluster: target.key.clone(),
             created: self.created().cloned(),
@@ -319,6 +382,7 @@ impl<'a> Startup<'a> {
     fn give_up_reuse(
         &mut self,
         failure: Failure,
+        locks: &ClusterLocks,
         reporter: &mut Reporter<'_>,
     ) -> Result<(), Error> {
         if self.existing != Existing::ReuseOrRecreate || !failure.needs_new_cluster {
@@ -329,16 +393,21 @@ impl<'a> Startup<'a> {
             self.target.name(),
             failure.error.summary()
         ));
-        self.start_over(Existing::Recreate, reporter)
+        self.start_over(Existing::Recreate, locks, reporter)
     }
 
     /// Forgets all that is known of the cluster, and prepares again.
-    fn start_over(&mut self, existing: Existing, reporter: &mut Reporter<'_>) -> Result<(), Error> {
+    fn start_over(
+        &mut self,
+        existing: Existing,
+        locks: &ClusterLocks,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<(), Error> {
         *self = Self {
             existing,
             ..Self::new(self.target, self.cluster.executor)?
         };
-        self.prepare(reporter)
+        self.prepare(locks, reporter)
     }
 
     /// Adds to an error its cause and its line in the topology, as far as they can be found.

@@ -25,7 +25,7 @@ pub use self::simulated::SimulatedNode;
 pub(crate) use self::spec::{ClusterSpec, NodeSpec};
 pub use self::steps::PlannedStep;
 use crate::base::collect::CollectMap;
-use crate::base::k8s::Component;
+use crate::base::k8s::{Component, parts};
 use crate::kind;
 use crate::kind::{Edit, EffectiveConfig, InEffect};
 use crate::kubeadm::DesiredNode;
@@ -123,6 +123,20 @@ impl Plan {
     /// The pool of this name.
     pub fn pool(&self, name: &str) -> Option<&PlannedPool> {
         self.pools.iter().find(|pool| pool.name == name)
+    }
+
+    /// Whether the controller manager runs a controller that is on by default, such as `serviceaccount`.
+    pub(crate) fn runs_controller(&self, controller: &str) -> bool {
+        let flags = self
+            .component_args
+            .get(Component::ControllerManager.field());
+        let Some(controllers) = flags.and_then(|flags| flags.get("controllers")) else {
+            return true;
+        };
+        let has = |wanted: &str| {
+            parts(controllers).any(|name| name.trim_end_matches("-controller") == wanted)
+        };
+        has(controller) || (has("*") && !has(&format!("-{controller}")))
     }
 }
 

@@ -6,14 +6,24 @@ use super::documents::{DocumentSpec, explicit_part};
 use super::values;
 use crate::base::common::{IpFamily, PortMapping};
 use crate::base::k8s::{Taint, Version, control_plane};
+use crate::kind::defaults::kubeadm_kubelet_defaults;
 use crate::kind::{EffectiveConfig, EffectiveNode, KubeletSettings, Reservations};
 use crate::kubeadm::DesiredNode;
 use crate::topology::layout::Layout;
 
 #[derive(Clone, Debug, PartialEq)]
+#[allow(
+    clippy::struct_excessive_bools,
+    reason = "each is a setting of its own"
+)]
 pub(crate) struct ClusterSpec {
     pub ip_family: IpFamily,
     pub has_cni: bool,
+    pub has_kube_proxy: bool,
+    pub has_fast_start: bool,
+    /// The address of the DNS Service.
+    pub dns_server: String,
+    pub dns_domain: String,
     /// Where the API server is published, if its port is set.
     pub api_port: Option<PortMapping>,
     /// The address on which the API server is published.
@@ -47,7 +57,13 @@ impl ClusterSpec {
         let networking = &effect.config.networking;
         let kubelet = explicit_part(&effect.kubelet).unwrap_or_else(|| json!({}));
         let api_port = networking.api_mapping().map(|mapping| mapping.value);
+        let of_kubeadm = kubeadm_kubelet_defaults(&effect.cluster).to_json();
+        let text = |value: &Json| value.as_str().unwrap_or_default().to_owned();
         Self {
+            has_kube_proxy: networking.has_kube_proxy(),
+            has_fast_start: layout.is_some_and(|layout| layout.fast_start),
+            dns_server: text(&of_kubeadm["clusterDNS"][0]),
+            dns_domain: text(&of_kubeadm["clusterDomain"]),
             api_port,
             api_address: networking.api_address().into(),
             wildcard_address: networking.wildcard_address(),

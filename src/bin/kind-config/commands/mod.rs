@@ -12,6 +12,7 @@ pub mod list;
 pub mod load;
 pub mod patches;
 pub mod plan;
+pub mod reset;
 pub mod run;
 pub mod up;
 pub mod verify;

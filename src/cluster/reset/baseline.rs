@@ -1,0 +1,128 @@
+//! The baseline: the state to which a reset returns. It holds Secrets, so it is a file in the first control plane.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use serde::{Deserialize, Serialize};
+
+use super::fields::ConfigMap;
+use super::object::{Object, Objects};
+use super::snapshot::{drop_with_dependents, namespace_key};
+use crate::base::error::Error;
+use crate::cluster::clients::error::ClientResult;
+use crate::cluster::handle::ClusterHandle;
+use crate::compile::record::Record;
+
+const VERSION: u32 = 1;
+const PATH: &str = "/kind/kind-config-baseline.json";
+const READ: &str = r#"if test -e "$1"; then cat "$1"; fi"#;
+/// Replaces the file only once all `$2` bytes have arrived, since the input just ends if we are killed.
+const WRITE: &str = r#"umask 077 && staged=$(mktemp "$1.XXXXXX") && trap 'rm -f "$staged"' EXIT &&
+cat >"$staged" && test "$(wc -c <"$staged")" -eq "$2" && mv "$staged" "$1""#;
+const RECORD: &str = "/registry/configmaps/kube-system/kind-config";
+
+/// The names of the volumes in each node, by its container.
+pub(super) type Volumes = BTreeMap<String, BTreeSet<String>>;
+
+pub(super) struct Baseline {
+    pub objects: Objects,
+    pub volumes: Volumes,
+    /// Whether a reset has already waited for the workloads that are not ready in it.
+    pub has_waited: bool,
+}
+
+/// The file's format. Fields are only ever added, each with a default.
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Stored {
+    version: u32,
+    has_waited: bool,
+    volumes: Volumes,
+    /// Each key of etcd, with its value in base64.
+    objects: BTreeMap<String, String>,
+}
+
+impl Baseline {
+    /// Makes a baseline of a cluster's objects, without those that are being deleted.
+    pub fn new(mut objects: Objects, volumes: Volumes, has_waited: bool) -> Self {
+        let mut terminating = BTreeSet::new();
+        for (key, object) in &objects {
+            if object.is_terminating() {
+                terminating.insert(key.clone());
+            }
+        }
+        drop_with_dependents(&mut objects, |key, object| {
+            terminating.contains(key)
+                || terminating.contains(&namespace_key(&object.metadata.namespace))
+        });
+        Self {
+            objects,
+            volumes,
+            has_waited,
+        }
+    }
+
+    pub fn read(cluster: &ClusterHandle<'_>) -> ClientResult<Self> {
+        let node = cluster.first_control_plane();
+        let text = cluster.engine.script(node, READ, &[PATH]).call()?;
+        if let Some(baseline) = Self::parse(&text) {
+            return Ok(baseline);
+        }
+        let cause = if text.trim().is_empty() {
+            "it has no baseline"
+        } else {
+            "this release cannot read its baseline"
+        };
+        Err(Error::CannotReset {
+            cluster: cluster.plan.name.clone(),
+            cause: format!(
+                "{cause}; take its present state as the baseline with `kind-config reset --save`, or replace it with `kind-config up --recreate`"
+            ),
+        }
+        .into())
+    }
+
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let stored: Stored = serde_json::from_str(text).ok()?;
+        if stored.version != VERSION {
+            return None;
+        }
+        let mut objects = Objects::new();
+        for (key, value) in stored.objects {
+            let object = Object::new(&key, STANDARD.decode(value).ok()?, None);
+            objects.insert(key, object);
+        }
+        Some(Self {
+            objects,
+            volumes: stored.volumes,
+            has_waited: stored.has_waited,
+        })
+    }
+
+    pub fn write(&self, cluster: &ClusterHandle<'_>) -> ClientResult {
+        let mut objects = BTreeMap::new();
+        for (key, object) in &self.objects {
+            objects.insert(key.clone(), STANDARD.encode(&object.value));
+        }
+        let stored = Stored {
+            version: VERSION,
+            has_waited: self.has_waited,
+            volumes: self.volumes.clone(),
+            objects,
+        };
+        let text = serde_json::to_string(&stored).unwrap_or_default();
+        let (node, length) = (cluster.first_control_plane(), text.len().to_string());
+        cluster
+            .engine
+            .script_with_input(node, WRITE, &[PATH, &length], &text)
+            .help("check that the engine's disk has room")
+            .execute()
+    }
+
+    /// Returns what `up` made the cluster from. A test may have changed the cluster's own copy.
+    pub fn record(&self) -> Option<Record> {
+        let config_map: ConfigMap = self.objects.get(RECORD)?.whole();
+        serde_json::from_str(config_map.data.get("record")?).ok()
+    }
+}

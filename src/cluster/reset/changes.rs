@@ -1,0 +1,228 @@
+//! Compares a cluster's objects with the target, and orders the writes that undo the difference. It is pure.
+
+use std::collections::HashSet;
+
+use super::encoding;
+use super::fields::ServiceSpec;
+use super::object::{Object, Objects};
+use super::snapshot::{Depths, namespace_key, uids};
+use super::target::{Pass, survives};
+use crate::cluster::clients::etcd::Write;
+
+const SLICE_MANAGER: &str = "endpointslice.kubernetes.io/managed-by";
+const SLICE_CONTROLLERS: [&str; 2] = [
+    "endpointslice-controller.k8s.io",
+    "endpointslicemirroring-controller.k8s.io",
+];
+
+/// What is to happen to one key.
+#[derive(Debug)]
+pub(super) struct Change<'o> {
+    pub key: &'o str,
+    /// The object that is there now, if it is to be deleted.
+    pub removed: Option<&'o Object>,
+    /// The object of the target, if it is to be written.
+    pub restored: Option<&'o Object>,
+    /// The object that is there now, if the one that is written takes over its status.
+    status_from: Option<&'o Object>,
+}
+
+impl<'o> Change<'o> {
+    fn remove(key: &'o str, object: &'o Object) -> Self {
+        Self {
+            key,
+            removed: Some(object),
+            restored: None,
+            status_from: None,
+        }
+    }
+
+    fn restore(key: &'o str, object: &'o Object) -> Self {
+        Self {
+            key,
+            removed: None,
+            restored: Some(object),
+            status_from: None,
+        }
+    }
+
+    pub fn title(&self) -> String {
+        self.restored
+            .or(self.removed)
+            .map(Object::title)
+            .unwrap_or_default()
+    }
+}
+
+/// Returns the changes that make `current` like `target`, which [`adapt`](super::target::adapt) has seen.
+pub(super) fn between<'o>(
+    target: &'o Objects,
+    current: &'o Objects,
+    pass: Pass,
+) -> Vec<Change<'o>> {
+    let comparison = Comparison::new(target, current, pass);
+    let mut changes = Vec::new();
+    for (key, object) in current {
+        let is_compared = target.contains_key(key) && !comparison.is_derived(key, object);
+        if !is_compared && !comparison.may_stay(key, object) {
+            changes.push(Change::remove(key, object));
+        }
+    }
+    for (key, saved) in target {
+        if !comparison.is_derived(key, saved) {
+            changes.extend(comparison.restore(key, saved));
+        }
+    }
+    changes
+}
+
+struct Comparison<'o> {
+    target: &'o Objects,
+    current: &'o Objects,
+    pass: Pass,
+    target_uids: HashSet<&'o str>,
+    current_uids: HashSet<&'o str>,
+    /// The UIDs of the pods that the target's workloads have made since the first pass.
+    replacements: HashSet<&'o str>,
+}
+
+impl<'o> Comparison<'o> {
+    fn new(target: &'o Objects, current: &'o Objects, pass: Pass) -> Self {
+        let target_uids = uids(target);
+        let mut replacements = HashSet::new();
+        for object in current.values() {
+            if !pass.is_first
+                && !object.is_terminating()
+                && !target_uids.contains(object.uid())
+                && let Some(controller) = object.pod_controller()
+                && target_uids.contains(controller.uid.as_str())
+            {
+                replacements.insert(object.uid());
+            }
+        }
+        Self {
+            target,
+            current,
+            pass,
+            target_uids,
+            current_uids: uids(current),
+            replacements,
+        }
+    }
+
+    /// Whether a controller writes the object from a Service's pods. It is never put back, since the addresses in it
+    /// are old, and the controller stops working on a slice whose generation has gone backwards.
+    fn is_derived(&self, key: &str, object: &Object) -> bool {
+        match object.built_in_kind() {
+            "EndpointSlice" => {
+                let manager = object.metadata.labels.get(SLICE_MANAGER);
+                manager.is_some_and(|name| SLICE_CONTROLLERS.contains(&name.as_str()))
+            }
+            "Endpoints" => {
+                let service = self.target.get(&key.replacen("/endpoints/", "/specs/", 1));
+                service.is_some_and(|service| !service.spec::<ServiceSpec>().selector.is_empty())
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether an object stays, although it is not the target's.
+    fn may_stay(&self, key: &str, object: &Object) -> bool {
+        let is_owned_by = |all: &HashSet<&str>| object.owners().any(|uid| all.contains(uid));
+        if object.is_terminating() {
+            return false;
+        }
+        if self.is_derived(key, object) {
+            if object.is("EndpointSlice") {
+                return is_owned_by(&self.target_uids);
+            }
+            // Its controller does not notice an edit, and does notice a deletion.
+            let saved = self.target.get(key);
+            return !self.pass.is_first || saved.is_some_and(|saved| saved.value == object.value);
+        }
+        if object.is("Lease") && object.metadata.namespace == "kube-node-lease" {
+            return is_owned_by(&self.target_uids);
+        }
+        if self.pass.is_starting && !self.pass.is_first {
+            // Workloads that are starting may make anything. What the test's objects made at the last moment has
+            // lost its owner or its namespace.
+            let namespace = &object.metadata.namespace;
+            return object.owners().all(|uid| self.current_uids.contains(uid))
+                && (namespace.is_empty() || self.current.contains_key(&namespace_key(namespace)));
+        }
+        self.replacements.contains(object.uid()) || is_owned_by(&self.replacements)
+    }
+
+    fn restore(&self, key: &'o str, saved: &'o Object) -> Option<Change<'o>> {
+        let current = self.current.get(key);
+        let Some(current) = current.filter(|_| survives(saved, current, self.pass)) else {
+            return Some(Change {
+                removed: current,
+                ..Change::restore(key, saved)
+            });
+        };
+        let is_first = self.pass.is_first;
+        if saved.is("Lease") || (self.pass.is_starting && !is_first) {
+            return None;
+        }
+        // The status of a pod or a Node says what is running, which a write to etcd does not change.
+        if saved.is("Pod") || saved.is("Node") {
+            // After the first pass, only the scheduler changes a pod's spec.
+            let is_same = if saved.is("Pod") {
+                saved.metadata == current.metadata
+            } else {
+                saved.is_same_but_for_status(current)
+            };
+            let change = Change {
+                status_from: Some(current),
+                ..Change::restore(key, saved)
+            };
+            return if is_same { None } else { Some(change) };
+        }
+        if saved.value == current.value || (!is_first && saved.is_same_but_for_status(current)) {
+            return None;
+        }
+        Some(Change::restore(key, saved))
+    }
+}
+
+/// Orders the writes so that controllers see as little as can be that they would react to.
+///
+/// Owners come before what they own, or the garbage collector would delete that. Pods go last, so that their
+/// replacements are made from the restored templates.
+pub(super) fn writes(changes: &[Change<'_>], target: &Objects, current: &Objects) -> Vec<Write> {
+    let (in_target, in_current) = (Depths::new(target), Depths::new(current));
+    let mut ordered = Vec::new();
+    for change in changes {
+        if let Some(object) = change.removed {
+            let is_last = object.is("Pod") && change.restored.is_none();
+            let stage = if is_last { 2 } else { 0 };
+            let order = (stage, in_current.of(object), rank(object));
+            ordered.push((order, Write::Delete(change.key.into())));
+        }
+        if let Some(object) = change.restored {
+            let write = Write::Put {
+                key: change.key.into(),
+                value: match change.status_from {
+                    Some(current) => encoding::with_status_of(&object.value, &current.value),
+                    None => object.value.clone(),
+                },
+                if_revision: change
+                    .status_from
+                    .and_then(|current| current.revision.clone()),
+            };
+            ordered.push(((1, in_target.of(object), rank(object)), write));
+        }
+    }
+    ordered.sort_by_key(|(order, _)| *order);
+    ordered.into_iter().map(|(_, write)| write).collect()
+}
+
+/// Puts first what other objects are in, and last what needs other objects.
+fn rank(object: &Object) -> u8 {
+    match object.kind.as_str() {
+        "Namespace" | "CustomResourceDefinition" => 0,
+        "Pod" | "IPAddress" => 2,
+        _ => 1,
+    }
+}

@@ -1,0 +1,22 @@
+//! Returns a cluster to its baseline by writing the difference straight into etcd.
+//!
+//! That bypasses finalizers, webhooks and grace periods. Revisions only go forward, so controllers see ordinary
+//! events. They also react while we write, so the cluster is read again until a pass finds nothing to do.
+
+mod baseline;
+mod changes;
+mod encoding;
+mod fields;
+mod nodes;
+mod object;
+mod restore;
+mod save;
+mod snapshot;
+mod target;
+#[cfg(test)]
+mod tests;
+mod undone;
+mod workloads;
+
+pub(super) use self::restore::Reset;
+pub(super) use self::save::{save, save_or_warn};

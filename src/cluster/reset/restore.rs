@@ -1,0 +1,240 @@
+//! The passes of one reset.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use super::baseline::Baseline;
+use super::changes::{self, Change};
+use super::nodes::Nodes;
+use super::object::Objects;
+use super::target::{self, Pass};
+use super::undone::Undone;
+use super::workloads::Workloads;
+use super::{save, snapshot};
+use crate::base::diagnostic::listed;
+use crate::cluster::clients::etcd::Write;
+use crate::cluster::handle::ClusterHandle;
+use crate::cluster::reporter::Reporter;
+use crate::cluster::retry::{StepResult, wait_for};
+use crate::cluster::runner::{Failure, Runner, Step};
+use crate::cluster::system::random;
+use crate::compile::record::Record;
+
+/// After so many passes that had to write, something in the cluster insists on its changes.
+const MOST_CORRECTIONS: usize = 10;
+/// How long the first reset waits for workloads that were not ready in the baseline, and may never be.
+const WAIT_FOR_STARTING: Duration = Duration::from_secs(30);
+/// How long the namespace controller may go on emptying a namespace that it has begun to delete.
+const WAIT_FOR_NAMESPACE: Duration = Duration::from_secs(2);
+
+pub(in crate::cluster) struct Reset {
+    baseline: Baseline,
+    /// The baseline's objects, as far as they can come back.
+    target: Objects,
+    /// The keys of the workloads that are not ready in the baseline.
+    unready: BTreeSet<String>,
+    nodes: Nodes,
+    undone: Undone,
+    corrections: usize,
+    /// The time before which the reset is not over, even if nothing differs.
+    earliest_end: Option<Instant>,
+}
+
+impl Reset {
+    /// Reads the baseline, and changes nothing.
+    pub fn prepare(runner: &mut Runner<'_, '_>) -> Result<Self, Failure> {
+        let cluster = runner.cluster;
+        let baseline = runner.run(&Step::silent("reset").health_check(), |_| {
+            Ok(Baseline::read(cluster)?)
+        })?;
+        Ok(Self {
+            target: baseline.objects.clone(),
+            unready: Workloads::new(&baseline.objects).unready(),
+            baseline,
+            nodes: Nodes::default(),
+            undone: Undone::default(),
+            corrections: 0,
+            earliest_end: None,
+        })
+    }
+
+    pub fn record(&self) -> Option<Record> {
+        self.baseline.record()
+    }
+
+    /// The first pass undoes every change. It needs no API server, which a test may have locked us out of.
+    pub fn undo(&mut self, runner: &mut Runner<'_, '_>) -> Result<(), Failure> {
+        let cluster = runner.cluster;
+        let pass = self.pass(true);
+        runner.run(&Step::silent("reset").health_check(), |_| {
+            let current = self.read(pass, cluster)?;
+            let changes = changes::between(&self.target, &current, pass);
+            self.undone.add(&changes, &self.baseline.objects);
+            self.undone
+                .add_replaced_pods(&self.baseline.objects, &self.target);
+
+            let mut writes = changes::writes(&changes, &self.target, &current);
+            writes.push(Write::DeleteFolder(snapshot::EVENTS));
+            let engine = &cluster.engine;
+            engine.write_etcd(cluster.first_control_plane(), &writes)?;
+            cluster.forget_objects();
+            if changes.iter().any(revives_namespace) {
+                self.earliest_end = Some(cluster.executor.system.now() + WAIT_FOR_NAMESPACE);
+            }
+            self.nodes.kill_removed_pods(&changes, &current, cluster)?;
+            self.undone.volumes += self
+                .nodes
+                .remove_new_volumes(&self.baseline.volumes, cluster)?;
+            Ok(())
+        })?;
+        for line in self.undone.lines() {
+            runner.reporter.say(&line);
+        }
+        Ok(())
+    }
+
+    /// The later passes go on until nothing differs, and the baseline's workloads are ready.
+    pub fn settle(mut self, runner: &mut Runner<'_, '_>) -> Result<(), Failure> {
+        let cluster = runner.cluster;
+        let system = cluster.executor.system;
+        let pass = self.pass(false);
+        let patience_ends = system.now() + WAIT_FOR_STARTING.min(runner.retry.timeout / 2);
+        let step = Step::titled("reset", "Waiting for the baseline's workloads").health_check();
+        runner.run(&step, |reporter| {
+            let is_early = self.earliest_end.is_some_and(|end| system.now() < end);
+            let current = self.read(pass, cluster)?;
+            let waits_for_all = pass.is_starting && system.now() < patience_ends;
+            let mut pending = self.correct(&current, waits_for_all, cluster)?;
+            if is_early {
+                pending.push("the namespace controller".into());
+            }
+            wait_for(pending)?;
+            self.update_baseline(current, cluster, reporter)
+        })
+    }
+
+    fn pass(&self, is_first: bool) -> Pass {
+        Pass {
+            is_first,
+            is_starting: !self.baseline.has_waited && !self.unready.is_empty(),
+        }
+    }
+
+    /// Reads the cluster's objects, and adapts the target to them.
+    fn read(&mut self, pass: Pass, cluster: &ClusterHandle<'_>) -> StepResult<Objects> {
+        let current = snapshot::read(cluster)?;
+        target::adapt(&mut self.target, &current, pass, || {
+            target::uid(random(), random())
+        });
+        Ok(current)
+    }
+
+    /// Makes the writes of a later pass, and returns what is still to be waited for.
+    fn correct(
+        &mut self,
+        current: &Objects,
+        waits_for_all: bool,
+        cluster: &ClusterHandle<'_>,
+    ) -> StepResult<Vec<String>> {
+        let mut changes = Vec::new();
+        if self.corrections < MOST_CORRECTIONS {
+            changes = changes::between(&self.target, current, self.pass(false));
+        }
+        let mut pending: Vec<String> = changes.iter().map(Change::title).collect();
+        let mut writes = changes::writes(&changes, &self.target, current);
+
+        let workloads = Workloads::new(current);
+        let unready = workloads.unready();
+        for (key, object) in current {
+            let was_ready = self.target.contains_key(key) && !self.unready.contains(key);
+            if !unready.contains(key) || !(was_ready || waits_for_all) {
+                continue;
+            }
+            pending.push(object.title());
+            // A controller that was refused, as by a test's webhook, backs off for minutes unless its object is written.
+            if changes.is_empty() && workloads.lacks_pods(object) {
+                writes.push(Write::Put {
+                    key: key.clone(),
+                    value: object.value.clone(),
+                    if_revision: object.revision.clone(),
+                });
+            }
+        }
+        let engine = &cluster.engine;
+        engine.write_etcd(cluster.first_control_plane(), &writes)?;
+        if !changes.is_empty() {
+            self.corrections += 1;
+            cluster.forget_objects();
+        }
+        for node in self.nodes.kill_removed_pods(&changes, current, cluster)? {
+            pending.push(format!("{node}, where removed pods are stopping"));
+        }
+        Ok(pending)
+    }
+
+    /// Takes the new pods and UIDs into the baseline, so that the next reset does not replace them again.
+    fn update_baseline(
+        &self,
+        current: Objects,
+        cluster: &ClusterHandle<'_>,
+        reporter: &mut Reporter<'_>,
+    ) -> StepResult {
+        let pass = self.pass(false);
+        let mut objects = current.clone();
+        let left = changes::between(&self.target, &current, pass);
+        for change in &left {
+            match change.restored {
+                Some(saved) => objects.insert(change.key.into(), saved.clone()),
+                None => objects.remove(change.key),
+            };
+        }
+        if !left.is_empty() {
+            reporter.warn(format!(
+                "{} changed again after {MOST_CORRECTIONS} corrections, and may differ from the baseline; stop what writes there, or accept it with `kind-config reset --save`",
+                listed(left.iter().map(Change::title))
+            ));
+        }
+        let mut volumes = self.baseline.volumes.clone();
+        if pass.is_starting {
+            warn_of_unready(&objects, reporter);
+            volumes = save::volumes(cluster)?;
+        } else if is_like(&objects, &self.baseline.objects) {
+            return Ok(());
+        }
+        Ok(Baseline::new(objects, volumes, true).write(cluster)?)
+    }
+}
+
+fn revives_namespace(change: &Change<'_>) -> bool {
+    change.restored.is_some()
+        && change
+            .removed
+            .is_some_and(|object| object.is("Namespace") && object.is_terminating())
+}
+
+fn warn_of_unready(objects: &Objects, reporter: &mut Reporter<'_>) {
+    let unready = Workloads::new(objects).unready();
+    let titles = listed(
+        unready
+            .iter()
+            .filter_map(|key| Some(objects.get(key)?.title())),
+    );
+    if !titles.is_empty() {
+        reporter.warn(format!(
+            "not ready in the baseline or now, so later resets will not wait: {titles}"
+        ));
+    }
+}
+
+/// Whether a baseline of `objects` would make the next reset do the same as the one that there is.
+fn is_like(objects: &Objects, saved: &Objects) -> bool {
+    objects.keys().eq(saved.keys())
+        && objects
+            .values()
+            .zip(saved.values())
+            .all(|(now, saved)| match saved.built_in_kind() {
+                "Lease" => true,
+                "Node" | "Pod" => now.uid() == saved.uid(),
+                _ => now.value == saved.value,
+            })
+}
