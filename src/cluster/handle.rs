@@ -103,6 +103,11 @@ impl<'a> ClusterHandle<'a> {
         nodes.map(drop)
     }
 
+    /// Fetches at once what most steps want. Whoever needs an answer that failed asks again.
+    pub fn prefetch(&self) {
+        let _ = self.executor.both(|| self.network(), || self.connect());
+    }
+
     /// Connects to a cluster that should be running. If it is not, the error names its stopped containers.
     pub fn connect_briefly(&self) -> Result<(), Error> {
         let mut outcome = RetryPolicy::QUERY.run(self.executor, || Ok(self.connect()?));

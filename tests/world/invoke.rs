@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::fake::{Fault, HARNESS, Pid, Process, Subject, World};
-use crate::cluster::commands::{apply, down, list, load, orphans, prune, run, verify};
+use crate::cluster::commands::{apply, down, list, load, orphans, prune, reset, run, verify};
 use crate::cluster::system::Executor;
 use crate::cluster::up::up_all;
 use crate::{
@@ -36,8 +36,10 @@ pub struct Input {
 }
 
 #[derive(Clone, Debug, Default)]
+#[allow(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct StartFlags {
     pub existing: Existing,
+    pub reset: bool,
     pub retain: bool,
     pub retries: u32,
     pub logs: bool,
@@ -50,12 +52,27 @@ pub struct StartFlags {
 #[derive(Clone, Debug)]
 pub enum Command {
     Up(StartFlags),
-    Run { flags: StartFlags, succeeds: bool },
-    Apply { dry_run: bool, taints: bool },
+    Run {
+        flags: StartFlags,
+        succeeds: bool,
+    },
+    /// Its flags have `reset`, and none that the command lacks.
+    Reset(StartFlags),
+    SaveBaseline,
+    Apply {
+        dry_run: bool,
+        taints: bool,
+    },
     Verify,
     Load,
-    Down { logs: bool, prune: bool },
-    DownOrphans { logs: bool, prune: bool },
+    Down {
+        logs: bool,
+        prune: bool,
+    },
+    DownOrphans {
+        logs: bool,
+        prune: bool,
+    },
     List,
 }
 
@@ -118,6 +135,13 @@ impl StartFlags {
         }
     }
 
+    pub fn reset() -> Self {
+        Self {
+            reset: true,
+            ..Self::default()
+        }
+    }
+
     pub fn options(&self, input: &Input, process: &Process<'_>) -> UpOptions {
         UpOptions {
             kubeconfig: input
@@ -125,6 +149,7 @@ impl StartFlags {
                 .then(|| process.world.path(input.kubeconfig())),
             timeout: Duration::from_secs(120),
             existing: self.existing,
+            reset: self.reset,
             retain: self.retain,
             retries: self.retries,
             logs: self.logs.then(|| process.world.path("logs")),
@@ -194,7 +219,10 @@ fn call(
     };
     let mut printed = Vec::new();
     process.is_starting.store(
-        matches!(command, Command::Up(_) | Command::Run { .. }),
+        matches!(
+            command,
+            Command::Up(_) | Command::Run { .. } | Command::Reset(_)
+        ),
         Ordering::Relaxed,
     );
     for plan in plans().unwrap_or_default() {
@@ -218,6 +246,13 @@ fn call(
             run::run(process, &topology, &options, tell, |all| {
                 users_command(process, all) && *succeeds
             })?;
+        }
+        Command::Reset(flags) => {
+            reset::reset(process, &topology, &flags.options(input, process), tell)?;
+        }
+        Command::SaveBaseline => {
+            let options = StartFlags::default().options(input, process);
+            reset::save_baseline(process, &topology, &options, tell)?;
         }
         Command::Apply { dry_run, taints } => {
             let options = ApplyOptions {

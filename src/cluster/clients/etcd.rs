@@ -10,7 +10,7 @@ use super::error::ClientResult;
 
 const HELP: &str = "check that etcd runs in the first control plane, or make the cluster again with `kind-config up --recreate`";
 
-/// Posts each line of its input to `/v3/kv/$1`, in order and over one connection.
+/// Posts each line of its input to `/v3/kv/$1` over one connection, with `$2` requests under way at a time.
 const POST: &str = r#"pki=/etc/kubernetes/pki/etcd
 folder=$(mktemp -d) && trap 'rm -rf "$folder"' EXIT && cd "$folder" && split -a 8 -l 1 || exit
 separator=
@@ -18,7 +18,7 @@ for request in x*; do
   printf '%s\n' "$separator" silent show-error fail 'noproxy=*' "data=@$request" "url=https://localhost:2379/v3/kv/$1" \
     "cacert=$pki/ca.crt" "cert=$pki/healthcheck-client.crt" "key=$pki/healthcheck-client.key"
   separator=next
-done | curl --disable --fail-early --config -"#;
+done | curl --disable --fail-early --no-progress-meter --parallel --parallel-max "$2" --config -"#;
 
 /// One key of etcd.
 #[derive(Deserialize)]
@@ -55,15 +55,24 @@ impl Engine<'_> {
     /// Reads each key in a folder, as all were at one moment.
     pub fn read_etcd(&self, node: &str, folder: &str) -> ClientResult<Vec<KeyValue>> {
         let command = self
-            .script_with_input(node, POST, &["range"], &format!("{}\n", range(folder)))
+            .script_with_input(node, POST, &["range", "1"], &format!("{}\n", range(folder)))
             .help(HELP);
         let unreadable = command.failure("etcd's answer cannot be read");
         let range: Range = serde_json::from_str(&command.call()?).map_err(|_| unreadable)?;
         Ok(range.kvs)
     }
 
-    /// Makes each write in a revision of its own, since a watch that resumes would miss the rest of a shared one.
     pub fn write_etcd(&self, node: &str, writes: &[Write]) -> ClientResult {
+        self.send(node, writes, "1")
+    }
+
+    /// Is quicker for many writes, since they share etcd's syncs to disk.
+    pub fn write_etcd_in_any_order(&self, node: &str, writes: &[Write]) -> ClientResult {
+        self.send(node, writes, "64")
+    }
+
+    /// Makes each write in a revision of its own, since a watch that resumes would miss the rest of a shared one.
+    fn send(&self, node: &str, writes: &[Write], at_once: &str) -> ClientResult {
         if writes.is_empty() {
             return Ok(());
         }
@@ -72,7 +81,7 @@ impl Engine<'_> {
             lines.push_str(&transaction(write).to_string());
             lines.push('\n');
         }
-        self.script_with_input(node, POST, &["txn"], &lines)
+        self.script_with_input(node, POST, &["txn", at_once], &lines)
             .help(HELP)
             .execute()
     }

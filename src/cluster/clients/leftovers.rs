@@ -12,6 +12,7 @@ for uid; do
   test -d "$pods/$uid" || continue
   kill -KILL $(grep -ls "pod$(echo "$uid" | sed 's/-/[-_]/g')" /proc/[0-9]*/cgroup | cut -d/ -f3) 2>/dev/null
 done
+if test $# -gt 0; then sleep 0.05; fi
 { cat /proc/[0-9]*/cgroup; grep -hi '"hostport"' /var/lib/cni/results/*; } 2>/dev/null | tr _ - |
   grep -oE '[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}' | sort -u | while read -r uid; do
   if test -d "$pods/$uid"; then echo "pod $uid"; fi

@@ -19,18 +19,24 @@ if test -e /etc/cni/net.d/10-kindnet.conflist; then echo kindnet; { ip -4 route;
 curl --disable --silent --noproxy '*' --max-time 1 http://127.0.0.1:10249/metrics | grep '^kubeproxy_sync_proxy_rules_last_'
 true"#;
 
-/// Writes the CNI config `$1` with the node's MTU, and then adds each route. It does nothing unless the image has the
-/// manifest and the plugins of kind's own kindnet, and it never replaces a config or a route.
-const START_KINDNET: &str = r#"manifest=/kind/manifests/default-cni.yaml config=/etc/cni/net.d/10-kindnet.conflist
+/// Adds each route, and leaves a job behind that writes the CNI config `$1` with the node's MTU. It does nothing unless
+/// the image has the manifest and the plugins of kind's own kindnet, and it never replaces a config or a route.
+///
+/// The job first waits until the Service `$2` can be reached. A pod that started before kube-proxy would wait 30 s for
+/// its first connection. The file is staged in its own folder, since containerd does not notice one that is moved in.
+const START_KINDNET: &str = r#"manifest=/kind/manifests/default-cni.yaml folder=/etc/cni/net.d json=$1 service=$2
 grep -q 'name: kindnet-cni$' $manifest && grep -q POD_SUBNET $manifest && ! grep -q initContainers $manifest || exit 0
 for plugin in ptp host-local portmap; do test -x /opt/cni/bin/$plugin || exit 0; done
-mkdir -p /etc/cni/net.d || exit
-if test -z "$(ls /etc/cni/net.d)"; then
-  echo "$1" | sed "s/\"mtu\":0/\"mtu\":$(cat /sys/class/net/eth0/mtu)/" >/etc/cni/kindnet && mv /etc/cni/kindnet $config
-fi
-shift
-if test -e $config; then for route; do echo "route add $route"; done | ip -force -batch - 2>/dev/null; fi
-true"#;
+mkdir -p $folder && test -z "$(ls $folder | grep -v '^10-kindnet')" || exit 0
+shift 2
+for route; do echo "route add $route"; done | ip -force -batch - 2>/dev/null
+for attempt in $(seq 60); do
+  test -z "$(ls $folder)" || break
+  if test -z "$service" || timeout 0.1 bash -c ': <"/dev/tcp/$0/443"' "$service"; then
+    echo "$json" | sed "s/\"mtu\":0/\"mtu\":$(cat /sys/class/net/eth0/mtu)/" >$folder/.$$ && mv $folder/.$$ $folder/10-kindnet.conflist
+  fi
+  sleep 0.1
+done </dev/null >/dev/null 2>&1 &"#;
 
 const PROXY_QUEUED: &str = "kubeproxy_sync_proxy_rules_last_queued_timestamp_seconds";
 const PROXY_SYNCED: &str = "kubeproxy_sync_proxy_rules_last_timestamp_seconds";
@@ -58,24 +64,39 @@ impl Engine<'_> {
     pub fn probe_pod_network(
         &self,
         node: &str,
-        server: &str,
+        server: IpAddr,
         name: &str,
     ) -> ClientResult<PodNetwork> {
         let output = self
-            .script(node, PROBE, &[server, &dns_query(name)])
+            .script(node, PROBE, &[&server.to_string(), &dns_query(name)])
             .call()?;
         Ok(read_probe(&output))
     }
 
     /// Does now what kindnet does 10 s after it starts. It later finds the same file and routes.
-    pub fn start_kindnet(&self, node: &str, subnets: &[IpNet], routes: &[Route]) -> ClientResult {
-        self.script(node, START_KINDNET, &[&cni_config(subnets).to_string()])
-            .args(
-                routes
-                    .iter()
-                    .map(|route| format!("{} via {}", route.subnet, route.gateway)),
-            )
-            .execute()
+    ///
+    /// `api_service` is the address of the Service `kubernetes`, if the cluster has kube-proxy.
+    pub fn start_kindnet(
+        &self,
+        node: &str,
+        subnets: &[IpNet],
+        routes: &[Route],
+        api_service: Option<IpAddr>,
+    ) -> ClientResult {
+        let service = api_service
+            .map(|address| address.to_string())
+            .unwrap_or_default();
+        self.script(
+            node,
+            START_KINDNET,
+            &[&cni_config(subnets).to_string(), &service],
+        )
+        .args(
+            routes
+                .iter()
+                .map(|route| format!("{} via {}", route.subnet, route.gateway)),
+        )
+        .execute()
     }
 }
 

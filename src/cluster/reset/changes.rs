@@ -186,17 +186,42 @@ impl<'o> Comparison<'o> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stage {
+    Delete,
+    Put,
+    /// Their replacements are then made from the restored templates.
+    DeletePods,
+    EmptyNamespaces,
+}
+
+/// The writes of a pass, in order.
+#[derive(Debug, Default)]
+pub(super) struct Writes {
+    pub first: Vec<Write>,
+    /// These empty the namespaces that have gone. No pod waits for that, so pods can start and stop meanwhile.
+    pub last: Vec<Write>,
+}
+
 /// Orders the writes so that controllers see as little as can be that they would react to.
 ///
-/// Owners come before what they own, or the garbage collector would delete that. Pods go last, so that their
-/// replacements are made from the restored templates.
-pub(super) fn writes(changes: &[Change<'_>], target: &Objects, current: &Objects) -> Vec<Write> {
+/// Owners come before what they own, or the garbage collector would delete that.
+pub(super) fn writes(changes: &[Change<'_>], target: &Objects, current: &Objects) -> Writes {
     let (in_target, in_current) = (Depths::new(target), Depths::new(current));
+    let owners: HashSet<&str> = current.values().flat_map(Object::owners).collect();
     let mut ordered = Vec::new();
     for change in changes {
         if let Some(object) = change.removed {
-            let is_last = object.is("Pod") && change.restored.is_none();
-            let stage = if is_last { 2 } else { 0 };
+            let namespace = &object.metadata.namespace;
+            let stage = if change.restored.is_some() || owners.contains(object.uid()) {
+                Stage::Delete
+            } else if object.is("Pod") {
+                Stage::DeletePods
+            } else if namespace.is_empty() || target.contains_key(&namespace_key(namespace)) {
+                Stage::Delete
+            } else {
+                Stage::EmptyNamespaces
+            };
             let order = (stage, in_current.of(object), rank(object));
             ordered.push((order, Write::Delete(change.key.into())));
         }
@@ -211,11 +236,18 @@ pub(super) fn writes(changes: &[Change<'_>], target: &Objects, current: &Objects
                     .status_from
                     .and_then(|current| current.revision.clone()),
             };
-            ordered.push(((1, in_target.of(object), rank(object)), write));
+            ordered.push(((Stage::Put, in_target.of(object), rank(object)), write));
         }
     }
     ordered.sort_by_key(|(order, _)| *order);
-    ordered.into_iter().map(|(_, write)| write).collect()
+    let mut writes = Writes::default();
+    for ((stage, ..), write) in ordered {
+        match stage {
+            Stage::EmptyNamespaces => writes.last.push(write),
+            _ => writes.first.push(write),
+        }
+    }
+    writes
 }
 
 /// Puts first what other objects are in, and last what needs other objects.

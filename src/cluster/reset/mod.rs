@@ -18,5 +18,5 @@ mod tests;
 mod undone;
 mod workloads;
 
-pub(super) use self::restore::Reset;
+pub(super) use self::restore::{ReadAhead, Reset};
 pub(super) use self::save::{save, save_or_warn};

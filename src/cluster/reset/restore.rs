@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::baseline::Baseline;
-use super::changes::{self, Change};
+use super::changes::{self, Change, Writes};
 use super::nodes::Nodes;
 use super::object::Objects;
 use super::target::{self, Pass};
@@ -27,10 +27,29 @@ const WAIT_FOR_STARTING: Duration = Duration::from_secs(30);
 /// How long the namespace controller may go on emptying a namespace that it has begun to delete.
 const WAIT_FOR_NAMESPACE: Duration = Duration::from_secs(2);
 
+/// What a reset starts with, if it could be read while the cluster was being looked for.
+#[derive(Default)]
+pub(in crate::cluster) struct ReadAhead {
+    baseline: Option<Baseline>,
+    current: Option<Objects>,
+}
+
+impl ReadAhead {
+    pub fn new(cluster: &ClusterHandle<'_>) -> Self {
+        let (baseline, current) = cluster.executor.both(
+            || Baseline::read(cluster).ok(),
+            || snapshot::read(cluster).ok(),
+        );
+        Self { baseline, current }
+    }
+}
+
 pub(in crate::cluster) struct Reset {
     baseline: Baseline,
     /// The baseline's objects, as far as they can come back.
     target: Objects,
+    /// The objects as they were when the baseline was read.
+    first_reading: Option<Objects>,
     /// The keys of the workloads that are not ready in the baseline.
     unready: BTreeSet<String>,
     nodes: Nodes,
@@ -42,15 +61,19 @@ pub(in crate::cluster) struct Reset {
 
 impl Reset {
     /// Reads the baseline, and changes nothing.
-    pub fn prepare(runner: &mut Runner<'_, '_>) -> Result<Self, Failure> {
+    pub fn prepare(early: ReadAhead, runner: &mut Runner<'_, '_>) -> Result<Self, Failure> {
         let cluster = runner.cluster;
-        let baseline = runner.run(&Step::silent("reset").health_check(), |_| {
-            Ok(Baseline::read(cluster)?)
-        })?;
+        let baseline = match early.baseline {
+            Some(baseline) => baseline,
+            None => runner.run(&Step::silent("reset").health_check(), |_| {
+                Ok(Baseline::read(cluster)?)
+            })?,
+        };
         Ok(Self {
             target: baseline.objects.clone(),
             unready: Workloads::new(&baseline.objects).unready(),
             baseline,
+            first_reading: early.current,
             nodes: Nodes::default(),
             undone: Undone::default(),
             corrections: 0,
@@ -67,21 +90,28 @@ impl Reset {
         let cluster = runner.cluster;
         let pass = self.pass(true);
         runner.run(&Step::silent("reset").health_check(), |_| {
-            let current = self.read(pass, cluster)?;
+            let current = match self.first_reading.take() {
+                Some(current) => current,
+                None => snapshot::read(cluster)?,
+            };
+            self.adapt(&current, pass);
             let changes = changes::between(&self.target, &current, pass);
             self.undone.add(&changes, &self.baseline.objects);
             self.undone
                 .add_replaced_pods(&self.baseline.objects, &self.target);
 
             let mut writes = changes::writes(&changes, &self.target, &current);
-            writes.push(Write::DeleteFolder(snapshot::EVENTS));
-            let engine = &cluster.engine;
-            engine.write_etcd(cluster.first_control_plane(), &writes)?;
-            cluster.forget_objects();
+            writes.last.push(Write::DeleteFolder(snapshot::EVENTS));
+            let prefetch = || {
+                if !changes.iter().any(is_cached) {
+                    cluster.prefetch();
+                }
+            };
+            let write = || write(&changes, &writes, &current, &mut self.nodes, cluster);
+            cluster.executor.both(prefetch, write).1?;
             if changes.iter().any(revives_namespace) {
                 self.earliest_end = Some(cluster.executor.system.now() + WAIT_FOR_NAMESPACE);
             }
-            self.nodes.kill_removed_pods(&changes, &current, cluster)?;
             self.undone.volumes += self
                 .nodes
                 .remove_new_volumes(&self.baseline.volumes, cluster)?;
@@ -102,7 +132,8 @@ impl Reset {
         let step = Step::titled("reset", "Waiting for the baseline's workloads").health_check();
         runner.run(&step, |reporter| {
             let is_early = self.earliest_end.is_some_and(|end| system.now() < end);
-            let current = self.read(pass, cluster)?;
+            let current = snapshot::read(cluster)?;
+            self.adapt(&current, pass);
             let waits_for_all = pass.is_starting && system.now() < patience_ends;
             let mut pending = self.correct(&current, waits_for_all, cluster)?;
             if is_early {
@@ -120,13 +151,9 @@ impl Reset {
         }
     }
 
-    /// Reads the cluster's objects, and adapts the target to them.
-    fn read(&mut self, pass: Pass, cluster: &ClusterHandle<'_>) -> StepResult<Objects> {
-        let current = snapshot::read(cluster)?;
-        target::adapt(&mut self.target, &current, pass, || {
-            target::uid(random(), random())
-        });
-        Ok(current)
+    fn adapt(&mut self, current: &Objects, pass: Pass) {
+        let new_uid = || target::uid(random(), random());
+        target::adapt(&mut self.target, current, pass, new_uid);
     }
 
     /// Makes the writes of a later pass, and returns what is still to be waited for.
@@ -153,20 +180,15 @@ impl Reset {
             pending.push(object.title());
             // A controller that was refused, as by a test's webhook, backs off for minutes unless its object is written.
             if changes.is_empty() && workloads.lacks_pods(object) {
-                writes.push(Write::Put {
+                writes.first.push(Write::Put {
                     key: key.clone(),
                     value: object.value.clone(),
                     if_revision: object.revision.clone(),
                 });
             }
         }
-        let engine = &cluster.engine;
-        engine.write_etcd(cluster.first_control_plane(), &writes)?;
-        if !changes.is_empty() {
-            self.corrections += 1;
-            cluster.forget_objects();
-        }
-        for node in self.nodes.kill_removed_pods(&changes, current, cluster)? {
+        self.corrections += usize::from(!changes.is_empty());
+        for node in write(&changes, &writes, current, &mut self.nodes, cluster)? {
             pending.push(format!("{node}, where removed pods are stopping"));
         }
         Ok(pending)
@@ -194,15 +216,43 @@ impl Reset {
                 listed(left.iter().map(Change::title))
             ));
         }
-        let mut volumes = self.baseline.volumes.clone();
         if pass.is_starting {
             warn_of_unready(&objects, reporter);
-            volumes = save::volumes(cluster)?;
         } else if is_like(&objects, &self.baseline.objects) {
             return Ok(());
         }
+        // A new pod may have made the folder of its volume on another node.
+        let volumes = save::volumes(cluster)?;
         Ok(Baseline::new(objects, volumes, true).write(cluster)?)
     }
+}
+
+/// Writes to etcd and kills the removed pods. Returns the nodes on which those are still stopping.
+fn write(
+    changes: &[Change<'_>],
+    writes: &Writes,
+    current: &Objects,
+    nodes: &mut Nodes,
+    cluster: &ClusterHandle<'_>,
+) -> StepResult<Vec<String>> {
+    let (engine, control_plane) = (&cluster.engine, cluster.first_control_plane());
+    if changes.iter().any(is_cached) {
+        cluster.forget_objects();
+    }
+    engine.write_etcd(control_plane, &writes.first)?;
+    let (written, busy) = cluster.executor.both(
+        || engine.write_etcd_in_any_order(control_plane, &writes.last),
+        || nodes.kill_removed_pods(changes, current, cluster),
+    );
+    written?;
+    Ok(busy?)
+}
+
+/// Whether the handle keeps a copy of the object.
+fn is_cached(change: &Change<'_>) -> bool {
+    ["/registry/minions/", "/registry/configmaps/kube-system/"]
+        .iter()
+        .any(|folder| change.key.starts_with(folder))
 }
 
 fn revives_namespace(change: &Change<'_>) -> bool {

@@ -1,5 +1,7 @@
 //! Whether a new pod on each node could resolve and reach a Service, which takes some seconds longer than Ready.
 
+use std::net::IpAddr;
+
 use serde_json::Value as Json;
 
 use super::matching::Matched;
@@ -53,10 +55,11 @@ impl Resource for ServiceReadiness {
     fn observe(&self, cluster: &ClusterHandle<'_>) -> StepResult<Services> {
         let plan = cluster.plan;
         let has_controllers = CONTROLLERS.iter().all(|name| plan.runs_controller(name));
-        if !plan.spec.has_cni || !plan.spec.has_kube_proxy || !has_controllers {
-            return Ok(Services::NothingToWaitFor);
-        }
-        let (lacks_dns, pending) = probe(cluster)?;
+        let server = match plan.spec.dns_service {
+            Some(address) if plan.spec.has_cni && has_controllers => address,
+            _ => return Ok(Services::NothingToWaitFor),
+        };
+        let (lacks_dns, pending) = probe(server, cluster)?;
         if lacks_dns {
             return Ok(explain(pending, cluster)?);
         }
@@ -77,14 +80,14 @@ impl Resource for ServiceReadiness {
 }
 
 /// Asks each node. Returns whether any lacks DNS, and all that they lack.
-fn probe(cluster: &ClusterHandle<'_>) -> ClientResult<(bool, Vec<String>)> {
+fn probe(server: IpAddr, cluster: &ClusterHandle<'_>) -> ClientResult<(bool, Vec<String>)> {
     let (spec, nodes) = (&cluster.plan.spec, cluster.nodes()?);
     let pairs = Matched::new(cluster.plan, &nodes).pairs;
     let name = format!("kubernetes.default.svc.{}", spec.dns_domain);
     let answers = cluster.executor.each(&pairs, |(planned, _)| {
         cluster
             .engine
-            .probe_pod_network(&planned.container, &spec.dns_server, &name)
+            .probe_pod_network(&planned.container, server, &name)
     });
     let real: Vec<&LiveNode> = pairs.iter().map(|(_, live)| *live).collect();
     let (mut lacks_dns, mut pending) = (false, Vec::new());

@@ -30,7 +30,8 @@ enum Stage {
     /// containerd runs with its final config.
     Configured = 1,
     ApiServerIsUp,
-    Finished,
+    /// The last node has joined, or kind has ended.
+    Joined,
 }
 
 #[derive(Default)]
@@ -45,6 +46,7 @@ impl HeadStart {
         match title {
             "Writing configuration" => self.reach(Stage::Configured),
             "Starting control-plane" => self.reach(Stage::ApiServerIsUp),
+            "Joining worker nodes" => self.reach(Stage::Joined),
             _ => {}
         }
     }
@@ -54,7 +56,7 @@ impl HeadStart {
         let outcome = catch_unwind(AssertUnwindSafe(kind));
         let has_succeeded = matches!(outcome, Ok(Ok(())));
         self.has_failed.store(!has_succeeded, Ordering::SeqCst);
-        self.reach(Stage::Finished);
+        self.reach(Stage::Joined);
         outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
@@ -107,7 +109,7 @@ impl HeadStart {
             return;
         }
         let all = cluster.plan.nodes.len();
-        for (stage, count) in [(Stage::ApiServerIsUp, 1), (Stage::Finished, all)] {
+        for (stage, count) in [(Stage::ApiServerIsUp, 1), (Stage::Joined, all)] {
             if !self.wait_for(stage, cluster) || connect_nodes(count, cluster) == Some(all) {
                 return;
             }
@@ -132,8 +134,8 @@ fn connect_nodes(count: usize, cluster: &ClusterHandle<'_>) -> Option<usize> {
     let pairs = Matched::new(cluster.plan, &nodes).pairs;
     cluster.executor.each(&pairs, |(planned, live)| {
         let routes = routes_from(live, &all);
-        let engine = &cluster.engine;
-        engine.start_kindnet(&planned.container, &live.pod_subnets(), &routes)
+        let (engine, service) = (&cluster.engine, cluster.plan.spec.api_service);
+        engine.start_kindnet(&planned.container, &live.pod_subnets(), &routes, service)
     });
     Some(pairs.len())
 }

@@ -21,7 +21,7 @@ use crate::cluster::locks::ClusterLocks;
 use crate::cluster::preflight::{self, Candidate};
 use crate::cluster::reconcile::{Policy, reconcile, reconcile_existing};
 use crate::cluster::reporter::Reporter;
-use crate::cluster::reset::{self, Reset};
+use crate::cluster::reset::{self, ReadAhead, Reset};
 use crate::cluster::retry::RetryPolicy;
 use crate::cluster::runner::{Failure, Runner, Step};
 use crate::cluster::system::{Executor, write_generated_folder};
@@ -74,9 +74,18 @@ impl<'a> Startup<'a> {
         locks: &ClusterLocks,
         reporter: &mut Reporter<'_>,
     ) -> Result<(), Error> {
-        let exists = self
-            .check_inputs(reporter)
-            .map_err(|error| self.explain(error, reporter))?;
+        let (cluster, options) = (&self.cluster, &self.target.options);
+        let read_ahead = || {
+            if options.reset {
+                ReadAhead::new(cluster)
+            } else {
+                ReadAhead::default()
+            }
+        };
+        let (early, exists) = cluster
+            .executor
+            .both(read_ahead, || self.check_inputs(reporter));
+        let exists = exists.map_err(|error| self.explain(error, reporter))?;
         if !exists {
             return Ok(());
         }
@@ -84,7 +93,6 @@ impl<'a> Startup<'a> {
             self.obtained = Obtained::ToReplace;
             return Ok(());
         }
-        let options = &self.target.options;
         if options.reset {
             ExplicitName::of(&self.target.topology)?;
             // `reset` itself is meant for a cluster that is in use.
@@ -92,7 +100,7 @@ impl<'a> Startup<'a> {
                 preflight::check_unused(self.target.name(), locks, self.cluster.executor.system)?;
             }
         }
-        match self.take_over(reporter) {
+        match self.take_over(early, reporter) {
             Ok(()) => Ok(()),
             Err(failure) => self.give_up_reuse(failure, locks, reporter),
         }
@@ -254,7 +262,7 @@ impl<'a> Startup<'a> {
     }
 
     /// Starts the stopped nodes of a cluster that is to be reused, and checks that it is the topology's.
-    fn take_over(&mut self, reporter: &mut Reporter<'_>) -> Result<(), Failure> {
+    fn take_over(&mut self, early: ReadAhead, reporter: &mut Reporter<'_>) -> Result<(), Failure> {
         let restarted = connect::start_stopped(&mut self.runner(reporter))?;
         self.obtained = if restarted.is_empty() {
             Obtained::Adopted
@@ -265,7 +273,7 @@ impl<'a> Startup<'a> {
         if !self.target.options.reset {
             return self.adopt(&mut runner);
         }
-        let reset = Reset::prepare(&mut runner)?;
+        let reset = Reset::prepare(early, &mut runner)?;
         // A test may have broken anything that the API server would say, so the baseline's record is the judge.
         match reset.record() {
             Some(record) => adopt::check_record(self.target, Some(&record), &mut runner)?,

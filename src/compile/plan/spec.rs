@@ -1,28 +1,26 @@
 //! What the input sets or turns off, which is all that `apply` and `verify` look at.
 
+use std::net::IpAddr;
+
+use ipnet::{IpAdd, IpNet};
 use serde_json::{Value as Json, json};
 
 use super::documents::{DocumentSpec, explicit_part};
 use super::values;
 use crate::base::common::{IpFamily, PortMapping};
 use crate::base::k8s::{Taint, Version, control_plane};
-use crate::kind::defaults::kubeadm_kubelet_defaults;
 use crate::kind::{EffectiveConfig, EffectiveNode, KubeletSettings, Reservations};
 use crate::kubeadm::DesiredNode;
 use crate::topology::layout::Layout;
 
 #[derive(Clone, Debug, PartialEq)]
-#[allow(
-    clippy::struct_excessive_bools,
-    reason = "each is a setting of its own"
-)]
 pub(crate) struct ClusterSpec {
     pub ip_family: IpFamily,
     pub has_cni: bool,
-    pub has_kube_proxy: bool,
     pub has_fast_start: bool,
-    /// The address of the DNS Service.
-    pub dns_server: String,
+    /// The addresses of the Services `kubernetes` and `kube-dns`. Without kube-proxy, nothing answers at them.
+    pub api_service: Option<IpAddr>,
+    pub dns_service: Option<IpAddr>,
     pub dns_domain: String,
     /// Where the API server is published, if its port is set.
     pub api_port: Option<PortMapping>,
@@ -57,13 +55,17 @@ impl ClusterSpec {
         let networking = &effect.config.networking;
         let kubelet = explicit_part(&effect.kubelet).unwrap_or_else(|| json!({}));
         let api_port = networking.api_mapping().map(|mapping| mapping.value);
-        let of_kubeadm = kubeadm_kubelet_defaults(&effect.cluster).to_json();
-        let text = |value: &Json| value.as_str().unwrap_or_default().to_owned();
+        let setting = |name| effect.cluster.str_at(&["networking", name]);
+        let mut services = None;
+        if networking.has_kube_proxy() {
+            let first = setting("serviceSubnet").and_then(|subnets| subnets.split(',').next());
+            services = first.and_then(|subnet| subnet.trim().parse().ok());
+        }
         Self {
-            has_kube_proxy: networking.has_kube_proxy(),
             has_fast_start: layout.is_some_and(|layout| layout.fast_start),
-            dns_server: text(&of_kubeadm["clusterDNS"][0]),
-            dns_domain: text(&of_kubeadm["clusterDomain"]),
+            api_service: services.map(|subnet| nth_address(subnet, 1)),
+            dns_service: services.map(|subnet| nth_address(subnet, 10)),
+            dns_domain: setting("dnsDomain").unwrap_or("cluster.local").into(),
             api_port,
             api_address: networking.api_address().into(),
             wildcard_address: networking.wildcard_address(),
@@ -150,5 +152,12 @@ fn release(effect: &EffectiveNode<'_>, layout: Option<&Layout>) -> Option<Versio
             Some(stated.version)
         }
         _ => Version::of_image(image).or(effect.node.version),
+    }
+}
+
+fn nth_address(subnet: IpNet, offset: u32) -> IpAddr {
+    match subnet {
+        IpNet::V4(subnet) => subnet.network().saturating_add(offset).into(),
+        IpNet::V6(subnet) => subnet.network().saturating_add(u128::from(offset)).into(),
     }
 }

@@ -17,6 +17,7 @@ mod plugin;
 mod podman;
 mod recipe;
 mod recording;
+mod reset;
 mod scheduling;
 mod tutorial;
 mod values;

@@ -30,39 +30,43 @@ fn write(live: &Live, file: &str, objects: &[Value]) {
 }
 
 #[test]
-#[ignore = "needs Docker, kind, kubectl and a busybox image"]
-fn after_a_fast_start_a_pod_reaches_a_service_on_another_node() {
-    let topology = "fastStart: true\npools: {w: 1}\nsetup: [{apply: pods.json}, {wait: pod/server}, {wait: pod/client}]";
+#[ignore = "needs Docker with IPv6, kind, kubectl and a busybox image"]
+fn after_a_fast_start_a_new_pod_reaches_services_of_both_families_on_another_node() {
+    let topology = "fastStart: true\nnetworking: {ipFamily: dual}\npools: {w: 1}";
     let live = Live::new("service", KUBERNETES, topology);
+    live.sh("kind-config up");
+
+    // The pods follow at once, and the client tries its first look-up only once.
+    let client = "$b nslookup -type=a kubernetes.default.svc.cluster.local || exit
+        for address in $ADDRESSES; do until $b timeout 3 $b wget -qO- http://$address; do $b sleep 0.2; done; done";
+    let mut client = running(client, "w");
+    client["restartPolicy"] = "Never".into();
+    client["containers"][0]["env"] =
+        json!([{"name": "ADDRESSES", "value": "10.96.0.80 [fd00:10:96::80]"}]);
     let server = running(
         "$b mkdir /www; $b hostname >/www/index.html; exec $b httpd -f -p 8080 -h /www",
-        "w",
+        "control-plane",
     );
-    let client = "until $b nslookup -type=a server.default.svc.cluster.local >/found; do $b sleep 1; done
-        address=$($b awk '/^Address/ { last = $2 } END { print last }' /found)
-        until $b timeout 3 $b wget -qO- http://$address; do $b sleep 1; done; echo at $address; $b sleep 999";
-    let service =
-        json!({"selector": {"app": "server"}, "ports": [{"port": 80, "targetPort": 8080}]});
+    let service = json!({
+        "selector": {"app": "server"},
+        "ports": [{"port": 80, "targetPort": 8080}],
+        "ipFamilyPolicy": "RequireDualStack",
+        "clusterIP": "10.96.0.80",
+        "clusterIPs": ["10.96.0.80", "fd00:10:96::80"],
+    });
     let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "server"}, "spec": service});
     write(
         &live,
         "pods.json",
-        &[
-            pod("server", &server),
-            service,
-            pod("client", &running(client, "control-plane")),
-        ],
+        &[pod("client", &client), pod("server", &server), service],
     );
-    live.sh("kind-config up");
-    live.assert_is_as_planned();
-
-    let address = live.sh("kubectl get service server -o jsonpath='{.spec.clusterIP}'");
-    eventually("the server's answer", || {
-        live.sh("kubectl logs client")
-            .contains(&format!("server\nat {address}\n"))
+    live.sh("kubectl create -f pods.json");
+    eventually("the client's end", || {
+        let phase = live.sh("kubectl get pod client -o jsonpath='{.status.phase}'");
+        phase == "Succeeded" || phase == "Failed"
     });
-    let nodes = live.sh("kubectl get pods client server -o jsonpath='{.items[*].spec.nodeName}'");
-    assert_eq!(nodes, format!("{0}-control-plane {0}-worker", live.name));
+    assert_has(&live.sh("kubectl logs client"), "server\nserver\n");
+    live.assert_is_as_planned();
 
     assert_has(
         &live.sh("docker exec $NAME-control-plane cat /etc/kubernetes/pki/ca.key"),

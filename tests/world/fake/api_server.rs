@@ -45,7 +45,7 @@ impl ApiServer {
         let system = |name| json!({"name": name, "namespace": "kube-system"});
         for object in [
             json!({"kind": "ServiceAccount", "metadata": {"name": "default"}}),
-            json!({"kind": "DaemonSet", "metadata": system("kindnet")}),
+            json!({"kind": "DaemonSet", "metadata": system("kindnet"), "status": {"observedGeneration": 1}}),
             json!({"kind": "Pod", "metadata": system("kube-controller-manager"), "spec": {"containers": [{"command": flags}]}}),
         ] {
             server.store(&path_of(&object), object);
@@ -119,7 +119,7 @@ impl ApiServer {
         self.version += 1;
         object["metadata"]["resourceVersion"] = self.version.to_string().into();
         if object["kind"] == "Pod" {
-            object["status"] = json!({"containerStatuses": [{"restartCount": 0, "state": {"running": {"startedAt": BOOTED}}}]});
+            object["status"] = json!({"conditions": [{"type": "Ready", "status": "True"}], "containerStatuses": [{"restartCount": 0, "state": {"running": {"startedAt": BOOTED}}}]});
         }
         self.objects.insert(path.into(), object);
         // KWOK takes a lease for each of its nodes.

@@ -28,6 +28,8 @@ pub struct Container {
     pub sysctls: BTreeMap<String, String>,
     pub binds: Vec<String>,
     pub kubelet_flags: String,
+    /// The file that `reset` returns to.
+    pub baseline: String,
     /// The Node that its kubelet registers.
     pub registration: serde_json::Value,
 }

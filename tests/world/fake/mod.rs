@@ -5,6 +5,7 @@
 pub mod api_server;
 mod docker;
 mod engine;
+mod etcd;
 mod kind;
 mod kubectl;
 pub mod node;

@@ -7,7 +7,7 @@ use std::fs::File;
 use serde_json::{Value, json};
 
 use super::api_server::path_of;
-use super::{Answer, Engine, Pid};
+use super::{Answer, Container, Engine, Pid, etcd};
 use crate::cluster::system::Invocation;
 
 pub const BOOTED: &str = "2026-01-01T10:00:00Z";
@@ -33,6 +33,9 @@ pub fn exec(
         return step(engine, command);
     }
     let (script, arguments) = (&command[2], &command[4..]);
+    if let Some(answer) = of_reset_or_network(engine, pid, &node, command, &call.input) {
+        return answer;
+    }
     let mut output = String::new();
     if script.contains("images ls") {
         output = "x86_64\nREF TYPE DIGEST SIZE PLATFORMS LABELS\n".into();
@@ -105,6 +108,47 @@ pub fn exec(
         assert!(is_known, "the world does not know: {script}");
     }
     Ok(output)
+}
+
+/// The scripts for etcd, the baseline and the pod network. No pod has a process here, and DNS always answers.
+fn of_reset_or_network(
+    engine: &mut Engine,
+    pid: Pid,
+    node: &Container,
+    command: &[String],
+    input: &str,
+) -> Option<Answer> {
+    let (script, first) = (&command[2], command.get(4).map(String::as_str));
+    let is_for_server = script.contains("/v3/kv/") || script.starts_with("kubectl ");
+    let cluster = node.cluster().unwrap_or_default();
+    if is_for_server && !engine.api_servers.contains_key(cluster) {
+        return Some(Err("curl: (7) Failed to connect".into()));
+    }
+    let mut output = String::new();
+    if script.starts_with("kubectl ") {
+        output = engine.api_servers[cluster]
+            .get("/api/v1/nodes")
+            .unwrap()
+            .to_string();
+    } else if is_for_server && first == Some("range") {
+        output = etcd::range(&engine.api_servers[cluster]);
+    } else if is_for_server {
+        engine.change(pid, &node.name).unwrap();
+        etcd::write(engine.api_servers.get_mut(cluster).unwrap(), input);
+    } else if first.is_some_and(|path| path.ends_with("baseline.json")) {
+        if input.is_empty() {
+            output.clone_from(&node.baseline);
+        } else {
+            engine.change(pid, &node.name).unwrap().baseline = input.into();
+        }
+    } else if script.contains("/dev/udp/") {
+        output = "dns 0 1 133 0\n".into();
+    } else if script.contains("default-cni.yaml") {
+        engine.change(pid, &node.name).unwrap();
+    } else if !script.contains("kill -KILL") {
+        return None;
+    }
+    Some(Ok(output))
 }
 
 /// What `docker save` writes for images, each with its name and its ID.

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use super::litter;
 use super::model::{NameField, Naming, Typed};
 use crate::world::fake::{Container, Fault, FaultKind, World};
 use crate::world::invoke::{Command, Input, StartFlags};
@@ -63,6 +64,10 @@ impl Generator {
     pub fn next_move(&mut self, world: &World) -> Move {
         if self.chance(25) {
             return Move::Bystander(self.bystander(world));
+        }
+        let clusters = world.engine().clusters();
+        for cluster in clusters {
+            litter::leave(&mut world.engine(), &cluster);
         }
         let first = self.typed();
         let second = match self.random.u32(..20) {
@@ -203,7 +208,7 @@ impl Generator {
         let number = if self.has_killed && self.chance(30) {
             self.random.u32(15..18)
         } else {
-            self.random.u32(..23)
+            self.random.u32(..27)
         };
         match number {
             0..8 => Command::Up(self.start_flags()),
@@ -225,6 +230,11 @@ impl Generator {
                 logs: self.chance(10),
                 prune: self.chance(30),
             },
+            23..26 => Command::Reset(StartFlags {
+                server: self.start_flags().server,
+                ..StartFlags::reset()
+            }),
+            26 => Command::SaveBaseline,
             _ => Command::Down {
                 logs: self.chance(10),
                 prune: self.chance(50),
@@ -240,6 +250,7 @@ impl Generator {
                 Existing::Recreate,
                 Existing::ReuseOrRecreate,
             ]),
+            reset: self.chance(20),
             retain: self.chance(15),
             retries: self.pick(&[0, 0, 0, 1]),
             logs: self.chance(10),
@@ -303,6 +314,7 @@ impl Generator {
                 json!({"last": {"pools": {"control-plane": {"ports": [format!("{}:80", self.pick(&PORTS[..2]))]}}}}),
             ),
             (25, json!({"localRegistry": true})),
+            (20, json!({"fastStart": true})),
             (
                 15,
                 json!({"engine": {"network": {"name": self.pick(&["kind", "own"]), "subnets": ["172.30.0.0/16"]}}}),

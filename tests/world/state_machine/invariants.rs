@@ -6,6 +6,7 @@ use std::fmt::Write;
 use serde_json::Value;
 
 use super::Tally;
+use super::litter::{self, Litter};
 use super::model::Typed;
 use super::ownership::Owners;
 use crate::world::fake::{Event, Pid, Subject, Verb, World};
@@ -24,7 +25,8 @@ const ORPHANS: &str = "list and down --orphans find what a killed run left";
 const STEPS_ARE_SAFE: &str = "a step gets our kubeconfig, and its variables are not shown";
 
 /// The quick run must reach each of these.
-pub const MILESTONES: [&str; 16] = [
+pub const MILESTONES: [&str; 17] = [
+    "removed a test's object",
     "removed a label",
     "deleted an applied object",
     "edited an applied object",
@@ -71,6 +73,7 @@ pub struct Judge<'w> {
     /// The commands that succeeded.
     successes: BTreeSet<Pid>,
     owners: Owners,
+    litter: Litter,
 }
 
 /// One command that has ended.
@@ -94,6 +97,7 @@ impl<'w> Judge<'w> {
             commands: BTreeMap::new(),
             successes: BTreeSet::new(),
             owners: Owners::default(),
+            litter: Litter::default(),
         }
     }
 
@@ -106,6 +110,7 @@ impl<'w> Judge<'w> {
             .iter()
             .map(|typed| (&typed.command, &typed.input, typed.fault))
             .collect();
+        let litter_before = litter::find(self.world);
         let all = self.world.invoke_all(&all);
         let journal = std::mem::take(&mut self.world.engine().journal);
         for (typed, ran) in commands.iter().zip(&all) {
@@ -123,6 +128,9 @@ impl<'w> Judge<'w> {
             )
             .unwrap();
         }
+        let ended: Vec<_> = commands.iter().zip(&all).collect();
+        self.litter
+            .judge(&litter_before, self.world, &ended, tally)?;
         self.files_are_untouched(commands, &contexts, &journal)?;
         for (typed, ran) in commands.iter().zip(&all) {
             let events = journal
@@ -168,6 +176,7 @@ impl<'w> Judge<'w> {
         for event in &case.events {
             let is_allowed = match (&event.subject, event.verb) {
                 _ if case.only_looks() => false,
+                (Subject::Cluster(_), Verb::Create) if !case.may_create() => false,
                 (Subject::Cluster(name), Verb::Create) => {
                     case.has_unique_name() || case.targets().contains(name)
                 }
@@ -319,10 +328,8 @@ impl<'w> Judge<'w> {
         };
         let is_the_same = fixed_fields(&self.commands[&maker]) == fixed_fields(case.typed);
         let was_running = !case.ran.progress.contains("Resuming");
-        let could_stay = flags.existing == Existing::ReuseOrRecreate
-            && is_the_same
-            && was_running
-            && !case.ran.has_met_its_fault;
+        let prefers_reuse = flags.existing == Existing::ReuseOrRecreate || flags.reset;
+        let could_stay = prefers_reuse && is_the_same && was_running && !case.ran.has_met_its_fault;
         require(!could_stay, IN_PLACE, || {
             format!("{replaced:?}\n{}", case.ran.progress)
         })
@@ -387,7 +394,7 @@ impl<'w> Judge<'w> {
     }
 
     fn verify_agrees(&self, case: &Case<'_>, tally: &mut Tally) -> Verdict {
-        if !matches!(case.typed.command, Command::Up(_)) || !case.ran.is_ok() {
+        if !matches!(case.typed.command, Command::Up(_) | Command::Reset(_)) || !case.ran.is_ok() {
             return Ok(());
         }
         *tally.entry("verified an up").or_default() += 1;
@@ -425,6 +432,10 @@ impl Case<'_> {
         } else {
             self.typed.naming.targets()
         }
+    }
+
+    fn may_create(&self) -> bool {
+        matches!(self.typed.command, Command::Up(_) | Command::Run { .. })
     }
 
     fn only_looks(&self) -> bool {

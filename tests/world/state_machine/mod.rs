@@ -5,6 +5,7 @@
 mod drift;
 mod generate;
 mod invariants;
+mod litter;
 mod model;
 mod ownership;
 

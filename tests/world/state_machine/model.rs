@@ -90,14 +90,14 @@ impl Naming {
     }
 
     pub fn has_unique_name(&self, flags: &StartFlags) -> bool {
-        self.flag().is_none() && flags.existing == Existing::Refuse
+        self.flag().is_none() && flags.existing == Existing::Refuse && !flags.reset
     }
 }
 
 impl Typed {
     pub fn start_flags(&self) -> Option<&StartFlags> {
         match &self.command {
-            Command::Up(flags) | Command::Run { flags, .. } => Some(flags),
+            Command::Up(flags) | Command::Reset(flags) | Command::Run { flags, .. } => Some(flags),
             _ => None,
         }
     }
