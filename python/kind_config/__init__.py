@@ -1,4 +1,4 @@
-"""What the pytest fixtures `kind_cluster` and `kind_clusters` give."""
+"""What the pytest fixtures `kind_cluster`, `clean_kind_cluster` and `kind_clusters` give."""
 
 from __future__ import annotations
 

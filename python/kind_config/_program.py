@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.metadata
+import os
 import subprocess
 from pathlib import Path
 
@@ -22,12 +23,13 @@ def path() -> str:
     return next((str(file) for file in found if file.is_file()), "kind-config")
 
 
-def run(command: list[str], folder: Path) -> tuple[str, str]:
+def run(command: list[str], folder: Path, variables: dict[str, str] | None = None) -> tuple[str, str]:
     """Gives its standard output and its standard error."""
     try:
         process = subprocess.Popen(
             command,
             cwd=folder,
+            env={**os.environ, **(variables or {})},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

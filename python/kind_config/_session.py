@@ -1,4 +1,4 @@
-"""The start and the end of a pytest session's clusters. A folder carries the outcome from one to the other."""
+"""The start, the resets and the end of a pytest session's clusters. A folder carries the outcome from one to the other."""
 
 from __future__ import annotations
 
@@ -35,12 +35,37 @@ def start(config: pytest.Config, folder: Path, owner: int) -> Outcome:
         print(said, file=sys.stderr)
         result = {"up": json.loads(output), "warnings": re.findall(r"^warning.*(?:\n *-->.*)?", said, re.MULTILINE)}
     except _program.ProgramError as error:
-        # pytest's summary shows the first line.
-        headline = re.search(r"\n(error.*)", str(error))
-        result = {"error": f"{headline[1]}\n\n{error}" if headline else str(error)}
+        result = {"error": with_headline(error)}
     finally:
         (folder / "outcome.json").write_text(json.dumps(result))
     return result
+
+
+def with_headline(error: _program.ProgramError) -> str:
+    """Puts the error before the progress, since pytest's summary shows the first line."""
+    headline = re.search(r"\n(error.*)", str(error))
+    return f"{headline[1]}\n\n{error}" if headline else str(error)
+
+
+def description_from_run(config: pytest.Config) -> Path | None:
+    """Returns the file that describes the clusters, if the session uses those of `run` or the GitHub Action."""
+    file = os.environ.get("KIND_CONFIG_CLUSTER")
+    return Path(file) if file and not config.option.kind_topology else None
+
+
+def reset(config: pytest.Config, folder: Path, owner: int, cluster: Cluster) -> str:
+    """Resets the cluster with the arguments that started it, and gives what the program said."""
+    description = description_from_run(config)
+    if description is None:
+        arguments = _up_command(config, folder, owner)[2:]
+        return _program.run([_program.path(), "up", "--only-reset", *arguments], config.invocation_params.dir)[1]
+    # `run` and the GitHub Action leave their folder and their arguments here, each ended by a zero byte.
+    file = description.with_name("arguments")
+    if not file.exists():
+        raise _program.ProgramError("only a cluster of pytest, `kind-config run` or the GitHub Action can be reset")
+    directory, *arguments = (os.fsdecode(word) for word in file.read_bytes().split(b"\0")[:-1])
+    variables = {"KIND_CLUSTER_NAME": cluster.name, "KUBECONFIG": str(cluster.kubeconfig)}
+    return _program.run([_program.path(), "up", "--only-reset", *arguments], Path(directory), variables)[1]
 
 
 def _up_command(config: pytest.Config, folder: Path, owner: int) -> list[str]:

@@ -7,9 +7,11 @@ import os
 import shlex
 import signal
 import sqlite3
+import sys
 import tempfile
 import threading
 import uuid
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +20,7 @@ from weakref import WeakKeyDictionary
 
 import pytest
 
-from . import Cluster, _session
+from . import Cluster, _program, _session
 
 
 @dataclass
@@ -66,9 +68,9 @@ def pytest_configure_node(node: Any) -> None:
 @pytest.fixture(scope="session")
 def kind_clusters(pytestconfig: pytest.Config) -> dict[str, Cluster]:
     """The started clusters of a topology that has `clusters`, by their keys."""
-    of_run = os.environ.get("KIND_CONFIG_CLUSTER")
-    if of_run and not pytestconfig.option.kind_topology:
-        return _session.clusters(json.loads(Path(of_run).read_text(encoding="utf-8")))
+    of_run = _session.description_from_run(pytestconfig)
+    if of_run:
+        return _session.clusters(json.loads(of_run.read_text(encoding="utf-8")))
     folder = _STATES[pytestconfig].folder
     _clean_up_on_signals(folder)
     folder.mkdir(mode=0o700, exist_ok=True)
@@ -87,6 +89,34 @@ def kind_cluster(kind_clusters: dict[str, Cluster]) -> Cluster:
     if len(kind_clusters) != 1:
         pytest.fail("the topology has several clusters: ask for `kind_clusters`", pytrace=False)
     return next(iter(kind_clusters.values()))
+
+
+@pytest.fixture
+def clean_kind_cluster(pytestconfig: pytest.Config, kind_cluster: Cluster) -> Cluster:
+    """The topology's cluster, which is reset to its baseline before the test."""
+    state = _STATES[pytestconfig]
+    try:
+        said = _session.reset(pytestconfig, state.folder, state.owner, kind_cluster)
+    except _program.ProgramError as error:
+        pytest.fail(_session.with_headline(error), pytrace=False)
+    print(said, file=sys.stderr)
+    return kind_cluster
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item: pytest.Item) -> Iterator[None]:
+    """Under xdist, a test that resets the cluster has it to itself, and the other tests share it."""
+    fixtures = getattr(item, "fixturenames", [])
+    if not hasattr(item.config, "workerinput") or "kind_clusters" not in fixtures:
+        yield
+        return
+    folder = _STATES[item.config].folder
+    folder.mkdir(mode=0o700, exist_ok=True)
+    with closing(sqlite3.connect(folder / "use", timeout=24 * 3600)) as lock:
+        lock.execute("BEGIN EXCLUSIVE" if "clean_kind_cluster" in fixtures else "BEGIN")
+        # A transaction takes its shared lock at its first read.
+        lock.execute("SELECT count(*) FROM sqlite_master").fetchall()
+        yield
 
 
 def _clean_up_on_signals(folder: Path) -> None:

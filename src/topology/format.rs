@@ -45,7 +45,7 @@ pub(crate) struct TopologyFile {
     pub image: Option<Traced<ClusterImage>>,
     /// The key that labels each node with its pool, or false for none. Default: kind-config/pool.
     pub pool_label: Option<Traced<PoolLabel>>,
-    /// Tunes the control plane for a quick start. Your own settings override it.
+    /// Tunes the control plane and starts the pod network early, for a quick start. Your own settings override it.
     pub fast_start: Option<bool>,
     /// Codes of warnings to silence.
     pub allow: Additive<Allowed>,

@@ -27,9 +27,17 @@ pub(crate) struct KeyValue {
     pub key: Vec<u8>,
     #[serde(default, deserialize_with = "from_base64")]
     pub value: Vec<u8>,
-    pub mod_revision: String,
+    #[serde(flatten)]
+    pub revisions: Revisions,
     /// A key that has a lease expires by itself.
     pub lease: Option<String>,
+}
+
+/// When a key was created, and when it last changed.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub(crate) struct Revisions {
+    pub create_revision: String,
+    pub mod_revision: String,
 }
 
 #[derive(Deserialize)]
@@ -43,12 +51,21 @@ pub(crate) enum Write {
     Put {
         key: String,
         value: Vec<u8>,
-        /// With this, nothing is written if the key has changed since that revision.
-        if_revision: Option<String>,
+        condition: Condition,
     },
     Delete(String),
     /// Deletes each key in a folder, whose name has no `/` at its end.
     DeleteFolder(&'static str),
+}
+
+/// What must hold for a key to be written.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Condition {
+    Absent,
+    /// It has not been deleted since it was created in this revision.
+    CreatedIn(String),
+    /// It has not changed since this revision.
+    ChangedIn(String),
 }
 
 impl Engine<'_> {
@@ -62,19 +79,28 @@ impl Engine<'_> {
         Ok(range.kvs)
     }
 
-    pub fn write_etcd(&self, node: &str, writes: &[Write]) -> ClientResult {
-        self.send(node, writes, "1")
+    /// Makes writes in order, and returns those whose condition did not hold.
+    pub fn write_etcd<'w>(&self, node: &str, writes: &'w [Write]) -> ClientResult<Vec<&'w Write>> {
+        let output = self.send(node, writes, "1")?;
+        let answers = serde_json::Deserializer::from_str(&output).into_iter::<Json>();
+        let mut skipped = Vec::new();
+        for (write, answer) in writes.iter().zip(answers) {
+            if answer.is_ok_and(|answer| answer["succeeded"] != true) {
+                skipped.push(write);
+            }
+        }
+        Ok(skipped)
     }
 
     /// Is quicker for many writes, since they share etcd's syncs to disk.
     pub fn write_etcd_in_any_order(&self, node: &str, writes: &[Write]) -> ClientResult {
-        self.send(node, writes, "64")
+        self.send(node, writes, "64").map(drop)
     }
 
     /// Makes each write in a revision of its own, since a watch that resumes would miss the rest of a shared one.
-    fn send(&self, node: &str, writes: &[Write], at_once: &str) -> ClientResult {
+    fn send(&self, node: &str, writes: &[Write], at_once: &str) -> ClientResult<String> {
         if writes.is_empty() {
-            return Ok(());
+            return Ok(String::new());
         }
         let mut lines = String::new();
         for write in writes {
@@ -83,7 +109,7 @@ impl Engine<'_> {
         }
         self.script_with_input(node, POST, &["txn", at_once], &lines)
             .help(HELP)
-            .execute()
+            .call()
     }
 }
 
@@ -92,15 +118,18 @@ fn transaction(write: &Write) -> Json {
         Write::Put {
             key,
             value,
-            if_revision,
+            condition,
         } => {
             let key = STANDARD.encode(key);
-            let mut conditions = Vec::new();
-            if let Some(revision) = if_revision {
-                conditions.push(json!({"key": key, "target": "MOD", "mod_revision": revision}));
-            }
-            let put = json!({"key": key, "value": STANDARD.encode(value)});
-            json!({"compare": conditions, "success": [{"request_put": put}]})
+            let (target, field, revision) = match condition {
+                Condition::Absent => ("CREATE", "create_revision", "0"),
+                Condition::CreatedIn(revision) => ("CREATE", "create_revision", revision.as_str()),
+                Condition::ChangedIn(revision) => ("MOD", "mod_revision", revision.as_str()),
+            };
+            json!({
+                "compare": [{"key": key, "target": target, field: revision}],
+                "success": [{"request_put": {"key": key, "value": STANDARD.encode(value)}}],
+            })
         }
         Write::Delete(key) => {
             json!({"success": [{"request_delete_range": {"key": STANDARD.encode(key)}}]})

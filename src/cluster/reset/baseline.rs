@@ -90,7 +90,7 @@ impl Baseline {
         }
         let mut objects = Objects::new();
         for (key, value) in stored.objects {
-            let object = Object::new(&key, STANDARD.decode(value).ok()?, None);
+            let object = Object::new(&key, STANDARD.decode(value).ok()?);
             objects.insert(key, object);
         }
         Some(Self {

@@ -7,7 +7,7 @@ use super::fields::ServiceSpec;
 use super::object::{Object, Objects};
 use super::snapshot::{Depths, namespace_key, uids};
 use super::target::{Pass, survives};
-use crate::cluster::clients::etcd::Write;
+use crate::cluster::clients::etcd::{Condition, Write};
 
 const SLICE_MANAGER: &str = "endpointslice.kubernetes.io/managed-by";
 const SLICE_CONTROLLERS: [&str; 2] = [
@@ -23,8 +23,8 @@ pub(super) struct Change<'o> {
     pub removed: Option<&'o Object>,
     /// The object of the target, if it is to be written.
     pub restored: Option<&'o Object>,
-    /// The object that is there now, if the one that is written takes over its status.
-    status_from: Option<&'o Object>,
+    /// The object that is there now, if it is written over.
+    edited: Option<&'o Object>,
 }
 
 impl<'o> Change<'o> {
@@ -33,7 +33,7 @@ impl<'o> Change<'o> {
             key,
             removed: Some(object),
             restored: None,
-            status_from: None,
+            edited: None,
         }
     }
 
@@ -42,7 +42,7 @@ impl<'o> Change<'o> {
             key,
             removed: None,
             restored: Some(object),
-            status_from: None,
+            edited: None,
         }
     }
 
@@ -165,24 +165,46 @@ impl<'o> Comparison<'o> {
         if saved.is("Lease") || (self.pass.is_starting && !is_first) {
             return None;
         }
-        // The status of a pod or a Node says what is running, which a write to etcd does not change.
-        if saved.is("Pod") || saved.is("Node") {
-            // After the first pass, only the scheduler changes a pod's spec.
-            let is_same = if saved.is("Pod") {
-                saved.metadata == current.metadata
-            } else {
-                saved.is_same_but_for_status(current)
-            };
-            let change = Change {
-                status_from: Some(current),
-                ..Change::restore(key, saved)
-            };
-            return if is_same { None } else { Some(change) };
-        }
-        if saved.value == current.value || (!is_first && saved.is_same_but_for_status(current)) {
+        let is_same = if saved.is("Pod") {
+            // A pod whose spec a test has changed does not survive, and later only the scheduler changes it.
+            saved.metadata == current.metadata
+        } else if is_first && !keeps_status(saved) {
+            saved.value == current.value
+        } else {
+            saved.is_same_but_for_status(current)
+        };
+        if is_same {
             return None;
         }
-        Some(Change::restore(key, saved))
+        Some(Change {
+            edited: Some(current),
+            ..Change::restore(key, saved)
+        })
+    }
+}
+
+/// The status of a pod or a Node says what is running, which a write to etcd does not change.
+fn keeps_status(object: &Object) -> bool {
+    object.is("Pod") || object.is("Node")
+}
+
+/// No write replaces an object by one with another UID, since the garbage collector would never forget the first.
+fn put(key: &str, saved: &Object, edited: Option<&Object>) -> Write {
+    let (value, condition) = match edited {
+        None => (saved.value.clone(), Condition::Absent),
+        Some(current) if keeps_status(saved) => (
+            encoding::with_status_of(&saved.value, &current.value),
+            Condition::ChangedIn(current.revisions.mod_revision.clone()),
+        ),
+        Some(current) => (
+            saved.value.clone(),
+            Condition::CreatedIn(current.revisions.create_revision.clone()),
+        ),
+    };
+    Write::Put {
+        key: key.into(),
+        value,
+        condition,
     }
 }
 
@@ -226,16 +248,7 @@ pub(super) fn writes(changes: &[Change<'_>], target: &Objects, current: &Objects
             ordered.push((order, Write::Delete(change.key.into())));
         }
         if let Some(object) = change.restored {
-            let write = Write::Put {
-                key: change.key.into(),
-                value: match change.status_from {
-                    Some(current) => encoding::with_status_of(&object.value, &current.value),
-                    None => object.value.clone(),
-                },
-                if_revision: change
-                    .status_from
-                    .and_then(|current| current.revision.clone()),
-            };
+            let write = put(change.key, object, change.edited);
             ordered.push(((Stage::Put, in_target.of(object), rank(object)), write));
         }
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::encoding::{self, Fields, Header};
 use super::fields::{JobSpec, JobStatus, Metadata, OwnerReference, PodStatus, has_condition};
+use crate::cluster::clients::etcd::Revisions;
 
 /// Objects by their keys in etcd.
 pub(super) type Objects = BTreeMap<String, Object>;
@@ -53,12 +54,12 @@ pub(super) struct Object {
     has_own_group: bool,
     pub metadata: Metadata,
     pub value: Vec<u8>,
-    /// The revision of etcd in which it last changed. An object of the baseline has none.
-    pub revision: Option<String>,
+    /// They are empty for an object of the baseline.
+    pub revisions: Revisions,
 }
 
 impl Object {
-    pub fn new(key: &str, value: Vec<u8>, revision: Option<String>) -> Self {
+    pub fn new(key: &str, value: Vec<u8>) -> Self {
         let Header {
             mut kind,
             mut metadata,
@@ -73,7 +74,7 @@ impl Object {
             has_own_group: resource.contains('.'),
             metadata,
             value,
-            revision,
+            revisions: Revisions::default(),
         }
     }
 

@@ -12,7 +12,7 @@ use super::undone::Undone;
 use super::workloads::Workloads;
 use super::{save, snapshot};
 use crate::base::diagnostic::listed;
-use crate::cluster::clients::etcd::Write;
+use crate::cluster::clients::etcd::{Condition, Write};
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::reporter::Reporter;
 use crate::cluster::retry::{StepResult, wait_for};
@@ -108,13 +108,17 @@ impl Reset {
                 }
             };
             let write = || write(&changes, &writes, &current, &mut self.nodes, cluster);
-            cluster.executor.both(prefetch, write).1?;
+            let unfinished = cluster.executor.both(prefetch, write).1?;
             if changes.iter().any(revives_namespace) {
                 self.earliest_end = Some(cluster.executor.system.now() + WAIT_FOR_NAMESPACE);
             }
             self.undone.volumes += self
                 .nodes
                 .remove_new_volumes(&self.baseline.volumes, cluster)?;
+            // The later passes accept edits by workloads that are starting, so they would not redo these.
+            if pass.is_starting {
+                wait_for(unfinished.conflicts)?;
+            }
             Ok(())
         })?;
         for line in self.undone.lines() {
@@ -183,12 +187,12 @@ impl Reset {
                 writes.first.push(Write::Put {
                     key: key.clone(),
                     value: object.value.clone(),
-                    if_revision: object.revision.clone(),
+                    condition: Condition::ChangedIn(object.revisions.mod_revision.clone()),
                 });
             }
         }
         self.corrections += usize::from(!changes.is_empty());
-        for node in write(&changes, &writes, current, &mut self.nodes, cluster)? {
+        for node in write(&changes, &writes, current, &mut self.nodes, cluster)?.busy_nodes {
             pending.push(format!("{node}, where removed pods are stopping"));
         }
         Ok(pending)
@@ -227,25 +231,46 @@ impl Reset {
     }
 }
 
-/// Writes to etcd and kills the removed pods. Returns the nodes on which those are still stopping.
+/// What a pass has not got done.
+struct Unfinished {
+    /// The keys that changed while they were being edited.
+    conflicts: Vec<String>,
+    /// The nodes on which removed pods are still stopping.
+    busy_nodes: Vec<String>,
+}
+
+/// Writes to etcd, and kills the removed pods.
 fn write(
     changes: &[Change<'_>],
     writes: &Writes,
     current: &Objects,
     nodes: &mut Nodes,
     cluster: &ClusterHandle<'_>,
-) -> StepResult<Vec<String>> {
+) -> StepResult<Unfinished> {
     let (engine, control_plane) = (&cluster.engine, cluster.first_control_plane());
     if changes.iter().any(is_cached) {
         cluster.forget_objects();
     }
-    engine.write_etcd(control_plane, &writes.first)?;
+    let mut conflicts = Vec::new();
+    for skipped in engine.write_etcd(control_plane, &writes.first)? {
+        if let Write::Put {
+            key,
+            condition: Condition::ChangedIn(_),
+            ..
+        } = skipped
+        {
+            conflicts.push(key.clone());
+        }
+    }
     let (written, busy) = cluster.executor.both(
         || engine.write_etcd_in_any_order(control_plane, &writes.last),
         || nodes.kill_removed_pods(changes, current, cluster),
     );
     written?;
-    Ok(busy?)
+    Ok(Unfinished {
+        conflicts,
+        busy_nodes: busy?,
+    })
 }
 
 /// Whether the handle keeps a copy of the object.

@@ -32,7 +32,8 @@ pub(super) fn read(cluster: &ClusterHandle<'_>) -> ClientResult<Objects> {
         if is_event || entry.lease.is_some() || API_SERVER_ENDPOINTS.contains(&key.as_str()) {
             continue;
         }
-        let object = Object::new(&key, entry.value, Some(entry.mod_revision));
+        let mut object = Object::new(&key, entry.value);
+        object.revisions = entry.revisions;
         if !(object.is("Pod") && object.metadata.annotations.contains_key(MIRROR)) {
             objects.insert(key, object);
         }

@@ -54,7 +54,12 @@ pub(super) fn adapt(
         if object.uid().len() == UID_LENGTH
             && !KINDS_THAT_KEEP_UIDS.contains(&object.built_in_kind())
         {
-            renewed.insert(object.uid().as_bytes().to_vec(), new_uid());
+            let uid = match current.get(key) {
+                // A controller made it before we could, and would again if it were deleted.
+                Some(made) if !pass.is_first && can_stand_in(made) => made.uid().into(),
+                _ => new_uid(),
+            };
+            renewed.insert(object.uid().as_bytes().to_vec(), uid);
         }
         if object.is("Pod") && !object.has_finished() {
             let not_started = PodStatus {
@@ -67,9 +72,13 @@ pub(super) fn adapt(
     }
     for (key, object) in target.iter_mut() {
         if let Some(value) = replace_uids(&object.value, &renewed) {
-            *object = Object::new(key, value, None);
+            *object = Object::new(key, value);
         }
     }
+}
+
+fn can_stand_in(object: &Object) -> bool {
+    !object.is("Pod") && !object.is_terminating() && object.uid().len() == UID_LENGTH
 }
 
 /// Whether the object that the cluster has now is still the baseline's, and can be corrected in place.

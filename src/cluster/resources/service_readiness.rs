@@ -59,7 +59,14 @@ impl Resource for ServiceReadiness {
             Some(address) if plan.spec.has_cni && has_controllers => address,
             _ => return Ok(Services::NothingToWaitFor),
         };
-        let (lacks_dns, pending) = probe(server, cluster)?;
+        let (lacks_dns, pending) = match probe(server, cluster) {
+            // `KIND` may lead to an engine that we cannot run.
+            Err(_) if cluster.containers().unwrap_or_default().is_empty() => {
+                let cause = "the engine did not list the cluster's containers";
+                return Ok(Services::Blocked(cause.into()));
+            }
+            outcome => outcome?,
+        };
         if lacks_dns {
             return Ok(explain(pending, cluster)?);
         }

@@ -8,6 +8,7 @@ mod faults;
 mod plugin;
 mod reuse;
 mod run;
+mod services;
 mod up;
 
 use std::process::Command;

@@ -95,3 +95,37 @@ importlib.metadata.files = files
     );
     assert_has(&mock.shell(&script).ok(), "1 passed");
 }
+
+#[test]
+#[ignore = "needs pytest with xdist and the wheel"]
+fn no_worker_resets_the_cluster_while_a_test_of_another_uses_it() {
+    let tests = "
+import time
+from pathlib import Path
+
+import pytest
+
+def assert_no_reset_happens():
+    before = Path('etcd-writes').read_text()
+    time.sleep(0.5)
+    assert Path('etcd-writes').read_text() == before
+
+@pytest.mark.parametrize('number', range(3))
+def test_clean(clean_kind_cluster, number):
+    assert_no_reset_happens()
+
+@pytest.mark.parametrize('number', range(3))
+def test_shared(kind_cluster, number):
+    assert_no_reset_happens()
+";
+    for pytest in [
+        "pytest -q -n2 --kind-args=--name=t",
+        "kind-config run --name t -- pytest -q -n2",
+    ] {
+        let mock = Mock::new();
+        mock.write("test_e2e.py", tests).write("etcd-writes", "");
+        assert_has(&mock.shell(pytest).stdout, "6 passed");
+        assert_eq!(mock.0.read("etcd-writes").lines().count(), 3);
+        assert_eq!((mock.calls("kind create"), mock.has("cluster")), (1, false));
+    }
+}

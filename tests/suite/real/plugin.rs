@@ -19,6 +19,11 @@ def test_shared(kind_cluster, worker_id, number):
     with open('seen', 'a') as seen:
         print(kind_cluster.name, worker_id, file=seen)
 
+@pytest.mark.parametrize('number', range(2))
+def test_clean(clean_kind_cluster, number):
+    clean_kind_cluster.kubectl('create', 'namespace', 'same')
+    assert 'same' in clean_kind_cluster.kubectl('get', 'namespaces')
+
 def test_fails(kind_cluster):
     assert not kind_cluster.pools
 
@@ -43,7 +48,7 @@ fn workers_share_one_cluster_that_goes_once_its_logs_are_saved() {
     );
 
     let ran = live.run("pytest -q -n 2 --kind-logs=logs");
-    assert_has(&ran.stdout, "1 failed, 6 passed");
+    assert_has(&ran.stdout, "1 failed, 8 passed");
     assert_eq!(
         live.sh("cut -d ' ' -f 1 seen | sort -u | wc -l; cut -d ' ' -f 2 seen | sort -u")
             .trim(),
@@ -72,6 +77,10 @@ fn a_cluster_is_reused_or_kept_and_a_bad_topology_is_shown() {
     assert_has(
         &live.sh("KIND_CLUSTER_NAME=$NAME kind-config run --reuse -- env KIND=/no/such/kind pytest -q -k gpu"),
         "1 passed",
+    );
+    assert_has(
+        &live.sh("mv topology.yaml other.yaml; kind-config run --reset other.yaml -- pytest -q -k clean; mv other.yaml topology.yaml"),
+        "2 passed",
     );
     assert!(!first.is_empty() && container() == first);
 

@@ -22,5 +22,15 @@ fn the_gpu_pool_has_its_label() -> Result<(), Box<dyn std::error::Error>> {
         .output()?;
     assert_eq!(String::from_utf8(found.stdout)?, gpu.nodes[0]);
     assert_eq!(gpu.tolerations[0].key, "gpu");
+
+    // After a reset, the same namespace can be created again.
+    for _ in 0..2 {
+        cluster.reset()?;
+        let created = Command::new("kubectl")
+            .args(["create", "namespace", "mine"])
+            .env("KUBECONFIG", cluster.kubeconfig())
+            .status()?;
+        assert!(created.success());
+    }
     Ok(())
 }

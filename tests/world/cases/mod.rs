@@ -7,6 +7,7 @@ mod orphans;
 mod prune;
 mod released;
 mod replacing;
+mod reset;
 mod steps;
 
 use super::fake::{Fault, FaultKind, World};

@@ -42,6 +42,7 @@ pub fn range(server: &ApiServer) -> String {
         entries.push(json!({
             "key": STANDARD.encode(key_of(path)),
             "value": STANDARD.encode(object.to_string()),
+            "create_revision": "1",
             "mod_revision": revision,
         }));
     }
@@ -49,18 +50,25 @@ pub fn range(server: &ApiServer) -> String {
 }
 
 /// Carries out a transaction for each line.
-pub fn write(server: &mut ApiServer, lines: &str) {
+pub fn write(server: &mut ApiServer, lines: &str) -> String {
+    let mut answers = String::new();
     for line in lines.lines() {
         let transaction: Value = serde_json::from_str(line).unwrap();
         let (put, delete) = (
             &transaction["success"][0]["request_put"],
             &transaction["success"][0]["request_delete_range"],
         );
+        let mut holds = true;
         if put.is_object() {
-            let path = path_of(&decoded(&put["key"]));
-            let wanted = &transaction["compare"][0]["mod_revision"];
-            let found = server.get(&path).unwrap_or_default();
-            if wanted.is_null() || *wanted == found["metadata"]["resourceVersion"] {
+            let (path, condition) = (path_of(&decoded(&put["key"])), &transaction["compare"][0]);
+            holds = match server.objects.get(&path) {
+                None => condition["create_revision"] == "0",
+                Some(found) if condition["target"] == "MOD" => {
+                    condition["mod_revision"] == found["metadata"]["resourceVersion"]
+                }
+                Some(_) => condition["create_revision"] == "1",
+            };
+            if holds {
                 server.store(
                     &path,
                     serde_json::from_str(&decoded(&put["value"])).unwrap(),
@@ -74,5 +82,7 @@ pub fn write(server: &mut ApiServer, lines: &str) {
                 .objects
                 .retain(|path, _| !range.contains(&key_of(path)));
         }
+        answers += &json!({"succeeded": holds}).to_string();
     }
+    answers
 }

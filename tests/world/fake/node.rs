@@ -134,7 +134,7 @@ fn of_reset_or_network(
         output = etcd::range(&engine.api_servers[cluster]);
     } else if is_for_server {
         engine.change(pid, &node.name).unwrap();
-        etcd::write(engine.api_servers.get_mut(cluster).unwrap(), input);
+        output = etcd::write(engine.api_servers.get_mut(cluster).unwrap(), input);
     } else if first.is_some_and(|path| path.ends_with("baseline.json")) {
         if input.is_empty() {
             output.clone_from(&node.baseline);

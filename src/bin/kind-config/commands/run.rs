@@ -103,8 +103,12 @@ fn run_command(
         return Ok(());
     };
     let (json, path) = (start::json(all)?, folder.join("cluster.json"));
-    std::fs::write(&path, format!("{json:#}\n"))
-        .with_context(|| format!("cannot write {}", path.display()))?;
+    for (path, text) in [
+        (&path, format!("{json:#}\n")),
+        (&folder.join("arguments"), own_arguments()),
+    ] {
+        std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))?;
+    }
     if format == Format::Json {
         output::print_json(&json)?;
     }
@@ -136,4 +140,16 @@ fn run_command(
             bail!(Failure::Exited(NOT_FOUND))
         }
     }
+}
+
+/// Returns the working folder and the arguments of `run`, with which the pytest plugin resets the cluster.
+fn own_arguments() -> String {
+    let mut words = vec![std::env::current_dir().unwrap_or_default().into_os_string()];
+    words.extend(std::env::args_os().skip(2).take_while(|word| word != "--"));
+    let mut text = String::new();
+    for word in words {
+        text.push_str(&word.to_string_lossy());
+        text.push('\0');
+    }
+    text
 }

@@ -1,6 +1,7 @@
 use std::ffi::OsString;
 
 use anyhow::Result;
+use kind_config::Progress;
 
 use crate::shared::{Format, Input};
 use crate::start::StartFlags;
@@ -14,6 +15,10 @@ pub struct Args {
     /// Mark a new cluster as temporary: once this process has ended, `down --orphans` deletes the cluster
     #[arg(long, value_name = "PID")]
     owner: Option<u32>,
+
+    /// Do what `reset` does. The pytest plugin adds this to the arguments that started a cluster.
+    #[arg(long, hide = true)]
+    only_reset: bool,
 
     #[command(flatten)]
     input: Input,
@@ -29,9 +34,12 @@ pub fn run(args: Args) -> Result<()> {
     options.kind_args = args.kind_args;
     options.owner = args.owner;
     let display = args.start.display(&options);
-    let outcome = kind_config::up_all(&topology, &options, |key, progress| {
-        display.show(key, progress);
-    });
+    let show = |key: Option<&str>, progress: Progress<'_>| display.show(key, progress);
+    let outcome = if args.only_reset {
+        kind_config::reset(&topology, &options, show)
+    } else {
+        kind_config::up_all(&topology, &options, show)
+    };
     let took = display.end();
     let all = outcome.map_err(start::without_the_dump)?;
     if args.start.output == Format::Json

@@ -46,10 +46,11 @@ fn each_reset_after_random_damage_leaves_the_same_objects_and_a_working_service(
     live.sh("kind-config up");
     let baseline = objects(&live);
     let reset_after = |damage: &str| {
-        live.run(&format!("k='kubectl -n app'; set +e\n{damage}"));
+        live.run(&format!("k='timeout 30 kubectl -n app'; set +e\n{damage}"));
         let started = Instant::now();
         let ran = live.run("kind-config reset --timeout 90s");
-        eprintln!("{damage}\n=> {:.1?}\n{}", started.elapsed(), ran.stderr);
+        let shown = damage.replace(BLOCK_ALL_WRITES, "block all writes");
+        eprintln!("{shown}\n=> {:.1?}\n{}", started.elapsed(), ran.stderr);
         assert_eq!(ran.status, Some(0));
         assert!(!ran.stderr.contains("warning"));
         assert_is_clean(&live, &baseline);
@@ -88,6 +89,8 @@ fn each_reset_after_random_damage_leaves_the_same_objects_and_a_working_service(
     );
     reset_after(&format!("{LITTER}\n{BLOCK_ALL_WRITES}"));
     live.sh("kind-config verify");
+    // The garbage collector would hang here if it still knew an object that a reset had written over.
+    live.sh("kubectl -n app delete deployment/web statefulset/db --cascade=orphan --timeout=30s");
 }
 
 /// Looks once at each thing, since all must hold as soon as `reset` returns.
