@@ -12,6 +12,7 @@ mod object;
 mod restore;
 mod save;
 mod snapshot;
+mod stalled;
 mod target;
 #[cfg(test)]
 mod tests;

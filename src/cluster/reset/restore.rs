@@ -7,6 +7,7 @@ use super::baseline::Baseline;
 use super::changes::{self, Change, Writes};
 use super::nodes::Nodes;
 use super::object::Objects;
+use super::stalled::Stalled;
 use super::target::{self, Pass};
 use super::undone::Undone;
 use super::workloads::Workloads;
@@ -53,6 +54,7 @@ pub(in crate::cluster) struct Reset {
     /// The keys of the workloads that are not ready in the baseline.
     unready: BTreeSet<String>,
     nodes: Nodes,
+    stalled: Stalled,
     undone: Undone,
     corrections: usize,
     /// The time before which the reset is not over, even if nothing differs.
@@ -75,6 +77,7 @@ impl Reset {
             baseline,
             first_reading: early.current,
             nodes: Nodes::default(),
+            stalled: Stalled::default(),
             undone: Undone::default(),
             corrections: 0,
             earliest_end: None,
@@ -168,7 +171,8 @@ impl Reset {
         cluster: &ClusterHandle<'_>,
     ) -> StepResult<Vec<String>> {
         let mut changes = Vec::new();
-        if self.corrections < MOST_CORRECTIONS {
+        let may_write = self.corrections < MOST_CORRECTIONS;
+        if may_write {
             changes = changes::between(&self.target, current, self.pass(false));
         }
         let mut pending: Vec<String> = changes.iter().map(Change::title).collect();
@@ -182,13 +186,13 @@ impl Reset {
                 continue;
             }
             pending.push(object.title());
-            // A controller that was refused, as by a test's webhook, backs off for minutes unless its object is written.
-            if changes.is_empty() && workloads.lacks_pods(object) {
-                writes.first.push(Write::Put {
-                    key: key.clone(),
-                    value: object.value.clone(),
-                    condition: Condition::ChangedIn(object.revisions.mod_revision.clone()),
-                });
+            if may_write
+                && changes.is_empty()
+                && self.target.contains_key(key)
+                && let Some(pods) = workloads.too_few_pods(object)
+            {
+                let now = cluster.executor.system.now();
+                writes.first.push(self.stalled.prod(key, object, pods, now));
             }
         }
         self.corrections += usize::from(!changes.is_empty());

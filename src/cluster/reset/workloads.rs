@@ -78,9 +78,10 @@ impl<'o> Workloads<'o> {
         keys
     }
 
-    /// Whether a workload's controller has yet to create some of its pods.
-    pub fn lacks_pods(&self, workload: &Object) -> bool {
-        replicas(workload).is_some_and(|(wanted, _)| self.count(workload).all < wanted)
+    /// Returns how many pods a workload has, if its controller has yet to create some.
+    pub fn too_few_pods(&self, workload: &Object) -> Option<u32> {
+        let ((wanted, _), pods) = (replicas(workload)?, self.count(workload).all);
+        if pods < wanted { Some(pods) } else { None }
     }
 
     fn count(&self, workload: &Object) -> Count {

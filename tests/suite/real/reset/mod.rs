@@ -51,6 +51,14 @@ fn each_reset_after_random_damage_leaves_the_same_objects_and_a_working_service(
         let ran = live.run("kind-config reset --timeout 90s");
         let shown = damage.replace(BLOCK_ALL_WRITES, "block all writes");
         eprintln!("{shown}\n=> {:.1?}\n{}", started.elapsed(), ran.stderr);
+        if ran.stderr.contains("   Waiting for") {
+            eprintln!(
+                "{}",
+                live.sh(
+                    "kubectl get events --all-namespaces --sort-by=.metadata.creationTimestamp"
+                )
+            );
+        }
         assert_eq!(ran.status, Some(0));
         assert!(!ran.stderr.contains("warning"));
         assert_is_clean(&live, &baseline);
