@@ -43,6 +43,25 @@ pools:
     assert_eq!(live.sh("kind-config verify && kind-config apply"), "");
     super::adoption::assert_credentials_are_kinds(&live);
     assert_has(&live.sh("kind-config up --reuse 2>&1"), "Adopting cluster");
+
+    assert_has(&live.run("kind-config reset").fails(1), "has no baseline");
+    // These pods have no image, and a reset would wait for them.
+    live.sh("kubectl delete pods --all --force && kind-config reset --save");
+    live.sh(
+        "kubectl create namespace litter && kubectl label node first env- && kind-config reset",
+    );
+    // Each API server has its own cache of etcd.
+    for node in ["control-plane", "control-plane2"] {
+        let kubectl = format!(
+            "docker exec $NAME-{node} kubectl --kubeconfig /etc/kubernetes/admin.conf --server https://$NAME-{node}:6443"
+        );
+        let found = live.sh(&format!("{kubectl} --tls-server-name kubernetes get --raw '/api/v1/namespaces?resourceVersion=0'"));
+        assert!(
+            found.contains("kube-system") && !found.contains("litter"),
+            "{found}"
+        );
+    }
+    live.assert_is_as_planned();
 }
 
 #[test]

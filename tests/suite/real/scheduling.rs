@@ -89,6 +89,14 @@ fn the_scheduler_keeps_to_sizes_and_pools() {
     a_sized_node_takes_what_fits(&live);
     simulated_nodes_take_as_many_pods_as_they_have_gpus(&live);
     a_pool_grows_and_shrinks(&live);
+
+    live.sh("kubectl delete node gpu3 && kind-config reset && kind-config verify");
+    assert_eq!(
+        (live.count("rack"), live.count("kind-config/pool=rest")),
+        (8, 0)
+    );
+    assert_eq!(live.sh("kubectl get pods -o name"), "");
+    simulated_nodes_take_as_many_pods_as_they_have_gpus(&live);
 }
 
 fn a_sized_node_takes_what_fits(live: &Live) {

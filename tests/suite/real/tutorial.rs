@@ -35,6 +35,7 @@ fn run(live: &Live, command: &str) -> String {
     } else {
         &live.name
     };
+    let command = command.replace(" dev-", " $NAME-");
     let script = format!(
         "export KIND_CLUSTER_NAME={name}
         [ ! -e topology.yaml ] || grep -q ^kubernetesVersion topology.yaml || echo 'kubernetesVersion: {KUBERNETES}' >>topology.yaml
