@@ -187,7 +187,7 @@ pub enum Error {
     )]
     NoSuchOwner(u32),
 
-    /// The cluster has no baseline, or its objects cannot be read. Nothing in it was changed.
+    /// The cluster has no baseline, or its objects cannot be read. None of them was changed.
     #[error("the cluster {cluster} cannot be reset: {cause}")]
     #[non_exhaustive]
     CannotReset {

@@ -10,8 +10,8 @@ use crate::cluster::commands::{apply, down, list, load, orphans, prune, reset, r
 use crate::cluster::system::Executor;
 use crate::cluster::up::up_all;
 use crate::{
-    ApplyOptions, DownOptions, Error, Existing, KubeconfigServer, LoadOptions, Options, Progress,
-    Source, Started, Topology, UpOptions,
+    ApplyOptions, DownOptions, Error, Existing, KubeconfigServer, LoadOptions, Options, Plan,
+    Progress, Source, Started, Topology, UpOptions,
 };
 
 /// The value of `TOKEN`, which no progress may show.
@@ -202,6 +202,30 @@ fn show(progress: Progress<'_>, text: &mut String) {
     .unwrap();
 }
 
+fn plans(topology: &Topology) -> Result<Vec<Plan>, Error> {
+    let clusters = topology.each_cluster().into_iter();
+    clusters
+        .map(|(_, one)| Ok(one.compile()?.plan().clone()))
+        .collect()
+}
+
+/// Tells the world what the process is about to rely on.
+fn announce(command: &Command, topology: &Topology, process: &Process<'_>) {
+    process.is_starting.store(
+        matches!(
+            command,
+            Command::Up(_) | Command::Run { .. } | Command::Reset(_)
+        ),
+        Ordering::Relaxed,
+    );
+    for plan in plans(topology).unwrap_or_default() {
+        let wanted = plan.provisioning;
+        for network in wanted.network.into_iter().chain(wanted.extra_networks) {
+            process.named_networks.lock().unwrap().push(network.name);
+        }
+    }
+}
+
 fn call(
     command: &Command,
     input: &Input,
@@ -210,27 +234,9 @@ fn call(
 ) -> Result<Vec<String>, Error> {
     let (world, interrupt) = (process.world, Some(process.interrupt.clone()));
     let topology = input.topology(world);
-    let plans = || {
-        topology
-            .each_cluster()
-            .into_iter()
-            .map(|(_, one)| Ok(one.compile()?.plan().clone()))
-            .collect::<Result<Vec<_>, Error>>()
-    };
+    let plans = || plans(&topology);
     let mut printed = Vec::new();
-    process.is_starting.store(
-        matches!(
-            command,
-            Command::Up(_) | Command::Run { .. } | Command::Reset(_)
-        ),
-        Ordering::Relaxed,
-    );
-    for plan in plans().unwrap_or_default() {
-        let wanted = plan.provisioning;
-        for network in wanted.network.into_iter().chain(wanted.extra_networks) {
-            process.named_networks.lock().unwrap().push(network.name);
-        }
-    }
+    announce(command, &topology, process);
     match command {
         Command::Up(flags) => drop(up_all(
             process,

@@ -1,5 +1,7 @@
 //! A control plane's etcd, reached with the node's own `curl` and certificates.
 
+use std::time::Duration;
+
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Deserializer};
@@ -8,6 +10,8 @@ use serde_json::{Value as Json, json};
 use super::engine::Engine;
 use super::error::ClientResult;
 
+/// A test may have made tens of thousands of objects, and each write takes a few milliseconds.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(600);
 const HELP: &str = "check that etcd runs in the first control plane, or make the cluster again with `kind-config up --recreate`";
 
 /// Posts each line of its input to `/v3/kv/$1` over one connection, with `$2` requests under way at a time.
@@ -109,6 +113,7 @@ impl Engine<'_> {
         }
         self.script_with_input(node, POST, &["txn", at_once], &lines)
             .help(HELP)
+            .timeout(WRITE_TIMEOUT)
             .call()
     }
 }

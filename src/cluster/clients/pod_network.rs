@@ -13,7 +13,7 @@ use super::error::ClientResult;
 /// Asks the DNS server `$1` the question `$2`, and prints the start of the answer, the routes and kube-proxy's times.
 ///
 /// A node has no DNS client. bash's own `printf` would split the question at a byte that looks like a line's end.
-const PROBE: &str = r#"bash -c 'exec 3<>"/dev/udp/$0/53" && env printf "$1" >&3 && timeout 0.3 dd bs=512 count=1 <&3' "$1" "$2" 2>/dev/null |
+const PROBE: &str = r#"bash -c 'exec 3<>"/dev/udp/$0/53" && env printf "$1" >&3 && timeout 1 dd bs=512 count=1 <&3' "$1" "$2" 2>/dev/null |
   od -An -tu1 -N4 | sed 's/^/dns/'
 if test -e /etc/cni/net.d/10-kindnet.conflist; then echo kindnet; { ip -4 route; ip -6 route; } 2>/dev/null | sed 's/^/route /'; fi
 curl --disable --silent --noproxy '*' --max-time 1 http://127.0.0.1:10249/metrics | grep '^kubeproxy_sync_proxy_rules_last_'
@@ -32,7 +32,7 @@ shift 2
 for route; do echo "route add $route"; done | ip -force -batch - 2>/dev/null
 for attempt in $(seq 60); do
   test -z "$(ls $folder)" || break
-  if test -z "$service" || timeout 0.1 bash -c ': <"/dev/tcp/$0/443"' "$service"; then
+  if test -z "$service" || timeout 0.2 bash -c ': <"/dev/tcp/$0/443"' "$service"; then
     echo "$json" | sed "s/\"mtu\":0/\"mtu\":$(cat /sys/class/net/eth0/mtu)/" >$folder/.$$ && mv $folder/.$$ $folder/10-kindnet.conflist
   fi
   sleep 0.1

@@ -120,7 +120,7 @@ impl<'o> Comparison<'o> {
             }
             "Endpoints" => {
                 let service = self.target.get(&key.replacen("/endpoints/", "/specs/", 1));
-                service.is_some_and(|service| !service.spec::<ServiceSpec>().selector.is_empty())
+                service.is_some_and(|service| service.spec::<ServiceSpec>().selects_pods())
             }
             _ => false,
         }

@@ -32,7 +32,7 @@ struct TypeMeta {
     kind: String,
 }
 
-/// What every object starts with. In protobuf, the kind is in the envelope.
+/// What every object starts with. In protobuf the kind is in the envelope, so here it has a tag that no object uses.
 #[derive(Message, Deserialize)]
 #[serde(default)]
 pub(super) struct Header {

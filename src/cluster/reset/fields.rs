@@ -147,6 +147,15 @@ pub(super) struct JobStatus {
 pub(super) struct ServiceSpec {
     #[prost(btree_map = "string, string", tag = "2")]
     pub selector: BTreeMap<String, String>,
+    #[prost(string, tag = "4")]
+    pub r#type: String,
+}
+
+impl ServiceSpec {
+    /// Whether Kubernetes keeps the Service's endpoints.
+    pub fn selects_pods(&self) -> bool {
+        !self.selector.is_empty() && self.r#type != "ExternalName"
+    }
 }
 
 #[derive(Message, Deserialize)]

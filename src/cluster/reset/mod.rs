@@ -18,6 +18,7 @@ mod target;
 mod tests;
 mod undone;
 mod workloads;
+mod write;
 
 pub(super) use self::restore::{ReadAhead, Reset};
 pub(super) use self::save::{save, save_or_warn};

@@ -4,16 +4,17 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::baseline::Baseline;
-use super::changes::{self, Change, Writes};
+use super::changes::{self, Change};
 use super::nodes::Nodes;
 use super::object::Objects;
 use super::stalled::Stalled;
 use super::target::{self, Pass};
 use super::undone::Undone;
 use super::workloads::Workloads;
+use super::write::{is_cached, write};
 use super::{save, snapshot};
 use crate::base::diagnostic::listed;
-use crate::cluster::clients::etcd::{Condition, Write};
+use crate::cluster::clients::etcd::Write;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::reporter::Reporter;
 use crate::cluster::retry::{StepResult, wait_for};
@@ -147,7 +148,7 @@ impl Reset {
                 pending.push("the namespace controller".into());
             }
             wait_for(pending)?;
-            self.update_baseline(current, cluster, reporter)
+            self.update_baseline(&current, cluster, reporter)
         })
     }
 
@@ -205,13 +206,13 @@ impl Reset {
     /// Takes the new pods and UIDs into the baseline, so that the next reset does not replace them again.
     fn update_baseline(
         &self,
-        current: Objects,
+        current: &Objects,
         cluster: &ClusterHandle<'_>,
         reporter: &mut Reporter<'_>,
     ) -> StepResult {
         let pass = self.pass(false);
         let mut objects = current.clone();
-        let left = changes::between(&self.target, &current, pass);
+        let left = changes::between(&self.target, current, pass);
         for change in &left {
             match change.restored {
                 Some(saved) => objects.insert(change.key.into(), saved.clone()),
@@ -233,55 +234,6 @@ impl Reset {
         let volumes = save::volumes(cluster)?;
         Ok(Baseline::new(objects, volumes, true).write(cluster)?)
     }
-}
-
-/// What a pass has not got done.
-struct Unfinished {
-    /// The keys that changed while they were being edited.
-    conflicts: Vec<String>,
-    /// The nodes on which removed pods are still stopping.
-    busy_nodes: Vec<String>,
-}
-
-/// Writes to etcd, and kills the removed pods.
-fn write(
-    changes: &[Change<'_>],
-    writes: &Writes,
-    current: &Objects,
-    nodes: &mut Nodes,
-    cluster: &ClusterHandle<'_>,
-) -> StepResult<Unfinished> {
-    let (engine, control_plane) = (&cluster.engine, cluster.first_control_plane());
-    if changes.iter().any(is_cached) {
-        cluster.forget_objects();
-    }
-    let mut conflicts = Vec::new();
-    for skipped in engine.write_etcd(control_plane, &writes.first)? {
-        if let Write::Put {
-            key,
-            condition: Condition::ChangedIn(_),
-            ..
-        } = skipped
-        {
-            conflicts.push(key.clone());
-        }
-    }
-    let (written, busy) = cluster.executor.both(
-        || engine.write_etcd_in_any_order(control_plane, &writes.last),
-        || nodes.kill_removed_pods(changes, current, cluster),
-    );
-    written?;
-    Ok(Unfinished {
-        conflicts,
-        busy_nodes: busy?,
-    })
-}
-
-/// Whether the handle keeps a copy of the object.
-fn is_cached(change: &Change<'_>) -> bool {
-    ["/registry/minions/", "/registry/configmaps/kube-system/"]
-        .iter()
-        .any(|folder| change.key.starts_with(folder))
 }
 
 fn revives_namespace(change: &Change<'_>) -> bool {

@@ -26,7 +26,7 @@ pub(in crate::cluster) fn save(runner: &mut Runner<'_, '_>) -> Result<usize, Fai
             .executor
             .both(|| snapshot::read(cluster), || volumes(cluster));
         let objects = objects?;
-        if system.now() < deadline {
+        if cluster.plan.spec.has_cni && system.now() < deadline {
             wait_for(unready_system_workloads(&objects))?;
         }
         let baseline = Baseline::new(objects, volumes?, false);

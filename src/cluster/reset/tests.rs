@@ -222,7 +222,7 @@ fn what_is_being_deleted_stays_out_of_a_baseline() {
     let objects = all(&[&namespace, &inside, &object("Secret", "kept", 3)]);
     let baseline = Baseline::new(objects, Volumes::new(), false);
     assert_eq!(
-        Vec::from_iter(baseline.objects.keys()),
+        baseline.objects.keys().collect::<Vec<_>>(),
         ["/registry/secrets/kept"]
     );
 }

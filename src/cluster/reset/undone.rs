@@ -17,6 +17,7 @@ const BOOKKEEPING: [&str; 5] = [
 ];
 /// Up to so many objects are named, and more are counted by kind.
 const MOST_NAMED: usize = 3;
+const MOST_KINDS: usize = 5;
 
 #[derive(Default)]
 pub(super) struct Undone {
@@ -85,7 +86,7 @@ fn describe(objects: &BTreeMap<String, (String, String)>) -> String {
     let mut parts = Vec::new();
     let mut others = 0;
     for (index, (kind, count)) in counts.into_iter().enumerate() {
-        if index < 5 {
+        if index < MOST_KINDS {
             parts.push(format!("{count} {kind}"));
         } else {
             others += count;

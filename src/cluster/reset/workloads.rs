@@ -114,15 +114,16 @@ impl<'o> Workloads<'o> {
 
     /// Whether a Service sends traffic to the Ready pods that it selects, and to no others.
     fn has_endpoints(&self, key: &str, service: &Object) -> bool {
-        let selector = service.spec::<ServiceSpec>().selector;
-        if selector.is_empty() {
+        let spec: ServiceSpec = service.spec();
+        if !spec.selects_pods() {
             return true;
         }
         let mut selected = HashSet::new();
         for pod in &self.ready_pods {
             let labels = &pod.metadata.labels;
             if pod.metadata.namespace == service.metadata.namespace
-                && selector
+                && spec
+                    .selector
                     .iter()
                     .all(|(name, value)| labels.get(name) == Some(value))
             {
