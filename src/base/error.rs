@@ -62,7 +62,9 @@ pub enum Error {
 
     /// The cluster of this name was not made from this topology, and so was not reused.
     /// [`Progress::Outdated`](crate::Progress::Outdated) has named the fields that differ, if they are known.
-    #[error("the cluster {0} differs: it was made with other settings; replace it with --recreate")]
+    #[error(
+        "the cluster {0} differs: it was made with other settings; replace it with `up --recreate`"
+    )]
     ConfigDiffers(String),
 
     /// The cluster lacks something that the topology sets.

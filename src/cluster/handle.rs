@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::Serialize;
@@ -54,6 +55,8 @@ pub(super) struct ClusterHandle<'a> {
     network: Cached<ClusterNetwork>,
     /// The data of each ConfigMap in [`NAMESPACE`], by its name.
     config_maps: Cached<BTreeMap<String, Json>>,
+    /// Whether a resource has written to the cluster's objects.
+    has_written: AtomicBool,
 }
 
 impl<'a> ClusterHandle<'a> {
@@ -77,6 +80,7 @@ impl<'a> ClusterHandle<'a> {
             containers: Cached::default(),
             network: Cached::default(),
             config_maps: Cached::default(),
+            has_written: AtomicBool::new(false),
         })
     }
 
@@ -210,12 +214,21 @@ impl<'a> ClusterHandle<'a> {
         let exists = all.contains_key(config_map);
         let data = all.entry(config_map.into()).or_default();
         data[key] = serde_json::to_string(value).unwrap_or_default().into();
+        self.note_write();
         // A write that fails may have arrived all the same.
         self.config_maps.set(None);
         self.kubectl
             .put_config_map(NAMESPACE, config_map, data, exists)?;
         self.config_maps.set(Some(all));
         Ok(())
+    }
+
+    pub fn note_write(&self) {
+        self.has_written.store(true, Ordering::Relaxed);
+    }
+
+    pub fn has_written(&self) -> bool {
+        self.has_written.load(Ordering::Relaxed)
     }
 
     /// Notes that the cluster has just been created, so that nothing is stored in it.

@@ -11,8 +11,6 @@ use crate::base::difference::{Change, Difference};
 #[derive(Default)]
 pub(super) struct Summary {
     pub warnings: Vec<String>,
-    /// How often a resource has had something to apply.
-    pub actions: usize,
     /// The time of each step by its name, over all attempts.
     pub timings: IndexMap<&'static str, Duration>,
 }

@@ -175,6 +175,7 @@ impl Claim {
     /// Settles who owns a cluster that was reused. A temporary one stays so, and an orphan is kept from now on.
     pub fn on_reused(
         owner: Option<&Owner>,
+        is_quiet: bool,
         cluster: &ClusterHandle<'_>,
         reporter: &mut Reporter<'_>,
     ) -> Option<Self> {
@@ -192,7 +193,9 @@ impl Claim {
             }
         };
         let Some(owner) = owner else {
-            reporter.say(&format!("Cluster \"{name}\" was made for process {first}, and is deleted when that process is done with it"));
+            if !is_quiet {
+                reporter.say(&format!("Cluster \"{name}\" was made for process {first}, and is deleted when that process is done with it"));
+            }
             return None;
         };
         ownership.owners.push(owner.clone());

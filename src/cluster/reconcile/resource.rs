@@ -30,6 +30,8 @@ pub(in crate::cluster) trait Resource: Sync {
     type State;
     /// What [`Resource::apply`] is to do.
     type Action;
+    /// Whether [`Resource::apply`] may change the cluster's objects, and not only its nodes or the engine.
+    const WRITES_OBJECTS: bool = true;
 
     fn step(&self) -> Step;
 
@@ -102,7 +104,9 @@ impl<R: Resource> AnyResource for R {
             changes.report(reporter);
             return Ok(());
         };
-        reporter.summary.actions += 1;
+        if Self::WRITES_OBJECTS {
+            cluster.note_write();
+        }
         let outcome = self.apply(action, cluster, reporter);
         cluster.refresh();
         if matches!(outcome, Ok(()) | Err(StepError::Pending(_))) {

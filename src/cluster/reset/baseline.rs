@@ -28,8 +28,8 @@ pub(super) type Volumes = BTreeMap<String, BTreeSet<String>>;
 pub(super) struct Baseline {
     pub objects: Objects,
     pub volumes: Volumes,
-    /// Whether a reset has already waited for the workloads that are not ready in it.
-    pub has_waited: bool,
+    /// The keys of the workloads that a reset has waited for in vain.
+    pub never_ready: BTreeSet<String>,
 }
 
 /// The file's format. Fields are only ever added, each with a default.
@@ -37,7 +37,7 @@ pub(super) struct Baseline {
 #[serde(rename_all = "camelCase")]
 struct Stored {
     version: u32,
-    has_waited: bool,
+    never_ready: BTreeSet<String>,
     volumes: Volumes,
     /// Each key of etcd, with its value in base64.
     objects: BTreeMap<String, String>,
@@ -45,7 +45,7 @@ struct Stored {
 
 impl Baseline {
     /// Makes a baseline of a cluster's objects, without those that are being deleted.
-    pub fn new(mut objects: Objects, volumes: Volumes, has_waited: bool) -> Self {
+    pub fn new(mut objects: Objects, volumes: Volumes, never_ready: BTreeSet<String>) -> Self {
         let mut terminating = BTreeSet::new();
         for (key, object) in &objects {
             if object.is_terminating() {
@@ -59,7 +59,7 @@ impl Baseline {
         Self {
             objects,
             volumes,
-            has_waited,
+            never_ready,
         }
     }
 
@@ -96,7 +96,7 @@ impl Baseline {
         Some(Self {
             objects,
             volumes: stored.volumes,
-            has_waited: stored.has_waited,
+            never_ready: stored.never_ready,
         })
     }
 
@@ -107,7 +107,7 @@ impl Baseline {
         }
         let stored = Stored {
             version: VERSION,
-            has_waited: self.has_waited,
+            never_ready: self.never_ready.clone(),
             volumes: self.volumes.clone(),
             objects,
         };

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::baseline::Baseline;
 use super::changes::{self, Change};
 use super::nodes::Nodes;
-use super::object::Objects;
+use super::object::{Object, Objects};
 use super::stalled::Stalled;
 use super::target::{self, Pass};
 use super::undone::Undone;
@@ -132,12 +132,14 @@ impl Reset {
     }
 
     /// The later passes go on until nothing differs, and the baseline's workloads are ready.
-    pub fn settle(mut self, runner: &mut Runner<'_, '_>) -> Result<(), Failure> {
+    ///
+    /// Returns false if it has given up on an object that kept changing.
+    pub fn settle(mut self, runner: &mut Runner<'_, '_>) -> Result<bool, Failure> {
         let cluster = runner.cluster;
         let system = cluster.executor.system;
         let pass = self.pass(false);
         let patience_ends = system.now() + WAIT_FOR_STARTING.min(runner.retry.timeout / 2);
-        let step = Step::titled("reset", "Waiting for the baseline's workloads").health_check();
+        let step = Step::titled("reset", "Waiting for the cluster to settle").health_check();
         runner.run(&step, |reporter| {
             let is_early = self.earliest_end.is_some_and(|end| system.now() < end);
             let current = snapshot::read(cluster)?;
@@ -155,7 +157,7 @@ impl Reset {
     fn pass(&self, is_first: bool) -> Pass {
         Pass {
             is_first,
-            is_starting: !self.baseline.has_waited && !self.unready.is_empty(),
+            is_starting: !self.unready.is_subset(&self.baseline.never_ready),
         }
     }
 
@@ -183,7 +185,8 @@ impl Reset {
         let unready = workloads.unready();
         for (key, object) in current {
             let was_ready = self.target.contains_key(key) && !self.unready.contains(key);
-            if !unready.contains(key) || !(was_ready || waits_for_all) {
+            let may_get_ready = waits_for_all && !self.baseline.never_ready.contains(key);
+            if !unready.contains(key) || !(was_ready || may_get_ready) {
                 continue;
             }
             pending.push(object.title());
@@ -209,7 +212,7 @@ impl Reset {
         current: &Objects,
         cluster: &ClusterHandle<'_>,
         reporter: &mut Reporter<'_>,
-    ) -> StepResult {
+    ) -> StepResult<bool> {
         let pass = self.pass(false);
         let mut objects = current.clone();
         let left = changes::between(&self.target, current, pass);
@@ -225,14 +228,18 @@ impl Reset {
                 listed(left.iter().map(Change::title))
             ));
         }
-        if pass.is_starting {
-            warn_of_unready(&objects, reporter);
-        } else if is_like(&objects, &self.baseline.objects) {
-            return Ok(());
+        if pass.is_starting || !is_like(&objects, &self.baseline.objects) {
+            let mut never_ready = self.baseline.never_ready.clone();
+            if pass.is_starting {
+                give_up_on_unready(&objects, &mut never_ready, reporter);
+            }
+            // A new pod may have made the folder of its volume on another node.
+            Baseline::new(objects, save::volumes(cluster)?, never_ready).write(cluster)?;
         }
-        // A new pod may have made the folder of its volume on another node.
-        let volumes = save::volumes(cluster)?;
-        Ok(Baseline::new(objects, volumes, true).write(cluster)?)
+        if pass.is_starting {
+            reporter.say("Saved the baseline again, since it had workloads that were not ready");
+        }
+        Ok(left.is_empty())
     }
 }
 
@@ -243,16 +250,22 @@ fn revives_namespace(change: &Change<'_>) -> bool {
             .is_some_and(|object| object.is("Namespace") && object.is_terminating())
 }
 
-fn warn_of_unready(objects: &Objects, reporter: &mut Reporter<'_>) {
-    let unready = Workloads::new(objects).unready();
-    let titles = listed(
-        unready
-            .iter()
-            .filter_map(|key| Some(objects.get(key)?.title())),
-    );
+fn give_up_on_unready(
+    objects: &Objects,
+    never_ready: &mut BTreeSet<String>,
+    reporter: &mut Reporter<'_>,
+) {
+    let mut titles = Vec::new();
+    for key in Workloads::new(objects).unready() {
+        let title = objects.get(&key).map(Object::title);
+        if never_ready.insert(key) {
+            titles.extend(title);
+        }
+    }
     if !titles.is_empty() {
         reporter.warn(format!(
-            "not ready in the baseline or now, so later resets will not wait: {titles}"
+            "still not ready, so later resets will not wait for: {}",
+            listed(titles)
         ));
     }
 }

@@ -1,5 +1,6 @@
 //! Saves a cluster's present state as its baseline.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::baseline::{Baseline, Volumes};
@@ -16,8 +17,30 @@ use crate::cluster::runner::{Failure, Runner, Step};
 const WAIT_FOR_SYSTEM_PODS: Duration = Duration::from_secs(2);
 const SYSTEM_NAMESPACES: [&str; 2] = ["kube-system", "local-path-storage"];
 
-/// Saves the baseline, and returns how many objects it has.
+/// Replaces the baseline, and returns how many objects it has.
 pub(in crate::cluster) fn save(runner: &mut Runner<'_, '_>) -> Result<usize, Failure> {
+    let earlier = Baseline::read(runner.cluster);
+    save_with(
+        &earlier
+            .map(|earlier| earlier.never_ready)
+            .unwrap_or_default(),
+        runner,
+    )
+}
+
+/// Replaces the baseline after a reset has applied a change to the topology.
+pub(in crate::cluster) fn save_changed(runner: &mut Runner<'_, '_>) -> Result<(), Failure> {
+    save(runner)?;
+    runner
+        .reporter
+        .say("Saved a new baseline, with what the topology has changed");
+    Ok(())
+}
+
+fn save_with(
+    never_ready: &BTreeSet<String>,
+    runner: &mut Runner<'_, '_>,
+) -> Result<usize, Failure> {
     let cluster = runner.cluster;
     let system = cluster.executor.system;
     let deadline = system.now() + WAIT_FOR_SYSTEM_PODS;
@@ -29,16 +52,16 @@ pub(in crate::cluster) fn save(runner: &mut Runner<'_, '_>) -> Result<usize, Fai
         if cluster.plan.spec.has_cni && system.now() < deadline {
             wait_for(unready_system_workloads(&objects))?;
         }
-        let baseline = Baseline::new(objects, volumes?, false);
+        let baseline = Baseline::new(objects, volumes?, never_ready.clone());
         baseline.write(cluster)?;
         Ok(baseline.objects.len())
     })
 }
 
-/// Saves the baseline of a cluster that is usable, and so must not fail for want of one.
-pub(in crate::cluster) fn save_or_warn(runner: &mut Runner<'_, '_>) -> Result<(), Failure> {
+/// Saves the baseline of a new cluster. That is usable, and so must not fail for want of one.
+pub(in crate::cluster) fn save_new(runner: &mut Runner<'_, '_>) -> Result<(), Failure> {
     let mut runner = Runner::new(runner.cluster, runner.reporter, RetryPolicy::QUERY);
-    match save(&mut runner) {
+    match save_with(&BTreeSet::new(), &mut runner) {
         Err(failure) if !matches!(failure.error, Error::Interrupted) => {
             let cause = failure.error.summary();
             runner

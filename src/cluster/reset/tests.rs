@@ -1,5 +1,7 @@
 //! The rules of a reset, on objects in JSON. The real-cluster test covers protobuf and the controllers' reactions.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value as Json, json};
 
 use super::baseline::{Baseline, Volumes};
@@ -220,7 +222,7 @@ fn what_is_being_deleted_stays_out_of_a_baseline() {
         &json!({"metadata": {"namespace": "old"}}),
     );
     let objects = all(&[&namespace, &inside, &object("Secret", "kept", 3)]);
-    let baseline = Baseline::new(objects, Volumes::new(), false);
+    let baseline = Baseline::new(objects, Volumes::new(), BTreeSet::new());
     assert_eq!(
         baseline.objects.keys().collect::<Vec<_>>(),
         ["/registry/secrets/kept"]
@@ -229,9 +231,9 @@ fn what_is_being_deleted_stays_out_of_a_baseline() {
 
 #[test]
 fn a_baseline_of_the_first_version_opens_and_one_of_a_later_version_does_not() {
-    let text = r#"{"version": 1, "hasWaited": true, "volumes": {"n": ["data"]}, "objects": {"/registry/minions/n": "eyJraW5kIjoiTm9kZSJ9"}}"#;
+    let text = r#"{"version": 1, "neverReady": ["k"], "volumes": {"n": ["data"]}, "objects": {"/registry/minions/n": "eyJraW5kIjoiTm9kZSJ9"}}"#;
     let baseline = Baseline::parse(text).unwrap();
-    assert!(baseline.has_waited && baseline.volumes["n"].contains("data"));
+    assert!(baseline.never_ready.contains("k") && baseline.volumes["n"].contains("data"));
     assert!(baseline.objects["/registry/minions/n"].is("Node"));
     assert!(Baseline::parse(&text.replace(": 1,", ": 2,")).is_none());
 }

@@ -82,6 +82,9 @@ fn describe(objects: &BTreeMap<String, (String, String)>) -> String {
         *by_kind.entry(kind).or_default() += 1;
     }
     let mut counts = Vec::from_iter(by_kind);
+    if let [(kind, count)] = counts[..] {
+        return format!("{count} {kind} objects");
+    }
     counts.sort_by_key(|(_, count)| Reverse(*count));
     let mut parts = Vec::new();
     let mut others = 0;

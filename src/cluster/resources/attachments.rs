@@ -26,6 +26,7 @@ pub(super) struct Rewiring {
 impl Resource for Attachments {
     type State = (Arc<Vec<Container>>, BTreeSet<String>);
     type Action = Rewiring;
+    const WRITES_OBJECTS: bool = false;
 
     fn step(&self) -> Step {
         Step::titled("attach", "Connecting the nodes to networks")

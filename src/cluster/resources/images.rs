@@ -68,6 +68,7 @@ impl Resource for Images {
         Vec<(Receiver, InNode<NodeImages>)>,
     );
     type Action = (Vec<ImageSource>, Vec<Delivery>);
+    const WRITES_OBJECTS: bool = false;
 
     fn step(&self) -> Step {
         Step::titled("images", "Loading images")

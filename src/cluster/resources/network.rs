@@ -26,6 +26,7 @@ impl Resource for Network {
     type State = Option<NetworkInfo>;
     /// The subnets to create it with.
     type Action = Vec<String>;
+    const WRITES_OBJECTS: bool = false;
 
     fn step(&self) -> Step {
         Step::titled(

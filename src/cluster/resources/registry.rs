@@ -18,6 +18,7 @@ pub(super) struct Registry(pub LocalRegistry);
 impl Resource for Registry {
     type State = Option<Container>;
     type Action = ();
+    const WRITES_OBJECTS: bool = false;
 
     fn step(&self) -> Step {
         Step::titled("shared", format!("Starting the registry {}", self.0.name))

@@ -48,6 +48,7 @@ pub(super) struct Writes {
 impl Resource for Sysctls {
     type State = (Journal, BTreeMap<String, InNode<Values>>);
     type Action = Writes;
+    const WRITES_OBJECTS: bool = false;
 
     fn step(&self) -> Step {
         Step::titled("sysctls", "Setting sysctls")

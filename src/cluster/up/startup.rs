@@ -156,10 +156,12 @@ impl<'a> Startup<'a> {
         reporter: &mut Reporter<'_>,
     ) -> Result<Started, Error> {
         if self.is_reused() {
-            match self.reset(reporter).and_then(|()| self.reconcile(reporter)) {
+            let reset = self.reset(reporter);
+            match reset.and_then(|is_at_baseline| self.reconcile(is_at_baseline, reporter)) {
                 Ok(started) => {
-                    let claim =
-                        Claim::on_reused(self.target.owner.as_ref(), &self.cluster, reporter);
+                    let owner = self.target.owner.as_ref();
+                    let is_quiet = self.target.options.must_exist;
+                    let claim = Claim::on_reused(owner, is_quiet, &self.cluster, reporter);
                     return Ok(Started { claim, ..started });
                 }
                 Err(failure) => self.give_up_reuse(failure, locks, reporter)?,
@@ -171,7 +173,7 @@ impl<'a> Startup<'a> {
         loop {
             let error = match self
                 .create(reporter)
-                .and_then(|()| self.reconcile(reporter))
+                .and_then(|()| self.reconcile(false, reporter))
             {
                 Ok(started) => return Ok(started),
                 Err(failure) => self.explain(failure.error, reporter),
@@ -292,9 +294,10 @@ impl<'a> Startup<'a> {
         adopt::adopt(self.target, restarted, runner)
     }
 
-    fn reset(&mut self, reporter: &mut Reporter<'_>) -> Result<(), Failure> {
+    /// Resets the cluster if that was asked for. Returns whether it is now as its baseline is.
+    fn reset(&mut self, reporter: &mut Reporter<'_>) -> Result<bool, Failure> {
         let Some(mut reset) = self.reset.take() else {
-            return Ok(());
+            return Ok(false);
         };
         let mut runner = self.runner(reporter);
         reset.undo(&mut runner)?;
@@ -327,7 +330,12 @@ impl<'a> Startup<'a> {
         })
     }
 
-    fn reconcile(&self, reporter: &mut Reporter<'_>) -> Result<Started, Failure> {
+    /// With `is_at_baseline`, the cluster has just been reset, and nothing was left over.
+    fn reconcile(
+        &self,
+        is_at_baseline: bool,
+        reporter: &mut Reporter<'_>,
+    ) -> Result<Started, Failure> {
         let (cluster, target) = (&self.cluster, self.target);
         let policy = Policy {
             restores_taints: false,
@@ -336,7 +344,6 @@ impl<'a> Startup<'a> {
         };
         let mut all = resources::in_cluster(cluster.plan, policy, Some(&target.model.record));
         let mut runner = self.runner(reporter);
-        let actions_before = runner.reporter.summary.actions;
         if self.is_reused() {
             reconcile_existing(&mut all, &mut runner)?;
         } else {
@@ -347,10 +354,11 @@ impl<'a> Startup<'a> {
                     .say("Not waiting for Ready: the default CNI is off");
             }
         }
-        // What a reset leaves to do was not in the baseline, so the topology has changed.
-        let has_changed = runner.reporter.summary.actions > actions_before;
-        if !self.is_reused() || (target.options.reset && has_changed) {
-            reset::save_or_warn(&mut runner)?;
+        if !self.is_reused() {
+            reset::save_new(&mut runner)?;
+        } else if is_at_baseline && cluster.has_written() {
+            // The topology asks for something that the baseline lacks.
+            reset::save_changed(&mut runner)?;
         }
 
         let step = Step::titled("export", "Writing the kubeconfig");

@@ -103,7 +103,7 @@ fn the_baseline_follows_an_edit_to_the_topology_and_takes_no_litter_with_it() {
         .ok();
     assert_has(
         &world.reset(&edited).progress,
-        "change label tier=a to tier=b",
+        "change label tier=a to tier=b\nSaved a new baseline",
     );
     assert_eq!(
         world.reset(&edited).progress,
@@ -137,4 +137,45 @@ fn a_reset_that_is_killed_at_any_call_is_finished_by_the_next() {
         assert!(!world.has_litter());
         assert_eq!(world.invoke(&Command::Verify, &input).ok(), [""; 0]);
     }
+}
+
+#[test]
+fn an_image_that_is_loaded_again_does_not_replace_the_baseline() {
+    let topology = format!("{TOPOLOGY}\nloadImages: [app:dev]");
+    let world = World::with(&topology);
+    world
+        .engine()
+        .container("kind-worker")
+        .unwrap()
+        .images
+        .clear();
+    let said = world.reset(&topology).progress;
+    assert_has(&said, "load app:dev");
+    assert!(!said.contains("Saved"), "{said}");
+}
+
+#[test]
+fn a_workload_that_never_gets_ready_is_waited_for_once() {
+    let world = World::with(TOPOLOGY);
+    let path = "/apis/apps/v1/daemonsets/kindnet";
+    let stuck = json!({"status": {"desiredNumberScheduled": 2}});
+    world
+        .engine()
+        .api_servers
+        .get_mut("kind")
+        .unwrap()
+        .patch(path, &stuck)
+        .unwrap();
+    let input = Input::of(TOPOLOGY);
+    world.invoke(&Command::SaveBaseline, &input).ok();
+    assert_has(
+        &world.reset(TOPOLOGY).progress,
+        "later resets will not wait for: DaemonSet kube-system/kindnet",
+    );
+
+    world.invoke(&Command::SaveBaseline, &input).ok();
+    assert_eq!(
+        world.reset(TOPOLOGY).progress,
+        "No object has changed since the baseline\n"
+    );
 }

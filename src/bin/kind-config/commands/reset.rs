@@ -12,7 +12,7 @@ use crate::{output, start};
 #[derive(clap::Args)]
 pub struct Args {
     /// Take the cluster's present state as its baseline, and change nothing in it
-    #[arg(long, conflicts_with_all = ["kubeconfig", "output"])]
+    #[arg(long, conflicts_with_all = ["kubeconfig", "kubeconfig_server", "output"])]
     save: bool,
 
     /// The kubeconfig that gets the cluster's context [default: as kind chooses]
