@@ -272,13 +272,18 @@ fn give_up_on_unready(
 
 /// Whether a baseline of `objects` would make the next reset do the same as the one that there is.
 fn is_like(objects: &Objects, saved: &Objects) -> bool {
-    objects.keys().eq(saved.keys())
-        && objects
-            .values()
-            .zip(saved.values())
-            .all(|(now, saved)| match saved.built_in_kind() {
+    let is_new =
+        |(key, object): (&String, &Object)| !saved.contains_key(key) && !object.is("Lease");
+    if objects.iter().any(is_new) {
+        return false;
+    }
+    saved.iter().all(|(key, saved)| {
+        objects
+            .get(key)
+            .is_some_and(|now| match saved.built_in_kind() {
                 "Lease" => true,
                 "Node" | "Pod" => now.uid() == saved.uid(),
                 _ => now.value == saved.value,
             })
+    })
 }

@@ -1,7 +1,7 @@
 //! What a command runs its programs with: a system, and the flag that interrupts them.
 
 use std::panic::resume_unwind;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
 use super::{Interrupt, System};
@@ -88,11 +88,23 @@ impl<'a> Executor<'a> {
 
     /// Does `work` for each item, a few at a time, and returns the results in order.
     pub fn each<T: Sync, R: Send>(self, items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-        let mut results = Vec::new();
-        for some in items.chunks(AT_ONCE) {
-            results.append(&mut self.all_at_once(some, &work));
+        // Each thread takes the next item when it is free, so a slow one holds up no other.
+        let next = AtomicUsize::new(0);
+        let shares = self.all_at_once(0..AT_ONCE.min(items.len()), |_| {
+            let mut share = Vec::new();
+            loop {
+                let index = next.fetch_add(1, Ordering::Relaxed);
+                match items.get(index) {
+                    Some(item) => share.push((index, work(item))),
+                    None => return share,
+                }
+            }
+        });
+        let mut results: Vec<Option<R>> = items.iter().map(|_| None).collect();
+        for (index, result) in shares.into_iter().flatten() {
+            results[index] = Some(result);
         }
-        results
+        results.into_iter().flatten().collect()
     }
 
     /// Does `work` for all items at once, and returns the results in order.
