@@ -48,6 +48,8 @@ pub(crate) struct PodNetwork {
     pub has_dns: bool,
     /// The subnets that the node has routes to, if its CNI is kindnet.
     pub routes: Option<Vec<IpNet>>,
+    /// Whether kube-proxy says that it has written its rules at least once.
+    pub has_proxy_rules: bool,
     /// Whether kube-proxy knows of a change for which it has yet to write the rules.
     pub is_proxy_behind: bool,
 }
@@ -146,6 +148,7 @@ fn read_probe(output: &str) -> PodNetwork {
     }
     // A family that the kernel lacks is never synced.
     for (family, time) in synced {
+        network.has_proxy_rules |= time > 0.0;
         network.is_proxy_behind |=
             time > 0.0 && queued.get(family).is_some_and(|last| *last > time);
     }

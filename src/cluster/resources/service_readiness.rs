@@ -97,6 +97,9 @@ fn probe(server: IpAddr, cluster: &ClusterHandle<'_>) -> ClientResult<(bool, Vec
             .probe_pod_network(&planned.container, server, &name)
     });
     let real: Vec<&LiveNode> = pairs.iter().map(|(_, live)| *live).collect();
+    // On podman's network, a node itself may not reach the pods of another node. One answer then has to do.
+    let one_answer_counts =
+        cluster.engine.is_podman() && answers.iter().flatten().any(|each| each.has_dns);
     let (mut lacks_dns, mut pending) = (false, Vec::new());
     for ((planned, live), network) in pairs.iter().zip(answers) {
         let (node, network) = (&planned.name, network?);
@@ -104,7 +107,8 @@ fn probe(server: IpAddr, cluster: &ClusterHandle<'_>) -> ClientResult<(bool, Vec
             let wanted = routes_from(live, &real);
             wanted.iter().any(|route| !subnets.contains(&route.subnet))
         });
-        if !network.has_dns {
+        let has_dns = network.has_dns || (one_answer_counts && network.has_proxy_rules);
+        if !has_dns {
             lacks_dns = true;
             pending.push(format!("DNS on {node}"));
         } else if lacks_route {
