@@ -5,6 +5,9 @@ use std::time::Duration;
 use crate::base::diagnostic::Report;
 use crate::base::difference::Change;
 
+/// The callback for the progress of several clusters, each with its key if it has one.
+pub(super) type OnProgress<'a> = dyn Fn(Option<&str>, Progress<'_>) + Sync + 'a;
+
 /// What [`up`](crate::up) reports as it goes.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]

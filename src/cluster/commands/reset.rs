@@ -5,12 +5,13 @@ use crate::base::error::Error;
 use crate::cluster::deletion::ExplicitName;
 use crate::cluster::diagnosis;
 use crate::cluster::handle::ClusterHandle;
-use crate::cluster::reporter::{Reporter, Summary};
+use crate::cluster::progress::OnProgress;
+use crate::cluster::reporter::Summary;
 use crate::cluster::reset;
 use crate::cluster::retry::RetryPolicy;
 use crate::cluster::runner::Runner;
 use crate::cluster::system::{Executor, System};
-use crate::cluster::up::{self, OnProgress, Started, UpOptions};
+use crate::cluster::up::{self, Started, UpOptions};
 use crate::compile::Topology;
 
 pub(crate) fn reset(
@@ -30,23 +31,22 @@ pub(crate) fn save_baseline(
 ) -> Result<(), Error> {
     let executor = Executor::new(system, options.interrupt.as_deref());
     let (targets, _locks) = up::compile_and_lock(topology, options, executor, on_progress)?;
-    // No baseline is replaced until every cluster has been found.
+    let retry = RetryPolicy::for_running_cluster(options.timeout);
+    // No baseline is replaced until every cluster has passed its checks.
     let mut clusters = Vec::new();
     for target in &targets {
         ExplicitName::of(&target.topology)?;
         let cluster = ClusterHandle::new(target.plan(), None, executor)?;
         cluster.connect_briefly().map_err(diagnosis::of_host)?;
+        let mut summary = Summary::default();
+        let reporter = &mut target.reporter(&mut summary, on_progress);
+        up::check_settings(target, &mut Runner::new(&cluster, reporter, retry))?;
         clusters.push(cluster);
     }
-    let retry = RetryPolicy::for_running_cluster(options.timeout);
     for (target, cluster) in targets.iter().zip(&clusters) {
         let mut summary = Summary::default();
-        let reporter = &mut Reporter::new(&mut summary, |progress| {
-            on_progress(target.key.as_deref(), progress);
-        });
-        let mut runner = Runner::new(cluster, reporter, retry);
-        up::check_settings(target, &mut runner)?;
-        let objects = reset::save(&mut runner)?;
+        let reporter = &mut target.reporter(&mut summary, on_progress);
+        let objects = reset::save(&mut Runner::new(cluster, reporter, retry))?;
         reporter.say(&format!(
             "Saved the baseline of cluster \"{}\", with {}",
             target.name(),

@@ -4,9 +4,9 @@ use crate::base::error::Error;
 use crate::cluster::clients::kind::Kind;
 use crate::cluster::deletion::{could_not_delete, release};
 use crate::cluster::logs;
-use crate::cluster::progress::Progress;
+use crate::cluster::progress::{OnProgress, Progress};
 use crate::cluster::system::{Executor, Machine, System, random};
-use crate::cluster::up::{self, Existing, OnProgress, Started, UpOptions};
+use crate::cluster::up::{self, Existing, Started, UpOptions};
 use crate::compile::Topology;
 
 pub(crate) fn run(

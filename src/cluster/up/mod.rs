@@ -23,14 +23,11 @@ use self::startup::Startup;
 pub(super) use self::target::UpTarget;
 use super::clients::kubeconfig;
 use super::locks::{self, ClusterLocks};
-use super::progress::Progress;
+use super::progress::{OnProgress, Progress};
 use super::reporter::{Reporter, Summary};
 use super::system::{Executor, Machine, System};
 use crate::base::error::Error;
 use crate::compile::{Topology, UpModel};
-
-/// The callback for the progress of several clusters, each with its key if it has one.
-pub(super) type OnProgress<'a> = dyn Fn(Option<&str>, Progress<'_>) + Sync + 'a;
 
 /// Starts a topology's one cluster, on the caller's thread.
 pub(crate) fn up_one(
@@ -160,7 +157,7 @@ impl Stages<'_> {
     ) -> Vec<Result<T, Error>> {
         self.executor.all_at_once(all, |(startup, summary)| {
             let target = startup.target;
-            let mut reporter = self.reporter(target, summary);
+            let mut reporter = target.reporter(summary, self.on_progress);
             let outcome = stage(startup, &mut reporter);
             if let Err(error) = &outcome {
                 self.one_has_failed.store(true, Ordering::Relaxed);
@@ -181,7 +178,10 @@ impl Stages<'_> {
     ) -> T {
         let mut reporters = Vec::new();
         for (startup, summary) in all {
-            reporters.push((&*startup, self.reporter(startup.target, summary)));
+            reporters.push((
+                &*startup,
+                startup.target.reporter(summary, self.on_progress),
+            ));
         }
         stage(
             &mut reporters
@@ -189,12 +189,6 @@ impl Stages<'_> {
                 .map(|(startup, reporter)| (*startup, reporter))
                 .collect::<Vec<_>>(),
         )
-    }
-
-    fn reporter<'r>(&'r self, target: &'r UpTarget, summary: &'r mut Summary) -> Reporter<'r> {
-        Reporter::new(summary, |progress| {
-            (self.on_progress)(target.key.as_deref(), progress);
-        })
     }
 }
 

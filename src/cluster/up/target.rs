@@ -7,6 +7,8 @@ use crate::cluster::clients::engine::Engine;
 use crate::cluster::clients::kind::Kind;
 use crate::cluster::deletion::ownership::Owner;
 use crate::cluster::logs;
+use crate::cluster::progress::OnProgress;
+use crate::cluster::reporter::{Reporter, Summary};
 use crate::cluster::system::{Executor, Machine, check_folder};
 use crate::compile::plan::Plan;
 use crate::compile::{Topology, UpModel};
@@ -63,6 +65,17 @@ impl UpTarget {
 
     pub fn name(&self) -> &str {
         &self.plan().name
+    }
+
+    /// Returns a reporter that gives this cluster's key with its progress.
+    pub fn reporter<'r>(
+        &'r self,
+        summary: &'r mut Summary,
+        on_progress: &'r OnProgress<'r>,
+    ) -> Reporter<'r> {
+        Reporter::new(summary, |progress| {
+            on_progress(self.key.as_deref(), progress)
+        })
     }
 
     /// Adds to a failed start the line of the topology that it points at.

@@ -179,3 +179,12 @@ fn a_workload_that_never_gets_ready_is_waited_for_once() {
         "No object has changed since the baseline\n"
     );
 }
+
+#[test]
+fn no_baseline_is_saved_if_a_later_cluster_has_other_settings() {
+    let world = World::with("clusters: {east: {}, west: {}}");
+    let changed = Input::of("clusters: {east: {}, west: {apiServer: {args: {v: 3}}}}");
+    let ran = world.invoke(&Command::SaveBaseline, &changed);
+    assert_has(&ran.fails(), "the cluster west differs");
+    assert!(!ran.progress.contains("Saved"), "{}", ran.progress);
+}
