@@ -157,6 +157,18 @@ impl<'a> ClusterHandle<'a> {
             .get_or_fetch(|| self.kubectl.list("/api/v1/nodes"))
     }
 
+    /// Returns the addresses of each real node, by its name.
+    pub fn addresses(&self) -> ClientResult<BTreeMap<String, Vec<String>>> {
+        let mut addresses = BTreeMap::new();
+        for live in self.nodes()?.iter() {
+            let name = &live.metadata.name;
+            if self.plan.nodes.iter().any(|node| node.name == *name) {
+                addresses.insert(name.clone(), live.internal_addresses().cloned().collect());
+            }
+        }
+        Ok(addresses)
+    }
+
     /// Returns the cluster's containers, running or not.
     pub fn containers(&self) -> ClientResult<Arc<Vec<Container>>> {
         self.containers

@@ -10,7 +10,7 @@ use crate::base::fingerprint::fingerprint;
 use crate::cluster::system::{Executor, Lock, System};
 use crate::compile::plan::Plan;
 
-/// The variable that tells a `run` step's programs which cluster's lock their caller holds.
+/// The variable that tells a `run` step's programs which clusters' locks their caller holds, with commas between.
 pub(super) const HELD_VARIABLE: &str = "KIND_CONFIG_HOLDS_LOCK";
 
 /// The lock of whoever makes or removes a network or a registry.

@@ -13,10 +13,12 @@ pub(crate) mod provisioning;
 mod reset;
 mod scalars;
 mod schema;
+mod section;
 mod simulated;
 mod spelling;
 mod subnets;
 mod variables;
+mod when;
 
 use std::collections::HashMap;
 
@@ -27,6 +29,7 @@ pub(crate) use self::input::{Layers, Lookup, NAME_VARIABLE};
 pub(crate) use self::ports::PortRule;
 pub(crate) use self::scalars::{Amount, MountRule, PoolLabel, PoolName, TypedVersion};
 pub(crate) use self::schema::schema;
+use self::section::STEP_LISTS;
 use self::spelling::Spelling;
 use self::subnets::ClusterSubnets;
 pub(crate) use self::subnets::Siblings;
@@ -49,7 +52,7 @@ pub(crate) fn read(
         subnets = Some(ClusterSubnets::new(&layers.files, picked, lookup));
         layers.files.extend_from_slice(picked.layers());
     }
-    let (mut root, variables) = merged(layers, lookup, findings)?;
+    let (mut root, variables) = merged(layers, picked.as_ref(), lookup, findings)?;
     if let (Some(picked), Some(subnets)) = (&picked, &subnets) {
         picked.append_key_to_name(&mut root);
         subnets.set_defaults(&mut root, picked.key.origin);
@@ -60,6 +63,7 @@ pub(crate) fn read(
     } else {
         HashMap::new()
     };
+    when::decide(&mut root, &variables, findings);
     let mut topology: TopologyFile = yaml::decode(&root, Dialect::Topology, findings)?;
     topology.written_steps = variables.written_steps;
     topology.siblings = subnets.map(|subnets| subnets.siblings);
@@ -91,20 +95,22 @@ pub(crate) fn read_name(
     {
         fields.retain(|key, _| **key == "name");
     }
-    let (mut root, _) = merged(layers, lookup, findings)?;
+    let (mut root, _) = merged(layers, picked.as_ref(), lookup, findings)?;
     if let Some(picked) = picked {
         picked.append_key_to_name(&mut root);
     }
     yaml::decode::<TopologyFile>(&root, Dialect::Topology, findings)?.name
 }
 
-/// With what the expansion of its variables found.
+/// Merges the layers. The errors of the variables in steps are still to be reported, since a step may be skipped.
 fn merged<'a>(
     layers: Layers,
+    picked: Option<&Picked>,
     lookup: Lookup<'a>,
     findings: &mut Findings,
 ) -> Option<(Value, Variables<'a>)> {
-    let (mut variables, mut spelling) = (Variables::new(lookup), Spelling::default());
+    let (key, index) = picked.map_or(("", 0), |picked| (picked.key.as_str(), picked.position));
+    let (mut variables, mut spelling) = (Variables::new(lookup, key, index), Spelling::default());
     let mut root = Value::default();
     for (index, mut layer) in layers.files.into_iter().enumerate() {
         if let Some(fields) = layer.as_map_mut() {
@@ -136,7 +142,13 @@ fn merged<'a>(
     }
     layers::merge_layer(&mut root, layers.flags);
     layers::finish(&mut root);
+    let steps = STEP_LISTS.map(|list| root.get_mut(list).map(std::mem::take));
     variables.report(&mut root, findings);
+    for (list, steps) in STEP_LISTS.into_iter().zip(steps) {
+        if let Some(steps) = steps {
+            root.set(&[list], steps);
+        }
+    }
     Some((root, variables))
 }
 

@@ -5,9 +5,10 @@
 
 use std::collections::HashMap;
 
+use super::section::STEP_LISTS;
 use super::simulated;
 use crate::base::common::{Role, numbered};
-use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
+use crate::base::diagnostic::{self, Code, Finding, Findings, Origin, Traced, quoted};
 use crate::base::yaml::{Budget, Size, Value, ValueKind};
 
 const CLUSTER: char = '\u{fdd0}';
@@ -31,6 +32,22 @@ const AT_RUN_TIME: [(&str, char); 3] = [
     ("NODE_IP", NODE_IP),
 ];
 
+const FREE_RANGE: char = '\u{fdd7}';
+/// The placeholders whose values only a running cluster has, each with the fields of a step that may use it.
+const IN_STEPS: [(&str, char, &[&str]); 3] = [
+    ("cluster.kubeconfig", KUBECONFIG, &["run"]),
+    ("node.ip", NODE_IP, &["exec"]),
+    (
+        "network.freeRange",
+        FREE_RANGE,
+        &["manifest", "helm.set", "run", "exec"],
+    ),
+];
+
+/// These two are known before any layer is read, so they need no marker.
+pub(super) const CLUSTER_KEY: &str = "cluster.key";
+pub(super) const CLUSTER_INDEX: &str = "cluster.index";
+
 /// Returns the marker for a variable that we set in a step's `field`. The caller's own value of it
 /// would describe another cluster.
 pub(super) fn step_variable(name: &str, field: &str) -> Option<char> {
@@ -44,19 +61,75 @@ pub(super) fn step_variable(name: &str, field: &str) -> Option<char> {
     }
 }
 
+fn names() -> impl Iterator<Item = &'static str> {
+    let with_markers = PLACEHOLDERS.map(|(name, _)| name).into_iter();
+    with_markers
+        .chain(IN_STEPS.map(|(name, ..)| name))
+        .chain([CLUSTER_KEY, CLUSTER_INDEX])
+}
+
 /// Whether unexpanded text has a variable, and not only placeholders.
 pub(crate) fn has_variable(typed: &str) -> bool {
     typed
         .split("${")
         .skip(1)
-        .any(|rest| rest.split('}').next().and_then(marker).is_none())
+        .any(|rest| !names().any(|name| rest.split('}').next() == Some(name)))
 }
 
-pub(super) fn marker(reference: &str) -> Option<char> {
-    PLACEHOLDERS
+/// Suggests the placeholder that a reference such as `${network.freerange}` was meant to be.
+pub(super) fn nearest(reference: &str) -> Option<String> {
+    let name = reference.strip_prefix("${")?.strip_suffix('}')?;
+    if !name.contains('.') {
+        return None;
+    }
+    Some(format!(
+        "did you mean `${{{}}}`?",
+        diagnostic::nearest(name, names())?
+    ))
+}
+
+/// Returns the marker if `reference` is a placeholder, and refuses one that `step_field` may not use.
+pub(super) fn marker(
+    reference: &str,
+    step_field: Option<&str>,
+    origin: Origin,
+) -> Result<Option<char>, Box<Finding>> {
+    if let Some((_, marker)) = PLACEHOLDERS
         .into_iter()
         .find(|(name, _)| *name == reference)
-        .map(|(_, marker)| marker)
+    {
+        return Ok(Some(marker));
+    }
+    match IN_STEPS.into_iter().find(|(name, ..)| *name == reference) {
+        None => Ok(None),
+        Some((_, marker, fields)) if step_field.is_some_and(|field| fields.contains(&field)) => {
+            Ok(Some(marker))
+        }
+        Some((name, _, fields)) => {
+            let (placeholder, fields) = (
+                format!("${{{name}}}"),
+                fields.iter().map(|field| quoted(field)),
+            );
+            let message = format!("`{placeholder}` has no value here");
+            let help = format!(
+                "use it only in these fields of a step: {}",
+                fields.collect::<Vec<_>>().join(", ")
+            );
+            Err(Finding::error(Code::InvalidVariable, origin, message)
+                .focus(&placeholder)
+                .help(help)
+                .into())
+        }
+    }
+}
+
+pub(crate) fn has_free_range(text: &str) -> bool {
+    text.contains(FREE_RANGE)
+}
+
+/// Fills in `${network.freeRange}`. A range needs no escapes, so `text` may be JSON.
+pub(crate) fn with_free_range(text: &str, range: &str) -> String {
+    text.replace(FREE_RANGE, range)
 }
 
 /// Returns `text` with each marker written as its placeholder again.
@@ -65,7 +138,7 @@ pub(crate) fn shown(text: &str) -> String {
     for (name, marker) in PLACEHOLDERS.into_iter().chain(AT_RUN_TIME) {
         shown = shown.replace(marker, &format!("${{{name}}}"));
     }
-    shown
+    shown.replace(FREE_RANGE, "${network.freeRange}")
 }
 
 /// Fills in an argument of an `exec` step for one node.
@@ -170,7 +243,8 @@ fn role_of(name: &str, pool: &Value) -> Role {
 /// Reports the placeholders that are left. Those of an `exec` step stay until it runs on each node.
 fn refuse_the_rest(root: &mut Value, findings: &mut Findings) {
     for (key, value) in root.as_map_mut().into_iter().flatten() {
-        let (ValueKind::List(steps), "setup") = (&mut value.value, key.as_str()) else {
+        let (ValueKind::List(steps), true) = (&mut value.value, STEP_LISTS.contains(&key.as_str()))
+        else {
             refuse(value, findings);
             continue;
         };

@@ -6,13 +6,25 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::scalars::{
-    ClusterImage, EngineName, ImageOrArchive, PoolName, ResourceName, Subnet, Switch, TypedDuration,
+    ClusterImage, EngineName, ImageOrArchive, NamespaceName, PoolName, ResourceName, Subnet,
+    Switch, Text, TypedDuration,
 };
+use super::schema::types::{Condition, Objects};
 use crate::base::diagnostic::{Statement, Traced};
 use crate::base::yaml::{ShortOrLong, Value};
 
-/// The steps of `setup` as they were before their variables were expanded.
+/// The steps as they were before their variables were expanded.
 pub(crate) type WrittenSteps = std::collections::HashMap<Statement, Value>;
+
+/// A list of texts, of which a single one needs no brackets.
+pub(crate) type OneOrMore = Traced<ShortOrLong<Text, Vec<Traced<String>>>>;
+
+pub(crate) fn items_of(list: &OneOrMore) -> Vec<Traced<String>> {
+    match &list.value {
+        ShortOrLong::Short(only) => vec![Traced::new(only.0.clone(), list.origin)],
+        ShortOrLong::Long(items) => items.clone(),
+    }
+}
 
 pub(crate) type PoolNames = Option<Vec<Traced<PoolName>>>;
 
@@ -64,20 +76,34 @@ pub(crate) struct NetworkFields {
     pub options: IndexMap<String, Option<String>>,
 }
 
-/// A setup step: one of apply, wait, exec and run.
+/// A step: one of apply, manifest, helm, wait, exec and run.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
 pub(crate) struct StepFields {
-    /// A manifest to apply: a file, a folder, a kustomization or a URL.
-    pub apply: Option<Traced<String>>,
+    /// What to call the step in progress lines, errors and the plan.
+    pub name: Option<String>,
+    /// Skips the step if it is empty, false, no, off or 0. It may also be {equals: [A, B]} or {not: ...}.
+    #[schemars(with = "Option<Condition>")]
+    pub when: Option<bool>,
+    /// What to apply: a file, a folder, a kustomization or a URL, or a list of those.
+    pub apply: Option<OneOrMore>,
+    /// An object to apply, or a list of objects.
+    #[schemars(with = "Option<Objects>")]
+    pub manifest: Option<Value>,
     /// What to wait for, such as deployment/web.
     pub wait: Option<Traced<ShortOrLong<ResourceName, WaitFields>>>,
+    /// The namespace of the objects that name none. A step that applies something creates it.
+    pub namespace: Option<Traced<NamespaceName>>,
     /// A program and its arguments, to run in each node.
     pub exec: Option<Vec<Traced<String>>>,
     /// The pools that `exec` runs in. Default: all.
     pub pools: PoolNames,
     /// A program and its arguments, to run on the host from the topology's folder.
     pub run: Option<Vec<Traced<String>>>,
+    /// Files whose change makes `run` or `exec` run again, as patterns such as seed/**.
+    pub inputs: Option<OneOrMore>,
+    /// Whether `run` or `exec` runs every time.
+    pub always: Option<bool>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

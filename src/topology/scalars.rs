@@ -43,7 +43,9 @@ macro_rules! checked_text {
 }
 
 checked_text! {
+    Text: |_| Ok::<(), Problem>(());
     PoolName: check_pool_name;
+    NamespaceName: check_namespace;
     NodeName: check_node_name;
     ClusterImage: check_image;
     RegistryHost: check_registry;
@@ -104,6 +106,13 @@ fn check_node_name(name: &str) -> Result<(), Problem> {
         "node name",
         help,
     )
+}
+
+fn check_namespace(name: &str) -> Result<(), Problem> {
+    let valid = k8s::is_dns_subdomain(name) && !name.contains('.') && name.len() <= 63;
+    let help =
+        "write up to 63 lower-case letters, digits and `-`, with a letter or digit at each end";
+    require(valid, Code::InvalidName, name, "namespace", help)
 }
 
 fn check_image(image: &str) -> Result<(), Problem> {

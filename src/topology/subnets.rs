@@ -34,21 +34,19 @@ pub(super) struct ClusterSubnets {
 
 impl ClusterSubnets {
     pub fn new(files: &[Value], picked: &Picked, lookup: Lookup<'_>) -> Self {
-        let mut variables = Variables::new(lookup);
-        let mut subnets = Vec::new();
-        let mut merge_over = |mut merged: Value, layers: &[Value]| {
-            for layer in layers {
+        let (mut subnets, mut clusters) = (Vec::new(), Vec::new());
+        for (position, (key, layers)) in picked.all.iter().enumerate() {
+            let (mut variables, mut merged) =
+                (Variables::new(lookup, key, position), Value::default());
+            for layer in files.iter().chain(layers) {
                 let fields = network_fields(layer, &mut variables);
                 subnets.extend(subnets_in(fields.clone()));
                 merge_layer(&mut merged, fields);
             }
-            merged
-        };
-        let shared = merge_over(Value::default(), files);
-        let mut clusters = Vec::new();
-        for layers in picked.all.values() {
-            clusters.push(merge_over(shared.clone(), layers));
+            clusters.push(merged);
         }
+        subnets.sort();
+        subnets.dedup();
 
         let mut this = Self {
             siblings: Siblings {

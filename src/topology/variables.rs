@@ -6,17 +6,11 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value as Json;
 
 use super::provisioning::WrittenSteps;
+use super::section::Section;
 use super::{Lookup, NAME_VARIABLE, placeholders};
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Statement, Traced, quoted};
 use crate::base::limits;
 use crate::base::yaml::{Budget, Map, Size, Value, ValueKind};
-
-const RAW_PATCH_FIELDS: [&str; 4] = [
-    "kubeadmConfigPatches",
-    "kubeadmConfigPatchesJSON6902",
-    "containerdConfigPatches",
-    "containerdConfigPatchesJSON6902",
-];
 
 /// The most errors that wait for a later layer to replace their scalars. Past it, all are reported
 /// at once.
@@ -44,35 +38,14 @@ pub(crate) fn escape_all(json: Json) -> Json {
 /// if no later layer replaces it.
 pub(super) struct Variables<'a> {
     lookup: Lookup<'a>,
+    /// The key and the position of the one of `clusters` that is being read.
+    cluster: (String, usize),
     budget: Budget,
     errors: HashMap<Statement, Vec<Finding>>,
     error_count: usize,
     built_from_name: HashSet<Statement>,
     pub has_placeholders: bool,
     pub written_steps: WrittenSteps,
-}
-
-/// The part of a topology that a value is in, as far as that changes how it expands.
-#[derive(Clone, Copy, PartialEq)]
-enum Section<'k> {
-    TopLevel,
-    RawPatch,
-    Setup,
-    /// Under this key of a step.
-    Step(&'k str),
-    Elsewhere,
-}
-
-impl<'k> Section<'k> {
-    fn under(self, key: &'k str) -> Self {
-        match self {
-            Self::TopLevel if key == "setup" => Self::Setup,
-            Self::Setup => Self::Step(key),
-            Self::TopLevel | Self::Elsewhere if RAW_PATCH_FIELDS.contains(&key) => Self::RawPatch,
-            Self::TopLevel => Self::Elsewhere,
-            other => other,
-        }
-    }
 }
 
 /// The place of the scalar that is being expanded.
@@ -83,9 +56,10 @@ struct Context<'k> {
 }
 
 impl<'a> Variables<'a> {
-    pub fn new(lookup: Lookup<'a>) -> Self {
+    pub fn new(lookup: Lookup<'a>, cluster_key: &str, cluster_index: usize) -> Self {
         Self {
             lookup,
+            cluster: (cluster_key.into(), cluster_index),
             budget: Budget::new("the variables"),
             errors: HashMap::new(),
             error_count: 0,
@@ -155,19 +129,19 @@ impl<'a> Variables<'a> {
             origin: value.origin,
             section,
         };
+        let is_quoted = matches!(value.value, ValueKind::Text(_));
         match &mut value.value {
             ValueKind::Plain(text) | ValueKind::Text(text) if text.contains("${") => {
-                match self.expand_scalar(text, context, findings) {
-                    Some(expanded) if expanded.is_empty() => {
-                        *value = Value::new(ValueKind::Null, value.origin.blank());
-                    }
-                    Some(expanded) => *text = expanded,
-                    None => {}
+                if let Some(expanded) = self.expand_scalar(text, context, findings) {
+                    *value = match section.scalar(expanded, is_quoted) {
+                        Some(scalar) => Value::new(scalar, value.origin),
+                        None => Value::new(ValueKind::Null, value.origin.blank()),
+                    };
                 }
             }
             ValueKind::List(items) => {
                 for item in &mut *items {
-                    if section == Section::Setup {
+                    if section == Section::Steps {
                         self.written_steps
                             .insert(item.origin.statement(), item.clone());
                     }
@@ -277,7 +251,15 @@ impl<'a> Variables<'a> {
             let Some((reference, rest)) = split_reference(after) else {
                 return Err(malformed(after, context.origin));
             };
-            if let Some(marker) = placeholders::marker(reference) {
+            if reference == placeholders::CLUSTER_KEY {
+                self.budget
+                    .spend(Size::text(&self.cluster.0), context.origin)?;
+                out.push_str(&self.cluster.0);
+            } else if reference == placeholders::CLUSTER_INDEX {
+                out.push_str(&self.cluster.1.to_string());
+            } else if let Some(marker) =
+                placeholders::marker(reference, context.section.step_field(), context.origin)?
+            {
                 self.has_placeholders = true;
                 out.push(marker);
             } else {
@@ -304,7 +286,7 @@ impl<'a> Variables<'a> {
         if !is_name(name) || !["", ":-", ":+", ":?"].contains(&operator) {
             return Err(malformed(rest, context.origin));
         }
-        if let Section::Step(field) = context.section
+        if let Some(field) = context.section.step_field()
             && let Some(marker) = placeholders::step_variable(name, field)
         {
             if operator == ":+" {
@@ -428,8 +410,13 @@ fn malformed(after_brace: &str, origin: Origin) -> Box<Finding> {
             .unwrap_or_default()
             .trim_end()
     );
-    Finding::error(Code::InvalidVariable, origin, format!("{} is not a variable", quoted(&reference)))
-        .focus(&reference)
-        .help("write `${NAME}`, `${NAME:-default}`, `${NAME:+text}` or `${NAME:?message}`; `$${` gives a literal `${`")
-        .into()
+    let help = placeholders::nearest(&reference).unwrap_or("write `${NAME}`, `${NAME:-default}`, `${NAME:+text}` or `${NAME:?message}`; `$${` gives a literal `${`".into());
+    Finding::error(
+        Code::InvalidVariable,
+        origin,
+        format!("{} is not a variable", quoted(&reference)),
+    )
+    .focus(&reference)
+    .help(help)
+    .into()
 }

@@ -40,6 +40,7 @@ pub struct Input {
 pub struct StartFlags {
     pub existing: Existing,
     pub reset: bool,
+    pub rerun: bool,
     pub retain: bool,
     pub retries: u32,
     pub logs: bool,
@@ -62,6 +63,7 @@ pub enum Command {
     Apply {
         dry_run: bool,
         taints: bool,
+        rerun: bool,
     },
     Verify,
     Load,
@@ -150,6 +152,7 @@ impl StartFlags {
             timeout: Duration::from_secs(120),
             existing: self.existing,
             reset: self.reset,
+            rerun: self.rerun,
             retain: self.retain,
             retries: self.retries,
             logs: self.logs.then(|| process.world.path("logs")),
@@ -260,10 +263,15 @@ fn call(
             let options = StartFlags::default().options(input, process);
             reset::save_baseline(process, &topology, &options, tell)?;
         }
-        Command::Apply { dry_run, taints } => {
+        Command::Apply {
+            dry_run,
+            taints,
+            rerun,
+        } => {
             let options = ApplyOptions {
                 dry_run: *dry_run,
                 taints: *taints,
+                rerun: *rerun,
                 interrupt,
             };
             for plan in plans()? {

@@ -48,6 +48,10 @@ pub struct StartFlags {
     #[arg(long)]
     reset: bool,
 
+    /// Also run the `run` and `exec` steps that have already run
+    #[arg(long)]
+    rerun: bool,
+
     /// Replace an existing cluster; with --reuse or --reset, only if it cannot be reused
     #[arg(long)]
     recreate: bool,
@@ -92,6 +96,7 @@ impl StartFlags {
         options.interrupt = Some(crate::interrupt::flag()?);
         options.kubeconfig_server = self.kubeconfig_server.into();
         options.reset = self.reset;
+        options.rerun = self.rerun;
         options.existing = match (self.reuse, self.recreate) {
             (true, true) => Existing::ReuseOrRecreate,
             (true, false) => Existing::Reuse,

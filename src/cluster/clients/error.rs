@@ -113,7 +113,7 @@ const STARTS: [(&str, ErrorKind); 23] = [
 ];
 
 /// Phrases of Docker, podman, nerdctl, kind and kubeadm, in the order in which they are tried.
-const PHRASES: [(&str, ErrorKind); 49] = [
+const PHRASES: [(&str, ErrorKind); 51] = [
     ("cannot connect to the docker daemon", ErrorKind::EngineDown),
     ("failed to connect to the docker api", ErrorKind::EngineDown),
     (
@@ -130,6 +130,8 @@ const PHRASES: [(&str, ErrorKind); 49] = [
     ("no such image", ErrorKind::NotFound),
     ("no such network", ErrorKind::NotFound),
     ("no such object", ErrorKind::NotFound),
+    ("could not find the file ", ErrorKind::NotFound),
+    ("could not be found on container", ErrorKind::NotFound),
     ("image not known", ErrorKind::NotFound),
     ("network not found", ErrorKind::NotFound),
     ("no network found", ErrorKind::NotFound),
@@ -222,6 +224,8 @@ fn classify_status(status: &str) -> ErrorKind {
         "serviceunavailable" | "timeout" | "servertimeout" | "toomanyrequests" => {
             ErrorKind::Unavailable
         }
+        // A new namespace gets its ServiceAccount a moment later.
+        "forbidden" if status.contains("error looking up service account") => ErrorKind::NotFound,
         "forbidden" if status.ends_with("because it is being terminated") => ErrorKind::Unavailable,
         _ if status.contains("failed calling webhook") || status.contains(" etcdserver: ") => {
             ErrorKind::Unavailable

@@ -177,3 +177,12 @@ fn extract_from(text: &str, context: &str) -> Option<Json> {
     }
     (all["current-context"] == context).then_some(own)
 }
+
+/// Gives the one context of a cluster's credentials a default namespace.
+pub(crate) fn with_namespace(credentials: &str, namespace: &str) -> String {
+    let mut all: Json = serde_yaml::from_str(credentials).unwrap_or_default();
+    if let Some(Json::Object(context)) = all.pointer_mut("/contexts/0/context") {
+        context.insert("namespace".into(), namespace.into());
+    }
+    all.to_string()
+}

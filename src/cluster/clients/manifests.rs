@@ -1,25 +1,34 @@
-//! The calls to `kubectl` that take a user's manifest: a file, a folder, a kustomization or a URL.
+//! The calls to `kubectl` that take a user's manifest: a file, a folder, a kustomization, a URL or its text.
 
 use std::path::Path;
 
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::error::ClientResult;
+use super::kubeconfig;
 use super::kubectl::{Kubectl, objects_in};
 use crate::cluster::system::Program;
+use crate::topology::layout::provisioning::{Manifest, ManifestSource};
 
 const KUSTOMIZATIONS: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 
 impl<'a> Kubectl<'a> {
     /// Applies a manifest, and returns its objects.
-    pub fn apply(&self, manifest: &str) -> ClientResult<Vec<Json>> {
-        objects(self.server_side_apply(), manifest)
+    pub fn apply(&self, manifest: &Manifest) -> ClientResult<Vec<Json>> {
+        if let Some(name) = &manifest.namespace
+            && !self.has(&format!("/api/v1/namespaces/{name}"))?
+        {
+            self.create_all(&[
+                json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
+            ])?;
+        }
+        self.objects(self.server_side_apply(), manifest)
     }
 
     /// Returns a manifest's objects as they would be once it is applied.
-    pub fn dry_run(&self, manifest: &str) -> ClientResult<Vec<Json>> {
+    pub fn dry_run(&self, manifest: &Manifest) -> ClientResult<Vec<Json>> {
         // Validation would download the cluster's OpenAPI schema, which takes longer than the rest.
-        objects(
+        self.objects(
             self.server_side_apply()
                 .flag("dry-run", "server")
                 .flag("validate", "false"),
@@ -28,16 +37,29 @@ impl<'a> Kubectl<'a> {
     }
 
     /// Returns those of a manifest's objects that exist, as they are.
-    pub fn live_objects(&self, manifest: &str) -> ClientResult<Vec<Json>> {
-        objects(self.command(&["get"]).arg("--ignore-not-found"), manifest)
+    pub fn live_objects(&self, manifest: &Manifest) -> ClientResult<Vec<Json>> {
+        self.objects(self.command(&["get"]).arg("--ignore-not-found"), manifest)
     }
 
     /// Has kubectl read a manifest, with no cluster.
-    pub fn check_syntax(&self, manifest: &str) -> ClientResult {
+    pub fn check_syntax(&self, manifest: &Manifest) -> ClientResult {
         let command =
             self.local_command(&["label"])?
                 .args(["--overwrite", "--output=name", "read=yes"]);
-        with_manifest(command, manifest).execute()
+        with_source(command, &manifest.source).execute()
+    }
+
+    fn objects(&self, mut command: Program<'a>, manifest: &Manifest) -> ClientResult<Vec<Json>> {
+        // `--namespace` would refuse an object that names another namespace, and a context's default does not.
+        if let Some(name) = &manifest.namespace {
+            let text = kubeconfig::with_namespace(&self.credentials().unwrap_or_default(), name);
+            command = command.flag(
+                "kubeconfig",
+                self.private_file(&format!("kubeconfig-{name}"), &text)?,
+            );
+        }
+        let command = command.flag("output", "json").without_timeout();
+        Ok(objects_in(&with_source(command, &manifest.source).call()?))
     }
 
     /// Builds an apply on the server, since a large CRD does not fit the annotation that kubectl would keep.
@@ -47,20 +69,16 @@ impl<'a> Kubectl<'a> {
     }
 }
 
-fn objects(command: Program<'_>, manifest: &str) -> ClientResult<Vec<Json>> {
-    let command = command.flag("output", "json").without_timeout();
-    Ok(objects_in(&with_manifest(command, manifest).call()?))
-}
-
-fn with_manifest<'a>(command: Program<'a>, manifest: &str) -> Program<'a> {
-    if let Some(folder) = kustomization(manifest.as_ref()) {
-        return command.flag("kustomize", folder);
+fn with_source<'a>(command: Program<'a>, source: &ManifestSource) -> Program<'a> {
+    match source {
+        ManifestSource::Inline { text, .. } => command.flag("filename", "-").input(text),
+        ManifestSource::Path(path) | ManifestSource::Url(path) => {
+            match kustomization(path.as_ref()) {
+                Some(folder) => command.flag("kustomize", folder),
+                None => command.list_flag("filename", path),
+            }
+        }
     }
-    // kubectl reads this flag as CSV.
-    if manifest.contains([',', '"']) {
-        return command.flag("filename", format!("\"{}\"", manifest.replace('"', "\"\"")));
-    }
-    command.flag("filename", manifest)
 }
 
 /// Returns the folder of the kustomization that a path names, if it names one.

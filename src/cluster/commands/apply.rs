@@ -25,6 +25,8 @@ pub struct ApplyOptions {
     /// Whether to restore every taint of the topology, which a controller may have removed on purpose.
     /// Deferred taints are set either way.
     pub taints: bool,
+    /// Whether the `run` and `exec` steps that have already run are run again.
+    pub rerun: bool,
     /// A flag that makes `apply` stop with [`Error::Interrupted`]. A signal handler may set it.
     pub interrupt: Option<Arc<AtomicBool>>,
 }
@@ -37,9 +39,12 @@ pub(crate) fn apply(
 ) -> Result<(), Error> {
     let executor = Executor::new(system, options.interrupt.as_deref());
     // A `run` step may call `apply` while its `up` holds the lock.
-    let is_held = system
-        .env_var(HELD_VARIABLE)
-        .is_some_and(|name| name == *plan.name);
+    let is_held = system.env_var(HELD_VARIABLE).is_some_and(|names| {
+        names
+            .to_string_lossy()
+            .split(',')
+            .any(|name| name == plan.name)
+    });
     let mut held = None;
     if !options.dry_run && !is_held {
         let lock = ClusterLocks::take([plan.name.as_str()], executor, on_progress)?;
@@ -67,6 +72,7 @@ fn reconcile(
 
     let policy = Policy {
         restores_taints: options.taints,
+        reruns_programs: options.rerun,
         ..Policy::default()
     };
     // The nodes' own network is of use only before they exist.

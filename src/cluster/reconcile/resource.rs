@@ -13,6 +13,7 @@ use crate::compile::plan::Plan;
 
 /// The choices in which `up`, `apply` and `verify` differ.
 #[derive(Clone, Copy, Debug, Default)]
+#[allow(clippy::struct_excessive_bools, reason = "each is a choice of its own")]
 pub(in crate::cluster) struct Policy {
     /// Whether to restore a taint that is gone, which a controller may have removed on purpose.
     pub restores_taints: bool,
@@ -20,6 +21,8 @@ pub(in crate::cluster) struct Policy {
     pub is_whole_topology: bool,
     /// Whether the cluster has just been created, and so has nothing of ours yet.
     pub is_new_cluster: bool,
+    /// Whether the `run` and `exec` steps that have already run are to run again.
+    pub reruns_programs: bool,
 }
 
 /// One thing that a topology asks of a cluster, such as its labels, its images or a step of `setup`.

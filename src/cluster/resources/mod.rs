@@ -7,6 +7,7 @@ mod attachments;
 mod container_settings;
 mod default_cni;
 mod deleted_nodes;
+mod free_range;
 mod images;
 mod kubeadm_config;
 mod kubelet_settings;
@@ -107,6 +108,9 @@ pub(super) fn in_cluster(plan: &Plan, policy: Policy, record: Option<&Record>) -
         Box::new(simulation::SimulatedNodes(policy)),
         Box::new(admission::PodAdmission(policy)),
     ];
+    if plan.provisioning.has_free_range() {
+        all.push(Box::new(free_range::FreeRange));
+    }
     all.extend(setup::steps(plan, policy));
     // The wait for Ready comes last, since a step may install the CNI.
     if policy.is_whole_topology {

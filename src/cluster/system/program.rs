@@ -73,6 +73,14 @@ impl<'a> Program<'a> {
         self.arg(argument)
     }
 
+    /// Adds one value for a flag that the program reads as a line of CSV.
+    pub fn list_flag(self, name: &str, value: &str) -> Self {
+        if value.contains([',', '"']) {
+            return self.flag(name, format!("\"{}\"", value.replace('"', "\"\"")));
+        }
+        self.flag(name, value)
+    }
+
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.call
             .variables

@@ -37,6 +37,7 @@ pub enum KubeconfigServer {
 /// How [`up`](crate::up) works.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[allow(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct UpOptions {
     /// The kubeconfig that gets the cluster's context. Default: the one that kind chooses.
     pub kubeconfig: Option<PathBuf>,
@@ -65,6 +66,8 @@ pub struct UpOptions {
     /// reused, so [`Existing::Refuse`] acts as [`Existing::Reuse`], and [`Existing::Recreate`] as
     /// [`Existing::ReuseOrRecreate`].
     pub reset: bool,
+    /// Whether the `run` and `exec` steps that a reused cluster has already had run again.
+    pub rerun: bool,
     /// Whether the command is `reset` itself, which never creates a cluster.
     pub(crate) must_exist: bool,
 }
@@ -84,6 +87,7 @@ impl Default for UpOptions {
             kubeconfig_server: KubeconfigServer::Host,
             owner: None,
             reset: false,
+            rerun: false,
             must_exist: false,
         }
     }
@@ -118,6 +122,7 @@ impl UpOptions {
             existing: Existing::Reuse,
             owner: None,
             reset: true,
+            rerun: false,
             must_exist: true,
             ..self.clone()
         }

@@ -65,19 +65,7 @@ impl Started {
         summary: &Summary,
     ) -> ClientResult<Self> {
         let plan = cluster.plan;
-        let mut addresses = BTreeMap::new();
-        for live in cluster.nodes()?.iter() {
-            if plan
-                .nodes
-                .iter()
-                .any(|node| node.name == live.metadata.name)
-            {
-                addresses.insert(
-                    live.metadata.name.clone(),
-                    live.internal_addresses().cloned().collect(),
-                );
-            }
-        }
+        let addresses = cluster.addresses()?;
         let network = match cluster.network() {
             Ok(found) => found.network.clone(),
             Err(_) => Network {

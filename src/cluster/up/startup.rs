@@ -341,6 +341,7 @@ impl<'a> Startup<'a> {
             restores_taints: false,
             is_whole_topology: true,
             is_new_cluster: !self.is_reused(),
+            reruns_programs: target.options.rerun,
         };
         let mut all = resources::in_cluster(cluster.plan, policy, Some(&target.model.record));
         let mut runner = self.runner(reporter);

@@ -74,7 +74,7 @@ impl UpTarget {
         on_progress: &'r OnProgress<'r>,
     ) -> Reporter<'r> {
         Reporter::new(summary, |progress| {
-            on_progress(self.key.as_deref(), progress)
+            on_progress(self.key.as_deref(), progress);
         })
     }
 

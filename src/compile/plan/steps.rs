@@ -4,13 +4,14 @@ use serde::Serialize;
 
 use super::PlannedNode;
 use crate::base::diagnostic::counted;
-use crate::topology::layout::provisioning::{Provisioning, SetupAction};
+use crate::topology::layout::provisioning::{Provisioning, StepList};
 
 /// A step of `up`, other than creating the cluster and setting labels and taints.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct PlannedStep {
-    /// `network`, `registry`, `sysctls`, `resources`, `load`, `simulate`, `apply`, `wait`, `exec` or `run`.
+    /// `network`, `registry`, `sysctls`, `resources`, `load`, `simulate`, `apply`, `manifest`,
+    /// `helm`, `wait`, `exec` or `run`. It is `skip` for a step whose `when` is false.
     pub kind: &'static str,
     /// What it does, for people.
     pub description: String,
@@ -64,14 +65,28 @@ pub(super) fn of(
             format!("simulate {} with {image}", counted(count, "node")),
         );
     }
-    for step in &provisioning.setup {
-        let kind = match step.action {
-            SetupAction::Apply(_) => "apply",
-            SetupAction::Wait(_) => "wait",
-            SetupAction::Exec { .. } => "exec",
-            SetupAction::Run(_) => "run",
-        };
-        add(kind, step.title.clone());
+    steps.extend(of_list(&provisioning.setup));
+    steps
+}
+
+/// Describes the steps of a list, with those that are skipped in their places.
+fn of_list(list: &StepList) -> Vec<PlannedStep> {
+    let mut steps = Vec::new();
+    for step in list.iter() {
+        steps.push(PlannedStep {
+            kind: step.action.field(),
+            description: step.title.clone(),
+        });
+    }
+    for step in list.skipped.iter().rev() {
+        let description = format!("skip {} (`when` is false)", step.title);
+        steps.insert(
+            step.position,
+            PlannedStep {
+                kind: "skip",
+                description,
+            },
+        );
     }
     steps
 }

@@ -13,8 +13,8 @@ use crate::base::limits;
 use crate::topology::PortRule;
 use crate::topology::scalars::{
     Amount, ArgName, ClusterImage, EffectName, EngineName, ImageOrArchive, LongTaint, MirrorUrl,
-    MountRule, NodeName, NodeResource, PoolLabel, PoolName, RegistryHost, ResourceName, Subnet,
-    Switch, SysctlName, TaintRule, TypedDuration, TypedVersion,
+    MountRule, NamespaceName, NodeName, NodeResource, PoolLabel, PoolName, RegistryHost,
+    ResourceName, Subnet, Switch, SysctlName, TaintRule, Text, TypedDuration, TypedVersion,
 };
 
 const NAME: &str = "[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?";
@@ -27,6 +27,11 @@ pub(crate) struct Count;
 pub(crate) struct KubeletFields;
 /// Stands for `kubeProxy` in the schema.
 pub(crate) struct KubeProxyFields;
+
+/// Stands for a step's `when` in the schema.
+pub(crate) struct Condition;
+/// Stands for a step's `manifest` in the schema.
+pub(crate) struct Objects;
 
 macro_rules! schemas {
     ($generator:ident; $($type:ident => $schema:expr,)*) => {$(
@@ -50,6 +55,17 @@ schemas! {
     PoolName => text(&format!("^{NAME}$")),
     PoolLabel => LabelKey::json_schema(generator),
     NodeName => text(&format!("^{DOMAIN}$")),
+    NamespaceName => text("^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$"),
+    Text => json_schema!({"type": "string"}),
+    Condition => json_schema!({"anyOf": [{"type": "string"}, {
+        "type": "object",
+        "additionalProperties": false,
+        "properties": {
+            "equals": {"type": "array", "items": {"type": "string"}, "minItems": 2, "maxItems": 2},
+            "not": generator.subschema_for::<Condition>(),
+        },
+    }]}),
+    Objects => json_schema!({"anyOf": [{"type": "object"}, {"type": "array", "items": {"type": "object"}}]}),
     ArgName => text("^-*[A-Za-z0-9_.][A-Za-z0-9_.-]*$"),
     ClusterImage => text(r"^[A-Za-z0-9_./\[][A-Za-z0-9_./:@\[\]-]*$"),
     ImageOrArchive => json_schema!({"anyOf": [generator.subschema_for::<ClusterImage>(), text(r"\.(tar|tar\.gz|tgz|tar\.zst|tar\.xz)$")]}),

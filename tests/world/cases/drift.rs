@@ -10,6 +10,7 @@ const SEEDED: &str =
 const APPLY: Command = Command::Apply {
     dry_run: false,
     taints: false,
+    rerun: false,
 };
 
 impl World {

@@ -30,7 +30,8 @@ pub fn exec(
     }
     if call.is_a_step {
         engine.change(pid, name)?;
-        return step(engine, command);
+        assert_eq!(command[2], r#"exec "$@" 2>&1"#);
+        return step(engine, &command[4..]);
     }
     let (script, arguments) = (&command[2], &command[4..]);
     if let Some(answer) = of_reset_or_network(engine, pid, &node, command, &call.input) {

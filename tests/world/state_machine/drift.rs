@@ -238,6 +238,7 @@ pub fn is_seen_and_restored(world: &World, up: &Typed, pid: Pid, tally: &mut Tal
             &Command::Apply {
                 dry_run: false,
                 taints: true,
+                rerun: false,
             },
             &up.input,
         );

@@ -223,6 +223,7 @@ impl Generator {
             12 | 13 => Command::Apply {
                 dry_run: self.chance(30),
                 taints: self.chance(50),
+                rerun: self.chance(15),
             },
             14 => self.pick(&[Command::Verify, Command::Verify, Command::Load]),
             15 => Command::List,
@@ -251,6 +252,7 @@ impl Generator {
                 Existing::ReuseOrRecreate,
             ]),
             reset: self.chance(20),
+            rerun: self.chance(15),
             retain: self.chance(15),
             retries: self.pick(&[0, 0, 0, 1]),
             logs: self.chance(10),

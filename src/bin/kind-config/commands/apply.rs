@@ -14,6 +14,10 @@ pub struct Args {
     #[arg(long)]
     taints: bool,
 
+    /// Also run the `run` and `exec` steps that have already run
+    #[arg(long)]
+    rerun: bool,
+
     #[command(flatten)]
     input: Input,
 }
@@ -23,6 +27,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut options = ApplyOptions::default();
     options.dry_run = args.dry_run;
     options.taints = args.taints;
+    options.rerun = args.rerun;
     options.interrupt = Some(crate::interrupt::flag()?);
 
     for_each_cluster(&clusters, |key, plan| apply(key, plan, &options))

@@ -13,6 +13,7 @@ use crate::base::fingerprint::fingerprint;
 use crate::cluster::clients::error::ClientResult;
 use crate::cluster::clients::kubectl::object_name;
 use crate::cluster::handle::ClusterHandle;
+use crate::topology::layout::provisioning::Manifest;
 
 /// The fields that change with any write, or that no apply sets.
 const IGNORED: [&str; 4] = [
@@ -44,7 +45,7 @@ pub(super) struct Objects {
 }
 
 impl Objects {
-    pub fn observe(manifest: &str, cluster: &ClusterHandle<'_>) -> ClientResult<Self> {
+    pub fn observe(manifest: &Manifest, cluster: &ClusterHandle<'_>) -> ClientResult<Self> {
         let kubectl = &cluster.kubectl;
         let mut objects = Self::default();
         for _ in 0..MOST_READS {

@@ -1,6 +1,9 @@
 //! What the resources of all steps share: a step's place in `setup` and in the journal, and its error.
 
-use super::journal::{Finished, Journal, Keys, is_program};
+use std::sync::Arc;
+
+use super::journal::{Finished, Journal};
+use super::steps::Steps;
 use crate::base::diagnostic::one_line;
 use crate::base::error::Error;
 use crate::cluster::clients::error::ClientResult;
@@ -14,7 +17,7 @@ pub(super) const LAST_LINES: usize = 10;
 pub(super) struct Entry {
     pub index: usize,
     pub step: SetupStep,
-    pub keys: Keys,
+    pub steps: Arc<Steps>,
 }
 
 impl Entry {
@@ -31,17 +34,17 @@ impl Entry {
     }
 
     pub fn journal(&self, cluster: &ClusterHandle<'_>) -> ClientResult<Journal> {
-        Journal::read(cluster, &self.keys)
+        Journal::read(cluster, &self.steps)
     }
 
     pub fn finished<'j>(&self, journal: &'j Journal) -> Option<&'j Finished> {
-        journal.steps.get(&self.keys[self.index])
+        journal.steps.get(&self.steps.keys[self.index])
     }
 
     pub fn record(&self, journal: &mut Journal, finished: Finished) {
         journal
             .steps
-            .insert(self.keys[self.index].clone(), finished);
+            .insert(self.steps.keys[self.index].clone(), finished);
     }
 
     /// Notes that this step is about to do new work, on which the later programs and waits may build.
@@ -52,19 +55,14 @@ impl Entry {
         // A manifest that the topology has dropped stays on record, so that it can be named.
         journal
             .steps
-            .retain(|key, finished| finished.content.is_some() && !self.keys.contains(key));
-        for (index, (key, step)) in self
-            .keys
-            .iter()
-            .zip(&cluster.plan.provisioning.setup)
-            .enumerate()
-        {
+            .retain(|key, finished| finished.content.is_some() && !self.steps.keys.contains(key));
+        for (index, (key, step)) in self.steps.with_keys().enumerate() {
             let Some(mut finished) = before.steps.get(key).cloned() else {
                 continue;
             };
             let is_manifest = matches!(step.action, SetupAction::Apply(_));
             if index < self.index {
-                finished.may_be_overridden |= is_manifest && is_program(&self.step);
+                finished.may_be_overridden |= is_manifest && self.step.action.is_program();
             } else if !is_manifest {
                 continue;
             }

@@ -1,9 +1,12 @@
-//! The files that a manifest's path stands for.
+//! The files that a step's paths stand for, and their hashes.
 
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::base::fingerprint::fingerprint;
@@ -58,8 +61,27 @@ pub(super) fn subfolders(path: &Path) -> Vec<PathBuf> {
     folders.into_iter().collect()
 }
 
+/// Hashes a file without holding it in memory. One that cannot be read counts as empty.
+pub(super) fn file_hash(path: &Path) -> String {
+    let (mut hasher, mut buffer) = (hmac_sha256::Hash::new(), vec![0; 1 << 16]);
+    if let Ok(file) = File::open(path) {
+        // A file in /proc says that it is empty, and may have no end.
+        let size = file.metadata().map_or(0, |metadata| metadata.len());
+        let mut content = file.take(size);
+        while let Ok(count @ 1..) = content.read(&mut buffer) {
+            hasher.update(&buffer[..count]);
+        }
+    }
+    BASE64_STANDARD.encode(hasher.finalize())
+}
+
+/// Lists a file, or all files in and below a folder.
+pub(super) fn files_in(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    files(root).map(DirEntry::into_path)
+}
+
 /// Walks the files below a path, through links and past hidden folders such as `.git`.
-fn files(root: &Path) -> impl Iterator<Item = DirEntry> {
+fn files(root: &Path) -> impl Iterator<Item = DirEntry> + use<> {
     let is_hidden_folder = |entry: &DirEntry| {
         entry.depth() > 0
             && entry.file_type().is_dir()

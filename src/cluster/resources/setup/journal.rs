@@ -1,24 +1,21 @@
 //! The journal in which a cluster keeps the steps of `setup` that it has had.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::files::released_content_hash;
+use super::steps::Steps;
 use crate::base::diagnostic::one_line;
 use crate::base::fingerprint::fingerprint;
 use crate::cluster::clients::error::ClientResult;
 use crate::cluster::handle::ClusterHandle;
-use crate::compile::plan::Plan;
-use crate::topology::layout::provisioning::{SetupAction, SetupStep, is_url};
+use crate::topology::layout::provisioning::{SetupAction, SetupStep};
 
-const STATE: &str = "steps";
+pub(super) const OF_SETUP: &str = "steps";
 /// The key under which an earlier release kept a hash of each finished step, in order, on a line each.
 const HASHES: &str = "done";
-
-/// The key of each step of a plan, in order.
-pub(super) type Keys = Arc<[String]>;
 
 /// Fields are only ever added, each with a default.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -28,10 +25,14 @@ pub(super) struct Journal {
     pub steps: BTreeMap<String, Finished>,
     /// Whether a step has changed the cluster since the steps' overrides were last recorded.
     pub has_new_work: bool,
+    /// The key under which the cluster keeps it.
+    #[serde(skip)]
+    key: &'static str,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
+#[allow(clippy::struct_excessive_bools, reason = "clusters store these fields")]
 pub(super) struct Finished {
     pub title: String,
     /// A hash of a manifest's files. It tells an edit, after which later programs run again, from drift.
@@ -48,12 +49,26 @@ pub(super) struct Finished {
     pub is_superseded: bool,
     /// The keys of the later steps to which `overrides` and `is_superseded` are due, in order.
     pub later_steps: Vec<String>,
+    /// The files of a program.
+    pub files: Option<FileHashes>,
+    /// Whether it only waited, and so leaves no work behind.
+    pub is_wait: bool,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct FileHashes {
+    /// The hash of the files that `inputs` matched before the program ran.
+    pub inputs: String,
+    /// The hash of the files that its arguments name, after it ran.
+    pub arguments: String,
 }
 
 impl Finished {
     pub fn new(step: &SetupStep) -> Self {
         Self {
             title: one_line(&step.title),
+            is_wait: matches!(step.action, SetupAction::Wait(_)),
             ..Self::default()
         }
     }
@@ -65,21 +80,22 @@ impl Finished {
 }
 
 impl Journal {
-    pub fn read(cluster: &ClusterHandle<'_>, keys: &[String]) -> ClientResult<Self> {
-        if let Some(mut journal) = cluster.state::<Self>(STATE)? {
-            journal.forget_stale_overrides(keys);
-            return Ok(journal);
-        }
-        let hashes = cluster.state_text(HASHES)?.unwrap_or_default();
-        Ok(Self::from_hashes(
-            &hashes,
-            &cluster.plan.provisioning.setup,
-            keys,
-        ))
+    pub fn read(cluster: &ClusterHandle<'_>, steps: &Steps) -> ClientResult<Self> {
+        let mut journal = match cluster.state::<Self>(steps.journal)? {
+            Some(journal) => journal,
+            None if steps.journal == OF_SETUP => {
+                let hashes = cluster.state_text(HASHES)?.unwrap_or_default();
+                Self::from_hashes(&hashes, &steps.list, &steps.keys)
+            }
+            None => Self::default(),
+        };
+        journal.key = steps.journal;
+        journal.forget_stale_overrides(&steps.keys);
+        Ok(journal)
     }
 
     pub fn save(&self, cluster: &ClusterHandle<'_>) -> ClientResult {
-        cluster.save_state(STATE, self)
+        cluster.save_state(self.key, self)
     }
 
     /// Forgets what later steps did to a step's work, if one of them has since been dropped, edited or moved.
@@ -111,13 +127,22 @@ impl Journal {
                 break;
             }
             let (is_manifest, content) = match &step.action {
-                SetupAction::Apply(path) => (true, released_content_hash(path.as_ref())),
+                SetupAction::Apply(manifest) => (
+                    true,
+                    manifest
+                        .path()
+                        .map(Path::new)
+                        .map(released_content_hash)
+                        .unwrap_or_default(),
+                ),
                 _ => (false, String::new()),
             };
             let hash = fingerprint([step.action.to_string().as_str(), &content]);
             let mut finished = Finished::new(step);
             // That release did not record what later programs changed or undid.
-            let precedes_program = steps[index + 1..].iter().any(is_program);
+            let precedes_program = steps[index + 1..]
+                .iter()
+                .any(|step| step.action.is_program());
             if let Some(position) = unused.iter().position(|each| *each == hash) {
                 unused.remove(position);
                 finished.lacks_overrides = is_manifest && precedes_program;
@@ -132,30 +157,4 @@ impl Journal {
         }
         journal
     }
-}
-
-pub(super) fn is_program(step: &SetupStep) -> bool {
-    matches!(step.action, SetupAction::Run(_) | SetupAction::Exec { .. })
-}
-
-/// Gives each step a key: a hash of its text, which is the same from any checkout of the topology's files.
-pub(super) fn keys(plan: &Plan) -> Keys {
-    let mut counts: HashMap<String, usize> = HashMap::new();
-    let mut keys = Vec::new();
-    for step in &plan.provisioning.setup {
-        let text = match &step.action {
-            SetupAction::Apply(path) if !is_url(path) => {
-                let relative = pathdiff::diff_paths(path, &step.folder).unwrap_or(path.into());
-                format!("apply {}", relative.display())
-            }
-            other => other
-                .to_string()
-                .replace(&format!("{}/", step.folder), "./"),
-        };
-        // A step may be written twice.
-        let count = counts.entry(text.clone()).or_default();
-        keys.push(fingerprint([text.as_str(), &count.to_string()]));
-        *count += 1;
-    }
-    keys.into()
 }

@@ -1,31 +1,32 @@
-//! An `apply` step.
+//! An `apply` or a `manifest` step.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::checks::check_manifest;
 use super::drift::{self, Drift, Objects};
 use super::entry::Entry;
 use super::files::{content_hash, subfolders};
-use super::inputs::check_manifest;
 use super::journal::{Finished, Journal};
 use crate::base::diagnostic::{listed, one_line};
 use crate::base::error::Error;
-use crate::cluster::clients::error::{ClientError, ErrorKind};
+use crate::base::fingerprint::fingerprint;
+use crate::cluster::clients::error::{ClientError, ClientResult, ErrorKind};
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::reconcile::{Diff, Policy, Resource};
 use crate::cluster::reporter::Reporter;
+use crate::cluster::resources::free_range;
 use crate::cluster::retry::{StepError, StepResult};
 use crate::cluster::runner::Step;
 use crate::compile::plan::Plan;
-use crate::topology::layout::provisioning::{SetupAction, is_url};
+use crate::topology::layout::provisioning::{Manifest, ManifestSource, SetupAction};
 
 /// A CRD or a namespace in the same manifest is there within this many attempts, and a typo never is.
 const MOST_EARLY_ATTEMPTS: usize = 10;
 
-pub(super) struct Manifest {
+pub(super) struct ApplyStep {
     entry: Entry,
-    /// A URL, or an absolute path.
-    source: String,
+    manifest: Manifest,
     policy: Policy,
     /// How often the manifest has named a kind, a namespace or a server that is not there.
     early_attempts: usize,
@@ -58,11 +59,11 @@ pub(super) enum Action {
     },
 }
 
-impl Manifest {
-    pub fn new(entry: Entry, source: String, policy: Policy) -> Self {
+impl ApplyStep {
+    pub fn new(entry: Entry, manifest: Manifest, policy: Policy) -> Self {
         Self {
             entry,
-            source,
+            manifest,
             policy,
             early_attempts: 0,
         }
@@ -120,10 +121,10 @@ impl Manifest {
         warnings
     }
 
-    fn warn_of_subfolders(&self, plan: &Plan, subfolders: &[PathBuf], diff: &mut Diff<Action>) {
+    fn warn_of_subfolders(&self, subfolders: &[PathBuf], diff: &mut Diff<Action>) {
         let is_applied = |folder: &Path| {
-            let mut actions = plan.provisioning.setup.iter().map(|step| &step.action);
-            actions.any(|action| matches!(action, SetupAction::Apply(path) if Path::new(path).starts_with(folder)))
+            let mut actions = self.entry.steps.list.iter().map(|step| &step.action);
+            actions.any(|action| matches!(action, SetupAction::Apply(manifest) if manifest.path().is_some_and(|path| Path::new(path).starts_with(folder))))
         };
         for folder in subfolders.iter().filter(|folder| !is_applied(folder)) {
             diff.warnings.push(format!(
@@ -139,7 +140,7 @@ impl Manifest {
         let ClientError { kind, mut error } = failure;
         let is_early = match kind {
             ErrorKind::NotFound | ErrorKind::UnknownType => true,
-            ErrorKind::Unreachable if is_url(&self.source) => true,
+            ErrorKind::Unreachable if self.manifest.is_url() => true,
             ErrorKind::Unreachable | ErrorKind::Unavailable | ErrorKind::Conflict => {
                 return StepError::Transient(error);
             }
@@ -162,6 +163,15 @@ impl Manifest {
     }
 }
 
+/// Returns a manifest with the values that only the running cluster has.
+pub(super) fn filled(manifest: &Manifest, cluster: &ClusterHandle<'_>) -> ClientResult<Manifest> {
+    let mut manifest = manifest.clone();
+    if let ManifestSource::Inline { text, .. } = &mut manifest.source {
+        *text = free_range::fill(text, cluster)?;
+    }
+    Ok(manifest)
+}
+
 fn why_refused(failure: &ClientError) -> String {
     if failure.kind == ErrorKind::UnknownType {
         return "a CRD that it needs is missing".into();
@@ -176,7 +186,7 @@ fn why_refused(failure: &ClientError) -> String {
     format!("a dry run says: {}", one_line(&reason))
 }
 
-impl Resource for Manifest {
+impl Resource for ApplyStep {
     type State = Observed;
     type Action = Action;
 
@@ -187,31 +197,36 @@ impl Resource for Manifest {
     fn observe(&self, cluster: &ClusterHandle<'_>) -> StepResult<Observed> {
         let journal = self.entry.journal(cluster)?;
         let is_finished = self.entry.finished(&journal).is_some();
-        let exists = check_manifest(&self.source, &self.entry.step);
+        let exists = check_manifest(&self.manifest, &self.entry.step);
         // An earlier step that has yet to run may make the file.
         let found = if !is_finished && (self.policy.is_new_cluster || exists.is_err()) {
             Found::Nothing
         } else {
             exists?;
-            match Objects::observe(&self.source, cluster) {
+            match Objects::observe(&filled(&self.manifest, cluster)?, cluster) {
                 Ok(objects) => Found::Objects(objects),
                 Err(failure) => match failure.kind {
-                    ErrorKind::Unreachable if is_url(&self.source) => Found::Unavailable,
+                    ErrorKind::Unreachable if self.manifest.is_url() => Found::Unavailable,
                     ErrorKind::Unreachable | ErrorKind::NotRun => return Err(failure.into()),
                     _ => Found::Refused(why_refused(&failure)),
                 },
             }
         };
-        let path = Path::new(&self.source);
+        let (content, subfolders) = match &self.manifest.source {
+            ManifestSource::Inline { text, .. } => (fingerprint([text.as_str()]), Vec::new()),
+            ManifestSource::Path(path) | ManifestSource::Url(path) => {
+                (content_hash(path.as_ref()), subfolders(path.as_ref()))
+            }
+        };
         Ok(Observed {
             journal,
-            content: content_hash(path),
+            content,
             found,
-            subfolders: subfolders(path),
+            subfolders,
         })
     }
 
-    fn diff(&self, plan: &Plan, observed: Observed) -> Diff<Action> {
+    fn diff(&self, _: &Plan, observed: Observed) -> Diff<Action> {
         let Observed {
             mut journal,
             content,
@@ -219,7 +234,7 @@ impl Resource for Manifest {
             subfolders,
         } = observed;
         let (mut diff, title) = (Diff::comparing("the steps"), self.entry.title());
-        self.warn_of_subfolders(plan, &subfolders, &mut diff);
+        self.warn_of_subfolders(&subfolders, &mut diff);
         let earlier = self.entry.finished(&journal).cloned();
         let mut unedited = earlier
             .clone()
@@ -300,7 +315,7 @@ impl Resource for Manifest {
                 content,
                 reruns_later_steps,
             } => {
-                check_manifest(&self.source, &self.entry.step)?;
+                check_manifest(&self.manifest, &self.entry.step)?;
                 if reruns_later_steps {
                     self.entry.start_anew(&mut journal, cluster)?;
                 }
@@ -313,7 +328,7 @@ impl Resource for Manifest {
             .is_some_and(|earlier| earlier.has_content(&content));
         let applied = cluster
             .kubectl
-            .apply(&self.source)
+            .apply(&filled(&self.manifest, cluster)?)
             .map_err(|failure| self.judge(failure, is_repair))?;
         let objects: BTreeSet<String> = applied.iter().map(drift::id).collect();
         self.entry.record(

@@ -1,6 +1,8 @@
-//! The steps of `setup`. `apply` and `wait` look at the cluster each time. The effect of `run` and `exec` cannot be
+//! The steps of `setup`. Most look at the cluster each time. The effect of `run` and `exec` cannot be
 //! observed, so the cluster's journal says whether they have run.
 
+mod checks;
+mod command;
 mod drift;
 mod entry;
 mod files;
@@ -10,34 +12,47 @@ mod manifest;
 mod overrides;
 mod program;
 mod removed;
+mod steps;
 mod wait;
 
+use std::sync::Arc;
+
+pub(in crate::cluster) use self::checks::{check_contents, check_files};
 use self::entry::Entry;
-pub(in crate::cluster) use self::inputs::{check_contents, check_files};
+use self::steps::Steps;
 use crate::cluster::reconcile::{Policy, Resources};
 use crate::compile::plan::Plan;
 use crate::topology::layout::provisioning::SetupAction;
 
 pub(super) fn steps(plan: &Plan, policy: Policy) -> Resources {
-    let keys = journal::keys(plan);
+    resources(
+        Steps::new(&plan.provisioning.setup, journal::OF_SETUP),
+        policy,
+    )
+}
+
+fn resources(steps: Steps, policy: Policy) -> Resources {
+    let steps = Arc::new(steps);
     let mut all: Resources = vec![Box::new(removed::RemovedSteps {
-        keys: keys.clone(),
+        steps: steps.clone(),
         policy,
     })];
-    for (index, step) in plan.provisioning.setup.iter().enumerate() {
+    for (index, step) in steps.list.iter().enumerate() {
         let entry = Entry {
             index,
             step: step.clone(),
-            keys: keys.clone(),
+            steps: steps.clone(),
         };
-        all.push(match entry.step.action.clone() {
-            SetupAction::Apply(source) => Box::new(manifest::Manifest::new(entry, source, policy)),
+        all.push(match step.action.clone() {
+            SetupAction::Apply(manifest) => {
+                Box::new(manifest::ApplyStep::new(entry, manifest, policy))
+            }
             SetupAction::Wait(spec) => Box::new(wait::Wait { entry, spec }),
             SetupAction::Exec { .. } | SetupAction::Run(_) => {
                 Box::new(program::ProgramStep::new(entry, policy))
             }
         });
     }
-    all.push(Box::new(overrides::Overrides { keys }));
+    all.push(Box::new(overrides::Overrides { steps }));
     all
 }

@@ -2,8 +2,13 @@
 //!
 //! That is how the topology wants the cluster, so it is recorded once the last step is done, and is not drift.
 
+use std::sync::Arc;
+
 use super::drift::{Drift, Objects};
-use super::journal::{Finished, Journal, Keys};
+use super::inputs::arguments_hash;
+use super::journal::{Finished, Journal};
+use super::manifest::filled;
+use super::steps::Steps;
 use super::wait;
 use crate::base::collect::CollectMap;
 use crate::cluster::clients::error::{ClientResult, ErrorKind};
@@ -16,14 +21,14 @@ use crate::compile::plan::Plan;
 use crate::topology::layout::provisioning::{SetupAction, SetupStep};
 
 pub(super) struct Overrides {
-    pub keys: Keys,
+    pub steps: Arc<Steps>,
 }
 
 impl Overrides {
     /// Returns the keys of the steps after this one that can change anything.
-    fn keys_after(&self, index: usize, steps: &[SetupStep]) -> Vec<String> {
+    fn keys_after(&self, index: usize) -> Vec<String> {
         let mut keys = Vec::new();
-        for (key, step) in self.keys.iter().zip(steps).skip(index + 1) {
+        for (key, step) in self.steps.with_keys().skip(index + 1) {
             if !matches!(step.action, SetupAction::Wait(_)) {
                 keys.push(key.clone());
             }
@@ -44,12 +49,12 @@ impl Resource for Overrides {
     }
 
     fn observe(&self, cluster: &ClusterHandle<'_>) -> StepResult<Journal> {
-        Ok(Journal::read(cluster, &self.keys)?)
+        Ok(Journal::read(cluster, &self.steps)?)
     }
 
     fn diff(&self, _: &Plan, journal: Journal) -> Diff<Journal> {
         let mut diff = Diff::default();
-        if journal.has_new_work && !self.keys.is_empty() {
+        if journal.has_new_work && !self.steps.keys.is_empty() {
             diff.action = Some(journal);
         }
         diff
@@ -61,17 +66,12 @@ impl Resource for Overrides {
         cluster: &ClusterHandle<'_>,
         _: &mut Reporter<'_>,
     ) -> StepResult {
-        let steps = &cluster.plan.provisioning.setup;
+        let steps = &self.steps.list;
         // No step comes after the last one that changes anything.
         let last = steps
             .iter()
             .rposition(|step| !matches!(step.action, SetupAction::Wait(_)));
-        let earlier: Vec<_> = self
-            .keys
-            .iter()
-            .zip(steps)
-            .take(last.unwrap_or(0))
-            .collect();
+        let earlier: Vec<_> = self.steps.with_keys().take(last.unwrap_or(0)).collect();
         let updates = cluster.executor.each(&earlier, |(key, step)| {
             let finished = journal.steps.get(*key).cloned();
             finished.map(|finished| updated(finished, step, cluster))
@@ -81,9 +81,11 @@ impl Resource for Overrides {
                 Some(Ok(mut finished)) => {
                     finished.later_steps.clear();
                     if finished.is_superseded || !finished.overrides.is_empty() {
-                        finished.later_steps = self.keys_after(index, steps);
+                        finished.later_steps = self.keys_after(index);
                     }
-                    journal.steps.insert(self.keys[index].clone(), finished);
+                    journal
+                        .steps
+                        .insert(self.steps.keys[index].clone(), finished);
                 }
                 Some(Err(failure)) if failure.kind == ErrorKind::NotRun => {
                     return Err(failure.into());
@@ -104,7 +106,7 @@ fn updated(
 ) -> ClientResult<Finished> {
     match &step.action {
         SetupAction::Apply(manifest) => {
-            let drifted = Objects::observe(manifest, cluster)?.drifted;
+            let drifted = Objects::observe(&filled(manifest, cluster)?, cluster)?.drifted;
             finished.overrides = drifted
                 .into_iter()
                 .filter(|(_, drift)| *drift != Drift::Expired)
@@ -115,7 +117,12 @@ fn updated(
         SetupAction::Wait(spec) => {
             finished.is_superseded = !wait::look(spec, &cluster.kubectl)?.has_ended();
         }
-        SetupAction::Exec { .. } | SetupAction::Run(_) => {}
+        SetupAction::Exec { .. } | SetupAction::Run(_) => {
+            // A later step may write to a file that this one names.
+            if let Some(files) = &mut finished.files {
+                files.arguments = arguments_hash(step, cluster.plan);
+            }
+        }
     }
     Ok(finished)
 }

@@ -1,27 +1,40 @@
-//! A `run` or an `exec` step. Neither has a shell, so each argument stays one.
+//! A `run` or an `exec` step, which runs again only if its text or its files have changed.
 
+use super::command::{StepCommand, Surroundings};
 use super::entry::Entry;
-use super::inputs::find_program;
-use super::journal::{Finished, Journal};
+use super::inputs::{Inputs, arguments_hash};
+use super::journal::{FileHashes, Finished, Journal};
+use crate::base::diagnostic::quoted;
+use crate::base::difference::Difference;
 use crate::base::error::Error;
 use crate::cluster::handle::ClusterHandle;
-use crate::cluster::locks::HELD_VARIABLE;
-use crate::cluster::progress::Progress;
 use crate::cluster::reconcile::{Diff, Policy, Resource};
 use crate::cluster::reporter::Reporter;
 use crate::cluster::retry::StepResult;
 use crate::cluster::runner::Step;
-use crate::cluster::system::Program;
 use crate::cluster::up::Started;
 use crate::compile::plan::Plan;
 use crate::topology::layout::provisioning::SetupAction;
-use crate::topology::placeholders;
 
 pub(super) struct ProgramStep {
     entry: Entry,
     policy: Policy,
     /// The journal to save, once the program has run. Another attempt then only saves it.
     unsaved: Option<Journal>,
+}
+
+pub(super) struct Observed {
+    journal: Journal,
+    files: FileHashes,
+    unmatched_inputs: Vec<String>,
+}
+
+pub(super) enum Action {
+    /// Runs the program, and has the later ones run again.
+    Run(Journal, FileHashes),
+    /// Runs the program of an `always` step once more, which is no new work for the later ones to build on.
+    Repeat,
+    Record(Journal),
 }
 
 impl ProgramStep {
@@ -33,95 +46,132 @@ impl ProgramStep {
         }
     }
 
-    fn run_on_host(
-        &self,
-        command: &[String],
-        cluster: &ClusterHandle<'_>,
-        reporter: &mut Reporter<'_>,
-    ) -> StepResult {
-        let (kubectl, step) = (&cluster.kubectl, &self.entry.step);
-        // The program gets a copy, since it may change it.
-        let kubeconfig = kubectl.private_file(
-            "step-kubeconfig",
-            &kubectl.credentials().unwrap_or_default(),
-        )?;
-        let mut started = Started::observe(cluster, kubeconfig.clone(), reporter.summary)?;
-        started.reused = !self.policy.is_new_cluster;
-        let description = kubectl.private_file(
-            "cluster.json",
-            &serde_json::to_string_pretty(&started).unwrap_or_default(),
-        )?;
-
-        let fill = |word: &String| {
-            placeholders::on_host(
-                word,
-                &kubeconfig.to_string_lossy(),
-                &description.to_string_lossy(),
-            )
+    fn run(&self, cluster: &ClusterHandle<'_>, reporter: &mut Reporter<'_>) -> StepResult {
+        let surroundings = |reporter: &Reporter<'_>| {
+            let kubeconfig = cluster.kubectl.credentials().unwrap_or_default();
+            let path = cluster
+                .kubectl
+                .private_file("step-kubeconfig", &kubeconfig)?;
+            let mut started = Started::observe(cluster, path, reporter.summary)?;
+            started.reused = !self.policy.is_new_cluster;
+            Ok(Surroundings {
+                kubeconfig,
+                description: serde_json::to_string_pretty(&started).unwrap_or_default(),
+                locked: vec![cluster.plan.name.clone()],
+            })
         };
-        Program::of_user(
-            cluster.executor,
-            &find_program(command, step)?,
-            step.folder.as_ref(),
-        )
-        .args(command.iter().skip(1).map(fill))
-        .env("KUBECONFIG", &kubeconfig)
-        .env("KIND_CLUSTER_NAME", &cluster.plan.name)
-        .env("KIND_CONFIG_CLUSTER", &description)
-        .env(HELD_VARIABLE, &cluster.plan.name)
-        .run_with(&mut |line| {
-            if let Some(line) = line {
-                reporter.send(Progress::Output(line));
-            }
-            Ok(())
-        })?;
-        Ok(())
+        StepCommand {
+            step: &self.entry.step,
+            cluster,
+            timeout: None,
+        }
+        .run(surroundings, reporter)
     }
 }
 
 impl Resource for ProgramStep {
-    type State = Journal;
-    type Action = Journal;
+    type State = Observed;
+    type Action = Action;
+    // Saving the journal counts as a write. An `always` step saves none, so a reset keeps its baseline.
+    const WRITES_OBJECTS: bool = false;
 
     fn step(&self) -> Step {
         self.entry.as_step()
     }
 
-    fn observe(&self, cluster: &ClusterHandle<'_>) -> StepResult<Journal> {
-        Ok(self.entry.journal(cluster)?)
+    fn observe(&self, cluster: &ClusterHandle<'_>) -> StepResult<Observed> {
+        let inputs = Inputs::read(&self.entry.step);
+        Ok(Observed {
+            journal: self.entry.journal(cluster)?,
+            files: FileHashes {
+                inputs: inputs.hash,
+                arguments: arguments_hash(&self.entry.step, cluster.plan),
+            },
+            unmatched_inputs: inputs.unmatched,
+        })
     }
 
-    fn diff(&self, _: &Plan, journal: Journal) -> Diff<Journal> {
-        let mut diff = Diff::comparing("the steps");
-        if self.unsaved.is_none() && self.entry.finished(&journal).is_some() {
-            diff.already_ran = Some(self.entry.title());
-        } else {
-            diff.add_task(&self.entry.title());
-            diff.reruns_later_steps = true;
-            diff.action = Some(journal);
+    fn diff(&self, _: &Plan, observed: Observed) -> Diff<Action> {
+        let Observed {
+            mut journal,
+            files,
+            unmatched_inputs,
+        } = observed;
+        let (mut diff, title) = (Diff::comparing("the steps"), self.entry.title());
+        if let Some(unsaved) = &self.unsaved {
+            diff.action = Some(Action::Record(unsaved.clone()));
+            return diff;
         }
+        for pattern in unmatched_inputs {
+            diff.warnings.push(format!(
+                "{}: the input {} matches no file",
+                self.entry.step.place,
+                quoted(&pattern)
+            ));
+        }
+        let finished = self
+            .entry
+            .finished(&journal)
+            .filter(|_| !self.policy.reruns_programs);
+        let task = match finished.map(|finished| &finished.files) {
+            None => title,
+            Some(Some(before)) if before.inputs != files.inputs => {
+                format!("{title} (its inputs have changed)")
+            }
+            Some(Some(before))
+                if before.arguments != files.arguments && !self.entry.step.always =>
+            {
+                format!("{title} (a file that it names has changed)")
+            }
+            Some(_) if self.entry.step.always => {
+                diff.changes.push(Difference::Step { description: title });
+                diff.action = Some(Action::Repeat);
+                return diff;
+            }
+            Some(before) => {
+                // An earlier release recorded no files.
+                if before.is_none() {
+                    self.entry.record(
+                        &mut journal,
+                        Finished {
+                            files: Some(files),
+                            ..Finished::new(&self.entry.step)
+                        },
+                    );
+                    diff.action = Some(Action::Record(journal));
+                }
+                diff.already_ran = Some(title);
+                return diff;
+            }
+        };
+        diff.add_task(&task);
+        diff.reruns_later_steps = true;
+        diff.action = Some(Action::Run(journal, files));
         diff
     }
 
     fn apply(
         &mut self,
-        mut journal: Journal,
+        action: Action,
         cluster: &ClusterHandle<'_>,
         reporter: &mut Reporter<'_>,
     ) -> StepResult {
-        if let Some(journal) = &self.unsaved {
-            return Ok(journal.save(cluster)?);
-        }
+        let (mut journal, mut files) = match action {
+            Action::Record(journal) => return Ok(journal.save(cluster)?),
+            Action::Repeat => return self.run(cluster, reporter),
+            Action::Run(journal, files) => (journal, files),
+        };
         self.entry.start_anew(&mut journal, cluster)?;
-        match &self.entry.step.action {
-            SetupAction::Exec { command, pools } => {
-                run_in_nodes(command, pools.as_deref(), cluster, reporter)?;
-            }
-            SetupAction::Run(command) => self.run_on_host(command, cluster, reporter)?,
-            SetupAction::Apply(_) | SetupAction::Wait(_) => {}
-        }
-        self.entry
-            .record(&mut journal, Finished::new(&self.entry.step));
+        self.run(cluster, reporter)?;
+        // An argument may name the program's own output.
+        files.arguments = arguments_hash(&self.entry.step, cluster.plan);
+        self.entry.record(
+            &mut journal,
+            Finished {
+                files: Some(files),
+                ..Finished::new(&self.entry.step)
+            },
+        );
         journal.has_new_work = true;
         Ok(self.unsaved.insert(journal).save(cluster)?)
     }
@@ -134,62 +184,4 @@ impl Resource for ProgramStep {
             (other, _) => self.entry.explain(other),
         }
     }
-}
-
-fn run_in_nodes(
-    command: &[String],
-    pools: Option<&[String]>,
-    cluster: &ClusterHandle<'_>,
-    reporter: &mut Reporter<'_>,
-) -> StepResult {
-    // Each node comes with its index in its pool.
-    let mut nodes = Vec::new();
-    for pool in cluster
-        .plan
-        .nodes
-        .chunk_by(|one, next| one.pool == next.pool)
-    {
-        let name = pool[0].pool.clone().unwrap_or_default();
-        if pools.is_none_or(|pools| pools.contains(&name)) {
-            nodes.extend(pool.iter().enumerate());
-        }
-    }
-    let live = cluster.nodes()?;
-    let outcomes = cluster.executor.each(&nodes, |(index, node)| {
-        let found = live.iter().find(|live| live.metadata.name == node.name);
-        let address = found
-            .and_then(|live| live.internal_addresses().next())
-            .map_or("", String::as_str);
-        let pool = node.pool.as_deref().unwrap_or_default();
-        let mut lines = Vec::new();
-        let outcome = cluster
-            .engine
-            .command(&["exec"])
-            .arg("--privileged")
-            .flag("env", format!("NODE_NAME={}", node.name))
-            .flag("env", format!("NODE_IP={address}"))
-            .arg(&node.container)
-            .args(
-                command
-                    .iter()
-                    .map(|word| placeholders::on_node(word, pool, &node.name, *index, address)),
-            )
-            .merging_output()
-            .without_timeout()
-            .run_with(&mut |line| {
-                lines.extend(line.map(|line| format!("{}: {line}", node.name)));
-                Ok(())
-            });
-        (lines, outcome)
-    });
-    for ((_, node), (lines, mut outcome)) in nodes.iter().zip(outcomes) {
-        for line in &lines {
-            reporter.send(Progress::Output(line));
-        }
-        if let Err(Error::Program { output, .. }) = &mut outcome {
-            *output = format!("{output}, in {}", node.name);
-        }
-        outcome?;
-    }
-    Ok(())
 }

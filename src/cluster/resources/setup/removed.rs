@@ -1,6 +1,9 @@
 //! The steps that a cluster has had, and that its topology no longer has. What they did cannot be undone.
 
-use super::journal::{Journal, Keys, is_program};
+use std::sync::Arc;
+
+use super::journal::Journal;
+use super::steps::Steps;
 use crate::base::diagnostic::listed;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::reconcile::{Diff, Policy, Resource};
@@ -10,7 +13,7 @@ use crate::cluster::runner::Step;
 use crate::compile::plan::Plan;
 
 pub(super) struct RemovedSteps {
-    pub keys: Keys,
+    pub steps: Arc<Steps>,
     pub policy: Policy,
 }
 
@@ -23,19 +26,19 @@ impl Resource for RemovedSteps {
     }
 
     fn observe(&self, cluster: &ClusterHandle<'_>) -> StepResult<Journal> {
-        Ok(Journal::read(cluster, &self.keys)?)
+        Ok(Journal::read(cluster, &self.steps)?)
     }
 
-    fn diff(&self, plan: &Plan, mut journal: Journal) -> Diff<Journal> {
+    fn diff(&self, _: &Plan, mut journal: Journal) -> Diff<Journal> {
         let mut new_programs = 0;
-        for (key, step) in self.keys.iter().zip(&plan.provisioning.setup) {
-            if is_program(step) && !journal.steps.contains_key(key) {
+        for (key, step) in self.steps.with_keys() {
+            if step.action.is_program() && !journal.steps.contains_key(key) {
                 new_programs += 1;
             }
         }
         let (mut titles, mut programs) = (Vec::new(), Vec::new());
         for (key, finished) in &journal.steps {
-            if self.keys.contains(key) || finished.title.starts_with("wait ") {
+            if self.steps.keys.contains(key) || finished.is_wait {
                 continue;
             }
             let title = format!("`{}`", finished.title);
@@ -60,7 +63,7 @@ impl Resource for RemovedSteps {
             listed(titles)
         ));
         if self.policy.is_whole_topology {
-            journal.steps.retain(|key, _| self.keys.contains(key));
+            journal.steps.retain(|key, _| self.steps.keys.contains(key));
             diff.action = Some(journal);
         }
         diff

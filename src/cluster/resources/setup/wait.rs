@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::entry::{Entry, LAST_LINES};
-use super::journal::{Finished, Journal, is_program};
+use super::journal::{Finished, Journal};
 use crate::base::difference::Difference;
 use crate::base::error::Error;
 use crate::cluster::clients::error::{ClientResult, ErrorKind};
@@ -128,13 +128,11 @@ impl Resource for Wait {
             .journal(cluster)
             .is_ok_and(|journal| self.entry.finished(&journal).is_some());
         if has_ended_before
-            && cluster.plan.provisioning.setup[..self.entry.index]
+            && self.entry.steps.list[..self.entry.index]
                 .iter()
-                .any(is_program)
+                .any(|step| step.action.is_program())
         {
-            lines.push(
-                "if a `run` or `exec` step that already ran makes this, use `up --recreate`".into(),
-            );
+            lines.push("if a `run` or `exec` step that already ran makes this, use --rerun".into());
         }
         self.entry.error(&lines)
     }

@@ -2,37 +2,91 @@
 
 use std::collections::HashMap;
 
-use super::{SetupAction, WaitSpec, wrappers};
-use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
+use super::{Manifest, ManifestSource, SetupAction, WaitSpec, manifest, wrappers};
+use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
 use crate::base::yaml::Value;
 use crate::topology::placeholders::{has_variable, shown};
 
+const ACTIONS: [&str; 6] = ["apply", "manifest", "helm", "wait", "exec", "run"];
+
+/// Whether a step has only fields such as `when`, as after a stray `-` before its action.
+pub(super) fn lacks_action(written: &Value) -> bool {
+    let has_any = |fields: &[&str]| fields.iter().any(|field| written.get(field).is_some());
+    has_any(&["name", "when", "namespace", "inputs", "always"]) && !has_any(&ACTIONS)
+}
+
 /// Returns the text that shows a step, with its variables' names in place of their values.
 pub(super) fn title(action: &SetupAction, written: &Value) -> String {
-    // A manifest's path has been made absolute, and is shorter as it was written.
-    if !holds_a_variable(written) && written.str_at(&["apply"]).is_none() {
-        return action.to_string();
+    if holds_a_variable(written) {
+        title_as_written(written)
+    } else {
+        action.to_string()
     }
+}
+
+/// Returns the title for one file of an `apply`. Its path has been made absolute, and is shorter as it was written.
+pub(super) fn apply_title(written: &Value, file: Origin) -> String {
+    let files = written
+        .get("apply")
+        .map(|files| files.items())
+        .unwrap_or_default();
+    match files
+        .iter()
+        .find(|item| item.origin.statement() == file.statement())
+    {
+        Some(item) => apply_as_written(item.as_str().unwrap_or_default(), written),
+        None => title_as_written(written),
+    }
+}
+
+pub(super) fn skipped_title(written: &Value) -> String {
+    match written.str_at(&["name"]) {
+        Some(name) => name.into(),
+        None => title_as_written(written),
+    }
+}
+
+fn title_as_written(written: &Value) -> String {
     let text = |path: &[&str]| written.str_at(path).map(String::from);
     let list = |key: &str| written_list(written.get(key)?);
-    let as_written = match action {
-        SetupAction::Apply(_) => SetupAction::Apply(text(&["apply"]).unwrap_or_default()),
-        SetupAction::Wait(_) => SetupAction::Wait(WaitSpec {
+    let action = if let Some(files) = list("apply") {
+        return apply_as_written(&files.join(", "), written);
+    } else if let Some(objects) = written.get("manifest") {
+        let source = ManifestSource::Inline {
+            names: manifest::names(objects),
+            text: String::new(),
+        };
+        SetupAction::Apply(Manifest {
+            source,
+            namespace: text(&["namespace"]),
+        })
+    } else if written.get("wait").is_some() {
+        SetupAction::Wait(WaitSpec {
             resource: text(&["wait"])
                 .or(text(&["wait", "resource"]))
                 .unwrap_or_default(),
             selector: text(&["wait", "selector"]),
-            namespace: text(&["wait", "namespace"]),
+            namespace: text(&["wait", "namespace"]).or(text(&["namespace"])),
             condition: text(&["wait", "for"]),
             timeout: None,
-        }),
-        SetupAction::Exec { .. } => SetupAction::Exec {
-            command: list("exec").unwrap_or_default(),
+        })
+    } else if let Some(command) = list("exec") {
+        SetupAction::Exec {
+            command,
             pools: list("pools"),
-        },
-        SetupAction::Run(_) => SetupAction::Run(list("run").unwrap_or_default()),
+        }
+    } else {
+        SetupAction::Run(list("run").unwrap_or_default())
     };
-    as_written.to_string()
+    action.to_string()
+}
+
+fn apply_as_written(file: &str, written: &Value) -> String {
+    let manifest = Manifest {
+        source: ManifestSource::Path(file.into()),
+        namespace: written.str_at(&["namespace"]).map(String::from),
+    };
+    SetupAction::Apply(manifest).to_string()
 }
 
 /// Returns the items of a list. A scalar, such as a variable, counts as one item.
@@ -76,8 +130,7 @@ pub(super) fn check_dropped(written: &[Value], kept: &[Traced<String>], findings
         && !is_written_null(program)
     {
         let message = "the program's name is empty, so its first argument would run in its place";
-        let help =
-            "give the variable a value; to make the step optional, put it in a layer of its own";
+        let help = "give the variable a value; to make the step optional, give it a `when`";
         findings.push(Finding::error(Code::EmptyArgument, program.origin, message).help(help));
     }
 
