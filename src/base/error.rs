@@ -143,7 +143,7 @@ pub enum Error {
 
     /// A step of `setup` failed.
     #[error(
-        "{place}: the step `{step}` failed; on a cluster that is kept, `up --reuse` or `apply` resumes at it\n{output}"
+        "{place}: the step `{step}` failed; on a cluster that is kept (--retain), `up --reuse` or `apply` resumes at it\n{output}"
     )]
     #[non_exhaustive]
     Setup {
@@ -153,6 +153,8 @@ pub enum Error {
         step: String,
         /// Its last output, or what it was waiting for.
         output: String,
+        /// How many lines at the start of `output` have already come as [`Progress::Output`](crate::Progress::Output).
+        shown_lines: usize,
     },
 
     /// The engine has a container or a network that is in the way: it has a name that the topology needs. It was left alone.
@@ -207,6 +209,20 @@ impl From<StartFailure> for Error {
 }
 
 impl Error {
+    /// Builds the error of a step from lines that say why it failed.
+    pub(crate) fn of_step(place: &str, step: &str, lines: &[String]) -> Self {
+        let indented: Vec<String> = lines
+            .iter()
+            .map(|line| format!("  {}", one_line(line)))
+            .collect();
+        Self::Setup {
+            place: place.into(),
+            step: one_line(step),
+            output: indented.join("\n"),
+            shown_lines: 0,
+        }
+    }
+
     /// The cause on one line, without its help.
     pub(crate) fn summary(&self) -> String {
         match self {

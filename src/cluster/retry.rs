@@ -45,6 +45,14 @@ pub(super) fn wait_for(pending: Vec<String>) -> StepResult {
     }
 }
 
+/// Describes the first few things that a step was waiting for when its time ran out.
+pub(super) fn still_waiting(pending: &[String], timeout: Duration) -> Vec<String> {
+    let first = pending.iter().take(5);
+    first
+        .map(|what| format!("after {timeout:?}, still waiting for {what}"))
+        .collect()
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct RetryPolicy {
     /// How long a step may take in all.

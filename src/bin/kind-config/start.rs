@@ -144,8 +144,17 @@ pub fn announce(all: &[Started], took: f64) {
     }
 }
 
-/// Cuts what `kind create cluster` printed down to its error and the first lines after that.
+/// Leaves out what a step has already printed, and cuts what `kind create cluster` printed down to its error.
 pub fn without_the_dump(mut error: Error) -> Error {
+    if let Error::Setup {
+        output,
+        shown_lines,
+        ..
+    } = &mut error
+    {
+        let rest: Vec<&str> = output.lines().skip(std::mem::take(shown_lines)).collect();
+        *output = rest.join("\n");
+    }
     if let Error::Program {
         output,
         was_shown: true,

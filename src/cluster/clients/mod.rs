@@ -17,4 +17,5 @@ pub(super) mod manifests;
 pub(super) mod networks;
 pub(super) mod node;
 pub(super) mod pod_network;
+pub(super) mod pods;
 pub(super) mod status;

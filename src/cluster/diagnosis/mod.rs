@@ -1,11 +1,15 @@
-//! Finds out why a cluster does not start: while it is starting, and after kind has given up.
+//! Finds out why a cluster does not start, while it is starting and after kind has given up, and why a pod does not.
 
 mod crash;
+mod pod_report;
+mod pod_watch;
 mod signs;
 
 use std::time::{Duration, Instant};
 
 use self::crash::Crash;
+pub(super) use self::pod_report::describe_pods;
+pub(super) use self::pod_watch::PodWatch;
 use super::clients::error::{ErrorKind, classify};
 use super::handle::ClusterHandle;
 use super::reporter::Reporter;

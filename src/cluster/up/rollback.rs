@@ -109,7 +109,12 @@ impl<'a> Rollback<'a> {
         };
         // A pull comes before any container.
         if !matches!(cause, Some(Cause::ImagePull(_))) {
-            reporter.say(&format!("Deleting the unfinished cluster \"{name}\""));
+            let hint = if matches!(error, Error::Setup { .. }) {
+                "; --retain would keep it"
+            } else {
+                ""
+            };
+            reporter.say(&format!("Deleting the unfinished cluster \"{name}\"{hint}"));
         }
         // kind also gives up at the first container that fails, while the engine is still making the others.
         let was_cut_short = matches!(cause, Some(Cause::CreateTimeout(_) | Cause::PortInUse(_)))

@@ -1,8 +1,8 @@
 use anyhow::Result;
 use kind_config::{ApplyOptions, Plan, Progress};
 
-use crate::output;
 use crate::shared::{Input, for_each_cluster};
+use crate::{output, start};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,11 +34,19 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn apply(key: Option<&str>, plan: &Plan, options: &ApplyOptions) -> Result<()> {
-    let mut printed = Vec::new();
-    kind_config::apply_with(plan, options, |progress| match progress {
+    let (mut printed, mut heading) = (Vec::new(), None);
+    let outcome = kind_config::apply_with(plan, options, |progress| match progress {
         Progress::Changed(change) => printed.push(output::print_of(key, change)),
+        Progress::Began(title) => heading = Some(format!("• {title}")),
+        Progress::Output(line) => {
+            if let Some(heading) = heading.take() {
+                output::note_of(key, &heading);
+            }
+            output::note_of(key, line);
+        }
         other => output::progress_of(key, other),
-    })?;
+    });
+    outcome.map_err(start::without_the_dump)?;
     if printed.is_empty() {
         output::note_of(
             key,

@@ -54,7 +54,7 @@ pub fn run(args: Args) -> Result<()> {
         display.show(key, progress);
     });
     let took = display.end();
-    let all = outcome?;
+    let all = outcome.map_err(start::without_the_dump)?;
     if args.output == Format::Json {
         output::print_json(&start::json(&all)?)?;
     }

@@ -8,11 +8,12 @@ use crate::base::diagnostic::one_line;
 use crate::base::error::Error;
 use crate::cluster::clients::error::ClientResult;
 use crate::cluster::handle::ClusterHandle;
+use crate::cluster::retry::still_waiting;
 use crate::cluster::runner::Step;
 use crate::topology::layout::provisioning::{SetupAction, SetupStep};
 
 /// The number of lines of a failed step's output that its error shows.
-pub(super) const LAST_LINES: usize = 10;
+const LAST_LINES: usize = 10;
 
 pub(super) struct Entry {
     pub index: usize,
@@ -75,34 +76,32 @@ impl Entry {
         }
     }
 
-    /// Builds the step's error from the last of these lines.
     pub fn error(&self, lines: &[String]) -> Error {
-        let last = &lines[lines.len().saturating_sub(LAST_LINES)..];
-        let indented: Vec<String> = last
-            .iter()
-            .map(|line| format!("  {}", one_line(line)))
-            .collect();
-        Error::Setup {
-            place: self.step.place.clone(),
-            step: self.title(),
-            output: indented.join("\n"),
-        }
+        Error::of_step(&self.step.place, &self.step.title, lines)
     }
 
     /// Gives a program's failure the step's file and line.
     pub fn explain(&self, error: Error) -> Error {
         match error {
-            Error::Program { output, .. } => {
-                self.error(&output.lines().map(String::from).collect::<Vec<_>>())
-            }
-            Error::Timeout { nodes, timeout } => {
-                let lines: Vec<String> = nodes
-                    .iter()
-                    .map(|what| format!("after {timeout:?}, still waiting for {what}"))
-                    .collect();
-                self.error(&lines)
-            }
+            Error::Program { output, .. } => self.error(&last_lines(&output)),
+            Error::Timeout { nodes, timeout } => self.error(&still_waiting(&nodes, timeout)),
             other => other,
         }
     }
+
+    /// Builds the error of a program whose output was passed on, but for the last line, which is its exit status.
+    pub fn after_output(&self, output: &str, details: Vec<String>) -> Error {
+        let printed = last_lines(output);
+        let count = printed.len().saturating_sub(1);
+        let mut error = self.error(&[printed, details].concat());
+        if let Error::Setup { shown_lines, .. } = &mut error {
+            *shown_lines = count;
+        }
+        error
+    }
+}
+
+fn last_lines(output: &str) -> Vec<String> {
+    let skipped = output.lines().count().saturating_sub(LAST_LINES);
+    output.lines().skip(skipped).map(String::from).collect()
 }

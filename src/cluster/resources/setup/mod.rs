@@ -47,7 +47,7 @@ fn resources(steps: Steps, policy: Policy) -> Resources {
             SetupAction::Apply(manifest) => {
                 Box::new(manifest::ApplyStep::new(entry, manifest, policy))
             }
-            SetupAction::Wait(spec) => Box::new(wait::Wait { entry, spec }),
+            SetupAction::Wait(spec) => Box::new(wait::Wait::new(entry, spec)),
             SetupAction::Exec { .. } | SetupAction::Run(_) => {
                 Box::new(program::ProgramStep::new(entry, policy))
             }

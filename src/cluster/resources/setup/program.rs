@@ -181,6 +181,12 @@ impl Resource for ProgramStep {
             (Error::MissingProgram { cause, .. }, SetupAction::Run(_)) => {
                 self.entry.error(&[cause.to_string()])
             }
+            (
+                Error::Program {
+                    command, output, ..
+                },
+                _,
+            ) if !command.starts_with("kubectl ") => self.entry.after_output(&output, Vec::new()),
             (other, _) => self.entry.explain(other),
         }
     }

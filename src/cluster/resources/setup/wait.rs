@@ -2,25 +2,28 @@
 
 use serde_json::Value as Json;
 
-use super::entry::{Entry, LAST_LINES};
+use super::entry::Entry;
 use super::journal::{Finished, Journal};
 use crate::base::difference::Difference;
 use crate::base::error::Error;
 use crate::cluster::clients::error::{ClientResult, ErrorKind};
 use crate::cluster::clients::kubectl::{Kubectl, object_name, objects_in};
+use crate::cluster::clients::pods::Pod;
 use crate::cluster::clients::status::{self, Status, obstacle};
+use crate::cluster::diagnosis::{PodWatch, describe_pods};
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::reconcile::{Diff, Resource};
 use crate::cluster::reporter::Reporter;
-use crate::cluster::retry::StepResult;
+use crate::cluster::retry::{StepResult, still_waiting};
 use crate::cluster::runner::Step;
 use crate::cluster::system::Program;
 use crate::compile::plan::Plan;
 use crate::topology::layout::provisioning::WaitSpec;
 
 pub(super) struct Wait {
-    pub entry: Entry,
-    pub spec: WaitSpec,
+    entry: Entry,
+    spec: WaitSpec,
+    watch: PodWatch,
 }
 
 /// What one look at a step's objects shows.
@@ -30,7 +33,7 @@ pub(super) struct Look {
     pub pending: Vec<String>,
     /// Why the wait can never end.
     failures: Vec<String>,
-    has_objects: bool,
+    objects: Vec<Json>,
 }
 
 impl Look {
@@ -40,6 +43,36 @@ impl Look {
 }
 
 impl Wait {
+    pub fn new(entry: Entry, spec: WaitSpec) -> Self {
+        let watch = PodWatch::new(spec.timeout.is_some());
+        Self { entry, spec, watch }
+    }
+
+    /// Whether the wait can end only if its pods run. A test may also wait for a pod to fail.
+    fn needs_running_pods(&self) -> bool {
+        let condition = self
+            .spec
+            .condition
+            .as_deref()
+            .unwrap_or_default()
+            .to_lowercase();
+        let goals = [
+            "",
+            "condition=ready",
+            "condition=available",
+            "condition=complete",
+        ];
+        goals.contains(&condition.trim_end_matches("=true"))
+    }
+
+    fn pods_report(&self, cluster: &ClusterHandle<'_>) -> Vec<String> {
+        let objects = objects(&self.spec, &cluster.kubectl).unwrap_or_default();
+        describe_pods(
+            pods_of(&objects, &self.spec, &cluster.kubectl).unwrap_or_default(),
+            &cluster.kubectl,
+        )
+    }
+
     /// Whether the wait has ended once, and what it waited for has gone by design since.
     fn is_history(&self, finished: &Finished, look: &Look) -> bool {
         let kind = self
@@ -49,14 +82,14 @@ impl Wait {
             .next()
             .unwrap_or_default()
             .to_lowercase();
-        if look.has_objects {
-            finished.is_superseded && self.spec.condition.is_some()
-        } else {
+        if look.objects.is_empty() {
             // A Job may be deleted some time after it has finished.
             finished.is_superseded
                 || kind == "job"
                 || kind == "jobs"
                 || self.spec.condition.as_deref() == Some("delete")
+        } else {
+            finished.is_superseded && self.spec.condition.is_some()
         }
     }
 }
@@ -73,10 +106,13 @@ impl Resource for Wait {
     }
 
     fn observe(&self, cluster: &ClusterHandle<'_>) -> StepResult<Self::State> {
-        Ok((
-            self.entry.journal(cluster)?,
-            look(&self.spec, &cluster.kubectl)?,
-        ))
+        let journal = self.entry.journal(cluster)?;
+        let mut look = look(&self.spec, &cluster.kubectl)?;
+        if !look.has_ended() && self.needs_running_pods() {
+            let pods = || pods_of(&look.objects, &self.spec, &cluster.kubectl);
+            look.failures.extend(self.watch.verdict(cluster, pods));
+        }
+        Ok((journal, look))
     }
 
     fn diff(&self, _: &Plan, (mut journal, look): Self::State) -> Diff<Journal> {
@@ -111,18 +147,20 @@ impl Resource for Wait {
     }
 
     fn explain(&self, error: Error, cluster: &ClusterHandle<'_>) -> Error {
-        let Error::Timeout { nodes, timeout } = error else {
-            return self.entry.explain(error);
+        let mut lines = match error {
+            Error::Timeout { nodes, timeout } => still_waiting(&nodes, timeout),
+            Error::Setup { output, .. } => {
+                let failures = output
+                    .lines()
+                    .map(|line| line.trim_start().into())
+                    .collect();
+                return self
+                    .entry
+                    .error(&[failures, self.pods_report(cluster)].concat());
+            }
+            other => return self.entry.explain(other),
         };
-        let mut lines = Vec::new();
-        for what in nodes.iter().take(LAST_LINES / 2) {
-            lines.push(format!("after {timeout:?}, still waiting for {what}"));
-        }
-        lines.extend(
-            unready_pods(&self.spec, &cluster.kubectl)
-                .into_iter()
-                .take(LAST_LINES / 2 - 1),
-        );
+        lines.extend(self.pods_report(cluster));
         let has_ended_before = self
             .entry
             .journal(cluster)
@@ -151,7 +189,6 @@ pub(super) fn look(spec: &WaitSpec, kubectl: &Kubectl<'_>) -> ClientResult<Look>
         }
         other => other?,
     };
-    look.has_objects = !objects.is_empty();
     match condition {
         Some("delete") => look.pending.extend(
             objects
@@ -167,6 +204,7 @@ pub(super) fn look(spec: &WaitSpec, kubectl: &Kubectl<'_>) -> ClientResult<Look>
             }
         }
     }
+    look.objects = objects;
     Ok(look)
 }
 
@@ -297,33 +335,12 @@ fn objects(spec: &WaitSpec, kubectl: &Kubectl<'_>) -> ClientResult<Vec<Json>> {
     ))
 }
 
-/// Describes a workload's pods that are not Ready, since its own status seldom says why.
-fn unready_pods(spec: &WaitSpec, kubectl: &Kubectl<'_>) -> Vec<String> {
-    let owners = objects(spec, kubectl).unwrap_or_default();
-    let Some(labels) = owners
-        .iter()
-        .find_map(|owner| owner["spec"]["selector"]["matchLabels"].as_object())
-    else {
-        return Vec::new();
-    };
-    let selector: Vec<String> = labels
-        .iter()
-        .map(|(key, value)| format!("{key}={}", value.as_str().unwrap_or_default()))
-        .collect();
-    let pods = WaitSpec {
-        resource: "pods".into(),
-        selector: Some(selector.join(",")),
-        ..spec.clone()
-    };
-    let mut lines = Vec::new();
-    for pod in objects(&pods, kubectl).unwrap_or_default() {
-        if status::of(&pod) != Status::Ready {
-            lines.push(format!(
-                "{} is not Ready{}",
-                object_name(&pod),
-                obstacle(&pod)
-            ));
-        }
+/// Returns the pods that a step's objects are, or own.
+fn pods_of(objects: &[Json], spec: &WaitSpec, kubectl: &Kubectl<'_>) -> ClientResult<Vec<Pod>> {
+    if objects.is_empty() {
+        return Ok(Vec::new());
     }
-    lines
+    let mut pods = kubectl.pods(Some(spec.namespace.as_deref().unwrap_or("default")))?;
+    pods.retain(|pod| objects.iter().any(|object| pod.belongs_to(object)));
+    Ok(pods)
 }
