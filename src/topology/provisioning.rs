@@ -90,6 +90,8 @@ pub(crate) struct StepFields {
     /// An object to apply, or a list of objects.
     #[schemars(with = "Option<Objects>")]
     pub manifest: Option<Value>,
+    /// A Helm chart to install or upgrade, or the settings of its release.
+    pub helm: Option<Traced<HelmRule>>,
     /// What to wait for, such as deployment/web.
     pub wait: Option<Traced<ShortOrLong<ResourceName, WaitFields>>>,
     /// The namespace of the objects that name none. A step that applies something creates it.
@@ -121,3 +123,25 @@ pub(crate) struct WaitFields {
     /// Such as 90s. Default: that of `up --timeout`.
     pub timeout: Option<TypedDuration>,
 }
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct HelmFields {
+    /// A folder, an archive, a URL such as oci://HOST/NAME, or a name in `repo`.
+    pub chart: Option<Traced<String>>,
+    /// The URL of the chart's repository.
+    pub repo: Option<Traced<String>>,
+    /// The chart's version. Default: the latest.
+    pub version: Option<String>,
+    /// Default: the chart's name.
+    pub release: Option<Traced<String>>,
+    /// Default: default. It is created if it is absent.
+    pub namespace: Option<NamespaceName>,
+    /// Files of values. Later ones take precedence.
+    pub values: Option<OneOrMore>,
+    /// Values by their paths, such as `image.tag: dev`. They take precedence over `values`.
+    #[schemars(with = "IndexMap<String, serde_json::Value>")]
+    pub set: IndexMap<Traced<String>, Value>,
+}
+
+pub(crate) type HelmRule = ShortOrLong<Text, HelmFields>;

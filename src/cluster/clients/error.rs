@@ -79,8 +79,10 @@ impl Program<'_> {
     }
 }
 
-/// How lines of kubectl, `ctr` and `sysctl` start, after any "error: ".
-const STARTS: [(&str, ErrorKind); 23] = [
+/// How lines of Helm, kubectl, `ctr` and `sysctl` start, after any "error: ".
+const STARTS: [(&str, ErrorKind); 25] = [
+    ("release: not found", ErrorKind::NotFound),
+    ("kubernetes cluster unreachable", ErrorKind::Unreachable),
     ("the connection to the server ", ErrorKind::Unreachable),
     ("unable to connect to the server", ErrorKind::Unreachable),
     ("unable to read url ", ErrorKind::Unreachable),

@@ -60,6 +60,10 @@ impl<'a> Kubectl<'a> {
         self.folder.path().join(KUBECONFIG)
     }
 
+    pub fn cache_folder(&self) -> PathBuf {
+        self.folder.path().join("cache")
+    }
+
     pub fn credentials(&self) -> Option<String> {
         std::fs::read_to_string(self.kubeconfig()).ok()
     }
@@ -185,7 +189,7 @@ impl<'a> Kubectl<'a> {
     pub fn command(&self, subcommand: &[&str]) -> Program<'a> {
         Program::new(self.executor, "kubectl", subcommand, HELP)
             .flag("kubeconfig", self.kubeconfig())
-            .flag("cache-dir", self.folder.path().join("cache"))
+            .flag("cache-dir", self.cache_folder())
             .flag("request-timeout", self.request_timeout)
             // A user's kuberc could give these commands other defaults.
             .env("KUBERC", "off")

@@ -8,6 +8,7 @@ pub(super) mod engine;
 pub(super) mod error;
 pub(super) mod etcd;
 pub(super) mod free_range;
+pub(super) mod helm;
 pub(super) mod image_reference;
 pub(super) mod kind;
 pub(super) mod kubeconfig;

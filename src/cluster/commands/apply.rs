@@ -68,11 +68,13 @@ fn reconcile(
     let plan = cluster.plan;
     cluster.connect_briefly()?;
     resources::check_files(plan)?;
+    resources::check_charts(cluster)?;
     resources::check_sources(&plan.provisioning.images, &cluster.engine)?;
 
     let policy = Policy {
         restores_taints: options.taints,
         reruns_programs: options.rerun,
+        timeout: UpOptions::default().timeout,
         ..Policy::default()
     };
     // The nodes' own network is of use only before they exist.
@@ -81,7 +83,7 @@ fn reconcile(
     if options.dry_run {
         return dry_run(&all, cluster, reporter);
     }
-    let retry = RetryPolicy::for_running_cluster(UpOptions::default().timeout);
+    let retry = RetryPolicy::for_running_cluster(policy.timeout);
     Ok(reconcile_existing(
         &mut all,
         &mut Runner::new(cluster, reporter, retry),

@@ -1,6 +1,7 @@
 //! The trait that each resource implements, and one attempt to reconcile it.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use super::diff::Diff;
 use crate::base::difference::{Change, Difference};
@@ -23,6 +24,8 @@ pub(in crate::cluster) struct Policy {
     pub is_new_cluster: bool,
     /// Whether the `run` and `exec` steps that have already run are to run again.
     pub reruns_programs: bool,
+    /// How long a program that waits by itself, such as Helm, may do so.
+    pub timeout: Duration,
 }
 
 /// One thing that a topology asks of a cluster, such as its labels, its images or a step of `setup`.

@@ -33,7 +33,7 @@ mod unmanaged;
 pub(super) use self::images::{Images, check_sources};
 pub(super) use self::matching::Matched;
 pub(super) use self::record::stored_record;
-pub(super) use self::setup::{check_contents, check_files};
+pub(super) use self::setup::{check_charts, check_contents, check_files};
 use super::reconcile::{Policy, Resources};
 use crate::compile::plan::Plan;
 use crate::compile::record::Record;

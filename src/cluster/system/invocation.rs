@@ -28,6 +28,8 @@ pub(crate) struct Invocation {
     pub input_file: Option<File>,
     /// Whether all its output goes to the watcher, and what it leaves running is not waited for.
     pub is_a_step: bool,
+    /// Whether it is asked to end before it is killed.
+    pub stops_gently: bool,
     pub timeout: Option<Duration>,
 }
 

@@ -14,6 +14,8 @@ const TICK: Duration = Duration::from_millis(50);
 /// How long a step's output is read after it has exited, if a program that it left running holds the pipe open.
 const LAST_OUTPUT: Duration = Duration::from_millis(200);
 
+const GRACE_PERIOD: Duration = Duration::from_secs(5);
+
 enum Line {
     Output(String),
     Error(String),
@@ -36,6 +38,9 @@ pub(super) fn run(
     let status = match wait(&mut child, &call, interrupt, &mut printed, watcher) {
         Ok(status) => status,
         Err(error) => {
+            if call.stops_gently {
+                ask_to_end(&mut child);
+            }
             stop(&mut child, interrupt.is_handled());
             return Err(error);
         }
@@ -198,6 +203,15 @@ fn keep_open(pipe: PipeReader) {
     }
 }
 
+fn ask_to_end(child: &mut Child) {
+    let started = Instant::now();
+    if group::terminate(child) {
+        while started.elapsed() < GRACE_PERIOD && matches!(child.try_wait(), Ok(None)) {
+            thread::sleep(TICK);
+        }
+    }
+}
+
 fn stop(child: &mut Child, has_own_group: bool) {
     if has_own_group {
         group::kill(child);
@@ -222,11 +236,12 @@ fn missing(program: &'static str, cause: io::Error) -> Error {
     Error::MissingProgram { program, cause }
 }
 
-/// Returns the program that `KIND` or `KUBECTL` names in place of the usual one.
+/// Returns the program that `KIND`, `KUBECTL` or `HELM` names in place of the usual one.
 fn renamed(program: &str) -> Option<OsString> {
     let variable = match program {
         "kind" => "KIND",
         "kubectl" => "KUBECTL",
+        "helm" => "HELM",
         _ => return None,
     };
     std::env::var_os(variable).filter(|other| !other.is_empty())

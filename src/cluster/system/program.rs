@@ -48,6 +48,12 @@ impl<'a> Program<'a> {
         self
     }
 
+    /// Gives it some seconds to clean up if it has to be stopped.
+    pub fn stopping_gently(mut self) -> Self {
+        self.call.stops_gently = true;
+        self
+    }
+
     pub fn help(mut self, help: &'static str) -> Self {
         self.call.help = help;
         self

@@ -251,6 +251,7 @@ impl<'a> Startup<'a> {
             resources::check_files(plan)?;
             // With no container to start, the images' own turn comes soon enough.
             if !(exists && self.existing.may_reuse()) {
+                resources::check_charts(cluster)?;
                 resources::check_sources(&plan.provisioning.images, &cluster.engine)?;
             }
             Ok(())
@@ -342,6 +343,7 @@ impl<'a> Startup<'a> {
             is_whole_topology: true,
             is_new_cluster: !self.is_reused(),
             reruns_programs: target.options.rerun,
+            timeout: target.options.timeout,
         };
         let mut all = resources::in_cluster(cluster.plan, policy, Some(&target.model.record));
         let mut runner = self.runner(reporter);

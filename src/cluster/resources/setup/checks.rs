@@ -1,19 +1,23 @@
-//! Refuses a manifest or a program of `setup` that is missing or cannot be read, before anything is made.
+//! Refuses a manifest, a chart or a program of `setup` that is missing or cannot be read, before anything is made.
 
 use std::path::{Path, PathBuf};
 
 use crate::base::diagnostic::one_line;
 use crate::base::error::Error;
 use crate::cluster::clients::error::ErrorKind;
+use crate::cluster::clients::helm::Helm;
 use crate::cluster::handle::ClusterHandle;
 use crate::compile::plan::Plan;
-use crate::topology::layout::provisioning::{Manifest, SetupAction, SetupStep};
+use crate::topology::layout::provisioning::{
+    HelmRelease, Manifest, SetupAction, SetupStep, is_url,
+};
 
 /// Refuses a file that is missing, up to the first `run` step, which may make what the later steps need.
 pub(in crate::cluster) fn check_files(plan: &Plan) -> Result<(), Error> {
     for step in plan.provisioning.setup.iter() {
         match &step.action {
             SetupAction::Apply(manifest) => check_manifest(manifest, step)?,
+            SetupAction::Helm(release) => check_chart_files(release, step)?,
             SetupAction::Run(command) => return find_program(command, step).map(drop),
             SetupAction::Wait(_) | SetupAction::Exec { .. } => {}
         }
@@ -46,6 +50,43 @@ pub(in crate::cluster) fn check_contents(cluster: &ClusterHandle<'_>) -> Result<
             // Any other failure may be this command's, and not the manifest's.
             _ => {}
         }
+    }
+    Ok(())
+}
+
+/// Refuses a missing Helm, and a local chart that it cannot load.
+pub(in crate::cluster) fn check_charts(cluster: &ClusterHandle<'_>) -> Result<(), Error> {
+    for step in cluster.plan.provisioning.setup.iter() {
+        match &step.action {
+            SetupAction::Helm(release) if release.is_local => {
+                match Helm::check_chart(cluster.executor, &release.chart) {
+                    Err(failure) if failure.kind != ErrorKind::NotRun => {
+                        let what = format!(
+                            "Helm cannot read this chart; correct it\n  {}",
+                            one_line(&failure.message())
+                        );
+                        return Err(Error::Unusable {
+                            place: step.place.clone(),
+                            what,
+                        });
+                    }
+                    other => other?,
+                }
+            }
+            SetupAction::Helm(_) => drop(Helm::version(cluster.executor)?),
+            SetupAction::Run(_) => break,
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn check_chart_files(release: &HelmRelease, step: &SetupStep) -> Result<(), Error> {
+    if release.is_local {
+        check_exists("chart", &release.chart, step)?;
+    }
+    for file in release.values.iter().filter(|file| !is_url(file)) {
+        check_exists("file of values", file, step)?;
     }
     Ok(())
 }

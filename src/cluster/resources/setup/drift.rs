@@ -12,6 +12,7 @@ use crate::base::diagnostic::listed;
 use crate::base::fingerprint::fingerprint;
 use crate::cluster::clients::error::ClientResult;
 use crate::cluster::clients::kubectl::object_name;
+use crate::cluster::clients::status::{self, Status};
 use crate::cluster::handle::ClusterHandle;
 use crate::topology::layout::provisioning::Manifest;
 
@@ -40,6 +41,8 @@ pub(super) struct Objects {
     /// The ID of each of the manifest's objects.
     pub all: BTreeSet<String>,
     pub drifted: BTreeMap<String, Drift>,
+    /// What its Deployments, StatefulSets and DaemonSets have yet to do.
+    pub unready: Vec<String>,
     /// Whether an object was written to between the two reads, so that its differences may be only that write.
     is_torn: bool,
 }
@@ -61,6 +64,17 @@ impl Objects {
         Ok(objects)
     }
 
+    /// Returns a hash of each object's drift, but for those that are gone by design.
+    pub fn hashes(&self) -> BTreeMap<String, String> {
+        let drifted = self
+            .drifted
+            .iter()
+            .filter(|(_, drift)| **drift != Drift::Expired);
+        drifted
+            .map(|(id, drift)| (id.clone(), drift.hash()))
+            .collect_map()
+    }
+
     fn compare(wanted: &[Json], live: &[Json]) -> Self {
         let live: BTreeMap<String, &Json> =
             live.iter().map(|object| (id(object), object)).collect_map();
@@ -70,6 +84,15 @@ impl Objects {
             .map(|object| (id(object), object))
             .collect_map();
         let mut objects = Self::default();
+        for (id, object) in &live {
+            let is_workload = matches!(
+                object["kind"].as_str(),
+                Some("Deployment" | "StatefulSet" | "DaemonSet")
+            );
+            if is_workload && let Status::Pending(goal) = status::of(object) {
+                objects.unready.push(format!("{id} {goal}"));
+            }
+        }
         for (id, wanted) in wanted {
             objects.all.insert(id.clone());
             let expires = !wanted["spec"]["ttlSecondsAfterFinished"].is_null();

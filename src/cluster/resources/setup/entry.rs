@@ -61,7 +61,7 @@ impl Entry {
             let Some(mut finished) = before.steps.get(key).cloned() else {
                 continue;
             };
-            let is_manifest = matches!(step.action, SetupAction::Apply(_));
+            let is_manifest = matches!(step.action, SetupAction::Apply(_) | SetupAction::Helm(_));
             if index < self.index {
                 finished.may_be_overridden |= is_manifest && self.step.action.is_program();
             } else if !is_manifest {

@@ -75,6 +75,16 @@ pub(super) fn file_hash(path: &Path) -> String {
     BASE64_STANDARD.encode(hasher.finalize())
 }
 
+/// Hashes a file, or the names and contents of all files in and below a folder.
+pub(super) fn tree_hash(root: &Path) -> String {
+    let mut parts = Vec::new();
+    for file in files_in(root) {
+        let name = file.strip_prefix(root).unwrap_or(&file);
+        parts.extend([name.to_string_lossy().into_owned(), file_hash(&file)]);
+    }
+    fingerprint(parts.iter().map(String::as_str))
+}
+
 /// Lists a file, or all files in and below a folder.
 pub(super) fn files_in(root: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     files(root).map(DirEntry::into_path)

@@ -49,6 +49,9 @@ pub(super) struct Finished {
     pub is_superseded: bool,
     /// The keys of the later steps to which `overrides` and `is_superseded` are due, in order.
     pub later_steps: Vec<String>,
+    /// A hash of the manifest that Helm rendered.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub release: String,
     /// The files of a program.
     pub files: Option<FileHashes>,
     /// Whether it only waited, and so leaves no work behind.

@@ -6,6 +6,7 @@ mod command;
 mod drift;
 mod entry;
 mod files;
+mod helm;
 mod inputs;
 mod journal;
 mod manifest;
@@ -17,7 +18,7 @@ mod wait;
 
 use std::sync::Arc;
 
-pub(in crate::cluster) use self::checks::{check_contents, check_files};
+pub(in crate::cluster) use self::checks::{check_charts, check_contents, check_files};
 use self::entry::Entry;
 use self::steps::Steps;
 use crate::cluster::reconcile::{Policy, Resources};
@@ -47,6 +48,7 @@ fn resources(steps: Steps, policy: Policy) -> Resources {
             SetupAction::Apply(manifest) => {
                 Box::new(manifest::ApplyStep::new(entry, manifest, policy))
             }
+            SetupAction::Helm(release) => Box::new(helm::HelmStep::new(entry, release, policy)),
             SetupAction::Wait(spec) => Box::new(wait::Wait::new(entry, spec)),
             SetupAction::Exec { .. } | SetupAction::Run(_) => {
                 Box::new(program::ProgramStep::new(entry, policy))

@@ -4,13 +4,13 @@
 
 use std::sync::Arc;
 
-use super::drift::{Drift, Objects};
+use super::drift::Objects;
+use super::helm::Installed;
 use super::inputs::arguments_hash;
 use super::journal::{Finished, Journal};
 use super::manifest::filled;
 use super::steps::Steps;
 use super::wait;
-use crate::base::collect::CollectMap;
 use crate::cluster::clients::error::{ClientResult, ErrorKind};
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::reconcile::{Diff, Resource};
@@ -106,13 +106,20 @@ fn updated(
 ) -> ClientResult<Finished> {
     match &step.action {
         SetupAction::Apply(manifest) => {
-            let drifted = Objects::observe(&filled(manifest, cluster)?, cluster)?.drifted;
-            finished.overrides = drifted
-                .into_iter()
-                .filter(|(_, drift)| *drift != Drift::Expired)
-                .map(|(id, drift)| (id, drift.hash()))
-                .collect_map();
+            finished.overrides = Objects::observe(&filled(manifest, cluster)?, cluster)?.hashes();
             finished.may_be_overridden &= !finished.overrides.is_empty();
+        }
+        SetupAction::Helm(release) => {
+            let (installed, before) = (
+                Installed::observe(release, cluster)?,
+                finished.release.clone(),
+            );
+            finished.is_superseded = installed.is_none();
+            if let Some(installed) = installed {
+                installed.accept(&mut finished);
+            }
+            finished.may_be_overridden &=
+                !finished.overrides.is_empty() || finished.release != before;
         }
         SetupAction::Wait(spec) => {
             finished.is_superseded = !wait::look(spec, &cluster.kubectl)?.has_ended();

@@ -3,11 +3,18 @@
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid,
+};
 
 /// Starts a program out of the reach of the terminal's Ctrl-C.
 pub(super) fn start_apart(command: &mut Command) {
     command.process_group(0);
+}
+
+/// Asks the child alone to end, and returns whether that could be asked.
+pub(super) fn terminate(child: &Child) -> bool {
+    kill_process(Pid::from_child(child), Signal::TERM).is_ok()
 }
 
 pub(super) fn kill(child: &Child) {

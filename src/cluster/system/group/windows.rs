@@ -9,6 +9,11 @@ pub(super) fn start_apart(command: &mut Command) {
     command.creation_flags(CREATE_NEW_PROCESS_GROUP);
 }
 
+/// Windows has no signal that asks one program to end.
+pub(super) fn terminate(_: &Child) -> bool {
+    false
+}
+
 /// `child` holds the process open, so its number is no other's.
 pub(super) fn kill(child: &Child) {
     // They may have ended already.

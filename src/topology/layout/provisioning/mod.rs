@@ -1,5 +1,6 @@
 //! Defines the registry, networks, images and setup steps of a cluster, with every path resolved.
 
+mod helm;
 mod images;
 mod jsonpath;
 mod manifest;
@@ -16,7 +17,8 @@ use std::collections::BTreeMap;
 
 pub(super) use self::read::{needs_apply, read};
 pub(crate) use self::step::{
-    Manifest, ManifestSource, SetupAction, SetupStep, SkippedStep, StepList, WaitSpec, is_url,
+    HelmRelease, Manifest, ManifestSource, SetupAction, SetupStep, SkippedStep, StepList, WaitSpec,
+    is_url,
 };
 use crate::base::diagnostic::Traced;
 

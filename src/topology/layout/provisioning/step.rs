@@ -21,6 +21,7 @@ pub(crate) struct SetupStep {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum SetupAction {
     Apply(Manifest),
+    Helm(HelmRelease),
     Wait(WaitSpec),
     Exec {
         command: Vec<String>,
@@ -47,6 +48,21 @@ pub(crate) enum ManifestSource {
         names: String,
         text: String,
     },
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct HelmRelease {
+    pub name: String,
+    pub namespace: Option<String>,
+    /// An absolute path if `is_local`, and otherwise a URL or a name in a repository.
+    pub chart: String,
+    pub is_local: bool,
+    pub repo: Option<String>,
+    pub version: Option<String>,
+    /// Absolute paths, or URLs.
+    pub values: Vec<String>,
+    /// An argument for Helm for each entry of `set`.
+    pub set: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -89,6 +105,7 @@ impl SetupAction {
                 ManifestSource::Inline { .. } => "manifest",
                 _ => "apply",
             },
+            Self::Helm(_) => "helm",
             Self::Wait(_) => "wait",
             Self::Exec { .. } => "exec",
             Self::Run(_) => "run",
@@ -107,11 +124,19 @@ impl SetupAction {
                 source: ManifestSource::Inline { text, .. },
                 ..
             }) => placeholders::has_free_range(text),
-            Self::Exec { command, .. } | Self::Run(command) => command
-                .iter()
-                .any(|word| placeholders::has_free_range(word)),
+            Self::Exec { command: words, .. }
+            | Self::Run(words)
+            | Self::Helm(HelmRelease { set: words, .. }) => {
+                words.iter().any(|word| placeholders::has_free_range(word))
+            }
             Self::Apply(_) | Self::Wait(_) => false,
         }
+    }
+}
+
+impl HelmRelease {
+    pub fn namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or("default")
     }
 }
 
@@ -144,6 +169,10 @@ impl fmt::Display for SetupAction {
                 | ManifestSource::Inline { names: what, .. }) = &manifest.source;
                 f.write_str(what)?;
                 write_details(f, [("in", &manifest.namespace)])
+            }
+            Self::Helm(release) => {
+                f.write_str(&release.name)?;
+                write_details(f, [("in", &release.namespace)])
             }
             Self::Wait(awaited) => {
                 f.write_str(&awaited.resource)?;

@@ -15,6 +15,7 @@ fn malformed(fields: &StepFields) -> Option<(&'static str, &'static str)> {
     let actions = [
         fields.apply.is_some(),
         fields.manifest.is_some(),
+        fields.helm.is_some(),
         fields.wait.is_some(),
         fields.exec.is_some(),
         fields.run.is_some(),
@@ -129,7 +130,7 @@ impl ProvisioningReader<'_> {
                 }
             }
         } else {
-            let action = self.action(fields, as_written)?;
+            let action = self.action(fields, as_written, follows_a_run_step)?;
             let title = written::title(&action, as_written);
             actions.push((action, title));
         }
@@ -161,7 +162,12 @@ impl ProvisioningReader<'_> {
         self.file(file, may_be_absent).map(ManifestSource::Path)
     }
 
-    fn action(&mut self, fields: &Traced<StepFields>, as_written: &Value) -> Option<SetupAction> {
+    fn action(
+        &mut self,
+        fields: &Traced<StepFields>,
+        as_written: &Value,
+        follows_a_run_step: bool,
+    ) -> Option<SetupAction> {
         if let Some(objects) = &fields.manifest {
             let source = ManifestSource::Inline {
                 names: manifest::names(objects),
@@ -172,9 +178,14 @@ impl ProvisioningReader<'_> {
                 namespace: namespace_of(fields),
             }));
         }
+        if let Some(rule) = &fields.helm {
+            let mut release = self.helm(rule, follows_a_run_step)?;
+            self.add_namespace(&mut release.namespace, fields)?;
+            return Some(SetupAction::Helm(release));
+        }
         if let Some(step) = &fields.wait {
             let mut spec = self.findings.accept(wait::read(step))?;
-            spec.namespace = self.one_namespace(spec.namespace, fields).ok()?;
+            self.add_namespace(&mut spec.namespace, fields)?;
             return Some(SetupAction::Wait(spec));
         }
         if let Some(command) = &fields.exec {
@@ -188,19 +199,14 @@ impl ProvisioningReader<'_> {
         ))
     }
 
-    /// Returns the namespace of a `wait` or a `helm`, which may be written inside it or beside it.
-    fn one_namespace(
-        &mut self,
-        inner: Option<String>,
-        fields: &StepFields,
-    ) -> Result<Option<String>, ()> {
-        match (inner, &fields.namespace) {
-            (Some(inner), Some(outer)) if inner != outer.0 => {
-                self.refuse::<()>(outer.origin, "this step has two namespaces", "remove one");
-                Err(())
-            }
-            (inner, _) => Ok(inner.or(namespace_of(fields))),
+    /// Gives a `wait` or a `helm` the namespace that is written beside it, unless it has another inside it.
+    fn add_namespace(&mut self, inner: &mut Option<String>, fields: &StepFields) -> Option<()> {
+        if let Some(outer) = &fields.namespace
+            && *inner.get_or_insert(outer.0.clone()) != outer.0
+        {
+            return self.refuse(outer.origin, "this step has two namespaces", "remove one");
         }
+        Some(())
     }
 
     fn inputs(&mut self, fields: &StepFields) -> Option<Vec<String>> {

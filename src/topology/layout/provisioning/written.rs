@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Manifest, ManifestSource, SetupAction, WaitSpec, manifest, wrappers};
+use super::{HelmRelease, Manifest, ManifestSource, SetupAction, WaitSpec, manifest, wrappers};
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
 use crate::base::yaml::Value;
 use crate::topology::placeholders::{has_variable, shown};
@@ -59,6 +59,15 @@ fn title_as_written(written: &Value) -> String {
         SetupAction::Apply(Manifest {
             source,
             namespace: text(&["namespace"]),
+        })
+    } else if written.get("helm").is_some() {
+        let name = text(&["helm", "release"])
+            .or(text(&["helm", "chart"]))
+            .or(text(&["helm"]));
+        SetupAction::Helm(HelmRelease {
+            name: name.unwrap_or_default(),
+            namespace: text(&["helm", "namespace"]).or(text(&["namespace"])),
+            ..HelmRelease::default()
         })
     } else if written.get("wait").is_some() {
         SetupAction::Wait(WaitSpec {
