@@ -48,8 +48,8 @@ mod topology;
 mod world;
 
 pub use crate::api::cluster::{
-    apply, apply_with, down, down_all, down_orphans, down_with, inspect, list, load, prune, reset,
-    run, save_baseline, save_logs, up, up_all, verify,
+    apply, apply_with, down, down_all, down_orphans, down_with, inspect, list, load, load_with,
+    prune, reset, run, save_baseline, save_logs, up, up_all, verify,
 };
 pub use crate::api::test_cluster::Cluster;
 pub use crate::api::{

@@ -128,13 +128,27 @@ pub fn inspect(plan: &Plan, interrupt: Option<&AtomicBool>) -> Result<Inspection
     verify::inspect(Executor::new(&Machine, interrupt), plan)
 }
 
-/// Loads images into the nodes of a running cluster that lack them, and returns a line for each.
+/// Loads images into the nodes of a running cluster that lack them, restarts the workloads whose image
+/// has changed, and returns a line for each change.
 ///
 /// # Errors
 ///
 /// [`Error::Missing`] for an image, an archive or a pool, [`Error::UnknownCluster`], or [`Error::Program`].
 pub fn load(plan: &Plan, options: &LoadOptions) -> Result<Vec<String>, Error> {
-    load::load(&Machine, plan, options)
+    load_with(plan, options, |_| {})
+}
+
+/// Does what [`load`] does, and reports its progress, such as the output of a build.
+///
+/// # Errors
+///
+/// Those of [`load`], and [`Error::Setup`] if a build or a restarted workload fails.
+pub fn load_with(
+    plan: &Plan,
+    options: &LoadOptions,
+    mut on_progress: impl FnMut(Progress<'_>),
+) -> Result<Vec<String>, Error> {
+    load::load(&Machine, plan, options, &mut on_progress)
 }
 
 /// Deletes a cluster and its context, and says whether there was one. It waits for an

@@ -141,10 +141,8 @@ pub enum Error {
         what: String,
     },
 
-    /// A step of `setup` failed.
-    #[error(
-        "{place}: the step `{step}` failed; on a cluster that is kept (--retain), `up --reuse` or `apply` resumes at it\n{output}"
-    )]
+    /// A step of `setup`, the build of an image, or the restart of a workload failed.
+    #[error("{place}: the step `{step}` failed; {help}\n{output}")]
     #[non_exhaustive]
     Setup {
         /// Its file and line.
@@ -155,6 +153,8 @@ pub enum Error {
         output: String,
         /// How many lines at the start of `output` have already come as [`Progress::Output`](crate::Progress::Output).
         shown_lines: usize,
+        /// What to do next.
+        help: &'static str,
     },
 
     /// The engine has a container or a network that is in the way: it has a name that the topology needs. It was left alone.
@@ -220,7 +220,32 @@ impl Error {
             step: one_line(step),
             output: indented.join("\n"),
             shown_lines: 0,
+            help: "once that is corrected, `up --reuse` or `apply` resumes at it",
         }
+    }
+
+    /// Builds the error of a step whose program's output was passed on, but for the last line, which is its exit status.
+    pub(crate) fn after_output(
+        place: &str,
+        step: &str,
+        output: &str,
+        details: Vec<String>,
+    ) -> Self {
+        let printed = last_lines(output);
+        let count = printed.len().saturating_sub(1);
+        let mut error = Self::of_step(place, step, &[printed, details].concat());
+        if let Self::Setup { shown_lines, .. } = &mut error {
+            *shown_lines = count;
+        }
+        error
+    }
+
+    /// Gives the error of a step other advice.
+    pub(crate) fn with_step_help(mut self, advice: &'static str) -> Self {
+        if let Self::Setup { help, .. } = &mut self {
+            *help = advice;
+        }
+        self
     }
 
     /// The cause on one line, without its help.
@@ -245,6 +270,12 @@ impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
+}
+
+/// Returns as much of a failed program's output as an error shows.
+pub(crate) fn last_lines(output: &str) -> Vec<String> {
+    let skipped = output.lines().count().saturating_sub(10);
+    output.lines().skip(skipped).map(String::from).collect()
 }
 
 fn instead_of(argument: &str) -> &'static str {

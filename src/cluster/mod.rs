@@ -4,6 +4,7 @@
 //! against the plan and apply the diff, and `reconcile` does that for a list of them. `up` and `commands` are built
 //! from those. `reset` returns a cluster to its baseline, and `deletion` is the one way to delete one.
 
+mod builds;
 mod clients;
 pub(crate) mod commands;
 pub(crate) mod deletion;

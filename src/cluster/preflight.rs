@@ -8,7 +8,6 @@ use serde_json::Value as Json;
 
 use super::clients::containers::Container;
 use super::clients::engine::Engine;
-use super::clients::image_reference::normalize;
 use super::handle::ClusterHandle;
 use super::locks::ClusterLocks;
 use super::system::{System, check_folder};
@@ -305,27 +304,18 @@ fn check_mounts(plan: &Plan, engine: &str) -> Result<(), Error> {
 }
 
 fn pull(image: &str, engine: &Engine<'_>) -> Result<(), Error> {
-    // kind gives podman a reference with a registry, and with no tag beside a digest.
-    let reference = if engine.is_podman() {
-        normalize(image)
-    } else {
-        image.into()
-    };
-    if engine.inspect("image", &reference)?.is_some() {
+    if engine
+        .inspect("image", &engine.pulled_name(image))?
+        .is_some()
+    {
         return Ok(());
     }
-    match engine
-        .command(&["pull"])
-        .arg("--")
-        .arg(&reference)
-        .without_timeout()
-        .run()
-    {
+    match engine.pull(image) {
         Err(Error::Program { output, .. }) => Err(StartFailure::new(
             Cause::ImagePull(image.into()),
             output.lines().last().unwrap_or_default(),
         )
         .into()),
-        other => other.map(drop),
+        other => other,
     }
 }

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::scalars::{
-    ClusterImage, EngineName, ImageOrArchive, NamespaceName, PoolName, ResourceName, Subnet,
-    Switch, Text, TypedDuration,
+    ArgName, ClusterImage, EngineName, ImageOrArchive, NamespaceName, PoolName, ResourceName,
+    Subnet, Switch, Text, TypedDuration,
 };
 use super::schema::types::{Condition, Objects};
 use crate::base::diagnostic::{Statement, Traced};
@@ -46,12 +46,29 @@ pub(crate) type LocalRegistryRule = ShortOrLong<Switch, LocalRegistryFields>;
 pub(crate) struct ImageFields {
     /// An image of the engine.
     pub image: Option<ClusterImage>,
+    /// Builds the image from a folder, or with these settings.
+    pub build: Option<Traced<ShortOrLong<Text, BuildFields>>>,
+    /// Whether the engine pulls the image if it lacks it.
+    pub pull: Option<Traced<bool>>,
     /// A file that `docker save` wrote.
     pub archive: Option<Traced<String>>,
     /// The pools that get it. Default: all.
     pub pools: PoolNames,
     /// Whether it is skipped if it is not there.
     pub optional: Option<bool>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct BuildFields {
+    /// The folder to build from. Default: that of this file.
+    pub context: Option<Traced<String>>,
+    /// The Dockerfile's path, from the context. Default: Dockerfile.
+    pub dockerfile: Option<Traced<String>>,
+    /// Build arguments, by name.
+    pub args: IndexMap<ArgName, Option<String>>,
+    /// The stage to build. Default: the last.
+    pub target: Option<String>,
 }
 
 pub(crate) type ImageRule = ShortOrLong<ImageOrArchive, ImageFields>;

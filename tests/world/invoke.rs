@@ -295,6 +295,7 @@ fn call(
                         interrupt: interrupt.clone(),
                         ..LoadOptions::default()
                     },
+                    &mut |_| {},
                 )?);
             }
         }

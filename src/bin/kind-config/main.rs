@@ -1,5 +1,6 @@
 //! The command line: the only code that prints or exits.
 
+mod changes;
 mod child;
 mod cli;
 mod commands;

@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::path::Path;
 
+use serde_json::Value as Json;
+
 use super::engine::Engine;
 use super::error::ClientResult;
 use super::image_reference::{is_id_of, normalize};
@@ -13,6 +15,7 @@ const LIST: &str = "uname -m && ctr -n k8s.io images ls";
 const IMPORT: &str = r#"snapshotter=$(containerd config dump | sed -n "s/^ *snapshotter = .\([a-z-][a-z-]*\).$/\1/p" | head -n 1)
 platform=$(ctr images import --help | grep -q -e ' --platform ' && echo "--platform=$1")
 ctr -n k8s.io images import --digests --snapshotter="${snapshotter:-overlayfs}" $platform -"#;
+const CONTENT: &str = r#"ctr -n k8s.io content get "$1" 2>/dev/null || true"#;
 const TAG: &str = r#"ctr -n k8s.io images tag --force "$@""#;
 
 /// An image that nodes should have.
@@ -84,6 +87,39 @@ impl Engine<'_> {
             .map(drop)
     }
 
+    /// Follows an index or a manifest to the image's config. Returns `None` if the node no longer has it.
+    pub fn config_digest(
+        &self,
+        node: &str,
+        digest: &str,
+        platform: &str,
+    ) -> ClientResult<Option<String>> {
+        let mut digest = digest.to_owned();
+        // An archive's index may hold an image's index, which holds the manifest.
+        for _ in 0..3 {
+            let content: Json =
+                serde_json::from_str(&self.script(node, CONTENT, &[&digest]).call()?)
+                    .unwrap_or_default();
+            if let Some(config) = content["config"]["digest"].as_str() {
+                return Ok(Some(config.into()));
+            }
+            let fits = |part: &&Json| {
+                let architecture = part["platform"]["architecture"].as_str();
+                architecture.is_none_or(|name| platform == format!("linux/{name}"))
+            };
+            let part = content["manifests"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .find(fits);
+            match part.and_then(|part| part["digest"].as_str()) {
+                Some(next) => digest = next.into(),
+                None => break,
+            }
+        }
+        Ok(None)
+    }
+
     /// Gives an image in a node one more name, which another image may have had.
     pub fn tag(&self, node: &str, existing: &str, name: &str) -> ClientResult {
         self.script(node, TAG, &[existing, name]).execute()
@@ -102,6 +138,12 @@ impl NodeImages {
         self.rows
             .iter()
             .any(|row| row.name == normalized || is_id_of(name, &row.name))
+    }
+
+    /// Returns the digest of the manifest or the index that has exactly this name.
+    pub fn digest_of(&self, name: &str) -> Option<&str> {
+        let row = self.rows.iter().find(|row| row.name == name)?;
+        Some(&row.digest)
     }
 
     /// Returns a name under which the node has the image's content.

@@ -147,12 +147,13 @@ impl<'a> Kubectl<'a> {
 
     /// Deletes objects, each of which has its kind and its name, as from [`node_named`].
     pub fn delete_all(&self, objects: &[Json]) -> ClientResult {
-        send_list(
-            self.command(&["delete"])
-                .flag("wait", "false")
-                .arg("--ignore-not-found"),
-            objects,
-        )
+        send_list(self.delete(), objects)
+    }
+
+    pub(super) fn delete(&self) -> Program<'a> {
+        self.command(&["delete"])
+            .flag("wait", "false")
+            .arg("--ignore-not-found")
     }
 
     /// Replaces a ConfigMap if it `exists`, and else creates it.
@@ -214,7 +215,7 @@ impl Engine<'_> {
 }
 
 /// Sends objects as a list, which kubectl does at full speed. It sends those that arguments name at five a second.
-fn send_list(command: Program<'_>, objects: &[Json]) -> ClientResult {
+pub(super) fn send_list(command: Program<'_>, objects: &[Json]) -> ClientResult {
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string();
     command
         .flag("filename", "-")

@@ -1,6 +1,7 @@
 //! Clients for the user's `kind`, `kubectl` and container engine. They return typed data and typed failures.
 
 pub(super) mod archive;
+pub(super) mod builder;
 pub(super) mod containerd;
 pub(super) mod containers;
 pub(super) mod credentials;

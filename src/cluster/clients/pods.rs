@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use super::error::ClientResult;
-use super::kubectl::Kubectl;
+use super::kubectl::{Kubectl, send_list};
 
+const GRACE_SECONDS: &str = "2";
 const LOG_LINES: usize = 10;
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -168,6 +169,13 @@ impl Pod {
             || conditions.any(|each| each["type"] == "Ready" && each["status"] == "True")
     }
 
+    pub fn containers(&self) -> impl Iterator<Item = &Container> {
+        self.spec
+            .init_containers
+            .iter()
+            .chain(&self.spec.containers)
+    }
+
     /// Returns the status of each container, with the init containers first.
     pub fn statuses(&self) -> impl Iterator<Item = &ContainerStatus> {
         self.status
@@ -229,6 +237,61 @@ impl Kubectl<'_> {
             Some(namespace) => self.list(&format!("/api/v1/namespaces/{namespace}/pods")),
             None => self.list("/api/v1/pods"),
         }
+    }
+
+    /// Reads a workload that has a status of its pods, if it is one and exists.
+    pub fn workload(&self, workload: &Workload) -> ClientResult<Option<Json>> {
+        let Workload {
+            kind,
+            name,
+            namespace,
+        } = workload;
+        if !["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"].contains(&kind.as_str()) {
+            return Ok(None);
+        }
+        let list = format!(
+            "/apis/apps/v1/namespaces/{namespace}/{}s",
+            kind.to_lowercase()
+        );
+        let mut found = self.find(&list, name)?;
+        // The items of a list do not say what kind they are.
+        if let Some(object) = &mut found {
+            object["kind"] = kind.as_str().into();
+        }
+        Ok(found)
+    }
+
+    /// Deletes pods, and does not wait. One that ignores SIGTERM would otherwise go on for 30 s.
+    pub fn delete_pods(&self, pods: &[&Pod]) -> ClientResult {
+        if pods.is_empty() {
+            return Ok(());
+        }
+        let named = |pod: &&Pod| json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": pod.metadata.name, "namespace": pod.metadata.namespace}});
+        send_list(
+            self.delete().flag("grace-period", GRACE_SECONDS),
+            &pods.iter().map(named).collect::<Vec<_>>(),
+        )
+    }
+
+    /// Replaces a pod that has no controller by a new one like it.
+    pub fn recreate_pod(&self, pod: &Pod) -> ClientResult {
+        let Metadata {
+            name, namespace, ..
+        } = &pod.metadata;
+        let mut object: Json = self.get(&format!("/api/v1/namespaces/{namespace}/pods/{name}"))?;
+        for (part, field) in [
+            ("metadata", "uid"),
+            ("metadata", "resourceVersion"),
+            ("spec", "ephemeralContainers"),
+        ] {
+            if let Some(fields) = object[part].as_object_mut() {
+                fields.remove(field);
+            }
+        }
+        let command =
+            self.command(&["replace"])
+                .args(["--force", "--grace-period=0", "--validate=false"]);
+        send_list(command, &[object])
     }
 
     /// Returns the last lines of a container's log, or of its previous run's.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use crate::base::error::Error;
+use crate::cluster::builds::Builds;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::locks::{self, ClusterLocks, HELD_VARIABLE};
 use crate::cluster::progress::Progress;
@@ -84,10 +85,9 @@ fn reconcile(
         return dry_run(&all, cluster, reporter);
     }
     let retry = RetryPolicy::for_running_cluster(policy.timeout);
-    Ok(reconcile_existing(
-        &mut all,
-        &mut Runner::new(cluster, reporter, retry),
-    )?)
+    let mut runner = Runner::new(cluster, reporter, retry);
+    Builds::default().run(&plan.provisioning.images, &mut runner)?;
+    Ok(reconcile_existing(&mut all, &mut runner)?)
 }
 
 fn dry_run(
@@ -101,6 +101,14 @@ fn dry_run(
     }
     for warning in survey.warnings {
         reporter.warn(warning);
+    }
+    for step in cluster
+        .plan
+        .steps
+        .iter()
+        .filter(|step| step.kind == "build")
+    {
+        reporter.say(&format!("Would first {}", step.description));
     }
     for change in survey.changes {
         reporter.changed(change);

@@ -1,18 +1,20 @@
-//! `load`: reconciles a running cluster's images alone.
+//! `load`: reconciles a running cluster's images alone, and the workloads that use them.
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use crate::base::diagnostic::{listed, quoted};
 use crate::base::error::Error;
+use crate::cluster::builds::Builds;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::progress::Progress;
 use crate::cluster::reconcile::reconcile;
 use crate::cluster::reporter::{Reporter, Summary};
-use crate::cluster::resources::Images;
+use crate::cluster::resources::{self, Images};
 use crate::cluster::retry::RetryPolicy;
 use crate::cluster::runner::Runner;
 use crate::cluster::system::{Executor, System};
+use crate::cluster::up::UpOptions;
 use crate::compile::plan::Plan;
 use crate::topology::layout::provisioning::ImageLoad;
 
@@ -32,6 +34,7 @@ pub(crate) fn load(
     system: &dyn System,
     plan: &Plan,
     options: &LoadOptions,
+    on_progress: &mut dyn FnMut(Progress<'_>),
 ) -> Result<Vec<String>, Error> {
     if let Some(pool) = &options.pool {
         check_pool(pool, plan)?;
@@ -59,11 +62,25 @@ pub(crate) fn load(
         if let Progress::Changed(change) = progress {
             changes.push(change.to_string());
         }
+        on_progress(progress);
     });
+    let retry = RetryPolicy::for_running_cluster(UpOptions::default().timeout);
+    let mut runner = Runner::new(&cluster, &mut reporter, RetryPolicy::QUERY);
+    Builds::default().run(&loads, &mut runner)?;
     reconcile(
-        &mut [Box::new(Images::new(loads, nodes))],
-        &mut Runner::new(&cluster, &mut reporter, RetryPolicy::QUERY),
+        &mut [Box::new(Images::new(loads.clone(), nodes))],
+        &mut runner,
     )?;
+    match cluster.connect_briefly() {
+        Ok(()) => reconcile(
+            &mut resources::workloads(loads),
+            &mut Runner { retry, ..runner },
+        )?,
+        Err(error @ (Error::Program { .. } | Error::MissingProgram { .. })) => {
+            reporter.warn(format!("no workload was restarted: {}", error.summary()));
+        }
+        Err(error) => return Err(error),
+    }
     drop(reporter);
     Ok(changes)
 }
@@ -74,9 +91,8 @@ fn named(source: &str) -> ImageLoad {
             .iter()
             .any(|ending| source.ends_with(ending)),
         source: source.into(),
-        pools: None,
-        is_optional: false,
         place: "load".into(),
+        ..ImageLoad::default()
     }
 }
 

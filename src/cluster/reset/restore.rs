@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
+use serde_json::{Value as Json, json};
+
 use super::baseline::Baseline;
 use super::changes::{self, Change};
 use super::nodes::Nodes;
@@ -14,7 +16,9 @@ use super::workloads::Workloads;
 use super::write::{is_cached, write};
 use super::{save, snapshot};
 use crate::base::diagnostic::listed;
+use crate::base::error::Error;
 use crate::cluster::clients::etcd::Write;
+use crate::cluster::diagnosis::{PodWatch, describe_pods};
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::reporter::Reporter;
 use crate::cluster::retry::{StepResult, wait_for};
@@ -58,6 +62,7 @@ pub(in crate::cluster) struct Reset {
     stalled: Stalled,
     undone: Undone,
     corrections: usize,
+    watch: PodWatch,
     /// The time before which the reset is not over, even if nothing differs.
     earliest_end: Option<Instant>,
 }
@@ -81,6 +86,7 @@ impl Reset {
             stalled: Stalled::default(),
             undone: Undone::default(),
             corrections: 0,
+            watch: PodWatch::default(),
             earliest_end: None,
         })
     }
@@ -182,7 +188,7 @@ impl Reset {
         let mut writes = changes::writes(&changes, &self.target, current);
 
         let workloads = Workloads::new(current);
-        let unready = workloads.unready();
+        let (unready, mut expected) = (workloads.unready(), Vec::new());
         for (key, object) in current {
             let was_ready = self.target.contains_key(key) && !self.unready.contains(key);
             let may_get_ready = waits_for_all && !self.baseline.never_ready.contains(key);
@@ -190,6 +196,9 @@ impl Reset {
                 continue;
             }
             pending.push(object.title());
+            if was_ready {
+                expected.push(object);
+            }
             if may_write
                 && changes.is_empty()
                 && self.target.contains_key(key)
@@ -203,7 +212,31 @@ impl Reset {
         for node in write(&changes, &writes, current, &mut self.nodes, cluster)?.busy_nodes {
             pending.push(format!("{node}, where removed pods are stopping"));
         }
+        if !expected.is_empty() {
+            self.check_pods(&expected, cluster)?;
+        }
         Ok(pending)
+    }
+
+    /// Fails if a pod of these workloads cannot recover, as when its image has been rebuilt with a fault.
+    fn check_pods(&self, workloads: &[&Object], cluster: &ClusterHandle<'_>) -> StepResult {
+        let named = |object: &&Object| json!({"kind": object.kind, "metadata": {"name": object.metadata.name, "namespace": object.metadata.namespace}});
+        let workloads: Vec<Json> = workloads.iter().map(named).collect();
+        let pods = || {
+            let mut pods = cluster.kubectl.pods(None)?;
+            pods.retain(|pod| workloads.iter().any(|workload| pod.belongs_to(workload)));
+            Ok(pods)
+        };
+        let Some(verdict) = self.watch.verdict(cluster, pods) else {
+            return Ok(());
+        };
+        let lines = [
+            vec![verdict],
+            describe_pods(pods().unwrap_or_default(), &cluster.kubectl),
+        ]
+        .concat();
+        let place = format!("the cluster {}", cluster.plan.name);
+        Err(Error::of_step(&place, "wait for the baseline's workloads", &lines).into())
     }
 
     /// Takes the new pods and UIDs into the baseline, so that the next reset does not replace them again.

@@ -16,7 +16,7 @@ use crate::cluster::retry::{RetryPolicy, StepError, StepResult};
 use crate::cluster::runner::Step;
 use crate::cluster::system::private_folder;
 use crate::compile::plan::Plan;
-use crate::topology::layout::provisioning::ImageLoad;
+use crate::topology::layout::provisioning::{ImageLoad, ImageOrigin};
 
 /// A node's container, and its pool.
 pub(in crate::cluster) type Receiver = (String, Option<String>);
@@ -100,6 +100,14 @@ impl Resource for Images {
             }
         }
         let sources: Vec<ImageSource> = sources.into_iter().flatten().collect();
+        for load in &self.loads {
+            if let Some(ImageOrigin::Build(_)) = load.origin {
+                diff.notes.push(format!(
+                    "{} was compared as it was last built, and not with its source",
+                    load.source
+                ));
+            }
+        }
         let mut deliveries = Vec::new();
         for (node, found) in nodes {
             diff.compared.push("images");
@@ -117,7 +125,8 @@ impl Resource for Images {
                 Err(difference) => diff.add_conflict(difference),
             }
         }
-        if let Some(load) = absent.first() {
+        // Only a dry run or `verify` gets here before an image is built or pulled.
+        if let Some(load) = absent.iter().find(|load| load.origin.is_none()) {
             diff.refusal = Some(missing(load));
         }
         if !deliveries.is_empty() {
@@ -232,17 +241,49 @@ fn wrong_platform(source: &ImageSource, platforms: &str, wanted: &str) -> Error 
     }
 }
 
-/// Refuses an item that is absent, unless it is optional.
+/// Refuses an item that is absent, unless it is optional or is still to be built or pulled.
 pub(in crate::cluster) fn check_sources(
     loads: &[ImageLoad],
     engine: &Engine<'_>,
 ) -> Result<(), Error> {
     for (load, source) in loads.iter().zip(look_up(loads, engine)?) {
-        if source.is_none() && !load.is_optional {
+        if source.is_none() && !load.is_optional && load.origin.is_none() {
             return Err(missing(load));
         }
     }
     Ok(())
+}
+
+/// Returns the item that gives each name, as containerd writes it.
+pub(super) fn image_names<'l>(
+    loads: &'l [ImageLoad],
+    engine: &Engine<'_>,
+) -> Result<BTreeMap<String, &'l ImageLoad>, Error> {
+    let mut names = BTreeMap::new();
+    for load in loads {
+        let may_be_id = load
+            .source
+            .trim_start_matches("sha256:")
+            .bytes()
+            .all(|byte| byte.is_ascii_hexdigit());
+        if !load.is_archive && !may_be_id {
+            names.insert(normalize(&load.source), load);
+            continue;
+        }
+        for source in look_up(std::slice::from_ref(load), engine)?
+            .into_iter()
+            .flatten()
+        {
+            names.extend(
+                source
+                    .images
+                    .into_iter()
+                    .flat_map(|image| image.names)
+                    .map(|name| (name, load)),
+            );
+        }
+    }
+    Ok(names)
 }
 
 /// Finds each item's images, in the engine or in its archive.

@@ -17,11 +17,13 @@ mod network;
 mod node_metadata;
 mod node_sizes;
 mod node_status;
+mod outdated_pods;
 mod ports;
 mod readiness;
 mod record;
 mod registry;
 mod registry_hosting;
+mod restarts;
 mod running_nodes;
 mod service_readiness;
 mod setup;
@@ -37,6 +39,7 @@ pub(super) use self::setup::{check_charts, check_contents, check_files};
 use super::reconcile::{Policy, Resources};
 use crate::compile::plan::Plan;
 use crate::compile::record::Record;
+use crate::topology::layout::provisioning::ImageLoad;
 
 /// The resources on the engine, which come before the nodes and outlive them.
 pub(super) fn on_engine(plan: &Plan, with_own_network: bool) -> Resources {
@@ -92,6 +95,12 @@ pub(super) fn images(plan: &Plan) -> Resources {
     vec![Box::new(Images::of_plan(plan))]
 }
 
+/// The workloads that use some images, which are restarted if one has changed.
+pub(super) fn workloads(loads: Vec<ImageLoad>) -> Resources {
+    let (restarts, rollouts) = restarts::resources(loads);
+    vec![Box::new(restarts), Box::new(rollouts)]
+}
+
 /// The resources in a running cluster, in the order in which they are applied. Only `up` has a `record`.
 pub(super) fn in_cluster(plan: &Plan, policy: Policy, record: Option<&Record>) -> Resources {
     let mut all: Resources = vec![
@@ -108,10 +117,18 @@ pub(super) fn in_cluster(plan: &Plan, policy: Policy, record: Option<&Record>) -
         Box::new(simulation::SimulatedNodes(policy)),
         Box::new(admission::PodAdmission(policy)),
     ];
+    let loads = if policy.is_new_cluster {
+        Vec::new()
+    } else {
+        plan.provisioning.images.clone()
+    };
+    let (restarts, rollouts) = restarts::resources(loads);
+    all.push(Box::new(restarts));
     if plan.provisioning.has_free_range() {
         all.push(Box::new(free_range::FreeRange));
     }
     all.extend(setup::steps(plan, policy));
+    all.push(Box::new(rollouts));
     // The wait for Ready comes last, since a step may install the CNI.
     if policy.is_whole_topology {
         all.push(Box::new(readiness::NodeReadiness));

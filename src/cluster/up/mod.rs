@@ -13,6 +13,7 @@ mod started;
 mod startup;
 mod target;
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(super) use self::adopt::check_settings;
@@ -68,11 +69,14 @@ pub(super) fn compile_and_lock(
     executor: Executor<'_>,
     on_progress: &OnProgress<'_>,
 ) -> Result<(Vec<UpTarget>, ClusterLocks), Error> {
-    let mut targets = Vec::new();
+    let (mut targets, builds) = (Vec::new(), Arc::default());
     for (key, one) in topology.split(&Machine) {
         let has_siblings = key.is_some();
         match UpTarget::new(key, one, options, executor) {
-            Ok(target) => targets.push(target),
+            Ok(target) => targets.push(UpTarget {
+                builds: Arc::clone(&builds),
+                ..target
+            }),
             // The other clusters' errors are shown in the same run.
             Err(Error::Invalid(own)) if has_siblings => {
                 let all = topology.check_for_up(&Machine);

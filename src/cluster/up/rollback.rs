@@ -41,14 +41,16 @@ impl<'a> Rollback<'a> {
         }
     }
 
-    /// Saves the logs, and deletes the cluster unless it is to be retained.
-    pub fn after_last_attempt(&self, error: &Error, reporter: &mut Reporter<'_>) {
+    /// Saves the logs, and deletes the cluster unless it is to be retained. Returns the error to report.
+    pub fn after_last_attempt(&self, error: Error, reporter: &mut Reporter<'_>) -> Error {
         if let Some(folder) = &self.options.logs {
             logs::save(self.kind, folder, &mut |progress| reporter.send(progress));
         }
         if !self.options.retains() {
-            self.delete_unfinished(error, reporter);
-            return;
+            if self.delete_unfinished(&error, reporter) {
+                return error.with_step_help("the cluster was deleted, and --retain would keep it for `up --reuse` to resume at this step");
+            }
+            return error;
         }
         ownership::forget(self.kind.executor.system, self.kind.cluster);
         if self.kind.exists().unwrap_or(true) {
@@ -56,6 +58,7 @@ impl<'a> Rollback<'a> {
             let _ = self.kind.export_kubeconfig();
             reporter.say(&keeping(self.kind.cluster));
         }
+        error
     }
 
     /// Saves the logs of a failed attempt and deletes its cluster. Returns whether the name is free again.
@@ -109,12 +112,7 @@ impl<'a> Rollback<'a> {
         };
         // A pull comes before any container.
         if !matches!(cause, Some(Cause::ImagePull(_))) {
-            let hint = if matches!(error, Error::Setup { .. }) {
-                "; --retain would keep it"
-            } else {
-                ""
-            };
-            reporter.say(&format!("Deleting the unfinished cluster \"{name}\"{hint}"));
+            reporter.say(&format!("Deleting the unfinished cluster \"{name}\""));
         }
         // kind also gives up at the first container that fails, while the engine is still making the others.
         let was_cut_short = matches!(cause, Some(Cause::CreateTimeout(_) | Cause::PortInUse(_)))

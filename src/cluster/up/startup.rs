@@ -182,8 +182,7 @@ impl<'a> Startup<'a> {
                 return Err(error);
             };
             if attempt > retries || !diagnosis::may_pass(&error) {
-                rollback.after_last_attempt(&error, reporter);
-                return Err(error);
+                return Err(rollback.after_last_attempt(error, reporter));
             }
             reporter.say(&format!(
                 "Attempt {attempt} of {} failed: {}",
@@ -256,6 +255,9 @@ impl<'a> Startup<'a> {
             }
             Ok(())
         })?;
+        self.target
+            .builds
+            .run(&plan.provisioning.images, &mut runner)?;
         reconcile(&mut resources::on_engine(plan, true), &mut runner)?;
         // A cluster that is reused may have lost these, and needs them when a node starts again.
         for folder in &self.target.model.compiled.generated_folders {
@@ -301,6 +303,8 @@ impl<'a> Startup<'a> {
             return Ok(false);
         };
         let mut runner = self.runner(reporter);
+        // The pods that the reset makes anew should not start from an image that has since been mended.
+        reconcile(&mut resources::images(self.cluster.plan), &mut runner)?;
         reset.undo(&mut runner)?;
         // Meanwhile the controllers react to what was written.
         self.adopt(&mut runner)?;

@@ -1,8 +1,11 @@
 //! One cluster of an `up`, compiled and checked as far as its topology and the installed kind allow.
 
+use std::sync::Arc;
+
 use super::options::UpOptions;
 use crate::base::error::Error;
 use crate::base::k8s::Version;
+use crate::cluster::builds::Builds;
 use crate::cluster::clients::engine::Engine;
 use crate::cluster::clients::kind::Kind;
 use crate::cluster::deletion::ownership::Owner;
@@ -24,6 +27,7 @@ pub(in crate::cluster) struct UpTarget {
     pub model: UpModel,
     /// The process that a new cluster is for.
     pub owner: Option<Owner>,
+    pub builds: Arc<Builds>,
 }
 
 impl UpTarget {
@@ -56,6 +60,7 @@ impl UpTarget {
             installed,
             model,
             owner,
+            builds: Arc::default(),
         })
     }
 

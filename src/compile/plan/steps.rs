@@ -4,13 +4,13 @@ use serde::Serialize;
 
 use super::PlannedNode;
 use crate::base::diagnostic::counted;
-use crate::topology::layout::provisioning::{Provisioning, StepList};
+use crate::topology::layout::provisioning::{ImageOrigin, Provisioning, StepList};
 
 /// A step of `up`, other than creating the cluster and setting labels and taints.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct PlannedStep {
-    /// `network`, `registry`, `sysctls`, `resources`, `load`, `simulate`, `apply`, `manifest`,
+    /// `build`, `pull`, `network`, `registry`, `sysctls`, `resources`, `load`, `simulate`, `apply`, `manifest`,
     /// `helm`, `wait`, `exec` or `run`. It is `skip` for a step whose `when` is false.
     pub kind: &'static str,
     /// What it does, for people.
@@ -25,6 +25,19 @@ pub(super) fn of(
 ) -> Vec<PlannedStep> {
     let mut steps = Vec::new();
     let mut add = |kind, description| steps.push(PlannedStep { kind, description });
+    for image in &provisioning.images {
+        match &image.origin {
+            Some(ImageOrigin::Build(build)) => add(
+                "build",
+                format!("build {} from {}", image.source, build.context),
+            ),
+            Some(ImageOrigin::Pull) => add(
+                "pull",
+                format!("pull {} if the engine lacks it", image.source),
+            ),
+            None => {}
+        }
+    }
     for network in provisioning
         .network
         .iter()

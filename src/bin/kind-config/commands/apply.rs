@@ -1,6 +1,7 @@
 use anyhow::Result;
-use kind_config::{ApplyOptions, Plan, Progress};
+use kind_config::{ApplyOptions, Plan};
 
+use crate::changes::ChangePrinter;
 use crate::shared::{Input, for_each_cluster};
 use crate::{output, start};
 
@@ -34,20 +35,10 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 fn apply(key: Option<&str>, plan: &Plan, options: &ApplyOptions) -> Result<()> {
-    let (mut printed, mut heading) = (Vec::new(), None);
-    let outcome = kind_config::apply_with(plan, options, |progress| match progress {
-        Progress::Changed(change) => printed.push(output::print_of(key, change)),
-        Progress::Began(title) => heading = Some(format!("• {title}")),
-        Progress::Output(line) => {
-            if let Some(heading) = heading.take() {
-                output::note_of(key, &heading);
-            }
-            output::note_of(key, line);
-        }
-        other => output::progress_of(key, other),
-    });
-    outcome.map_err(start::without_the_dump)?;
-    if printed.is_empty() {
+    let mut printer = ChangePrinter::new(key);
+    kind_config::apply_with(plan, options, |progress| printer.show(progress))
+        .map_err(start::without_the_dump)?;
+    if !printer.finish()? {
         output::note_of(
             key,
             &format!("Nothing was changed in cluster \"{}\".", plan.name),
@@ -55,5 +46,5 @@ fn apply(key: Option<&str>, plan: &Plan, options: &ApplyOptions) -> Result<()> {
     } else if options.dry_run {
         output::note_of(key, "This was a dry run: nothing was written.");
     }
-    printed.into_iter().collect()
+    Ok(())
 }

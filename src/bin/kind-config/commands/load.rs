@@ -4,8 +4,9 @@ use anyhow::Result;
 use clap::ValueHint;
 use kind_config::{LoadOptions, Plan};
 
-use crate::output;
+use crate::changes::ChangePrinter;
 use crate::shared::{DEFAULT_FILE, Flags, Input, for_each_cluster};
+use crate::{output, start};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,15 +46,14 @@ pub fn run(mut args: Args) -> Result<()> {
 }
 
 fn load(key: Option<&str>, plan: &Plan, options: &LoadOptions) -> Result<()> {
-    let changes = kind_config::load(plan, options)?;
-    if changes.is_empty() {
+    let mut printer = ChangePrinter::new(key);
+    kind_config::load_with(plan, options, |progress| printer.show(progress))
+        .map_err(start::without_the_dump)?;
+    if !printer.finish()? {
         output::note_of(
             key,
             &format!("There was nothing to load into cluster \"{}\".", plan.name),
         );
-    }
-    for change in changes {
-        output::print_of(key, change)?;
     }
     Ok(())
 }

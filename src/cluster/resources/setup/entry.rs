@@ -5,15 +5,12 @@ use std::sync::Arc;
 use super::journal::{Finished, Journal};
 use super::steps::Steps;
 use crate::base::diagnostic::one_line;
-use crate::base::error::Error;
+use crate::base::error::{Error, last_lines};
 use crate::cluster::clients::error::ClientResult;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::retry::still_waiting;
 use crate::cluster::runner::Step;
 use crate::topology::layout::provisioning::{SetupAction, SetupStep};
-
-/// The number of lines of a failed step's output that its error shows.
-const LAST_LINES: usize = 10;
 
 pub(super) struct Entry {
     pub index: usize,
@@ -89,19 +86,7 @@ impl Entry {
         }
     }
 
-    /// Builds the error of a program whose output was passed on, but for the last line, which is its exit status.
     pub fn after_output(&self, output: &str, details: Vec<String>) -> Error {
-        let printed = last_lines(output);
-        let count = printed.len().saturating_sub(1);
-        let mut error = self.error(&[printed, details].concat());
-        if let Error::Setup { shown_lines, .. } = &mut error {
-            *shown_lines = count;
-        }
-        error
+        Error::after_output(&self.step.place, &self.step.title, output, details)
     }
-}
-
-fn last_lines(output: &str) -> Vec<String> {
-    let skipped = output.lines().count().saturating_sub(LAST_LINES);
-    output.lines().skip(skipped).map(String::from).collect()
 }

@@ -243,10 +243,9 @@ fn load(
 ) -> StepResult {
     let load = ImageLoad {
         source: image.into(),
-        is_archive: false,
-        pools: None,
         is_optional: true,
         place: "simulator.image".into(),
+        ..ImageLoad::default()
     };
     let mut images = Images::new(vec![load], vec![(host.container.clone(), None)]);
     match images.diff(cluster.plan, images.observe(cluster)?).action {

@@ -64,7 +64,7 @@ impl LocalRegistry {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct ImageLoad {
     /// An image of the engine, or an archive's absolute path.
     pub source: String,
@@ -72,6 +72,23 @@ pub(crate) struct ImageLoad {
     /// The pools that get it, or `None` for all.
     pub pools: Option<Vec<String>>,
     pub is_optional: bool,
+    /// How the engine gets the image. Without one, it must have it already.
+    pub origin: Option<ImageOrigin>,
     /// The `FILE:LINE` of its item in the topology.
     pub place: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum ImageOrigin {
+    Build(ImageBuild),
+    Pull,
+}
+
+/// The settings of a build, with absolute paths.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct ImageBuild {
+    pub context: String,
+    pub dockerfile: Option<String>,
+    pub args: BTreeMap<String, String>,
+    pub target: Option<String>,
 }
