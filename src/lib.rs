@@ -48,8 +48,8 @@ mod topology;
 mod world;
 
 pub use crate::api::cluster::{
-    apply, apply_with, down, down_all, down_orphans, down_with, inspect, list, load, load_with,
-    prune, reset, run, save_baseline, save_logs, up, up_all, verify,
+    apply, apply_shared_setup, apply_with, down, down_all, down_orphans, down_with, inspect, list,
+    load, load_with, prune, reset, run, save_baseline, save_logs, up, up_all, verify,
 };
 pub use crate::api::test_cluster::Cluster;
 pub use crate::api::{
@@ -71,7 +71,9 @@ pub use crate::cluster::commands::verify::Inspection;
 // These are for the binary, which writes its files as the library writes a kubeconfig. They are no part of the API.
 #[doc(hidden)]
 pub use crate::cluster::system::{IfExists, is_stream, write_files};
-pub use crate::cluster::up::{Existing, KubeconfigServer, RegistryHosts, Started, UpOptions};
+pub use crate::cluster::up::{
+    Existing, KubeconfigServer, LogsWhen, RegistryHosts, Started, UpOptions,
+};
 pub use crate::cluster::{Network, Progress};
 pub use crate::compile::fix::Mended;
 pub use crate::compile::plan::{

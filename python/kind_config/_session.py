@@ -64,7 +64,7 @@ def reset(config: pytest.Config, folder: Path, owner: int, cluster: Cluster) -> 
     if not file.exists():
         raise _program.ProgramError("only a cluster of pytest, `kind-config run` or the GitHub Action can be reset")
     directory, *arguments = (os.fsdecode(word) for word in file.read_bytes().split(b"\0")[:-1])
-    variables = {"KIND_CLUSTER_NAME": cluster.name, "KUBECONFIG": str(cluster.kubeconfig)}
+    variables = {"KIND_CLUSTER_NAME": cluster.name, "KUBECONFIG": str(_shared_kubeconfig(cluster))}
     return _program.run([_program.path(), "up", "--only-reset", *arguments], Path(directory), variables)[1]
 
 
@@ -114,26 +114,48 @@ def finish(config: pytest.Config, folder: Path, has_failed: bool, notes: list[st
     needs_folder = not started and option.kind_keep and (folder / "kubeconfig").exists()
     if needs_folder:
         notes.append(f"What was started is left, in {folder / 'kubeconfig'}; `kind get clusters` lists it")
-    is_clean = True
-    for key, cluster in started.items():
-        if option.kind_logs and has_failed:
+    if option.kind_logs and has_failed:
+        for key, cluster in started.items():
             logs = os.path.join(option.kind_logs, key) if len(started) > 1 else option.kind_logs
             notes.append(_save_logs(cluster, logs, config.invocation_params.dir))
-        if not (option.kind_keep or option.kind_reuse or cluster.json["reused"]):
+    keeps_all = option.kind_keep or option.kind_reuse
+    if not keeps_all and not any(cluster.json["reused"] for cluster in started.values()):
+        _tear_down(config, folder, started, notes)
+    is_clean = True
+    for cluster in started.values():
+        kubeconfig = _shared_kubeconfig(cluster)
+        if not (keeps_all or cluster.json["reused"]):
             try:
                 # Away from any topology.yaml, whose `clusters` would make a prefix of the name.
-                down = [_program.path(), "down", f"--name={cluster.name}", f"--kubeconfig={cluster.kubeconfig}"]
+                down = [_program.path(), "down", f"--name={cluster.name}", f"--kubeconfig={kubeconfig}"]
                 _program.run(down, folder)
                 continue
             except _program.ProgramError as error:
                 notes.append(str(error))
                 is_clean = False
-        needs_folder = needs_folder or cluster.kubeconfig.parent == folder
+        needs_folder = needs_folder or kubeconfig.parent == folder
         delete = f"kind-config down --name {cluster.name}"
-        notes.append(f"Cluster {cluster.name} is left, in {cluster.kubeconfig}; delete it with `{delete}`")
+        notes.append(f"Cluster {cluster.name} is left, in {kubeconfig}; delete it with `{delete}`")
     if not needs_folder:
         shutil.rmtree(folder, ignore_errors=True)
     return is_clean
+
+
+def _shared_kubeconfig(cluster: Cluster) -> Path:
+    """Returns the file in which `up` put the contexts of all clusters."""
+    return Path(cluster.json.get("sharedKubeconfig", cluster.kubeconfig))
+
+
+def _tear_down(config: pytest.Config, folder: Path, started: dict[str, Cluster], notes: list[str]) -> None:
+    """Deletes clusters that have a `teardown` with the arguments that started them, since it needs the topology."""
+    if not any(step["kind"] == "teardown" for cluster in started.values() for step in cluster.json["steps"]):
+        return
+    command = [_program.path(), "up", "--only-down", *_up_command(config, folder, os.getpid())[2:]]
+    try:
+        said = _program.run(command, config.invocation_params.dir)[1]
+        notes.extend(f"kind-config: {warning}" for warning in re.findall(r"^warning.*", said, re.MULTILINE))
+    except _program.ProgramError as error:
+        notes.append(str(error))
 
 
 def _save_logs(cluster: Cluster, logs: str, folder: Path) -> str:

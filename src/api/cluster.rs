@@ -110,6 +110,20 @@ pub fn apply_with(
     apply::apply(&Machine, plan, options, &mut on_progress)
 }
 
+/// Runs the `sharedSetup` of a topology with several `clusters`, once [`apply`] has been called for each. It takes
+/// their plans in order. For a topology with one cluster it does nothing, since [`apply`] has run those steps.
+///
+/// # Errors
+///
+/// As for [`apply`].
+pub fn apply_shared_setup(
+    plans: &[&Plan],
+    options: &ApplyOptions,
+    mut on_progress: impl FnMut(Progress<'_>),
+) -> Result<(), Error> {
+    apply::apply_shared_setup(&Machine, plans, options, &mut on_progress)
+}
+
 /// Returns how the cluster that the plan names differs from it. Set `interrupt` to stop early.
 ///
 /// # Errors
@@ -181,7 +195,8 @@ pub fn down_with(
     down::down_named(&Machine, name, options, &mut on_progress)
 }
 
-/// Deletes the clusters that [`up_all`] makes of a topology. If one fails, it goes on to the rest.
+/// Deletes the clusters that [`up_all`] makes of a topology, each after its `teardown`. If one fails, it goes on to the
+/// rest.
 ///
 /// # Errors
 ///

@@ -107,6 +107,34 @@ impl<'a> ClusterHandle<'a> {
         nodes.map(drop)
     }
 
+    /// Points our own kubeconfig at the control plane's container, if that can be reached.
+    ///
+    /// From another container only that address works, and from outside a desktop's VM only the host's does.
+    pub fn use_containers_address(&self) -> ClientResult {
+        self.fetch_credentials()?;
+        if let Some(address) = self.network().unwrap_or_default().api_server
+            && self.executor.system.can_connect(address)
+        {
+            let command = self
+                .kubectl
+                .command(&["config", "set-cluster"])
+                .arg(&self.plan.context);
+            command
+                .flag("server", format!("https://{address}"))
+                .execute()?;
+        }
+        Ok(())
+    }
+
+    /// Connects to a cluster for which it is not known which address works.
+    pub fn connect_by_any_address(&self) -> ClientResult {
+        self.fetch_credentials()?;
+        if self.nodes().is_err() {
+            self.use_containers_address()?;
+        }
+        self.nodes().map(drop)
+    }
+
     /// Fetches at once what most steps want. Whoever needs an answer that failed asks again.
     pub fn prefetch(&self) {
         let _ = self.executor.both(|| self.network(), || self.connect());
@@ -237,6 +265,10 @@ impl<'a> ClusterHandle<'a> {
 
     pub fn note_write(&self) {
         self.has_written.store(true, Ordering::Relaxed);
+    }
+
+    pub fn forget_writes(&self) {
+        self.has_written.store(false, Ordering::Relaxed);
     }
 
     pub fn has_written(&self) -> bool {

@@ -10,6 +10,7 @@ pub(crate) mod commands;
 pub(crate) mod deletion;
 mod diagnosis;
 mod handle;
+mod hooks;
 mod locks;
 mod logs;
 mod preflight;
@@ -20,6 +21,7 @@ mod reset;
 mod resources;
 mod retry;
 mod runner;
+mod shared_setup;
 pub(crate) mod system;
 pub(crate) mod up;
 

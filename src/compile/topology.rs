@@ -3,6 +3,7 @@
 use super::compiled::{Compiled, UpModel};
 use super::pipeline;
 use super::pipeline::{ClusterClaims, Model, Run};
+use super::plan::Plan;
 use super::record::Record;
 use crate::base::diagnostic::{Code, Findings, Report, Source};
 use crate::base::error::Error;
@@ -218,6 +219,22 @@ impl Topology {
         let (mut model, warnings) = outcome.into_result()?;
         model.compiled.warnings = warnings;
         Ok(model)
+    }
+
+    /// Returns the plan of a topology that has a `teardown`. Any other is not compiled, so that its mistakes go unseen.
+    pub(crate) fn plan_for_teardown(&self, host: &dyn Host) -> Result<Option<Plan>, Error> {
+        if !self
+            .layers
+            .iter()
+            .any(|layer| layer.text().contains("teardown"))
+        {
+            return Ok(None);
+        }
+        let plan = self.leniently(host, |run| {
+            let layers = run.layers()?;
+            run.topology(layers, Target::default(), |model, _| Some(model.plan()))
+        })?;
+        Ok(Some(plan).filter(|plan| !plan.provisioning.teardown.is_empty()))
     }
 
     /// Returns every problem that `up` would have with any of the clusters.

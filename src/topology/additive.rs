@@ -6,10 +6,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 /// The paths of the fields whose type is [`Additive`]. `*` stands for any pool.
-const ADDITIVE_PATHS: [&str; 19] = [
+const ADDITIVE_PATHS: [&str; 22] = [
     "allow",
     "loadImages",
     "setup",
+    "sharedSetup",
+    "onFailure",
+    "teardown",
     "kubeadmConfigPatches",
     "kubeadmConfigPatchesJSON6902",
     "containerdConfigPatches",

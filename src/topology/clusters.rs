@@ -108,6 +108,17 @@ fn take_all(files: &mut [Value], findings: &mut Findings) -> Clusters {
             }
             let layers = all.entry(key.clone()).or_default();
             let layer = untagged(layer);
+            if let Some(origin) = layer.key_origin("sharedSetup") {
+                let finding = Finding::error(
+                    Code::InvalidValue,
+                    origin,
+                    "`sharedSetup` is for all clusters together",
+                );
+                findings.push(
+                    finding
+                        .help("move it to the top level, or write `setup` for this cluster alone"),
+                );
+            }
             if layer.as_map().is_some() && layer.get("clusters").is_none() {
                 layers.push(std::mem::take(layer));
             } else if !layer.is_null() {

@@ -83,6 +83,12 @@ pub(crate) struct TopologyFile {
     pub written_steps: super::provisioning::WrittenSteps,
     /// Steps to run in order, after images are loaded and before the wait for Ready.
     pub setup: Additive<Traced<StepFields>>,
+    /// Steps to run once, after all `clusters` are up.
+    pub shared_setup: Additive<Traced<StepFields>>,
+    /// `run` and `exec` steps to run when a step, or the command of `kind-config run`, fails.
+    pub on_failure: Additive<Traced<StepFields>>,
+    /// `run` and `exec` steps to run before the cluster is deleted.
+    pub teardown: Additive<Traced<StepFields>>,
     /// Several clusters, by name. Each is a layer over the rest of the topology.
     #[serde(rename = "clusters")]
     #[schemars(with = "IndexMap<NodeName, TopologyFile>")]

@@ -14,9 +14,11 @@ use crate::base::yaml::Value;
 /// Each subnet's field, the second number of kind's default for it, and its IPv6 prefix length.
 const DEFAULTS: [(&str, u8, u8); 2] = [("podSubnet", 244, 56), ("serviceSubnet", 96, 112)];
 
-/// The facts about all of `clusters` that one of them needs to choose its subnets.
-#[derive(Clone, Debug, Default)]
+/// The facts about all of `clusters` that one of them needs, as to choose its subnets.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Siblings {
+    /// The cluster's own key in `clusters`.
+    pub key: String,
     /// The cluster's own position in `clusters`.
     pub position: usize,
     /// The number of clusters, this one included.
@@ -50,6 +52,7 @@ impl ClusterSubnets {
 
         let mut this = Self {
             siblings: Siblings {
+                key: picked.key.value.clone(),
                 position: picked.position,
                 count: picked.all.len(),
                 subnets,

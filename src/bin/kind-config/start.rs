@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::{ValueEnum, ValueHint};
-use kind_config::{Error, Existing, KubeconfigServer, Started, UpOptions};
+use kind_config::{Error, Existing, KubeconfigServer, LogsWhen, Started, UpOptions};
 
 use crate::output;
 use crate::progress::ProgressDisplay;
@@ -35,6 +35,10 @@ pub struct StartFlags {
     /// Save `kind export logs` in this folder if the cluster fails
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     logs: Option<PathBuf>,
+
+    /// When --logs saves them [default: failure]
+    #[arg(long, value_name = "WHEN", requires = "logs")]
+    logs_when: Option<When>,
 
     /// Show all that kind prints
     #[arg(long)]
@@ -75,6 +79,12 @@ pub enum Server {
     Container,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum When {
+    Failure,
+    Always,
+}
+
 impl From<Server> for KubeconfigServer {
     fn from(server: Server) -> Self {
         match server {
@@ -93,6 +103,9 @@ impl StartFlags {
         options.create_timeout = self.create_timeout;
         options.retries = self.retries;
         options.logs.clone_from(&self.logs);
+        if self.logs_when == Some(When::Always) {
+            options.logs_when = LogsWhen::Always;
+        }
         options.interrupt = Some(crate::interrupt::flag()?);
         options.kubeconfig_server = self.kubeconfig_server.into();
         options.reset = self.reset;

@@ -186,3 +186,26 @@ pub(crate) fn with_namespace(credentials: &str, namespace: &str) -> String {
     }
     all.to_string()
 }
+
+/// Returns a kubeconfig with only these contexts, each taken from the first of the `sources` that has it.
+pub(crate) fn combined(sources: &[String], contexts: &[&str], current: &str) -> String {
+    let sources: Vec<Json> = sources
+        .iter()
+        .filter_map(|text| serde_yaml::from_str(text).ok())
+        .collect();
+    let mut all = json!({"apiVersion": "v1", "kind": "Config", "current-context": current});
+    for section in SECTIONS {
+        let entries = sources
+            .iter()
+            .filter_map(|source| source[section].as_array())
+            .flatten();
+        let find = |name: &&str| {
+            entries
+                .clone()
+                .find(|entry| entry["name"] == *name)
+                .cloned()
+        };
+        all[section] = contexts.iter().filter_map(find).collect();
+    }
+    format!("{all:#}\n")
+}

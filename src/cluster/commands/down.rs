@@ -6,12 +6,15 @@ use crate::base::diagnostic::listed;
 use crate::base::error::Error;
 use crate::cluster::clients::kind::Kind;
 use crate::cluster::deletion::{Deletable, ExplicitName, delete};
+use crate::cluster::handle::ClusterHandle;
 use crate::cluster::locks::ClusterLocks;
-use crate::cluster::logs;
 use crate::cluster::preflight::{self, Passed};
 use crate::cluster::progress::Progress;
+use crate::cluster::resources::has_this_teardown;
 use crate::cluster::system::{Executor, Machine, System};
+use crate::cluster::{hooks, logs};
 use crate::compile::Topology;
+use crate::compile::plan::Plan;
 
 /// A cluster's name, with its key if it is one of `clusters`.
 type Keyed = (Option<String>, ExplicitName);
@@ -51,7 +54,15 @@ pub(crate) fn down_named(
     let (name, executor) = (ExplicitName::typed(name)?, options.executor(system));
     let passed = preflight::for_down(options.logs.as_deref())?;
     let locks = ClusterLocks::take([name.as_str()], executor, tell)?;
-    down_one(&(None, name), &passed, &locks, options, executor, tell)
+    down_one(
+        &(None, name),
+        None,
+        &passed,
+        &locks,
+        options,
+        executor,
+        tell,
+    )
 }
 
 /// Deletes a topology's clusters.
@@ -79,7 +90,16 @@ pub(crate) fn down(
     let mut outcome = Ok(());
     for cluster in &clusters {
         let name = cluster.1.as_str();
-        match down_one(cluster, &passed, &locks, options, executor, tell) {
+        let teardown = teardown_of(cluster, topology, options, executor, tell);
+        match down_one(
+            cluster,
+            teardown.as_ref(),
+            &passed,
+            &locks,
+            options,
+            executor,
+            tell,
+        ) {
             Ok(true) => tell(Progress::Step(&format!("Deleted cluster \"{name}\"."))),
             Ok(false) => tell(Progress::Step(&format!("There is no cluster \"{name}\"."))),
             Err(error) => {
@@ -165,9 +185,47 @@ fn means_the_whole_name(
     )))
 }
 
+/// Returns the plan whose `teardown` is to run before a cluster is deleted.
+fn teardown_of(
+    (key, name): &Keyed,
+    topology: &Topology,
+    options: &DownOptions,
+    executor: Executor<'_>,
+    tell: &mut dyn FnMut(Progress<'_>),
+) -> Option<Plan> {
+    let (_, own) = topology
+        .split(&Machine)
+        .into_iter()
+        .find(|(own, _)| own == key)?;
+    let plan = match own.plan_for_teardown(&Machine) {
+        Ok(plan) => plan.filter(|plan| plan.name == name.as_str())?,
+        Err(error) => {
+            let cause = error.to_string();
+            tell(Progress::Warning(&format!(
+                "`teardown` does not run, since the topology has an error\n{}",
+                cause.trim_end()
+            )));
+            return None;
+        }
+    };
+    // The file was not named, and may be another project's.
+    if options.topology_is_optional && topology.name_from_outside().is_some() {
+        let cluster = ClusterHandle::new(&plan, None, executor).ok()?;
+        if cluster.kind.exists().unwrap_or(true) && !has_this_teardown(&cluster) {
+            tell(Progress::Step(&format!(
+                "Skipped `teardown`, since cluster \"{}\" is not known to have been set up with it; name the topology's file to run it",
+                plan.name
+            )));
+            return None;
+        }
+    }
+    Some(plan)
+}
+
 /// Returns whether there was such a cluster.
 fn down_one(
     (key, name): &Keyed,
+    teardown: Option<&Plan>,
     passed: &Passed,
     locks: &ClusterLocks,
     options: &DownOptions,
@@ -189,6 +247,9 @@ fn down_one(
     }
     if let Some(folder) = &options.logs {
         logs::save(kind, &logs::folder_for(folder, key.as_deref()), tell);
+    }
+    if existed && let Some(plan) = teardown {
+        hooks::teardown(plan, executor, tell);
     }
     delete(
         Deletable::named(name, passed),

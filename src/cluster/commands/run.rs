@@ -1,9 +1,8 @@
 //! Clusters that last as long as one command.
 
 use crate::base::error::Error;
-use crate::cluster::clients::kind::Kind;
 use crate::cluster::deletion::{could_not_delete, release};
-use crate::cluster::logs;
+use crate::cluster::hooks;
 use crate::cluster::progress::{OnProgress, Progress};
 use crate::cluster::system::{Executor, Machine, System, random};
 use crate::cluster::up::{self, Existing, Started, UpOptions};
@@ -38,17 +37,18 @@ pub(crate) fn run(
 
     let has_failed = !command(&all);
 
+    // These come before any cluster is deleted, since a step may need the others.
+    for target in &targets {
+        let tell = &mut |progress: Progress<'_>| on_progress(target.key.as_deref(), progress);
+        if has_failed && !executor.interrupt.is_set() {
+            hooks::on_failure(target.plan(), cleanup, tell);
+        }
+        up::save_logs(target, has_failed, executor, tell);
+    }
+
     let mut outcome = Ok(());
     for ((started, target), in_use) in all.iter().zip(&targets).zip(in_use) {
         let tell = &mut |progress: Progress<'_>| on_progress(target.key.as_deref(), progress);
-        if has_failed && let Some(folder) = &target.options.logs {
-            let kind = Kind {
-                cluster: target.name(),
-                kubeconfig: None,
-                executor: Executor::new(system, None),
-            };
-            logs::save(kind, folder, tell);
-        }
         if let Err(error) = release(started, in_use, has_failed && options.retain, cleanup, tell) {
             tell(Progress::Warning(&could_not_delete(target.name())));
             outcome = Err(error);

@@ -31,6 +31,7 @@ pub(crate) fn inspect(executor: Executor<'_>, plan: &Plan) -> Result<Inspection,
         ..Policy::default()
     };
     let mut all = resources::in_cluster(plan, policy, None);
+    all.extend(resources::shared_steps(plan, policy, None));
     all.extend(resources::containers());
     all.extend(resources::registration());
     all.extend(resources::immutable(false));

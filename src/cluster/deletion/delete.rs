@@ -8,7 +8,7 @@ use crate::base::error::Error;
 use crate::cluster::clients::kind::{ENGINE_HELP, Kind};
 use crate::cluster::locks::ClusterLocks;
 use crate::cluster::preflight::Passed;
-use crate::cluster::system::{Executor, Machine};
+use crate::cluster::system::{Executor, Machine, own_kubeconfig_path};
 use crate::cluster::up::Created;
 use crate::compile::Topology;
 use crate::kind::is_cluster_name;
@@ -78,5 +78,9 @@ pub(in crate::cluster) fn delete(
         .timeout(TIMEOUT)
         .run()?;
     ownership::forget(executor.system, cluster);
+    if let Some(file) = own_kubeconfig_path(executor.system, cluster) {
+        // Only one of `clusters` has one.
+        let _ = std::fs::remove_file(file);
+    }
     Ok(())
 }

@@ -11,7 +11,7 @@ use crate::base::error::Error;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::locks::ClusterLocks;
 use crate::cluster::reporter::Reporter;
-use crate::cluster::system::{IfExists, LOCKS_VARIABLE, System, write_files};
+use crate::cluster::system::{IfExists, System, owners_path, write_files};
 
 /// A process. Its start time tells it from a later one with its PID.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,7 +70,7 @@ impl Abandoned {
 impl Ownership {
     pub fn read(system: &dyn System, name: &str) -> Option<Self> {
         let stored: Self =
-            serde_json::from_slice(&std::fs::read(file(system, name)?).ok()?).ok()?;
+            serde_json::from_slice(&std::fs::read(owners_path(system, name)?).ok()?).ok()?;
         if stored.name == name {
             Some(stored)
         } else {
@@ -85,7 +85,10 @@ impl Ownership {
         };
         let content = serde_json::to_vec(self).unwrap_or_default();
         write_files(
-            &[(file(system, &self.name).ok_or_else(no_home)?, content)],
+            &[(
+                owners_path(system, &self.name).ok_or_else(no_home)?,
+                content,
+            )],
             IfExists::Replace,
         )
     }
@@ -234,28 +237,8 @@ pub(in crate::cluster) struct NewCluster<'a> {
 
 /// Removes the file of a cluster that is gone, or is to stay until its user deletes it.
 pub(in crate::cluster) fn forget(system: &dyn System, name: &str) {
-    if let Some(file) = file(system, name) {
+    if let Some(file) = owners_path(system, name) {
         // There may be none.
         let _ = std::fs::remove_file(file);
     }
-}
-
-/// Returns the file's path. It must outlast a restart of the machine, as the cluster's containers do, so it is not with the locks in `/tmp`.
-fn file(system: &dyn System, name: &str) -> Option<PathBuf> {
-    let variable = |name| {
-        system
-            .env_var(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
-    };
-    if let Some(folder) = variable(LOCKS_VARIABLE) {
-        return Some(folder.join(format!("kind-config-{name}.owner")));
-    }
-    let state = variable("XDG_STATE_HOME").filter(|folder| folder.is_absolute());
-    let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")))?;
-    Some(
-        state
-            .join("kind-config/owners")
-            .join(format!("{name}.json")),
-    )
 }

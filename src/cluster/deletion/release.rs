@@ -4,6 +4,7 @@ use super::delete::{Deletable, delete};
 use super::ownership::{self, Ownership};
 use crate::base::error::Error;
 use crate::cluster::clients::engine::Engine;
+use crate::cluster::hooks;
 use crate::cluster::locks::ClusterLocks;
 use crate::cluster::progress::Progress;
 use crate::cluster::system::{Executor, Lock};
@@ -22,6 +23,7 @@ pub(crate) fn roll_back(started: &Started, executor: Executor<'_>) -> Result<boo
     if was_replaced || locks.is_in_use(created.name(), executor.system)? {
         return Ok(false);
     }
+    hooks::teardown(&started.plan, executor, &mut |_| {});
     delete(
         Deletable::created(created),
         &locks,
@@ -68,6 +70,7 @@ pub(crate) fn release(
         ownership::forget(system, name);
         tell(Progress::Step(&keeping(name)));
     } else if let Some(abandoned) = ownership.abandoned(&locks, system)? {
+        hooks::teardown(&started.plan, executor, tell);
         delete(
             Deletable::abandoned(&abandoned),
             &locks,

@@ -37,6 +37,14 @@ pub(in crate::cluster) fn save_changed(runner: &mut Runner<'_, '_>) -> Result<()
     Ok(())
 }
 
+/// Replaces a baseline that was saved a moment ago, if there was one.
+pub(in crate::cluster) fn save_again(runner: &mut Runner<'_, '_>) -> Result<(), Failure> {
+    match Baseline::read(runner.cluster) {
+        Ok(earlier) => save_with(&earlier.never_ready, runner).map(drop),
+        Err(_) => Ok(()),
+    }
+}
+
 fn save_with(
     never_ready: &BTreeSet<String>,
     runner: &mut Runner<'_, '_>,

@@ -30,12 +30,16 @@ mod setup;
 mod simulation;
 mod state;
 mod sysctls;
+mod teardown_record;
 mod unmanaged;
 
 pub(super) use self::images::{Images, check_sources};
 pub(super) use self::matching::Matched;
 pub(super) use self::record::stored_record;
-pub(super) use self::setup::{check_charts, check_contents, check_files};
+pub(super) use self::setup::{
+    AllClusters, StepCommand, Surroundings, check_charts, check_contents, check_files, shared_steps,
+};
+pub(super) use self::teardown_record::has_this_teardown;
 use super::reconcile::{Policy, Resources};
 use crate::compile::plan::Plan;
 use crate::compile::record::Record;
@@ -117,6 +121,9 @@ pub(super) fn in_cluster(plan: &Plan, policy: Policy, record: Option<&Record>) -
         Box::new(simulation::SimulatedNodes(policy)),
         Box::new(admission::PodAdmission(policy)),
     ];
+    if !plan.provisioning.teardown.is_empty() {
+        all.push(Box::new(teardown_record::TeardownRecord));
+    }
     let loads = if policy.is_new_cluster {
         Vec::new()
     } else {

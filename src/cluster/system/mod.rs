@@ -14,6 +14,7 @@ mod process;
 mod processes;
 mod program;
 mod seam;
+mod state_files;
 mod user_files;
 
 pub(crate) use self::executor::{AT_ONCE, Executor};
@@ -24,4 +25,5 @@ pub(crate) use self::lock::{LOCKS_VARIABLE, Lock};
 pub(crate) use self::machine::{Machine, random};
 pub(crate) use self::program::Program;
 pub(crate) use self::seam::System;
+pub(crate) use self::state_files::{own_kubeconfig_path, owners_path};
 pub use self::user_files::{IfExists, is_stream, write_files};

@@ -78,7 +78,7 @@ pub(super) fn connect(
         &Step::titled("connect", "Connecting to the API server").health_check(),
         |_| {
             if server == KubeconfigServer::Container {
-                use_containers_address(cluster)?;
+                cluster.use_containers_address()?;
             }
             // The result of `up` names the network, so that is looked up meanwhile.
             let (_, connected) = cluster
@@ -87,23 +87,6 @@ pub(super) fn connect(
             Ok(connected?)
         },
     )
-}
-
-/// Points our own kubeconfig at the control plane's container, if that can be reached.
-///
-/// From another container only that address works, and from outside a desktop's VM only the host's does.
-fn use_containers_address(cluster: &ClusterHandle<'_>) -> StepResult {
-    cluster.fetch_credentials()?;
-    if let Some(address) = cluster.network().unwrap_or_default().api_server
-        && cluster.executor.system.can_connect(address)
-    {
-        let command = cluster
-            .kubectl
-            .command(&["config", "set-cluster"])
-            .arg(&cluster.plan.context);
-        command.flag("server", format!("https://{address}")).run()?;
-    }
-    Ok(())
 }
 
 /// Waits until every node has registered, and the kubelet of each `restarted` container answers.

@@ -7,22 +7,24 @@ mod export;
 mod find;
 mod generated_files;
 mod head_start;
+mod logs;
 mod options;
 mod rollback;
 mod started;
 mod startup;
 mod target;
+mod together;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(super) use self::adopt::check_settings;
 pub(super) use self::create::Created;
-pub use self::options::{Existing, KubeconfigServer, UpOptions};
+pub(super) use self::logs::save_logs;
+pub use self::options::{Existing, KubeconfigServer, LogsWhen, UpOptions};
 pub use self::started::{RegistryHosts, Started};
 use self::startup::Startup;
 pub(super) use self::target::UpTarget;
-use super::clients::kubeconfig;
 use super::locks::{self, ClusterLocks};
 use super::progress::{OnProgress, Progress};
 use super::reporter::{Reporter, Summary};
@@ -48,7 +50,13 @@ pub(crate) fn up_one(
     let mut startup = Startup::new(&target, executor)?;
     startup.prepare(&locks, reporter)?;
     Startup::make_room(&mut [(&startup, reporter)], &locks)?;
-    startup.finish(&locks, reporter)
+    let mut started = startup.finish(&locks, reporter)?;
+    together::run_shared_setup(&mut [(&startup, reporter)], &locks)?;
+    started.notes.clone_from(&reporter.summary.warnings);
+    save_logs(&target, false, executor, &mut |progress| {
+        reporter.send(progress);
+    });
+    Ok(started)
 }
 
 /// Starts all of a topology's clusters at once.
@@ -60,7 +68,13 @@ pub(crate) fn up_all(
 ) -> Result<Vec<Started>, Error> {
     let executor = Executor::new(system, options.interrupt.as_deref());
     let (targets, locks) = compile_and_lock(topology, options, executor, on_progress)?;
-    start(&targets, &locks, executor, on_progress)
+    let all = start(&targets, &locks, executor, on_progress)?;
+    for target in &targets {
+        save_logs(target, false, executor, &mut |progress| {
+            on_progress(target.key.as_deref(), progress);
+        });
+    }
+    Ok(all)
 }
 
 pub(super) fn compile_and_lock(
@@ -132,7 +146,16 @@ pub(super) fn start(
     });
 
     let is_whole: Vec<bool> = outcomes.iter().map(Result::is_ok).collect();
-    let outcome = first_cause(outcomes).and_then(|started| use_first_context(started, executor));
+    let mut outcome = first_cause(outcomes);
+    if let Ok(started) = &mut outcome {
+        stages.together(&mut all, |all| together::run_shared_setup(all, locks))?;
+        for (started, (_, summary)) in started.iter_mut().zip(&all) {
+            started.notes.clone_from(&summary.warnings);
+        }
+        if let Err(error) = together::export_contexts(started, executor) {
+            outcome = Err(error);
+        }
+    }
     if outcome.is_err() {
         stages.together(&mut all, |all| {
             for ((startup, reporter), is_whole) in all.iter_mut().zip(is_whole) {
@@ -194,20 +217,6 @@ impl Stages<'_> {
                 .collect::<Vec<_>>(),
         )
     }
-}
-
-/// Makes the first of several clusters the current context.
-fn use_first_context(all: Vec<Started>, executor: Executor<'_>) -> Result<Vec<Started>, Error> {
-    if let [first, _, ..] = &all[..] {
-        kubeconfig::edit(
-            executor.system,
-            &first.kubeconfig,
-            "use-context",
-            &first.plan.context,
-        )
-        .run()?;
-    }
-    Ok(all)
 }
 
 /// Returns all results, or an error. A cluster that was only stopped because another failed does not give the error.

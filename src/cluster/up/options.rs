@@ -34,6 +34,17 @@ pub enum KubeconfigServer {
     Container,
 }
 
+/// When a cluster's logs are saved.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LogsWhen {
+    /// If the cluster, or the command of [`run`](crate::run), fails.
+    #[default]
+    Failure,
+    /// Also once the cluster is up, or once the command of [`run`](crate::run) has succeeded.
+    Always,
+}
+
 /// How [`up`](crate::up) works.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -53,6 +64,8 @@ pub struct UpOptions {
     pub interrupt: Option<Arc<AtomicBool>>,
     /// The folder that gets `kind export logs` if the cluster fails.
     pub logs: Option<PathBuf>,
+    /// When [`UpOptions::logs`] gets them.
+    pub logs_when: LogsWhen,
     /// How long each `kind create cluster` may take, pulling the image included. Default: no limit.
     pub create_timeout: Option<Duration>,
     /// How many more clusters to try after a failure that may pass. One that the topology causes never does.
@@ -82,6 +95,7 @@ impl Default for UpOptions {
             kind_args: Vec::new(),
             interrupt: None,
             logs: None,
+            logs_when: LogsWhen::Failure,
             create_timeout: None,
             retries: 0,
             kubeconfig_server: KubeconfigServer::Host,
@@ -122,6 +136,7 @@ impl UpOptions {
             existing: Existing::Reuse,
             owner: None,
             reset: true,
+            logs_when: LogsWhen::Failure,
             rerun: false,
             must_exist: true,
             ..self.clone()

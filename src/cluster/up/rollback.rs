@@ -9,14 +9,16 @@ use crate::base::failure::Cause;
 use crate::cluster::clients::kind::Kind;
 use crate::cluster::deletion::{Deletable, could_not_delete, delete, keeping, ownership};
 use crate::cluster::locks::ClusterLocks;
-use crate::cluster::logs;
 use crate::cluster::reporter::Reporter;
+use crate::cluster::{hooks, logs};
+use crate::compile::plan::Plan;
 
 /// How long the engine may take to finish making a container for a client that is gone.
 const SETTLE: Duration = Duration::from_secs(1);
 
 pub(super) struct Rollback<'a> {
     created: &'a Created,
+    plan: &'a Plan,
     options: &'a UpOptions,
     locks: &'a ClusterLocks,
     /// A client that a second Ctrl-C does not stop.
@@ -26,12 +28,14 @@ pub(super) struct Rollback<'a> {
 impl<'a> Rollback<'a> {
     pub fn new(
         created: &'a Created,
+        plan: &'a Plan,
         kind: Kind<'a>,
         options: &'a UpOptions,
         locks: &'a ClusterLocks,
     ) -> Self {
         Self {
             created,
+            plan,
             options,
             locks,
             kind: Kind {
@@ -86,12 +90,19 @@ impl<'a> Rollback<'a> {
             reporter.say(&keeping(name));
             return;
         }
+        self.tear_down(reporter);
         reporter.say(&format!(
             "Deleting cluster \"{name}\", since another failed"
         ));
         if self.delete().is_err() {
             reporter.say(&could_not_delete(name));
         }
+    }
+
+    fn tear_down(&self, reporter: &mut Reporter<'_>) {
+        hooks::teardown(self.plan, self.kind.executor, &mut |progress| {
+            reporter.send(progress);
+        });
     }
 
     fn delete(&self) -> Result<(), Error> {
@@ -112,6 +123,7 @@ impl<'a> Rollback<'a> {
         };
         // A pull comes before any container.
         if !matches!(cause, Some(Cause::ImagePull(_))) {
+            self.tear_down(reporter);
             reporter.say(&format!("Deleting the unfinished cluster \"{name}\""));
         }
         // kind also gives up at the first container that fails, while the engine is still making the others.

@@ -24,6 +24,8 @@ pub struct Started {
     pub plan: Plan,
     /// The absolute path of the kubeconfig that has the context.
     pub kubeconfig: PathBuf,
+    /// For one of several clusters, a kubeconfig in which it is the current context. It is removed with the cluster.
+    pub own_kubeconfig: Option<PathBuf>,
     /// Whether it was there already.
     pub reused: bool,
     /// Whether it was there already, and was returned to its baseline.
@@ -64,8 +66,21 @@ impl Started {
         kubeconfig: PathBuf,
         summary: &Summary,
     ) -> ClientResult<Self> {
+        Ok(Self::new(
+            cluster,
+            cluster.addresses()?,
+            kubeconfig,
+            summary,
+        ))
+    }
+
+    pub(in crate::cluster) fn new(
+        cluster: &ClusterHandle<'_>,
+        addresses: BTreeMap<String, Vec<String>>,
+        kubeconfig: PathBuf,
+        summary: &Summary,
+    ) -> Self {
         let plan = cluster.plan;
-        let addresses = cluster.addresses()?;
         let network = match cluster.network() {
             Ok(found) => found.network.clone(),
             Err(_) => Network {
@@ -74,9 +89,10 @@ impl Started {
             },
         };
         let registry = plan.provisioning.registry.as_ref();
-        Ok(Self {
+        Self {
             plan: plan.clone(),
             kubeconfig,
+            own_kubeconfig: None,
             reused: false,
             was_reset: false,
             warnings: Report::default(),
@@ -95,7 +111,7 @@ impl Started {
             cluster: None,
             created: None,
             claim: None,
-        })
+        }
     }
 }
 
@@ -107,6 +123,20 @@ impl Serialize for Started {
                 json!(self.addresses.get(&node.name).cloned().unwrap_or_default());
         }
         all["kubeconfig"] = serde_json::to_value(&self.kubeconfig).map_err(S::Error::custom)?;
+        if let Some(own) = &self.own_kubeconfig {
+            all["sharedKubeconfig"] = all["kubeconfig"].take();
+            all["kubeconfig"] = serde_json::to_value(own).map_err(S::Error::custom)?;
+        }
+        let of_topology = self.warnings.diagnostics().iter().map(|each| {
+            format!(
+                "{}:{}: {} [{}]",
+                each.file,
+                each.line,
+                each.message,
+                each.code.as_str()
+            )
+        });
+        all["warnings"] = of_topology.chain(self.notes.iter().cloned()).collect();
         all["reused"] = self.reused.into();
         all["reset"] = self.was_reset.into();
         all["network"] = json!(self.network);

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::create::{Created, Creation};
+use super::logs::save_logs;
 use super::options::Existing;
 use super::rollback::Rollback;
 use super::started::Started;
@@ -25,7 +26,7 @@ use crate::cluster::reset::{self, ReadAhead, Reset};
 use crate::cluster::retry::RetryPolicy;
 use crate::cluster::runner::{Failure, Runner, Step};
 use crate::cluster::system::{Executor, write_generated_folder};
-use crate::cluster::{diagnosis, resources};
+use crate::cluster::{diagnosis, hooks, resources};
 
 /// How `up` has come by its cluster so far.
 enum Obtained {
@@ -43,7 +44,7 @@ enum Obtained {
 
 pub(super) struct Startup<'a> {
     pub target: &'a UpTarget,
-    cluster: ClusterHandle<'a>,
+    pub cluster: ClusterHandle<'a>,
     /// The user's kubeconfig, which gets the context.
     kubeconfig: PathBuf,
     /// What to do with a cluster of the name. `--reuse --recreate` becomes `--recreate` once reuse has failed.
@@ -51,6 +52,8 @@ pub(super) struct Startup<'a> {
     obtained: Obtained,
     /// The reset that a reused cluster is to get, once all clusters have passed their checks.
     reset: Option<Reset>,
+    /// Whether the cluster is new, or has just been reset with nothing left over. Only then may it be saved as a baseline.
+    pub is_at_baseline: bool,
     claim: Option<Claim>,
 }
 
@@ -64,6 +67,7 @@ impl<'a> Startup<'a> {
             existing: target.options.on_existing(),
             obtained: Obtained::Nothing,
             reset: None,
+            is_at_baseline: false,
             claim: None,
         })
     }
@@ -130,6 +134,11 @@ impl<'a> Startup<'a> {
         let passed = preflight::for_up(&candidates, locks)?;
         for ((startup, reporter), name) in all.iter_mut().zip(names) {
             if let Some(name) = name {
+                hooks::teardown(
+                    startup.target.plan(),
+                    startup.cluster.executor,
+                    &mut |progress| reporter.send(progress),
+                );
                 reporter.say(&format!(
                     "Deleting the existing cluster \"{}\"",
                     name.as_str()
@@ -156,15 +165,21 @@ impl<'a> Startup<'a> {
         reporter: &mut Reporter<'_>,
     ) -> Result<Started, Error> {
         if self.is_reused() {
-            let reset = self.reset(reporter);
-            match reset.and_then(|is_at_baseline| self.reconcile(is_at_baseline, reporter)) {
+            match self.reset(reporter).and_then(|()| self.reconcile(reporter)) {
                 Ok(started) => {
                     let owner = self.target.owner.as_ref();
                     let is_quiet = self.target.options.must_exist;
                     let claim = Claim::on_reused(owner, is_quiet, &self.cluster, reporter);
                     return Ok(Started { claim, ..started });
                 }
-                Err(failure) => self.give_up_reuse(failure, locks, reporter)?,
+                Err(failure) => {
+                    if self.after_failed_step(&failure.error, reporter) {
+                        save_logs(self.target, true, self.cluster.executor, &mut |progress| {
+                            reporter.send(progress);
+                        });
+                    }
+                    self.give_up_reuse(failure, locks, reporter)?;
+                }
             }
             Self::make_room(&mut [(self, reporter)], locks)?;
         }
@@ -173,11 +188,12 @@ impl<'a> Startup<'a> {
         loop {
             let error = match self
                 .create(reporter)
-                .and_then(|()| self.reconcile(false, reporter))
+                .and_then(|()| self.reconcile(reporter))
             {
                 Ok(started) => return Ok(started),
                 Err(failure) => self.explain(failure.error, reporter),
             };
+            self.after_failed_step(&error, reporter);
             let Some(rollback) = self.rollback(locks) else {
                 return Err(error);
             };
@@ -203,10 +219,34 @@ impl<'a> Startup<'a> {
     pub fn rollback<'r>(&'r self, locks: &'r ClusterLocks) -> Option<Rollback<'r>> {
         Some(Rollback::new(
             self.created()?,
+            self.target.plan(),
             self.cluster.kind,
             &self.target.options,
             locks,
         ))
+    }
+
+    /// Runs `onFailure` if an error is a step's, and returns whether it is.
+    fn after_failed_step(&self, error: &Error, reporter: &mut Reporter<'_>) -> bool {
+        let is_of_step = matches!(error, Error::Setup { .. });
+        if is_of_step {
+            hooks::on_failure(
+                self.target.plan(),
+                self.cluster.executor.for_cleanup(),
+                &mut |progress| reporter.send(progress),
+            );
+        }
+        is_of_step
+    }
+
+    pub fn policy(&self) -> Policy {
+        Policy {
+            restores_taints: false,
+            is_whole_topology: true,
+            is_new_cluster: !self.is_reused(),
+            reruns_programs: self.target.options.rerun,
+            timeout: self.target.options.timeout,
+        }
     }
 
     fn created(&self) -> Option<&Created> {
@@ -220,7 +260,7 @@ impl<'a> Startup<'a> {
         matches!(self.obtained, Obtained::Adopted | Obtained::Restarted(_))
     }
 
-    fn runner<'r, 'p>(&'r self, reporter: &'r mut Reporter<'p>) -> Runner<'r, 'p> {
+    pub fn runner<'r, 'p>(&'r self, reporter: &'r mut Reporter<'p>) -> Runner<'r, 'p> {
         let timeout = self.target.options.timeout;
         let is_starting = matches!(self.obtained, Obtained::Created(_) | Obtained::Restarted(_));
         // A cluster that would be deleted for failing also gets all the time there is.
@@ -297,10 +337,10 @@ impl<'a> Startup<'a> {
         adopt::adopt(self.target, restarted, runner)
     }
 
-    /// Resets the cluster if that was asked for. Returns whether it is now as its baseline is.
-    fn reset(&mut self, reporter: &mut Reporter<'_>) -> Result<bool, Failure> {
+    /// Resets the cluster if that was asked for.
+    fn reset(&mut self, reporter: &mut Reporter<'_>) -> Result<(), Failure> {
         let Some(mut reset) = self.reset.take() else {
-            return Ok(false);
+            return Ok(());
         };
         let mut runner = self.runner(reporter);
         // The pods that the reset makes anew should not start from an image that has since been mended.
@@ -308,7 +348,8 @@ impl<'a> Startup<'a> {
         reset.undo(&mut runner)?;
         // Meanwhile the controllers react to what was written.
         self.adopt(&mut runner)?;
-        reset.settle(&mut runner)
+        self.is_at_baseline = reset.settle(&mut runner)?;
+        Ok(())
     }
 
     fn create(&mut self, reporter: &mut Reporter<'_>) -> Result<(), Failure> {
@@ -322,6 +363,7 @@ impl<'a> Startup<'a> {
         self.claim = claim;
         outcome?;
 
+        self.is_at_baseline = true;
         self.cluster.assume_new();
         let mut runner = self.runner(reporter);
         connect::connect(self.target.options.kubeconfig_server, &mut runner)?;
@@ -335,21 +377,10 @@ impl<'a> Startup<'a> {
         })
     }
 
-    /// With `is_at_baseline`, the cluster has just been reset, and nothing was left over.
-    fn reconcile(
-        &self,
-        is_at_baseline: bool,
-        reporter: &mut Reporter<'_>,
-    ) -> Result<Started, Failure> {
+    fn reconcile(&self, reporter: &mut Reporter<'_>) -> Result<Started, Failure> {
         let (cluster, target) = (&self.cluster, self.target);
-        let policy = Policy {
-            restores_taints: false,
-            is_whole_topology: true,
-            is_new_cluster: !self.is_reused(),
-            reruns_programs: target.options.rerun,
-            timeout: target.options.timeout,
-        };
-        let mut all = resources::in_cluster(cluster.plan, policy, Some(&target.model.record));
+        let mut all =
+            resources::in_cluster(cluster.plan, self.policy(), Some(&target.model.record));
         let mut runner = self.runner(reporter);
         if self.is_reused() {
             reconcile_existing(&mut all, &mut runner)?;
@@ -363,7 +394,7 @@ impl<'a> Startup<'a> {
         }
         if !self.is_reused() {
             reset::save_new(&mut runner)?;
-        } else if is_at_baseline && cluster.has_written() {
+        } else if self.is_at_baseline && cluster.has_written() {
             // The topology asks for something that the baseline lacks.
             reset::save_changed(&mut runner)?;
         }

@@ -41,6 +41,10 @@ pub struct Plan {
     pub name: String,
     /// Its kubeconfig context.
     pub context: String,
+    /// The subnet of its pods. With two IP families it is two, with a comma between.
+    pub pod_subnet: String,
+    /// The subnet of its Services, in the same form.
+    pub service_subnet: String,
     /// The real nodes, in the order of the config.
     pub nodes: Vec<PlannedNode>,
     /// The nodes of simulated pools.
@@ -92,6 +96,13 @@ impl Plan {
             .map(PlannedNode::metadata)
             .chain(simulated.iter().map(SimulatedNode::metadata))
             .collect();
+        let subnet = |field| {
+            effect
+                .cluster
+                .str_at(&["networking", field])
+                .unwrap_or_default()
+                .into()
+        };
         Self {
             steps: steps::of(
                 &provisioning,
@@ -103,6 +114,8 @@ impl Plan {
             provisioning,
             name: effect.config.name.value.clone(),
             context: kind::context(&effect.config.name),
+            pod_subnet: subnet("podSubnet"),
+            service_subnet: subnet("serviceSubnet"),
             pools: pools::of(&metadata, pool_label),
             nodes,
             simulated,

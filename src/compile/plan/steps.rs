@@ -11,7 +11,8 @@ use crate::topology::layout::provisioning::{ImageOrigin, Provisioning, StepList}
 #[non_exhaustive]
 pub struct PlannedStep {
     /// `build`, `pull`, `network`, `registry`, `sysctls`, `resources`, `load`, `simulate`, `apply`, `manifest`,
-    /// `helm`, `wait`, `exec` or `run`. It is `skip` for a step whose `when` is false.
+    /// `helm`, `wait`, `exec` or `run`. It is `skip` for a step whose `when` is false, and the name of the list
+    /// for a step of `sharedSetup`, `onFailure` or `teardown`.
     pub kind: &'static str,
     /// What it does, for people.
     pub description: String,
@@ -79,6 +80,18 @@ pub(super) fn of(
         );
     }
     steps.extend(of_list(&provisioning.setup));
+    for (name, list) in [
+        ("sharedSetup", &provisioning.shared_setup),
+        ("onFailure", &provisioning.on_failure),
+        ("teardown", &provisioning.teardown),
+    ] {
+        for step in of_list(list) {
+            steps.push(PlannedStep {
+                kind: if step.kind == "skip" { step.kind } else { name },
+                description: format!("{name}: {}", step.description),
+            });
+        }
+    }
     steps
 }
 

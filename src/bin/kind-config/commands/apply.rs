@@ -31,7 +31,12 @@ pub fn run(args: Args) -> Result<()> {
     options.rerun = args.rerun;
     options.interrupt = Some(crate::interrupt::flag()?);
 
-    for_each_cluster(&clusters, |key, plan| apply(key, plan, &options))
+    for_each_cluster(&clusters, |key, plan| apply(key, plan, &options))?;
+    let plans: Vec<&Plan> = clusters.iter().map(|(_, each)| each.plan()).collect();
+    let mut printer = ChangePrinter::new(None);
+    kind_config::apply_shared_setup(&plans, &options, |progress| printer.show(progress))
+        .map_err(start::without_the_dump)?;
+    printer.finish().map(drop)
 }
 
 fn apply(key: Option<&str>, plan: &Plan, options: &ApplyOptions) -> Result<()> {

@@ -5,6 +5,7 @@ use clap::ValueHint;
 use kind_config::{DownOptions, Error};
 
 use crate::output;
+use crate::progress::ProgressDisplay;
 use crate::shared::{DEFAULT_FILE, Input};
 
 #[derive(clap::Args)]
@@ -66,7 +67,11 @@ fn delete_orphans(options: &DownOptions) -> Result<()> {
 }
 
 fn delete_clusters(input: Input, options: &DownOptions) -> Result<()> {
-    let result = kind_config::down_all(&input.topology()?, options, output::progress);
+    let display = ProgressDisplay::new(false);
+    let result = kind_config::down_all(&input.topology()?, options, |progress| {
+        display.show(None, progress);
+    });
+    display.end();
     if matches!(result, Err(Error::Invalid(_))) {
         output::note("To delete a cluster without its topology, pass --name and no file.");
     }

@@ -37,9 +37,13 @@ pub fn run(args: Args) -> Result<()> {
     let program = args.command.first().context("name a command after `--`")?;
     let may_be_made = || {
         let runs = |topology: kind_config::Topology| {
-            topology
-                .compile()
-                .is_ok_and(|compiled| compiled.plan().steps.iter().any(|step| step.kind == "run"))
+            topology.compile().is_ok_and(|compiled| {
+                compiled
+                    .plan()
+                    .steps
+                    .iter()
+                    .any(|step| ["run", "sharedSetup"].contains(&step.kind))
+            })
         };
         topology
             .each_cluster()

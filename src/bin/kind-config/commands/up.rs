@@ -1,7 +1,7 @@
 use std::ffi::OsString;
 
 use anyhow::Result;
-use kind_config::Progress;
+use kind_config::{DownOptions, Progress};
 
 use crate::shared::{Format, Input};
 use crate::start::StartFlags;
@@ -20,6 +20,10 @@ pub struct Args {
     #[arg(long, hide = true)]
     only_reset: bool,
 
+    /// Do what `down` does. The pytest plugin adds this too, so that `teardown` runs.
+    #[arg(long, hide = true)]
+    only_down: bool,
+
     #[command(flatten)]
     input: Input,
 
@@ -35,6 +39,14 @@ pub fn run(args: Args) -> Result<()> {
     options.owner = args.owner;
     let display = args.start.display(&options);
     let show = |key: Option<&str>, progress: Progress<'_>| display.show(key, progress);
+    if args.only_down {
+        let mut down = DownOptions::default();
+        down.kubeconfig = options.kubeconfig;
+        down.ignores_interrupts = true;
+        return Ok(kind_config::down_all(&topology, &down, |progress| {
+            show(None, progress);
+        })?);
+    }
     let outcome = if args.only_reset {
         kind_config::reset(&topology, &options, show)
     } else {

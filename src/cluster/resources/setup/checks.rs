@@ -14,7 +14,7 @@ use crate::topology::layout::provisioning::{
 
 /// Refuses a file that is missing, up to the first `run` step, which may make what the later steps need.
 pub(in crate::cluster) fn check_files(plan: &Plan) -> Result<(), Error> {
-    for step in plan.provisioning.setup.iter() {
+    for step in steps_in_order(plan) {
         match &step.action {
             SetupAction::Apply(manifest) => check_manifest(manifest, step)?,
             SetupAction::Helm(release) => check_chart_files(release, step)?,
@@ -22,12 +22,27 @@ pub(in crate::cluster) fn check_files(plan: &Plan) -> Result<(), Error> {
             SetupAction::Wait(_) | SetupAction::Exec { .. } => {}
         }
     }
+    for list in [&plan.provisioning.on_failure, &plan.provisioning.teardown] {
+        for step in list.iter() {
+            if let SetupAction::Run(command) = &step.action {
+                find_program(command, step)?;
+                break;
+            }
+        }
+    }
     Ok(())
+}
+
+fn steps_in_order(plan: &Plan) -> impl Iterator<Item = &SetupStep> {
+    plan.provisioning
+        .setup
+        .iter()
+        .chain(plan.provisioning.shared_setup.iter())
 }
 
 /// Refuses a manifest that kubectl cannot read. That takes some time, which is worth it before a deletion.
 pub(in crate::cluster) fn check_contents(cluster: &ClusterHandle<'_>) -> Result<(), Error> {
-    for step in cluster.plan.provisioning.setup.iter() {
+    for step in steps_in_order(cluster.plan) {
         let manifest = match &step.action {
             SetupAction::Apply(manifest) if !manifest.is_url() => manifest,
             SetupAction::Run(_) => break,
@@ -56,7 +71,7 @@ pub(in crate::cluster) fn check_contents(cluster: &ClusterHandle<'_>) -> Result<
 
 /// Refuses a missing Helm, and a local chart that it cannot load.
 pub(in crate::cluster) fn check_charts(cluster: &ClusterHandle<'_>) -> Result<(), Error> {
-    for step in cluster.plan.provisioning.setup.iter() {
+    for step in steps_in_order(cluster.plan) {
         match &step.action {
             SetupAction::Helm(release) if release.is_local => {
                 match Helm::check_chart(cluster.executor, &release.chart) {

@@ -21,11 +21,26 @@ const MERGING_OUTPUT: [&str; 4] = ["sh", "-c", r#"exec "$@" 2>&1"#, "sh"];
 #[derive(Clone)]
 pub(in crate::cluster) struct Surroundings {
     /// The text of a kubeconfig.
-    pub kubeconfig: String,
+    kubeconfig: String,
     /// What `up -o json` prints.
-    pub description: String,
+    description: String,
     /// The names of the clusters whose locks we hold.
-    pub locked: Vec<String>,
+    locked: Vec<String>,
+}
+
+impl Surroundings {
+    pub fn new(
+        kubeconfig: String,
+        description: &impl serde::Serialize,
+        locked: Vec<String>,
+    ) -> Self {
+        let description = serde_json::to_string_pretty(description).unwrap_or_default();
+        Self {
+            kubeconfig,
+            description,
+            locked,
+        }
+    }
 }
 
 /// One call to a step's program.
@@ -33,6 +48,8 @@ pub(in crate::cluster) struct StepCommand<'c> {
     pub step: &'c SetupStep,
     pub cluster: &'c ClusterHandle<'c>,
     pub timeout: Option<Duration>,
+    /// Whether an `exec` step fails if the API server does not give the nodes' addresses.
+    pub needs_addresses: bool,
 }
 
 impl StepCommand<'_> {
@@ -128,7 +145,10 @@ impl StepCommand<'_> {
                 nodes.extend(pool.iter().enumerate());
             }
         }
-        let addresses = cluster.addresses()?;
+        let addresses = match cluster.addresses() {
+            Err(failure) if self.needs_addresses => return Err(failure.into()),
+            other => other.unwrap_or_default(),
+        };
         let outcomes =
             cluster.executor.each(&nodes, |(index, node)| {
                 let address = addresses

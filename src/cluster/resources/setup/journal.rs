@@ -14,6 +14,7 @@ use crate::cluster::handle::ClusterHandle;
 use crate::topology::layout::provisioning::{SetupAction, SetupStep};
 
 pub(super) const OF_SETUP: &str = "steps";
+pub(super) const OF_SHARED_SETUP: &str = "sharedSteps";
 /// The key under which an earlier release kept a hash of each finished step, in order, on a line each.
 const HASHES: &str = "done";
 
@@ -54,6 +55,9 @@ pub(super) struct Finished {
     pub release: String,
     /// The files of a program.
     pub files: Option<FileHashes>,
+    /// For a program of `sharedSetup`, a hash that changes when one of the clusters is made anew.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clusters: Option<String>,
     /// Whether it only waited, and so leaves no work behind.
     pub is_wait: bool,
 }

@@ -19,7 +19,9 @@ mod wait;
 use std::sync::Arc;
 
 pub(in crate::cluster) use self::checks::{check_charts, check_contents, check_files};
+pub(in crate::cluster) use self::command::{StepCommand, Surroundings};
 use self::entry::Entry;
+pub(in crate::cluster) use self::steps::AllClusters;
 use self::steps::Steps;
 use crate::cluster::reconcile::{Policy, Resources};
 use crate::compile::plan::Plan;
@@ -28,6 +30,24 @@ use crate::topology::layout::provisioning::SetupAction;
 pub(super) fn steps(plan: &Plan, policy: Policy) -> Resources {
     resources(
         Steps::new(&plan.provisioning.setup, journal::OF_SETUP),
+        policy,
+    )
+}
+
+/// The steps of `sharedSetup`, for the first cluster. Without `clusters`, they can only be compared.
+pub(in crate::cluster) fn shared_steps(
+    plan: &Plan,
+    policy: Policy,
+    clusters: Option<AllClusters>,
+) -> Resources {
+    if !plan.provisioning.has_shared_setup() {
+        return Resources::new();
+    }
+    resources(
+        Steps {
+            clusters,
+            ..Steps::new(&plan.provisioning.shared_setup, journal::OF_SHARED_SETUP)
+        },
         policy,
     )
 }

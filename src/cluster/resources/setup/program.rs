@@ -46,24 +46,40 @@ impl ProgramStep {
         }
     }
 
+    fn instance(&self) -> Option<&String> {
+        Some(&self.entry.steps.clusters.as_ref()?.instance)
+    }
+
+    fn finished(&self, files: FileHashes) -> Finished {
+        Finished {
+            files: Some(files),
+            clusters: self.instance().cloned(),
+            ..Finished::new(&self.entry.step)
+        }
+    }
+
     fn run(&self, cluster: &ClusterHandle<'_>, reporter: &mut Reporter<'_>) -> StepResult {
         let surroundings = |reporter: &Reporter<'_>| {
+            if let Some(all) = &self.entry.steps.clusters {
+                return Ok(all.surroundings.clone());
+            }
             let kubeconfig = cluster.kubectl.credentials().unwrap_or_default();
             let path = cluster
                 .kubectl
                 .private_file("step-kubeconfig", &kubeconfig)?;
             let mut started = Started::observe(cluster, path, reporter.summary)?;
             started.reused = !self.policy.is_new_cluster;
-            Ok(Surroundings {
+            Ok(Surroundings::new(
                 kubeconfig,
-                description: serde_json::to_string_pretty(&started).unwrap_or_default(),
-                locked: vec![cluster.plan.name.clone()],
-            })
+                &started,
+                vec![cluster.plan.name.clone()],
+            ))
         };
         StepCommand {
             step: &self.entry.step,
             cluster,
             timeout: None,
+            needs_addresses: true,
         }
         .run(surroundings, reporter)
     }
@@ -109,10 +125,13 @@ impl Resource for ProgramStep {
                 quoted(&pattern)
             ));
         }
-        let finished = self
-            .entry
-            .finished(&journal)
-            .filter(|_| !self.policy.reruns_programs);
+        let still_counts = |finished: &&Finished| {
+            !self.policy.reruns_programs
+                && self
+                    .instance()
+                    .is_none_or(|now| finished.clusters.as_ref() == Some(now))
+        };
+        let finished = self.entry.finished(&journal).filter(still_counts);
         let task = match finished.map(|finished| &finished.files) {
             None => title,
             Some(Some(before)) if before.inputs != files.inputs => {
@@ -131,13 +150,7 @@ impl Resource for ProgramStep {
             Some(before) => {
                 // An earlier release recorded no files.
                 if before.is_none() {
-                    self.entry.record(
-                        &mut journal,
-                        Finished {
-                            files: Some(files),
-                            ..Finished::new(&self.entry.step)
-                        },
-                    );
+                    self.entry.record(&mut journal, self.finished(files));
                     diff.action = Some(Action::Record(journal));
                 }
                 diff.already_ran = Some(title);
@@ -165,13 +178,7 @@ impl Resource for ProgramStep {
         self.run(cluster, reporter)?;
         // An argument may name the program's own output.
         files.arguments = arguments_hash(&self.entry.step, cluster.plan);
-        self.entry.record(
-            &mut journal,
-            Finished {
-                files: Some(files),
-                ..Finished::new(&self.entry.step)
-            },
-        );
+        self.entry.record(&mut journal, self.finished(files));
         journal.has_new_work = true;
         Ok(self.unsaved.insert(journal).save(cluster)?)
     }

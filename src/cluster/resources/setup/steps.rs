@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::command::Surroundings;
 use crate::base::fingerprint::fingerprint;
 use crate::topology::layout::provisioning::{Manifest, ManifestSource, SetupAction, SetupStep};
 
@@ -11,6 +12,14 @@ pub(super) struct Steps {
     pub keys: Vec<String>,
     /// The key of the journal itself, among what the cluster keeps.
     pub journal: &'static str,
+    pub clusters: Option<AllClusters>,
+}
+
+/// All of a topology's clusters, as the steps of `sharedSetup` see them.
+pub(in crate::cluster) struct AllClusters {
+    pub surroundings: Surroundings,
+    /// A hash that changes when one of them is made anew.
+    pub instance: String,
 }
 
 impl Steps {
@@ -19,6 +28,7 @@ impl Steps {
             list: list.to_vec(),
             keys: keys(list),
             journal,
+            clusters: None,
         }
     }
 

@@ -21,6 +21,7 @@ pub(crate) use self::step::{
     is_url,
 };
 use crate::base::diagnostic::Traced;
+use crate::topology::Siblings;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Provisioning {
@@ -29,6 +30,11 @@ pub(crate) struct Provisioning {
     pub extra_networks: Vec<EngineNetwork>,
     pub images: Vec<ImageLoad>,
     pub setup: StepList,
+    pub shared_setup: StepList,
+    pub on_failure: StepList,
+    pub teardown: StepList,
+    /// It is `None` for a topology with no `clusters`.
+    pub siblings: Option<Siblings>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -48,7 +54,29 @@ pub(crate) struct EngineNetwork {
 impl Provisioning {
     /// Whether a step has `${network.freeRange}`.
     pub fn has_free_range(&self) -> bool {
-        self.setup.iter().any(|step| step.action.has_free_range())
+        let lists = [
+            &self.setup,
+            &self.shared_setup,
+            &self.on_failure,
+            &self.teardown,
+        ];
+        lists
+            .iter()
+            .flat_map(|list| list.iter())
+            .any(|step| step.action.has_free_range())
+    }
+
+    pub fn cluster_count(&self) -> usize {
+        self.siblings.as_ref().map_or(1, |siblings| siblings.count)
+    }
+
+    /// Whether `sharedSetup` works on this cluster, which is so for the first.
+    pub fn has_shared_setup(&self) -> bool {
+        !self.shared_setup.is_empty()
+            && self
+                .siblings
+                .as_ref()
+                .is_none_or(|siblings| siblings.position == 0)
     }
 }
 

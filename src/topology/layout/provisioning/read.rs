@@ -39,6 +39,11 @@ pub(crate) fn read(
         provisioning.images.extend(reader.image(rule));
     }
     provisioning.setup = reader.steps(&topology.setup, false)?;
+    let has_run_step = topology.setup.iter().any(|step| step.run.is_some());
+    provisioning.shared_setup = reader.steps(&topology.shared_setup, has_run_step)?;
+    provisioning.on_failure = reader.hooks("onFailure", &topology.on_failure)?;
+    provisioning.teardown = reader.hooks("teardown", &topology.teardown)?;
+    provisioning.siblings.clone_from(&topology.siblings);
     if let Some(fields) = &topology.engine.network {
         let message = "no kind config can choose the engine's network, so only `kind-config up` and `run` give this";
         let help = "use one of them; or make the network, name it in KIND_EXPERIMENTAL_DOCKER_NETWORK, and allow this code";
@@ -61,8 +66,12 @@ pub(crate) fn read(
             "which images to load",
         ));
     }
-    if !provisioning.setup.is_empty() {
-        findings.push(needs_apply(topology.setup[0].origin, "which steps to run"));
+    let lists = [
+        (&provisioning.setup, &topology.setup),
+        (&provisioning.shared_setup, &topology.shared_setup),
+    ];
+    if let Some((_, written)) = lists.iter().find(|(list, _)| !list.is_empty()) {
+        findings.push(needs_apply(written[0].origin, "which steps to run"));
     }
     Some(provisioning)
 }

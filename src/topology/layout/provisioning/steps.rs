@@ -97,6 +97,32 @@ impl ProvisioningReader<'_> {
         Some(list)
     }
 
+    /// Reads `onFailure` or `teardown`, whose steps are programs that run every time.
+    pub fn hooks(&mut self, list: &str, all: &[Traced<StepFields>]) -> Option<StepList> {
+        for fields in all.iter().take(limits::STEPS) {
+            if fields.apply.is_some()
+                || fields.manifest.is_some()
+                || fields.helm.is_some()
+                || fields.wait.is_some()
+            {
+                let message = format!("a step of `{list}` is a `run` or an `exec`");
+                self.refuse::<()>(
+                    fields.origin,
+                    &message,
+                    "write it like `run: [kubectl, delete, -f, app.yaml]`",
+                );
+            } else if fields.inputs.is_some() || fields.always.is_some() {
+                let message = format!("a step of `{list}` has no `inputs` or `always`");
+                self.refuse::<()>(
+                    fields.origin,
+                    &message,
+                    "remove the field: these steps run every time",
+                );
+            }
+        }
+        self.steps(all, true)
+    }
+
     /// Reads a step, which becomes one for each file that it applies. One whose variables expand to nothing gives none.
     fn step(
         &mut self,
