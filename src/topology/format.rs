@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::PortRule;
 use super::additive::Additive;
-use super::provisioning::{EngineFields, ImageRule, LocalRegistryRule, StepFields};
+use super::provisioning::{CoreDnsFields, EngineFields, ImageRule, LocalRegistryRule, StepFields};
 use super::scalars::{
     Amount, ArgName, ClusterImage, MirrorUrl, MountRule, NodeName, NodeResource, PoolLabel,
     PoolName, RegistryHost, SysctlName, TaintRule, TypedVersion,
@@ -72,6 +72,9 @@ pub(crate) struct TopologyFile {
     pub local_registry: Option<Traced<LocalRegistryRule>>,
     /// Images to load into the nodes. An item such as images.tar is an archive.
     pub load_images: Additive<Traced<ImageRule>>,
+    /// Changes to the cluster's DNS server.
+    #[serde(rename = "coreDNS")]
+    pub core_dns: Option<Traced<CoreDnsFields>>,
     /// The container engine's networks.
     pub engine: EngineFields,
     /// The controller of simulated pools.

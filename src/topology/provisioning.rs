@@ -162,3 +162,14 @@ pub(crate) struct HelmFields {
 }
 
 pub(crate) type HelmRule = ShortOrLong<Text, HelmFields>;
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub(crate) struct CoreDnsFields {
+    /// The servers that answer for names outside the cluster. Default: those of the nodes.
+    pub forward: Option<OneOrMore>,
+    /// Names, each with its address or a list of addresses.
+    pub hosts: IndexMap<Traced<String>, Option<OneOrMore>>,
+    /// More lines for the Corefile's main server block, such as `log`.
+    pub extra: Option<Traced<String>>,
+}

@@ -16,6 +16,9 @@ const RAW_PATCH_FIELDS: [&str; 4] = [
 pub(super) enum Section<'k> {
     TopLevel,
     RawPatch,
+    CoreDns,
+    /// Under `coreDNS.extra`.
+    Corefile,
     Steps,
     /// Under this key of a step.
     Step(&'k str),
@@ -28,11 +31,34 @@ impl<'k> Section<'k> {
     pub fn under(self, key: &'k str) -> Self {
         match self {
             Self::TopLevel if STEP_LISTS.contains(&key) => Self::Steps,
+            Self::TopLevel if key == "coreDNS" => Self::CoreDns,
+            Self::CoreDns if key == "extra" => Self::Corefile,
             Self::Steps => Self::Step(key),
             Self::Step("helm") if key == "set" => Self::HelmSet,
             Self::TopLevel | Self::Elsewhere if RAW_PATCH_FIELDS.contains(&key) => Self::RawPatch,
-            Self::TopLevel => Self::Elsewhere,
+            Self::TopLevel | Self::CoreDns => Self::Elsewhere,
             other => other,
+        }
+    }
+
+    /// Whether a value here is text that another program parses.
+    pub fn is_parsed_later(self) -> bool {
+        matches!(self, Self::RawPatch | Self::Corefile)
+    }
+
+    /// Says what in a variable's value would change the structure of the text around it, and what to do.
+    pub fn objection_to(self, value: &str) -> Option<(&'static str, &'static str)> {
+        let has_line_break = value.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']);
+        match self {
+            Self::RawPatch if has_line_break => Some((
+                "a line break, which would change the structure of this raw patch",
+                "use the variable in a field, such as `apiServer.args`, where any text is safe",
+            )),
+            Self::Corefile if has_line_break || value.contains(['{', '}', '#', '"']) => Some((
+                "a line break, a brace, a quote or a `#`, which would change the structure of the Corefile",
+                "correct the value, or make the variable the whole of `extra`",
+            )),
+            _ => None,
         }
     }
 

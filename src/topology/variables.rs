@@ -209,7 +209,7 @@ impl<'a> Variables<'a> {
             .strip_prefix("${")
             .and_then(split_reference)
             .is_some_and(|(reference, rest)| rest.is_empty() && !reference.contains("${"));
-        let context = if is_alone && context.section == Section::RawPatch {
+        let context = if is_alone && context.section.is_parsed_later() {
             Context {
                 section: Section::Elsewhere,
                 ..context
@@ -324,16 +324,10 @@ impl<'a> Variables<'a> {
         out: &mut String,
     ) -> Result<bool, Box<Finding>> {
         self.budget.spend(Size::text(value), context.origin)?;
-        if context.section == Section::RawPatch
-            && value.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'])
-        {
-            let message = format!(
-                "the value of {name} has a line break, which would change the structure of this raw patch"
-            );
+        if let Some((what, help)) = context.section.objection_to(value) {
+            let message = format!("the value of {name} has {what}");
             let finding = Finding::error(Code::InvalidVariable, context.origin, message)
                 .focus(&format!("${{{name}"));
-            let help =
-                "use the variable in a field, such as `apiServer.args`, where any text is safe";
             self.defer(finding.help(help));
             return Ok(false);
         }

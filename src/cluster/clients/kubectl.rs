@@ -121,6 +121,16 @@ impl<'a> Kubectl<'a> {
             .execute()
     }
 
+    /// Applies a merge patch to an object in a namespace.
+    pub fn patch(&self, resource: &str, namespace: &str, name: &str, patch: &Json) -> ClientResult {
+        self.write(&["patch", resource])
+            .arg(name)
+            .flag("namespace", namespace)
+            .flag("type", "merge")
+            .flag("patch", patch.to_string())
+            .execute()
+    }
+
     /// Applies one patch to the status of each of these Nodes.
     pub fn patch_status(&self, names: &[&str], patch: &Json) -> ClientResult {
         let command = self

@@ -5,6 +5,7 @@
 mod admission;
 mod attachments;
 mod container_settings;
+mod core_dns;
 mod default_cni;
 mod deleted_nodes;
 mod free_range;
@@ -120,6 +121,7 @@ pub(super) fn in_cluster(plan: &Plan, policy: Policy, record: Option<&Record>) -
         Box::new(simulation::Simulator::new(policy)),
         Box::new(simulation::SimulatedNodes(policy)),
         Box::new(admission::PodAdmission(policy)),
+        Box::new(core_dns::CoreDns::new(policy)),
     ];
     if !plan.provisioning.teardown.is_empty() {
         all.push(Box::new(teardown_record::TeardownRecord));

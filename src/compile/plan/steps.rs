@@ -4,13 +4,13 @@ use serde::Serialize;
 
 use super::PlannedNode;
 use crate::base::diagnostic::counted;
-use crate::topology::layout::provisioning::{ImageOrigin, Provisioning, StepList};
+use crate::topology::layout::provisioning::{CoreDns, ImageOrigin, Provisioning, StepList};
 
 /// A step of `up`, other than creating the cluster and setting labels and taints.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct PlannedStep {
-    /// `build`, `pull`, `network`, `registry`, `sysctls`, `resources`, `load`, `simulate`, `apply`, `manifest`,
+    /// `build`, `pull`, `network`, `registry`, `sysctls`, `resources`, `load`, `simulate`, `coreDNS`, `apply`, `manifest`,
     /// `helm`, `wait`, `exec` or `run`. It is `skip` for a step whose `when` is false, and the name of the list
     /// for a step of `sharedSetup`, `onFailure` or `teardown`.
     pub kind: &'static str,
@@ -79,6 +79,9 @@ pub(super) fn of(
             format!("simulate {} with {image}", counted(count, "node")),
         );
     }
+    if !provisioning.core_dns.is_empty() {
+        add("coreDNS", describe_dns(&provisioning.core_dns));
+    }
     steps.extend(of_list(&provisioning.setup));
     for (name, list) in [
         ("sharedSetup", &provisioning.shared_setup),
@@ -115,4 +118,20 @@ fn of_list(list: &StepList) -> Vec<PlannedStep> {
         );
     }
     steps
+}
+
+fn describe_dns(dns: &CoreDns) -> String {
+    let mut parts = Vec::new();
+    if !dns.forward.is_empty() {
+        parts.push(format!("forward to {}", dns.forward.join(" ")));
+    }
+    parts.extend(
+        dns.hosts
+            .iter()
+            .map(|(name, address)| format!("{name} is {address}")),
+    );
+    if !dns.extra.is_empty() {
+        parts.push(counted(dns.extra.len(), "extra line"));
+    }
+    format!("configure CoreDNS: {}", parts.join(", "))
 }

@@ -1,5 +1,6 @@
 //! Defines the registry, networks, images and setup steps of a cluster, with every path resolved.
 
+mod core_dns;
 mod helm;
 mod images;
 mod jsonpath;
@@ -14,6 +15,7 @@ mod wrappers;
 mod written;
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 pub(super) use self::read::{needs_apply, read};
 pub(crate) use self::step::{
@@ -29,6 +31,7 @@ pub(crate) struct Provisioning {
     pub network: Option<EngineNetwork>,
     pub extra_networks: Vec<EngineNetwork>,
     pub images: Vec<ImageLoad>,
+    pub core_dns: CoreDns,
     pub setup: StepList,
     pub shared_setup: StepList,
     pub on_failure: StepList,
@@ -119,4 +122,18 @@ pub(crate) struct ImageBuild {
     pub dockerfile: Option<String>,
     pub args: BTreeMap<String, String>,
     pub target: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct CoreDns {
+    pub forward: Vec<String>,
+    pub hosts: Vec<(String, IpAddr)>,
+    /// Lines for the main server block.
+    pub extra: Vec<String>,
+}
+
+impl CoreDns {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }

@@ -44,6 +44,12 @@ pub(crate) fn read(
     provisioning.on_failure = reader.hooks("onFailure", &topology.on_failure)?;
     provisioning.teardown = reader.hooks("teardown", &topology.teardown)?;
     provisioning.siblings.clone_from(&topology.siblings);
+    if let Some(fields) = &topology.core_dns {
+        provisioning.core_dns = reader.core_dns(fields);
+        if !provisioning.core_dns.is_empty() {
+            findings.push(needs_apply(fields.origin, "how CoreDNS is set up"));
+        }
+    }
     if let Some(fields) = &topology.engine.network {
         let message = "no kind config can choose the engine's network, so only `kind-config up` and `run` give this";
         let help = "use one of them; or make the network, name it in KIND_EXPERIMENTAL_DOCKER_NETWORK, and allow this code";
