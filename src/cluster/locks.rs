@@ -71,7 +71,7 @@ pub(super) fn take_shared(executor: Executor<'_>) -> Result<Lock, Error> {
     )
 }
 
-/// Keeps `down --prune` from the networks and the registry of a plan, to which no node may be attached yet.
+/// Keeps `down --prune` from the networks, the registry and the caches of a plan, to which no node may be attached yet.
 pub(super) fn mark_needed(plan: &Plan, executor: Executor<'_>) -> Result<Vec<Lock>, Error> {
     let provisioning = &plan.provisioning;
     let mut names: Vec<String> = provisioning
@@ -86,6 +86,7 @@ pub(super) fn mark_needed(plan: &Plan, executor: Executor<'_>) -> Result<Vec<Loc
             .as_ref()
             .map(|registry| registry.name.clone()),
     );
+    names.extend(provisioning.caches.iter().map(|cache| cache.name.clone()));
     if provisioning.network.is_none() {
         names.push("kind".into());
         names.extend(

@@ -270,4 +270,6 @@ pub(crate) struct Registry {
     pub ca: Option<Traced<String>>,
     /// Whether to accept any certificate, from the mirrors too.
     pub skip_verify: bool,
+    /// Whether the nodes pull through a cache that outlives clusters. It pulls from the first mirror, if there is one.
+    pub cache: Option<Traced<bool>>,
 }

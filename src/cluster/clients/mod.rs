@@ -20,4 +20,5 @@ pub(super) mod networks;
 pub(super) mod node;
 pub(super) mod pod_network;
 pub(super) mod pods;
+pub(super) mod registry_probe;
 pub(super) mod status;

@@ -46,6 +46,10 @@ impl Survey {
                 title => survey.already_ran.extend(title),
             }
             reruns |= diff.reruns_later_steps;
+            // A resource that reports its change only after the fact has just a difference so far.
+            if diff.action.is_some() && diff.changes.is_empty() {
+                diff.changes.clone_from(&diff.differences);
+            }
             survey.differences.extend(diff.differences);
             survey.changes.extend(diff.changes);
             survey.compared.extend(diff.compared);

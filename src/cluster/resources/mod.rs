@@ -13,6 +13,7 @@ mod images;
 mod kubeadm_config;
 mod kubelet_settings;
 mod matching;
+mod mirrors;
 mod mounts;
 mod network;
 mod node_metadata;
@@ -23,6 +24,7 @@ mod ports;
 mod readiness;
 mod record;
 mod registry;
+mod registry_cache;
 mod registry_hosting;
 mod restarts;
 mod running_nodes;
@@ -114,6 +116,12 @@ pub(super) fn in_cluster(plan: &Plan, policy: Policy, record: Option<&Record>) -
         Box::new(record::StoredRecord(record.cloned())),
         Box::new(attachments::Attachments),
         Box::new(registry_hosting::RegistryHosting),
+    ];
+    for cache in &plan.provisioning.caches {
+        all.push(Box::new(registry_cache::Cache::new(cache)));
+    }
+    let rest: Resources = vec![
+        Box::new(mirrors::Mirrors),
         Box::new(sysctls::Sysctls),
         Box::new(node_sizes::NodeSizes),
         Box::new(Images::of_plan(plan)),
@@ -123,6 +131,7 @@ pub(super) fn in_cluster(plan: &Plan, policy: Policy, record: Option<&Record>) -
         Box::new(admission::PodAdmission(policy)),
         Box::new(core_dns::CoreDns::new(policy)),
     ];
+    all.extend(rest);
     if !plan.provisioning.teardown.is_empty() {
         all.push(Box::new(teardown_record::TeardownRecord));
     }

@@ -10,7 +10,7 @@ use crate::topology::layout::provisioning::{CoreDns, ImageOrigin, Provisioning, 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct PlannedStep {
-    /// `build`, `pull`, `network`, `registry`, `sysctls`, `resources`, `load`, `simulate`, `coreDNS`, `apply`, `manifest`,
+    /// `build`, `pull`, `network`, `registry`, `cache`, `sysctls`, `resources`, `load`, `simulate`, `coreDNS`, `apply`, `manifest`,
     /// `helm`, `wait`, `exec` or `run`. It is `skip` for a step whose `when` is false, and the name of the list
     /// for a step of `sharedSetup`, `onFailure` or `teardown`.
     pub kind: &'static str,
@@ -55,6 +55,12 @@ pub(super) fn of(
         add(
             "registry",
             format!("registry {} at {}", registry.name, registry.host()),
+        );
+    }
+    for cache in &provisioning.caches {
+        add(
+            "cache",
+            format!("cache {} in {}", cache.registry, cache.name),
         );
     }
     if nodes.iter().any(|node| !node.sysctls.is_empty()) {

@@ -49,18 +49,12 @@ impl Lowering<'_, '_> {
                         .help("name the registry by a host name"),
                 );
             }
-            let mut ca_in_node = None;
-            if let Some(ca) = &registry.ca {
-                // Docker allows no colon in a mount's path.
-                let node_path = format!(
-                    "/etc/kind-config/registries/{}/ca.crt",
-                    registry.host.replace(':', "_")
-                );
+            let ca_in_node = registry.ca_in_node();
+            if let (Some(ca), Some(node_path)) = (&registry.ca, &ca_in_node) {
                 mounts.push(Traced::new(
                     Mount::read_only(ca.value.clone(), node_path.clone()),
                     ca.origin,
                 ));
-                ca_in_node = Some(node_path);
             }
             let context = json!({"endpoints": endpoints(registry), "ca": ca_in_node, "skip_verify": registry.skip_verify});
             let text = template::render(
@@ -137,12 +131,7 @@ fn endpoints(registry: &RegistryLayout) -> Vec<Endpoint> {
         .collect();
     // containerd 1.x refuses a file with no `host` table.
     if urls.is_empty() && host != "_default" {
-        let server = if host == "docker.io" {
-            "registry-1.docker.io"
-        } else {
-            host
-        };
-        urls.insert(format!("https://{server}"));
+        urls.insert(registry.server());
     }
     // containerd appends /v2 to a path, which is wrong for one that has it in the middle.
     urls.into_iter()

@@ -5,7 +5,7 @@ use super::Paths;
 use super::flags::{FlagValues, flag_values, flags_of};
 use super::provisioning::LocalRegistry;
 use crate::base::common::Mount;
-use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
+use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, quoted};
 use crate::base::k8s::Component;
 use crate::topology::{Args, TopologyFile};
 
@@ -24,6 +24,27 @@ pub(crate) struct RegistryLayout {
     /// The absolute path of a file of the host.
     pub ca: Option<Traced<String>>,
     pub skip_verify: bool,
+    /// The place of `cache: true`, if it has that.
+    pub cache: Option<Origin>,
+}
+
+impl RegistryLayout {
+    /// Returns the URL of the registry itself.
+    pub fn server(&self) -> String {
+        match self.host.as_str() {
+            "docker.io" => "https://registry-1.docker.io".into(),
+            host => format!("https://{host}"),
+        }
+    }
+
+    /// Returns where the nodes have its `ca`. Docker allows no colon in a mount's path.
+    pub fn ca_in_node(&self) -> Option<String> {
+        self.ca.as_ref()?;
+        Some(format!(
+            "/etc/kind-config/registries/{}/ca.crt",
+            self.host.replace(':', "_")
+        ))
+    }
 }
 
 pub(super) fn all(
@@ -107,6 +128,10 @@ pub(super) fn registries(
                 .as_ref()
                 .and_then(|ca| paths.existing(ca, findings)),
             skip_verify: registry.skip_verify,
+            cache: registry
+                .cache
+                .filter(|is_on| **is_on)
+                .map(|is_on| is_on.origin),
         });
     registries.collect()
 }
@@ -125,6 +150,7 @@ pub(super) fn add_local(local: &Traced<LocalRegistry>, registries: &mut Vec<Regi
             mirrors: vec![url],
             ca: None,
             skip_verify: false,
+            cache: None,
         }),
     }
 }

@@ -1,5 +1,6 @@
 //! Resolves a topology into pools and nodes with absolute paths. Nothing here depends on kind.
 
+mod caches;
 mod components;
 mod counting;
 mod documents;
@@ -70,8 +71,9 @@ impl Layout {
         findings: &mut Findings,
     ) -> Option<Self> {
         let components = components::all(&topology, paths, findings);
-        let provisioning = provisioning::read(&topology, paths, findings)?;
+        let mut provisioning = provisioning::read(&topology, paths, findings)?;
         let mut registries = components::registries(&topology, paths, findings);
+        caches::add(&mut registries, &mut provisioning, paths, findings);
         if let Some(local) = &provisioning.registry {
             components::add_local(local, &mut registries);
         }

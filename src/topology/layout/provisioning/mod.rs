@@ -28,6 +28,9 @@ use crate::topology::Siblings;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Provisioning {
     pub registry: Option<Traced<LocalRegistry>>,
+    pub caches: Vec<RegistryCache>,
+    /// The mirrors that the user runs.
+    pub mirrors: Vec<Mirror>,
     pub network: Option<EngineNetwork>,
     pub extra_networks: Vec<EngineNetwork>,
     pub images: Vec<ImageLoad>,
@@ -45,6 +48,33 @@ pub(crate) struct LocalRegistry {
     pub name: String,
     pub port: u16,
     pub image: String,
+}
+
+/// The container of a pull-through cache.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct RegistryCache {
+    pub name: String,
+    /// The registry's key in `registries`.
+    pub registry: String,
+    pub upstream: String,
+    /// The absolute path of a file of the host.
+    pub ca: Option<String>,
+    pub image: String,
+}
+
+impl RegistryCache {
+    /// Returns its URL on the nodes' network.
+    pub fn url(&self) -> String {
+        format!("http://{}:{}", self.name, LocalRegistry::INNER_PORT)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Mirror {
+    pub registry: String,
+    pub url: String,
+    pub ca_in_node: Option<String>,
+    pub skip_verify: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
