@@ -250,7 +250,7 @@ pub fn prune() -> Result<Vec<String>, Error> {
 }
 
 /// Starts a topology's clusters, calls `command`, and deletes the clusters that it made. One that another `run` has
-/// reused meanwhile is left for that to delete.
+/// reused meanwhile is left for that to delete. With [`UpOptions::reset`], a new cluster is kept for the next call.
 ///
 /// The name is unique, unless [`Options::name`](crate::Options::name) is set or [`UpOptions::existing`] takes an
 /// existing cluster. `command` returns whether it succeeded. If it did not, [`UpOptions::logs`] and

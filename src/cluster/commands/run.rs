@@ -21,6 +21,8 @@ pub(crate) fn run(
     }
     let options = UpOptions {
         owner: Some(system.own_pid()),
+        // A reset pays only if the next `run` finds the cluster.
+        keeps_new_cluster: options.reset,
         ..options.clone()
     };
     let executor = Executor::new(system, options.interrupt.as_deref());

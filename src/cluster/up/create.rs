@@ -140,7 +140,9 @@ impl<'c> Creation<'c> {
     /// Records that this run is creating the cluster, and for which process, if for any.
     fn record(&mut self, container_ids: Vec<String>, reporter: &mut Reporter<'_>) {
         let (name, system) = (self.target.name(), self.cluster.executor.system);
-        if let Some(owner) = &self.target.owner {
+        if let Some(owner) = &self.target.owner
+            && !self.target.options.keeps_new_cluster
+        {
             let has_unique_name = self.target.topology.has_unique_name();
             let cluster = NewCluster {
                 name,

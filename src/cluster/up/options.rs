@@ -83,6 +83,8 @@ pub struct UpOptions {
     pub rerun: bool,
     /// Whether the command is `reset` itself, which never creates a cluster.
     pub(crate) must_exist: bool,
+    /// Whether a new cluster stays after its [`UpOptions::owner`] has ended, as that of `run --reset` does.
+    pub(crate) keeps_new_cluster: bool,
 }
 
 impl Default for UpOptions {
@@ -103,6 +105,7 @@ impl Default for UpOptions {
             reset: false,
             rerun: false,
             must_exist: false,
+            keeps_new_cluster: false,
         }
     }
 }

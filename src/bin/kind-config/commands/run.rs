@@ -17,6 +17,7 @@ const NOT_FOUND: u8 = 127;
 #[derive(clap::Args)]
 #[command(
     mut_arg("kubeconfig", |flag| flag.help("The kubeconfig that gets the cluster's context [default: a temporary one]")),
+    mut_arg("reset", |flag| flag.help("Reset an existing cluster, or else create one, and keep it for the next run")),
     mut_arg("logs", |flag| flag.help("Save `kind export logs` in this folder if the cluster or the command fails"))
 )]
 pub struct Args {
