@@ -68,12 +68,15 @@ fn names() -> impl Iterator<Item = &'static str> {
         .chain([CLUSTER_KEY, CLUSTER_INDEX])
 }
 
-/// Whether unexpanded text has a variable, and not only placeholders.
+/// Whether unexpanded text has a variable, or a placeholder that only a running cluster can fill.
 pub(crate) fn has_variable(typed: &str) -> bool {
+    let is_filled = |name: &str| {
+        names().any(|own| own == name) && IN_STEPS.iter().all(|(own, ..)| *own != name)
+    };
     typed
         .split("${")
         .skip(1)
-        .any(|rest| !names().any(|name| rest.split('}').next() == Some(name)))
+        .any(|rest| !rest.split('}').next().is_some_and(is_filled))
 }
 
 /// Suggests the placeholder that a reference such as `${network.freerange}` was meant to be.

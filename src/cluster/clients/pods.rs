@@ -162,6 +162,18 @@ impl Pod {
         ["Succeeded", "Failed"].contains(&self.status.phase.as_str())
     }
 
+    pub fn is_crashing(&self) -> bool {
+        self.statuses().any(|status| status.last_exit().is_some())
+    }
+
+    /// Whether it crashes, or lacks an image.
+    pub fn is_failing(&self) -> bool {
+        self.is_crashing()
+            || self
+                .statuses()
+                .any(|status| status.image_failure().is_some())
+    }
+
     /// Whether it is Ready, or has succeeded.
     pub fn is_ready(&self) -> bool {
         let mut conditions = self.status.conditions.iter();

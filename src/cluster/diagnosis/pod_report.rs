@@ -19,9 +19,9 @@ pub(in crate::cluster) fn describe_pods(awaited: Vec<Pod>, kubectl: &Kubectl<'_>
     unready.retain(|pod| !pod.is_ready());
     if unready.is_empty() {
         unready = pods::current(kubectl.pods(None).unwrap_or_default());
-        unready.retain(|pod| !pod.is_ready() && is_failing(pod));
+        unready.retain(|pod| !pod.is_ready() && pod.is_failing());
     }
-    unready.sort_by_key(|pod| !is_failing(pod));
+    unready.sort_by_key(|pod| !pod.is_failing());
     let mut seen = BTreeSet::new();
     unready.retain(|pod| seen.insert(pod.workload()));
     unready.truncate(MOST_PODS);
@@ -29,11 +29,6 @@ pub(in crate::cluster) fn describe_pods(awaited: Vec<Pod>, kubectl: &Kubectl<'_>
         .executor
         .each(&unready, |pod| describe(pod, kubectl))
         .concat()
-}
-
-fn is_failing(pod: &Pod) -> bool {
-    pod.statuses()
-        .any(|status| status.last_exit().is_some() || status.image_failure().is_some())
 }
 
 fn describe(pod: &Pod, kubectl: &Kubectl<'_>) -> Vec<String> {

@@ -5,15 +5,19 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crate::cluster::clients::error::ClientResult;
+use crate::cluster::clients::image_reference::normalize;
 use crate::cluster::clients::pods::{self, ContainerStatus, Pod};
 use crate::cluster::handle::ClusterHandle;
+use crate::topology::layout::provisioning::ImageOrigin;
 
 /// A short wait ends before the first look, and so pays nothing for being watched.
 const BETWEEN_LOOKS: Duration = Duration::from_secs(2);
 /// By then the kubelet has tried a pull three times.
 const PATIENCE_WITH_PULLS: Duration = Duration::from_secs(45);
-/// The kubelet takes about 35 s for so many restarts.
+/// The kubelet takes about 45 s for so many restarts.
 const MOST_RESTARTS: u32 = 3;
+/// An image that the topology builds is the code under test, and its developer is waiting. These take about 20 s.
+const MOST_RESTARTS_IF_BUILT: u32 = 2;
 /// What a registry says when trying again will not help.
 const REFUSALS: [&str; 4] = [
     ": not found",
@@ -33,6 +37,8 @@ pub(in crate::cluster) struct PodWatch {
 #[derive(Default)]
 struct History {
     next_look: Option<Instant>,
+    /// The images that the topology builds.
+    built: Vec<String>,
     pulls_failing_since: HashMap<String, Instant>,
     /// A pod's restarts when it was first seen, or when another pod was last still starting.
     excused_restarts: HashMap<String, u32>,
@@ -60,8 +66,11 @@ impl PodWatch {
             return None;
         }
         history.next_look = Some(now + BETWEEN_LOOKS);
+        let loads = cluster.plan.provisioning.images.iter();
+        let built = loads.filter(|load| matches!(load.origin, Some(ImageOrigin::Build(_))));
+        history.built = built.map(|load| normalize(&load.source)).collect();
         let pods = pods::current(awaited().ok()?);
-        let others_are_starting = pods.iter().any(is_crashing)
+        let others_are_starting = pods.iter().any(Pod::is_crashing)
             && cluster.kubectl.pods(None).ok()?.iter().any(is_starting);
         history.judge(&pods, others_are_starting, self.is_patient, now)
     }
@@ -129,7 +138,15 @@ impl History {
             status.last_exit().is_some()
                 && (status.state.waiting.is_some() || status.state.terminated.is_some())
         });
-        if has_exited && restarts >= MOST_RESTARTS && restarts > *excused {
+        let is_built = pod
+            .containers()
+            .any(|container| self.built.contains(&normalize(&container.image)));
+        let most = if is_built {
+            MOST_RESTARTS_IF_BUILT
+        } else {
+            MOST_RESTARTS
+        };
+        if has_exited && restarts >= most && restarts > *excused {
             return Some("it keeps crashing");
         }
         None
@@ -158,21 +175,13 @@ fn certain_failure(status: &ContainerStatus) -> Option<&'static str> {
     }
 }
 
-fn is_crashing(pod: &Pod) -> bool {
-    pod.statuses().any(|status| status.last_exit().is_some())
-}
-
 /// Whether a pod that has a node is on its way to Ready, and has had no trouble.
 fn is_starting(pod: &Pod) -> bool {
-    let has_trouble = is_crashing(pod)
-        || pod
-            .statuses()
-            .any(|status| status.image_failure().is_some());
     !pod.is_ready()
         && !pod.has_finished()
         && !pod.is_terminating()
         && !pod.spec.node_name.is_empty()
-        && !has_trouble
+        && !pod.is_failing()
 }
 
 #[cfg(test)]

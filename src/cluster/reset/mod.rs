@@ -5,6 +5,7 @@
 
 mod baseline;
 mod changes;
+mod crashes;
 mod encoding;
 mod fields;
 mod nodes;

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use serde_json::{Value as Json, json};
-
 use super::baseline::Baseline;
 use super::changes::{self, Change};
+use super::crashes::Crashes;
 use super::nodes::Nodes;
 use super::object::{Object, Objects};
 use super::stalled::Stalled;
@@ -16,9 +15,8 @@ use super::workloads::Workloads;
 use super::write::{is_cached, write};
 use super::{save, snapshot};
 use crate::base::diagnostic::listed;
-use crate::base::error::Error;
 use crate::cluster::clients::etcd::Write;
-use crate::cluster::diagnosis::{PodWatch, describe_pods};
+use crate::cluster::clients::pods::Workload;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::reporter::Reporter;
 use crate::cluster::retry::{StepResult, wait_for};
@@ -50,6 +48,14 @@ impl ReadAhead {
     }
 }
 
+/// How a reset has ended.
+pub(in crate::cluster) struct Settled {
+    /// It is false if the reset has given up on an object that kept changing.
+    pub is_at_baseline: bool,
+    /// The workloads to wait for after the steps, each with a place in the topology.
+    pub postponed: Vec<(Workload, String)>,
+}
+
 pub(in crate::cluster) struct Reset {
     baseline: Baseline,
     /// The baseline's objects, as far as they can come back.
@@ -62,7 +68,7 @@ pub(in crate::cluster) struct Reset {
     stalled: Stalled,
     undone: Undone,
     corrections: usize,
-    watch: PodWatch,
+    crashes: Crashes,
     /// The time before which the reset is not over, even if nothing differs.
     earliest_end: Option<Instant>,
 }
@@ -86,7 +92,7 @@ impl Reset {
             stalled: Stalled::default(),
             undone: Undone::default(),
             corrections: 0,
-            watch: PodWatch::default(),
+            crashes: Crashes::default(),
             earliest_end: None,
         })
     }
@@ -138,9 +144,7 @@ impl Reset {
     }
 
     /// The later passes go on until nothing differs, and the baseline's workloads are ready.
-    ///
-    /// Returns false if it has given up on an object that kept changing.
-    pub fn settle(mut self, runner: &mut Runner<'_, '_>) -> Result<bool, Failure> {
+    pub fn settle(mut self, runner: &mut Runner<'_, '_>) -> Result<Settled, Failure> {
         let cluster = runner.cluster;
         let system = cluster.executor.system;
         let pass = self.pass(false);
@@ -154,9 +158,19 @@ impl Reset {
             let mut pending = self.correct(&current, waits_for_all, cluster)?;
             if is_early {
                 pending.push("the namespace controller".into());
+            } else if !self.crashes.postponed.is_empty() {
+                let is_at_baseline = self.corrections < MOST_CORRECTIONS;
+                return Ok(Settled {
+                    is_at_baseline,
+                    postponed: std::mem::take(&mut self.crashes.postponed),
+                });
             }
             wait_for(pending)?;
-            self.update_baseline(&current, cluster, reporter)
+            let is_at_baseline = self.update_baseline(&current, cluster, reporter)?;
+            Ok(Settled {
+                is_at_baseline,
+                postponed: Vec::new(),
+            })
         })
     }
 
@@ -212,31 +226,10 @@ impl Reset {
         for node in write(&changes, &writes, current, &mut self.nodes, cluster)?.busy_nodes {
             pending.push(format!("{node}, where removed pods are stopping"));
         }
-        if !expected.is_empty() {
-            self.check_pods(&expected, cluster)?;
+        if changes.is_empty() {
+            self.crashes.look(&expected, cluster);
         }
         Ok(pending)
-    }
-
-    /// Fails if a pod of these workloads cannot recover, as when its image has been rebuilt with a fault.
-    fn check_pods(&self, workloads: &[&Object], cluster: &ClusterHandle<'_>) -> StepResult {
-        let named = |object: &&Object| json!({"kind": object.kind, "metadata": {"name": object.metadata.name, "namespace": object.metadata.namespace}});
-        let workloads: Vec<Json> = workloads.iter().map(named).collect();
-        let pods = || {
-            let mut pods = cluster.kubectl.pods(None)?;
-            pods.retain(|pod| workloads.iter().any(|workload| pod.belongs_to(workload)));
-            Ok(pods)
-        };
-        let Some(verdict) = self.watch.verdict(cluster, pods) else {
-            return Ok(());
-        };
-        let lines = [
-            vec![verdict],
-            describe_pods(pods().unwrap_or_default(), &cluster.kubectl),
-        ]
-        .concat();
-        let place = format!("the cluster {}", cluster.plan.name);
-        Err(Error::of_step(&place, "wait for the baseline's workloads", &lines).into())
     }
 
     /// Takes the new pods and UIDs into the baseline, so that the next reset does not replace them again.

@@ -29,7 +29,7 @@ impl Resource for FreeRange {
     const WRITES_OBJECTS: bool = false;
 
     fn step(&self) -> Step {
-        Step::silent("attach")
+        Step::titled("attach", "Choosing free addresses")
     }
 
     fn observe(&self, cluster: &ClusterHandle<'_>) -> StepResult<Self::State> {

@@ -255,7 +255,7 @@ pub(in crate::cluster) fn check_sources(
 }
 
 /// Returns the item that gives each name, as containerd writes it.
-pub(super) fn image_names<'l>(
+pub(in crate::cluster) fn image_names<'l>(
     loads: &'l [ImageLoad],
     engine: &Engine<'_>,
 ) -> Result<BTreeMap<String, &'l ImageLoad>, Error> {

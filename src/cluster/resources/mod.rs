@@ -36,13 +36,14 @@ mod sysctls;
 mod teardown_record;
 mod unmanaged;
 
-pub(super) use self::images::{Images, check_sources};
+pub(super) use self::images::{Images, check_sources, image_names};
 pub(super) use self::matching::Matched;
 pub(super) use self::record::stored_record;
 pub(super) use self::setup::{
     AllClusters, StepCommand, Surroundings, check_charts, check_contents, check_files, shared_steps,
 };
 pub(super) use self::teardown_record::has_this_teardown;
+use super::clients::pods::Workload;
 use super::reconcile::{Policy, Resources};
 use crate::compile::plan::Plan;
 use crate::compile::record::Record;
@@ -106,6 +107,11 @@ pub(super) fn images(plan: &Plan) -> Resources {
 pub(super) fn workloads(loads: Vec<ImageLoad>) -> Resources {
     let (restarts, rollouts) = restarts::resources(loads);
     vec![Box::new(restarts), Box::new(rollouts)]
+}
+
+/// The wait for some workloads, each with a place in the topology.
+pub(super) fn rollouts(workloads: Vec<(Workload, String)>) -> Resources {
+    vec![Box::new(restarts::Rollouts::of(workloads))]
 }
 
 /// The resources in a running cluster, in the order in which they are applied. Only `up` has a `record`.

@@ -145,6 +145,15 @@ pub(super) struct Rollouts {
 }
 
 impl Rollouts {
+    pub fn of(workloads: Vec<(Workload, String)>) -> Self {
+        let restarted = Restarted::default();
+        restarted.get().extend(workloads);
+        Self {
+            restarted,
+            watch: PodWatch::default(),
+        }
+    }
+
     fn pods(&self, cluster: &ClusterHandle<'_>) -> ClientResult<Vec<Pod>> {
         let mut pods = cluster.kubectl.pods(None)?;
         pods.retain(|pod| self.restarted.get().contains_key(&pod.workload()));

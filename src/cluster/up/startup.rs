@@ -15,6 +15,7 @@ use super::target::UpTarget;
 use super::{adopt, connect, export, find, generated_files};
 use crate::base::error::Error;
 use crate::cluster::clients::kubeconfig;
+use crate::cluster::clients::pods::Workload;
 use crate::cluster::deletion::ownership::Claim;
 use crate::cluster::deletion::{Deletable, ExplicitName, delete};
 use crate::cluster::handle::ClusterHandle;
@@ -54,6 +55,8 @@ pub(super) struct Startup<'a> {
     reset: Option<Reset>,
     /// Whether the cluster is new, or has just been reset with nothing left over. Only then may it be saved as a baseline.
     pub is_at_baseline: bool,
+    /// The workloads that a reset has left to be waited for after the steps.
+    postponed: Vec<(Workload, String)>,
     claim: Option<Claim>,
 }
 
@@ -67,6 +70,7 @@ impl<'a> Startup<'a> {
             existing: target.options.on_existing(),
             obtained: Obtained::Nothing,
             reset: None,
+            postponed: Vec::new(),
             is_at_baseline: false,
             claim: None,
         })
@@ -348,7 +352,8 @@ impl<'a> Startup<'a> {
         reset.undo(&mut runner)?;
         // Meanwhile the controllers react to what was written.
         self.adopt(&mut runner)?;
-        self.is_at_baseline = reset.settle(&mut runner)?;
+        let settled = reset.settle(&mut runner)?;
+        (self.is_at_baseline, self.postponed) = (settled.is_at_baseline, settled.postponed);
         Ok(())
     }
 
@@ -384,6 +389,10 @@ impl<'a> Startup<'a> {
         let mut runner = self.runner(reporter);
         if self.is_reused() {
             reconcile_existing(&mut all, &mut runner)?;
+            reconcile(
+                &mut resources::rollouts(self.postponed.clone()),
+                &mut runner,
+            )?;
         } else {
             reconcile(&mut all, &mut runner)?;
             if !cluster.plan.spec.has_cni {

@@ -50,6 +50,12 @@ impl CoreDns {
             has_restarted: false,
         }
     }
+
+    /// Whether pods with the earlier settings may still answer. An earlier command may have left it so.
+    fn is_rolling_out(&self, deployment: &Json) -> bool {
+        let status = &deployment["status"];
+        self.has_restarted || status["replicas"] != status["updatedReplicas"]
+    }
 }
 
 impl Resource for CoreDns {
@@ -80,7 +86,7 @@ impl Resource for CoreDns {
             .unwrap_or_default()
             .into();
         let deployment = cluster.kubectl.workload(&deployment())?.unwrap_or_default();
-        if self.has_restarted
+        if self.is_rolling_out(&deployment)
             && let Some(verdict) = self.watch.verdict(cluster, || pods(cluster))
         {
             return Err(error(vec![verdict], cluster).into());
@@ -111,24 +117,26 @@ impl Resource for CoreDns {
         let hash = fingerprint([corefile::edited(".:53 {", settings)
             .unwrap_or_default()
             .as_str()]);
+        let task = if settings.is_empty() {
+            "restore kubeadm's Corefile"
+        } else {
+            "configure CoreDNS"
+        };
         let started_with =
             deployment["spec"]["template"]["metadata"]["annotations"][ANNOTATION].as_str();
         if wanted != corefile || !started_with.is_some_and(|value| value.starts_with(&hash)) {
-            diff.add_task(if settings.is_empty() {
-                "restore kubeadm's Corefile"
-            } else {
-                "configure CoreDNS"
-            });
+            diff.add_task(task);
             diff.action = Some(Edit {
                 corefile: Some(wanted).filter(|wanted| *wanted != corefile),
                 hash,
             });
         } else if let Status::Pending(goal) = status::of(&deployment)
-            && self.has_restarted
+            && self.is_rolling_out(&deployment)
             && plan.spec.has_cni
         {
             // Without the default CNI, the pods cannot start until a step has installed one.
             diff.pending.push(format!("CoreDNS {goal}"));
+            diff.add_task(task);
         }
         diff
     }
