@@ -10,8 +10,8 @@ use crate::cluster::commands::{apply, down, list, load, orphans, prune, reset, r
 use crate::cluster::system::Executor;
 use crate::cluster::up::up_all;
 use crate::{
-    ApplyOptions, DownOptions, Error, Existing, KubeconfigServer, LoadOptions, Options, Plan,
-    Progress, Source, Started, Topology, UpOptions,
+    ApplyOptions, DownOptions, Error, Existing, KubeconfigServer, LoadOptions, LogsWhen, Options,
+    Plan, Progress, Source, Started, Topology, UpOptions,
 };
 
 /// The value of `TOKEN`, which no progress may show.
@@ -44,6 +44,7 @@ pub struct StartFlags {
     pub retain: bool,
     pub retries: u32,
     pub logs: bool,
+    pub logs_when: LogsWhen,
     /// Whether `--owner` names the harness.
     pub has_owner: bool,
     pub server: KubeconfigServer,
@@ -156,6 +157,7 @@ impl StartFlags {
             retain: self.retain,
             retries: self.retries,
             logs: self.logs.then(|| process.world.path("logs")),
+            logs_when: self.logs_when,
             kubeconfig_server: self.server,
             kind_args: self.kind_args.iter().map(Into::into).collect(),
             interrupt: Some(process.interrupt.clone()),
@@ -238,6 +240,7 @@ fn call(
     let (world, interrupt) = (process.world, Some(process.interrupt.clone()));
     let topology = input.topology(world);
     let plans = || plans(&topology);
+    let mut tell_of_all = |progress: Progress<'_>| tell(None, progress);
     let mut printed = Vec::new();
     announce(command, &topology, process);
     match command {
@@ -274,11 +277,16 @@ fn call(
                 rerun: *rerun,
                 interrupt,
             };
-            for plan in plans()? {
-                apply::apply(process, &plan, &options, &mut |progress| {
-                    tell(None, progress);
-                })?;
+            let plans = plans()?;
+            for plan in &plans {
+                apply::apply(process, plan, &options, &mut tell_of_all)?;
             }
+            apply::apply_shared_setup(
+                process,
+                &Vec::from_iter(&plans),
+                &options,
+                &mut tell_of_all,
+            )?;
         }
         Command::Verify => {
             for plan in plans()? {
@@ -287,16 +295,12 @@ fn call(
             }
         }
         Command::Load => {
+            let options = LoadOptions {
+                interrupt,
+                ..LoadOptions::default()
+            };
             for plan in plans()? {
-                printed.extend(load::load(
-                    process,
-                    &plan,
-                    &LoadOptions {
-                        interrupt: interrupt.clone(),
-                        ..LoadOptions::default()
-                    },
-                    &mut |_| {},
-                )?);
+                printed.extend(load::load(process, &plan, &options, &mut |_| {})?);
             }
         }
         Command::Down { logs, prune } => {
@@ -308,9 +312,7 @@ fn call(
                 topology_is_optional: !input.names_the_file,
                 ..DownOptions::default()
             };
-            down::down(process, &topology, &options, &mut |progress| {
-                tell(None, progress);
-            })?;
+            down::down(process, &topology, &options, &mut tell_of_all)?;
             if *prune {
                 printed = prune::prune(process)?;
             }
@@ -320,8 +322,7 @@ fn call(
                 logs: logs.then(|| world.path("logs")),
                 ..DownOptions::default()
             };
-            printed =
-                orphans::down_orphans(process, &options, &mut |progress| tell(None, progress))?;
+            printed = orphans::down_orphans(process, &options, &mut tell_of_all)?;
             if *prune {
                 printed.extend(prune::prune(process)?);
             }

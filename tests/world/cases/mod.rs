@@ -1,10 +1,13 @@
 //! One test for each fault that the commands have had, and for what a random sequence seldom meets.
 
+mod dns;
 mod drift;
+mod hooks;
 mod images;
 mod names;
 mod orphans;
 mod prune;
+mod registries;
 mod released;
 mod replacing;
 mod reset;
@@ -47,6 +50,28 @@ impl World {
 
     fn clusters(&self) -> Vec<String> {
         self.engine().clusters().into_iter().collect()
+    }
+
+    /// Returns the arguments of the steps that have run since the last call.
+    fn take_steps(&self) -> String {
+        let steps = std::mem::take(&mut self.engine().steps);
+        steps
+            .iter()
+            .map(|words| words.join(" "))
+            .collect::<Vec<_>>()
+            .join("; ")
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), text).unwrap();
+    }
+
+    /// Returns an object of the cluster `kind`, or null.
+    fn object(&self, path: &str) -> serde_json::Value {
+        self.engine().api_servers["kind"]
+            .get(path)
+            .unwrap_or_default()
     }
 
     fn container_ids(&self) -> Vec<String> {

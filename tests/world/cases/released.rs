@@ -71,7 +71,7 @@ fn what_its_programs_did_to_an_applied_object_is_kept() {
         fingerprint(["run /bin/sh edit", ""]),
     ];
     for object in [
-        json!({"kind": "ConfigMap", "metadata": {"name": "settings"}, "data": {"mode": "of the step"}}),
+        json!({"kind": "ConfigMap", "metadata": {"name": "settings", "namespace": "default"}, "data": {"mode": "of the step"}}),
         json!({"kind": "ConfigMap", "metadata": {"name": "kind-config-setup", "namespace": "kube-system"}, "data": {"done": hashes.join("\n")}}),
     ] {
         world

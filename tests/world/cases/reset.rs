@@ -12,7 +12,7 @@ const WORKER: &str = "/api/v1/nodes/kind-worker";
 const TOPOLOGY: &str = "pools: {w: {count: 1, labels: {tier: a}}}";
 
 impl World {
-    fn reset(&self, topology: &str) -> Ran {
+    pub(super) fn reset(&self, topology: &str) -> Ran {
         self.invoke(&Command::Reset(StartFlags::reset()), &Input::of(topology))
     }
 

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::Container;
 use super::node::BOOTED;
+
+pub const COREFILE: &str = ".:53 {\n    forward . /etc/resolv.conf\n}\n";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ApiServer {
@@ -26,6 +29,8 @@ pub fn path_of(object: &Value) -> String {
         .unwrap_or("default");
     match object["kind"].as_str().unwrap() {
         "Node" => format!("/api/v1/nodes/{name}"),
+        "Namespace" => format!("/api/v1/namespaces/{name}"),
+        "Deployment" => format!("/apis/apps/v1/namespaces/{namespace}/deployments/{name}"),
         "Lease" => format!("/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases/{name}"),
         "DaemonSet" => format!("/apis/apps/v1/daemonsets/{name}"),
         kind => format!(
@@ -46,6 +51,8 @@ impl ApiServer {
         for object in [
             json!({"kind": "ServiceAccount", "metadata": {"name": "default"}}),
             json!({"kind": "DaemonSet", "metadata": system("kindnet"), "status": {"observedGeneration": 1}}),
+            json!({"kind": "ConfigMap", "metadata": system("coredns"), "data": {"Corefile": COREFILE}}),
+            json!({"kind": "Deployment", "metadata": system("coredns"), "spec": {"replicas": 0}}),
             json!({"kind": "Pod", "metadata": system("kube-controller-manager"), "spec": {"containers": [{"command": flags}]}}),
         ] {
             server.store(&path_of(&object), object);
@@ -71,7 +78,8 @@ impl ApiServer {
         let name = query.split_once("%3D").map(|(_, name)| name);
         let mut items = Vec::new();
         for (own, object) in &self.objects {
-            if own.starts_with(&format!("{path}/"))
+            if (own.starts_with(&format!("{path}/"))
+                || (path == "/api/v1/pods" && object["kind"] == "Pod"))
                 && name.is_none_or(|name| object["metadata"]["name"] == name)
             {
                 items.push(object);
@@ -118,7 +126,7 @@ impl ApiServer {
     pub fn store(&mut self, path: &str, mut object: Value) {
         self.version += 1;
         object["metadata"]["resourceVersion"] = self.version.to_string().into();
-        if object["kind"] == "Pod" {
+        if object["kind"] == "Pod" && object["metadata"]["uid"].is_null() {
             object["status"] = json!({"conditions": [{"type": "Ready", "status": "True"}], "containerStatuses": [{"restartCount": 0, "state": {"running": {"startedAt": BOOTED}}}]});
         }
         self.objects.insert(path.into(), object);
@@ -135,6 +143,25 @@ impl ApiServer {
         }
         self.objects
             .extend(leases.into_iter().map(|lease| (path_of(&lease), lease)));
+    }
+
+    /// Runs each new pod of a manifest on this node, with the image that the node has now.
+    pub fn start_pods(&mut self, node: &Container) {
+        for pod in self
+            .objects
+            .values_mut()
+            .filter(|each| each["spec"]["containers"][0]["name"] == "app")
+        {
+            if pod["metadata"]["uid"].is_null() {
+                let image = format!(
+                    "docker.io/library/{}",
+                    pod["spec"]["containers"][0]["image"].as_str().unwrap()
+                );
+                pod["metadata"]["uid"] = format!("uid-{}", self.version).into();
+                pod["spec"]["nodeName"] = node.name.clone().into();
+                pod["status"]["containerStatuses"] = json!([{"name": "app", "ready": true, "imageID": node.images.get(&image).map_or("", String::as_str)}]);
+            }
+        }
     }
 
     /// Of its flags, only a reservation of CPU shows.

@@ -49,6 +49,29 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String], call: &Invocation) -> 
             };
             engine.run(container).map(done)
         }
+        ["create", image] => {
+            let name = arguments.get("name").unwrap();
+            engine.run(Container {
+                name: name.into(),
+                image: image.into(),
+                labels: [(arguments.get("label").unwrap().into(), String::new())].into(),
+                networks: vec!["bridge".into()],
+                maker: Some(pid),
+                ..Container::default()
+            })?;
+            engine.container(name)?.is_running = false;
+            Ok(String::new())
+        }
+        // An image's ID is its Dockerfile's text, in hexadecimal.
+        ["build", context] => {
+            let text = std::fs::read(format!("{context}/Dockerfile")).map_err(|_| "ERROR: failed to read dockerfile\nexit status: 1")?;
+            let id = text.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat();
+            engine.images.insert(arguments.get("tag").unwrap().into(), format!("sha256:{id}"));
+            Ok(String::new())
+        }
+        ["cp", source, "-"] if source.ends_with("free-range") => {
+            Ok(engine.container(source.split(':').next().unwrap())?.free_range.clone())
+        }
         ["start" | "unpause", name] => {
             engine.change(pid, name)?;
             engine.start(name).map(done)

@@ -30,6 +30,8 @@ pub struct Container {
     pub kubelet_flags: String,
     /// The file that `reset` returns to.
     pub baseline: String,
+    /// The file that has its cluster's `${network.freeRange}`.
+    pub free_range: String,
     /// The Node that its kubelet registers.
     pub registration: serde_json::Value,
 }

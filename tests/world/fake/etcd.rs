@@ -11,6 +11,7 @@ const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces";
 fn key_of(path: &str) -> String {
     match path.split('/').collect::<Vec<_>>()[..] {
         [.., "namespaces", namespace, kind, name] => format!("/registry/{kind}/{namespace}/{name}"),
+        [.., "namespaces", name] => format!("/registry/namespaces/{name}"),
         [.., "nodes", name] => format!("/registry/minions/{name}"),
         [.., "daemonsets", name] => format!("/registry/daemonsets/kube-system/{name}"),
         _ => panic!("the world does not know the path {path}"),
@@ -20,6 +21,10 @@ fn key_of(path: &str) -> String {
 fn path_of(key: &str) -> String {
     match key.split('/').collect::<Vec<_>>()[2..] {
         ["minions", name] => format!("/api/v1/nodes/{name}"),
+        ["namespaces", name] => format!("/api/v1/namespaces/{name}"),
+        ["deployments", namespace, name] => {
+            format!("/apis/apps/v1/namespaces/{namespace}/deployments/{name}")
+        }
         ["daemonsets", _, name] => format!("/apis/apps/v1/daemonsets/{name}"),
         ["leases", namespace, name] => format!("{LEASES}/{namespace}/leases/{name}"),
         [kind, namespace, name] => format!("/api/v1/namespaces/{namespace}/{kind}/{name}"),

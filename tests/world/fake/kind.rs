@@ -292,7 +292,7 @@ fn credentials(engine: &Engine, name: &str) -> Result<Value, String> {
     let context = format!("kind-{name}");
     Ok(json!({
         "apiVersion": "v1", "kind": "Config", "current-context": context,
-        "clusters": [{"name": context, "cluster": {"server": server.address}}], "contexts": [{"name": context}], "users": [{"name": context}],
+        "clusters": [{"name": context, "cluster": {"server": server.address}}], "contexts": [{"name": context, "context": {}}], "users": [{"name": context}],
     }))
 }
 

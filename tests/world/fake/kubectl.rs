@@ -13,7 +13,7 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String], input: &str) -> Answer
         return Ok("Client Version: v1.34.0".into());
     }
     if all.iter().any(|argument| argument == "--local") {
-        return manifest(&arguments).map(|_| String::new());
+        return manifest(&arguments, input).map(|_| String::new());
     }
     let file = arguments
         .get("kubeconfig")
@@ -52,6 +52,7 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String], input: &str) -> Answer
         };
     }
     let answer = request(&mut server, &arguments, input);
+    server.start_pods(&first);
     if server != engine.api_servers[&cluster] {
         engine.note(
             Some(pid),
@@ -65,13 +66,23 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String], input: &str) -> Answer
 }
 
 /// A manifest has one object here. No URL can be reached.
-fn manifest(arguments: &Arguments<'_>) -> Result<Value, String> {
-    let name = arguments.get("filename").unwrap();
-    if name.starts_with("http") {
-        return Err(REFUSED.into());
+fn manifest(arguments: &Arguments<'_>, input: &str) -> Result<Value, String> {
+    let text = match arguments.get("filename").unwrap() {
+        "-" => input.into(),
+        url if url.starts_with("http") => return Err(REFUSED.into()),
+        path => std::fs::read_to_string(path).map_err(|error| error.to_string())?,
+    };
+    let mut object: Value =
+        serde_yaml::from_str(&text).map_err(|error| format!("error: error parsing it: {error}"))?;
+    if object["kind"] == "List" {
+        object = object["items"][0].take();
     }
-    let text = std::fs::read_to_string(name).map_err(|error| error.to_string())?;
-    serde_yaml::from_str(&text).map_err(|error| format!("error: error parsing {name}: {error}"))
+    if object["metadata"]["namespace"].is_null() {
+        let kubeconfig = kind::read_kubeconfig(arguments.get("kubeconfig").unwrap().as_ref());
+        let default = kubeconfig["contexts"][0]["context"]["namespace"].as_str();
+        object["metadata"]["namespace"] = default.unwrap_or("default").into();
+    }
+    Ok(object)
 }
 
 fn request(server: &mut ApiServer, arguments: &Arguments<'_>, input: &str) -> Answer {
@@ -91,6 +102,8 @@ fn request(server: &mut ApiServer, arguments: &Arguments<'_>, input: &str) -> An
             )?;
         }
         (["replace"], Some(url)) => server.replace(url, sent)?,
+        // The charts here have no workload.
+        (["get", kinds], None) if kinds.contains(',') => {}
         (["get", resource], None) => {
             let (kind, name) = resource.split_once('/').unwrap();
             return Ok(server
@@ -100,13 +113,17 @@ fn request(server: &mut ApiServer, arguments: &Arguments<'_>, input: &str) -> An
         }
         (["patch", "node", name], None) => server.patch(&named("Node", name), &patch)?,
         (["patch", "daemonsets", name], None) => server.patch(&named("DaemonSet", name), &patch)?,
+        (["patch", "configmap", name], None) => server.patch(&named("ConfigMap", name), &patch)?,
+        (["patch", "deployment", name], None) => {
+            server.patch(&named("Deployment", name), &patch)?;
+        }
         (["delete", "pod", name], None) => drop(server.objects.remove(&named("Pod", name))),
         (["get"], None) => {
-            let found = server.get(&path_of(&manifest(arguments)?));
+            let found = server.get(&path_of(&manifest(arguments, input)?));
             return Ok(found.map(|object| object.to_string()).unwrap_or_default());
         }
         (["apply"], None) => {
-            let wanted = manifest(arguments)?;
+            let wanted = manifest(arguments, input)?;
             let path = path_of(&wanted);
             let mut object = server.get(&path).unwrap_or_default();
             json_patch::merge(&mut object, &wanted);

@@ -6,6 +6,7 @@ pub mod api_server;
 mod docker;
 mod engine;
 mod etcd;
+mod helm;
 mod kind;
 mod kubectl;
 pub mod node;

@@ -111,7 +111,7 @@ pub fn exec(
     Ok(output)
 }
 
-/// The scripts for etcd, the baseline and the pod network. No pod has a process here, and DNS always answers.
+/// The scripts for etcd, our own files and the network. No pod has a process here, and DNS always answers.
 fn of_reset_or_network(
     engine: &mut Engine,
     pid: Pid,
@@ -144,6 +144,23 @@ fn of_reset_or_network(
         }
     } else if script.contains("/dev/udp/") {
         output = "dns 0 1 133 0\n".into();
+    } else if first.is_some_and(|path| path.ends_with("free-range")) {
+        engine
+            .change(pid, &node.name)
+            .unwrap()
+            .free_range
+            .clone_from(&command[5]);
+    } else if script.contains("%{http_code}") {
+        let is_absent = command[5].contains("absent");
+        output = if is_absent {
+            "curl: (6) Could not resolve host\n000 6"
+        } else {
+            "200 0"
+        }
+        .into();
+    } else if script.contains("content get") {
+        output =
+            json!({"config": {"digest": first.unwrap().trim_end_matches("-manifest")}}).to_string();
     } else if script.contains("default-cni.yaml") {
         engine.change(pid, &node.name).unwrap();
     } else if !script.contains("kill -KILL") {

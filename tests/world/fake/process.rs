@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
-use super::{Arguments, Pid, Subject, World, docker, kind, kubectl, node};
+use super::{Arguments, Pid, Subject, World, docker, helm, kind, kubectl, node};
 use crate::base::common::Protocol;
 use crate::base::error::Error;
 use crate::cluster::system::{Interrupt, Invocation, System, Watcher};
@@ -278,7 +278,9 @@ impl Process<'_> {
                 self.relies_on(Subject::Network(name.into()));
             }
             ["container", "inspect", name] => self.relies_on(Subject::Container(name.into())),
-            ["run", _] => self.relies_on(Subject::Container(arguments.get("name").unwrap().into())),
+            ["run" | "create", _] => {
+                self.relies_on(Subject::Container(arguments.get("name").unwrap().into()));
+            }
             _ => {}
         }
         Ok(output)
@@ -303,6 +305,7 @@ impl System for Process<'_> {
         self.step(&call, interrupt, || match call.name {
             "kind" => kind::run(self.world, self.pid, &all),
             "kubectl" => kubectl::run(&mut self.world.engine(), self.pid, &all, &call.input),
+            "helm" => helm::run(&mut self.world.engine(), self.pid, &all),
             "docker" => self.docker(&call, &all),
             _ if call.of_user.is_some() => node::step(&mut self.world.engine(), &all),
             _ => Err("command not found".into()),

@@ -6,6 +6,7 @@ use super::Tally;
 use super::invariants::{Verdict, require};
 use super::model::Typed;
 use crate::Existing;
+use crate::world::fake::api_server::COREFILE;
 use crate::world::fake::node::{SETTINGS, SYSCTL_DEFAULT};
 use crate::world::fake::{Engine, Pid, World};
 use crate::world::invoke::{Command, StartFlags};
@@ -17,7 +18,59 @@ const TAINT: &str = "removed a taint";
 type Tamper = fn(&mut Engine, &str, bool) -> Value;
 
 /// Each has its name, and a word without which a topology does not ask for it.
-const TAMPERS: [(&str, &str, Tamper); 16] = [
+const TAMPERS: [(&str, &str, Tamper); 21] = [
+    (
+        "rebuilt an image",
+        r#""kind":"Pod""#,
+        |engine, name, acts| {
+            let pod = field(
+                engine,
+                name,
+                "/api/v1/namespaces/default/pods/app",
+                "/status/containerStatuses/0/imageID",
+                false,
+            );
+            let id = engine.images.get_mut("app:dev").unwrap();
+            let runs_it = pod.as_str().map(|running| running == id);
+            if acts {
+                id.push('0');
+            }
+            json!(runs_it)
+        },
+    ),
+    ("deleted a chart's object", "helm", |engine, name, acts| {
+        object(engine, name, "/api/v1/namespaces/shop/configmaps/web", acts)
+    }),
+    (
+        "deleted a manifest's object",
+        "freeRange",
+        |engine, name, acts| {
+            object(
+                engine,
+                name,
+                "/api/v1/namespaces/shop/configmaps/range",
+                acts,
+            )
+        },
+    ),
+    ("edited the Corefile", "coreDNS", |engine, name, acts| {
+        let objects = &mut engine.api_servers.get_mut(name).unwrap().objects;
+        let corefile = &mut objects
+            .get_mut("/api/v1/namespaces/kube-system/configmaps/coredns")
+            .unwrap()["data"]["Corefile"];
+        let before = corefile.clone();
+        if acts {
+            *corefile = COREFILE.into();
+        }
+        before
+    }),
+    ("stopped a cache", "cache", |engine, _, acts| {
+        let cache = engine
+            .containers
+            .iter()
+            .find(|each| each.name.contains("-cache-"));
+        stop(engine, &cache.unwrap().name.clone(), acts)
+    }),
     ("removed a label", "", |engine, name, acts| {
         field(
             engine,
@@ -244,7 +297,8 @@ pub fn is_seen_and_restored(world: &World, up: &Typed, pid: Pid, tally: &mut Tal
         );
     }
     let after = tamper(&mut world.engine(), &cluster, false);
-    let steps = std::mem::take(&mut world.engine().steps);
+    let mut steps = std::mem::take(&mut world.engine().steps);
+    steps.retain(|words| !words.contains(&"always".into()));
     require(
         repair.is_ok() && after == before && steps.is_empty(),
         DRIFT,

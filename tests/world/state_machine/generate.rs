@@ -7,7 +7,7 @@ use super::litter;
 use super::model::{NameField, Naming, Typed};
 use crate::world::fake::{Container, Fault, FaultKind, World};
 use crate::world::invoke::{Command, Input, StartFlags};
-use crate::{Existing, KubeconfigServer};
+use crate::{Existing, KubeconfigServer, LogsWhen};
 
 /// Each is alike to another, or the start of one, or what `clusters` makes of one.
 const NAME_FAMILIES: [[&str; 3]; 3] = [
@@ -256,6 +256,7 @@ impl Generator {
             retain: self.chance(15),
             retries: self.pick(&[0, 0, 0, 1]),
             logs: self.chance(10),
+            logs_when: self.pick(&[LogsWhen::Failure, LogsWhen::Always]),
             has_owner: self.chance(15),
             server: if self.chance(10) {
                 KubeconfigServer::Container
@@ -349,7 +350,43 @@ impl Generator {
                 json_patch::merge(&mut fields, &patch);
             }
         }
+        for patch in self.harness_fields() {
+            if self.chance(10) {
+                json_patch::merge(&mut fields, &patch);
+            }
+        }
         fields
+    }
+
+    /// The fields that take the place of a cluster script.
+    fn harness_fields(&mut self) -> [Value; 9] {
+        let range = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "range"}, "data": {"range": "${network.freeRange}"}});
+        let pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "app"}, "spec": {"containers": [{"name": "app", "image": "app:dev"}]}});
+        let steps = json!([
+            {"name": "a chart", "helm": {"chart": "chart", "namespace": "shop", "set": {"token": "${TOKEN}"}}},
+            {"manifest": range, "namespace": "shop"},
+            {"apply": ["manifest.yaml"], "when": {"equals": ["${cluster.index}", "0"]}},
+            {"run": ["/bin/sh", "fail", "${UNSET}"], "when": "${UNSET:-}"},
+            {"run": ["/bin/sh", "${cluster.kubeconfig}"], "inputs": "chart/**"},
+            {"exec": ["echo", "${node.ip}", "always"], "always": true},
+        ]);
+        let image = self.pick(&[
+            json!({"image": "op:dev", "build": "chart"}),
+            json!({"image": "db:1", "pull": true}),
+            json!({"image": "absent:1", "pull": true}),
+        ]);
+        let hook = json!({"run": ["/bin/sh", "--token=${TOKEN}", self.pick(&["hook", "fail"])]});
+        [
+            json!({"setup": steps}),
+            json!({"loadImages": ["app:dev"], "setup": [{"manifest": pod}]}),
+            json!({"last": {"loadImages": [image]}}),
+            json!({"coreDNS": {"hosts": {"db.test": self.pick(&["10.0.0.5", "10.0.0.6"])}, "forward": ["1.1.1.1"], "extra": "log"}}),
+            json!({"registries": {"docker.io": {"cache": true}}}),
+            json!({"registries": {"quay.io": {"mirrors": ["http://absent:5000"]}}}),
+            json!({"sharedSetup": [hook]}),
+            json!({"onFailure": [hook]}),
+            json!({"teardown": [hook, {"exec": ["teardown"]}]}),
+        ]
     }
 
     /// The fields of a pool that a running cluster can take.

@@ -22,10 +22,17 @@ const DOWN_UNDOES: &str = "down undoes the up that had the same arguments";
 const VERIFY_AGREES: &str = "after up succeeds, verify agrees";
 const NOTHING_LEFT: &str = "a run, or an up that fails, leaves no cluster of its own";
 const ORPHANS: &str = "list and down --orphans find what a killed run left";
+const TEARDOWN: &str =
+    "teardown runs before a command deletes its own cluster, and only if one is deleted";
 const STEPS_ARE_SAFE: &str = "a step gets our kubeconfig, and its variables are not shown";
 
 /// The quick run must reach each of these.
-pub const MILESTONES: [&str; 17] = [
+pub const MILESTONES: [&str; 22] = [
+    "ran a teardown",
+    "rebuilt an image",
+    "deleted a chart's object",
+    "edited the Corefile",
+    "stopped a cache",
     "removed a test's object",
     "removed a label",
     "deleted an applied object",
@@ -92,6 +99,10 @@ impl<'w> Judge<'w> {
     pub fn new(world: &'w World) -> Self {
         std::fs::write(world.path("manifest.yaml"), MANIFEST).unwrap();
         std::fs::write(world.path("broken.yaml"), "not: [yaml").unwrap();
+        std::fs::create_dir(world.path("chart")).unwrap();
+        for file in ["Chart.yaml", "Dockerfile"] {
+            std::fs::write(world.path("chart").join(file), "name: web").unwrap();
+        }
         Self {
             world,
             commands: BTreeMap::new(),
@@ -153,6 +164,9 @@ impl<'w> Judge<'w> {
             case.count(tally);
             self.touches_only_what_it_may(&case)?;
             self.deletes_only_after_its_checks(&case)?;
+            if case.is_alone {
+                self.tears_down(&case, tally)?;
+            }
             self.steps_are_safe(&case)?;
             if case.is_alone {
                 self.down_undoes_up(&case)?;
@@ -335,6 +349,33 @@ impl<'w> Judge<'w> {
         })
     }
 
+    fn tears_down(&self, case: &Case<'_>, tally: &mut Tally) -> Verdict {
+        let has_run = self
+            .world
+            .engine()
+            .steps
+            .concat()
+            .contains(&"teardown".into());
+        let deletes = |event: &&Event| {
+            event.verb == Verb::Delete && matches!(event.subject, Subject::Cluster(_))
+        };
+        let deleted: Vec<&Event> = case.events.iter().filter(deletes).collect();
+        if case.ran.has_met_its_fault {
+            return Ok(());
+        }
+        if has_run {
+            *tally.entry("ran a teardown").or_default() += 1;
+        }
+        let is_due = case.typed.input.topology.contains("teardown")
+            && deleted.iter().any(|event| event.maker == Some(event.by));
+        let was_tried = has_run || case.ran.progress.contains("of `teardown` failed");
+        require(
+            (!has_run || !deleted.is_empty()) && (was_tried || !is_due),
+            TEARDOWN,
+            || case.ran.progress.clone(),
+        )
+    }
+
     fn steps_are_safe(&self, case: &Case<'_>) -> Verdict {
         let production = self.world.path("kubeconfig").display().to_string();
         let steps = std::mem::take(&mut self.world.engine().steps);
@@ -378,7 +419,9 @@ impl<'w> Judge<'w> {
         let Some(flags) = case.typed.start_flags() else {
             return Ok(());
         };
-        let is_for_good = matches!(case.typed.command, Command::Up(_)) && case.ran.is_ok();
+        // `run --reset` keeps its cluster for the next run.
+        let is_for_good =
+            (matches!(case.typed.command, Command::Up(_)) || flags.reset) && case.ran.is_ok();
         let could_not = case.ran.outcome.is_none()
             || (case.ran.has_met_its_fault && case.ran.progress.contains("try `kind-config down"));
         let engine = self.world.engine();
@@ -395,6 +438,10 @@ impl<'w> Judge<'w> {
 
     fn verify_agrees(&self, case: &Case<'_>, tally: &mut Tally) -> Verdict {
         if !matches!(case.typed.command, Command::Up(_) | Command::Reset(_)) || !case.ran.is_ok() {
+            return Ok(());
+        }
+        // The topology's promise does not cover a cache, for which a warning is enough.
+        if case.ran.has_met_its_fault && case.ran.progress.contains("so the nodes pull directly") {
             return Ok(());
         }
         *tally.entry("verified an up").or_default() += 1;

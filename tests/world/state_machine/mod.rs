@@ -17,7 +17,7 @@ use self::generate::{Generator, Move};
 use self::invariants::{Judge, Violation};
 use super::fake::World;
 
-const QUICK: Range<u64> = 0..200;
+const QUICK: Range<u64> = 0..240;
 
 /// How often each noteworthy thing happened, to show that the sequences reach it.
 type Tally = BTreeMap<&'static str, usize>;

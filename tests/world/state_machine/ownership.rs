@@ -22,7 +22,7 @@ pub struct Owners {
 
 impl Owners {
     pub fn begin(&mut self, typed: &Typed, pid: Pid, engine: &Engine) {
-        if matches!(typed.command, Command::Run { .. }) {
+        if matches!(&typed.command, Command::Run { flags, .. } if !flags.reset) {
             self.makers.insert(pid, None);
         } else if typed.start_flags().is_some_and(|flags| flags.has_owner) {
             self.makers
@@ -56,7 +56,13 @@ impl Owners {
             }
             if is_reused {
                 self.left_by_a_kill.remove(&(name, maker));
-            } else if is_own && is_run && is_alone && ran.outcome.is_none() && !is_retained {
+            } else if is_own
+                && is_run
+                && !flags.reset
+                && is_alone
+                && ran.outcome.is_none()
+                && !is_retained
+            {
                 let was_noted =
                     typed.naming.has_unique_name(flags) || engine.api_servers.contains_key(&name);
                 self.left_by_a_kill
