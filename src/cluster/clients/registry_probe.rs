@@ -3,8 +3,10 @@
 use super::engine::Engine;
 use super::error::ClientResult;
 
-/// Prints the status of the answer, or curl's error, and then curl's exit status.
-const PROBE: &str = r#"curl --disable --globoff --silent --show-error --connect-timeout 3 --max-time 5 --output /dev/null --write-out '%{http_code}' "$@" 2>&1
+/// Prints the status of the answer, or curl's error, and then curl's exit status. In an image with no bundle of
+/// authorities, curl would not even connect, so it gets one that has signed no registry's certificate.
+const PROBE: &str = r#"test -e /etc/ssl/certs/ca-certificates.crt || export CURL_CA_BUNDLE=/etc/kubernetes/pki/ca.crt
+curl --disable --globoff --silent --show-error --connect-timeout 3 --max-time 5 --output /dev/null --write-out '%{http_code}' "$@" 2>&1
 echo " $?""#;
 const NO_CURL: &str = "127";
 /// curl's exit statuses for a certificate that it does not trust, and for a `ca` that it cannot read.
