@@ -5,6 +5,7 @@ mod apply;
 mod down;
 mod failures;
 mod faults;
+mod hooks;
 mod plugin;
 mod reuse;
 mod run;

@@ -129,3 +129,21 @@ def test_shared(kind_cluster, number):
         assert_eq!((mock.calls("kind create"), mock.has("cluster")), (1, false));
     }
 }
+
+#[test]
+#[ignore = "needs pytest with xdist and the wheel"]
+fn teardown_runs_unless_the_cluster_is_kept() {
+    for (flags, is_kept) in [("-n0", false), ("-n1", false), ("--kind-keep", true)] {
+        let mock = Mock::new();
+        let teardown = "teardown: [{run: [/bin/sh, -c, 'test -e cluster && touch torn']}]";
+        mock.write("topology.yaml", &format!("{}\n{teardown}", super::TOPOLOGY))
+            .write("test_e2e.py", "def test_up(kind_cluster): pass");
+        mock.shell(&format!("pytest -q --kind-args=--name=t {flags}"))
+            .ok();
+        assert_eq!(
+            (mock.has("torn"), mock.has("cluster")),
+            (!is_kept, is_kept),
+            "{flags}"
+        );
+    }
+}
