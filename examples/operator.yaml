@@ -1,9 +1,18 @@
-# An operator that is built, pushed to a local registry and installed from its Helm chart.
+# An operator that is built, loaded into the nodes and installed from its Helm chart.
 # Not run by our tests: it needs helm, and your operator's Dockerfile and ./chart beside this file.
-allow: [needs-apply]
+#   kind-config run operator.yaml --reset -- make e2e
+allow: [needs-apply, missing-input]
+name: operator
 fastStart: true
-localRegistry: true
+loadImages:
+  - {image: "operator:dev", build: .}
 setup:
-  - run: [docker, build, --push, --tag, "localhost:5001/operator:dev", .]
-  - run: [helm, upgrade, --install, operator, ./chart, --set, "image=localhost:5001/operator:dev"]
-  - wait: deployment/operator
+  - name: cert-manager
+    helm: {chart: "oci://quay.io/jetstack/charts/cert-manager", namespace: cert-manager, set: {crds.enabled: true}}
+    when: "${WEBHOOKS:-}"
+  - helm:
+      chart: ./chart
+      namespace: operator
+      set: {image: "operator:dev", imagePullPolicy: IfNotPresent}
+onFailure:
+  - run: [kubectl, logs, --namespace, operator, deployment/operator]

@@ -1,12 +1,11 @@
-# Nodes that pull images through registry mirrors.
-# It starts neither mirror: `cache` and `kind-registry` are containers of yours on kind's network.
-# To have a registry started for you, use `localRegistry: true`, as operator.yaml does.
+# Nodes that pull images through a cache and a mirror.
+# kind-config starts the cache of docker.io. The mirror is a container of yours on kind's network.
+allow: [needs-apply]
 name: mirror
 registries:
-  docker.io:
-    mirrors: ["${MIRROR:-http://cache:5000}"]
-  localhost:5001:
-    mirrors: ["http://kind-registry:5000"]
+  docker.io: {cache: true}
+  quay.io:
+    mirrors: ["${MIRROR:-http://mirror:5000}"]
 
 pools:
   workers: 1
