@@ -5,7 +5,7 @@ name: dev
 # fastStart: true             # tunes the control plane for a quick start
 # localRegistry: true         # push to it, and the nodes pull from it
 # loadImages: [app:dev]
-# setup: [{apply: ./deploy}]  # also `wait`, `run` and `exec`
+# setup: [{apply: ./deploy}]  # also `helm`, `manifest`, `wait`, `run` and `exec`
 
 pools:
   control-plane:

@@ -12,8 +12,11 @@ fn sandbox() -> Sandbox {
         "files/audit-policy.yaml",
         "audit.yaml",
         "ca.crt",
+        "build/Dockerfile",
+        "chart/Chart.yaml",
         "data/x",
         "logs/x",
+        "values.yaml",
         "web.yaml",
     ]
     .iter()

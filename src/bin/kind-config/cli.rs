@@ -75,7 +75,9 @@ pub enum Command {
     Up(up::Args),
 
     /// Start a cluster, run a command against it, and delete it
-    #[command(after_help = "Example:\n  kind-config run -- go test ./e2e/...")]
+    #[command(
+        after_help = "Example:\n  kind-config run -- go test ./e2e/...\n  kind-config run --reset -- make e2e"
+    )]
     Run(run::Args),
 
     /// Undo all that has happened to a cluster's objects since `up`, in seconds
@@ -84,7 +86,7 @@ pub enum Command {
     )]
     Reset(reset::Args),
 
-    /// Load images into a running cluster's nodes
+    /// Load images into a running cluster's nodes, and restart the workloads that use them
     #[command(after_help = "Example:\n  kind-config load app:dev --pool workers")]
     Load(load::Args),
 

@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     logs: Option<PathBuf>,
 
-    /// Also remove each registry and network that kind-config made and no cluster uses
+    /// Also remove each registry, cache and network that kind-config made and no cluster uses
     #[arg(long)]
     prune: bool,
 
