@@ -8,6 +8,7 @@ use crate::cluster::reconcile::{Diff, Resource};
 use crate::cluster::retry::StepResult;
 use crate::cluster::runner::Step;
 use crate::compile::plan::Plan;
+use crate::topology::layout::provisioning::is_loopback;
 
 pub(super) struct Mirrors;
 
@@ -49,7 +50,7 @@ impl Resource for Mirrors {
                 Reach::Untrusted(cause) => format!(
                     "the nodes do not trust {url}, a mirror of {registry} ({cause}); set that registry's `ca`, or `skipVerify`"
                 ),
-                Reach::Unreachable(cause) if url.contains("://localhost") || url.contains("://127.") => format!(
+                Reach::Unreachable(cause) if is_loopback(&url) => format!(
                     "the nodes cannot reach {url}, a mirror of {registry} ({cause}); in a node that address is the node itself, so name the mirror's container"
                 ),
                 Reach::Unreachable(cause) => format!(

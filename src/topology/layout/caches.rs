@@ -1,6 +1,6 @@
 //! Resolves `registries.NAME.cache` into a container that serves one upstream, and makes it the registry's first mirror.
 
-use super::provisioning::{Mirror, Provisioning, RegistryCache, needs_apply};
+use super::provisioning::{Mirror, Provisioning, RegistryCache, is_loopback, needs_apply};
 use super::{Paths, RegistryLayout};
 use crate::base::diagnostic::{Code, Finding, Findings, Origin};
 use crate::base::fingerprint::fingerprint;
@@ -80,7 +80,7 @@ fn upstream(
             "a cache serves one registry, and `_default` stands for many",
             "set `cache` on each registry that you pull from",
         )
-    } else if is_local || url.contains("://localhost") || url.contains("://127.") {
+    } else if is_local || is_loopback(&url) {
         (
             "a cache cannot reach a registry on the host's loopback",
             "remove `cache`, or name the registry's container in `mirrors`",

@@ -15,7 +15,7 @@ mod wrappers;
 mod written;
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 
 pub(super) use self::read::{needs_apply, read};
 pub(crate) use self::step::{
@@ -75,6 +75,16 @@ pub(crate) struct Mirror {
     pub url: String,
     pub ca_in_node: Option<String>,
     pub skip_verify: bool,
+}
+
+/// Whether a registry's URL names the machine that asks for it, which in a container is that container.
+pub(crate) fn is_loopback(url: &str) -> bool {
+    let authority = url.split('/').nth(2).unwrap_or_default();
+    let address = authority.rsplit('@').next().unwrap_or_default();
+    let host = address.split(':').next().unwrap_or_default();
+    address.starts_with("[::1]")
+        || host.eq_ignore_ascii_case("localhost")
+        || host.parse().is_ok_and(|ip: Ipv4Addr| ip.is_loopback())
 }
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
