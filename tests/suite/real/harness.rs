@@ -173,22 +173,41 @@ fn the_pipe_and_apply_give_the_same_and_resume_at_a_failed_step() {
 }
 
 #[test]
-#[ignore = "needs Docker, kind and kubectl"]
+#[ignore = "needs Docker, kind, kubectl and jq"]
 fn two_clusters_reach_each_others_api_server() {
     let live = Live::new(
         "pair",
         KUBERNETES,
-        "fastStart: true\nclusters: {east: {}, west: {}}",
+        r#"
+fastStart: true
+clusters: {east: {}, west: {}}
+setup:
+  - manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: own}, data: {key: "${cluster.key}${cluster.index}", range: "${network.freeRange}"}}
+sharedSetup:
+  - run: [sh, -c, 'kubectl config get-contexts -o name >>contexts']"#,
     );
     let script = r#"
         for pair in "east west" "west east"; do
             set -- $pair
             docker exec -i $NAME-$1-control-plane sh -c "cat >/both && kubectl --kubeconfig /both --context kind-$NAME-$2 get nodes -o jsonpath='{.items[0].spec.podCIDR} '" <"$KUBECONFIG"
+        done
+        for own in $(jq -r '.clusters[].kubeconfig' "$KIND_CONFIG_CLUSTER"); do
+            kubectl --kubeconfig "$own" get configmap own -o jsonpath='{.data.key} {.data.range}{"\n"}' >>own
         done"#;
     std::fs::write(live.sandbox.path("reach.sh"), script).unwrap();
     assert_eq!(
         live.sh("kind-config run --name $NAME --kubeconfig-server container -- sh -ec '. ./reach.sh; kind-config verify'"),
         "10.245.0.0/24 10.244.0.0/24 "
+    );
+    assert_eq!(
+        live.sandbox.read("contexts"),
+        format!("kind-{0}-east\nkind-{0}-west\n", live.name)
+    );
+    let own = live.sandbox.read("own");
+    let words: Vec<&str> = own.split_whitespace().collect();
+    assert!(
+        matches!(words[..], ["east0", one, "west1", other] if one != other),
+        "{own}"
     );
     assert_eq!(live.sh("docker ps --all --quiet --filter name=$NAME"), "");
 }

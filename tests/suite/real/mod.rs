@@ -2,9 +2,11 @@
 
 mod action;
 mod adoption;
+mod cache;
 mod clusters;
 mod conformance;
 mod corpus;
+mod daily_loop;
 mod deletions;
 mod drift;
 mod failures;
