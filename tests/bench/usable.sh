@@ -1,4 +1,4 @@
-# What the benchmarks `start` and `reset` share: a working folder, plain kind, and the time until a cluster is usable.
+# What the benchmarks `start`, `reset` and `loop` share: a working folder, plain kind, and the time until a cluster is usable.
 # KIND_CONFIG_BUSYBOX is an image that the nodes have or can pull, and the path of busybox in it.
 # shellcheck shell=bash
 read -r busybox_image busybox <<<"${KIND_CONFIG_BUSYBOX:-busybox:1.37 /bin/busybox}"
