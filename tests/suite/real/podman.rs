@@ -9,7 +9,7 @@ struct OnPodman(Live);
 impl Drop for OnPodman {
     fn drop(&mut self) {
         self.0
-            .run("podman rm -fv $NAME-registry; podman rmi example.test/$NAME:1 $NAME:short; podman network rm -f a-$NAME b-$NAME");
+            .run("podman rm -fv $NAME-registry; podman rmi example.test/$NAME:1 $NAME:short $NAME:built; podman network rm -f a-$NAME b-$NAME");
     }
 }
 
@@ -71,6 +71,8 @@ fn the_pipe_gives_labelled_nodes_and_up_replaces_them_with_images_and_a_registry
             .contains("Successfully pulled")
     });
 
+    a_build_a_cache_and_a_free_range_work(live);
+
     // A network that someone else made has the same metric as kind's.
     live.sh("podman network create b-$NAME");
     assert_has(
@@ -89,4 +91,22 @@ fn the_pipe_gives_labelled_nodes_and_up_replaces_them_with_images_and_a_registry
     );
     live.sh("kind-config down --prune");
     assert!(!live.exists());
+}
+
+fn a_build_a_cache_and_a_free_range_work(live: &Live) {
+    let layer = r#"
+loadImages: [{image: "${NAME}:built", build: .}]
+registries: {cached.test: {mirrors: ["http://${NAME}-registry:5000"], cache: true}}
+setup: [{exec: [echo, "range ${network.freeRange}"], pools: [control-plane]}]"#;
+    std::fs::write(live.sandbox.path("layer.yaml"), layer).unwrap();
+    let progress = live.sh(
+        "printf 'FROM scratch\\nCOPY layer.yaml /\\n' >Dockerfile; kind-config apply topology.yaml layer.yaml 2>&1",
+    );
+    for part in ["start the cache of cached.test", ": range 10."] {
+        assert_has(&progress, part);
+    }
+    live.sh(
+        "podman exec $NAME-worker ctr -n k8s.io images ls -q | grep docker.io/library/$NAME:built",
+    );
+    assert_eq!(live.sh("kind-config apply topology.yaml layer.yaml"), "");
 }
