@@ -21,6 +21,14 @@ pub(crate) fn escape(text: &str) -> String {
     text.replace("${", "$${")
 }
 
+/// Whether unexpanded text has nothing outside `${...}`.
+pub(super) fn is_only_variables(mut text: &str) -> bool {
+    while let Some((_, rest)) = text.strip_prefix("${").and_then(split_reference) {
+        text = rest;
+    }
+    text.is_empty()
+}
+
 /// Escapes every key and string of `json`.
 pub(crate) fn escape_all(json: Json) -> Json {
     match json {

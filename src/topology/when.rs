@@ -2,11 +2,12 @@
 
 use super::provisioning::StepFields;
 use super::section::STEP_LISTS;
-use super::variables::Variables;
+use super::variables::{Variables, is_only_variables};
 use crate::base::diagnostic::{Code, Finding, Findings, Origin};
 use crate::base::yaml::{self, Dialect, Value, ValueKind};
 
 const FALSE: [&str; 5] = ["", "false", "no", "off", "0"];
+const TRUE: [&str; 4] = ["true", "yes", "on", "1"];
 
 /// Replaces each `when` by `true` or `false`, and reports the variables' errors in the steps that are to run.
 ///
@@ -26,12 +27,17 @@ pub(super) fn decide(root: &mut Value, variables: &Variables<'_>, findings: &mut
 }
 
 fn decide_step(step: &mut Value, variables: &Variables<'_>, findings: &mut Findings) {
+    let written = variables.written_steps.get(&step.origin.statement());
     let Some(when) = step.get_mut("when") else {
         return;
     };
     let mut errors = Findings::default();
     variables.report(when, &mut errors);
-    let is_true = !errors.has_errors() && findings.accept(holds(when)).unwrap_or(false);
+    if !errors.has_errors() {
+        let written = written.and_then(|step| step.get("when"));
+        errors.accept(check(written.unwrap_or(when)));
+    }
+    let is_true = !errors.has_errors() && holds(when);
     findings.extend(errors);
     let verdict = Value::plain(is_true.to_string(), when.origin.derived());
     *when = verdict.clone();
@@ -48,10 +54,29 @@ fn decide_step(step: &mut Value, variables: &Variables<'_>, findings: &mut Findi
     *step = Value::map([("when", verdict)], step.origin);
 }
 
-fn holds(condition: &Value) -> Result<bool, Box<Finding>> {
-    if condition.as_map().is_none() && condition.as_list().is_none() {
-        let text = condition.as_str().unwrap_or_default().trim();
-        return Ok(!FALSE.contains(&text.to_lowercase().as_str()));
+fn holds(condition: &Value) -> bool {
+    if let Some(operand) = condition.get("not") {
+        return !holds(operand);
+    }
+    if let Some(operands) = condition.get("equals") {
+        return matches!(operands.items(), [one, other] if one.as_str() == other.as_str());
+    }
+    !is_among(&FALSE, condition.as_str().unwrap_or_default())
+}
+
+fn is_among(words: &[&str], text: &str) -> bool {
+    words.contains(&text.trim().to_lowercase().as_str())
+}
+
+/// Checks a condition as it was written, before its variables were expanded.
+fn check(condition: &Value) -> Result<(), Box<Finding>> {
+    if let Some(text) = condition.as_str() {
+        // Such as `CI`, `$CI`, `!${CI}` or `${CI} == true`.
+        if !is_only_variables(text.trim()) && !is_among(&TRUE, text) && !is_among(&FALSE, text) {
+            let message = "this condition is always true, since it has text outside `${...}`";
+            return Err(malformed(condition.origin, message));
+        }
+        return Ok(());
     }
     let mut entries = condition.entries();
     let (Some((key, operand)), None) = (entries.next(), entries.next()) else {
@@ -61,9 +86,9 @@ fn holds(condition: &Value) -> Result<bool, Box<Finding>> {
         ));
     };
     match (key.as_str(), operand.items()) {
-        ("not", _) => Ok(!holds(operand)?),
+        ("not", _) => check(operand),
         ("equals", [one, other]) if one.as_str().is_some() && other.as_str().is_some() => {
-            Ok(one.as_str() == other.as_str())
+            check_operand(one).and(check_operand(other))
         }
         ("equals", _) => Err(malformed(
             operand.origin,
@@ -73,6 +98,16 @@ fn holds(condition: &Value) -> Result<bool, Box<Finding>> {
             key.origin,
             "a condition has only `equals` and `not`",
         )),
+    }
+}
+
+fn check_operand(operand: &Value) -> Result<(), Box<Finding>> {
+    match operand.as_str().and_then(|text| text.strip_prefix('$')) {
+        Some(name) if name.starts_with(char::is_alphabetic) => Err(malformed(
+            operand.origin,
+            "a variable needs braces, as in `${X}`",
+        )),
+        _ => Ok(()),
     }
 }
 
