@@ -146,6 +146,7 @@ impl Checks<'_> {
         if is_here {
             self.check_room(new_nodes)?;
         }
+        resources::check_contents(cluster)?;
         // kind finds these out soon enough, unless that is after a deletion.
         if self.deletes {
             if !self.target.options.kind_args.is_empty() {
@@ -156,7 +157,6 @@ impl Checks<'_> {
             if is_here && cfg!(target_os = "linux") {
                 check_mounts(cluster.plan, cluster.engine.name())?;
             }
-            resources::check_contents(cluster)?;
             self.pull_node_images()?;
         }
         Ok(())

@@ -223,6 +223,48 @@ fn helm_runs_only_if_its_chart_its_values_or_its_objects_have_changed() {
 }
 
 #[test]
+#[cfg(unix)]
+fn a_file_that_a_step_cannot_use_is_refused_before_a_cluster_is_made() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let world = World::new(0);
+    world.write("chart/Chart.yaml", "name: a");
+    world.write("torn.yaml", "a: [");
+    world.write("plain.sh", "#!/bin/sh\n");
+    world.write("windows.sh", "#!/bin/sh\r\n");
+    std::fs::set_permissions(world.path("windows.sh"), PermissionsExt::from_mode(0o755)).unwrap();
+    for (step, message) in [
+        ("apply: torn.yaml", "kubectl cannot read this manifest"),
+        (
+            "helm: {chart: ./chart, values: torn.yaml}",
+            "torn.yaml is not YAML",
+        ),
+        ("run: [./plain.sh]", "./plain.sh is not executable"),
+        ("run: [./windows.sh]", "has Windows line endings"),
+    ] {
+        let input = Input::of(&format!("setup: [{{{step}}}]"));
+        let ran = world.invoke(&up(Existing::Refuse), &input);
+        assert_has(&ran.fails(), message);
+        assert!(!ran.calls.contains(&"kind create cluster".into()));
+    }
+}
+
+#[test]
+fn a_file_after_a_second_equals_sign_is_an_input_too() {
+    let (world, topology) = (
+        World::new(0),
+        "setup: [{run: [/bin/sh, --from-file=key=a.txt]}]",
+    );
+    world.write("a.txt", "1");
+    world.reuse(topology);
+    world.write("a.txt", "2");
+    assert_has(
+        &world.reuse(topology).progress,
+        "a file that it names has changed",
+    );
+}
+
+#[test]
 fn a_chart_that_helm_cannot_read_is_refused_before_a_cluster_is_made() {
     let world = World::new(0);
     world.write("chart/values.yaml", "");

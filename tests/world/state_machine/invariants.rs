@@ -317,9 +317,14 @@ impl<'w> Judge<'w> {
             return Ok(());
         };
         // In this world, only a step or an injected fault fails a cluster that has passed the checks.
+        // A manifest that follows a `run` step may be that step's work, and so is not read early.
+        let topology = &case.typed.input.topology;
+        let is_read_early = topology
+            .split_once("broken.yaml")
+            .is_none_or(|(before, _)| !before.contains(r#""run""#));
         let needs_a_cluster = |error: &Error| match error {
             Error::Setup { output, .. } => {
-                !output.contains("error parsing") || case.ran.has_met_its_fault
+                !(output.contains("error parsing") && is_read_early) || case.ran.has_met_its_fault
             }
             Error::Program { output, .. } if output.contains("unknown") => false,
             Error::Program { .. }

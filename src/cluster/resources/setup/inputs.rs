@@ -85,7 +85,7 @@ fn matching(pattern: &str, folder: &Path) -> (PathBuf, Vec<PathBuf>) {
     (start, files)
 }
 
-/// Hashes the files that a step's arguments name, alone or as in `--file=PATH`. For `exec`, those are mounted files.
+/// Hashes the files that a step's arguments name, alone or after any `=`. For `exec`, those are mounted files.
 pub(super) fn arguments_hash(step: &SetupStep, plan: &Plan) -> String {
     let mut files = Vec::new();
     match &step.action {
@@ -112,7 +112,7 @@ fn paths_in(command: &[String]) -> Vec<&str> {
         // A program with no folder comes from the `PATH`, and may be the file that `./name` builds.
         if index > 0 || word.contains(['/', '\\']) {
             paths.push(word.as_str());
-            paths.extend(word.split_once('=').map(|(_, value)| value));
+            paths.extend(word.match_indices('=').map(|(at, _)| &word[at + 1..]));
         }
     }
     paths
