@@ -30,6 +30,8 @@ pub(super) struct Baseline {
     pub volumes: Volumes,
     /// The keys of the workloads that a reset has waited for in vain.
     pub never_ready: BTreeSet<String>,
+    /// Whether it was saved at a step that failed. `never_ready` then has whatever was not ready at that moment.
+    pub is_unfinished: bool,
 }
 
 /// The file's format. Fields are only ever added, each with a default.
@@ -38,6 +40,8 @@ pub(super) struct Baseline {
 struct Stored {
     version: u32,
     never_ready: BTreeSet<String>,
+    #[serde(default)]
+    is_unfinished: bool,
     volumes: Volumes,
     /// Each key of etcd, with its value in base64.
     objects: BTreeMap<String, String>,
@@ -60,6 +64,7 @@ impl Baseline {
             objects,
             volumes,
             never_ready,
+            is_unfinished: false,
         }
     }
 
@@ -97,6 +102,7 @@ impl Baseline {
             objects,
             volumes: stored.volumes,
             never_ready: stored.never_ready,
+            is_unfinished: stored.is_unfinished,
         })
     }
 
@@ -108,6 +114,7 @@ impl Baseline {
         let stored = Stored {
             version: VERSION,
             never_ready: self.never_ready.clone(),
+            is_unfinished: self.is_unfinished,
             volumes: self.volumes.clone(),
             objects,
         };

@@ -22,4 +22,4 @@ mod workloads;
 mod write;
 
 pub(super) use self::restore::{ReadAhead, Reset};
-pub(super) use self::save::{save, save_again, save_changed, save_new};
+pub(super) use self::save::{save, save_again, save_changed, save_new, save_unfinished};

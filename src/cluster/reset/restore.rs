@@ -260,7 +260,9 @@ impl Reset {
                 give_up_on_unready(&objects, &mut never_ready, reporter);
             }
             // A new pod may have made the folder of its volume on another node.
-            Baseline::new(objects, save::volumes(cluster)?, never_ready).write(cluster)?;
+            let mut baseline = Baseline::new(objects, save::volumes(cluster)?, never_ready);
+            baseline.is_unfinished = self.baseline.is_unfinished;
+            baseline.write(cluster)?;
         }
         if pass.is_starting {
             reporter.say("Saved the baseline again, since it had workloads that were not ready");

@@ -19,13 +19,10 @@ const SYSTEM_NAMESPACES: [&str; 2] = ["kube-system", "local-path-storage"];
 
 /// Replaces the baseline, and returns how many objects it has.
 pub(in crate::cluster) fn save(runner: &mut Runner<'_, '_>) -> Result<usize, Failure> {
-    let earlier = Baseline::read(runner.cluster);
-    save_with(
-        &earlier
-            .map(|earlier| earlier.never_ready)
-            .unwrap_or_default(),
-        runner,
-    )
+    match Baseline::read(runner.cluster) {
+        Ok(earlier) if !earlier.is_unfinished => save_with(&earlier.never_ready, runner),
+        _ => save_with(&BTreeSet::new(), runner),
+    }
 }
 
 /// Replaces the baseline after a reset has applied a change to the topology.
@@ -33,7 +30,7 @@ pub(in crate::cluster) fn save_changed(runner: &mut Runner<'_, '_>) -> Result<()
     save(runner)?;
     runner
         .reporter
-        .say("Saved a new baseline, with what the topology has changed");
+        .say("Saved a new baseline, with these changes");
     Ok(())
 }
 
@@ -79,6 +76,16 @@ pub(in crate::cluster) fn save_new(runner: &mut Runner<'_, '_>) -> Result<(), Fa
         }
         other => other.map(drop),
     }
+}
+
+/// Saves the baseline of a new cluster at a step that has failed, so that a reset resumes there.
+pub(in crate::cluster) fn save_unfinished(cluster: &ClusterHandle<'_>) -> ClientResult {
+    let objects = snapshot::read(cluster)?;
+    // The step may have failed because of these, and will wait for them itself.
+    let unready = Workloads::new(&objects).unready();
+    let mut baseline = Baseline::new(objects, volumes(cluster)?, unready);
+    baseline.is_unfinished = true;
+    baseline.write(cluster)
 }
 
 fn unready_system_workloads(objects: &Objects) -> Vec<String> {

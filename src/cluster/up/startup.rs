@@ -197,6 +197,13 @@ impl<'a> Startup<'a> {
                 Ok(started) => return Ok(started),
                 Err(failure) => self.explain(failure.error, reporter),
             };
+            if matches!(error, Error::Setup { .. })
+                && self.created().is_some()
+                && self.target.options.retains()
+            {
+                // If this fails, a later reset says that there is no baseline.
+                let _ = reset::save_unfinished(&self.cluster);
+            }
             self.after_failed_step(&error, reporter);
             let Some(rollback) = self.rollback(locks) else {
                 return Err(error);

@@ -80,6 +80,26 @@ fn a_cluster_that_kind_made_has_no_baseline_until_one_is_saved() {
 }
 
 #[test]
+fn a_reset_resumes_a_retained_cluster_at_the_step_that_failed() {
+    let world = World::new(0);
+    let topology = "setup: [{run: [/bin/sh, first]}, {apply: late.yaml}, {run: [/bin/sh, last]}]";
+    let retaining = Command::Up(StartFlags {
+        retain: true,
+        ..StartFlags::reset()
+    });
+    world.write("late.yaml", "[");
+    world.invoke(&retaining, &Input::of(topology)).fails();
+    world.write("late.yaml", "{kind: ConfigMap, metadata: {name: late}}");
+    assert_has(&world.litter().reset(topology).progress, "Saved a new");
+    world.reset(topology).ok();
+    assert!(!world.has_litter());
+    assert_eq!(
+        (world.take_steps().as_str(), world.verify(topology)),
+        ("first; last", Vec::new())
+    );
+}
+
+#[test]
 fn a_cluster_of_another_topology_or_an_empty_name_is_left_as_it_is() {
     let world = World::with(TOPOLOGY);
     assert_has(
