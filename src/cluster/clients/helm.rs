@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use serde::Deserialize;
+use serde_json::Value as Json;
+
 use super::error::{ClientResult, ErrorKind};
 use super::kubectl::Kubectl;
 use crate::cluster::system::{Executor, Program};
@@ -48,6 +51,24 @@ impl<'a> Helm<'a> {
             Err(failure) if failure.kind == ErrorKind::NotFound => Ok(None),
             other => other.map(Some),
         }
+    }
+
+    /// Returns the objects that an upgrade makes, its hooks included.
+    pub fn upgraded_objects(&self) -> ClientResult<Vec<Json>> {
+        let (manifest, hooks) = self.kubectl.executor.both(
+            || self.manifest(),
+            || self.command(&["get", "hooks"]).timeout(TIMEOUT).call(),
+        );
+        let mut objects = Vec::new();
+        for text in [manifest?.unwrap_or_default(), hooks?] {
+            let documents = serde_yaml::Deserializer::from_str(&text);
+            objects.extend(documents.map_while(|document| Json::deserialize(document).ok()));
+        }
+        objects.retain(|object| {
+            let events = object["metadata"]["annotations"]["helm.sh/hook"].as_str();
+            events.is_none_or(|events| events.contains("upgrade"))
+        });
+        Ok(objects)
     }
 
     /// Builds the call that installs or upgrades the release, and waits for it.

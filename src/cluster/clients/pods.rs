@@ -285,6 +285,17 @@ impl Kubectl<'_> {
         )
     }
 
+    /// Deletes objects, and waits until they and their pods are gone.
+    pub fn delete_with_pods(&self, objects: &[Json]) -> ClientResult {
+        if objects.is_empty() {
+            return Ok(());
+        }
+        let command = self
+            .command(&["delete"])
+            .args(["--ignore-not-found", "--cascade=foreground"]);
+        send_list(command, objects)
+    }
+
     /// Replaces a pod that has no controller by a new one like it.
     pub fn recreate_pod(&self, pod: &Pod) -> ClientResult {
         let Metadata {

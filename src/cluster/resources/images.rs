@@ -1,6 +1,6 @@
 //! The images in the nodes. Nodes that lack the same images share one save, and import in parallel.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::running_nodes::{InNode, in_node};
@@ -284,6 +284,31 @@ pub(in crate::cluster) fn image_names<'l>(
         }
     }
     Ok(names)
+}
+
+/// Returns a digest for each of some names that `loadImages` gives, which changes when the image does.
+pub(super) fn image_digests(
+    names: &BTreeSet<String>,
+    cluster: &ClusterHandle<'_>,
+) -> Result<BTreeMap<String, String>, Error> {
+    let mut digests = BTreeMap::new();
+    if names.is_empty() {
+        return Ok(digests);
+    }
+    let mut loads = Vec::new();
+    for (name, load) in image_names(&cluster.plan.provisioning.images, &cluster.engine)? {
+        if names.contains(&name) {
+            loads.push(load.clone());
+        }
+    }
+    for source in look_up(&loads, &cluster.engine)?.into_iter().flatten() {
+        for image in source.images {
+            for name in image.names.iter().filter(|name| names.contains(*name)) {
+                digests.insert(name.clone(), image.digests.join(" "));
+            }
+        }
+    }
+    Ok(digests)
 }
 
 /// Finds each item's images, in the engine or in its archive.

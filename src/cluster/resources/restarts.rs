@@ -95,8 +95,12 @@ impl Resource for Restarts {
                 )),
                 // To delete a Job's pod would count as a failure of the Job.
                 (Cause::MissedImage, "Job" | "Node") => diff.pending.push(format!("the kubelet to find {image} for {workload}")),
-                (Cause::OlderImage, "Job" | "Node") => diff.warnings.push(format!(
-                    "{} runs an older {image}, and is not restarted, since it is a Job's or a static pod",
+                (Cause::OlderImage, "Job") => diff.warnings.push(format!(
+                    "{} runs an older {image}; a Job is made anew only by a step of `setup` that has it",
+                    outdated.pod.title()
+                )),
+                (Cause::OlderImage, "Node") => diff.warnings.push(format!(
+                    "{} runs an older {image}, and is not restarted, since it is a static pod",
                     outdated.pod.title()
                 )),
                 _ => {

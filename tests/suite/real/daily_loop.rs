@@ -91,7 +91,32 @@ fn one_command_tests_the_current_code_on_a_clean_cluster() {
     );
     assert_eq!(project.0.containers(), containers);
 
+    jobs_run_again_with_the_new_code(&project);
     a_pod_that_cannot_recover_ends_its_step_and_is_described(&project);
+}
+
+fn jobs_run_again_with_the_new_code(project: &Project) {
+    let jobs = r#"
+setup:
+  - helm: {chart: ./chart, release: jobs, set: {image: "${cluster.name}:dev", busybox: "${BUSYBOX}", migrate: true}}
+  - manifest:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: seed}
+      spec:
+        backoffLimit: 0
+        template:
+          spec:
+            restartPolicy: Never
+            containers: [{name: c, image: "${cluster.name}:dev", command: ["${BUSYBOX}", grep, good, /www/index.html]}]
+  - wait: job/seed"#;
+    std::fs::write(project.0.sandbox.path("jobs.yaml"), jobs).unwrap();
+    let up = "kind-config up --reuse topology.yaml jobs.yaml";
+    assert_has(&project.run(up).fails(3), "the step `wait job/seed` failed");
+    let logs = project.run(&format!(
+        "echo good >app/index.html; {up} && kubectl logs job/migrate && kubectl logs job/seed"
+    ));
+    assert_eq!(logs.ok(), "good\ngood\n");
 }
 
 fn the_steps_have_done_their_work(project: &Project) {

@@ -91,6 +91,34 @@ fn after_an_edit_each_command_builds_the_image_and_restarts_its_pod_once() {
 }
 
 #[test]
+fn a_job_is_made_anew_by_its_step_once_for_each_edit() {
+    let topology = "
+loadImages: [{image: 'app:dev', build: app}]
+setup:
+  - manifest:
+      apiVersion: batch/v1
+      kind: Job
+      metadata: {name: seed}
+      spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: 'app:dev'}]}}}";
+    let world = World::new(0);
+    world.write("app/Dockerfile", "0");
+    world.reuse(topology);
+    for edit in ["1", "0"] {
+        world.write("app/Dockerfile", edit);
+        world.invoke(&Command::Load, &Input::of(topology)).ok();
+        let differences = world.verify(topology).join("\n");
+        assert_has(&differences, "(the image of job/seed has changed)");
+        for deletions in [1, 0] {
+            let mut calls = world.reset(topology).calls;
+            calls.retain(|call| call == "kubectl delete");
+            assert_eq!(calls.len(), deletions);
+        }
+        world.object("/api/v1/namespaces/default/jobs/seed");
+        assert_eq!(world.verify(topology), [""; 0]);
+    }
+}
+
+#[test]
 fn a_pod_that_always_pulls_gets_a_warning_and_no_restart() {
     let world = World::new(0);
     let topology = BUILT.replace(

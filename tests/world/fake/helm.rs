@@ -26,6 +26,7 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String]) -> Answer {
                 serde_json::from_str(&found).map_err(|_| "Error: release: not found")?;
             Ok(found["data"]["manifest"].as_str().unwrap().into())
         }
+        ["get", "hooks", _] => Ok(String::new()),
         ["upgrade", release, _] => {
             let set = [arguments.all("set"), arguments.all("set-json")]
                 .concat()

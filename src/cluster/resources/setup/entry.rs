@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::jobs::Job;
 use super::journal::{Finished, Journal};
 use super::steps::Steps;
 use crate::base::diagnostic::one_line;
@@ -37,6 +38,18 @@ impl Entry {
 
     pub fn finished<'j>(&self, journal: &'j Journal) -> Option<&'j Finished> {
         journal.steps.get(&self.steps.keys[self.index])
+    }
+
+    /// Returns the Jobs that this step has made, and whose image has changed since.
+    pub fn outdated_jobs(
+        &self,
+        journal: &Journal,
+        cluster: &ClusterHandle<'_>,
+    ) -> ClientResult<Vec<Job>> {
+        match self.finished(journal) {
+            Some(finished) => Job::outdated(&finished.jobs, cluster),
+            None => Ok(Vec::new()),
+        }
     }
 
     pub fn record(&self, journal: &mut Journal, finished: Finished) {

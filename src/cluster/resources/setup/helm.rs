@@ -6,6 +6,7 @@ use super::checks::check_chart_files;
 use super::drift::Objects;
 use super::entry::Entry;
 use super::files::{file_hash, tree_hash};
+use super::jobs::Job;
 use super::journal::{Finished, Journal};
 use crate::base::diagnostic::listed;
 use crate::base::error::Error;
@@ -46,6 +47,7 @@ pub(super) struct Observed {
     /// A hash of the chart and its values.
     content: String,
     installed: Option<Installed>,
+    outdated_jobs: Vec<Job>,
     /// The error, if there is no use in waiting for its pods.
     verdict: Option<Error>,
 }
@@ -54,6 +56,7 @@ pub(super) struct Upgrade {
     journal: Journal,
     content: String,
     reruns_later_steps: bool,
+    outdated_jobs: Vec<Job>,
 }
 
 impl HelmStep {
@@ -113,6 +116,17 @@ impl HelmStep {
             }
         }
         Ok(pods)
+    }
+
+    fn jobs(&self, cluster: &ClusterHandle<'_>) -> ClientResult<Vec<Job>> {
+        if cluster.plan.provisioning.images.is_empty() {
+            return Ok(Vec::new());
+        }
+        let helm = Helm {
+            release: &self.release,
+            kubectl: &cluster.kubectl,
+        };
+        Job::among(&helm.upgraded_objects()?, self.release.namespace(), cluster)
     }
 
     fn pods_report(&self, cluster: &ClusterHandle<'_>) -> Vec<String> {
@@ -184,6 +198,7 @@ impl Resource for HelmStep {
             verdict = self.verdict(cluster);
         }
         Ok(Observed {
+            outdated_jobs: self.entry.outdated_jobs(&journal, cluster)?,
             journal,
             content,
             installed,
@@ -197,6 +212,7 @@ impl Resource for HelmStep {
             content,
             installed,
             verdict,
+            outdated_jobs,
         } = observed;
         let (mut diff, title) = (Diff::comparing("the steps"), self.entry.title());
         let earlier = self.entry.finished(&journal);
@@ -211,7 +227,8 @@ impl Resource for HelmStep {
                 vec!["the release has been changed".into()]
             }
             (Some(earlier), Some(found)) => {
-                let problems = found.problems(earlier);
+                let mut problems = found.problems(earlier);
+                problems.extend(outdated_jobs.iter().map(Job::problem));
                 if problems.is_empty() && self.unsaved.is_none() {
                     diff.pending = found.objects.unready;
                     if !diff.pending.is_empty() {
@@ -235,6 +252,7 @@ impl Resource for HelmStep {
             journal,
             content,
             reruns_later_steps,
+            outdated_jobs,
         });
         diff
     }
@@ -249,12 +267,14 @@ impl Resource for HelmStep {
             mut journal,
             content,
             reruns_later_steps,
+            outdated_jobs,
         } = upgrade;
         if self.unsaved.is_none() {
             check_chart_files(&self.release, &self.entry.step)?;
             if reruns_later_steps {
                 self.entry.start_anew(&mut journal, cluster)?;
             }
+            Job::delete(&outdated_jobs, cluster)?;
             self.upgrade(cluster, reporter)?;
         }
         let (mut journal, content) = self.unsaved.get_or_insert((journal, content)).clone();
@@ -264,6 +284,7 @@ impl Resource for HelmStep {
             .is_some_and(|earlier| earlier.has_content(&content));
         let mut finished = Finished {
             content: Some(content),
+            jobs: self.jobs(cluster)?,
             ..Finished::new(&self.entry.step)
         };
         if let Some(installed) = Installed::observe(&self.release, cluster)? {

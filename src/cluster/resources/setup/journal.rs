@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::files::released_content_hash;
+use super::jobs::Job;
 use super::steps::Steps;
 use crate::base::diagnostic::one_line;
 use crate::base::fingerprint::fingerprint;
@@ -53,6 +54,9 @@ pub(super) struct Finished {
     /// A hash of the manifest that Helm rendered.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub release: String,
+    /// The Jobs of a manifest or a chart that use images of `loadImages`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub jobs: Vec<Job>,
     /// The files of a program.
     pub files: Option<FileHashes>,
     /// For a program of `sharedSetup`, a hash that changes when one of the clusters is made anew.

@@ -7,6 +7,7 @@ use super::checks::check_manifest;
 use super::drift::{self, Drift, Objects};
 use super::entry::Entry;
 use super::files::{content_hash, subfolders};
+use super::jobs::Job;
 use super::journal::{Finished, Journal};
 use crate::base::diagnostic::{listed, one_line};
 use crate::base::error::Error;
@@ -36,6 +37,7 @@ pub(super) struct Observed {
     journal: Journal,
     content: String,
     found: Found,
+    outdated_jobs: Vec<Job>,
     /// The folders below the manifest's that hold manifests, and that kubectl does not enter.
     subfolders: Vec<PathBuf>,
 }
@@ -56,6 +58,7 @@ pub(super) enum Action {
         journal: Journal,
         content: String,
         reruns_later_steps: bool,
+        outdated_jobs: Vec<Job>,
     },
 }
 
@@ -219,6 +222,7 @@ impl Resource for ApplyStep {
             }
         };
         Ok(Observed {
+            outdated_jobs: self.entry.outdated_jobs(&journal, cluster)?,
             journal,
             content,
             found,
@@ -232,6 +236,7 @@ impl Resource for ApplyStep {
             content,
             found,
             subfolders,
+            outdated_jobs,
         } = observed;
         let (mut diff, title) = (Diff::comparing("the steps"), self.entry.title());
         self.warn_of_subfolders(&subfolders, &mut diff);
@@ -256,7 +261,8 @@ impl Resource for ApplyStep {
                 {
                     left_alone = self.assume_overrides(&objects, finished);
                 }
-                let problems = Self::problems(&objects, unedited.as_ref(), &mut diff);
+                let mut problems = Self::problems(&objects, unedited.as_ref(), &mut diff);
+                problems.extend(outdated_jobs.iter().map(Job::problem));
                 let mut finished = unedited
                     .clone()
                     .unwrap_or_else(|| Finished::new(&self.entry.step));
@@ -274,6 +280,7 @@ impl Resource for ApplyStep {
                     diff.warnings.append(&mut left_alone);
                     (finished.content, finished.objects) = (Some(content), objects.all);
                     finished.lacks_overrides = false;
+                    finished.jobs = earlier.iter().flat_map(|each| each.jobs.clone()).collect();
                     if earlier.as_ref() != Some(&finished) {
                         self.entry.record(&mut journal, finished);
                         diff.action = Some(Action::Record(journal));
@@ -297,6 +304,7 @@ impl Resource for ApplyStep {
                 journal,
                 content,
                 reruns_later_steps,
+                outdated_jobs,
             });
         }
         diff
@@ -314,11 +322,13 @@ impl Resource for ApplyStep {
                 mut journal,
                 content,
                 reruns_later_steps,
+                outdated_jobs,
             } => {
                 check_manifest(&self.manifest, &self.entry.step)?;
                 if reruns_later_steps {
                     self.entry.start_anew(&mut journal, cluster)?;
                 }
+                Job::delete(&outdated_jobs, cluster)?;
                 (journal, content)
             }
         };
@@ -336,6 +346,7 @@ impl Resource for ApplyStep {
             Finished {
                 content: Some(content),
                 objects,
+                jobs: Job::among(&applied, "default", cluster)?,
                 ..Finished::new(&self.entry.step)
             },
         );

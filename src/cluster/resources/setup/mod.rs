@@ -8,6 +8,7 @@ mod entry;
 mod files;
 mod helm;
 mod inputs;
+mod jobs;
 mod journal;
 mod manifest;
 mod overrides;
