@@ -57,7 +57,11 @@ pub(super) fn assert_only_a_match_is_adopted(live: &Live) {
     let before = live.containers();
     let adopted = live.sh("kind-config up --reuse 2>&1 && kind-config verify");
     assert_has(&adopted, "Adopting cluster");
-    assert!(!adopted.contains("warning"), "{adopted}");
+    assert_has(
+        &adopted,
+        "warning: the nodes cannot reach http://127.0.0.1:5999",
+    );
+    assert_eq!(adopted.matches("warning").count(), 1, "{adopted}");
     assert_eq!(live.containers(), before);
 }
 
