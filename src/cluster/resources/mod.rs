@@ -9,6 +9,7 @@ mod core_dns;
 mod default_cni;
 mod deleted_nodes;
 mod free_range;
+mod image_sources;
 mod images;
 mod kubeadm_config;
 mod kubelet_settings;
@@ -36,7 +37,8 @@ mod sysctls;
 mod teardown_record;
 mod unmanaged;
 
-pub(super) use self::images::{Images, check_sources, image_names};
+pub(super) use self::image_sources::{check_sources, image_names};
+pub(super) use self::images::Images;
 pub(super) use self::matching::Matched;
 pub(super) use self::record::stored_record;
 pub(super) use self::setup::{

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::images::image_names;
+use super::image_sources::image_names;
 use super::matching::Matched;
 use super::running_nodes::in_node;
 use crate::cluster::clients::containerd::NodeImages;

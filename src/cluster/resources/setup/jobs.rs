@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use crate::cluster::clients::error::ClientResult;
 use crate::cluster::clients::image_reference::normalize;
 use crate::cluster::handle::ClusterHandle;
-use crate::cluster::resources::images::image_digests;
+use crate::cluster::resources::image_sources::image_digests;
 
 /// A Job, or a Pod that runs to an end, which uses images of `loadImages`.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -28,10 +28,13 @@ impl Job {
         namespace: &str,
         cluster: &ClusterHandle<'_>,
     ) -> ClientResult<Vec<Self>> {
+        let all_names = objects.iter().flat_map(job_images).collect();
+        let digests = image_digests(&all_names, cluster)?;
         let mut jobs = Vec::new();
         for object in objects {
-            let names = image_names(object);
-            let images = image_digests(&names, cluster)?;
+            let names = job_images(object);
+            let mut images = digests.clone();
+            images.retain(|name, _| names.contains(name));
             if images.is_empty() {
                 continue;
             }
@@ -78,7 +81,7 @@ impl Job {
 }
 
 /// Returns the images of an object that runs to an end, and nothing for any other.
-fn image_names(object: &Json) -> BTreeSet<String> {
+fn job_images(object: &Json) -> BTreeSet<String> {
     let pod = match (object["apiVersion"].as_str(), object["kind"].as_str()) {
         (Some("batch/v1"), Some("Job")) => &object["spec"]["template"]["spec"],
         (Some("v1"), Some("Pod")) => &object["spec"],
