@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::Value as Json;
 
+use super::documents::yaml_objects;
 use super::error::{ClientResult, ErrorKind};
 use super::kubectl::Kubectl;
 use crate::cluster::system::{Executor, Program};
@@ -59,11 +59,8 @@ impl<'a> Helm<'a> {
             || self.manifest(),
             || self.command(&["get", "hooks"]).timeout(TIMEOUT).call(),
         );
-        let mut objects = Vec::new();
-        for text in [manifest?.unwrap_or_default(), hooks?] {
-            let documents = serde_yaml::Deserializer::from_str(&text);
-            objects.extend(documents.map_while(|document| Json::deserialize(document).ok()));
-        }
+        let mut objects = yaml_objects(&manifest?.unwrap_or_default());
+        objects.extend(yaml_objects(&hooks?));
         objects.retain(|object| {
             let events = object["metadata"]["annotations"]["helm.sh/hook"].as_str();
             events.is_none_or(|events| events.contains("upgrade"))

@@ -5,6 +5,7 @@ pub(super) mod builder;
 pub(super) mod containerd;
 pub(super) mod containers;
 pub(super) mod credentials;
+pub(super) mod documents;
 pub(super) mod engine;
 pub(super) mod error;
 pub(super) mod etcd;

@@ -91,7 +91,10 @@ pub(super) fn image_digests(
 }
 
 /// Finds each item's images, in the engine or in its archive.
-pub(super) fn look_up(loads: &[ImageLoad], engine: &Engine<'_>) -> Result<Vec<Option<ImageSource>>, Error> {
+pub(super) fn look_up(
+    loads: &[ImageLoad],
+    engine: &Engine<'_>,
+) -> Result<Vec<Option<ImageSource>>, Error> {
     let found = engine.executor.each(loads, |load| {
         if load.is_archive {
             in_archive(load)

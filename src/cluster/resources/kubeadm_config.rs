@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use serde::Deserialize;
 use serde_json::Value as Json;
 
 use crate::base::difference::Difference;
 use crate::base::k8s::{NODE_LABELS, REGISTER_WITH_TAINTS};
+use crate::cluster::clients::documents::yaml_objects;
 use crate::cluster::clients::error::ErrorKind;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::reconcile::{Diff, Resource};
@@ -76,9 +76,7 @@ impl Resource for KubeadmConfig {
                 }
                 Err(_) => String::new(),
             };
-            let documents = serde_yaml::Deserializer::from_str(&text)
-                .map_while(|document| Json::deserialize(document).ok());
-            state.push((index, documents.filter(Json::is_object).collect()));
+            state.push((index, yaml_objects(&text)));
         }
         Ok(state)
     }
