@@ -30,7 +30,7 @@ pub(in crate::cluster) fn save_changed(runner: &mut Runner<'_, '_>) -> Result<()
     save(runner)?;
     runner
         .reporter
-        .say("Saved a new baseline, with these changes");
+        .say("Saved a new baseline, which includes the changes above");
     Ok(())
 }
 

@@ -96,7 +96,7 @@ impl Resource for Restarts {
                 // To delete a Job's pod would count as a failure of the Job.
                 (Cause::MissedImage, "Job" | "Node") => diff.pending.push(format!("the kubelet to find {image} for {workload}")),
                 (Cause::OlderImage, "Job") => diff.warnings.push(format!(
-                    "{} runs an older {image}; a Job is made anew only by a step of `setup` that has it",
+                    "{} runs an older {image}; a Job is replaced only if a step of `setup` applies it",
                     outdated.pod.title()
                 )),
                 (Cause::OlderImage, "Node") => diff.warnings.push(format!(
