@@ -37,15 +37,6 @@ impl World {
         let found = self.engine().api_servers["kind"].get(SETTINGS).ok()?;
         found["data"]["mode"].as_str().map(String::from)
     }
-
-    fn delete_settings(&self) {
-        self.engine()
-            .api_servers
-            .get_mut("kind")
-            .unwrap()
-            .objects
-            .remove(SETTINGS);
-    }
 }
 
 #[test]
@@ -62,7 +53,7 @@ fn a_reuse_with_nothing_to_change_says_only_what_it_skipped_and_writes_nothing()
 #[test]
 fn drift_is_applied_again_and_only_an_edit_runs_the_later_programs_again() {
     let world = World::with_manifest(SEEDED);
-    world.delete_settings();
+    world.remove_object(SETTINGS);
     assert_has(
         &world.verify(SEEDED)[0],
         "app.yaml (configmap/settings is missing)",
@@ -106,7 +97,7 @@ fn what_a_later_step_does_to_an_applied_object_is_no_drift() {
     // To restore such an object takes the later step too.
     let topology = SEEDED.replace("seed", "edit");
     let world = World::with_manifest(&topology);
-    world.delete_settings();
+    world.remove_object(SETTINGS);
     world.reuse(&topology);
     assert_eq!(
         (world.mode().as_deref(), world.engine().steps.len()),

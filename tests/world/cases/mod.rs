@@ -74,6 +74,13 @@ impl World {
             .unwrap_or_default()
     }
 
+    /// Deletes an object of the cluster `kind`, as someone else might.
+    fn remove_object(&self, path: &str) {
+        let mut engine = self.engine();
+        let api_server = engine.api_servers.get_mut("kind").unwrap();
+        assert!(api_server.objects.remove(path).is_some(), "no {path}");
+    }
+
     fn container_ids(&self) -> Vec<String> {
         self.engine()
             .containers

@@ -68,13 +68,7 @@ fn a_cluster_that_kind_made_has_no_baseline_until_one_is_saved() {
     );
 
     world.invoke(&Command::SaveBaseline, &input).ok();
-    world
-        .engine()
-        .api_servers
-        .get_mut("kind")
-        .unwrap()
-        .objects
-        .remove(LITTER);
+    world.remove_object(LITTER);
     world.reset(&input.topology).ok();
     assert!(world.has_litter());
 }

@@ -208,13 +208,7 @@ fn helm_runs_only_if_its_chart_its_values_or_its_objects_have_changed() {
         );
         assert_eq!([upgrades(), upgrades()], [1, 0]);
     }
-    world
-        .engine()
-        .api_servers
-        .get_mut("kind")
-        .unwrap()
-        .objects
-        .remove(RELEASE);
+    world.remove_object(RELEASE);
     assert_eq!(
         world.verify(topology),
         ["not done: helm web (configmap/web is missing)"]
