@@ -454,6 +454,14 @@ impl<'w> Judge<'w> {
             .world
             .invoke(&Command::Verify, &case.typed.input)
             .outcome;
+        // With no record, a missing taint may have been removed on purpose, so `up` only warns of it.
+        if case.ran.progress.contains("Adopting cluster")
+            && case.ran.progress.contains("`kind-config apply --taints`")
+        {
+            let only_taints = matches!(&verdict, Some(Ok(differences))
+                if !differences.is_empty() && differences.iter().all(|line| line.contains("the taint")));
+            return require(only_taints, VERIFY_AGREES, || format!("{verdict:?}"));
+        }
         let agrees = matches!(&verdict, Some(Ok(differences)) if differences.is_empty());
         require(agrees, VERIFY_AGREES, || {
             format!("{verdict:?}\n{}", case.ran.progress)
