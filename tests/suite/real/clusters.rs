@@ -217,7 +217,7 @@ fn apply_corrects_with_one_write_and_leaves_the_current_context_alone(live: &Liv
     let other = Live::new(
         "other",
         KUBERNETES,
-        "pools: {control-plane: {schedulable: false, nodeName: solo}}",
+        "fastStart: true\npools: {control-plane: {schedulable: false, nodeName: solo}}",
     );
     other.sh(&format!(
         "kind-config up --kubeconfig '{0}' && cp '{0}' kubeconfig",
@@ -334,6 +334,7 @@ fn two_tests_start_clusters_at_once_and_both_are_deleted_even_in_a_panic() {
     let topology = Topology::new()
         .name("kind-config-test")
         .kubernetes_version(KUBERNETES)
+        .set(["fastStart"], true)
         .pool(Pool::control_planes("main", 1).label("k8s.io/a", "b"));
     let shell = |script: String| Ran::of(&mut Sandbox::new().shell(&script)).ok();
     let (sender, started) = mpsc::channel();

@@ -8,6 +8,7 @@ use crate::check::{config, kubelet_args};
 use crate::support::{Ran, assert_has, plan, releases};
 
 const TOPOLOGY: &str = "
+fastStart: true
 kubeadmConfigPatches: ['{kind: KubeletConfiguration, evictionHard: {nodefs.available: 1%}}']
 allNodes:
   kubelet:
