@@ -10,7 +10,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use self::damage::{BLOCK_ALL_WRITES, DAMAGES, LITTER};
-use super::live::{KUBERNETES, Live, busybox};
+use super::live::{KUBERNETES, Live, busybox, eventually};
 use crate::support::{assert_has, items};
 
 const TOPOLOGY: &str = "
@@ -44,6 +44,11 @@ fn each_reset_after_random_damage_leaves_the_same_objects_and_a_working_service(
         std::fs::write(live.sandbox.path(name), text).unwrap();
     }
     live.sh("kind-config up");
+    // A kubelet may create its Lease ten seconds after its Node, and a reset rightly keeps it.
+    eventually("the Lease of each node", || {
+        let leases = live.sh("kubectl -n kube-node-lease get leases -o name");
+        leases.lines().count() == live.nodes().len()
+    });
     let baseline = objects(&live);
     let reset_after = |damage: &str| {
         live.run(&format!("k='timeout 30 kubectl -n app'; set +e\n{damage}"));
@@ -117,8 +122,9 @@ fn assert_is_clean(live: &Live, baseline: &BTreeSet<String>) {
     assert_eq!(page, "hello\n".repeat(4));
 
     let now = objects(live);
-    let differing: Vec<_> = now.symmetric_difference(baseline).collect();
-    assert!(differing.is_empty(), "{differing:#?}");
+    let extra: Vec<_> = now.difference(baseline).collect();
+    let missing: Vec<_> = baseline.difference(&now).collect();
+    assert!(now == *baseline, "extra: {extra:#?}\nmissing: {missing:#?}");
     let guarded = "echo '{apiVersion: v1, kind: ConfigMap, metadata: {name: a, labels: {guarded: \"yes\"}}}' | kubectl create -f -";
     assert_has(&live.run(guarded).stderr, "guard.example.com");
 }
