@@ -455,14 +455,15 @@ impl<'w> Judge<'w> {
             .invoke(&Command::Verify, &case.typed.input)
             .outcome;
         // With no record, a missing taint may have been removed on purpose, so `up` only warns of it.
-        if case.ran.progress.contains("Adopting cluster")
-            && case.ran.progress.contains("`kind-config apply --taints`")
-        {
-            let only_taints = matches!(&verdict, Some(Ok(differences))
-                if !differences.is_empty() && differences.iter().all(|line| line.contains("the taint")));
-            return require(only_taints, VERIFY_AGREES, || format!("{verdict:?}"));
-        }
-        let agrees = matches!(&verdict, Some(Ok(differences)) if differences.is_empty());
+        let left_a_taint = case.ran.progress.contains("Adopting cluster")
+            && case.ran.progress.contains("`kind-config apply --taints`");
+        let agrees = match &verdict {
+            Some(Ok(differences)) if left_a_taint => {
+                !differences.is_empty() && differences.iter().all(|line| line.contains("the taint"))
+            }
+            Some(Ok(differences)) => differences.is_empty(),
+            _ => false,
+        };
         require(agrees, VERIFY_AGREES, || {
             format!("{verdict:?}\n{}", case.ran.progress)
         })?;
@@ -470,6 +471,10 @@ impl<'w> Judge<'w> {
         require(journal.is_empty(), UNTOUCHED, || {
             format!("verify did {journal:?}")
         })?;
+        // The check of drift starts from a cluster with no differences.
+        if left_a_taint {
+            return Ok(());
+        }
         super::drift::is_seen_and_restored(self.world, case.typed, case.ran.pid, tally)
     }
 }
