@@ -131,14 +131,7 @@ fn a_reset_that_is_killed_at_any_call_is_finished_by_the_next() {
     let (command, input) = (Command::Reset(StartFlags::reset()), Input::of(TOPOLOGY));
     for after_calls in 0.. {
         let world = World::with(TOPOLOGY);
-        world
-            .litter()
-            .engine()
-            .api_servers
-            .get_mut("kind")
-            .unwrap()
-            .objects
-            .remove(WORKER);
+        world.litter().remove_object(WORKER);
         let fault = Fault {
             after_calls,
             kind: FaultKind::Kill,
