@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use super::{Edit, Patch, Written};
 use crate::base::common::{Mount, Networking, PortMapping, Role};
 use crate::base::diagnostic::{Origin, Traced};
-use crate::base::k8s::Version;
+use crate::base::k8s::{Document, Version};
 use crate::base::yaml::Value;
 use crate::kubeadm::Phases;
 
@@ -31,6 +31,8 @@ pub(crate) struct Config {
     pub containerd_json_patches: Vec<Traced<String>>,
     /// The settings derived for simulated nodes, each with its path in a topology.
     pub derived: Vec<(String, String)>,
+    /// What `fastFailover` has set, each with its document's kind and its path there.
+    pub fast_failover: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -69,6 +71,18 @@ impl Config {
             .iter()
             .take_while(|patch| matches!(patch.written, Written::Tuning))
             .flat_map(|patch| &patch.edits)
+    }
+
+    /// Returns the dotted paths that the first control plane's patches set in a document.
+    pub fn paths_set_in(&self, document: Document) -> Vec<String> {
+        let Some(first) = self.nodes.get(self.phases().init) else {
+            return Vec::new();
+        };
+        self.edits_for(first)
+            .filter(|edit| edit.target() == Some(document))
+            .flat_map(Edit::settings)
+            .map(|setting| setting.path.replace('_', "-"))
+            .collect()
     }
 
     pub fn control_planes(&self) -> impl Iterator<Item = &ConfigNode> {

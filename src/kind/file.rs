@@ -117,6 +117,7 @@ pub(crate) fn read(
 
     Some(Config {
         derived: Vec::new(),
+        fast_failover: Vec::new(),
         name: overrides
             .name
             .clone()

@@ -23,6 +23,11 @@ pub(crate) const KEY_SETTINGS: [&str; 2] = ["featureGates.PublicKeysECDSA", "enc
 /// A patch for `ClusterConfiguration`, and the one API version that it is for, if not for all.
 pub(crate) type Tuning = (Option<KubeadmApi>, Value);
 
+/// Whether `fastStart` sets this flag of the controller manager.
+pub(crate) fn sets(flag: &str) -> bool {
+    FLAGS.iter().any(|(name, ..)| *name == flag)
+}
+
 /// Returns the patches of `fastStart`, without the settings for whose dotted path `is_set` is true.
 pub(crate) fn tunings(layout: &Layout, is_set: &dyn Fn(&str) -> bool) -> Vec<Tuning> {
     let control_planes = layout

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod desired;
+pub(crate) mod fast_failover;
 pub(crate) mod fast_start;
 mod node;
 mod patch;

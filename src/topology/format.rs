@@ -47,6 +47,8 @@ pub(crate) struct TopologyFile {
     pub pool_label: Option<Traced<PoolLabel>>,
     /// Tunes the control plane and starts the pod network early, for a quick start. Your own settings override it.
     pub fast_start: Option<bool>,
+    /// Has Kubernetes notice a dead node, and move its pods, in seconds. Your own settings override it.
+    pub fast_failover: Option<bool>,
     /// Codes of warnings to silence.
     pub allow: Additive<Allowed>,
     /// The cluster's networks.

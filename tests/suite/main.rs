@@ -5,6 +5,7 @@ mod check;
 mod commands;
 mod docs;
 mod examples;
+mod fast_failover;
 mod fast_start;
 mod files;
 mod folders;

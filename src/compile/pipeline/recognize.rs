@@ -6,10 +6,11 @@ use crate::base::yaml::{Reader, Value, ValueKind, field_names};
 use crate::topology::{PoolFields, TopologyFile};
 
 /// Top-level fields of a topology that other files are not known for.
-const TELLING_FIELDS: [&str; 6] = [
+const TELLING_FIELDS: [&str; 7] = [
     "pools",
     "allNodes",
     "fastStart",
+    "fastFailover",
     "poolLabel",
     "loadImages",
     "localRegistry",

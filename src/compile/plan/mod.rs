@@ -56,6 +56,8 @@ pub struct Plan {
     pub component_args: BTreeMap<String, BTreeMap<String, String>>,
     /// What `fastStart` has set, by its path in kubeadm's `ClusterConfiguration`.
     pub fast_start: BTreeMap<String, String>,
+    /// What `fastFailover` has set, by the kind of its kubeadm document and its path there.
+    pub fast_failover: BTreeMap<String, String>,
     /// The settings derived for simulated pools, by their paths in a topology.
     pub derived: BTreeMap<String, String>,
     /// The steps of `up`, in order, other than creating the cluster and setting labels and taints.
@@ -121,6 +123,7 @@ impl Plan {
             simulated,
             spec: ClusterSpec::new(effect, layout),
             fast_start: fast_start_settings(effect),
+            fast_failover: effect.config.fast_failover.iter().cloned().collect(),
             component_args: Component::CLUSTER
                 .into_iter()
                 .map(|component| {

@@ -101,6 +101,12 @@ impl Plan {
         for (path, value) in &self.fast_start {
             writeln!(f, "  {path}: {value}")?;
         }
+        if !self.fast_failover.is_empty() {
+            writeln!(f, "\nfastFailover sets:")?;
+        }
+        for (path, value) in &self.fast_failover {
+            writeln!(f, "  {path}: {value}")?;
+        }
         if !self.derived.is_empty() {
             writeln!(f, "\nDerived for simulated nodes:")?;
         }

@@ -9,6 +9,7 @@ use crate::topology::layout::{Layout, RawPatches};
 pub(super) fn of(layout: &Layout, effect: &EffectiveConfig<'_>) -> Vec<(String, String)> {
     let mut all = json!({
         "fastStart": layout.fast_start.then_some(true),
+        "fastFailover": layout.fast_failover.then_some(true),
         "engine": {"network": layout.provisioning.network},
         "networking": layout.networking,
         "featureGates": layout.feature_gates,

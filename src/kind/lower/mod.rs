@@ -2,6 +2,7 @@
 
 mod cluster;
 mod context;
+mod fast_failover;
 mod fast_start;
 mod generated_files;
 mod kubelet;
@@ -76,6 +77,9 @@ pub(crate) fn lower(
     lowering
         .findings
         .accept(raw_patches::add(&mut config, raw))?;
+    if layout.fast_failover {
+        fast_failover::add_patches(layout, &mut config);
+    }
     if let Some(simulation) = &layout.simulation {
         scale::derive(simulation, &mut config);
     }
