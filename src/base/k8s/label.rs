@@ -15,6 +15,16 @@ pub(crate) const FROM_MACHINE: [&str; 4] = [
     "beta.kubernetes.io/arch",
 ];
 
+/// Labels that the kubelet sets back to the values in its flags each time that it starts.
+pub(crate) const FROM_FLAGS: [&str; 6] = [
+    ZONE,
+    "topology.kubernetes.io/region",
+    "node.kubernetes.io/instance-type",
+    "failure-domain.beta.kubernetes.io/zone",
+    "failure-domain.beta.kubernetes.io/region",
+    "beta.kubernetes.io/instance-type",
+];
+
 const ALLOWED_TO_KUBELET: [&str; 6] = [
     "kubernetes.io/hostname",
     "beta.kubernetes.io/instance-type",

@@ -7,7 +7,6 @@ mod jsonpath;
 mod manifest;
 mod read;
 mod reader;
-mod selector;
 mod step;
 mod steps;
 mod wait;

@@ -1,7 +1,8 @@
 //! Reads a `wait` step, and refuses one that `kubectl wait` could never satisfy.
 
-use super::{WaitSpec, jsonpath, selector};
+use super::{WaitSpec, jsonpath};
 use crate::base::diagnostic::{Code, Finding, Origin, Traced, quoted};
+use crate::base::k8s::LabelSelector;
 use crate::base::yaml::ShortOrLong;
 use crate::topology::provisioning::WaitFields;
 use crate::topology::scalars::ResourceName;
@@ -65,7 +66,7 @@ fn check_selector(text: &Traced<String>, resource: &str) -> Result<(), Box<Findi
         let help = format!("remove `selector`, or write `resource: {kind}`");
         return Err(invalid(text.origin, message, &help));
     }
-    selector::check(text).map_err(|problem| {
+    LabelSelector::parse(text).map(drop).map_err(|problem| {
         let message = format!("{} is not a valid label selector: {problem}", quoted(text));
         invalid(
             text.origin,
