@@ -12,5 +12,6 @@ pub(crate) mod k8s;
 pub(crate) mod limits;
 pub(crate) mod options;
 pub(crate) mod outcome;
+pub(crate) mod placement;
 pub(crate) mod template;
 pub(crate) mod yaml;

@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::base::diagnostic::Code;
+use crate::base::placement::Placement;
 
 /// The options that most commands share.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +28,7 @@ pub struct Options {
     pub files_dir: Option<PathBuf>,
     /// Which of the topology's `clusters` is meant.
     pub cluster: Option<String>,
+    pub(crate) placement: Placement,
 }
 
 /// How [`import`](crate::import) writes its topology.

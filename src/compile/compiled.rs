@@ -8,7 +8,7 @@ use crate::base::diagnostic::{Diagnostic, Findings, Report, Source};
 use crate::base::error::Error;
 use crate::base::failure::StartFailure;
 use crate::check::blame::Blame;
-use crate::kind::GeneratedFolder;
+use crate::kind::{ContainerdPatches, GeneratedFolder, JoinTemplate};
 
 /// A topology that has passed every check.
 #[derive(Clone, Debug)]
@@ -36,6 +36,9 @@ impl Compiled {
 pub(crate) struct UpModel {
     pub compiled: Compiled,
     pub record: Record,
+    /// How each node of the plan would join a running cluster.
+    pub joins: Vec<JoinTemplate>,
+    pub containerd_patches: ContainerdPatches,
     pub(super) blame: Blame,
     pub(super) claims: ClusterClaims,
     pub(super) sources: Vec<Source>,

@@ -3,6 +3,7 @@
 mod compiled;
 pub(crate) mod fix;
 pub(crate) mod import;
+pub(crate) mod inventory;
 pub(crate) mod pipeline;
 pub(crate) mod plan;
 pub(crate) mod record;

@@ -11,8 +11,9 @@ use crate::base::host::Host;
 use crate::base::k8s::Version;
 use crate::base::options::Options;
 use crate::base::outcome::Outcome;
+use crate::base::placement::Placement;
 use crate::check::blame::Blame;
-use crate::kind::{DEFAULT_NAME, Quantities, Target};
+use crate::kind::{ContainerdPatches, DEFAULT_NAME, JoinTemplate, Quantities, Target};
 
 /// The warnings about what `up` does itself.
 const HANDLED_BY_UP: [Code; 3] = [Code::NeedsApply, Code::NeedsUp, Code::MissingInput];
@@ -40,6 +41,18 @@ pub struct Topology {
 }
 
 impl Topology {
+    /// Returns the topology that a plan was compiled from, with its nodes in these containers.
+    pub(crate) fn placed(plan: &Plan, placement: Placement) -> Self {
+        Self {
+            layers: plan.input.layers.clone(),
+            options: Options {
+                placement,
+                ..plan.input.options.clone()
+            },
+            unique_name: None,
+        }
+    }
+
     /// Returns the keys of `clusters`, or none if one of them has been picked.
     pub(crate) fn keys(&self, host: &dyn Host) -> Vec<String> {
         let is_picked = self
@@ -208,7 +221,11 @@ impl Topology {
                             findings,
                         );
                     }
+                    let effect = model.effect;
+                    let joins = effect.nodes.iter();
                     Some(UpModel {
+                        joins: joins.map(|node| JoinTemplate::new(effect, node)).collect(),
+                        containerd_patches: ContainerdPatches::new(effect.config, effect.release),
                         record: Record::new(model.layout, model.effect, &compiled.plan, host),
                         blame: Blame::new(model.effect),
                         claims: ClusterClaims::of(self.options.cluster.clone(), model),

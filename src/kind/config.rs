@@ -38,6 +38,8 @@ pub(crate) struct Config {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ConfigNode {
     pub origin: Origin,
+    /// The name of its container, if that is not the one that kind would give it.
+    pub container: Option<String>,
     /// The node's role. Its origin is the default one if the file names no role.
     pub role: Traced<Role>,
     pub image: Option<Traced<String>>,

@@ -73,7 +73,7 @@ pub(crate) fn registration(
     tree
 }
 
-fn rest_of_registration(
+pub(super) fn rest_of_registration(
     config: &Config,
     node: &ConfigNode,
     document: Document,

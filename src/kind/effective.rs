@@ -83,7 +83,11 @@ impl<'c> EffectiveConfig<'c> {
         let mut apis_seen = HashSet::new();
         for (index, node) in config.nodes.iter().enumerate() {
             let reads = phases.document(index);
-            let added = effect.node(node, namer.next(node.role.value), reads, &mut patcher)?;
+            let container = node
+                .container
+                .clone()
+                .unwrap_or(namer.next(node.role.value));
+            let added = effect.node(node, container, reads, &mut patcher)?;
             if apis_seen.insert((added.release.api(), node.role.value))
                 || node.edits().any(super::Edit::is_json)
             {

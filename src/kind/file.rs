@@ -187,6 +187,7 @@ fn read_node(
     } = node;
     let image = overrides.image.clone().or(node.image);
     ConfigNode {
+        container: None,
         origin,
         role: node.role,
         version: overrides

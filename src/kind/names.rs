@@ -17,6 +17,11 @@ pub(crate) fn context(cluster: &str) -> String {
     format!("kind-{cluster}")
 }
 
+/// The container of the control plane that runs `kubeadm init`.
+pub(crate) fn first_control_plane(cluster: &str) -> String {
+    format!("{cluster}-{}", Role::ControlPlane.as_str())
+}
+
 /// Names a cluster's containers, in the order of its nodes.
 pub(crate) struct Namer<'a> {
     cluster: &'a str,

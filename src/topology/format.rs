@@ -15,6 +15,7 @@ use super::schema::types::{Count, KubeProxyFields, KubeletFields};
 use crate::base::common::{JsonPatch, Networking, Role};
 use crate::base::diagnostic::{Allowed, Traced};
 use crate::base::k8s::{LabelKey, LabelValue};
+use crate::base::placement::Slot;
 use crate::base::yaml::{ShortOrLong, Value};
 
 pub(crate) type Args = IndexMap<Traced<ArgName>, Traced<String>>;
@@ -153,6 +154,9 @@ pub(crate) struct PoolFields {
     /// The same fields for each node, where placeholders make them differ.
     #[serde(skip)]
     pub per_node: Vec<PoolFields>,
+    /// The nodes' containers, if the cluster has been resized.
+    #[serde(skip)]
+    pub slots: Vec<Slot>,
     /// Taints of each node. On a control plane they add to kubeadm's.
     pub taints: Additive<Traced<TaintRule>>,
     /// Whether a control plane goes without kubeadm's taints, as a lone node does, or a simulated pool without KWOK's.

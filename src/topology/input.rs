@@ -1,5 +1,6 @@
 //! Defines what a topology is read from: files, flags and variables.
 
+use crate::base::placement::Placement;
 use crate::base::yaml::Value;
 
 /// The environment variable that names a cluster, for kind as for us.
@@ -17,4 +18,5 @@ pub(crate) struct Layers {
     pub flags: Value,
     /// The key of the entry of `clusters` to read.
     pub cluster: Option<String>,
+    pub placement: Placement,
 }

@@ -47,6 +47,7 @@ pub(crate) fn read(
 ) -> Option<TopologyFile> {
     let picked = Picked::take_from(&mut layers, findings);
     let picked = findings.accept(picked)?;
+    let placement = std::mem::take(&mut layers.placement);
     let mut subnets = None;
     if let Some(picked) = &picked {
         subnets = Some(ClusterSubnets::new(&layers.files, picked, lookup));
@@ -59,7 +60,7 @@ pub(crate) fn read(
     }
     inherit::complete_pools(&mut root, findings)?;
     let per_node = if variables.has_placeholders {
-        placeholders::resolve(&mut root, findings)?
+        placeholders::resolve(&mut root, &placement, findings)?
     } else {
         HashMap::new()
     };
@@ -68,6 +69,7 @@ pub(crate) fn read(
     topology.written_steps = variables.written_steps;
     topology.siblings = subnets.map(|subnets| subnets.siblings);
     for (name, pool) in &mut topology.pools {
+        pool.slots = placement.get(&name.0).cloned().unwrap_or_default();
         let nodes = per_node.get(&name.0).into_iter().flatten();
         pool.per_node = nodes
             .filter_map(|node| yaml::decode(node, Dialect::Topology, findings))

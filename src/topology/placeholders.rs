@@ -9,6 +9,7 @@ use super::section::STEP_LISTS;
 use super::simulated;
 use crate::base::common::{Role, numbered};
 use crate::base::diagnostic::{self, Code, Finding, Findings, Origin, Traced, quoted};
+use crate::base::placement::Placement;
 use crate::base::yaml::{Budget, Size, Value, ValueKind};
 
 const CLUSTER: char = '\u{fdd0}';
@@ -126,6 +127,10 @@ pub(super) fn marker(
     }
 }
 
+pub(crate) fn has_index(text: &str) -> bool {
+    text.contains(INDEX)
+}
+
 pub(crate) fn has_free_range(text: &str) -> bool {
     text.contains(FREE_RANGE)
 }
@@ -162,6 +167,7 @@ pub(crate) fn on_host(text: &str, kubeconfig: &str, cluster_file: &str) -> Strin
 /// nodes differ.
 pub(super) fn resolve(
     root: &mut Value,
+    placement: &Placement,
     findings: &mut Findings,
 ) -> Option<HashMap<String, Vec<Value>>> {
     let cluster = root.str_at(&["name"]).unwrap_or("kind").to_owned();
@@ -214,7 +220,10 @@ pub(super) fn resolve(
         }
         let mut nodes = Vec::new();
         for index in 0..count.max(1) {
-            let default_name = numbered(&prefix, first_number + index);
+            let default_name = match placement.get(name.as_str()).and_then(|all| all.get(index)) {
+                Some(slot) => slot.container.clone(),
+                None => numbered(&prefix, first_number + index),
+            };
             nodes.push(substitution.one_node(pool, index, default_name)?);
         }
         *pool = nodes.first().cloned().unwrap_or_default();

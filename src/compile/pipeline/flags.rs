@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Source, did_you_mean, quoted};
 use crate::base::options::Options;
+use crate::base::placement::Placement;
 use crate::base::yaml;
 use crate::base::yaml::{Dialect, Value};
 use crate::kind::{Overrides, images};
@@ -92,6 +93,7 @@ impl Flags {
             ambient_name: self.ambient_name.clone(),
             flags: self.layer(),
             cluster,
+            placement: Placement::new(),
         }
     }
 

@@ -12,7 +12,7 @@ use crate::base::options::Options;
 use crate::base::outcome::Outcome;
 use crate::base::yaml::{Reader, Value};
 use crate::check::Subject;
-use crate::compile::plan::Plan;
+use crate::compile::plan::{Plan, PlanInput};
 use crate::kind::{Config, EffectiveConfig, GeneratedFolder, Target};
 use crate::kubeadm::DesiredNode;
 use crate::topology::layout::{Layout, Paths};
@@ -21,6 +21,7 @@ use crate::{check, kind, topology};
 /// A cluster, modelled.
 pub(crate) struct Model<'a> {
     pub sources: &'a [Source],
+    pub input: PlanInput,
     pub layout: &'a Layout,
     pub effect: &'a EffectiveConfig<'a>,
     pub intents: &'a [DesiredNode],
@@ -29,7 +30,9 @@ pub(crate) struct Model<'a> {
 
 impl Model<'_> {
     pub fn plan(&self) -> Plan {
-        Plan::new(self.effect, self.intents, Some(self.layout))
+        let mut plan = Plan::new(self.effect, self.intents, Some(self.layout));
+        plan.input.clone_from(&self.input);
+        plan
     }
 }
 
@@ -155,8 +158,9 @@ impl Run<'_> {
         target: Target,
         finish: impl FnOnce(&Model<'_>, &mut Findings) -> Option<T>,
     ) -> Option<T> {
-        let layers = self.flags.over(layers, self.cluster.clone());
         let (options, host) = (self.options, self.paths.host);
+        let mut layers = self.flags.over(layers, self.cluster.clone());
+        layers.placement.clone_from(&options.placement);
         let topology = topology::read(
             layers,
             &|name| variable(name, options, host),
@@ -180,6 +184,14 @@ impl Run<'_> {
         let effect = self.judge(&mut lowered.config, &lowered.intents, Some(&layout))?;
         let model = Model {
             sources: self.sources,
+            input: PlanInput {
+                layers: self.sources[..self.flags.first_source()].to_vec(),
+                options: Options {
+                    cluster: self.cluster.clone(),
+                    ..options.clone()
+                },
+                installed: target.installed,
+            },
             layout: &layout,
             effect: &effect,
             intents: &lowered.intents,

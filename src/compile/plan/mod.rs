@@ -2,6 +2,7 @@
 
 mod convert;
 mod documents;
+mod input;
 mod metadata;
 mod node;
 mod pools;
@@ -18,11 +19,12 @@ use serde::{Serialize, Serializer};
 
 use self::convert::{arguments, values};
 pub(crate) use self::documents::{FlatSettings, flatten};
+pub(crate) use self::input::PlanInput;
 pub(crate) use self::metadata::NodeMetadata;
 pub use self::node::PlannedNode;
 pub use self::pools::{PlannedPool, Toleration};
 pub use self::simulated::SimulatedNode;
-pub(crate) use self::spec::{ClusterSpec, NodeSpec};
+pub(crate) use self::spec::{ClusterSpec, NodeSpec, PoolSpec};
 pub use self::steps::PlannedStep;
 use crate::base::collect::CollectMap;
 use crate::base::k8s::{Component, parts};
@@ -69,6 +71,8 @@ pub struct Plan {
     pub(crate) simulator: Option<String>,
     #[serde(skip)]
     pub(crate) spec: ClusterSpec,
+    #[serde(skip)]
+    pub(crate) input: PlanInput,
 }
 
 impl Plan {
@@ -122,6 +126,7 @@ impl Plan {
             nodes,
             simulated,
             spec: ClusterSpec::new(effect, layout),
+            input: PlanInput::default(),
             fast_start: fast_start_settings(effect),
             fast_failover: effect.config.fast_failover.iter().cloned().collect(),
             component_args: Component::CLUSTER
@@ -139,6 +144,29 @@ impl Plan {
     /// The pool of this name.
     pub fn pool(&self, name: &str) -> Option<&PlannedPool> {
         self.pools.iter().find(|pool| pool.name == name)
+    }
+
+    /// Returns the index by which a pool's node has its values of `zones` and `spread`.
+    pub(crate) fn spread_index(&self, pool: &str, index: usize) -> usize {
+        let slots = self.input.options.placement.get(pool);
+        let slot = slots.and_then(|slots| slots.get(index));
+        slot.map_or(index, |slot| slot.spread_index)
+    }
+
+    /// Returns the plan without some of the real nodes. A cluster may have those containers or not.
+    pub(crate) fn without(&self, containers: &[String]) -> Self {
+        let mut plan = self.clone();
+        plan.nodes
+            .retain(|node| !containers.contains(&node.container));
+        plan.spec.ignored_containers.extend_from_slice(containers);
+        plan
+    }
+
+    pub(crate) fn ignores(&self, container: &str) -> bool {
+        self.spec
+            .ignored_containers
+            .iter()
+            .any(|name| name == container)
     }
 
     /// Whether the controller manager runs a controller that is on by default, such as `serviceaccount`.

@@ -1,5 +1,6 @@
 //! What the input sets or turns off, which is all that `apply` and `verify` look at.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use ipnet::{IpAdd, IpNet};
@@ -12,6 +13,8 @@ use crate::base::k8s::{Taint, Version, control_plane};
 use crate::kind::{EffectiveConfig, EffectiveNode, KubeletSettings, Reservations};
 use crate::kubeadm::DesiredNode;
 use crate::topology::layout::Layout;
+use crate::topology::layout::provisioning::SetupAction;
+use crate::topology::placeholders;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ClusterSpec {
@@ -34,6 +37,20 @@ pub(crate) struct ClusterSpec {
     /// The kubeadm documents that all nodes share.
     pub documents: Vec<DocumentSpec>,
     pub has_containerd_patches: bool,
+    /// The key of the label that names each node's pool.
+    pub pool_label: Option<String>,
+    /// How each real pool can be resized, by its name.
+    pub pools: BTreeMap<String, PoolSpec>,
+    /// Containers that are not in the plan and are no difference, such as those that are about to be removed.
+    pub ignored_containers: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct PoolSpec {
+    /// The number of combinations of the values of `zones` and `spread`.
+    pub combinations: usize,
+    /// Whether a node's index decides more than those values, so that only the last nodes can be removed.
+    pub depends_on_index: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -78,6 +95,9 @@ impl ClusterSpec {
                 !layout.containerd_patches.merge.is_empty()
                     || !layout.containerd_patches.json.is_empty()
             }),
+            pool_label: layout.and_then(|layout| layout.pool_label.clone()),
+            pools: layout.map(pools).unwrap_or_default(),
+            ignored_containers: Vec::new(),
         }
     }
 }
@@ -140,6 +160,25 @@ impl NodeSpec {
             ..Self::default()
         }
     }
+}
+
+fn pools(layout: &Layout) -> BTreeMap<String, PoolSpec> {
+    let mut steps = layout.provisioning.setup.iter();
+    let exec_uses_index = steps.any(|step| match &step.action {
+        SetupAction::Exec { command, .. } => {
+            command.iter().any(|word| placeholders::has_index(word))
+        }
+        _ => false,
+    });
+    let mut pools = BTreeMap::new();
+    for pool in &layout.pools {
+        let spec = PoolSpec {
+            combinations: pool.combinations,
+            depends_on_index: pool.depends_on_index || exec_uses_index,
+        };
+        pools.insert(pool.name.value.clone(), spec);
+    }
+    pools
 }
 
 /// Returns the release that a node must have. Where the image is our choice, any patch release of the minor will do.

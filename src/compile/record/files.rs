@@ -11,6 +11,9 @@ use crate::base::yaml::Value;
 use crate::kind::EffectiveConfig;
 use crate::topology::layout::Layout;
 
+/// How the name of a file that a kubelet reads starts.
+pub(super) const OF_KUBELET: &str = "the file of";
+
 pub(super) fn of(
     layout: &Layout,
     effect: &EffectiveConfig<'_>,
@@ -44,7 +47,7 @@ pub(super) fn of(
                 .on_host(&on_node)
                 .filter(|path| seen.insert((flag, path.clone())));
             files.extend(
-                path.map(|path| (format!("the file of {}'s {flag}", node.container), path)),
+                path.map(|path| (format!("{OF_KUBELET} {}'s {flag}", node.container), path)),
             );
         }
     }

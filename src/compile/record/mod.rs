@@ -80,6 +80,32 @@ impl Record {
         }
     }
 
+    /// Returns a hash of each setting of each node that a running node cannot change, in the order of the plan.
+    pub fn settings_of_nodes(&self) -> Vec<BTreeMap<String, String>> {
+        let all = pools::of_nodes(&self.pool_settings).into_iter();
+        all.map(|values| hashed(values).collect_map()).collect()
+    }
+
+    /// Does what [`Record::changed_since`] does, for a cluster whose inventory has the settings of its pools.
+    pub fn changed_outside_pools(&self, earlier: &Self) -> Vec<String> {
+        let paths: BTreeSet<_> = self
+            .settings
+            .keys()
+            .chain(earlier.settings.keys())
+            .collect();
+        let mut changed = Vec::new();
+        for path in paths {
+            let (now, before) = (self.settings.get(path), earlier.settings.get(path));
+            let came_or_went_with_a_node =
+                path.starts_with(files::OF_KUBELET) && (now.is_none() || before.is_none());
+            let is_of_pools = path.starts_with("pools.") || path == pools::POOL_ORDER;
+            if now != before && !is_of_pools && !came_or_went_with_a_node {
+                changed.push(path.clone());
+            }
+        }
+        changed
+    }
+
     /// The settings that only a new cluster can take. Of a pool that is new or gone, only its name.
     pub fn changed_since(&self, earlier: &Self) -> Vec<String> {
         let only_in_one =

@@ -88,6 +88,19 @@ pub(super) fn flattened(
     flat
 }
 
+/// Returns each node's settings by their paths in its pool, in the order of the plan.
+pub(super) fn of_nodes(pools: &[PoolSettings]) -> Vec<Vec<(String, String)>> {
+    let mut all = Vec::new();
+    for node in pools.iter().flat_map(|pool| &pool.nodes) {
+        let (mut fields, mut flat) = (node.shared.clone(), Vec::new());
+        fields["nodeName"] = json!(node.name);
+        fields["ports"] = json!(node.ports);
+        flatten("", &fields, &mut flat);
+        all.push(flat);
+    }
+    all
+}
+
 pub(super) fn path_of_part(pool: &str, index: usize) -> String {
     if index == 0 {
         format!("pools.{pool}")

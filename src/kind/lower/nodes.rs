@@ -102,6 +102,7 @@ impl Lowering<'_, '_> {
                 patches.extend_from_slice(&own_patches);
                 config.nodes.push(ConfigNode {
                     origin: pool.name.origin,
+                    container: node.container.clone(),
                     role: Traced::new(pool.role, pool.name.origin),
                     image: image.clone(),
                     version,

@@ -7,7 +7,7 @@ use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, counted, 
 use crate::base::k8s::{LabelValue, control_plane, label};
 use crate::topology::{PoolFields, PoolLabel};
 
-const DEFAULT_POOL_LABEL: &str = "kind-config/pool";
+pub(crate) const DEFAULT_POOL_LABEL: &str = "kind-config/pool";
 
 /// The values of labels, by their keys. Each value has its key's origin.
 pub(crate) type LabelValues = BTreeMap<String, Traced<String>>;
@@ -106,12 +106,17 @@ impl<'a> Spread<'a> {
         Self(lists)
     }
 
-    /// Warns of the first key that has values which none of `count` nodes gets.
-    pub fn unused(&self, count: usize) -> Option<Finding> {
+    pub fn combinations(&self) -> usize {
         let mut combinations = 1_usize;
         for (_, values) in &self.0 {
             combinations = combinations.saturating_mul(values.len());
         }
+        combinations
+    }
+
+    /// Warns of the first key that has values which none of `count` nodes gets.
+    pub fn unused(&self, count: usize) -> Option<Finding> {
+        let combinations = self.combinations();
         if combinations <= count {
             return None;
         }

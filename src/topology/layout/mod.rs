@@ -20,7 +20,7 @@ mod sysctls;
 use indexmap::IndexMap;
 
 pub(crate) use self::components::{ComponentLayout, RegistryLayout};
-pub(crate) use self::labels::LabelValues;
+pub(crate) use self::labels::{DEFAULT_POOL_LABEL, LabelValues};
 pub(crate) use self::networks::{KIND_NETWORK, NetworkLayout};
 pub(crate) use self::node_pool::{NodePool, PoolNode};
 pub(crate) use self::paths::{Paths, normalized, resolved};

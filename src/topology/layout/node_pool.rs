@@ -30,12 +30,18 @@ pub(crate) struct NodePool {
     /// Fields of `KubeletConfiguration`, with those that it inherits.
     pub kubelet: Option<Value>,
     pub patches: RawPatches,
+    /// The number of combinations of the values of `zones` and `spread`.
+    pub combinations: usize,
+    /// Whether its nodes differ by their indexes in more than those values.
+    pub depends_on_index: bool,
     /// The nodes, of which there is at least one.
     pub nodes: Vec<PoolNode>,
 }
 
 /// The settings that differ among the nodes of a pool.
 pub(crate) struct PoolNode {
+    /// The name of its container, if that is not the one that kind would give it.
+    pub container: Option<String>,
     /// The name of its Node object, if the pool gives one.
     pub name: Option<Traced<String>>,
     /// The labels that it has in addition to the pool's.

@@ -17,6 +17,7 @@ use crate::base::common::{PortMapping, Role, numbered};
 use crate::base::diagnostic::{Code, Finding, Findings, Statement, Traced, quoted};
 use crate::base::k8s::control_plane::EXCLUDE_FROM_LOAD_BALANCERS;
 use crate::base::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint};
+use crate::base::placement::Slot;
 use crate::topology::{PoolFields, PoolName};
 
 /// How many nodes have drawn from each range of host ports. One in `allNodes` runs through every
@@ -34,23 +35,29 @@ pub(super) fn all(
     findings.accept(counting::check(&pools))?;
     let mut resolved = Vec::new();
     let mut port_turns = PortTurns::new();
-    for (name, whole) in pools {
+    for (name, mut whole) in pools {
         let count = counting::count(&whole);
         if count == 0 {
             continue;
         }
         let role = counting::role(&name, &whole);
         let name = name.convert(|name| name.0);
+        let slots = std::mem::take(&mut whole.slots);
+        let depends_on_index = !whole.per_node.is_empty()
+            || whole.node_name.is_some()
+            || whole.ports.iter().next().is_some();
         for (fields, indexes) in split_by_node(whole, count) {
             let mut labels = labels::shared(&name, &fields, pool_label, findings);
             let spread = Spread::new(&fields, &mut labels, findings);
             if indexes.start == 0 {
                 findings.extend(spread.unused(count));
             }
-            let nodes = nodes(&fields, indexes, &spread, &mut port_turns, findings);
-            resolved.push(node_pool(
-                &name, role, fields, labels, nodes, paths, findings,
-            ));
+            let nodes = nodes(&fields, indexes, &slots, &spread, &mut port_turns, findings);
+            resolved.push(NodePool {
+                combinations: spread.combinations(),
+                depends_on_index,
+                ..node_pool(&name, role, fields, labels, nodes, paths, findings)
+            });
         }
     }
     Some(resolved)
@@ -105,6 +112,8 @@ fn node_pool(
             merge: fields.kubeadm_config_patches.0,
             json: fields.json_patches.0,
         },
+        combinations: 1,
+        depends_on_index: false,
         nodes,
     };
     if pool.is_simulated {
@@ -130,6 +139,7 @@ fn annotations(pool: &PoolFields, findings: &mut Findings) -> BTreeMap<String, S
 fn nodes(
     pool: &PoolFields,
     indexes: Range<usize>,
+    slots: &[Slot],
     spread: &Spread<'_>,
     port_turns: &mut PortTurns,
     findings: &mut Findings,
@@ -137,10 +147,11 @@ fn nodes(
     let count = counting::count(pool);
     let mut nodes = Vec::new();
     for (number, index) in indexes.enumerate() {
-        let name = pool.node_name.as_ref();
+        let (name, slot) = (pool.node_name.as_ref(), slots.get(index));
         nodes.push(PoolNode {
+            container: slot.map(|slot| slot.container.clone()),
             name: name.map(|name| Traced::new(numbered(&name.0, number), name.origin)),
-            labels: spread.labels(index, count),
+            labels: spread.labels(slot.map_or(index, |slot| slot.spread_index), count),
             ports: ports(pool, port_turns, findings),
         });
     }
