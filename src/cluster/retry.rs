@@ -68,6 +68,12 @@ impl RetryPolicy {
         failure_timeout: Duration::from_secs(3),
     };
 
+    /// The engine answers at once or not at all, so it gets only the fewest attempts.
+    pub const ENGINE: Self = Self {
+        failure_timeout: Duration::ZERO,
+        ..Self::QUERY
+    };
+
     /// The policy for a cluster that is starting, whose API server may be away for long.
     pub fn for_starting_cluster(timeout: Duration) -> Self {
         Self {

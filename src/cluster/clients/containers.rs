@@ -6,25 +6,22 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::Value as Json;
 
-use super::engine::{CLUSTER_LABEL, Engine};
+use super::engine::{CLUSTER_LABEL, Engine, ROLE_LABEL};
 use super::error::ClientResult;
-use crate::base::common::{PortMapping, Protocol};
+use crate::base::common::{PortMapping, Protocol, Role};
 use crate::base::error::Error;
 use crate::cluster::retry::RetryPolicy;
+use crate::kind::first_control_plane;
 
 /// This many IDs fit on a command line of any system.
 const IDS_AT_ONCE: usize = 200;
-/// The engine answers at once or not at all, so it gets only the fewest attempts.
-const RETRY: RetryPolicy = RetryPolicy {
-    failure_timeout: Duration::ZERO,
-    ..RetryPolicy::QUERY
-};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Container {
     pub id: String,
     pub name: String,
     pub image: String,
+    pub image_id: String,
     pub labels: BTreeMap<String, String>,
     pub created: Option<SystemTime>,
     /// A paused container is running too.
@@ -41,6 +38,10 @@ pub(crate) struct Container {
     pub binds: Option<Vec<Bind>>,
     /// Its environment, each variable as `NAME=VALUE`. It is `None` if the engine does not say.
     pub environment: Option<Vec<String>>,
+    /// Whether it opts out of the engine's user namespace.
+    pub has_hosts_users: bool,
+    /// The paths of the host's devices that it was given.
+    pub devices: Vec<String>,
 }
 
 /// A file, a folder or a volume of the host that is mounted in a container.
@@ -71,6 +72,7 @@ impl Bind {
 pub(crate) struct Endpoint {
     pub ipv4: Option<IpAddr>,
     pub ipv6: Option<IpAddr>,
+    pub mac_address: Option<String>,
     /// The name that was asked for its interface.
     pub interface: Option<String>,
 }
@@ -83,7 +85,7 @@ impl Engine<'_> {
     /// Describes a cluster's containers, or else every container, running or not.
     pub fn containers(&self, cluster: Option<&str>) -> Result<Vec<Container>, Error> {
         // A container that is removed between the two calls fails the second.
-        RETRY.run(self.executor, || {
+        RetryPolicy::ENGINE.run(self.executor, || {
             let mut all = Vec::new();
             for ids in self.ids(cluster)?.chunks(IDS_AT_ONCE) {
                 let text = self.command(&["container", "inspect"]).args(ids).call()?;
@@ -103,7 +105,7 @@ impl Engine<'_> {
     }
 
     pub fn container_ids(&self, cluster: &str) -> Result<Vec<String>, Error> {
-        RETRY.run(self.executor, || Ok(self.ids(Some(cluster))?))
+        RetryPolicy::ENGINE.run(self.executor, || Ok(self.ids(Some(cluster))?))
     }
 
     fn ids(&self, cluster: Option<&str>) -> ClientResult<Vec<String>> {
@@ -124,6 +126,14 @@ impl Engine<'_> {
             "start"
         };
         self.command(&[verb]).arg(&container.name).execute()
+    }
+
+    /// Does `stop`, `kill` or `pause` to some containers at once.
+    pub fn halt(&self, verb: &str, containers: &[&str]) -> ClientResult {
+        if containers.is_empty() {
+            return Ok(());
+        }
+        self.command(&[verb]).args(containers).execute()
     }
 
     /// Reads the address that kind gave a node's kubelet. The engine forgets a stopped container's.
@@ -157,6 +167,7 @@ impl Container {
             let endpoint = Endpoint {
                 ipv4: text(&endpoint["IPAddress"]).parse().ok(),
                 ipv6: text(&endpoint["GlobalIPv6Address"]).parse().ok(),
+                mac_address: Some(text(&endpoint["MacAddress"])).filter(|text| !text.is_empty()),
                 interface: endpoint["DriverOpts"][INTERFACE_OPTION]
                     .as_str()
                     .map(String::from),
@@ -164,10 +175,14 @@ impl Container {
             networks.insert(name.clone(), endpoint);
         }
         let host = &container["HostConfig"];
+        let devices = host["Devices"].as_array().into_iter().flatten();
         Self {
             id: text(&container["Id"]),
             name: text(&container["Name"]).trim_start_matches('/').into(),
             image: text(&container["Config"]["Image"]),
+            image_id: text(&container["Image"]),
+            has_hosts_users: host["UsernsMode"] == "host",
+            devices: devices.map(|device| text(&device["PathOnHost"])).collect(),
             labels: serde_json::from_value(container["Config"]["Labels"].clone())
                 .unwrap_or_default(),
             created: container["Created"].as_str().and_then(timestamp),
@@ -199,6 +214,23 @@ impl Container {
         self.labels.get(CLUSTER_LABEL).map(String::as_str)
     }
 
+    pub fn is_control_plane(&self) -> bool {
+        self.labels.get(ROLE_LABEL).map(String::as_str) == Some(Role::ControlPlane.as_str())
+    }
+
+    pub fn is_load_balancer(&self) -> bool {
+        self.labels.get(ROLE_LABEL).map(String::as_str) == Some("external-load-balancer")
+    }
+
+    /// Returns its addresses on all networks. A stopped container has none.
+    pub fn addresses(&self) -> Vec<IpAddr> {
+        let mut all = Vec::new();
+        for endpoint in self.networks.values().filter(|_| self.is_running) {
+            all.extend(endpoint.ipv4.into_iter().chain(endpoint.ipv6));
+        }
+        all
+    }
+
     /// Whether the container runs and is not paused.
     pub fn is_up(&self) -> bool {
         self.is_running && !self.is_paused
@@ -215,6 +247,15 @@ pub(crate) fn api_endpoint<'a>(
         containers.iter().find(|container| container.name == name)
     };
     named("external-load-balancer").or(named("control-plane"))
+}
+
+/// Returns the first control plane that is up. If none is, it returns the first.
+pub(crate) fn working_control_plane(containers: &[Container], cluster: &str) -> String {
+    let working = containers
+        .iter()
+        .filter(|each| each.is_control_plane() && each.is_up());
+    let first = working.map(|container| container.name.clone()).min();
+    first.unwrap_or_else(|| first_control_plane(cluster))
 }
 
 fn ports(by_own_port: &Json) -> Vec<PortMapping> {

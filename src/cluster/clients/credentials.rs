@@ -1,4 +1,4 @@
-//! A running cluster's kubeconfig, read from its first control plane.
+//! A running cluster's kubeconfig, read from a control plane.
 //!
 //! `kind get kubeconfig` does the same, with three calls to the engine for each node, one after another.
 
@@ -6,7 +6,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use serde_json::{Value as Json, json};
 
-use super::containers::{API_PORT, Container, api_endpoint};
+use super::containers::{API_PORT, Container, api_endpoint, working_control_plane};
 use super::engine::Engine;
 use crate::compile::plan::Plan;
 
@@ -22,8 +22,10 @@ impl Engine<'_> {
             return None;
         }
         let server = published_address(api_endpoint(containers, &plan.name)?)?;
-        let first = format!("{}-control-plane", plan.name);
-        let text = self.script(&first, READ, &[]).run().ok()?;
+        let text = self
+            .script(&working_control_plane(containers, &plan.name), READ, &[])
+            .run()
+            .ok()?;
         let admin: Json = serde_yaml::from_str(&text).ok()?;
         let mut cluster = admin["clusters"][0]["cluster"].as_object()?.clone();
         cluster.insert("server".into(), format!("https://{server}").into());

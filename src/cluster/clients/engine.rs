@@ -18,6 +18,7 @@ const HELP: &str = "check that the engine is running and that you may use it: `d
 /// What we made has this label, so that `down --prune` can tell.
 pub(crate) const MADE_LABEL: &str = "kind-config.made";
 pub(crate) const CLUSTER_LABEL: &str = "io.x-k8s.kind.cluster";
+pub(crate) const ROLE_LABEL: &str = "io.x-k8s.kind.role";
 
 /// The engines in the order in which kind tries them, each with how the output of its `-v` starts.
 const ENGINES: [(&str, &str); 5] = [
@@ -40,6 +41,14 @@ impl<'a> Engine<'a> {
             name: OnceLock::new(),
             info: OnceLock::new(),
             executor,
+        }
+    }
+
+    /// Returns a client for the same engine, whose programs Ctrl-C does not stop.
+    pub fn for_cleanup(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            ..Self::new(self.executor.for_cleanup())
         }
     }
 
@@ -69,6 +78,10 @@ impl<'a> Engine<'a> {
 
     pub fn is_podman(&self) -> bool {
         self.name() == "podman"
+    }
+
+    pub fn is_docker_or_podman(&self) -> bool {
+        self.name() == "docker" || self.is_podman()
     }
 
     pub fn command(&self, subcommand: &[&str]) -> Program<'a> {

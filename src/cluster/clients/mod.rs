@@ -1,5 +1,6 @@
 //! Clients for the user's `kind`, `kubectl` and container engine. They return typed data and typed failures.
 
+pub(super) mod addresses;
 pub(super) mod archive;
 pub(super) mod builder;
 pub(super) mod containerd;
@@ -19,7 +20,9 @@ pub(super) mod leftovers;
 pub(super) mod manifests;
 pub(super) mod networks;
 pub(super) mod node;
+pub(super) mod node_files;
 pub(super) mod pod_network;
 pub(super) mod pods;
 pub(super) mod registry_probe;
 pub(super) mod status;
+pub(super) mod workers;

@@ -36,7 +36,7 @@ impl Engine<'_> {
     /// Refuses an engine on which we can neither choose the nodes' network nor connect a container to another.
     pub fn check_network_support(&self, field: &str) -> Result<(), Error> {
         let name = self.name();
-        if name == "docker" || name == "podman" {
+        if self.is_docker_or_podman() {
             return Ok(());
         }
         Err(Error::Unusable {

@@ -120,6 +120,12 @@ impl LiveNode {
                 .all(|taint| !UNREADY_TAINTS.contains(&taint.key.as_str()))
     }
 
+    /// Whether the node controller has noticed that its kubelet is silent.
+    pub fn is_unreachable(&self) -> bool {
+        let mut conditions = self.status.conditions.iter();
+        conditions.any(|condition| condition.r#type == "Ready" && condition.status == "Unknown")
+    }
+
     /// Whether its kubelet has reported in or after this second, which is written as the API writes it.
     pub fn has_reported_since(&self, time: &str) -> bool {
         self.status
