@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::base::failed_node::{FailedNode, FailureMode};
 use crate::base::k8s::Taint;
 use crate::base::k8s::resource::is_extended;
 
@@ -100,6 +101,14 @@ pub enum Difference {
         /// The container's name.
         node: String,
     },
+    /// A node has been made to fail, and has not been recovered.
+    #[non_exhaustive]
+    FailedNode {
+        /// The node's name.
+        node: String,
+        /// How it fails.
+        mode: FailureMode,
+    },
 }
 
 /// A difference that [`apply`](crate::apply) corrected, or would. It displays as what was done.
@@ -125,10 +134,19 @@ impl Difference {
         }
     }
 
+    pub(crate) fn of_failure(failure: &FailedNode) -> Self {
+        Self::FailedNode {
+            node: failure.node.clone(),
+            mode: failure.mode,
+        }
+    }
+
     /// Says what to do about some differences.
     pub fn advice(differences: &[Self]) -> &'static str {
         let any = |is_sort: fn(&Self) -> bool| differences.iter().any(is_sort);
-        if any(|each| {
+        if any(|each| matches!(each, Self::FailedNode { .. })) {
+            "`kind-config recover` undoes the failures"
+        } else if any(|each| {
             matches!(
                 each,
                 Self::MissingNode {
@@ -140,7 +158,7 @@ impl Difference {
                 }
             )
         }) {
-            "these are not the topology's nodes, so nothing is written: check --name; `kind-config up --reuse` registers a deleted Node again, and `up --recreate` makes the cluster again"
+            "these are not the topology's nodes, so nothing is written: check --name; `kind-config up --reuse` resizes the pools of workers and registers a deleted Node again, but a removed container needs `up --recreate`"
         } else if any(|each| matches!(each, Self::Setting { .. })) {
             "a running cluster cannot change this; make it again with `kind-config up --recreate`"
         } else if any(|each| matches!(each, Self::StoppedNode { .. })) {
@@ -159,7 +177,8 @@ impl Difference {
             | Self::ExtraNode { .. }
             | Self::Setting { .. }
             | Self::Step { .. }
-            | Self::StoppedNode { .. } => None,
+            | Self::StoppedNode { .. }
+            | Self::FailedNode { .. } => None,
             Self::Annotation {
                 node,
                 key,
@@ -213,6 +232,10 @@ impl fmt::Display for Difference {
         match (self, self.as_pair()) {
             (Self::MissingNode { node, .. }, _) => write!(f, "{node}: the node is missing"),
             (Self::StoppedNode { node }, _) => write!(f, "{node}: the container is not running"),
+            (Self::FailedNode { node, mode }, _) => write!(
+                f,
+                "{node}: the node was made to fail ({mode}), and has not been recovered"
+            ),
             (Self::Step { description }, _) => write!(f, "not done: {description}"),
             (Self::ExtraNode { node, .. }, _) => {
                 write!(f, "{node}: the node is not in the topology")
@@ -264,6 +287,9 @@ impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Difference::StoppedNode { node } = &self.difference {
             return write!(f, "{node}: start the container");
+        }
+        if let Difference::FailedNode { node, mode } = &self.difference {
+            return write!(f, "{node}: undo the failure ({mode})");
         }
         if let Difference::Step { description } = &self.difference {
             return f.write_str(description);

@@ -15,6 +15,8 @@ pub struct StartFailure {
     pub said: String,
     /// The line of the topology that the error names, if it names one.
     pub diagnostic: Option<Diagnostic>,
+    /// Whether it is of a node that was to join a running cluster.
+    pub(crate) is_of_resize: bool,
 }
 
 /// What kept a cluster from starting.
@@ -49,13 +51,17 @@ impl StartFailure {
             cause,
             said: one_line(said.trim()),
             diagnostic: None,
+            is_of_resize: false,
         }
     }
 }
 
 impl Cause {
-    fn help(&self) -> &'static str {
+    fn help(&self, is_of_resize: bool) -> &'static str {
         match self {
+            Self::Component { .. } if is_of_resize => {
+                "correct what its error names; `up --reuse --logs DIR` saves all logs"
+            }
             Self::Component { .. } => {
                 "correct what its error names; --logs DIR saves all logs, and --retain keeps the nodes"
             }
@@ -100,7 +106,7 @@ impl fmt::Display for StartFailure {
         if !self.said.is_empty() {
             writeln!(f, "  {}", self.said)?;
         }
-        write!(f, "help: {}", self.cause.help())?;
+        write!(f, "help: {}", self.cause.help(self.is_of_resize))?;
         self.diagnostic
             .iter()
             .try_for_each(|diagnostic| write!(f, "\n\n{diagnostic}"))

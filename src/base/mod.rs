@@ -5,6 +5,7 @@ pub(crate) mod common;
 pub(crate) mod diagnostic;
 pub(crate) mod difference;
 pub(crate) mod error;
+pub(crate) mod failed_node;
 pub(crate) mod failure;
 pub(crate) mod fingerprint;
 pub(crate) mod host;

@@ -84,6 +84,15 @@ impl<'a> ClusterHandle<'a> {
         })
     }
 
+    /// Makes another handle to the same cluster, which has this one's credentials.
+    pub fn sibling(&self, plan: &'a Plan, executor: Executor<'a>) -> Result<Self, Error> {
+        let other = Self::new(plan, self.kind.kubeconfig, executor)?;
+        if let Some(credentials) = self.kubectl.credentials() {
+            other.kubectl.set_credentials(&credentials)?;
+        }
+        Ok(other)
+    }
+
     /// Gives kubectl the cluster's credentials, unless kind has written them already.
     pub fn fetch_credentials(&self) -> ClientResult {
         if self.kubectl.credentials().is_some() {

@@ -46,6 +46,18 @@ impl ClusterLocks {
         Ok(Self { _held: held })
     }
 
+    /// Takes the locks that the surrounding command does not hold. A `run` step may call us while its `up` holds them.
+    pub fn take_unless_held<'n>(
+        names: impl IntoIterator<Item = &'n str>,
+        executor: Executor<'_>,
+        tell: &mut dyn FnMut(Progress<'_>),
+    ) -> Result<Self, Error> {
+        let held = executor.system.env_var(HELD_VARIABLE).unwrap_or_default();
+        let held = held.to_string_lossy();
+        let is_free = |name: &&str| held.split(',').all(|each| each != *name);
+        Self::take(names.into_iter().filter(is_free), executor, tell)
+    }
+
     /// Marks a cluster as in use by a `run`, until the lock is dropped.
     #[expect(clippy::unused_self, reason = "the caller must hold the locks")]
     pub fn mark_in_use(&self, name: &str, executor: Executor<'_>) -> Result<Lock, Error> {
