@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::handle::ClusterHandle;
 use super::progress::Progress;
 use super::reporter::{Reporter, Summary};
+use super::resize;
 use super::resources::{StepCommand, Surroundings};
 use super::retry::RetryPolicy;
 use super::runner::{Runner, Step};
@@ -48,6 +49,8 @@ fn run(
     if steps.is_empty() {
         return;
     }
+    // A step may have work to do on the host even if the cluster is broken or half made.
+    let plan = &resize::placed(plan, executor).unwrap_or_else(|_| plan.clone());
     let cluster = match ClusterHandle::new(plan, None, executor) {
         Ok(cluster) => cluster,
         Err(error) => {
@@ -57,7 +60,6 @@ fn run(
             )));
         }
     };
-    // A step may have work to do on the host even if the cluster is broken or half made.
     let _ = cluster.connect_by_any_address();
     let surroundings = |reporter: &Reporter<'_>| {
         let kubeconfig = cluster.kubectl.credentials().unwrap_or_default();
@@ -91,6 +93,7 @@ fn run(
                     cluster: &cluster,
                     timeout: Some(TIMEOUT),
                     needs_addresses: false,
+                    only: None,
                 }
                 .run(surroundings, reporter)
             },

@@ -2,7 +2,8 @@
 //!
 //! `clients` talk to kind, kubectl and the engine through `system`. Each of `resources` can observe a cluster, diff it
 //! against the plan and apply the diff, and `reconcile` does that for a list of them. `up` and `commands` are built
-//! from those. `reset` returns a cluster to its baseline, and `deletion` is the one way to delete one.
+//! from those. `reset` returns a cluster to its baseline, `resize` adds and removes workers, `resume` brings back nodes
+//! that were stopped or made to fail, and `deletion` is the one way to delete a cluster.
 
 mod builds;
 mod clients;
@@ -11,13 +12,16 @@ pub(crate) mod deletion;
 mod diagnosis;
 mod handle;
 mod hooks;
+mod kept_files;
 mod locks;
 mod logs;
+mod observed;
 mod preflight;
 mod progress;
 mod reconcile;
 mod reporter;
 mod reset;
+mod resize;
 mod resources;
 mod retry;
 mod runner;

@@ -16,6 +16,7 @@ use super::{diagnosis, resources};
 use crate::base::common::{IpFamily, Role};
 use crate::base::error::Error;
 use crate::base::failure::{Cause, StartFailure};
+use crate::base::k8s::Version;
 use crate::compile::plan::Plan;
 use crate::kind::images;
 
@@ -73,17 +74,57 @@ pub(super) fn for_up(candidates: &[Candidate<'_>], locks: &ClusterLocks) -> Resu
     } in candidates
     {
         let checks = Checks {
-            target,
+            plan: cluster.plan,
             cluster,
             old: &old,
             others: &others,
             deletes: !replaced.is_empty(),
         };
         checks
-            .all(new_nodes)
+            .all(target, new_nodes)
             .map_err(|error| target.locate(diagnosis::of_host(error)))?;
     }
     Ok(Passed(()))
+}
+
+/// Checks that the nodes of `joining` can be added to a running cluster, once the containers in `gone` are removed.
+pub(super) fn for_new_workers(
+    joining: &Plan,
+    gone: &[&str],
+    all_containers: Vec<Container>,
+    cluster: &ClusterHandle<'_>,
+) -> Result<(), Error> {
+    if joining.nodes.is_empty() {
+        return Ok(());
+    }
+    let is_own = |container: &Container| container.cluster() == Some(&joining.name);
+    let (old, others): (Vec<_>, Vec<_>) = all_containers
+        .into_iter()
+        .partition(|container| is_own(container) && gone.contains(&container.name.as_str()));
+    for container in others.iter().filter(|container| is_own(container)) {
+        if joining
+            .nodes
+            .iter()
+            .any(|node| node.container == container.name)
+        {
+            return Err(Error::NameTaken(format!(
+                "a new node needs the name of the container {}, which kind-config did not add",
+                container.name
+            )));
+        }
+    }
+    let mut plan = joining.clone();
+    // The cluster itself has this port.
+    plan.spec.api_port = None;
+    let checks = Checks {
+        plan: &plan,
+        cluster,
+        old: &old,
+        others: &others,
+        deletes: !gone.is_empty(),
+    };
+    checks.check_host(plan.nodes.len())?;
+    checks.pull_node_images(plan.input.installed)
 }
 
 /// Refuses a plan if a container outside its cluster has the name of one of its nodes.
@@ -116,19 +157,34 @@ pub(super) fn check_names(plan: &Plan, containers: &[Container]) -> Result<(), E
 }
 
 struct Checks<'c> {
-    target: &'c UpTarget,
+    /// The plan of the nodes that are to be made.
+    plan: &'c Plan,
     cluster: &'c ClusterHandle<'c>,
     /// The containers that are about to be deleted. What they hold will be free.
     old: &'c [Container],
     others: &'c [Container],
-    /// Whether any cluster is about to be deleted.
+    /// Whether anything is about to be deleted.
     deletes: bool,
 }
 
 impl Checks<'_> {
-    fn all(&self, new_nodes: usize) -> Result<(), Error> {
-        let (cluster, system) = (self.cluster, self.cluster.executor.system);
-        let info = cluster.engine.info();
+    fn all(&self, target: &UpTarget, new_nodes: usize) -> Result<(), Error> {
+        let cluster = self.cluster;
+        self.check_host(new_nodes)?;
+        resources::check_contents(cluster)?;
+        // kind finds these out soon enough, unless that is after a deletion.
+        if self.deletes {
+            if !target.options.kind_args.is_empty() {
+                cluster.kind.check_arguments(&target.options.kind_args)?;
+            }
+            self.pull_node_images(target.installed)?;
+        }
+        Ok(())
+    }
+
+    fn check_host(&self, new_nodes: usize) -> Result<(), Error> {
+        let (engine, system) = (&self.cluster.engine, self.cluster.executor.system);
+        let info = engine.info();
         let address = system
             .env_var("DOCKER_HOST")
             .or(system.env_var("CONTAINER_HOST"))
@@ -140,30 +196,20 @@ impl Checks<'_> {
             .as_str()
             .map_or(!is_remote, |name| system.has_host_name(name));
 
-        check_names(cluster.plan, self.others)?;
+        check_names(self.plan, self.others)?;
         // Docker Desktop has a kernel and a disk of its own, and publishes on this machine's ports.
         self.check_ports(is_here || info["OperatingSystem"] == "Docker Desktop")?;
         if is_here {
             self.check_room(new_nodes)?;
         }
-        resources::check_contents(cluster)?;
-        // kind finds these out soon enough, unless that is after a deletion.
-        if self.deletes {
-            if !self.target.options.kind_args.is_empty() {
-                cluster
-                    .kind
-                    .check_arguments(&self.target.options.kind_args)?;
-            }
-            if is_here && cfg!(target_os = "linux") {
-                check_mounts(cluster.plan, cluster.engine.name())?;
-            }
-            self.pull_node_images()?;
+        if self.deletes && is_here && cfg!(target_os = "linux") {
+            check_mounts(self.plan, engine.name())?;
         }
         Ok(())
     }
 
     fn check_ports(&self, publishes_here: bool) -> Result<(), Error> {
-        let plan = self.cluster.plan;
+        let plan = self.plan;
         let any_address = if plan.spec.ip_family == IpFamily::Ipv6 {
             "::"
         } else {
@@ -238,18 +284,16 @@ impl Checks<'_> {
         }
     }
 
-    fn pull_node_images(&self) -> Result<(), Error> {
+    fn pull_node_images(&self, installed: Option<Version>) -> Result<(), Error> {
         // An engine that has no node of the old cluster is not the one that kind uses.
         if self.old.is_empty() {
             return Ok(());
         }
-        let default = self
-            .target
-            .installed
+        let default = installed
             .and_then(images::default_of)
             .map(|image| image.reference());
         let mut wanted = BTreeSet::new();
-        for node in &self.cluster.plan.nodes {
+        for node in &self.plan.nodes {
             wanted.extend(node.image.as_ref().or(default.as_ref()));
         }
         for image in wanted {
@@ -303,7 +347,7 @@ fn check_mounts(plan: &Plan, engine: &str) -> Result<(), Error> {
     }
 }
 
-fn pull(image: &str, engine: &Engine<'_>) -> Result<(), Error> {
+pub(super) fn pull(image: &str, engine: &Engine<'_>) -> Result<(), Error> {
     if engine
         .inspect("image", &engine.pulled_name(image))?
         .is_some()

@@ -58,12 +58,16 @@ pub(super) struct Crash {
     error: String,
 }
 
+pub(in crate::cluster) fn has_booted(log: &str) -> bool {
+    has_any(log, &BOOTED)
+}
+
 /// Lists the failing programs in the order of the nodes, and in each from the cause to its effects.
 ///
 /// A node that has not booted is not asked: on cgroup v2, an `exec` before then can keep its kubelet from ever starting.
 pub(super) fn all(plan: &Plan, engine: &Engine<'_>) -> Vec<Crash> {
     let reports = engine.executor.each(&plan.nodes, |node| {
-        if !has_any(&engine.boot_log(&node.container), &BOOTED) {
+        if !has_booted(&engine.boot_log(&node.container)) {
             return Vec::new();
         }
         let report = engine

@@ -8,6 +8,7 @@ mod signs;
 use std::time::{Duration, Instant};
 
 use self::crash::Crash;
+pub(super) use self::crash::has_booted;
 pub(super) use self::pod_report::describe_pods;
 pub(super) use self::pod_watch::PodWatch;
 use super::clients::error::{ErrorKind, classify};

@@ -20,6 +20,8 @@ pub(in crate::cluster) struct Policy {
     pub restores_taints: bool,
     /// Whether the topology is known to be the cluster's whole one, so that a label which it lacks was dropped.
     pub is_whole_topology: bool,
+    /// Whether the labels and taints follow a resize, which shows the topology to be the cluster's whole one.
+    pub is_resizing: bool,
     /// Whether the cluster has just been created, and so has nothing of ours yet.
     pub is_new_cluster: bool,
     /// Whether the `run` and `exec` steps that have already run are to run again.

@@ -16,10 +16,6 @@ use crate::compile::record::Record;
 
 const VERSION: u32 = 1;
 const PATH: &str = "/kind/kind-config-baseline.json";
-const READ: &str = r#"if test -e "$1"; then cat "$1"; fi"#;
-/// Replaces the file only once all `$2` bytes have arrived, since the input just ends if we are killed.
-const WRITE: &str = r#"umask 077 && staged=$(mktemp "$1.XXXXXX") && trap 'rm -f "$staged"' EXIT &&
-cat >"$staged" && test "$(wc -c <"$staged")" -eq "$2" && mv "$staged" "$1""#;
 const RECORD: &str = "/registry/configmaps/kube-system/kind-config";
 
 /// The names of the volumes in each node, by its container.
@@ -70,7 +66,7 @@ impl Baseline {
 
     pub fn read(cluster: &ClusterHandle<'_>) -> ClientResult<Self> {
         let node = cluster.first_control_plane();
-        let text = cluster.engine.script(node, READ, &[PATH]).call()?;
+        let text = cluster.engine.read_file(node, PATH)?;
         if let Some(baseline) = Self::parse(&text) {
             return Ok(baseline);
         }
@@ -119,12 +115,9 @@ impl Baseline {
             objects,
         };
         let text = serde_json::to_string(&stored).unwrap_or_default();
-        let (node, length) = (cluster.first_control_plane(), text.len().to_string());
         cluster
             .engine
-            .script_with_input(node, WRITE, &[PATH, &length], &text)
-            .help("check that the engine's disk has room")
-            .execute()
+            .write_file(cluster.first_control_plane(), PATH, &text)
     }
 
     /// Returns what `up` made the cluster from. A test may have changed the cluster's own copy.

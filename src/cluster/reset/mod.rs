@@ -10,6 +10,7 @@ mod encoding;
 mod fields;
 mod nodes;
 mod object;
+mod resized;
 mod restore;
 mod save;
 mod snapshot;
@@ -21,5 +22,6 @@ mod undone;
 mod workloads;
 mod write;
 
+pub(super) use self::resized::take_over_nodes;
 pub(super) use self::restore::{ReadAhead, Reset};
 pub(super) use self::save::{save, save_again, save_changed, save_new, save_unfinished};

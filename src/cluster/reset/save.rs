@@ -12,6 +12,7 @@ use crate::cluster::clients::error::ClientResult;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::retry::{RetryPolicy, wait_for};
 use crate::cluster::runner::{Failure, Runner, Step};
+use crate::compile::plan::PlannedNode;
 
 /// The last of kind's own pods gets Ready a moment after DNS answers. Without it, the first reset would restart it.
 const WAIT_FOR_SYSTEM_PODS: Duration = Duration::from_secs(2);
@@ -101,7 +102,13 @@ fn unready_system_workloads(objects: &Objects) -> Vec<String> {
 }
 
 pub(super) fn volumes(cluster: &ClusterHandle<'_>) -> ClientResult<Volumes> {
-    let nodes = &cluster.plan.nodes;
+    volumes_of(&cluster.plan.nodes, cluster)
+}
+
+pub(super) fn volumes_of(
+    nodes: &[PlannedNode],
+    cluster: &ClusterHandle<'_>,
+) -> ClientResult<Volumes> {
     let all = cluster
         .executor
         .each(nodes, |node| cluster.engine.node_contents(&node.container));

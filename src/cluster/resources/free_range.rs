@@ -5,7 +5,7 @@ use ipnet::IpNet;
 
 use crate::base::common::IpFamily;
 use crate::base::error::Error;
-use crate::cluster::clients::error::{ClientResult, ErrorKind};
+use crate::cluster::clients::error::ClientResult;
 use crate::cluster::clients::free_range::AddressRange;
 use crate::cluster::handle::ClusterHandle;
 use crate::cluster::locks;
@@ -69,15 +69,8 @@ pub(super) fn fill(text: &str, cluster: &ClusterHandle<'_>) -> ClientResult<Stri
 
 /// Reads a node's file with `cp`, which also works if the node is stopped.
 fn kept_in(container: &str, cluster: &ClusterHandle<'_>) -> ClientResult<Option<AddressRange>> {
-    let copy = cluster
-        .engine
-        .command(&["cp"])
-        .args([&format!("{container}:{FILE}"), "-"]);
-    let archive = match copy.call() {
-        Err(failure) if failure.kind == ErrorKind::NotFound => return Ok(None),
-        other => other?,
-    };
-    let line = archive
+    let text = cluster.engine.copy_out(container, FILE)?;
+    let line = text
         .split_once(PREFIX)
         .and_then(|(_, rest)| rest.lines().next());
     Ok(line.and_then(AddressRange::parse))

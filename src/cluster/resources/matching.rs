@@ -42,7 +42,8 @@ impl<'a> Matched<'a> {
         }
         // A Node that kind did not make, such as a simulator's, is not ours to judge.
         for node in live {
-            if node.container().is_some() && by_name.contains_key(node.metadata.name.as_str()) {
+            let is_judged = node.container().is_some_and(|name| !plan.ignores(name));
+            if is_judged && by_name.contains_key(node.metadata.name.as_str()) {
                 unmatched.push(Difference::ExtraNode {
                     node: node.metadata.name.clone(),
                     simulated: false,

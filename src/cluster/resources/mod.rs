@@ -27,6 +27,7 @@ mod record;
 mod registry;
 mod registry_cache;
 mod registry_hosting;
+mod restarted;
 mod restarts;
 mod running_nodes;
 mod service_readiness;
@@ -42,11 +43,15 @@ pub(super) use self::images::Images;
 pub(super) use self::matching::Matched;
 pub(super) use self::record::stored_record;
 pub(super) use self::setup::{
-    AllClusters, StepCommand, Surroundings, check_charts, check_contents, check_files, shared_steps,
+    AllClusters, StepCommand, Surroundings, check_charts, check_contents, check_files,
+    expect_steps_in, shared_steps,
 };
+pub(super) use self::simulation::is_our_simulated_node;
+pub(super) use self::sysctls::restore_sysctls;
 pub(super) use self::teardown_record::has_this_teardown;
 use super::clients::pods::Workload;
 use super::reconcile::{Policy, Resources};
+use crate::compile::inventory::Inventory;
 use crate::compile::plan::Plan;
 use crate::compile::record::Record;
 use crate::topology::layout::provisioning::ImageLoad;
@@ -98,6 +103,28 @@ pub(super) fn immutable(is_exact: bool) -> Resources {
         all.push(Box::new(default_cni::DefaultCni));
     }
     all
+}
+
+/// The labels and taints of a cluster that is being resized.
+pub(super) fn metadata() -> Resources {
+    let policy = Policy {
+        is_resizing: true,
+        ..Policy::default()
+    };
+    vec![Box::new(node_metadata::NodeMetadata(policy))]
+}
+
+/// What the nodes in these containers have lost by starting again, as far as the cluster itself knows.
+pub(super) fn after_restart(containers: &[String], inventory: &Inventory) -> Resources {
+    vec![Box::new(restarted::RestartedNodes {
+        containers: containers.to_vec(),
+        inventory: inventory.clone(),
+    })]
+}
+
+/// The wait until DNS and Services work.
+pub(super) fn services() -> Resources {
+    vec![Box::new(service_readiness::ServiceReadiness)]
 }
 
 /// The images, which can be loaded as soon as the nodes have booted.
@@ -162,6 +189,9 @@ pub(super) fn in_cluster(plan: &Plan, policy: Policy, record: Option<&Record>) -
     if record.is_some() {
         all.push(Box::new(service_readiness::ServiceReadiness));
     }
-    all.push(Box::new(unmanaged::UnmanagedFields));
+    // The dry run of a resize would warn of a control plane's taint that the resize itself corrects.
+    if policy.is_whole_topology || !policy.is_resizing {
+        all.push(Box::new(unmanaged::UnmanagedFields));
+    }
     all
 }

@@ -97,7 +97,7 @@ impl NodeMetadata {
         if let Some(earlier) = record.and_then(|record| record.pools.get(planned.pool.as_deref()?))
         {
             for edit in matching::edited_since(earlier, planned.metadata(), live) {
-                if policy.is_whole_topology {
+                if policy.is_whole_topology || policy.is_resizing {
                     changes.push(edit);
                 } else if !unmet.contains(&edit) {
                     diff.warnings.push(format!("{edit}, since the topology has changed; `kind-config up --reuse` corrects that"));

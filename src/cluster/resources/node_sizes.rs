@@ -23,7 +23,7 @@ use crate::compile::plan::{Plan, PlannedNode};
 use crate::kind::{Quantities, Shortfall};
 
 /// Prints when the kubelet started, and then the flags that [`WRITE`] gave it.
-const READ: &str = r#"set -e
+pub(super) const READ: &str = r#"set -e
 date -u -d "$(systemctl show kubelet --property=ExecMainStartTimestamp --value)" +%FT%TZ
 file=/var/lib/kubelet/kubeadm-flags.env
 first=$(head -n 1 $file) second=$(sed -n 2p $file)

@@ -49,7 +49,10 @@ impl Resource for RunningNodes {
                 });
             }
         }
-        for container in containers.iter().filter(|container| !container.is_up()) {
+        for container in containers
+            .iter()
+            .filter(|each| !each.is_up() && !plan.ignores(&each.name))
+        {
             diff.add_conflict(Difference::StoppedNode {
                 node: container.name.clone(),
             });

@@ -91,6 +91,7 @@ impl Resource for Sysctls {
                 Some(Ok(found)) => {
                     diff.compared.push("sysctls");
                     let entries = journal.entry(node.container.clone()).or_default();
+                    adopt_entries(node, &before, entries);
                     values.insert(
                         node.container.clone(),
                         diff_node(node, &found, entries, &mut diff),
@@ -101,6 +102,7 @@ impl Resource for Sysctls {
             }
         }
         values.retain(|_, values: &mut Values| !values.is_empty());
+        journal.retain(|_, entries| !entries.is_empty());
         if !values.is_empty() || journal != before {
             diff.action = Some(Writes { values, journal });
         }
@@ -139,6 +141,37 @@ impl Resource for Sysctls {
         }
         journal.retain(|_, entries| !entries.is_empty());
         Ok(cluster.save_state(STATE, &journal)?)
+    }
+}
+
+/// Sets again what we once set in these containers, without a look at the topology.
+pub(in crate::cluster) fn restore_sysctls(
+    containers: &[String],
+    cluster: &ClusterHandle<'_>,
+) -> ClientResult {
+    let journal: Journal = cluster.state(STATE)?.unwrap_or_default();
+    for (container, entries) in journal {
+        let mut values = Values::new();
+        for (name, entry) in entries
+            .into_iter()
+            .filter(|(_, entry)| !entry.written.is_empty())
+        {
+            values.insert(name, entry.written);
+        }
+        if containers.contains(&container) && !values.is_empty() {
+            write(cluster, &container, &values)?;
+        }
+    }
+    Ok(())
+}
+
+/// Gives a node the entries that others have for its sysctls. A reset loses those of a node that was added since the
+/// baseline, and all nodes start with the same values.
+fn adopt_entries(node: &PlannedNode, journal: &Journal, entries: &mut BTreeMap<String, Entry>) {
+    for (name, entry) in journal.values().flatten() {
+        if node.sysctls.get(name) == Some(&entry.written) && !entries.contains_key(name) {
+            entries.insert(name.clone(), entry.clone());
+        }
     }
 }
 

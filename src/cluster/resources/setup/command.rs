@@ -50,6 +50,8 @@ pub(in crate::cluster) struct StepCommand<'c> {
     pub timeout: Option<Duration>,
     /// Whether an `exec` step fails if the API server does not give the nodes' addresses.
     pub needs_addresses: bool,
+    /// The only containers that an `exec` step is to run in, if not in all of its pools'.
+    pub only: Option<&'c [String]>,
 }
 
 impl StepCommand<'_> {
@@ -145,6 +147,7 @@ impl StepCommand<'_> {
                 nodes.extend(pool.iter().enumerate());
             }
         }
+        nodes.retain(|(_, node)| self.only.is_none_or(|only| only.contains(&node.container)));
         let addresses = match cluster.addresses() {
             Err(failure) if self.needs_addresses => return Err(failure.into()),
             other => other.unwrap_or_default(),

@@ -1,6 +1,7 @@
 //! The steps of `setup`. Most look at the cluster each time. The effect of `run` and `exec` cannot be
 //! observed, so the cluster's journal says whether they have run.
 
+mod added_nodes;
 mod checks;
 mod command;
 mod drift;
@@ -19,6 +20,7 @@ mod wait;
 
 use std::sync::Arc;
 
+pub(in crate::cluster) use self::added_nodes::expect_steps_in;
 pub(in crate::cluster) use self::checks::{check_charts, check_contents, check_files};
 pub(in crate::cluster) use self::command::{StepCommand, Surroundings};
 use self::entry::Entry;

@@ -74,7 +74,11 @@ impl Resource for Overrides {
         let earlier: Vec<_> = self.steps.with_keys().take(last.unwrap_or(0)).collect();
         let updates = cluster.executor.each(&earlier, |(key, step)| {
             let finished = journal.steps.get(*key).cloned();
-            finished.map(|finished| updated(finished, step, cluster))
+            // What is not seen now would make the later programs run again after a repair.
+            finished.map(|finished| {
+                updated(finished.clone(), step, cluster)
+                    .or_else(|_| updated(finished, step, cluster))
+            })
         });
         for (index, update) in updates.into_iter().enumerate() {
             match update {

@@ -4,7 +4,7 @@ use super::command::{StepCommand, Surroundings};
 use super::entry::Entry;
 use super::inputs::{Inputs, arguments_hash};
 use super::journal::{FileHashes, Finished, Journal};
-use crate::base::diagnostic::quoted;
+use crate::base::diagnostic::{listed, quoted};
 use crate::base::difference::Difference;
 use crate::base::error::Error;
 use crate::cluster::handle::ClusterHandle;
@@ -21,17 +21,22 @@ pub(super) struct ProgramStep {
     policy: Policy,
     /// The journal to save, once the program has run. Another attempt then only saves it.
     unsaved: Option<Journal>,
+    /// The added containers that it has just run in, and that do not know it yet.
+    unmarked: Vec<String>,
 }
 
 pub(super) struct Observed {
     journal: Journal,
     files: FileHashes,
     unmatched_inputs: Vec<String>,
+    lacking_nodes: Vec<String>,
 }
 
 pub(super) enum Action {
     /// Runs the program, and has the later ones run again.
-    Run(Journal, FileHashes),
+    Run(Journal, FileHashes, Vec<String>),
+    /// Runs the program in these containers, which have joined since it ran.
+    CatchUp(Vec<String>),
     /// Runs the program of an `always` step once more, which is no new work for the later ones to build on.
     Repeat,
     Record(Journal),
@@ -43,6 +48,7 @@ impl ProgramStep {
             entry,
             policy,
             unsaved: None,
+            unmarked: Vec::new(),
         }
     }
 
@@ -58,7 +64,12 @@ impl ProgramStep {
         }
     }
 
-    fn run(&self, cluster: &ClusterHandle<'_>, reporter: &mut Reporter<'_>) -> StepResult {
+    fn run(
+        &self,
+        only: Option<&[String]>,
+        cluster: &ClusterHandle<'_>,
+        reporter: &mut Reporter<'_>,
+    ) -> StepResult {
         let surroundings = |reporter: &Reporter<'_>| {
             if let Some(all) = &self.entry.steps.clusters {
                 return Ok(all.surroundings.clone());
@@ -80,6 +91,7 @@ impl ProgramStep {
             cluster,
             timeout: None,
             needs_addresses: true,
+            only,
         }
         .run(surroundings, reporter)
     }
@@ -104,6 +116,7 @@ impl Resource for ProgramStep {
                 arguments: arguments_hash(&self.entry.step, cluster.plan),
             },
             unmatched_inputs: inputs.unmatched,
+            lacking_nodes: self.entry.lacking_nodes(cluster)?,
         })
     }
 
@@ -112,6 +125,7 @@ impl Resource for ProgramStep {
             mut journal,
             files,
             unmatched_inputs,
+            lacking_nodes,
         } = observed;
         let (mut diff, title) = (Diff::comparing("the steps"), self.entry.title());
         if let Some(unsaved) = &self.unsaved {
@@ -147,6 +161,11 @@ impl Resource for ProgramStep {
                 diff.action = Some(Action::Repeat);
                 return diff;
             }
+            Some(_) if !lacking_nodes.is_empty() => {
+                diff.add_task(&format!("{title} (in {})", listed(&lacking_nodes)));
+                diff.action = Some(Action::CatchUp(lacking_nodes));
+                return diff;
+            }
             Some(before) => {
                 // An earlier release recorded no files.
                 if before.is_none() {
@@ -159,7 +178,7 @@ impl Resource for ProgramStep {
         };
         diff.add_task(&task);
         diff.reruns_later_steps = true;
-        diff.action = Some(Action::Run(journal, files));
+        diff.action = Some(Action::Run(journal, files, lacking_nodes));
         diff
     }
 
@@ -169,18 +188,30 @@ impl Resource for ProgramStep {
         cluster: &ClusterHandle<'_>,
         reporter: &mut Reporter<'_>,
     ) -> StepResult {
-        let (mut journal, mut files) = match action {
-            Action::Record(journal) => return Ok(journal.save(cluster)?),
-            Action::Repeat => return self.run(cluster, reporter),
-            Action::Run(journal, files) => (journal, files),
-        };
-        self.entry.start_anew(&mut journal, cluster)?;
-        self.run(cluster, reporter)?;
-        // An argument may name the program's own output.
-        files.arguments = arguments_hash(&self.entry.step, cluster.plan);
-        self.entry.record(&mut journal, self.finished(files));
-        journal.has_new_work = true;
-        Ok(self.unsaved.insert(journal).save(cluster)?)
+        match action {
+            Action::Repeat => return self.run(None, cluster, reporter),
+            Action::Record(journal) => self.unsaved = Some(journal),
+            Action::CatchUp(containers) => {
+                if self.unmarked.is_empty() {
+                    self.run(Some(&containers), cluster, reporter)?;
+                }
+                self.unmarked = containers;
+            }
+            Action::Run(mut journal, mut files, lacking_nodes) => {
+                self.entry.start_anew(&mut journal, cluster)?;
+                self.run(None, cluster, reporter)?;
+                // An argument may name the program's own output.
+                files.arguments = arguments_hash(&self.entry.step, cluster.plan);
+                self.entry.record(&mut journal, self.finished(files));
+                journal.has_new_work = true;
+                (self.unsaved, self.unmarked) = (Some(journal), lacking_nodes);
+            }
+        }
+        self.entry.record_in_nodes(&self.unmarked, cluster)?;
+        if let Some(journal) = &self.unsaved {
+            journal.save(cluster)?;
+        }
+        Ok(())
     }
 
     fn explain(&self, error: Error, _: &ClusterHandle<'_>) -> Error {

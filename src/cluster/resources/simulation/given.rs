@@ -38,3 +38,7 @@ impl Given {
         }
     }
 }
+
+pub(in crate::cluster) fn is_our_simulated_node(live: &LiveNode) -> bool {
+    Given::of(live).is_some()
+}

@@ -9,6 +9,7 @@ mod pod_ranges;
 mod simulator;
 mod system_pods;
 
+pub(in crate::cluster) use self::given::is_our_simulated_node;
 pub(super) use self::nodes::SimulatedNodes;
 pub(super) use self::simulator::Simulator;
 pub(super) use self::system_pods::SystemPods;

@@ -255,6 +255,7 @@ impl<'a> Startup<'a> {
     pub fn policy(&self) -> Policy {
         Policy {
             restores_taints: false,
+            is_resizing: false,
             is_whole_topology: true,
             is_new_cluster: !self.is_reused(),
             reruns_programs: self.target.options.rerun,
