@@ -136,17 +136,6 @@ impl Engine<'_> {
         self.command(&[verb]).args(containers).execute()
     }
 
-    /// Reads the address that kind gave a node's kubelet. The engine forgets a stopped container's.
-    pub fn original_address(&self, container: &Container) -> Option<IpAddr> {
-        let source = format!("{}:/kind/kubeadm.conf", container.name);
-        let archive = self.command(&["cp"]).args([&source, "-"]).run().ok()?;
-        let (_, after_key) = archive.split_once("node-ip")?;
-        after_key
-            .split([' ', '\n', ',', '"'])
-            .take(20)
-            .find_map(|word| word.parse().ok())
-    }
-
     /// Returns what a node printed as it booted.
     pub fn boot_log(&self, container: &str) -> String {
         self.command(&["logs"])

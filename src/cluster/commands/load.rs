@@ -10,6 +10,7 @@ use crate::cluster::handle::ClusterHandle;
 use crate::cluster::progress::Progress;
 use crate::cluster::reconcile::reconcile;
 use crate::cluster::reporter::{Reporter, Summary};
+use crate::cluster::resize;
 use crate::cluster::resources::{self, Images};
 use crate::cluster::retry::RetryPolicy;
 use crate::cluster::runner::Runner;
@@ -43,11 +44,9 @@ pub(crate) fn load(
     if loads.is_empty() {
         loads.clone_from(&plan.provisioning.images);
     }
-    let cluster = ClusterHandle::new(
-        plan,
-        None,
-        Executor::new(system, options.interrupt.as_deref()),
-    )?;
+    let executor = Executor::new(system, options.interrupt.as_deref());
+    let plan = &resize::placed(plan, executor)?;
+    let cluster = ClusterHandle::new(plan, None, executor)?;
     let mut nodes = Vec::new();
     for container in cluster.kind.containers()? {
         let planned = plan.nodes.iter().find(|node| node.container == container);

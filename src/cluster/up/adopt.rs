@@ -11,6 +11,7 @@ use crate::cluster::handle::ClusterHandle;
 use crate::cluster::progress::Progress;
 use crate::cluster::reconcile::{Survey, reconcile};
 use crate::cluster::reporter::Reporter;
+use crate::cluster::resize::Resize;
 use crate::cluster::resources::{self, Matched, stored_record};
 use crate::cluster::retry::StepResult;
 use crate::cluster::runner::{Failure, Runner, Step};
@@ -65,19 +66,38 @@ pub(super) fn check_record(
 ) -> Result<(), Failure> {
     let cluster = runner.cluster;
     runner.run(&Step::silent("compare"), |reporter| {
-        let changed = if let Some(stored) = stored {
-            target.model.record.changed_since(stored)
-        } else {
-            // We did not make this cluster, so a default name in place of an empty one is no leave to change it.
+        let (model, resize) = (target.model_for_reuse(), target.resize.as_ref());
+        // A default name in place of an empty one is no leave to adopt a cluster, or to resize one.
+        if stored.is_none() || resize.is_some_and(Resize::changes_nodes) {
             ExplicitName::of(&target.topology)?;
-            fields(&Matched::new(cluster.plan, &cluster.nodes()?).unmatched)
+        }
+        let mut changed = match (stored, resize) {
+            (Some(stored), Some(_)) => model.record.changed_outside_pools(stored),
+            (Some(stored), None) => model.record.changed_since(stored),
+            (None, _) => fields(&Matched::new(cluster.plan, &cluster.nodes()?).unmatched),
         };
+        if let Some(resize) = resize {
+            changed.extend(resize.changed_settings(model));
+        } else if !changed.is_empty() && changed.iter().all(|path| is_size_of_pools(path)) {
+            reporter.say("The cluster does not know its pools yet, so they cannot be resized; first run `up --reuse` with the topology that it was made from");
+        }
         refuse_if_any(&changed, cluster, reporter)?;
-        match Survey::of(&resources::containers(), cluster).refusals.pop() {
-            Some(error) => Err(error.into()),
+        if let Some(error) = Survey::of(&resources::containers(), cluster).refusals.pop() {
+            return Err(error.into());
+        }
+        match resize {
+            Some(resize) => Ok(resize.check(model, cluster, reporter)?),
             None => Ok(()),
         }
     })
+}
+
+/// Whether a path is `pools`, that of a pool, or that of its `count`.
+fn is_size_of_pools(path: &str) -> bool {
+    matches!(
+        path.split('.').collect::<Vec<_>>()[..],
+        ["pools"] | ["pools", _] | ["pools", _, "count"]
+    )
 }
 
 /// Names the fields that differ, each once.

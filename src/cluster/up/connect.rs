@@ -1,73 +1,13 @@
 //! Reaches the API server and the kubelets of a cluster that was created, found or started again.
 
-use std::cmp::Reverse;
-
 use super::options::KubeconfigServer;
 use crate::base::difference::Difference;
 use crate::base::error::Error;
-use crate::cluster::clients::containers::Container;
 use crate::cluster::clients::error::ErrorKind;
-use crate::cluster::handle::ClusterHandle;
 use crate::cluster::resources::Matched;
-use crate::cluster::retry::{StepError, StepResult, wait_for};
+use crate::cluster::resume::keep_load_balancer_config;
+use crate::cluster::retry::wait_for;
 use crate::cluster::runner::{Failure, Runner, Step};
-
-/// Starts the cluster's stopped containers, and returns their names.
-pub(super) fn start_stopped(runner: &mut Runner<'_, '_>) -> Result<Vec<String>, Failure> {
-    let (cluster, engine) = (runner.cluster, &runner.cluster.engine);
-    // Where the engine cannot be asked, the nodes' state will tell.
-    let containers = cluster.containers().unwrap_or_default();
-    let mut stopped: Vec<_> = containers
-        .iter()
-        .filter(|container| !container.is_up())
-        .collect();
-    // The engine hands out its lowest free address, so in this order each is likeliest to get its old one.
-    if stopped.len() > 1 {
-        stopped.sort_by_cached_key(|container| engine.original_address(container).map(Reverse));
-    }
-    let mut started = Vec::new();
-    runner.run(
-        &Step::titled("resume", "Resuming the stopped nodes").health_check(),
-        |reporter| {
-            while let Some(container) = stopped.last() {
-                reporter.begin();
-                start(container, cluster)?;
-                cluster.refresh();
-                reporter.changed(Difference::StoppedNode {
-                    node: container.name.clone(),
-                });
-                started.push(container.name.clone());
-                stopped.pop();
-            }
-            Ok(())
-        },
-    )?;
-    Ok(started)
-}
-
-/// Starts a container, even if one of its extra networks was removed while it was stopped.
-fn start(container: &Container, cluster: &ClusterHandle<'_>) -> StepResult {
-    let engine = &cluster.engine;
-    let mut outcome = engine.start(container);
-    if matches!(&outcome, Err(failure) if failure.kind == ErrorKind::NotFound) {
-        // The container remembers the old network's ID. It joins the new network once it runs.
-        for network in &cluster.plan.provisioning.extra_networks {
-            if container.networks.contains_key(&network.name) {
-                engine.disconnect(&network.name, &container.name)?;
-            }
-        }
-        outcome = engine.start(container);
-    }
-    match outcome {
-        Err(mut failure) if failure.kind == ErrorKind::NotFound => {
-            if let Error::Program { help, .. } = &mut failure.error {
-                *help = "the node or its network was removed; make the cluster again with `kind-config up --recreate`";
-            }
-            Err(StepError::Fatal(failure.error))
-        }
-        other => Ok(other?),
-    }
-}
 
 pub(super) fn connect(
     server: KubeconfigServer,
@@ -77,6 +17,7 @@ pub(super) fn connect(
     runner.run(
         &Step::titled("connect", "Connecting to the API server").health_check(),
         |_| {
+            keep_load_balancer_config(cluster)?;
             if server == KubeconfigServer::Container {
                 cluster.use_containers_address()?;
             }
@@ -90,7 +31,7 @@ pub(super) fn connect(
 }
 
 /// Waits until every node has registered, and the kubelet of each `restarted` container answers.
-pub(super) fn await_kubelets(
+pub(in crate::cluster) fn await_kubelets(
     restarted: &[String],
     runner: &mut Runner<'_, '_>,
 ) -> Result<(), Failure> {

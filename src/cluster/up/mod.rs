@@ -19,6 +19,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(super) use self::adopt::check_settings;
+pub(super) use self::connect::await_kubelets;
 pub(super) use self::create::Created;
 pub(super) use self::logs::save_logs;
 pub use self::options::{Existing, KubeconfigServer, LogsWhen, UpOptions};
@@ -40,14 +41,15 @@ pub(crate) fn up_one(
     on_progress: &mut dyn FnMut(Progress<'_>),
 ) -> Result<Started, Error> {
     let executor = Executor::new(system, options.interrupt.as_deref());
-    let target = UpTarget::new(None, topology.clone(), options, executor)?;
+    let mut target = UpTarget::new(None, topology.clone(), options, executor)?;
     on_progress(Progress::Checked(&target.model.compiled.warnings));
 
     let locks = ClusterLocks::take([target.name()], executor, on_progress)?;
+    target.read_inventory(executor)?;
     let _needed = locks::mark_needed(target.plan(), executor)?;
     let mut summary = Summary::default();
     let reporter = &mut Reporter::new(&mut summary, on_progress);
-    let mut startup = Startup::new(&target, executor)?;
+    let mut startup = Startup::new(&target, options.on_existing(), executor)?;
     startup.prepare(&locks, reporter)?;
     Startup::make_room(&mut [(&startup, reporter)], &locks)?;
     let mut started = startup.finish(&locks, reporter)?;
@@ -113,6 +115,9 @@ pub(super) fn compile_and_lock(
     }
     let names = targets.iter().map(UpTarget::name);
     let locks = ClusterLocks::take(names, executor, &mut |progress| on_progress(None, progress))?;
+    for target in &mut targets {
+        target.read_inventory(executor)?;
+    }
     Ok((targets, locks))
 }
 
@@ -127,7 +132,11 @@ pub(super) fn start(
     for target in targets {
         needed.push(locks::mark_needed(target.plan(), executor)?);
         all.push((
-            Startup::new(target, executor.also_stopped_by(&one_has_failed))?,
+            Startup::new(
+                target,
+                target.options.on_existing(),
+                executor.also_stopped_by(&one_has_failed),
+            )?,
             Summary::default(),
         ));
     }

@@ -12,6 +12,7 @@ use crate::cluster::deletion::ownership::Owner;
 use crate::cluster::logs;
 use crate::cluster::progress::OnProgress;
 use crate::cluster::reporter::{Reporter, Summary};
+use crate::cluster::resize::Resize;
 use crate::cluster::system::{Executor, Machine, check_folder};
 use crate::compile::plan::Plan;
 use crate::compile::{Topology, UpModel};
@@ -24,7 +25,10 @@ pub(in crate::cluster) struct UpTarget {
     pub options: UpOptions,
     /// The release of kind.
     pub installed: Option<Version>,
+    /// The model of a new cluster.
     pub model: UpModel,
+    /// How the workers of the cluster that is to be reused differ, if it has an inventory.
+    pub resize: Option<Resize>,
     /// The process that a new cluster is for.
     pub owner: Option<Owner>,
     pub builds: Arc<Builds>,
@@ -59,9 +63,34 @@ impl UpTarget {
             options,
             installed,
             model,
+            resize: None,
             owner,
             builds: Arc::default(),
         })
+    }
+
+    /// Reads the inventory of a cluster that may be reused. The caller must hold its lock.
+    pub fn read_inventory(&mut self, executor: Executor<'_>) -> Result<(), Error> {
+        if self.options.on_existing().may_reuse() {
+            self.resize = Resize::read(self.plan(), &Engine::new(executor))?;
+        }
+        Ok(())
+    }
+
+    /// Returns the model of the cluster that is to be reused.
+    pub fn model_for_reuse(&self) -> &UpModel {
+        let placed = self
+            .resize
+            .as_ref()
+            .and_then(|resize| resize.model.as_ref());
+        placed.unwrap_or(&self.model)
+    }
+
+    /// Returns the plan of the nodes that the cluster which is to be reused has already.
+    pub fn plan_for_reuse(&self) -> &Plan {
+        self.resize
+            .as_ref()
+            .map_or(self.plan(), |resize| &resize.before)
     }
 
     pub fn plan(&self) -> &Plan {

@@ -26,10 +26,11 @@ use crate::cluster::preflight::{self, Candidate};
 use crate::cluster::reconcile::{Policy, reconcile, reconcile_existing};
 use crate::cluster::reporter::Reporter;
 use crate::cluster::reset::{self, ReadAhead, Reset};
+use crate::cluster::resize::Resize;
 use crate::cluster::retry::RetryPolicy;
 use crate::cluster::runner::{Failure, Runner, Step};
 use crate::cluster::system::{Executor, write_generated_folder};
-use crate::cluster::{diagnosis, hooks, resources};
+use crate::cluster::{diagnosis, hooks, resize, resources};
 
 /// How `up` has come by its cluster so far.
 enum Obtained {
@@ -39,7 +40,7 @@ enum Obtained {
     ToReplace,
     /// A running cluster was found, and matches the topology.
     Adopted,
-    /// A cluster was found, and these stopped containers of it were started again.
+    /// A cluster was found, and these containers of it, which were stopped or had been made to fail, are back.
     Restarted(Vec<String>),
     /// This run has begun to create the cluster. Only then is it ours to roll back.
     Created(Created),
@@ -63,13 +64,22 @@ pub(super) struct Startup<'a> {
 }
 
 impl<'a> Startup<'a> {
-    pub fn new(target: &'a UpTarget, executor: Executor<'a>) -> Result<Self, Error> {
+    pub fn new(
+        target: &'a UpTarget,
+        existing: Existing,
+        executor: Executor<'a>,
+    ) -> Result<Self, Error> {
         let named = target.options.kubeconfig.as_deref();
+        let plan = if existing.may_reuse() {
+            target.plan_for_reuse()
+        } else {
+            target.plan()
+        };
         Ok(Self {
             target,
-            cluster: ClusterHandle::new(target.plan(), named, executor)?,
+            cluster: ClusterHandle::new(plan, named, executor)?,
             kubeconfig: kubeconfig::path(executor.system, named),
-            existing: target.options.on_existing(),
+            existing,
             obtained: Obtained::Nothing,
             reset: None,
             postponed: Vec::new(),
@@ -97,6 +107,7 @@ impl<'a> Startup<'a> {
             .both(read_ahead, || self.check_inputs(reporter));
         let exists = exists.map_err(|error| self.explain(error, reporter))?;
         if !exists {
+            self.cluster.plan = self.target.plan();
             return Ok(());
         }
         if !self.existing.may_reuse() {
@@ -171,7 +182,8 @@ impl<'a> Startup<'a> {
         reporter: &mut Reporter<'_>,
     ) -> Result<Started, Error> {
         if self.is_reused() {
-            match self.reset(reporter).and_then(|()| self.reconcile(reporter)) {
+            let outcome = self.reset(reporter).and_then(|()| self.resize(reporter));
+            match outcome.and_then(|()| self.reconcile(reporter)) {
                 Ok(started) => {
                     let owner = self.target.owner.as_ref();
                     let is_quiet = self.target.options.must_exist;
@@ -336,6 +348,7 @@ impl<'a> Startup<'a> {
         let mut runner = self.runner(reporter);
         connect::connect(self.target.options.kubeconfig_server, &mut runner)?;
         connect::await_kubelets(&[], &mut runner)?;
+        resize::take_inventory(&self.target.model, &mut runner)?;
         runner.run(&Step::silent("sideFiles"), |reporter| {
             Ok(generated_files::check(
                 self.target,
@@ -347,15 +360,27 @@ impl<'a> Startup<'a> {
 
     fn reconcile(&self, reporter: &mut Reporter<'_>) -> Result<Started, Failure> {
         let (cluster, target) = (&self.cluster, self.target);
-        let mut all =
-            resources::in_cluster(cluster.plan, self.policy(), Some(&target.model.record));
+        let model = if self.is_reused() {
+            target.model_for_reuse()
+        } else {
+            &target.model
+        };
+        let mut all = resources::in_cluster(cluster.plan, self.policy(), Some(&model.record));
         let mut runner = self.runner(reporter);
         if self.is_reused() {
-            reconcile_existing(&mut all, &mut runner)?;
+            if target.resize.as_ref().is_some_and(Resize::changes_nodes) {
+                // A first look at everything would be outdated at once, and take the CPU from the new nodes.
+                reconcile(&mut all, &mut runner)?;
+            } else {
+                reconcile_existing(&mut all, &mut runner)?;
+            }
             reconcile(
                 &mut resources::rollouts(self.postponed.clone()),
                 &mut runner,
             )?;
+            if let Some(resize) = &target.resize {
+                resize.update_baseline(&mut runner)?;
+            }
         } else {
             reconcile(&mut all, &mut runner)?;
             if !cluster.plan.spec.has_cni {
@@ -380,6 +405,7 @@ impl<'a> Startup<'a> {
             "create",
             "resume",
             "reset",
+            "resize",
             "compare",
             "sideFiles",
             "baseline",
@@ -411,10 +437,7 @@ impl<'a> Startup<'a> {
         locks: &ClusterLocks,
         reporter: &mut Reporter<'_>,
     ) -> Result<(), Error> {
-        *self = Self {
-            existing,
-            ..Self::new(self.target, self.cluster.executor)?
-        };
+        *self = Self::new(self.target, existing, self.cluster.executor)?;
         self.prepare(locks, reporter)
     }
 
