@@ -51,6 +51,7 @@ pub use crate::api::cluster::{
     apply, apply_shared_setup, apply_with, down, down_all, down_orphans, down_with, inspect, list,
     load, load_with, prune, reset, run, save_baseline, save_logs, up, up_all, verify,
 };
+pub use crate::api::existing_cluster::{ExistingCluster, Outage};
 pub use crate::api::test_cluster::Cluster;
 pub use crate::api::{
     Pool, STARTER, check, check_with_fixes, fix, import, known_releases, plan, schema,
@@ -59,6 +60,7 @@ pub use crate::base::common::{Mount, PortMapping, Propagation, Protocol, Role};
 pub use crate::base::diagnostic::{Code, Diagnostic, Replacement, Report, Severity, Source};
 pub use crate::base::difference::{Change, Difference};
 pub use crate::base::error::Error;
+pub use crate::base::failed_node::{FailedNode, FailureMode};
 pub use crate::base::failure::{Cause, StartFailure};
 pub use crate::base::k8s::{KubeadmApi, Taint, TaintEffect};
 pub use crate::base::options::{ImportOptions, Options};
@@ -67,6 +69,7 @@ pub use crate::cluster::commands::apply::ApplyOptions;
 pub use crate::cluster::commands::down::DownOptions;
 pub use crate::cluster::commands::list::{ClusterState, ListedCluster};
 pub use crate::cluster::commands::load::LoadOptions;
+pub use crate::cluster::commands::selector::NodeSelector;
 pub use crate::cluster::commands::verify::Inspection;
 // These are for the binary, which writes its files as the library writes a kubeconfig. They are no part of the API.
 #[doc(hidden)]

@@ -1,6 +1,7 @@
 //! The library's front door: the pure stages, joined to the real machine.
 
 pub(crate) mod cluster;
+pub(crate) mod existing_cluster;
 mod pool;
 mod source;
 pub(crate) mod test_cluster;

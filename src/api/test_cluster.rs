@@ -4,8 +4,11 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
+use super::existing_cluster::{ExistingCluster, Outage};
 use crate::base::diagnostic::Report;
 use crate::base::error::Error;
+use crate::base::failed_node::FailureMode;
+use crate::cluster::commands::selector::NodeSelector;
 use crate::cluster::deletion::release;
 use crate::cluster::system::{Executor, Machine, System, private_folder_named};
 use crate::cluster::up::{Started, UpOptions, up_one};
@@ -67,6 +70,26 @@ impl Cluster {
     /// Any [`Error`]. The cluster stays, and the next reset finishes what this one began.
     pub fn reset(&self) -> Result<(), Error> {
         up_one(&Machine, &self.topology, &self.options, &mut |_| {}).map(drop)
+    }
+
+    /// Makes nodes fail, and returns once Kubernetes has noticed. They are recovered when the result is dropped.
+    ///
+    /// ```no_run
+    /// use kind_config::{Cluster, FailureMode, NodeSelector, Topology};
+    ///
+    /// let cluster = Cluster::start(&Topology::from_file("examples/zone-outage.yaml"))?;
+    /// let outage = cluster.fail(&NodeSelector::new().zone("zone-a"), FailureMode::Partition)?;
+    /// // Test here that the application still answers.
+    /// drop(outage);
+    /// # Ok::<(), kind_config::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`ExistingCluster::fail`].
+    pub fn fail(&self, selector: &NodeSelector, mode: FailureMode) -> Result<Outage, Error> {
+        let cluster = ExistingCluster::named(self.name()).timeout(self.options.timeout);
+        cluster.fail(selector, mode, |_| {})
     }
 
     /// The cluster's name.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::base::diagnostic::listed;
+use super::names::{Keyed, means_the_whole_name, readings};
 use crate::base::error::Error;
 use crate::cluster::clients::kind::Kind;
 use crate::cluster::deletion::{Deletable, ExplicitName, delete};
@@ -15,9 +15,6 @@ use crate::cluster::system::{Executor, Machine, System};
 use crate::cluster::{hooks, logs};
 use crate::compile::Topology;
 use crate::compile::plan::Plan;
-
-/// A cluster's name, with its key if it is one of `clusters`.
-type Keyed = (Option<String>, ExplicitName);
 
 /// How [`down_with`](crate::down_with) works.
 #[derive(Clone, Debug, Default)]
@@ -73,7 +70,7 @@ pub(crate) fn down(
     tell: &mut dyn FnMut(Progress<'_>),
 ) -> Result<(), Error> {
     let executor = options.executor(system);
-    let (mut clusters, whole_name) = readings(topology, options)?;
+    let (mut clusters, whole_name) = readings(topology, options.topology_is_optional)?;
     let passed = preflight::for_down(options.logs.as_deref())?;
     let names = clusters
         .iter()
@@ -82,7 +79,7 @@ pub(crate) fn down(
         .map(ExplicitName::as_str);
     let locks = ClusterLocks::take(names, executor, tell)?;
     if let Some(whole_name) = whole_name
-        && means_the_whole_name(&whole_name, &clusters, executor)?
+        && means_the_whole_name(&whole_name, &clusters, executor, ambiguous)?
     {
         clusters = vec![(None, whole_name)];
     }
@@ -116,73 +113,10 @@ pub(crate) fn down(
     outcome
 }
 
-/// Returns the clusters that `up` would make. With `clusters`, a name from outside the topology is the start of their
-/// names, and may also be meant as one cluster's whole name, which is returned second.
-fn readings(
-    topology: &Topology,
-    options: &DownOptions,
-) -> Result<(Vec<Keyed>, Option<ExplicitName>), Error> {
-    let mut whole_name = None;
-    if options.topology_is_optional
-        && let Some(name) = topology.name_from_outside()
-    {
-        let keys = topology.keys(&Machine);
-        if keys.is_empty() {
-            return Ok((vec![(None, ExplicitName::typed(name)?)], None));
-        }
-        // `run` sets the variable to the whole name of one of `clusters`.
-        if topology.has_name_option()
-            || keys
-                .iter()
-                .any(|key| name == key || name.ends_with(&format!("-{key}")))
-        {
-            whole_name = Some(ExplicitName::typed(name)?);
-        }
-    }
-    let mut clusters = Vec::new();
-    for (key, topology) in topology.split(&Machine) {
-        match ExplicitName::of(&topology) {
-            Ok(name) => clusters.push((key, name)),
-            Err(error) => {
-                // `up` could make nothing of this topology, so only the whole name can be meant.
-                let name = whole_name.ok_or(error)?;
-                return Ok((vec![(None, name)], None));
-            }
-        }
-    }
-    Ok((clusters, whole_name))
-}
-
-/// Decides between the two readings of a name by which clusters exist, and refuses if both do.
-fn means_the_whole_name(
-    whole_name: &ExplicitName,
-    clusters: &[Keyed],
-    executor: Executor<'_>,
-) -> Result<bool, Error> {
-    let exists = |name: &ExplicitName| {
-        Kind {
-            cluster: name.as_str(),
-            kubeconfig: None,
-            executor,
-        }
-        .exists()
-    };
-    if !exists(whole_name)? {
-        return Ok(false);
-    }
-    let mut others = Vec::new();
-    for (_, name) in clusters {
-        if exists(name)? {
-            others.push(name.as_str());
-        }
-    }
-    if others.is_empty() {
-        return Ok(true);
-    }
-    let (name, others) = (whole_name.as_str(), listed(others));
-    Err(Error::AmbiguousName(format!(
-        "the name {name} can mean the cluster {name}, or the topology's {others}, so nothing is deleted; run `kind-config down topology.yaml --name {name}` to delete {others}, or `kind delete cluster --name {name}` to delete {name}"
-    )))
+fn ambiguous(name: &str, others: &str) -> String {
+    format!(
+        "so nothing is deleted; run `kind-config down topology.yaml --name {name}` to delete {others}, or `kind delete cluster --name {name}` to delete {name}"
+    )
 }
 
 /// Returns the plan whose `teardown` is to run before a cluster is deleted.

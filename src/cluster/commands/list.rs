@@ -6,12 +6,12 @@ use std::time::SystemTime;
 use serde::{Serialize, Serializer};
 
 use crate::base::error::Error;
+use crate::base::failed_node::FailedNode;
 use crate::cluster::clients::containers::Container;
 use crate::cluster::clients::engine::Engine;
 use crate::cluster::deletion::ownership::Ownership;
+use crate::cluster::kept_files::read_failures;
 use crate::cluster::system::{Executor, System};
-
-const ROLE_LABEL: &str = "io.x-k8s.kind.role";
 
 /// A cluster that [`list`](crate::list) found. It serializes as an item of `list -o json`.
 #[derive(Clone, Debug, Serialize)]
@@ -31,6 +31,8 @@ pub struct ListedCluster {
     pub owner_pid: Option<u32>,
     /// Whether it was made for a `run` or a test process that has ended without deleting it.
     pub orphaned: bool,
+    /// The nodes that have been made to fail, and have not been recovered.
+    pub failures: Vec<FailedNode>,
 }
 
 /// The state of a cluster's containers.
@@ -40,7 +42,7 @@ pub struct ListedCluster {
 pub enum ClusterState {
     /// All containers run.
     Running,
-    /// Some containers run, and some do not.
+    /// Some containers run and some do not, or a node has been made to fail.
     Degraded,
     /// All containers are paused.
     Paused,
@@ -60,25 +62,29 @@ impl From<ClusterState> for &str {
 }
 
 pub(crate) fn list(system: &dyn System) -> Result<Vec<ListedCluster>, Error> {
-    let containers = Engine::new(Executor::new(system, None)).containers(None)?;
+    let engine = Engine::new(Executor::new(system, None));
+    let containers = engine.containers(None)?;
     let mut by_cluster: BTreeMap<&str, Vec<&Container>> = BTreeMap::new();
     for container in &containers {
         if let Some(cluster) = container.cluster() {
             by_cluster.entry(cluster).or_default().push(container);
         }
     }
-    Ok(by_cluster
-        .into_iter()
-        .map(|(name, containers)| describe(name, &containers, system))
-        .collect())
+    let clusters = Vec::from_iter(by_cluster);
+    Ok(engine.executor.each(&clusters, |(name, containers)| {
+        describe(name, containers, &engine)
+    }))
 }
 
-fn describe(name: &str, containers: &[&Container], system: &dyn System) -> ListedCluster {
+fn describe(name: &str, containers: &[&Container], engine: &Engine<'_>) -> ListedCluster {
+    let system = engine.executor.system;
+    // A cluster that is being made or deleted must not keep the others from being listed.
+    let failures = read_failures(engine, name).unwrap_or_default();
     let running = containers
         .iter()
         .filter(|container| container.is_up())
         .count();
-    let state = if running == containers.len() {
+    let state = if running == containers.len() && failures.is_empty() {
         ClusterState::Running
     } else if running > 0 {
         ClusterState::Degraded
@@ -86,12 +92,6 @@ fn describe(name: &str, containers: &[&Container], system: &dyn System) -> Liste
         ClusterState::Paused
     } else {
         ClusterState::Stopped
-    };
-    let is_node = |container: &Container| {
-        container
-            .labels
-            .get(ROLE_LABEL)
-            .is_none_or(|role| role != "external-load-balancer")
     };
     let ids: Vec<String> = containers
         .iter()
@@ -107,7 +107,7 @@ fn describe(name: &str, containers: &[&Container], system: &dyn System) -> Liste
         state,
         nodes: containers
             .iter()
-            .filter(|container| is_node(container))
+            .filter(|container| !container.is_load_balancer())
             .count(),
         created: containers
             .iter()
@@ -115,6 +115,7 @@ fn describe(name: &str, containers: &[&Container], system: &dyn System) -> Liste
             .min(),
         owner_pid,
         orphaned: ownership.is_some() && owner_pid.is_none(),
+        failures,
     }
 }
 

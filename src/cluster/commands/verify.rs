@@ -4,8 +4,11 @@ use indexmap::IndexSet;
 
 use crate::base::difference::Difference;
 use crate::base::error::Error;
+use crate::cluster::clients::engine::Engine;
 use crate::cluster::handle::ClusterHandle;
+use crate::cluster::kept_files::read_failures;
 use crate::cluster::reconcile::{Policy, Survey};
+use crate::cluster::resize::Resize;
 use crate::cluster::system::Executor;
 use crate::cluster::{diagnosis, resources};
 use crate::compile::plan::Plan;
@@ -23,6 +26,21 @@ pub struct Inspection {
 }
 
 pub(crate) fn inspect(executor: Executor<'_>, plan: &Plan) -> Result<Inspection, Error> {
+    let engine = Engine::new(executor);
+    let (failures, resize) = executor.both(
+        || read_failures(&engine, &plan.name),
+        || Resize::read_unless_foreign(plan, &engine),
+    );
+    let (failures, resize) = (failures?, resize?);
+    if !failures.is_empty() {
+        return Ok(Inspection {
+            differences: failures.iter().map(Difference::of_failure).collect(),
+            compared: vec!["the failures"],
+            notes: vec!["nothing else is compared until the nodes have been recovered".into()],
+        });
+    }
+    let placed = resize.as_ref().and_then(|resize| resize.model.as_ref());
+    let plan = placed.map_or(plan, |model| &model.compiled.plan);
     let cluster = ClusterHandle::new(plan, None, executor)?;
     cluster.connect_briefly()?;
 
