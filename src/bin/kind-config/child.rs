@@ -1,16 +1,65 @@
 //! Runs the user's command on our terminal, and passes our signals on to it.
 
+use std::ffi::OsStr;
 use std::io;
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Result, bail};
+use kind_config::Error;
+
+use crate::output::{self, Failure};
+
+/// A shell's status for a command that it cannot find.
+const NOT_FOUND: u8 = 127;
+
+/// Fails as a shell would if there is no such program.
+pub fn require(program: &OsStr) -> Result<()> {
+    if which::which(program).is_err() {
+        output::error(&format!(
+            "there is no program {} that can be run; check its name and your PATH",
+            program.display()
+        ));
+        bail!(Failure::Exited(NOT_FOUND));
+    }
+    Ok(())
+}
+
+pub fn command(program: &OsStr) -> Command {
+    // Windows itself finds only an `.exe`, and not a script such as `npm.cmd`.
+    match which::which(program) {
+        Ok(script) if cfg!(windows) => Command::new(script),
+        _ => Command::new(program),
+    }
+}
+
+/// Runs a command unless `interrupt` is set. Any status but 0 becomes an error with which we exit too.
+pub fn run(command: &mut Command, interrupt: &AtomicBool) -> Result<()> {
+    let signals = Signals::listen()?;
+    if interrupt.load(Ordering::Relaxed) {
+        bail!(Error::Interrupted);
+    }
+    match signals.run(command) {
+        Ok(0) => Ok(()),
+        Ok(status) => bail!(Failure::Exited(status)),
+        Err(error) => {
+            output::error(&format!(
+                "cannot run {}: {error}",
+                command.get_program().display()
+            ));
+            bail!(Failure::Exited(NOT_FOUND))
+        }
+    }
+}
 
 #[cfg(unix)]
-pub struct Signals(
+struct Signals(
     signal_hook::iterator::SignalsInfo<signal_hook::iterator::exfiltrator::WithRawSiginfo>,
 );
 
 #[cfg(unix)]
 impl Signals {
-    pub fn listen() -> io::Result<Self> {
+    fn listen() -> io::Result<Self> {
         use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
         let mut signals = vec![SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
         if !crate::interrupt::ignores_hangup() {
@@ -20,7 +69,7 @@ impl Signals {
     }
 
     /// Runs the command, and returns its exit status as a shell would.
-    pub fn run(mut self, command: &mut Command) -> io::Result<u8> {
+    fn run(mut self, command: &mut Command) -> io::Result<u8> {
         use std::os::unix::process::ExitStatusExt;
 
         use rustix::process::{Pid, Signal, kill_process};
@@ -57,16 +106,16 @@ impl Signals {
 
 /// A console's Ctrl-C reaches the command by itself, and `interrupt::flag` keeps it from ending us.
 #[cfg(windows)]
-pub struct Signals;
+struct Signals;
 
 #[cfg(windows)]
 #[expect(clippy::unnecessary_wraps, clippy::unused_self, reason = "as on Unix")]
 impl Signals {
-    pub fn listen() -> io::Result<Self> {
+    fn listen() -> io::Result<Self> {
         Ok(Self)
     }
 
-    pub fn run(self, command: &mut Command) -> io::Result<u8> {
+    fn run(self, command: &mut Command) -> io::Result<u8> {
         const ENDED_BY_CTRL_C: u32 = 0xC000_013A;
         Ok(match command.status()?.code().map(i32::cast_unsigned) {
             Some(ENDED_BY_CTRL_C) => 130,

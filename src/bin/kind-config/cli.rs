@@ -8,8 +8,8 @@ use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    apply, check, completions, down, explain, generate, import, init, list, load, patches, plan,
-    reset, run, up, verify,
+    apply, check, completions, down, explain, fail, generate, import, init, list, load, patches,
+    plan, recover, reset, run, start, stop, up, verify,
 };
 
 static LONG_VERSION: LazyLock<String> = LazyLock::new(|| {
@@ -90,6 +90,24 @@ pub enum Command {
     #[command(after_help = "Example:\n  kind-config load app:dev --pool workers")]
     Load(load::Args),
 
+    /// Make nodes fail, by name, pool, zone or label
+    #[command(
+        after_help = "Example:\n  kind-config fail --zone a -- make test-outage\n  kind-config fail --pool db --mode kill"
+    )]
+    Fail(fail::Args),
+
+    /// Undo every failure, and wait until the nodes are Ready
+    #[command(after_help = "Example:\n  kind-config recover --name e2e")]
+    Recover(recover::Args),
+
+    /// Stop a cluster's containers, and keep them for `start`
+    #[command(after_help = "Example:\n  kind-config stop --name e2e")]
+    Stop(stop::Args),
+
+    /// Bring a cluster back after `stop` or a restart of the engine
+    #[command(after_help = "Example:\n  kind-config start --name e2e")]
+    Start(start::Args),
+
     /// Delete a cluster, if it exists
     #[command(
         after_help = "Example:\n  kind-config down --name e2e\n  kind-config down --orphans --prune"
@@ -100,7 +118,7 @@ pub enum Command {
     #[command(after_help = "Example:\n  kind-config list -o json")]
     List(list::Args),
 
-    /// Apply a topology's labels, taints, images and setup steps to a running cluster
+    /// Apply a topology's pools, labels, taints, images and setup steps to a running cluster
     #[command(after_help = "Example:\n  kind-config apply topology.yaml --dry-run")]
     Apply(apply::Args),
 
@@ -137,6 +155,10 @@ impl Command {
             Self::Run(args) => run::run(args),
             Self::Reset(args) => reset::run(args),
             Self::Load(args) => load::run(args),
+            Self::Fail(args) => fail::run(args),
+            Self::Recover(args) => recover::run(args),
+            Self::Stop(args) => stop::run(args),
+            Self::Start(args) => start::run(args),
             Self::Down(args) => down::run(args),
             Self::List(args) => list::run(&args),
             Self::Apply(args) => apply::run(args),
@@ -175,8 +197,9 @@ pub fn parse() -> Cli {
 
 fn tip(typed: &str) -> Option<&'static str> {
     Some(match typed {
-        "create" | "start" => "`kind-config up` creates a cluster",
-        "delete" | "destroy" | "rm" | "stop" => "`kind-config down` deletes a cluster",
+        "create" => "`kind-config up` creates a cluster",
+        "delete" | "destroy" | "rm" => "`kind-config down` deletes a cluster",
+        "scale" | "resize" => "change a pool's `count`, and run `kind-config up --reuse`",
         "get" | "ls" | "ps" => "`kind-config list` shows the clusters",
         "validate" | "lint" => "`kind-config check` finds the problems of a file",
         "fix" => "`kind-config check --fix` fixes files",

@@ -4,6 +4,7 @@ mod changes;
 mod child;
 mod cli;
 mod commands;
+mod existing;
 mod files;
 mod interrupt;
 mod nested;

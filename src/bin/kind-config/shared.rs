@@ -110,6 +110,19 @@ impl Flags {
 }
 
 impl Input {
+    /// For a command whose file is optional, takes the default if none is given. Returns whether the user chose none.
+    ///
+    /// A file that is given must be read. Otherwise `down e2e`, a mistake for `down --name e2e`, would delete the
+    /// cluster that KIND_CLUSTER_NAME names.
+    pub fn default_to_topology_file(&mut self) -> bool {
+        let default = Path::new(DEFAULT_FILE);
+        if self.files.is_empty() {
+            self.files.push(default.into());
+            return true;
+        }
+        self.files == [default] && !default.exists()
+    }
+
     pub fn paths(&self) -> Result<Vec<&Path>> {
         let from_stdin = self.files.iter().filter(|file| is_standard_stream(file));
         if from_stdin.count() > 1 {

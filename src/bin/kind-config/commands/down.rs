@@ -33,18 +33,11 @@ pub struct Args {
 
 pub fn run(mut args: Args) -> Result<()> {
     let has_default_file = Path::new(DEFAULT_FILE).exists();
-    let files = &args.input.files;
-    let names_missing_default = *files == [Path::new(DEFAULT_FILE)] && !has_default_file;
 
     let mut options = DownOptions::default();
     options.kubeconfig = args.kubeconfig;
     options.logs = args.logs;
-    // A file that is given must be read. Otherwise `down e2e`, a mistake for `down --name e2e`,
-    // would delete the cluster that KIND_CLUSTER_NAME names.
-    options.topology_is_optional = files.is_empty() || names_missing_default;
-    if files.is_empty() {
-        args.input.files.push(DEFAULT_FILE.into());
-    }
+    options.topology_is_optional = args.input.default_to_topology_file();
 
     let has_topology = has_default_file || !options.topology_is_optional;
     let only_prunes = args.prune && !has_topology && !args.input.flags.names_a_cluster();

@@ -1,7 +1,7 @@
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use kind_config::ListedCluster;
+use kind_config::{FailedNode, ListedCluster};
 
 use crate::output;
 use crate::shared::Format;
@@ -31,6 +31,18 @@ pub fn run(args: &Args) -> Result<()> {
         output::print(format_args!(
             "{name:width$}  {state:8}  {nodes:5}  {age:4}  {owner}\n"
         ))?;
+    }
+    for cluster in clusters
+        .iter()
+        .filter(|cluster| !cluster.failures.is_empty())
+    {
+        let describe = |failure: &FailedNode| format!("{} ({})", failure.node, failure.mode);
+        let nodes: Vec<String> = cluster.failures.iter().map(describe).collect();
+        output::note(format!(
+            "Made to fail: {}; `kind-config recover --name {}` undoes that.",
+            nodes.join(", "),
+            cluster.name
+        ));
     }
     if clusters.iter().any(|cluster| cluster.orphaned) {
         output::note("`kind-config down --orphans` deletes the orphaned clusters.");

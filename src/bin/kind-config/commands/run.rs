@@ -1,18 +1,12 @@
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::Command;
-use std::sync::atomic::Ordering;
 
-use anyhow::{Context, Result, bail};
-use kind_config::{Error, Started, UpOptions};
+use anyhow::{Context, Result};
+use kind_config::{Started, UpOptions};
 
-use crate::output::Failure;
 use crate::shared::{Format, Input};
 use crate::start::StartFlags;
 use crate::{child, output, start};
-
-/// A shell's status for a command that it cannot find.
-const NOT_FOUND: u8 = 127;
 
 #[derive(clap::Args)]
 #[command(
@@ -52,11 +46,7 @@ pub fn run(args: Args) -> Result<()> {
             .any(|(_, topology)| runs(topology))
     };
     if which::which(program).is_err() && !may_be_made() {
-        output::error(&format!(
-            "there is no program {} that can be run; check its name and your PATH",
-            program.display()
-        ));
-        bail!(Failure::Exited(NOT_FOUND));
+        return child::require(program);
     }
 
     let mut folder = tempfile::Builder::new()
@@ -117,34 +107,13 @@ fn run_command(
     if format == Format::Json {
         output::print_json(&json)?;
     }
-    // Windows itself finds only an `.exe`, and not a script such as `npm.cmd`.
-    let script = if cfg!(windows) {
-        which::which(program).ok()
-    } else {
-        None
-    };
-    let mut command = Command::new(script.as_deref().unwrap_or(program.as_ref()));
+    let mut command = child::command(program);
     command
         .args(arguments)
         .env("KUBECONFIG", &first.kubeconfig)
         .env("KIND_CLUSTER_NAME", &first.plan.name)
         .env("KIND_CONFIG_CLUSTER", path);
-    let signals = child::Signals::listen()?;
-    if options
-        .interrupt
-        .as_ref()
-        .is_some_and(|flag| flag.load(Ordering::Relaxed))
-    {
-        bail!(Error::Interrupted);
-    }
-    match signals.run(&mut command) {
-        Ok(0) => Ok(()),
-        Ok(status) => bail!(Failure::Exited(status)),
-        Err(error) => {
-            output::error(&format!("cannot run {}: {error}", program.display()));
-            bail!(Failure::Exited(NOT_FOUND))
-        }
-    }
+    child::run(&mut command, &options.interrupt.clone().unwrap_or_default())
 }
 
 /// Returns the working folder and the arguments of `run`, with which the pytest plugin resets the cluster.
