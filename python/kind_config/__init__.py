@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import json as _json
 import os
 import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-__all__ = ["Cluster", "Pool"]
+from . import _program
+from ._program import ProgramError
+
+__all__ = ["Cluster", "Pool", "ProgramError"]
 
 
 @dataclass(frozen=True)
@@ -48,3 +56,35 @@ class Cluster:
             f"--context={self.context}",
         ]
         return subprocess.check_output([*command, *arguments], input=input, encoding="utf-8")
+
+    @contextmanager
+    def fail(
+        self,
+        *,
+        node: str | Sequence[str] = (),
+        pool: str | Sequence[str] = (),
+        zone: str | Sequence[str] = (),
+        selector: str | Sequence[str] = (),
+        mode: Literal["partition", "kill", "pause", "kubelet"] = "partition",
+    ) -> Iterator[list[str]]:
+        """Makes nodes fail for the length of a `with` block, as `kind-config fail` does, and gives their names.
+
+        The block begins once Kubernetes has noticed. However it ends, the nodes are recovered and waited for.
+        Raises ProgramError if no node matches.
+        """
+        flags = [f"--mode={mode}", "--output=json"]
+        for name, values in {"node": node, "pool": pool, "zone": zone, "selector": selector}.items():
+            flags += [f"--{name}={value}" for value in ([values] if isinstance(values, str) else values)]
+        names = [failed["node"] for failed in _json.loads(self._run("fail", *flags))]
+        try:
+            yield names
+        finally:
+            if names:
+                self._run("recover", *(f"--node={name}" for name in names))
+
+    def _run(self, command: str, *flags: str) -> str:
+        # Away from any topology.yaml, whose `clusters` would make a prefix of the name.
+        with tempfile.TemporaryDirectory() as folder:
+            output, said = _program.run([_program.path(), command, f"--name={self.name}", *flags], Path(folder))
+        print(said, file=sys.stderr)
+        return output

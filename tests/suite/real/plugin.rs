@@ -3,21 +3,30 @@
 use super::live::{KUBERNETES, Live};
 use crate::support::{assert_has, code_blocks, root};
 
-/// The manual's recipe, and tests that each note the cluster and the worker that they got.
+/// The manual's recipes, and tests that each note the cluster and the worker that they got.
 fn project(name: &str) -> Live {
     let page = std::fs::read_to_string(root().join("docs/harnesses.md")).unwrap();
     let live = Live::new(
         name,
         KUBERNETES,
-        &format!("fastStart: true\n{}", code_blocks(&page, "yaml")[0]),
+        &format!(
+            "fastStart: true\nfastFailover: true\n{}",
+            code_blocks(&page, "yaml")[0]
+        ),
     );
     let more = "
 import pytest
 
+# It is for every test, since xdist may give all tests of one kind to one worker.
+@pytest.fixture(autouse=True)
+def note(request, worker_id):
+    if 'kind_cluster' in request.fixturenames:
+        with open('seen', 'a') as seen:
+            print(request.getfixturevalue('kind_cluster').name, worker_id, file=seen)
+
 @pytest.mark.parametrize('number', range(4))
-def test_shared(kind_cluster, worker_id, number):
-    with open('seen', 'a') as seen:
-        print(kind_cluster.name, worker_id, file=seen)
+def test_shared(kind_cluster, number):
+    assert kind_cluster.kubectl('get', 'nodes')
 
 @pytest.mark.parametrize('number', range(2))
 def test_clean(clean_kind_cluster, number):
@@ -32,7 +41,7 @@ def test_needs_none(tmp_path):
 ";
     std::fs::write(
         live.sandbox.path("test_e2e.py"),
-        code_blocks(&page, "python").remove(0) + more,
+        code_blocks(&page, "python").concat() + more,
     )
     .unwrap();
     live
@@ -48,7 +57,7 @@ fn workers_share_one_cluster_that_goes_once_its_logs_are_saved() {
     );
 
     let ran = live.run("pytest -q -n 2 --kind-logs=logs");
-    assert_has(&ran.stdout, "1 failed, 8 passed");
+    assert_has(&ran.stdout, "1 failed, 9 passed");
     assert_eq!(
         live.sh("cut -d ' ' -f 1 seen | sort -u | wc -l; cut -d ' ' -f 2 seen | sort -u")
             .trim(),
