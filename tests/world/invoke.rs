@@ -6,12 +6,15 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use super::fake::{Fault, HARNESS, Pid, Process, Subject, World};
-use crate::cluster::commands::{apply, down, list, load, orphans, prune, reset, run, verify};
+use crate::cluster::commands::existing::Named;
+use crate::cluster::commands::{
+    apply, down, fail, list, load, names, orphans, prune, reset, run, start, stop, verify,
+};
 use crate::cluster::system::Executor;
 use crate::cluster::up::up_all;
 use crate::{
-    ApplyOptions, DownOptions, Error, Existing, KubeconfigServer, LoadOptions, LogsWhen, Options,
-    Plan, Progress, Source, Started, Topology, UpOptions,
+    ApplyOptions, DownOptions, Error, Existing, FailureMode, KubeconfigServer, LoadOptions,
+    LogsWhen, NodeSelector, Options, Plan, Progress, Source, Started, Topology, UpOptions,
 };
 
 /// The value of `TOKEN`, which no progress may show.
@@ -21,6 +24,8 @@ pub const SECRET: &str = "s3cret";
 #[derive(Clone, Debug, Default)]
 pub struct Input {
     pub topology: String,
+    /// Whether the topology is in another file than `topology.yaml`.
+    pub is_other_file: bool,
     /// `--name`
     pub name: Option<String>,
     /// `KIND_CLUSTER_NAME`
@@ -77,6 +82,11 @@ pub enum Command {
         prune: bool,
     },
     List,
+    Stop,
+    Start,
+    Fail(NodeSelector, FailureMode),
+    /// With the names that `--node` gives, if any.
+    Recover(Option<Vec<String>>),
 }
 
 #[derive(Debug)]
@@ -125,7 +135,17 @@ impl Input {
             ..Options::default()
         };
         Topology::new()
-            .layer(Source::new("topology.yaml", &self.topology).in_folder(world.path("")))
+            .layer(
+                Source::new(
+                    if self.is_other_file {
+                        "other.yaml"
+                    } else {
+                        "topology.yaml"
+                    },
+                    &self.topology,
+                )
+                .in_folder(world.path("")),
+            )
             .options(options)
     }
 }
@@ -327,6 +347,9 @@ fn call(
                 printed.extend(prune::prune(process)?);
             }
         }
+        Command::Stop | Command::Start | Command::Fail(..) | Command::Recover(_) => {
+            printed = call_by_name(command, input, process, &mut tell_of_all)?;
+        }
         Command::List => printed.extend(
             list::list(process)?
                 .iter()
@@ -334,6 +357,40 @@ fn call(
         ),
     }
     Ok(printed)
+}
+
+/// Returns the nodes that the command has made fail.
+fn call_by_name(
+    command: &Command,
+    input: &Input,
+    process: &Process<'_>,
+    tell: &mut dyn FnMut(Progress<'_>),
+) -> Result<Vec<String>, Error> {
+    let (executor, timeout) = (
+        Executor::new(process, Some(&process.interrupt)),
+        Duration::from_secs(120),
+    );
+    let mut failed = Vec::new();
+    for (_, name) in &names::resolve(
+        &input.topology(process.world),
+        !input.names_the_file,
+        executor,
+    )? {
+        let named = Named {
+            name,
+            executor,
+            timeout,
+        };
+        match command {
+            Command::Fail(selector, mode) => {
+                failed.extend(fail::fail(named, selector, *mode, tell)?);
+            }
+            Command::Recover(nodes) => drop(start::recover(named, nodes.as_deref(), tell)?),
+            Command::Start => start::start(named, tell)?,
+            _ => drop(stop::stop(named, tell)?),
+        }
+    }
+    Ok(failed.into_iter().map(|node| node.container).collect())
 }
 
 /// The command of `run`. It takes a while, and relies on its clusters meanwhile.

@@ -68,6 +68,7 @@ impl ApiServer {
             "/pods",
             "/configmaps",
             "/leases",
+            "/services",
             "/daemonsets",
             "/deployments",
         ];

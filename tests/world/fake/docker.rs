@@ -30,6 +30,14 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String], call: &Invocation) -> 
             Ok(String::new())
         }
         ["network", ..] => network(engine, pid, &arguments),
+        ["run", image] if arguments.get("privileged").is_some() => run_worker(engine, pid, image, &arguments).map(done),
+        ["run", image, _seconds] => engine.run(Container {
+            name: arguments.get("name").unwrap().into(),
+            image: image.into(),
+            networks: vec![arguments.get("network").unwrap().into()],
+            maker: Some(pid),
+            ..Container::default()
+        }).map(done),
         ["run", image] => {
             let ports = arguments
                 .get("publish")
@@ -69,21 +77,80 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String], call: &Invocation) -> 
             engine.images.insert(arguments.get("tag").unwrap().into(), format!("sha256:{id}"));
             Ok(String::new())
         }
-        ["cp", source, "-"] if source.ends_with("free-range") => {
-            Ok(engine.container(source.split(':').next().unwrap())?.free_range.clone())
+        ["cp", source, target] => copy(engine, pid, source, target),
+        [verb @ ("start" | "unpause" | "pause" | "stop" | "kill"), ref names @ ..] => {
+            for name in names {
+                let container = engine.change(pid, name)?;
+                match verb {
+                    "start" => engine.start(name)?,
+                    "stop" | "kill" => container.halt(),
+                    _ => container.is_paused = verb == "pause",
+                }
+            }
+            engine.monitor_nodes();
+            Ok(String::new())
         }
-        ["start" | "unpause", name] => {
-            engine.change(pid, name)?;
-            engine.start(name).map(done)
-        }
-        ["rm", name] => engine.remove(Some(pid), name).map(done),
-        ["cp" | "logs", ..] => Ok(String::new()),
+        ["rm", name] => match engine.container(name)?.cluster().map(String::from) {
+            Some(cluster) => engine.resize(pid, &cluster, |engine| engine.remove(None, name)).map(done),
+            None => engine.remove(Some(pid), name).map(done),
+        },
+        ["logs", _] => Ok("Reached target Multi-User System.".into()),
         ["exec", ..] => {
             let name = all.iter().skip(1).position(|word| !word.starts_with("--")).unwrap() + 1;
             node::exec(engine, pid, &all[name], &all[name + 1..], call)
         }
         _ => panic!("the world does not know: docker {all:?}"),
     }
+}
+
+fn run_worker(
+    engine: &mut Engine,
+    pid: Pid,
+    image: &str,
+    arguments: &Arguments<'_>,
+) -> Result<(), String> {
+    let mut worker = Container {
+        name: arguments.get("name").unwrap().into(),
+        image: image.into(),
+        networks: vec![arguments.get("network").unwrap().into()],
+        binds: arguments
+            .all("volume")
+            .into_iter()
+            .filter(|bind| bind.contains(':'))
+            .map(String::from)
+            .collect(),
+        ..Container::default()
+    };
+    for label in arguments.all("label") {
+        let (key, value) = label.split_once('=').unwrap_or((label, ""));
+        worker.labels.insert(key.into(), value.into());
+    }
+    for mapping in arguments.all("publish") {
+        let numbers: Vec<u16> = mapping
+            .split([':', '/'])
+            .filter_map(|part| part.parse().ok())
+            .collect();
+        worker.ports.push((numbers[0], numbers[1]));
+    }
+    worker
+        .files
+        .insert("/etc/containerd/config.toml".into(), "version = 2".into());
+    let cluster = worker.cluster().unwrap().to_owned();
+    worker.maker = engine.container(&format!("{cluster}-control-plane"))?.maker;
+    engine.resize(pid, &cluster, |engine| engine.run(worker))
+}
+
+fn copy(engine: &mut Engine, pid: Pid, source: &str, target: &str) -> Answer {
+    if let Some((name, path)) = target.split_once(':') {
+        let text = std::fs::read_to_string(source).unwrap();
+        engine.change(pid, name)?.files.insert(path.into(), text);
+        return Ok(String::new());
+    }
+    let (name, path) = source.split_once(':').unwrap();
+    let missing =
+        format!("Error response from daemon: Could not find the file {path} in container {name}");
+    let text = engine.container(name)?.files.get(path).ok_or(missing)?;
+    Ok(String::from_utf8(node::tar_of("file", text)).unwrap())
 }
 
 fn list(engine: &Engine, arguments: &Arguments<'_>) -> String {
@@ -132,13 +199,19 @@ fn describe(container: &Container) -> Value {
     let networks: Value = container
         .networks
         .iter()
-        .map(|name| (name, json!({"IPAddress": "172.18.0.2"})))
+        .map(|name| {
+            (
+                name,
+                json!({"IPAddress": container.address.filter(|_| container.is_running)}),
+            )
+        })
         .collect();
     json!({
         "Id": container.id,
         "Name": format!("/{}", container.name),
+        "Image": container.image,
         "Created": "2026-01-01T10:00:00.123456789Z",
-        "State": {"Running": container.is_running, "Paused": false},
+        "State": {"Running": container.is_running, "Paused": container.is_paused},
         "Config": {"Image": container.image, "Labels": container.labels},
         "HostConfig": {"NetworkMode": container.networks.first(), "Binds": container.binds, "PortBindings": ports},
         "NetworkSettings": {"Networks": networks, "Ports": ports},

@@ -1,8 +1,12 @@
 //! The state of the container engine, and a journal of who did what to it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::Ipv4Addr;
+
+use ipnet::Ipv4Net;
 
 use super::api_server::ApiServer;
+use super::kubeadm;
 
 pub const CLUSTER_LABEL: &str = "io.x-k8s.kind.cluster";
 
@@ -28,10 +32,14 @@ pub struct Container {
     pub sysctls: BTreeMap<String, String>,
     pub binds: Vec<String>,
     pub kubelet_flags: String,
-    /// The file that `reset` returns to.
-    pub baseline: String,
-    /// The file that has its cluster's `${network.freeRange}`.
-    pub free_range: String,
+    /// The text of its files, by their paths.
+    pub files: BTreeMap<String, String>,
+    /// Its address on its first network, while it runs.
+    pub address: Option<Ipv4Addr>,
+    pub is_paused: bool,
+    /// The nftables rules that cut it off.
+    pub rules: String,
+    pub is_kubelet_stopped: bool,
     /// The Node that its kubelet registers.
     pub registration: serde_json::Value,
 }
@@ -96,6 +104,18 @@ pub struct Engine {
 impl Container {
     pub fn cluster(&self) -> Option<&str> {
         self.labels.get(CLUSTER_LABEL).map(String::as_str)
+    }
+
+    /// Whether its kubelet can reach the other nodes.
+    pub fn is_healthy(&self) -> bool {
+        self.is_running && !self.is_paused && self.rules.is_empty() && !self.is_kubelet_stopped
+    }
+
+    /// It loses all that was only in memory.
+    pub fn halt(&mut self) {
+        (self.is_running, self.is_paused, self.is_kubelet_stopped) = (false, false, false);
+        self.sysctls.clear();
+        self.rules.clear();
     }
 
     pub fn subject(&self) -> Subject {
@@ -224,8 +244,78 @@ impl Engine {
                 "docker: Error response from daemon: Bind for 0.0.0.0:{port} failed: port is already allocated"
             ));
         }
-        self.container(name)?.is_running = true;
+        if !container.is_running {
+            let address = container
+                .networks
+                .first()
+                .and_then(|network| self.lowest_free_address(network));
+            let container = self.container(name)?;
+            (container.is_running, container.address) = (true, address);
+            kubeadm::follow_address(container);
+        }
         Ok(())
+    }
+
+    fn lowest_free_address(&self, network: &str) -> Option<Ipv4Addr> {
+        let subnet: Ipv4Net = self.networks[network].subnets.first()?.parse().ok()?;
+        let is_taken = |address| {
+            self.containers
+                .iter()
+                .any(|each| each.is_running && each.address == Some(address))
+        };
+        subnet.hosts().skip(1).find(|address| !is_taken(*address))
+    }
+
+    /// Adds or removes one worker, which is a change to its cluster.
+    pub fn resize(
+        &mut self,
+        by: Pid,
+        cluster: &str,
+        change: impl FnOnce(&mut Self) -> Result<(), String>,
+    ) -> Result<(), String> {
+        let first = format!("{cluster}-control-plane");
+        self.change(by, &first)?;
+        let (events, server, in_use) = (
+            self.journal.len(),
+            self.api_servers.get(cluster).cloned(),
+            self.in_use.clone(),
+        );
+        let outcome = change(self);
+        self.journal.truncate(events);
+        self.api_servers
+            .extend(server.map(|server| (cluster.into(), server)));
+        self.in_use = in_use;
+        outcome
+    }
+
+    /// The node controller looks at each cluster, as it would some time after a node has gone or come back.
+    pub fn monitor_nodes(&mut self) {
+        for node in &self.containers {
+            let (Some(cluster), Some(name)) = (
+                node.cluster(),
+                node.registration["metadata"]["name"].as_str(),
+            ) else {
+                continue;
+            };
+            let first = self
+                .containers
+                .iter()
+                .find(|each| each.name == format!("{cluster}-control-plane"));
+            // The nodes on the two sides of a partition have different rules.
+            let is_heard = node.is_running
+                && !node.is_paused
+                && !node.is_kubelet_stopped
+                && first.is_some_and(|first| first.rules == node.rules);
+            let path = format!("/api/v1/nodes/{name}");
+            if let Some(object) = self
+                .api_servers
+                .get_mut(cluster)
+                .and_then(|server| server.objects.get_mut(&path))
+            {
+                object["status"]["conditions"][0]["status"] =
+                    if is_heard { "True" } else { "Unknown" }.into();
+            }
+        }
     }
 
     pub fn remove(&mut self, by: Option<Pid>, name: &str) -> Result<(), String> {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::api_server::{ApiServer, path_of};
 use super::node::BOOTED;
-use super::{Answer, Arguments, CLUSTER_LABEL, Container, Engine, Pid, World};
+use super::{Answer, Arguments, CLUSTER_LABEL, Container, Engine, Pid, World, kubeadm};
 
 const SECTIONS: [&str; 3] = ["clusters", "contexts", "users"];
 const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
@@ -182,6 +182,7 @@ impl Creation {
         for (index, (container, node)) in self.nodes().into_iter().enumerate() {
             let object = self.register(index, &container, node);
             engine.container(&container)?.registration = object.clone();
+            kubeadm::write_files(engine.container(&container)?);
             server.create(&path_of(&object), object)?;
         }
         engine.api_servers.insert(self.name.clone(), server);
@@ -203,47 +204,54 @@ impl Creation {
             }
         }
         let registration = &document["nodeRegistration"];
-        let listed = registration["kubeletExtraArgs"]["node-labels"]
-            .as_str()
-            .unwrap_or_default()
-            .split(',');
-        let mut labels: serde_json::Map<_, _> = listed
-            .filter_map(|pair| pair.split_once('='))
-            .map(|(key, value)| (key.into(), value.into()))
-            .collect();
-        let mut taints = registration["taints"].as_array().cloned();
+        let mut object = node_object(&self.name, container, index, registration);
         if node["role"] == "control-plane" {
-            labels.insert(CONTROL_PLANE.into(), "".into());
-            let taints =
-                taints.get_or_insert(vec![json!({"key": CONTROL_PLANE, "effect": "NoSchedule"})]);
+            object["metadata"]["labels"][CONTROL_PLANE] = "".into();
+            let default = vec![json!({"key": CONTROL_PLANE, "effect": "NoSchedule"})];
+            let mut taints = registration["taints"]
+                .as_array()
+                .cloned()
+                .unwrap_or(default);
             // kind opens a lone node to pods and load balancers.
             if self.nodes().len() == 1 {
                 taints.retain(|taint| taint["key"] != CONTROL_PLANE);
             } else {
-                labels.insert(
-                    "node.kubernetes.io/exclude-from-external-load-balancers".into(),
-                    "".into(),
-                );
+                object["metadata"]["labels"]["node.kubernetes.io/exclude-from-external-load-balancers"] =
+                    "".into();
             }
+            object["spec"]["taints"] = taints.into();
         }
-        let size = json!({"cpu": "8", "memory": "16Gi"});
-        json!({
-            "kind": "Node",
-            "metadata": {"name": registration["name"].as_str().unwrap_or(container), "labels": labels},
-            "spec": {
-                "providerID": format!("kind://docker/{}/{container}", self.name),
-                "podCIDRs": [format!("10.244.{index}.0/24")],
-                "taints": taints.unwrap_or_default(),
-            },
-            "status": {
-                "conditions": [{"type": "Ready", "status": "True", "lastHeartbeatTime": BOOTED}],
-                "addresses": [{"type": "InternalIP", "address": format!("172.18.0.{}", index + 2)}],
-                "nodeInfo": {"kubeletVersion": "v1.34.0", "architecture": "amd64"},
-                "capacity": size,
-                "allocatable": size,
-            },
-        })
+        object
     }
+}
+
+/// The Node that a kubelet registers. `index` decides its pod subnet.
+pub fn node_object(cluster: &str, container: &str, index: usize, registration: &Value) -> Value {
+    let listed = registration["kubeletExtraArgs"]["node-labels"]
+        .as_str()
+        .unwrap_or_default()
+        .split(',');
+    let labels: serde_json::Map<_, _> = listed
+        .filter_map(|pair| pair.split_once('='))
+        .map(|(key, value)| (key.into(), value.into()))
+        .collect();
+    let size = json!({"cpu": "8", "memory": "16Gi"});
+    json!({
+        "kind": "Node",
+        "metadata": {"name": registration["name"].as_str().unwrap_or(container), "labels": labels},
+        "spec": {
+            "providerID": format!("kind://docker/{cluster}/{container}"),
+            "podCIDRs": [format!("10.244.{index}.0/24")],
+            "taints": registration["taints"].as_array().cloned().unwrap_or_default(),
+        },
+        "status": {
+            "conditions": [{"type": "Ready", "status": "True", "lastHeartbeatTime": BOOTED}],
+            "addresses": [{"type": "InternalIP", "address": format!("172.18.0.{}", index + 2)}],
+            "nodeInfo": {"kubeletVersion": "v1.34.0", "architecture": "amd64"},
+            "capacity": size,
+            "allocatable": size,
+        },
+    })
 }
 
 impl World {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::api_server::{ApiServer, path_of};
-use super::{Answer, Arguments, Engine, Pid, Subject, Verb, kind};
+use super::{Answer, Arguments, Container, Engine, Pid, Subject, Verb, kind};
 
 const REFUSED: &str = "The connection to the server 127.0.0.1:6443 was refused - did you specify the right host or port?";
 
@@ -37,14 +37,21 @@ pub fn run(engine: &mut Engine, pid: Pid, all: &[String], input: &str) -> Answer
     let first = engine
         .container(&format!("{cluster}-control-plane"))?
         .clone();
-    if !first.is_running {
+    if !first.is_running || first.is_paused {
         return Err(REFUSED.into());
     }
     if let Some((node, _)) = arguments
         .get("raw")
         .and_then(|url| url.strip_prefix("/api/v1/nodes/")?.split_once("/proxy/"))
     {
-        let is_up = engine.container(node)?.is_running;
+        let is_its_own = |each: &&Container| {
+            each.cluster() == Some(&cluster) && each.registration["metadata"]["name"] == node
+        };
+        let is_up = engine
+            .containers
+            .iter()
+            .find(is_its_own)
+            .is_some_and(Container::is_healthy);
         return if is_up {
             Ok("ok".into())
         } else {
@@ -116,6 +123,32 @@ fn request(server: &mut ApiServer, arguments: &Arguments<'_>, input: &str) -> An
         (["patch", "configmap", name], None) => server.patch(&named("ConfigMap", name), &patch)?,
         (["patch", "deployment", name], None) => {
             server.patch(&named("Deployment", name), &patch)?;
+        }
+        ([verb @ ("drain" | "uncordon"), names @ ..], None) => {
+            for name in names {
+                server.patch(
+                    &named("Node", name),
+                    &json!({"spec": {"unschedulable": *verb == "drain"}}),
+                )?;
+            }
+            if *verb == "drain"
+                && server
+                    .objects
+                    .keys()
+                    .any(|path| path.contains("poddisruptionbudgets"))
+            {
+                return Err("error when evicting pods/\"app\": Cannot evict pod as it would violate the pod's disruption budget.".into());
+            }
+        }
+        (["delete", "pods"], None) => {
+            let (_, node) = arguments
+                .get("field-selector")
+                .unwrap()
+                .split_once('=')
+                .unwrap();
+            server
+                .objects
+                .retain(|_, object| object["spec"]["nodeName"] != node);
         }
         (["delete", "pod", name], None) => drop(server.objects.remove(&named("Pod", name))),
         (["get"], None) => {

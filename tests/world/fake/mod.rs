@@ -8,6 +8,7 @@ mod engine;
 mod etcd;
 mod helm;
 mod kind;
+mod kubeadm;
 mod kubectl;
 pub mod node;
 mod process;

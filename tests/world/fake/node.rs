@@ -7,7 +7,7 @@ use std::fs::File;
 use serde_json::{Value, json};
 
 use super::api_server::path_of;
-use super::{Answer, Container, Engine, Pid, etcd};
+use super::{Answer, Container, Engine, Pid, etcd, kubeadm};
 use crate::cluster::system::Invocation;
 
 pub const BOOTED: &str = "2026-01-01T10:00:00Z";
@@ -28,6 +28,11 @@ pub fn exec(
             node.id
         ));
     }
+    if node.is_paused {
+        return Err(format!(
+            "Error response from daemon: Container {name} is paused, unpause the container before exec"
+        ));
+    }
     if call.is_a_step {
         engine.change(pid, name)?;
         assert_eq!(command[2], r#"exec "$@" 2>&1"#);
@@ -36,6 +41,12 @@ pub fn exec(
     let (script, arguments) = (&command[2], &command[4..]);
     if let Some(answer) = of_reset_or_network(engine, pid, &node, command, &call.input) {
         return answer;
+    }
+    if script.contains("kubeadm token") || script.contains("kubeadm join") {
+        return kubeadm::run(engine, pid, &node, script, &call.input);
+    }
+    if let Some(output) = of_failure_or_resize(engine, pid, name, script, arguments) {
+        return Ok(output);
     }
     let mut output = String::new();
     if script.contains("images ls") {
@@ -85,7 +96,9 @@ pub fn exec(
         let mut object = node.registration.clone();
         // kubeadm gives a control plane its role, and the kubelet cannot.
         let labels = object["metadata"]["labels"].as_object_mut().unwrap();
-        labels.retain(|key, _| !key.starts_with("node-role."));
+        labels.retain(|key, _| {
+            !key.starts_with("node-role.") && !key.contains("exclude-from-external")
+        });
         if let Some(server) = engine.api_servers.get_mut(node.cluster().unwrap()) {
             server.create(&path_of(&object), object)?;
             server.restart_kubelet(name, &node.kubelet_flags);
@@ -109,6 +122,42 @@ pub fn exec(
         assert!(is_known, "the world does not know: {script}");
     }
     Ok(output)
+}
+
+fn of_failure_or_resize(
+    engine: &mut Engine,
+    pid: Pid,
+    name: &str,
+    script: &str,
+    arguments: &[String],
+) -> Option<String> {
+    if script.starts_with("ls /etc/cni") {
+        return Some("10-kindnet.conflist".into());
+    }
+    let words = ["containerd.sock", "restart containerd", "ip route delete"];
+    if words.iter().any(|word| script.contains(word)) && !script.contains("journalctl")
+        || arguments.contains(&"--check".into())
+    {
+        return Some(String::new());
+    }
+    if script.contains("delete table") {
+        engine.change(pid, name).unwrap().rules.clear();
+    } else if script.contains("| nft ") {
+        engine
+            .change(pid, name)
+            .unwrap()
+            .rules
+            .push_str(&arguments[0]);
+    } else if let Some(verb @ ("stop" | "start")) = script
+        .strip_prefix("systemctl ")
+        .and_then(|rest| rest.strip_suffix(" kubelet"))
+    {
+        engine.change(pid, name).unwrap().is_kubelet_stopped = verb == "stop";
+    } else {
+        return None;
+    }
+    engine.monitor_nodes();
+    Some(String::new())
 }
 
 /// The scripts for etcd, our own files and the network. No pod has a process here, and DNS always answers.
@@ -136,20 +185,22 @@ fn of_reset_or_network(
     } else if is_for_server {
         engine.change(pid, &node.name).unwrap();
         output = etcd::write(engine.api_servers.get_mut(cluster).unwrap(), input);
-    } else if first.is_some_and(|path| path.ends_with("baseline.json")) {
-        if input.is_empty() {
-            output.clone_from(&node.baseline);
-        } else {
-            engine.change(pid, &node.name).unwrap().baseline = input.into();
-        }
+    } else if script.contains(r#"then cat "$1""#) {
+        output = node.files.get(first?).cloned().unwrap_or_default();
+    } else if script.contains(r#">>"$1""#) {
+        let files = &mut engine.change(pid, &node.name).unwrap().files;
+        writeln!(files.entry(first?.into()).or_default(), "{}", command[5]).unwrap();
+    } else if script.contains("mktemp") {
+        let files = &mut engine.change(pid, &node.name).unwrap().files;
+        files.insert(first?.into(), input.into());
     } else if script.contains("/dev/udp/") {
         output = "dns 0 1 133 0\n".into();
     } else if first.is_some_and(|path| path.ends_with("free-range")) {
         engine
             .change(pid, &node.name)
             .unwrap()
-            .free_range
-            .clone_from(&command[5]);
+            .files
+            .insert(first?.into(), command[5].clone());
     } else if script.contains("%{http_code}") {
         let is_absent = command[5].contains("absent");
         output = if is_absent {
@@ -173,10 +224,14 @@ fn of_reset_or_network(
 pub fn archive(images: &[(&str, &str)]) -> Vec<u8> {
     let entry = |(name, id): &(&str, &str)| json!({"Config": format!("{}.json", &id[7..]), "RepoTags": [name]});
     let manifest = images.iter().map(entry).collect::<Value>().to_string();
+    tar_of("manifest.json", &manifest)
+}
+
+pub fn tar_of(name: &str, text: &str) -> Vec<u8> {
     let (mut builder, mut header) = (tar::Builder::new(Vec::new()), tar::Header::new_ustar());
-    header.set_size(manifest.len() as u64);
+    header.set_size(text.len() as u64);
     builder
-        .append_data(&mut header, "manifest.json", manifest.as_bytes())
+        .append_data(&mut header, name, text.as_bytes())
         .unwrap();
     builder.into_inner().unwrap()
 }

@@ -278,7 +278,7 @@ impl Process<'_> {
                 self.relies_on(Subject::Network(name.into()));
             }
             ["container", "inspect", name] => self.relies_on(Subject::Container(name.into())),
-            ["run" | "create", _] => {
+            ["run" | "create", _] if arguments.get("privileged").is_none() => {
                 self.relies_on(Subject::Container(arguments.get("name").unwrap().into()));
             }
             _ => {}
