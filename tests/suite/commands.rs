@@ -147,7 +147,7 @@ fn help_version_and_completions() {
         .filter_map(|line| line.split_whitespace().next())
         .filter(|command| *command != "help")
         .collect();
-    assert_eq!(commands.len(), 17);
+    assert_eq!(commands.len(), 21);
     for command in commands {
         assert_has(
             sandbox

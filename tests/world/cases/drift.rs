@@ -187,9 +187,13 @@ fn another_checkout_of_the_same_files_has_nothing_to_do() {
     std::fs::write(other.path("app.yaml"), MANIFEST).unwrap();
     let (input, process) = (Input::of(SEEDED), world.process(None));
     let options = StartFlags::existing(Existing::Reuse).options(&input, &process);
-    world.engine().journal.clear();
-    crate::cluster::up::up_all(&process, &input.topology(&other), &options, &|_, _| {}).unwrap();
-    assert_eq!(world.engine().journal.len(), 0);
+    // The first run only notes in the inventory that the nodes are this checkout's too.
+    for writes in [1, 0] {
+        world.engine().journal.clear();
+        crate::cluster::up::up_all(&process, &input.topology(&other), &options, &|_, _| {})
+            .unwrap();
+        assert_eq!(world.engine().journal.len(), writes);
+    }
     assert_eq!(world.engine().steps.len(), 1);
 }
 

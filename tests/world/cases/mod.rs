@@ -2,6 +2,7 @@
 
 mod dns;
 mod drift;
+mod failures;
 mod hooks;
 mod images;
 mod names;
@@ -11,6 +12,7 @@ mod registries;
 mod released;
 mod replacing;
 mod reset;
+mod resize;
 mod steps;
 
 use super::fake::{Fault, FaultKind, World};

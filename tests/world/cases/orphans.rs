@@ -66,7 +66,7 @@ fn a_killed_run_is_listed_and_only_its_cluster_is_deleted() {
         .container("theirs-control-plane")
         .unwrap()
         .is_running = false;
-    let row = |name, state, nodes, owner: Option<u32>, orphaned| json!({"name": name, "state": state, "nodes": nodes, "created": "2026-01-01T10:00:00Z", "ownerPid": owner, "orphaned": orphaned});
+    let row = |name, state, nodes, owner: Option<u32>, orphaned| json!({"name": name, "state": state, "nodes": nodes, "created": "2026-01-01T10:00:00Z", "ownerPid": owner, "orphaned": orphaned, "failures": []});
     let rows = [
         row("e2e", "degraded", 2, None, true),
         row("test", "running", 1, Some(HARNESS), false),

@@ -25,6 +25,11 @@ fn as_the_release_left_it() -> World {
         "{start}{}",
         &rest[rest.find("\npools:").unwrap()..]
     ));
+    // That release kept no inventory.
+    let mut engine = world.engine();
+    let files = &mut engine.container("stored-control-plane").unwrap().files;
+    files.retain(|path, _| !path.contains("inventory"));
+    drop(engine);
     for object in serde_json::from_str::<Vec<Value>>(OBJECTS).unwrap() {
         world
             .engine()

@@ -97,7 +97,10 @@ fn a_reset_resumes_a_retained_cluster_at_the_step_that_failed() {
 fn a_cluster_of_another_topology_or_an_empty_name_is_left_as_it_is() {
     let world = World::with(TOPOLOGY);
     assert_has(
-        &world.litter().reset("pools: {w: 2}").fails(),
+        &world
+            .litter()
+            .reset("pools: {control-plane: 3, w: 1}")
+            .fails(),
         "made with other settings",
     );
     assert_has(

@@ -7,7 +7,7 @@ use super::litter;
 use super::model::{NameField, Naming, Typed};
 use crate::world::fake::{Container, Fault, FaultKind, World};
 use crate::world::invoke::{Command, Input, StartFlags};
-use crate::{Existing, KubeconfigServer, LogsWhen};
+use crate::{Existing, FailureMode, KubeconfigServer, LogsWhen, NodeSelector};
 
 /// Each is alike to another, or the start of one, or what `clusters` makes of one.
 const NAME_FAMILIES: [[&str; 3]; 3] = [
@@ -46,7 +46,7 @@ impl Generator {
     }
 
     pub fn length(&mut self) -> usize {
-        self.random.usize(4..=10)
+        self.random.usize(5..=12)
     }
 
     fn chance(&mut self, percent: u32) -> bool {
@@ -69,7 +69,18 @@ impl Generator {
         for cluster in clusters {
             litter::leave(&mut world.engine(), &cluster);
         }
-        let first = self.typed();
+        let has_cluster = self.last.as_ref().is_some_and(|(naming, ..)| {
+            let targets = naming.targets();
+            !targets.is_empty()
+                && targets
+                    .iter()
+                    .all(|name| world.engine().clusters().contains(name))
+        });
+        let first = if has_cluster && self.chance(45) {
+            self.on_last_cluster()
+        } else {
+            self.typed()
+        };
         let second = match self.random.u32(..20) {
             0..14 => return Move::Commands(vec![first]),
             14..17 => self.typed(),
@@ -139,8 +150,7 @@ impl Generator {
                     .iter_mut()
                     .filter(|each| each.cluster() == Some(name))
                 {
-                    node.is_running = false;
-                    node.sysctls.clear();
+                    node.halt();
                 }
                 format!("docker stop the nodes of {name}")
             }
@@ -174,20 +184,10 @@ impl Generator {
         }
         let input = Input {
             has_own_kubeconfig,
+            is_other_file: self.chance(8),
             ..input(&naming, fields)
         };
-        let kinds = [
-            FaultKind::FailsBefore,
-            FaultKind::FailsAfter,
-            FaultKind::KeepsFailing,
-            FaultKind::Interrupt,
-            FaultKind::Kill,
-        ];
-        let most_calls = self.pick(&[6, 25, 70]);
-        let mut fault = self.chance(35).then(|| Fault {
-            after_calls: self.random.usize(..most_calls),
-            kind: self.pick(&kinds),
-        });
+        let mut fault = self.fault();
         let command = self.command();
         if matches!(command, Command::Run { .. }) && self.chance(25) {
             fault = Some(Fault {
@@ -204,11 +204,68 @@ impl Generator {
         }
     }
 
+    /// A command for the nodes of the last command's cluster, with a topology that differs in its pools at most.
+    fn on_last_cluster(&mut self) -> Typed {
+        let (naming, mut fields, has_own_kubeconfig) = self.last.take().unwrap();
+        match self.random.u32(..8) {
+            0..4 => fields["pools"]["w"]["count"] = self.random.u32(..4).into(),
+            4 => {
+                fields["pools"]["v"] =
+                    self.pick(&[json!(0), json!({"count": 2, "zones": ["a", "b"]})]);
+            }
+            _ => {}
+        }
+        self.last = Some((naming.clone(), fields.clone(), has_own_kubeconfig));
+        let command = match self.random.u32(..14) {
+            0 => Command::Stop,
+            1 => Command::Start,
+            2..6 => self.fail(),
+            6 | 7 => Command::Recover(
+                self.chance(25)
+                    .then(|| vec![format!("{}-worker", self.name())]),
+            ),
+            8 => Command::Reset(StartFlags::reset()),
+            9 | 10 => Command::Apply {
+                dry_run: self.chance(20),
+                taints: false,
+                rerun: false,
+            },
+            _ => Command::Up(StartFlags::existing(
+                self.pick(&[Existing::Reuse, Existing::ReuseOrRecreate]),
+            )),
+        };
+        Typed {
+            command,
+            input: Input {
+                has_own_kubeconfig,
+                is_other_file: self.chance(30),
+                ..input(&naming, fields)
+            },
+            naming,
+            fault: self.fault(),
+        }
+    }
+
+    fn fault(&mut self) -> Option<Fault> {
+        let kinds = [
+            FaultKind::FailsBefore,
+            FaultKind::FailsAfter,
+            FaultKind::KeepsFailing,
+            FaultKind::Interrupt,
+            FaultKind::Kill,
+        ];
+        let most_calls = self.pick(&[6, 25, 50, 90]);
+        self.chance(35).then(|| Fault {
+            after_calls: self.random.usize(..most_calls),
+            kind: self.pick(&kinds),
+        })
+    }
+
     fn command(&mut self) -> Command {
         let number = if self.has_killed && self.chance(30) {
             self.random.u32(15..18)
         } else {
-            self.random.u32(..27)
+            self.random.u32(..29)
         };
         match number {
             0..8 => Command::Up(self.start_flags()),
@@ -236,11 +293,32 @@ impl Generator {
                 ..StartFlags::reset()
             }),
             26 => Command::SaveBaseline,
+            27 => self.pick(&[Command::Stop, Command::Start, Command::Recover(None)]),
+            28 => self.fail(),
             _ => Command::Down {
                 logs: self.chance(10),
                 prune: self.chance(50),
             },
         }
+    }
+
+    fn fail(&mut self) -> Command {
+        let all = NodeSelector::new;
+        let selectors = [
+            all().pool("w"),
+            all().pool("w").pool("many"),
+            all().pool("control-plane"),
+            all().zone("a"),
+            all().labels("kind-config/pool"),
+            all().node(&format!("{}-worker", self.name())),
+        ];
+        let modes = [
+            FailureMode::Partition,
+            FailureMode::Kill,
+            FailureMode::Pause,
+            FailureMode::Kubelet,
+        ];
+        Command::Fail(self.pick(&selectors), self.pick(&modes))
     }
 
     fn start_flags(&mut self) -> StartFlags {
@@ -318,6 +396,9 @@ impl Generator {
             ),
             (25, json!({"localRegistry": true})),
             (20, json!({"fastStart": true})),
+            (10, json!({"fastFailover": true})),
+            (8, json!({"pools": {"control-plane": {"count": 3}}})),
+            (20, json!({"pools": {"w": {"zones": ["a", "b"]}}})),
             (
                 15,
                 json!({"engine": {"network": {"name": self.pick(&["kind", "own"]), "subnets": ["172.30.0.0/16"]}}}),
@@ -463,5 +544,6 @@ fn input(naming: &Naming, mut fields: Value) -> Input {
         variable: variable.into(),
         names_the_file: naming.names_the_file,
         has_own_kubeconfig: false,
+        is_other_file: false,
     }
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::Tally;
 use super::litter::{self, Litter};
 use super::model::Typed;
+use super::nodes::Nodes;
 use super::ownership::Owners;
 use crate::world::fake::{Event, Pid, Subject, Verb, World};
 use crate::world::invoke::{Command, Ran, SECRET};
@@ -27,7 +28,12 @@ const TEARDOWN: &str =
 const STEPS_ARE_SAFE: &str = "a step gets our kubeconfig, and its variables are not shown";
 
 /// The quick run must reach each of these.
-pub const MILESTONES: [&str; 22] = [
+pub const MILESTONES: [&str; 27] = [
+    "added a worker",
+    "removed a worker",
+    "kept another topology's worker",
+    "took a node down",
+    "brought a node back",
     "ran a teardown",
     "rebuilt an image",
     "deleted a chart's object",
@@ -81,6 +87,7 @@ pub struct Judge<'w> {
     successes: BTreeSet<Pid>,
     owners: Owners,
     litter: Litter,
+    nodes: Nodes,
 }
 
 /// One command that has ended.
@@ -109,6 +116,7 @@ impl<'w> Judge<'w> {
             successes: BTreeSet::new(),
             owners: Owners::default(),
             litter: Litter::default(),
+            nodes: Nodes::default(),
         }
     }
 
@@ -122,6 +130,7 @@ impl<'w> Judge<'w> {
             .map(|typed| (&typed.command, &typed.input, typed.fault))
             .collect();
         let litter_before = litter::find(self.world);
+        let containers_before = self.world.engine().containers.clone();
         let all = self.world.invoke_all(&all);
         let journal = std::mem::take(&mut self.world.engine().journal);
         for (typed, ran) in commands.iter().zip(&all) {
@@ -142,6 +151,8 @@ impl<'w> Judge<'w> {
         let ended: Vec<_> = commands.iter().zip(&all).collect();
         self.litter
             .judge(&litter_before, self.world, &ended, tally)?;
+        self.nodes
+            .judge(&containers_before, self.world, &ended, tally)?;
         self.files_are_untouched(commands, &contexts, &journal)?;
         for (typed, ran) in commands.iter().zip(&all) {
             let events = journal
@@ -195,7 +206,7 @@ impl<'w> Judge<'w> {
                     case.has_unique_name() || case.targets().contains(name)
                 }
                 _ if event.maker == Some(event.by) => true,
-                (Subject::Cluster(name), Verb::Change) => case.targets().contains(name),
+                (Subject::Cluster(name), Verb::Change) => case.may_change().contains(name),
                 (Subject::Cluster(name), Verb::Delete) => {
                     case.may_delete().contains(name) || self.inherits(case, name, event.maker)
                 }
@@ -348,7 +359,14 @@ impl<'w> Judge<'w> {
         let is_the_same = fixed_fields(&self.commands[&maker]) == fixed_fields(case.typed);
         let was_running = !case.ran.progress.contains("Resuming");
         let prefers_reuse = flags.existing == Existing::ReuseOrRecreate || flags.reset;
-        let could_stay = prefers_reuse && is_the_same && was_running && !case.ran.has_met_its_fault;
+        let may_resize = !["Not removing", "cannot be resized"]
+            .iter()
+            .any(|words| case.ran.progress.contains(words));
+        let could_stay = prefers_reuse
+            && is_the_same
+            && was_running
+            && may_resize
+            && !case.ran.has_met_its_fault;
         require(!could_stay, IN_PLACE, || {
             format!("{replaced:?}\n{}", case.ran.progress)
         })
@@ -482,7 +500,8 @@ impl<'w> Judge<'w> {
 /// The topology less what a running cluster can take.
 fn fixed_fields(typed: &Typed) -> Value {
     let mut fields: Value = serde_json::from_str(&typed.input.topology).unwrap();
-    fields["pools"]["w"] = fields["pools"]["w"]["count"].take();
+    fields["pools"]["w"].take();
+    fields["pools"]["v"].take();
     fields
 }
 
@@ -497,6 +516,16 @@ impl Case<'_> {
         } else {
             self.typed.naming.targets()
         }
+    }
+
+    fn may_change(&self) -> Vec<String> {
+        if matches!(
+            self.typed.command,
+            Command::Stop | Command::Start | Command::Fail(..) | Command::Recover(_)
+        ) {
+            return self.named_for_certain();
+        }
+        self.targets()
     }
 
     fn may_create(&self) -> bool {
@@ -524,6 +553,15 @@ impl Case<'_> {
             return if replaces { targets } else { Vec::new() };
         }
         if !matches!(self.typed.command, Command::Down { .. }) {
+            return Vec::new();
+        }
+        self.named_for_certain()
+    }
+
+    /// The clusters that a command which needs no topology was told of, without ambiguity.
+    fn named_for_certain(&self) -> Vec<String> {
+        let (naming, targets) = (&self.typed.naming, self.targets());
+        if naming.is_empty() {
             return Vec::new();
         }
         let Some(whole) = naming

@@ -7,6 +7,7 @@ mod generate;
 mod invariants;
 mod litter;
 mod model;
+mod nodes;
 mod ownership;
 
 use std::collections::BTreeMap;
