@@ -271,9 +271,9 @@ fn an_existing_cluster_is_refused_or_reused(live: &Live) {
     assert_has(&live.run("kind-config up").fails(1), "already exists");
     assert_has(
         &live
-            .run("echo 'pools: {shared: 2}' | kind-config up --reuse topology.yaml -")
+            .run("echo 'pools: {control-plane: {count: 3}}' | kind-config up --reuse topology.yaml -")
             .fails(1),
-        "pools.shared.count",
+        "pools.control-plane.count",
     );
     assert_eq!(
         live.run("kind-config up --reuse --kubeconfig fresh -o json")

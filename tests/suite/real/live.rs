@@ -66,6 +66,14 @@ impl Live {
         ))
     }
 
+    /// The name of each of its running containers, with its addresses.
+    pub fn addresses(&self) -> String {
+        self.sh(&format!(
+            "{0} inspect --format '{{{{.Name}}}} {{{{range .NetworkSettings.Networks}}}}{{{{.IPAddress}}}} {{{{end}}}}' $({0} ps --quiet --filter label=io.x-k8s.kind.cluster=$NAME) | sort",
+            self.engine
+        ))
+    }
+
     /// Fails unless `down --prune` can remove only what the test makes.
     pub fn require_nothing_to_prune(&self) {
         let found = self.sh(&format!(

@@ -73,6 +73,8 @@ fn the_pipe_gives_labelled_nodes_and_up_replaces_them_with_images_and_a_registry
 
     a_build_a_cache_and_a_free_range_work(live);
 
+    a_worker_is_added_and_gets_its_address_back(live);
+
     // A network that someone else made has the same metric as kind's.
     live.sh("podman network create b-$NAME");
     assert_has(
@@ -109,4 +111,20 @@ setup: [{exec: [echo, "range ${network.freeRange}"], pools: [control-plane]}]"#;
         "podman exec $NAME-worker ctr -n k8s.io images ls -q | grep docker.io/library/$NAME:built",
     );
     assert_eq!(live.sh("kind-config apply topology.yaml layer.yaml"), "");
+}
+
+fn a_worker_is_added_and_gets_its_address_back(live: &Live) {
+    let volumes = || live.sh("podman volume ls --quiet");
+    let before = volumes();
+    live.sh("echo 'pools: {more: 1}' >more.yaml && kind-config apply topology.yaml more.yaml && kind-config verify topology.yaml more.yaml");
+    let address = || {
+        live.sh(
+            "podman inspect $NAME-worker2 --format '{{.NetworkSettings.Networks.kind.IPAddress}}'",
+        )
+    };
+    let old = address();
+    live.sh("podman kill $NAME-worker2 && kind-config start && kind-config verify topology.yaml more.yaml");
+    assert_eq!(address(), old);
+    live.sh("kind-config apply && kind-config verify");
+    assert_eq!(volumes(), before);
 }
