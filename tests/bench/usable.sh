@@ -1,4 +1,4 @@
-# What the benchmarks `start`, `reset` and `loop` share: a working folder, plain kind, and the time until a cluster is usable.
+# What the benchmarks of running clusters share: a working folder, plain kind, and the time until a cluster is usable.
 # KIND_CONFIG_BUSYBOX is an image that the nodes have or can pull, and the path of busybox in it.
 # shellcheck shell=bash
 read -r busybox_image busybox <<<"${KIND_CONFIG_BUSYBOX:-busybox:1.37 /bin/busybox}"
@@ -29,11 +29,17 @@ retry() {
 }
 
 # Returns once a new pod has resolved the Service `kubernetes` and connected to it.
-reach_a_service() {
+reach_a_service() { reach_a_service_from ''; }
+
+# Usage: reach_a_service_from NODE. With an empty name, any node will do.
+reach_a_service_from() {
   # shellcheck disable=SC2016
   local script='until $b timeout 1 $b nslookup -type=a kubernetes.default.svc.cluster.local &&
     $b timeout 1 $b nc $KUBERNETES_SERVICE_HOST 443 -e $b true; do $b sleep 0.1; done; echo reached; $b sleep 999'
-  echo "{apiVersion: v1, kind: Pod, metadata: {name: client}, spec: $(running "${script//$'\n'/}")}" >client.yaml
+  local spec
+  spec=$(running "${script//$'\n'/}")
+  [[ -z $1 ]] || spec="{nodeSelector: {kubernetes.io/hostname: $1}, ${spec#\{}"
+  echo "{apiVersion: v1, kind: Pod, metadata: {name: client}, spec: $spec}" >client.yaml
   retry kubectl create --validate=false -f client.yaml && retry has_reached
 }
 
@@ -49,8 +55,8 @@ timed() {
 
 median() { sort -n "$1" | awk '{ms[NR] = $1} END {print (ms[int((NR + 1) / 2)] + ms[int(NR / 2) + 1]) / 2000}'; }
 
-# Compares the median of the file NAME with that of the file `plain`.
+# Usage: compare NAME [OTHER]. It compares the medians of two files. The other is `plain` by default.
 compare() {
-  awk -v name="$1" -v plain="$(median plain)" -v ours="$(median "$1")" \
-    'BEGIN {printf "medians: plain kind %.1f s, %s %.1f s, %.2f times as fast\n", plain, name, ours, plain / ours}'
+  awk -v name="$1" -v other="${2:-plain kind}" -v theirs="$(median "${2:-plain}")" -v ours="$(median "$1")" \
+    'BEGIN {printf "medians: %s %.1f s, %s %.1f s, %.2f times as fast\n", other, theirs, name, ours, theirs / ours}'
 }
