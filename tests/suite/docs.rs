@@ -16,6 +16,7 @@ fn sandbox() -> Sandbox {
         "chart/Chart.yaml",
         "data/x",
         "logs/x",
+        "shop.yaml",
         "values.yaml",
         "web.yaml",
     ]
@@ -106,7 +107,7 @@ fn every_topology_in_the_manual_works() {
         .filter(|page| !page.ends_with("diagnostics.md"))
         .flat_map(|page| code_blocks(&std::fs::read_to_string(page).unwrap(), "yaml"));
     // A GitHub workflow, a pre-commit config and a manifest are YAML too.
-    let others = ["jobs:", "repos:", "kind: Pod"];
+    let others = ["jobs:", "repos:", "kind: Pod", "kind: Deployment"];
     let topologies: Vec<String> = blocks
         .filter(|block| !others.iter().any(|mark| block.contains(mark)))
         .collect();
