@@ -127,7 +127,9 @@ impl ApiServer {
     pub fn store(&mut self, path: &str, mut object: Value) {
         self.version += 1;
         object["metadata"]["resourceVersion"] = self.version.to_string().into();
-        if object["kind"] == "Pod" && object["metadata"]["uid"].is_null() {
+        // A pod that a reset puts back has a UID already.
+        let is_new = object["metadata"]["uid"].is_null() || object["status"]["phase"] == "Pending";
+        if object["kind"] == "Pod" && is_new {
             object["status"] = json!({"conditions": [{"type": "Ready", "status": "True"}], "containerStatuses": [{"restartCount": 0, "state": {"running": {"startedAt": BOOTED}}}]});
         }
         self.objects.insert(path.into(), object);

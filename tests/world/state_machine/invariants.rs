@@ -428,9 +428,15 @@ impl<'w> Judge<'w> {
             let is_told = case.ran.has_met_its_fault && !case.ran.is_ok();
             let is_named =
                 case.ran.progress.contains(&format!("\"{name}\"")) || now == *case.before;
-            require(is_gone || (is_told && is_named), DOWN_UNDOES, || {
-                format!("{name} is left\n{}", case.ran.progress)
-            })?;
+            // Only a topology without an error stands for the default name.
+            let is_refused = name == "kind"
+                && matches!(case.ran.outcome, Some(Err(Error::Invalid(_))))
+                && now == *case.before;
+            require(
+                is_gone || is_refused || (is_told && is_named),
+                DOWN_UNDOES,
+                || format!("{name} is left\n{}", case.ran.progress),
+            )?;
         }
         let has_left_some = case.targets().iter().any(|name| now.contains(name));
         require(!(case.ran.is_ok() && has_left_some), DOWN_UNDOES, || {
