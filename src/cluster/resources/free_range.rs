@@ -14,6 +14,7 @@ use crate::cluster::reporter::Reporter;
 use crate::cluster::retry::StepResult;
 use crate::cluster::runner::Step;
 use crate::compile::plan::Plan;
+use crate::kind::first_control_plane;
 use crate::topology::placeholders;
 
 const FILE: &str = "/kind/kind-config-free-range";
@@ -91,7 +92,7 @@ fn choose(cluster: &ClusterHandle<'_>) -> ClientResult<AddressRange> {
         );
         if container
             .cluster()
-            .is_some_and(|name| container.name == format!("{name}-control-plane"))
+            .is_some_and(|name| container.name == first_control_plane(name))
         {
             taken.extend(kept_in(&container.name, cluster)?);
         }

@@ -122,6 +122,12 @@ pub(super) fn after_restart(containers: &[String], inventory: &Inventory) -> Res
     })]
 }
 
+/// The wait until the nodes in these containers are Ready.
+pub(super) fn readiness(containers: &[String]) -> Resources {
+    let only = Some(containers.to_vec());
+    vec![Box::new(readiness::NodeReadiness { only })]
+}
+
 /// The wait until DNS and Services work.
 pub(super) fn services() -> Resources {
     vec![Box::new(service_readiness::ServiceReadiness)]
@@ -184,7 +190,7 @@ pub(super) fn in_cluster(plan: &Plan, policy: Policy, record: Option<&Record>) -
     all.push(Box::new(rollouts));
     // The wait for Ready comes last, since a step may install the CNI.
     if policy.is_whole_topology {
-        all.push(Box::new(readiness::NodeReadiness));
+        all.push(Box::new(readiness::NodeReadiness { only: None }));
     }
     if record.is_some() {
         all.push(Box::new(service_readiness::ServiceReadiness));

@@ -1,4 +1,4 @@
-//! Whether every node is Ready.
+//! Whether the nodes are Ready.
 
 use std::sync::Arc;
 
@@ -10,7 +10,10 @@ use crate::cluster::retry::StepResult;
 use crate::cluster::runner::Step;
 use crate::compile::plan::Plan;
 
-pub(super) struct NodeReadiness;
+pub(super) struct NodeReadiness {
+    /// The only containers whose nodes count, if not all do.
+    pub only: Option<Vec<String>>,
+}
 
 impl Resource for NodeReadiness {
     type State = Arc<Vec<LiveNode>>;
@@ -27,8 +30,10 @@ impl Resource for NodeReadiness {
     fn diff(&self, plan: &Plan, nodes: Self::State) -> Diff {
         let mut diff = Diff::default();
         for (planned, live) in Matched::new(plan, &nodes).pairs {
+            let only = self.only.as_ref();
+            let counts = only.is_none_or(|only| only.contains(&planned.container));
             // Without a CNI, no node gets Ready until the user installs one.
-            if plan.spec.has_cni && !live.is_ready() {
+            if counts && plan.spec.has_cni && !live.is_ready() {
                 diff.pending.push(planned.name.clone());
             }
         }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use serde_json::Value as Json;
 
 use crate::base::diagnostic::listed;
-use crate::cluster::resources::Matched;
+use crate::cluster::reconcile::reconcile;
+use crate::cluster::resources;
 use crate::cluster::retry::wait_for;
 use crate::cluster::runner::{Failure, Runner, Step};
 
@@ -20,20 +21,10 @@ pub(in crate::cluster) fn await_ready(
     resumed: &[String],
     runner: &mut Runner<'_, '_>,
 ) -> Result<(), Failure> {
-    let cluster = runner.cluster;
-    if resumed.is_empty() || !cluster.plan.spec.has_cni {
+    if resumed.is_empty() || !runner.cluster.plan.spec.has_cni {
         return Ok(());
     }
-    let step = Step::titled("ready", "Waiting until the nodes are Ready").health_check();
-    runner.run(&step, |_| {
-        let mut pending = Vec::new();
-        for (planned, live) in Matched::new(cluster.plan, &cluster.nodes()?).pairs {
-            if resumed.contains(&planned.container) && !live.is_ready() {
-                pending.push(planned.name.clone());
-            }
-        }
-        wait_for(pending)
-    })
+    reconcile(&mut resources::readiness(resumed), runner)
 }
 
 /// Waits until the scheduler and the controller manager lead again, if a control plane is among these containers.
