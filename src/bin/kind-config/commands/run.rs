@@ -46,7 +46,7 @@ pub fn run(args: Args) -> Result<()> {
             .any(|(_, topology)| runs(topology))
     };
     if which::which(program).is_err() && !may_be_made() {
-        return child::require(program);
+        child::require(program)?;
     }
 
     let mut folder = tempfile::Builder::new()
