@@ -62,7 +62,10 @@ pub(in crate::cluster) fn await_controllers(
             }
         }
         if system.now() >= deadline && !pending.is_empty() {
-            reporter.warn(format!("no lease was renewed by {}", listed(pending)));
+            reporter.warn(format!(
+                "no longer waiting for {}, whose leader lease has not been renewed",
+                listed(pending)
+            ));
             return Ok(());
         }
         wait_for(pending)

@@ -79,7 +79,7 @@ pub(super) fn check_record(
         if let Some(resize) = resize {
             changed.extend(resize.changed_settings(model));
         } else if !changed.is_empty() && changed.iter().all(|path| is_size_of_pools(path)) {
-            reporter.say("The cluster does not know its pools yet, so they cannot be resized; first run `up --reuse` with the topology that it was made from");
+            reporter.say("The cluster has no record yet of which nodes are in which pool, so it cannot be resized; first run `up --reuse` with the topology that it was made from");
         }
         refuse_if_any(&changed, cluster, reporter)?;
         if let Some(error) = Survey::of(&resources::containers(), cluster).refusals.pop() {

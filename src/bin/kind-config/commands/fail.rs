@@ -30,18 +30,18 @@ pub struct Args {
     #[arg(short = 'l', long, value_name = "SELECTOR", group = "which")]
     selector: Vec<String>,
 
-    /// How they fail
+    /// How the nodes fail
     #[arg(long, default_value = "partition")]
     mode: Mode,
 
-    /// With json, print the nodes that it has made fail
+    /// With json, print the nodes that were made to fail
     #[arg(short, long, value_name = "FORMAT", default_value = "human")]
     output: Format,
 
     #[command(flatten)]
     existing: Existing,
 
-    /// A program to run meanwhile, after which the nodes are recovered
+    /// A program to run while the nodes are down; they are recovered when it ends
     #[arg(last = true, help_heading = None)]
     command: Vec<OsString>,
 }
