@@ -63,7 +63,7 @@ pub use crate::base::error::Error;
 pub use crate::base::failed_node::{FailedNode, FailureMode};
 pub use crate::base::failure::{Cause, StartFailure};
 pub use crate::base::k8s::{KubeadmApi, Taint, TaintEffect};
-pub use crate::base::options::{ImportOptions, Options};
+pub use crate::base::options::{ImportOptions, Options, OutputFormat};
 pub use crate::base::outcome::Outcome;
 pub use crate::cluster::commands::apply::ApplyOptions;
 pub use crate::cluster::commands::down::DownOptions;

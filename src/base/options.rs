@@ -67,3 +67,14 @@ pub struct ImportOptions {
     /// A line of the config to import, if the file has several. Default: the first config.
     pub line: Option<usize>,
 }
+
+/// What a topology is compiled into.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OutputFormat {
+    /// A kind config.
+    #[default]
+    Kind,
+    /// Manifests for Cluster API.
+    ClusterApi,
+}

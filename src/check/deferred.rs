@@ -28,26 +28,6 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                     &format!("{cause} the label {}", quoted(key)),
                 ));
             }
-            if key == control_plane::LEGACY_ROLE
-                && !control_plane::labels(node.release.kubernetes).contains(&key.as_str())
-            {
-                findings.push(super::taints::legacy_master(
-                    "label",
-                    value.origin,
-                    node.release,
-                ));
-            }
-            if label::FROM_MACHINE.contains(&key.as_str()) && **value != "linux" {
-                let finding = Finding::warning(
-                    Code::ReservedLabel,
-                    value.origin,
-                    format!(
-                        "the kubelet sets {} from the machine, whatever it is given",
-                        quoted(key)
-                    ),
-                );
-                findings.push(finding.help("use a key of your own"));
-            }
         }
         for key in intent
             .absent_labels

@@ -1,7 +1,7 @@
 //! Checks the `pathType` of a control plane's volume. If the path is not of that type, the kubelet never starts the pod.
 
 use super::Subject;
-use super::files::is_on_every_node;
+use super::kubeadm::files::is_on_every_node;
 use crate::base::common::NodePath;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin};
 use crate::base::k8s::Component;
@@ -128,7 +128,7 @@ fn type_by_flags(component: Component, volume: &Value, subject: &Subject<'_>) ->
 
 fn is_missing(path: &NodePath, node: &EffectiveNode<'_>, subject: &Subject<'_>) -> bool {
     let may_be_in_the_image = node.has_own_image()
-        || is_on_every_node(path, subject)
+        || is_on_every_node(path, subject.kubeadm)
         || path.as_str().matches('/').count() > 3;
     let is_usual = [
         "/kind",

@@ -1,12 +1,12 @@
 //! Defines what the rules look at.
 
-use crate::base::k8s::Document;
 use crate::kind::{Config, EffectiveConfig, EffectiveNode};
 use crate::kubeadm::DesiredNode;
 use crate::topology::layout::{Layout, NodePool, Paths};
 
 /// A kind config to check, with the topology that it was compiled from if there is one.
 pub(crate) struct Subject<'a> {
+    pub kubeadm: &'a super::kubeadm::Subject<'a>,
     pub effect: &'a EffectiveConfig<'a>,
     /// The desired state of each node. It is empty for a hand-written config.
     pub intents: &'a [DesiredNode],
@@ -25,24 +25,19 @@ impl<'a> Subject<'a> {
     }
 
     pub(super) fn simulated_pools(&self) -> &'a [NodePool] {
-        self.layout.map_or(&[], Layout::simulated_pools)
+        self.kubeadm.simulated_pools()
     }
 
     /// Whether the user wrote a topology and not a kind config. Help texts differ between the two.
     pub(super) fn is_topology(&self) -> bool {
-        !self.intents.is_empty()
+        self.kubeadm.is_topology()
     }
 
     /// Returns the nodes whose registration may hold something that was not checked as it was read.
     pub(super) fn hand_patched_nodes(&self) -> impl Iterator<Item = &'a EffectiveNode<'a>> {
-        let has_shared_patch = self
-            .config()
-            .edits()
-            .any(|edit| !edit.generated && edit.target().is_some_and(Document::is_registration));
-        self.nodes().iter().filter(move |node| {
-            has_shared_patch
-                || !node.node.labels.is_empty()
-                || node.node.edits().any(|edit| !edit.generated)
-        })
+        let nodes = self.nodes().iter().zip(&self.kubeadm.config.nodes);
+        nodes
+            .filter(|(_, kubeadm)| kubeadm.is_hand_patched)
+            .map(|(node, _)| node)
     }
 }

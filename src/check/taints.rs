@@ -5,20 +5,9 @@ use std::collections::HashSet;
 use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Fix, Origin, Problem, listed};
 use crate::base::k8s::flag_line::{Arrival, taint_items};
-use crate::base::k8s::{REGISTER_WITH_TAINTS, Taint, TaintEffect, control_plane};
-use crate::kind::{EffectiveNode, Release};
+use crate::base::k8s::{REGISTER_WITH_TAINTS, Taint, control_plane};
+use crate::kind::EffectiveNode;
 use crate::kubeadm::{TAINTS_PATH, listed_taint};
-
-/// The taints under `node.kubernetes.io/` that the node controller adds and removes itself.
-const CONTROLLED: [&str; 7] = [
-    "not-ready",
-    "unreachable",
-    "unschedulable",
-    "memory-pressure",
-    "disk-pressure",
-    "pid-pressure",
-    "network-unavailable",
-];
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     for node in subject.hand_patched_nodes() {
@@ -26,44 +15,6 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         findings.extend(dropped_default(node, subject));
         findings.extend(discarded_list(node, subject));
     }
-    let real = subject
-        .nodes()
-        .iter()
-        .map(|node| (&node.taints, node.release));
-    for (taints, release) in real.chain(
-        subject
-            .simulated_pools()
-            .iter()
-            .map(|pool| (&pool.taints, subject.effect.release)),
-    ) {
-        for taint in taints {
-            if taint.key == control_plane::LEGACY_ROLE
-                && !control_plane::taint_keys(release.kubernetes).contains(&taint.key.as_str())
-            {
-                findings.push(legacy_master("taint", taint.origin, release));
-            }
-            let is_controlled = taint
-                .key
-                .strip_prefix("node.kubernetes.io/")
-                .is_some_and(|name| CONTROLLED.contains(&name));
-            if is_controlled && taint.effect != TaintEffect::PreferNoSchedule {
-                let message = format!("Kubernetes removes {} from a healthy node", taint.key);
-                let finding = Finding::warning(Code::InvalidTaint, taint.origin, message);
-                findings.push(finding.help("use a key of your own"));
-            }
-        }
-    }
-}
-
-pub(super) fn legacy_master(noun: &str, origin: Origin, release: Release) -> Finding {
-    let message = format!(
-        "Kubernetes {} no longer uses the {noun} {}",
-        release.kubernetes.without_patch(),
-        control_plane::LEGACY_ROLE
-    );
-    Finding::warning(Code::LegacyMaster, origin, message)
-        .help(format!("use {}", control_plane::ROLE))
-        .assuming(release.kubernetes_assumption())
 }
 
 fn check_syntax(node: &EffectiveNode<'_>, findings: &mut Findings) {

@@ -2,7 +2,7 @@
 //! and taints.
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::patching::{Patcher, check_argument_shapes};
 use super::{Config, ConfigNode, Namer, Release, arguments, defaults, registration};
@@ -12,6 +12,7 @@ use crate::base::k8s::{
     Component, Document, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane,
 };
 use crate::base::yaml::{Budget, Size, Value};
+use crate::kubeadm::{DesiredNode, KubeadmConfig, KubeadmNode, patched_kubelet, paths};
 
 /// A kind config with its patches applied. In every document, arguments are a map, and each value
 /// keeps the origin of the text that set it.
@@ -45,11 +46,55 @@ pub(crate) struct EffectiveNode<'c> {
 impl<'c> EffectiveConfig<'c> {
     /// A node's `KubeletConfiguration`, with its own patch.
     pub fn kubelet_of(&self, node: &EffectiveNode<'_>) -> Value {
-        let mut config = self.kubelet.clone();
-        if let Some(patch) = &node.node.kubelet_patch {
-            config.merge_patch(patch);
+        patched_kubelet(&self.kubelet, node.node.kubelet_patch.as_ref())
+    }
+
+    /// Returns what kubeadm is given. `desired` is empty for a hand-written config.
+    pub fn kubeadm<'a>(&'a self, desired: &'a [DesiredNode]) -> KubeadmConfig<'a> {
+        let config = self.config;
+        let has_shared_patch = config
+            .edits()
+            .any(|edit| !edit.generated && edit.target().is_some_and(Document::is_registration));
+        let mut nodes = Vec::with_capacity(self.nodes.len());
+        for (index, node) in self.nodes.iter().enumerate() {
+            nodes.push(KubeadmNode {
+                origin: node.node.origin,
+                hostname: &node.container,
+                role: node.node.role,
+                release: node.release.kubeadm(),
+                reads: node.reads,
+                registration: &node.registration,
+                is_hand_patched: has_shared_patch
+                    || !node.node.labels.is_empty()
+                    || node.node.edits().any(|edit| !edit.generated),
+                kubelet_patch: node.node.kubelet_patch.as_ref(),
+                labels: &node.labels,
+                taints: &node.taints,
+                mounts: &node.node.mounts,
+                has_own_image: node.has_own_image(),
+                desired: desired.get(index),
+            });
         }
-        config
+        let mut edited = Document::ALL.to_vec();
+        edited.retain(|document| {
+            self.first().is_some_and(|first| {
+                config
+                    .edits_for(first.node)
+                    .any(|edit| edit.target() == Some(*document))
+            })
+        });
+        KubeadmConfig {
+            release: self.release.kubeadm(),
+            api_assumption: self.release.api_assumption(),
+            cluster: &self.cluster,
+            kubelet: &self.kubelet,
+            kube_proxy: &self.kube_proxy,
+            networking: &config.networking,
+            feature_gates: &config.feature_gates,
+            runtime_config: &config.runtime_config,
+            edited,
+            nodes,
+        }
     }
 
     /// Applies the config's patches, and reports those that kind or kubeadm would fail on. Returns
@@ -147,18 +192,7 @@ impl<'c> EffectiveConfig<'c> {
 
     /// Where a path in a component's pod is on its node, if an extra volume puts it there.
     pub fn on_node(&self, component: Component, in_pod: &NodePath) -> Option<NodePath> {
-        let volumes = self
-            .cluster
-            .at(&[component.field(), "extraVolumes"])?
-            .items()
-            .iter();
-        let mounts = volumes.filter_map(|volume| {
-            Some((
-                volume.str_at(&["hostPath"])?,
-                volume.str_at(&["mountPath"])?,
-            ))
-        });
-        resolve_mount(in_pod, mounts).map(|(outer, rest)| NodePath::new(&format!("{outer}/{rest}")))
+        paths::on_node(&self.cluster, component, in_pod)
     }
 
     /// Returns the document of this kind that applies to `node`.
@@ -184,17 +218,6 @@ fn custom_node_name(registration: &Value) -> Option<Traced<String>> {
         }
     }
     None
-}
-
-/// Finds the deepest mount that holds `path`, among pairs of a source and a mount point. Returns
-/// its source and the rest of the path.
-fn resolve_mount<'a>(
-    path: &'a NodePath,
-    mounts: impl Iterator<Item = (&'a str, &'a str)>,
-) -> Option<(&'a str, &'a str)> {
-    mounts
-        .filter_map(|(outer, inner)| Some((outer, path.inside(inner)?)))
-        .min_by_key(|(_, rest)| rest.len())
 }
 
 impl EffectiveNode<'_> {
@@ -223,13 +246,7 @@ impl EffectiveNode<'_> {
 
     /// Where a path in the node is on the host, if a mount puts it there.
     pub fn on_host(&self, on_node: &NodePath) -> Option<PathBuf> {
-        let mounts = self
-            .node
-            .mounts
-            .iter()
-            .map(|mount| (mount.host_path.as_str(), mount.container_path.as_str()));
-        resolve_mount(on_node, mounts)
-            .map(|(outer, rest)| Path::new(outer).join(rest).components().collect())
+        paths::on_host(&self.node.mounts, on_node)
     }
 
     /// Whether the node's image is a custom one, which may contain anything.

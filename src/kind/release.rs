@@ -1,5 +1,6 @@
 use super::{Config, ConfigNode, images};
 use crate::base::k8s::{KubeadmApi, Milestone, Version};
+use crate::kubeadm;
 
 /// The releases of kind and Kubernetes for one node. An unknown one is assumed to be the newest.
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +26,14 @@ impl Release {
 
     pub fn of(config: &Config, node: &ConfigNode) -> Self {
         Self::new(config.kind_version, node.version, node.image.is_some())
+    }
+
+    pub fn kubeadm(self) -> kubeadm::Release {
+        kubeadm::Release {
+            kubernetes: self.kubernetes,
+            kubernetes_is_known: self.kubernetes_is_known,
+            api: self.api(),
+        }
     }
 
     /// The version of the kubeadm config that kind writes.
@@ -54,13 +63,7 @@ impl Release {
     }
 
     pub fn kubernetes_assumption(self) -> Option<String> {
-        if self.kubernetes_is_known {
-            return None;
-        }
-        Some(format!(
-            "this assumes Kubernetes {}; --kubernetes-version names yours",
-            self.kubernetes.without_patch()
-        ))
+        self.kubeadm().kubernetes_assumption()
     }
 
     pub fn kind_assumption(self) -> Option<String> {

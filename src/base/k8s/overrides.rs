@@ -8,6 +8,8 @@ pub(crate) struct Override {
     lost_value: &'static str,
     /// Whether the setting still works in a patch for one node's kubelet config.
     pub spares_node_patch: bool,
+    /// Whether it is overridden only in a cluster of kind's.
+    pub is_kinds: bool,
     first: Option<Version>,
     pub cause: &'static str,
     pub fix: &'static str,
@@ -19,6 +21,7 @@ pub(crate) fn all() -> impl Iterator<Item = Override> {
             name,
             lost_value,
             spares_node_patch: scope == "cluster",
+            is_kinds: scope == "kind",
             first: first.parse().ok(),
             cause: if cause.is_empty() {
                 "the kubelet takes zero for its default"

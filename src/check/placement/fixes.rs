@@ -8,7 +8,7 @@ use crate::base::diagnostic::{Code, Finding, Fix, Statement, quoted};
 use crate::base::k8s::flag_line::label_pairs;
 use crate::base::k8s::{Component, Document, NODE_LABELS, label};
 use crate::base::limits;
-use crate::check::arguments::fatal_error;
+use crate::check::kubeadm::arguments::fatal_error;
 use crate::kind::{Action, Edit, Setting, arguments};
 
 const FOR_ALL_OR_ONE: &str = "for every node, move it to the top level; for this node alone, use `kubeletExtraArgs` in a JoinConfiguration patch";
@@ -171,7 +171,7 @@ impl PatchOnNode<'_> {
             arguments.find_map(|(name, value)| {
                 Some((
                     name,
-                    fatal_error(component, name, value, self.node.release)?,
+                    fatal_error(component, name, value, self.node.release.kubeadm())?,
                 ))
             })
         });

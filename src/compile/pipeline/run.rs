@@ -9,7 +9,7 @@ use crate::base::diagnostic::{
 };
 use crate::base::host::Host;
 use crate::base::limits;
-use crate::base::options::Options;
+use crate::base::options::{Options, OutputFormat};
 use crate::base::outcome::Outcome;
 use crate::base::yaml::{Reader, Value};
 use crate::check::Subject;
@@ -255,8 +255,17 @@ impl Run<'_> {
     ) -> Option<EffectiveConfig<'c>> {
         check::check_cluster_name(config, &mut self.findings);
         let effect = EffectiveConfig::of(config, &mut self.findings)?;
+        let kubeadm = check::kubeadm::Subject {
+            config: &effect.kubeadm(intents),
+            format: OutputFormat::Kind,
+            patches_containerd: !effect.config.containerd_patches.is_empty()
+                || !effect.config.containerd_json_patches.is_empty(),
+            layout,
+            paths: &self.paths,
+        };
         check::check(
             &Subject {
+                kubeadm: &kubeadm,
                 effect: &effect,
                 intents,
                 layout,
@@ -266,7 +275,7 @@ impl Run<'_> {
         );
         if let Some(facts) = &mut self.facts {
             facts.extend(facts::of(
-                &effect,
+                kubeadm.config,
                 self.cluster.as_deref().unwrap_or_default(),
             ));
         }

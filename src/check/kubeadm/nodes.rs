@@ -3,13 +3,13 @@
 use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Traced};
 use crate::base::k8s::{Taint, TaintEffect, control_plane};
-use crate::kind::EffectiveNode;
+use crate::kubeadm::KubeadmNode;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let control_planes: Vec<_> = subject
         .nodes()
         .iter()
-        .filter(|node| node.node.is_control_plane())
+        .filter(|node| node.is_control_plane())
         .collect();
     let Some(last) = control_planes.last() else {
         return;
@@ -18,20 +18,20 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 
     let any_has_role = control_planes
         .iter()
-        .any(|node| node.node.role.origin.is_stated());
+        .any(|node| node.role.origin.is_stated());
     // Where none has a role, the first is the control plane that every cluster needs.
     let implied = usize::from(!any_has_role);
     for node in control_planes
         .iter()
-        .filter(|node| !node.node.role.origin.is_stated())
+        .filter(|node| !node.role.origin.is_stated())
         .skip(implied)
     {
         let finding = Finding::warning(
             Code::NodeWithoutRole,
-            node.node.origin,
+            node.origin,
             format!(
                 "this item has no role, so it adds the control plane {}",
-                node.container
+                node.hostname
             ),
         );
         findings.push(
@@ -46,15 +46,14 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             count - 1
         );
         let help = "use an odd number, or allow this code if the count is what you test";
-        findings
-            .push(Finding::warning(Code::EvenControlPlanes, last.node.origin, message).help(help));
+        findings.push(Finding::warning(Code::EvenControlPlanes, last.origin, message).help(help));
     }
     findings.extend(nothing_schedulable(subject, &control_planes));
 }
 
 fn nothing_schedulable(
     subject: &Subject<'_>,
-    control_planes: &[&EffectiveNode<'_>],
+    control_planes: &[&KubeadmNode<'_>],
 ) -> Option<Finding> {
     let nodes = subject.nodes();
     if nodes
@@ -83,7 +82,7 @@ fn nothing_schedulable(
     };
     let finding = Finding::warning(
         Code::NothingSchedulable,
-        control_planes.last()?.node.origin,
+        control_planes.last()?.origin,
         "there is no worker and every control plane is tainted, so ordinary pods stay Pending",
     );
     Some(finding.help(help))
@@ -94,7 +93,7 @@ fn blocks_pods(taint: &Taint) -> bool {
 }
 
 /// Returns the first taint that keeps CoreDNS off `node`.
-fn taint_against_core_dns<'a>(node: &'a EffectiveNode<'_>) -> Option<&'a Traced<Taint>> {
+fn taint_against_core_dns<'a>(node: &'a KubeadmNode<'_>) -> Option<&'a Traced<Taint>> {
     let control_plane_keys = control_plane::taint_keys(node.release.kubernetes);
     node.taints.iter().find(|taint| {
         let is_tolerated = taint.key == "CriticalAddonsOnly"

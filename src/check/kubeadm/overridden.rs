@@ -6,17 +6,20 @@ use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
 use crate::base::k8s::overrides::Override;
 use crate::base::k8s::{Component, Document, fields, overrides};
+use crate::base::options::OutputFormat;
 use crate::base::yaml::Value;
-use crate::kind::{EffectiveNode, Release};
+use crate::kubeadm::{KubeadmNode, Release};
 
 const HOSTNAME_OVERRIDE: &str = "hostname-override";
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
-    let effect = subject.effect;
-    let all: Vec<Override> = overrides::all().collect();
+    let config = subject.config;
+    let all: Vec<Override> = overrides::all()
+        .filter(|each| !each.is_kinds || subject.format == OutputFormat::Kind)
+        .collect();
     findings.extend(
         all.iter()
-            .filter_map(|each| lost(each, effect.kubelet.get(each.name)?, effect.release)),
+            .filter_map(|each| lost(each, config.kubelet.get(each.name)?, config.release)),
     );
 
     // The nodes of a pool are alike in all this.
@@ -24,16 +27,12 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     for node in subject
         .nodes()
         .iter()
-        .filter(|node| seen.insert(node.node.origin.occurrence()))
+        .filter(|node| seen.insert(node.origin.occurrence()))
     {
         for each in all.iter().filter(|each| !each.spares_node_patch) {
             let value = match each.name.strip_prefix("--") {
                 Some(flag) => node.kubelet_arg(flag),
-                None => node
-                    .node
-                    .kubelet_patch
-                    .as_ref()
-                    .and_then(|patch| patch.get(each.name)),
+                None => node.kubelet_patch.and_then(|patch| patch.get(each.name)),
             };
             findings.extend(value.and_then(|value| lost(each, value, node.release)));
         }
@@ -45,7 +44,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 .into_iter()
                 .flat_map(|flags| flags.entries());
             findings.extend(
-                flags.filter_map(|(flag, value)| shadowed(flag, value, node, &effect.kubelet)),
+                flags.filter_map(|(flag, value)| shadowed(flag, value, node, config.kubelet)),
             );
         }
     }
@@ -75,18 +74,14 @@ fn lost(rule: &Override, value: &Value, release: Release) -> Option<Finding> {
 fn shadowed(
     flag: &Traced<String>,
     value: &Value,
-    node: &EffectiveNode<'_>,
+    node: &KubeadmNode<'_>,
     cluster: &Value,
 ) -> Option<Finding> {
     if !flag.origin.is_stated() || value.origin.is_derived() {
         return None;
     }
     let (path, _) = fields::of_kubelet_flag(flag)?;
-    let own = node
-        .node
-        .kubelet_patch
-        .as_ref()
-        .and_then(|patch| patch.at(&path));
+    let own = node.kubelet_patch.and_then(|patch| patch.at(&path));
     let field = match own {
         Some(own) => own,
         None if flag.origin.is_inherited() => cluster.at(&path)?,
@@ -116,7 +111,7 @@ fn shadowed(
     Some(finding.help("set it in one of the two ways, for `allNodes` and the pool alike"))
 }
 
-fn renamed_by_flag(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Finding> {
+fn renamed_by_flag(node: &KubeadmNode<'_>, subject: &Subject<'_>) -> Option<Finding> {
     let flag = node
         .kubelet_arg(HOSTNAME_OVERRIDE)
         .filter(|flag| flag.as_str().is_some_and(|name| !name.is_empty()))?;
@@ -127,9 +122,7 @@ fn renamed_by_flag(node: &EffectiveNode<'_>, subject: &Subject<'_>) -> Option<Fi
         "nodeRegistration.name"
     };
     let help = format!("remove the flag, and name it with `{field}`");
-    let certified = name
-        .and_then(|name| name.as_str())
-        .unwrap_or(&node.container);
+    let certified = name.and_then(|name| name.as_str()).unwrap_or(node.hostname);
     if node.reads == Document::Init && flag.as_str() != Some(certified) {
         let message = format!(
             "kubeadm fails: the first node's certificate names it {}, so it cannot register as {}",

@@ -10,37 +10,31 @@ use crate::base::diagnostic::{Code, Finding, Findings, Fix, Traced, quoted};
 use crate::base::k8s::fields::{Field, Type};
 use crate::base::k8s::{Document, fields, misplaced, support};
 use crate::base::yaml::{Value, ValueKind};
-use crate::kind::Release;
+use crate::kubeadm::Release;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
-    let effect = subject.effect;
-    let Some(first) = effect.first() else { return };
+    let config = subject.config;
     let mut check = |document: Document, tree: &Value, release: Release| {
         FieldChecker {
             document,
             release,
+            api_assumption: config.api_assumption.as_deref(),
             findings,
         }
         .check_value(tree, document.kind(), fields::of(document));
     };
-    for document in [Document::Cluster, Document::Kubelet, Document::KubeProxy] {
-        if subject
-            .config()
-            .edits_for(first.node)
-            .any(|edit| edit.target() == Some(document))
-        {
-            check(document, effect.document(document, first), effect.release);
+    for (document, tree) in config.shared_documents() {
+        if config.edited.contains(&document) {
+            check(document, tree, config.release);
         }
     }
     for node in subject.hand_patched_nodes() {
-        check(node.reads, &node.registration, node.release);
+        check(node.reads, node.registration, node.release);
     }
     let mut seen = HashSet::new();
     for node in subject.nodes() {
         if let Some(patch) = node
-            .node
             .kubelet_patch
-            .as_ref()
             .filter(|patch| seen.insert(Rc::as_ptr(patch)))
         {
             check(Document::Kubelet, patch, node.release);
@@ -51,6 +45,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 struct FieldChecker<'a> {
     document: Document,
     release: Release,
+    api_assumption: Option<&'a str>,
     findings: &'a mut Findings,
 }
 
@@ -72,7 +67,7 @@ impl FieldChecker<'_> {
                 for (key, each) in map.iter() {
                     match fields.get(key.as_str()) {
                         Some(field)
-                            if field.exists_in(self.release.api()) || !key.origin.is_stated() =>
+                            if field.exists_in(self.release.api) || !key.origin.is_stated() =>
                         {
                             self.findings.extend(self.too_new(key, field));
                             self.check_value(each, key, &field.of_type);
@@ -81,9 +76,9 @@ impl FieldChecker<'_> {
                             self.ignored(key, name)
                                 .help(format!(
                                     "kubeadm's {} lacks it; remove it",
-                                    self.release.api()
+                                    self.release.api
                                 ))
-                                .assuming(self.release.api_assumption()),
+                                .assuming(self.api_assumption.map(Into::into)),
                         ),
                         None if *open || self.findings.is_full(Code::UnknownField) => {}
                         None => self.findings.push(self.unknown(key, name, fields)),

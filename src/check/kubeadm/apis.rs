@@ -9,14 +9,14 @@ use crate::base::k8s::form::go_boolean;
 use crate::base::k8s::support::Lifetime;
 use crate::base::k8s::{Component, Milestone, parts, rows, support};
 use crate::base::limits;
-use crate::kind::Release;
+use crate::kubeadm::Release;
 
 /// An entry of the API server's `runtime-config` or `feature-gates`: its key, value and origin.
 type Toggle<'a> = (&'a str, Option<bool>, Origin);
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
-    let (config, release) = (subject.config(), subject.effect.release);
-    for (api, value) in &config.runtime_config {
+    let (config, release) = (subject.config, subject.config.release);
+    for (api, value) in config.runtime_config {
         let is_name = !api.is_empty()
             && api
                 .bytes()
@@ -31,7 +31,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 .push(Finding::error(Code::InvalidValue, api.origin, message).help(help));
         }
     }
-    let apis = toggles(subject, "runtime-config", &config.runtime_config);
+    let apis = toggles(subject, "runtime-config", config.runtime_config);
     if release.kubernetes.has(Milestone::Supported) {
         findings.extend(
             apis.iter()
@@ -39,7 +39,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 .filter_map(|(api, _, origin)| unknown_api(api, *origin, release)),
         );
     }
-    let gates = toggles(subject, "feature-gates", &config.feature_gates);
+    let gates = toggles(subject, "feature-gates", config.feature_gates);
     if !gates.is_empty() {
         check_gate_requirements(&gates, &apis, subject, findings);
     }
@@ -48,7 +48,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 /// Whether a hand-written config sets this flag of the API server in a patch, which replaces the top-level field.
 fn is_patched(flag: &str, subject: &Subject<'_>) -> bool {
     let list = subject
-        .effect
+        .config
         .cluster
         .at(&Component::ApiServer.arg_path(flag));
     !subject.is_topology()
@@ -61,9 +61,9 @@ fn check_gate_requirements(
     subject: &Subject<'_>,
     findings: &mut Findings,
 ) {
-    let release = subject.effect.release;
+    let release = subject.config.release;
     for [gate, needs, minors, default, severity] in
-        rows(include_str!("../base/data/gate-needs.tsv"))
+        rows(include_str!("../../base/data/gate-needs.tsv"))
     {
         let Some((_, Some(true), origin)) = find(gates, gate) else {
             continue;
@@ -116,7 +116,7 @@ fn toggles<'a, T>(
     field: &IndexMap<Traced<String>, T>,
 ) -> Vec<Toggle<'a>> {
     let Some(list) = subject
-        .effect
+        .config
         .cluster
         .at(&Component::ApiServer.arg_path(flag))
     else {

@@ -13,7 +13,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     check_shared_state(subject, findings);
     for node in subject.nodes() {
         let mut targets: HashMap<NodePath, &Traced<Mount>> = HashMap::new();
-        for mount in &node.node.mounts {
+        for mount in node.mounts {
             if let Some(earlier) = targets.insert(NodePath::new(&mount.container_path), mount)
                 && earlier != mount
             {
@@ -22,7 +22,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                     mount.origin.or(earlier.origin),
                     format!(
                         "{} has two mounts at {}",
-                        node.container,
+                        node.hostname,
                         quoted(&mount.container_path)
                     ),
                 );
@@ -45,12 +45,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
                 );
             }
         }
-        for generated in node
-            .node
-            .mounts
-            .iter()
-            .filter(|mount| !mount.origin.is_stated())
-        {
+        for generated in node.mounts.iter().filter(|mount| !mount.origin.is_stated()) {
             findings.extend(above_generated_file(generated, &targets));
         }
     }
@@ -60,23 +55,23 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 fn check_shared_state(subject: &Subject<'_>, findings: &mut Findings) {
     let mut owners = HashMap::new();
     for node in subject.nodes() {
-        for mount in node.node.mounts.iter().filter(|mount| !mount.read_only) {
+        for mount in node.mounts.iter().filter(|mount| !mount.read_only) {
             let path = NodePath::new(&mount.container_path);
             let is_state = match path.as_str() {
                 "/etc/kubernetes" | "/var/lib/containerd" | "/var/lib/kubelet" => true,
-                "/var/lib/etcd" => node.node.is_control_plane(),
+                "/var/lib/etcd" => node.is_control_plane(),
                 _ => false,
             };
             if is_state
                 && let Some((other, origin)) = owners.insert(
                     (&mount.host_path, path.clone()),
-                    (&node.container, mount.origin),
+                    (node.hostname, mount.origin),
                 )
-                && *other != node.container
+                && other != node.hostname
             {
                 let message = format!(
                     "{other} and {} share one folder as their {path}, where each must have its own state",
-                    node.container
+                    node.hostname
                 );
                 let finding = Finding::warning(Code::ReservedMount, mount.origin, message);
                 findings.push(
@@ -153,9 +148,7 @@ fn malformed(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
 
 /// Reports a mount over a path that kind, kubeadm or the node image needs.
 fn reserved(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
-    let (path, config) = (NodePath::new(&mount.container_path), subject.config());
-    let patches_containerd =
-        !config.containerd_patches.is_empty() || !config.containerd_json_patches.is_empty();
+    let path = NodePath::new(&mount.container_path);
     let (cause, is_fatal) = match path.as_str() {
         "/lib/modules"
             if mount.to_string() == "/lib/modules:/lib/modules:ro"
@@ -176,7 +169,7 @@ fn reserved(mount: &Traced<Mount>, subject: &Subject<'_>) -> Option<Finding> {
             true,
         ),
         "/kind" => ("it hides the files by which kind sets the node up", true),
-        "/etc/containerd/config.toml" | "/etc/containerd" if patches_containerd => (
+        "/etc/containerd/config.toml" | "/etc/containerd" if subject.patches_containerd => (
             "kind rewrites containerd's config.toml, and so would change the file on the host, or fail to",
             true,
         ),

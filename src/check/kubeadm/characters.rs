@@ -6,9 +6,9 @@ use crate::base::diagnostic::{Code, Finding, Findings, Origin};
 use crate::base::yaml::Value;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
-    let effect = subject.effect;
-    let registrations = subject.nodes().iter().map(|node| &node.registration);
-    for document in [&effect.cluster, &effect.kubelet, &effect.kube_proxy]
+    let config = subject.config;
+    let registrations = subject.nodes().iter().map(|node| node.registration);
+    for document in [config.cluster, config.kubelet, config.kube_proxy]
         .into_iter()
         .chain(registrations)
     {

@@ -1,4 +1,4 @@
-//! Checks feature gates, which kind passes on unchecked.
+//! Checks feature gates, which kubeadm passes on unchecked.
 
 use std::collections::HashSet;
 
@@ -10,7 +10,8 @@ use crate::base::k8s::form::go_boolean;
 use crate::base::k8s::{Component, Version, key_of, parts, support};
 use crate::base::limits;
 use crate::base::yaml::{Value, parse_bool};
-use crate::kind::{Release, images};
+use crate::kind::images;
+use crate::kubeadm::Release;
 
 struct GateChecker<'a, 'f> {
     top_level: &'a IndexMap<Traced<String>, bool>,
@@ -19,9 +20,9 @@ struct GateChecker<'a, 'f> {
 }
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
-    let effect = subject.effect;
+    let config = subject.config;
     let mut checker = GateChecker {
-        top_level: &subject.config().feature_gates,
+        top_level: subject.config.feature_gates,
         seen: HashSet::new(),
         findings,
     };
@@ -31,25 +32,25 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         .map(|node| (node.release.kubernetes.without_patch(), node.release))
         .collect();
     for release in releases.values().take(limits::DIAGNOSTICS) {
-        for (gate, on) in &subject.config().feature_gates {
+        for (gate, on) in subject.config.feature_gates {
             checker.gate(gate, Some(*on), gate.origin, *release, true);
         }
-        checker.map(&effect.kubelet, *release, true);
+        checker.map(config.kubelet, *release, true);
     }
     for component in Component::CONTROL_PLANE {
         checker.argument(
-            effect.cluster.at(&component.arg_path("feature-gates")),
-            effect.release,
+            config.cluster.at(&component.arg_path("feature-gates")),
+            config.release,
         );
     }
     for node in subject.nodes() {
         checker.argument(node.kubelet_arg("feature-gates"), node.release);
-        if let Some(patch) = &node.node.kubelet_patch {
+        if let Some(patch) = node.kubelet_patch {
             checker.map(patch, node.release, true);
         }
     }
     // kind does not wait for kube-proxy.
-    checker.map(&effect.kube_proxy, effect.release, false);
+    checker.map(config.kube_proxy, config.release, false);
 }
 
 impl<'a> GateChecker<'a, '_> {

@@ -10,8 +10,8 @@ use crate::base::k8s::{
     Component, Document, NODE_LABELS, REGISTER_WITH_TAINTS, fields, form, parts,
 };
 use crate::base::yaml::Value;
-use crate::check::Subject;
-use crate::kind::{EffectiveNode, Release};
+use crate::check::kubeadm::Subject;
+use crate::kubeadm::{KubeadmNode, Release, patched_kubelet};
 
 pub(super) struct ProgramSettings {
     /// A program's name, or a document's kind.
@@ -32,7 +32,7 @@ pub(super) fn for_each(
     findings: &mut Findings,
     check: &dyn Fn(&ProgramSettings, &mut Findings),
 ) {
-    let effect = subject.effect;
+    let config = subject.config;
     let is_of_type =
         |finding: &&Finding| matches!(finding.code, Code::InvalidValue | Code::MalformedValue);
     let reported: HashSet<_> = findings
@@ -48,7 +48,7 @@ pub(super) fn for_each(
         reported: reported.clone(),
     };
     for component in Component::CLUSTER {
-        let Some(flags) = effect
+        let Some(flags) = config
             .cluster
             .at(component.args_path())
             .filter(|flags| has_user_values(flags))
@@ -65,17 +65,17 @@ pub(super) fn for_each(
             Value::plain(subject.nodes().len().to_string(), Origin::DEFAULT),
         );
         check(
-            &new_settings(component.program(), tree, effect.release),
+            &new_settings(component.program(), tree, config.release),
             findings,
         );
     }
     for (document, tree) in [
-        (Document::Cluster, &effect.cluster),
-        (Document::KubeProxy, &effect.kube_proxy),
+        (Document::Cluster, config.cluster),
+        (Document::KubeProxy, config.kube_proxy),
     ] {
         if has_user_values(tree) {
             check(
-                &new_settings(document.kind(), tree.clone(), effect.release),
+                &new_settings(document.kind(), tree.clone(), config.release),
                 findings,
             );
         }
@@ -86,18 +86,18 @@ pub(super) fn for_each(
             findings,
         );
     }
-    let (has_shared, mut seen) = (has_user_values(&effect.kubelet), HashSet::new());
+    let (has_shared, mut seen) = (has_user_values(config.kubelet), HashSet::new());
     for node in subject.nodes() {
         let flags: Vec<_> = user_flags(node)
             .map(|(_, value)| (value.origin.statement(), value.as_str()))
             .collect();
-        let patch = node.node.kubelet_patch.as_ref().map(Rc::as_ptr);
+        let patch = node.kubelet_patch.map(Rc::as_ptr);
         if (has_shared || patch.is_some() || !flags.is_empty())
             && seen.insert((flags, patch, node.release.kubernetes))
         {
             let mut kubelet = new_settings(
                 Component::Kubelet.program(),
-                effect.kubelet_of(node),
+                patched_kubelet(config.kubelet, node.kubelet_patch),
                 node.release,
             );
             for (name, value) in user_flags(node) {
@@ -121,7 +121,7 @@ fn has_user_values(tree: &Value) -> bool {
 /// Returns the kubelet flags that the user set, except labels and taints, which have rules of their
 /// own.
 fn user_flags<'a>(
-    node: &'a EffectiveNode<'_>,
+    node: &'a KubeadmNode<'_>,
 ) -> impl Iterator<Item = (&'a Traced<String>, &'a Value)> {
     let flags = node
         .registration

@@ -7,7 +7,7 @@ use crate::base::k8s::Component;
 use crate::base::k8s::flag_line::reads_a_file;
 use crate::base::limits;
 use crate::base::yaml::Value;
-use crate::kind::EffectiveNode;
+use crate::kubeadm::{KubeadmNode, paths};
 
 const IN_ANY_CONTAINER: [&str; 2] = ["/dev", "/proc"];
 /// The folders in which a node has files without any mount.
@@ -26,7 +26,7 @@ const KUBEADM_CERTIFICATES: [&str; 5] = ["ca.", "sa.", "apiserver", "front-proxy
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     for component in Component::CONTROL_PLANE {
         let flags = subject
-            .effect
+            .config
             .cluster
             .at(component.args_path())
             .into_iter()
@@ -54,7 +54,7 @@ fn unreachable(
     let text = value
         .as_str()
         .filter(|text| !text.is_empty() && !text.contains("$("))?;
-    let (effect, path) = (subject.effect, NodePath::new(text));
+    let (config, path) = (subject.config, NodePath::new(text));
     let help = |for_kind_config: String| {
         if subject.is_topology() {
             format!(
@@ -65,13 +65,13 @@ fn unreachable(
             for_kind_config
         }
     };
-    let kubeadm_volumes = volumes::kubeadm_volumes(component, effect);
+    let kubeadm_volumes = volumes::kubeadm_volumes(component, config);
     let is_in_pod_already = kubeadm_volumes
         .iter()
         .map(|own| own.path)
         .chain(IN_ANY_CONTAINER)
         .any(|folder| path.is_in(folder));
-    let on_node = match effect.on_node(component, &path) {
+    let on_node = match paths::on_node(config.cluster, component, &path) {
         None if is_in_pod_already => Some(path),
         mounted => mounted,
     };
@@ -85,8 +85,8 @@ fn unreachable(
             )
         };
         // A patches directory may add volumes that cannot be seen from here.
-        let may_be_patched = effect.first().is_some_and(|first| {
-            first.node.kubelet_patch.is_none() && first.registration.get("patches").is_some()
+        let may_be_patched = config.first().is_some_and(|first| {
+            first.kubelet_patch.is_none() && first.registration.get("patches").is_some()
         });
         let message = format!(
             "{} cannot read the file of {}: {cause}",
@@ -109,22 +109,22 @@ fn unreachable(
     let lacking = subject
         .nodes()
         .iter()
-        .find(|node| node.node.is_control_plane() && node.on_host(&on_node).is_none())?;
+        .find(|node| node.is_control_plane() && paths::on_host(node.mounts, &on_node).is_none())?;
     let message = format!(
         "no mount puts the file of {} on {}",
         quoted(flag),
-        lacking.container
+        lacking.hostname
     );
     let finding = Finding::warning(Code::FileNotMounted, value.origin, message)
-        .related(lacking.node.origin, "this node lacks it");
+        .related(lacking.origin, "this node lacks it");
     Some(finding.help(help(
         "add it to that node's `extraMounts`, unless its image has the file".into(),
     )))
 }
 
 /// Whether kubeadm or the node image may put a file at `path`, so that it needs no mount.
-pub(super) fn is_on_every_node(path: &NodePath, subject: &Subject<'_>) -> bool {
-    if let Some(name) = path.inside(volumes::certificates_folder(subject.effect)) {
+pub(in crate::check) fn is_on_every_node(path: &NodePath, subject: &Subject<'_>) -> bool {
+    if let Some(name) = path.inside(volumes::certificates_folder(subject.config)) {
         return KUBEADM_CERTIFICATES
             .iter()
             .any(|start| name.starts_with(start));
@@ -135,19 +135,21 @@ pub(super) fn is_on_every_node(path: &NodePath, subject: &Subject<'_>) -> bool {
 
 /// Returns the text of a host file that is mounted in `node` at `path`.
 pub(super) fn mounted_text(
-    node: &EffectiveNode<'_>,
+    node: &KubeadmNode<'_>,
     path: &NodePath,
     origin: Origin,
     subject: &Subject<'_>,
 ) -> Option<String> {
-    let places = subject.paths.places_of(&node.on_host(path)?, origin);
+    let places = subject
+        .paths
+        .places_of(&paths::on_host(node.mounts, path)?, origin);
     places
         .iter()
         .find_map(|place| subject.paths.host.text(place))
 }
 
 fn read_only_audit_log(subject: &Subject<'_>) -> Option<Finding> {
-    let cluster = &subject.effect.cluster;
+    let cluster = subject.config.cluster;
     let flag = cluster.at(&Component::ApiServer.arg_path("audit-log-path"))?;
     let path = NodePath::new(flag.as_str().filter(|path| path.starts_with('/'))?);
     let volumes = cluster.at(&["apiServer", "extraVolumes"])?.items().iter();
@@ -171,13 +173,15 @@ fn read_only_audit_log(subject: &Subject<'_>) -> Option<Finding> {
 
 fn scheduler_without_kubeconfig(subject: &Subject<'_>) -> Option<Finding> {
     let flag = subject
-        .effect
+        .config
         .cluster
         .at(&Component::Scheduler.arg_path("config"))?;
-    let on_node = subject
-        .effect
-        .on_node(Component::Scheduler, &NodePath::new(flag.as_str()?))?;
-    let text = mounted_text(subject.effect.first()?, &on_node, flag.origin, subject)?;
+    let on_node = paths::on_node(
+        subject.config.cluster,
+        Component::Scheduler,
+        &NodePath::new(flag.as_str()?),
+    )?;
+    let text = mounted_text(subject.config.first()?, &on_node, flag.origin, subject)?;
     if text.lines().any(|line| {
         line.split('#')
             .next()
@@ -192,22 +196,21 @@ fn scheduler_without_kubeconfig(subject: &Subject<'_>) -> Option<Finding> {
     Some(Finding::error(Code::MissingSetting, flag.origin, message).help(help))
 }
 
-fn missing_patches(node: &EffectiveNode<'_>) -> Option<Finding> {
+fn missing_patches(node: &KubeadmNode<'_>) -> Option<Finding> {
     let directory = node.registration.at(&["patches", "directory"])?;
     let folder = NodePath::new(directory.as_str().filter(|folder| !folder.is_empty())?);
     let holds_a_mount = node
-        .node
         .mounts
         .iter()
         .any(|mount| NodePath::new(&mount.container_path).is_in(folder.as_str()));
-    if holds_a_mount || node.on_host(&folder).is_some() {
+    if holds_a_mount || paths::on_host(node.mounts, &folder).is_some() {
         return None;
     }
     let message = format!(
         "kubeadm fails on a missing folder of patches, and no mount puts {folder} on {}",
-        node.container
+        node.hostname
     );
-    let may_be_there = node.has_own_image()
+    let may_be_there = node.has_own_image
         || ["/kind", "/tmp", "/etc"]
             .iter()
             .any(|usual| folder.is_in(usual));
@@ -215,7 +218,7 @@ fn missing_patches(node: &EffectiveNode<'_>) -> Option<Finding> {
         Finding::error(Code::FileNotMounted, directory.origin, message).fatal_if(!may_be_there);
     Some(
         finding
-            .related(node.node.origin, "this node lacks it")
+            .related(node.origin, "this node lacks it")
             .help("mount the folder in that node"),
     )
 }

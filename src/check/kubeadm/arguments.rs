@@ -8,16 +8,16 @@ use crate::base::k8s::fields::Type;
 use crate::base::k8s::flag_line::{Arrival, repetition_advice};
 use crate::base::k8s::{Component, fields, form, support};
 use crate::base::yaml::{Resolved, Value, ValueKind, resolve};
-use crate::kind::Release;
+use crate::kubeadm::Release;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
-    let effect = subject.effect;
+    let config = subject.config;
     let of_cluster =
-        Component::CLUSTER.map(|component| (component, &effect.cluster, effect.release));
+        Component::CLUSTER.map(|component| (component, config.cluster, config.release));
     let of_nodes = subject
         .nodes()
         .iter()
-        .map(|node| (Component::Kubelet, &node.registration, node.release));
+        .map(|node| (Component::Kubelet, node.registration, node.release));
     let mut seen = HashSet::new();
     for (component, document, release) in of_cluster.into_iter().chain(of_nodes) {
         for (name, value) in document
@@ -62,7 +62,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 }
 
 /// Returns the error of an argument that would stop the cluster.
-pub(super) fn fatal_error(
+pub(in crate::check) fn fatal_error(
     component: Component,
     name: &Traced<String>,
     value: &Value,

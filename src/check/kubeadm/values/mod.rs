@@ -12,12 +12,12 @@ use crate::base::diagnostic::{Code, Finding, Findings, Origin, quoted};
 use crate::base::k8s::support::Lifetime;
 use crate::base::k8s::{Milestone, form, rows, support};
 use crate::base::yaml::Value;
-use crate::kind::Release;
+use crate::kubeadm::Release;
 
 static VALUE_RULES: LazyLock<Vec<[&str; 6]>> =
-    LazyLock::new(|| rows(include_str!("../../base/data/value-rules.tsv")).collect());
+    LazyLock::new(|| rows(include_str!("../../../base/data/value-rules.tsv")).collect());
 static RELATIONS: LazyLock<Vec<[&str; 7]>> =
-    LazyLock::new(|| rows(include_str!("../../base/data/relations.tsv")).collect());
+    LazyLock::new(|| rows(include_str!("../../../base/data/relations.tsv")).collect());
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     settings::for_each(subject, findings, &|settings, findings| {

@@ -43,7 +43,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
 /// reports that and returns none.
 fn subnets(field: &str, subject: &Subject<'_>, findings: &mut Findings) -> Vec<Traced<IpNet>> {
     let Some((text, origin)) = subject
-        .effect
+        .config
         .cluster
         .at(&["networking", field])
         .and_then(|value| Some((value.as_str()?, value.origin)))
@@ -68,7 +68,7 @@ fn subnets(field: &str, subject: &Subject<'_>, findings: &mut Findings) -> Vec<T
         .iter()
         .map(|subnet| subnet.addr().is_ipv4())
         .collect();
-    let wanted = match (subject.config().networking.family(), &families[..]) {
+    let wanted = match (subject.config.networking.family(), &families[..]) {
         (IpFamily::Ipv4, [true])
         | (IpFamily::Ipv6, [false])
         | (IpFamily::Dual, [_] | [true, false] | [false, true]) => {
@@ -112,7 +112,7 @@ fn service_subnet_size(subnet: &Traced<IpNet>) -> Option<Finding> {
 fn pod_subnet_size(subnet: &Traced<IpNet>, subject: &Subject<'_>) -> Option<Finding> {
     let argument = |name: &str| {
         subject
-            .effect
+            .config
             .cluster
             .at(Component::ControllerManager.args_path())?
             .get(name)
@@ -149,7 +149,7 @@ fn pod_subnet_size(subnet: &Traced<IpNet>, subject: &Subject<'_>) -> Option<Find
     if family_flag.is_none()
         && let Some(any_family) = argument(subnet::ANY_MASK_FLAG)
     {
-        if subject.config().networking.family() == IpFamily::Dual {
+        if subject.config.networking.family() == IpFamily::Dual {
             let message =
                 "one `node-cidr-mask-size` cannot serve both families of a dual-stack cluster";
             let help = "use `node-cidr-mask-size-ipv4` and `node-cidr-mask-size-ipv6`";
@@ -179,7 +179,7 @@ fn too_few_node_ranges(
     let nodes: Vec<Origin> = subject
         .nodes()
         .iter()
-        .map(|node| node.node.origin)
+        .map(|node| node.origin)
         .chain(simulated)
         .collect();
     let first_without = *nodes.get(room)?;
@@ -192,7 +192,7 @@ fn too_few_node_ranges(
     // kind succeeds all the same, but kindnet never makes the other nodes Ready.
     let breaks_promise = subject.is_topology()
         && subnet.origin.is_stated()
-        && subject.config().networking.has_default_cni();
+        && subject.config.networking.has_default_cni();
     Some(
         Finding::error(Code::InvalidSubnet, origin.or(first_without), message)
             .fatal_if(breaks_promise || !subject.simulated_pools().is_empty())
@@ -203,7 +203,7 @@ fn too_few_node_ranges(
 }
 
 fn check_names(subject: &Subject<'_>, findings: &mut Findings) {
-    let cluster = &subject.effect.cluster;
+    let cluster = subject.config.cluster;
     let mut invalid = |text: &str, origin: Origin, noun: &str, help: &str| {
         findings.push(
             Finding::error(
@@ -214,7 +214,7 @@ fn check_names(subject: &Subject<'_>, findings: &mut Findings) {
             .help(help),
         );
     };
-    if let Some(address) = &subject.config().networking.api_server_address
+    if let Some(address) = &subject.config.networking.api_server_address
         && address.parse::<IpAddr>().is_err()
     {
         invalid(

@@ -7,7 +7,7 @@ use crate::base::common::NodePath;
 use crate::base::diagnostic::{Code, Finding, Findings, quoted};
 use crate::base::k8s::{Component, is_dns_subdomain, rows};
 use crate::base::yaml::Value;
-use crate::kind::EffectiveConfig;
+use crate::kubeadm::KubeadmConfig;
 
 /// A volume that kubeadm gives a pod, at the same path as on the node.
 pub(super) struct KubeadmVolume<'a> {
@@ -16,8 +16,8 @@ pub(super) struct KubeadmVolume<'a> {
     is_always_there: bool,
 }
 
-pub(super) fn certificates_folder<'a>(effect: &'a EffectiveConfig<'_>) -> &'a str {
-    effect
+pub(super) fn certificates_folder<'a>(config: &'a KubeadmConfig<'_>) -> &'a str {
+    config
         .cluster
         .str_at(&["certificatesDir"])
         .unwrap_or("/etc/kubernetes/pki")
@@ -25,10 +25,10 @@ pub(super) fn certificates_folder<'a>(effect: &'a EffectiveConfig<'_>) -> &'a st
 
 pub(super) fn kubeadm_volumes<'a>(
     component: Component,
-    effect: &'a EffectiveConfig<'_>,
+    config: &'a KubeadmConfig<'_>,
 ) -> Vec<KubeadmVolume<'a>> {
     let mut all = Vec::new();
-    for [programs, name, path, when] in rows(include_str!("../base/data/pod-mounts.tsv")) {
+    for [programs, name, path, when] in rows(include_str!("../../base/data/pod-mounts.tsv")) {
         if programs.contains(component.program()) {
             all.push(KubeadmVolume {
                 name,
@@ -40,7 +40,7 @@ pub(super) fn kubeadm_volumes<'a>(
     if component != Component::Scheduler {
         all.push(KubeadmVolume {
             name: "k8s-certs",
-            path: certificates_folder(effect),
+            path: certificates_folder(config),
             is_always_there: true,
         });
     }
@@ -50,13 +50,13 @@ pub(super) fn kubeadm_volumes<'a>(
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     for component in Component::CONTROL_PLANE {
         let Some(volumes) = subject
-            .effect
+            .config
             .cluster
             .at(&[component.field(), "extraVolumes"])
         else {
             continue;
         };
-        let mut own = kubeadm_volumes(component, subject.effect);
+        let mut own = kubeadm_volumes(component, subject.config);
         // One of the same name takes the place of kubeadm's.
         own.retain(|own| {
             volumes
