@@ -15,7 +15,7 @@ use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, Traced, past_limit};
 use crate::base::k8s::Milestone;
 use crate::base::limits;
-use crate::kind::HOSTS_FOLDER;
+use crate::topology::layout::hosts_toml::HOSTS_FOLDER;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let config = subject.config();

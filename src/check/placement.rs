@@ -10,8 +10,8 @@ pub(crate) use self::destination::Destination;
 use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Statement, listed, quoted};
 use crate::base::k8s::{Component, Document, KubeadmApi, Milestone};
-use crate::kind::arguments::PORTABLE_ARGUMENTS;
 use crate::kind::{Action, Edit, EffectiveNode, InEffect, Setting, settings};
+use crate::kubeadm::arguments::PORTABLE_ARGUMENTS;
 use crate::kubeadm::fast_start::KEY_SETTINGS;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {

@@ -4,6 +4,7 @@ use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Origin};
 use crate::base::k8s::Milestone;
 use crate::kind::{EffectiveNode, images};
+use crate::kubeadm::skew;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let Some(first) = subject.effect.first() else {
@@ -73,22 +74,7 @@ fn image_origin(node: &EffectiveNode<'_>) -> Origin {
 fn skew(node: &EffectiveNode<'_>, first: &EffectiveNode<'_>) -> Option<Finding> {
     let (own, init) = (node.release.kubernetes, first.release.kubernetes);
     let message = if node.release.kubernetes_is_known && first.release.kubernetes_is_known {
-        let oldest_allowed = init
-            .minor
-            .saturating_sub(if own.has(Milestone::AllowsWiderSkew) {
-                3
-            } else {
-                2
-            });
-        let problem = match own.minor {
-            _ if own.covers(init) || init.covers(own) => return None,
-            minor if node.node.is_control_plane() && minor.abs_diff(init.minor) > 1 => {
-                "API servers must be within one minor of each other"
-            }
-            minor if minor > init.minor => "a kubelet must not be newer than the API server",
-            minor if minor < oldest_allowed => "that is too old a kubelet for the API server",
-            _ => "kubeadm supports joining only with the version that ran `init`",
-        };
+        let problem = skew::problem(*node.node.role, own, init)?;
         format!(
             "{} has Kubernetes {own} and {} has {init}: {problem}",
             node.container, first.container

@@ -6,9 +6,10 @@ use serde_json::json;
 
 use super::{Config, ConfigNode, Release};
 use crate::base::common::IpFamily;
-use crate::base::diagnostic::{Origin, Traced};
+use crate::base::diagnostic::Origin;
 use crate::base::k8s::{Component, Document, Milestone, NODE_LABELS};
 use crate::base::yaml::Value;
+use crate::kubeadm::list_flags::join_pairs;
 
 const TOKEN: &str = "abcdef.0123456789abcdef";
 const ADDRESS: &str = "172.18.0.2";
@@ -213,20 +214,4 @@ fn kube_proxy(config: &Config) -> Value {
     let tree =
         json!({"conntrack": {"maxPerCore": 0}, "iptables": {"minSyncPeriod": "1s"}, "mode": mode});
     Value::from_json(tree, Origin::DEFAULT)
-}
-
-/// Joins pairs as `a=1,b=2`, sorted by key. The result's origin spans the keys.
-fn join_pairs<'a>(pairs: impl Iterator<Item = (&'a Traced<String>, &'a str)>) -> Value {
-    let mut pairs: Vec<_> = pairs.collect();
-    let origin = pairs
-        .iter()
-        .map(|(key, _)| key.origin)
-        .reduce(Origin::to)
-        .unwrap_or_default();
-    pairs.sort_by_key(|(key, _)| key.as_str());
-    let parts: Vec<String> = pairs
-        .iter()
-        .map(|(key, value)| format!("{}={value}", key.as_str()))
-        .collect();
-    Value::text(parts.join(","), origin.derived())
 }

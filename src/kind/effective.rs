@@ -5,14 +5,15 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 use super::patching::{Patcher, check_argument_shapes};
-use super::{Config, ConfigNode, Namer, Release, arguments, defaults, registration};
+use super::{Config, ConfigNode, Namer, Release, defaults};
 use crate::base::common::NodePath;
 use crate::base::diagnostic::{Findings, Origin, Traced};
 use crate::base::k8s::{
     Component, Document, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane,
 };
 use crate::base::yaml::{Budget, Size, Value};
-use crate::kubeadm::{DesiredNode, KubeadmConfig, KubeadmNode, patched_kubelet, paths};
+use crate::kubeadm::arguments;
+use crate::kubeadm::{DesiredNode, KubeadmConfig, KubeadmNode, metadata, patched_kubelet, paths};
 
 /// A kind config with its patches applied. In every document, arguments are a map, and each value
 /// keeps the origin of the text that set it.
@@ -159,17 +160,23 @@ impl<'c> EffectiveConfig<'c> {
             patcher.spend(Size::of(taints), taints.origin)?;
         }
 
-        let mut labels = registration::labels(node, &tree, release);
+        let mut labels = metadata::labels(*node.role, &tree, release.kubernetes);
         let is_single_node = self.config.is_single_node();
         if is_single_node && release.includes_lone_node_in_load_balancers() {
             labels.remove(control_plane::EXCLUDE_FROM_LOAD_BALANCERS);
         }
-        let (taints_removed, taints) = registration::taints(node, &tree, &self.kubelet, release)
-            .into_iter()
-            .partition(|taint| {
-                is_single_node
-                    && control_plane::taint_keys(release.kubernetes).contains(&taint.key.as_str())
-            });
+        let own_config = node.kubelet_patch.as_deref();
+        let in_config = own_config
+            .and_then(|patch| patch.get("registerWithTaints"))
+            .or(self.kubelet.get("registerWithTaints"));
+        let (taints_removed, taints) =
+            metadata::taints(*node.role, &tree, in_config, release.kubernetes)
+                .into_iter()
+                .partition(|taint| {
+                    is_single_node
+                        && control_plane::taint_keys(release.kubernetes)
+                            .contains(&taint.key.as_str())
+                });
 
         let name =
             custom_node_name(&tree).unwrap_or(Traced::new(container.clone(), Origin::DEFAULT));

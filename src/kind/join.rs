@@ -2,10 +2,11 @@
 
 use serde_json::Value as Json;
 
-use super::{EffectiveConfig, EffectiveNode, Release, arguments, defaults};
+use super::{EffectiveConfig, EffectiveNode, Release, defaults};
 use crate::base::diagnostic::Origin;
 use crate::base::k8s::{Component, Document, Version};
 use crate::base::yaml::Value;
+use crate::kubeadm::arguments;
 
 /// A node's patched document, without the values that only a running cluster has.
 #[derive(Clone, Debug)]

@@ -1,6 +1,5 @@
 //! kind's config, and a model of what kind and kubeadm make of it.
 
-pub(crate) mod arguments;
 mod config;
 mod containerd;
 pub(crate) mod defaults;
@@ -14,7 +13,6 @@ mod names;
 mod operation;
 mod patch;
 mod patching;
-mod registration;
 mod release;
 mod reservations;
 mod settings;
@@ -24,7 +22,7 @@ pub(crate) use containerd::ContainerdPatches;
 pub(crate) use effective::{EffectiveConfig, EffectiveNode, patched};
 pub(crate) use file::{API_VERSION, Overrides, read};
 pub(crate) use join::{JoinTemplate, JoinValues};
-pub(crate) use lower::{GeneratedFolder, HOSTS_FOLDER, Target, lower};
+pub(crate) use lower::{GeneratedFolder, Target, lower};
 pub(crate) use names::{DEFAULT_NAME, Namer, context, first_control_plane, is_cluster_name};
 pub(crate) use patch::{Action, Edit, Patch, Written};
 pub(crate) use release::Release;

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use indexmap::IndexMap;
 
-use super::arguments::PORTABLE_ARGUMENTS;
-use super::{Action, Edit, Release, arguments, operation};
+use super::{Action, Edit, Release, operation};
 use crate::base::diagnostic::{Code, Finding, Findings, Origin, quoted};
 use crate::base::k8s::{Component, Document, KubeadmApi, key_of, parts};
 use crate::base::yaml::{Budget, Size, Value, ValueKind};
+use crate::kubeadm::arguments;
+use crate::kubeadm::arguments::PORTABLE_ARGUMENTS;
 
 const CERT_SANS: [&str; 2] = ["apiServer", "certSANs"];
 

@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::{Action, Edit, arguments};
+use super::{Action, Edit};
 use crate::base::diagnostic::{Origin, quoted};
 use crate::base::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, key_of, parts};
 use crate::base::limits;
 use crate::base::yaml::{Value, ValueKind};
+use crate::kubeadm::arguments;
 use crate::kubeadm::listed_taint;
 
 /// Paths are cut here, so that a long key costs its length once and not for each value under it.

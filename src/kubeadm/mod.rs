@@ -1,16 +1,20 @@
 //! A model of kubeadm's configuration, and the patches for its documents that a layout needs.
 
+pub(crate) mod arguments;
 mod cluster;
 mod config;
 mod desired;
 pub(crate) mod fast_failover;
 pub(crate) mod fast_start;
+pub(crate) mod list_flags;
+pub(crate) mod metadata;
 mod node;
 mod patch;
 pub(crate) mod paths;
 mod phases;
 mod release;
 pub(crate) mod scale;
+pub(crate) mod skew;
 mod taints;
 
 pub(crate) use self::cluster::ClusterPatch;

@@ -5,7 +5,7 @@ use super::version::lacks_default_config_path;
 use crate::base::common::{Mount, NodePath};
 use crate::base::diagnostic::{Finding, Findings, Traced};
 use crate::check::Subject;
-use crate::kind::HOSTS_FOLDER;
+use crate::topology::layout::hosts_toml::HOSTS_FOLDER;
 
 /// The folders that containerd 2.2 reads if it has no `config_path`.
 const USUAL_FOLDERS: [&str; 2] = [HOSTS_FOLDER, "/etc/docker/certs.d"];

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Subject;
 use crate::base::common::{Mount, NodePath, host_path};
 use crate::base::diagnostic::{Code, Finding, Findings, Traced, quoted};
-use crate::kind::HOSTS_FOLDER;
+use crate::topology::layout::hosts_toml::HOSTS_FOLDER;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
     let mut seen = HashSet::new();

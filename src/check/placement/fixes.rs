@@ -9,7 +9,8 @@ use crate::base::k8s::flag_line::label_pairs;
 use crate::base::k8s::{Component, Document, NODE_LABELS, label};
 use crate::base::limits;
 use crate::check::kubeadm::arguments::fatal_error;
-use crate::kind::{Action, Edit, Setting, arguments};
+use crate::kind::{Action, Edit, Setting};
+use crate::kubeadm::arguments;
 
 const FOR_ALL_OR_ONE: &str = "for every node, move it to the top level; for this node alone, use `kubeletExtraArgs` in a JoinConfiguration patch";
 

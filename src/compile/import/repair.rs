@@ -6,7 +6,8 @@ use crate::base::diagnostic::{Code, Finding, Traced};
 use crate::base::k8s::{Component, Document, Milestone, NODE_LABELS, key_of, parts};
 use crate::base::yaml::Value;
 use crate::check::Destination;
-use crate::kind::{Action, Config, ConfigNode, Edit, Patch, Release, Written, arguments};
+use crate::kind::{Action, Config, ConfigNode, Edit, Patch, Release, Written};
+use crate::kubeadm::arguments;
 
 /// Retargets each edit at the document that is really read, for any API version, and makes its
 /// lists add to earlier ones.

@@ -1,8 +1,9 @@
 //! Each node's patch alone, for those who run kubeadm themselves.
 
 use crate::base::k8s::{KubeadmApi, Milestone};
-use crate::kind::{EffectiveConfig, arguments, defaults};
+use crate::kind::{EffectiveConfig, defaults};
 use crate::kubeadm;
+use crate::kubeadm::arguments;
 
 /// What a topology changes in one node's `InitConfiguration` or `JoinConfiguration`.
 #[derive(Clone, Debug)]

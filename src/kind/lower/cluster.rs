@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use crate::base::common::Mount;
 use crate::base::diagnostic::Traced;
-use crate::base::k8s::{Component, Document, key_of, parts};
+use crate::base::k8s::{Component, Document};
 use crate::base::yaml::Value;
 use crate::kind::{Config, Patch};
 use crate::kubeadm::ClusterPatch;
+use crate::kubeadm::list_flags::repeat_items;
 use crate::topology::layout::Layout;
 
 /// Adds the cluster-wide patches, and returns the mounts that every control plane needs.
@@ -60,22 +61,4 @@ pub(super) fn add_patches(layout: &Layout, config: &mut Config) -> Vec<Traced<Mo
         }
     }
     mounts
-}
-
-/// Adds the items of a top-level field, such as `featureGates`, to a flag that would replace them.
-fn repeat_items(flag: Option<&mut Value>, top_level: &[String]) {
-    let Some(flag) = flag else { return };
-    if top_level.is_empty() {
-        return;
-    }
-    let current = flag.as_str().unwrap_or_default();
-    let own: HashSet<&str> = parts(current).map(key_of).collect();
-    let repeated = top_level
-        .iter()
-        .map(String::as_str)
-        .filter(|item| !own.contains(key_of(item)));
-    let merged = parts(current).chain(repeated).collect::<Vec<_>>().join(",");
-    if merged != current {
-        *flag = Value::text(merged, flag.origin.derived());
-    }
 }

@@ -18,7 +18,6 @@ use std::collections::BTreeMap;
 use self::context::Lowering;
 pub(crate) use self::generated_files::GeneratedFolder;
 use self::nodes::SharedMounts;
-pub(crate) use self::registries::HOSTS_FOLDER;
 use self::releases::Releases;
 pub(crate) use self::target::Target;
 use super::{Config, DEFAULT_NAME};

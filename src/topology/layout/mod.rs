@@ -5,6 +5,7 @@ mod components;
 mod counting;
 mod documents;
 mod flags;
+pub(crate) mod hosts_toml;
 mod labels;
 mod networks;
 mod node_pool;

@@ -34,7 +34,7 @@ pub(crate) fn normalize(document: &mut Value) {
 }
 
 /// Converts arguments of either shape to a map. As in kind, an item with no name is dropped.
-pub(super) fn to_map(arguments: &Value) -> Value {
+pub(crate) fn to_map(arguments: &Value) -> Value {
     let mut entries = Vec::new();
     for item in arguments.items() {
         let Some(name) = item.get("name") else {

@@ -4,18 +4,20 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
-use super::{ConfigNode, Release};
+use super::taints::{TAINTS_PATH, listed_taint};
+use crate::base::common::Role;
 use crate::base::diagnostic::{Origin, Traced};
 use crate::base::k8s::flag_line::{Arrival, label_pairs, taint_items};
-use crate::base::k8s::{Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, control_plane};
+use crate::base::k8s::{
+    Component, NODE_LABELS, REGISTER_WITH_TAINTS, Taint, Version, control_plane,
+};
 use crate::base::yaml::Value;
-use crate::kubeadm::{TAINTS_PATH, listed_taint};
 
 /// Returns a node's labels after kubeadm has run, without those that the kubelet detects itself.
-pub(super) fn labels(
-    node: &ConfigNode,
+pub(crate) fn labels(
+    role: Role,
     registration: &Value,
-    release: Release,
+    kubernetes: Version,
 ) -> BTreeMap<String, String> {
     let argument = Arrival::of(
         registration
@@ -26,8 +28,8 @@ pub(super) fn labels(
     for (key, value) in label_pairs(&argument.value) {
         labels.insert(key.into(), value.into());
     }
-    if node.is_control_plane() {
-        for key in control_plane::labels(release.kubernetes) {
+    if role == Role::ControlPlane {
+        for key in control_plane::labels(kubernetes) {
             labels.insert((*key).into(), String::new());
         }
     }
@@ -35,11 +37,12 @@ pub(super) fn labels(
 }
 
 /// Returns a node's taints after kubeadm has run. Invalid ones are left out.
-pub(super) fn taints(
-    node: &ConfigNode,
+/// `in_kubelet_config` is the node's `registerWithTaints`.
+pub(crate) fn taints(
+    role: Role,
     registration: &Value,
-    kubelet: &Value,
-    release: Release,
+    in_kubelet_config: Option<&Value>,
+    kubernetes: Version,
 ) -> Vec<Traced<Taint>> {
     let listed = registration
         .at(&TAINTS_PATH)
@@ -48,20 +51,12 @@ pub(super) fn taints(
     let from_flag = registration
         .at(&Component::Kubelet.arg_path(REGISTER_WITH_TAINTS))
         .map(taints_in_flag);
-    let from_config = || {
-        let own = node
-            .kubelet_patch
-            .as_ref()
-            .and_then(|patch| patch.get("registerWithTaints"));
-        own.or(kubelet.get("registerWithTaints"))
-            .map(taints_in_list)
-            .unwrap_or_default()
-    };
+    let from_config = || in_kubelet_config.map(taints_in_list).unwrap_or_default();
 
-    let all: Vec<Traced<Taint>> = if node.is_control_plane() {
+    let all: Vec<Traced<Taint>> = if role == Role::ControlPlane {
         // kubeadm adds its list through the API, to what the kubelet registered with.
         let defaults = || {
-            control_plane::taints(release.kubernetes)
+            control_plane::taints(kubernetes)
                 .map(|taint| Traced::new(taint, Origin::DEFAULT))
                 .collect()
         };
