@@ -39,6 +39,7 @@ mod api;
 mod base;
 mod check;
 mod cluster;
+mod cluster_api;
 mod compile;
 mod kind;
 mod kubeadm;
@@ -78,6 +79,7 @@ pub use crate::cluster::up::{
     Existing, KubeconfigServer, LogsWhen, RegistryHosts, Started, UpOptions,
 };
 pub use crate::cluster::{Network, Progress};
+pub use crate::compile::cluster_api::{ClusterApiManifests, ClusterApiPlan, PlannedMachines};
 pub use crate::compile::fix::Mended;
 pub use crate::compile::plan::{
     Plan, PlannedNode, PlannedPool, PlannedStep, SimulatedNode, Toleration,

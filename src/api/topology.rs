@@ -14,9 +14,10 @@ use crate::base::outcome::Outcome;
 use crate::base::yaml;
 use crate::base::yaml::Value;
 use crate::cluster::system::{Machine, write_generated_folder};
+use crate::compile::cluster_api::{ClusterApiManifests, ClusterApiPlan};
 use crate::compile::plan::Plan;
 use crate::compile::render::NodePatch;
-use crate::compile::{Compiled, Topology, render};
+use crate::compile::{Compiled, Topology, pipeline, render};
 use crate::kind::Target;
 use crate::topology::escape_all;
 
@@ -161,6 +162,38 @@ impl Topology {
         Ok(Compiled {
             warnings,
             ..compiled
+        })
+    }
+
+    /// Checks the topology and works out its manifests for Cluster API. It writes nothing and runs no program.
+    ///
+    /// ```
+    /// let topology = kind_config::Topology::from_yaml("pools: {web: {count: 4, zones: [a, b]}}");
+    /// let manifests = topology.name("shop").compile_for_cluster_api()?;
+    /// assert!(manifests.yaml().contains("kind: MachineDeployment"));
+    /// assert_eq!(manifests.plan().machines[1].name, "shop-web-a");
+    /// # Ok::<(), kind_config::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`], with every problem found.
+    pub fn compile_for_cluster_api(&self) -> Result<ClusterApiManifests, Error> {
+        let outcome = pipeline::run(&self.layers, &self.options, &Machine, |run| {
+            let layers = run.layers()?;
+            run.cluster_api(layers, ClusterApiManifests::new)
+        });
+        let (mut manifests, warnings) = outcome.into_result()?;
+        manifests.warnings = warnings;
+        Ok(manifests)
+    }
+
+    /// Each group of machines as Cluster API will make it. Like [`plan`](crate::plan), it gives the
+    /// same result on every machine.
+    pub fn plan_for_cluster_api(&self) -> Outcome<ClusterApiPlan> {
+        pipeline::run(&self.layers, &self.options.for_check(), &Machine, |run| {
+            let layers = run.layers()?;
+            run.cluster_api(layers, ClusterApiPlan::new)
         })
     }
 

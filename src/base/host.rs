@@ -9,8 +9,11 @@ pub(crate) trait Host {
     fn is_folder(&self, path: &Path) -> bool;
     /// Where a symbolic link leads in the end; `None` for anything else.
     fn link_target(&self, path: &Path) -> Option<PathBuf>;
-    /// The text of a file that is not too large to be a config.
-    fn text(&self, path: &Path) -> Option<String>;
+    /// The content of a file that is not too large to be a config.
+    fn bytes(&self, path: &Path) -> Option<Vec<u8>>;
+    fn text(&self, path: &Path) -> Option<String> {
+        Some(String::from_utf8_lossy(&self.bytes(path)?).into())
+    }
     fn working_folder(&self) -> Option<PathBuf>;
     fn home_folder(&self) -> Option<PathBuf>;
 }

@@ -35,6 +35,8 @@ pub struct Options {
     /// Whether [`check`](crate::check) and [`fix`](crate::fix) report each problem in an
     /// [embedded config](crate::Source::embedded_configs) as a warning, even with `strict`.
     pub embedded_as_warnings: bool,
+    /// The format for which [`check`](crate::check) and [`fix`](crate::fix) judge a topology. Nothing else reads it.
+    pub format: OutputFormat,
     /// Whether the input is only being checked or planned, so that no cluster will start from this run.
     pub(crate) is_check: bool,
     /// Whether only `vars` has variables.

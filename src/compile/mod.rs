@@ -1,5 +1,6 @@
 //! The pipeline from files to a plan and a kind config, and the two commands that rewrite files by running it.
 
+pub(crate) mod cluster_api;
 mod compiled;
 pub(crate) mod each_config;
 mod embedded;

@@ -9,7 +9,7 @@ use crate::base::diagnostic::{Code, Findings, Report, Source};
 use crate::base::error::Error;
 use crate::base::host::Host;
 use crate::base::k8s::Version;
-use crate::base::options::Options;
+use crate::base::options::{Options, OutputFormat};
 use crate::base::outcome::Outcome;
 use crate::base::placement::Placement;
 use crate::check::blame::Blame;
@@ -265,6 +265,7 @@ impl Topology {
 
     fn for_up(&self) -> Self {
         let mut topology = self.clone();
+        topology.options.format = OutputFormat::Kind;
         topology.options.allow.extend(HANDLED_BY_UP);
         topology
     }

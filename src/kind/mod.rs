@@ -22,7 +22,7 @@ pub(crate) use containerd::ContainerdPatches;
 pub(crate) use effective::{EffectiveConfig, EffectiveNode, patched};
 pub(crate) use file::{API_VERSION, Overrides, read};
 pub(crate) use join::{JoinTemplate, JoinValues};
-pub(crate) use lower::{GeneratedFolder, Target, lower};
+pub(crate) use lower::{GeneratedFolder, Releases, Target, lower};
 pub(crate) use names::{DEFAULT_NAME, Namer, context, first_control_plane, is_cluster_name};
 pub(crate) use patch::{Action, Edit, Patch, Written};
 pub(crate) use release::Release;

@@ -33,6 +33,21 @@ pub(crate) fn normalize(document: &mut Value) {
     reshape(document, KubeadmApi::V1beta3);
 }
 
+/// Returns a copy of a document whose arguments are lists, in the order of their names.
+pub(crate) fn as_sorted_lists(document: &Value) -> Value {
+    let mut document = document.clone();
+    for component in Component::ALL {
+        if let Some(arguments) = document
+            .at_mut(component.args_path())
+            .and_then(Value::as_map_mut)
+        {
+            arguments.sort_by(|one, _, other, _| one.value.cmp(&other.value));
+        }
+    }
+    reshape(&mut document, KubeadmApi::V1beta4);
+    document
+}
+
 /// Converts arguments of either shape to a map. As in kind, an item with no name is dropped.
 pub(crate) fn to_map(arguments: &Value) -> Value {
     let mut entries = Vec::new();

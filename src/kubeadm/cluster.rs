@@ -14,17 +14,24 @@ pub(crate) struct ClusterPatch {
     pub body: Value,
     /// The mounts that every control plane needs for the static pods' volumes.
     pub mounts: Vec<Traced<Mount>>,
+    /// Those of `mounts` that come from `files`.
+    pub files: HashSet<Traced<Mount>>,
     /// The first mount at each path of the node.
     taken: HashMap<String, Mount>,
 }
 
 impl ClusterPatch {
     pub fn new(layout: &Layout) -> Self {
+        Self::with_file_names(layout, str::to_owned)
+    }
+
+    /// `rename` gives the name that a component's file has in the node.
+    pub fn with_file_names(layout: &Layout, rename: fn(&str) -> String) -> Self {
         let mut patch = Self::default();
         let [control_plane @ .., etcd] = &layout.components;
         for settings in control_plane {
             patch.set_args(settings);
-            let volumes = [patch.files(settings), patch.volumes(settings)].concat();
+            let volumes = [patch.files(settings, rename), patch.volumes(settings)].concat();
             if let Some(origin) = volumes.first().map(|volume| volume.origin) {
                 patch.body.set(
                     &[settings.component.field(), "extraVolumes"],
@@ -55,10 +62,10 @@ impl ClusterPatch {
     }
 
     /// Adds a flag and a node mount for each of a component's files, and returns the pod's volumes.
-    fn files(&mut self, settings: &ComponentLayout) -> Vec<Value> {
+    fn files(&mut self, settings: &ComponentLayout, rename: fn(&str) -> String) -> Vec<Value> {
         let mut volumes = Vec::new();
         for (number, (flag, file)) in (1..).zip(&settings.files) {
-            let name = host_path::file_name(file).unwrap_or("file".into());
+            let name = rename(&host_path::file_name(file).unwrap_or("file".into()));
             let node_path = format!(
                 "/etc/kind-config/{}/{}/{name}",
                 settings.component.program(),
@@ -77,10 +84,9 @@ impl ClusterPatch {
                 true,
                 file.origin,
             ));
-            self.mounts.push(Traced::new(
-                Mount::read_only(file.value.clone(), node_path),
-                file.origin,
-            ));
+            let mount = Traced::new(Mount::read_only(file.value.clone(), node_path), file.origin);
+            self.files.insert(mount.clone());
+            self.mounts.push(mount);
         }
         volumes
     }

@@ -1,7 +1,9 @@
 //! The settings of `fastFailover`. docs/failures.md gives the reason for each.
 
+use crate::base::diagnostic::Origin;
 use crate::base::k8s::Component::{ApiServer, ControllerManager};
 use crate::base::k8s::{Component, Document};
+use crate::base::yaml::Value;
 
 const FLAGS: [(Component, &str, &str); 6] = [
     (ControllerManager, "node-monitor-grace-period", "10s"),
@@ -32,4 +34,29 @@ pub(crate) fn settings() -> Vec<(Document, Vec<&'static str>, &'static str)> {
         all.push((Document::Kubelet, vec![field], value));
     }
     all
+}
+
+/// Returns a setting's value. A flag's is text, and a field of the kubelet has its own type.
+pub(crate) fn value(document: Document, text: &str) -> Value {
+    match document {
+        Document::Kubelet => Value::plain(text, Origin::DEFAULT),
+        _ => Value::text(text, Origin::DEFAULT),
+    }
+}
+
+/// Adds the settings that `tree`, which holds only what the user set, does not have.
+pub(crate) fn set_unless_set(tree: &mut Value, document: Document) {
+    for (own, path, text) in settings() {
+        let Some((name, parent)) = path.split_last() else {
+            continue;
+        };
+        let is_set = tree.at(parent).is_some_and(|fields| {
+            fields
+                .entries()
+                .any(|(key, _)| key.replace('_', "-") == *name)
+        });
+        if own == document && !is_set {
+            tree.set(&path, value(document, text));
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::base::diagnostic::{Origin, Traced};
-use crate::base::k8s::{key_of, parts};
+use crate::base::k8s::{Component, key_of, parts};
 use crate::base::yaml::Value;
 
 /// Joins pairs as `a=1,b=2`, sorted by key. The result's origin spans the keys.
@@ -37,5 +37,23 @@ pub(crate) fn repeat_items(flag: Option<&mut Value>, top_level: &[String]) {
     let merged = parts(current).chain(repeated).collect::<Vec<_>>().join(",");
     if merged != current {
         *flag = Value::text(merged, flag.origin.derived());
+    }
+}
+
+/// Gives a component's flag the items of a top-level field, after any that the flag has itself.
+pub(crate) fn add_items<'a>(
+    document: &mut Value,
+    component: Component,
+    flag: &str,
+    pairs: impl Iterator<Item = (&'a Traced<String>, &'a str)>,
+) {
+    let (path, list) = (component.arg_path(flag), join_pairs(pairs));
+    let items: Vec<String> = parts(list.as_str().unwrap_or_default())
+        .map(Into::into)
+        .collect();
+    if document.at(&path).is_some() {
+        repeat_items(document.at_mut(&path), &items);
+    } else if !items.is_empty() {
+        document.set(&path, list);
     }
 }

@@ -6,6 +6,8 @@ use serde::Deserialize;
 
 use super::PortRule;
 use super::additive::Additive;
+use super::cluster_api::{ClusterApiFields, ObjectReference};
+use super::placeholders::NodePlaceholders;
 use super::provisioning::{CoreDnsFields, EngineFields, ImageRule, LocalRegistryRule, StepFields};
 use super::scalars::{
     Amount, ArgName, ClusterImage, MirrorUrl, MountRule, NodeName, NodeResource, PoolLabel,
@@ -82,6 +84,11 @@ pub(crate) struct TopologyFile {
     pub engine: EngineFields,
     /// The controller of simulated pools.
     pub simulator: SimulatorFields,
+    /// Settings that only `--format cluster-api` reads.
+    pub cluster_api: ClusterApiFields,
+    /// The merged layers that these fields were decoded from, with `allNodes` in each pool.
+    #[serde(skip)]
+    pub written: Value,
     /// What this cluster needs to know of the other `clusters`.
     #[serde(skip)]
     pub siblings: Option<super::Siblings>,
@@ -143,6 +150,8 @@ pub(crate) struct PoolFields {
     pub node_name: Option<Traced<NodeName>>,
     /// This pool's node image.
     pub image: Option<Traced<ClusterImage>>,
+    /// Your provider's template for this pool's machines. Only `--format cluster-api` reads it.
+    pub machine_template: Option<Traced<ObjectReference>>,
     /// Labels of each node. Those that a kubelet may not set are left to `apply`.
     pub labels: Labels,
     /// Annotations of each node.
@@ -154,6 +163,8 @@ pub(crate) struct PoolFields {
     /// The same fields for each node, where placeholders make them differ.
     #[serde(skip)]
     pub per_node: Vec<PoolFields>,
+    #[serde(skip)]
+    pub placeholders: NodePlaceholders,
     /// The nodes' containers, if the cluster has been resized.
     #[serde(skip)]
     pub slots: Vec<Slot>,
@@ -218,6 +229,10 @@ pub(crate) struct AllNodes {
     /// Host paths to mount in every node.
     #[serde(rename = "mounts")]
     _mounts: Additive<MountRule>,
+    /// The `machineTemplate` of every pool. Each pool may complete or override it.
+    #[serde(rename = "machineTemplate")]
+    #[schemars(with = "Option<ObjectReference>")]
+    _machine_template: Option<Value>,
     /// Settings of every kubelet.
     pub kubelet: Kubelet,
 }

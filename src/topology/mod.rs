@@ -1,6 +1,7 @@
 //! Reads the topology format that users write, with its layers, variables and short forms.
 
 mod additive;
+mod cluster_api;
 mod clusters;
 mod command_line;
 mod format;
@@ -23,6 +24,7 @@ mod when;
 
 use std::collections::HashMap;
 
+pub(crate) use self::cluster_api::{INFRASTRUCTURE_GROUP, ObjectReference};
 use self::clusters::Picked;
 pub(crate) use self::clusters::names as cluster_names;
 pub(crate) use self::format::{Args, PoolFields, TopologyFile};
@@ -60,7 +62,9 @@ pub(crate) fn read(
         subnets.set_defaults(&mut root, picked.key.origin);
     }
     inherit::complete_pools(&mut root, findings)?;
+    let mut node_placeholders = HashMap::new();
     let per_node = if variables.has_placeholders {
+        node_placeholders = placeholders::node_placeholders(&root);
         placeholders::resolve(&mut root, &placement, findings)?
     } else {
         HashMap::new()
@@ -71,11 +75,13 @@ pub(crate) fn read(
     topology.siblings = subnets.map(|subnets| subnets.siblings);
     for (name, pool) in &mut topology.pools {
         pool.slots = placement.get(&name.0).cloned().unwrap_or_default();
+        pool.placeholders = node_placeholders.get(&name.0).copied().unwrap_or_default();
         let nodes = per_node.get(&name.0).into_iter().flatten();
         pool.per_node = nodes
             .filter_map(|node| yaml::decode(node, Dialect::Topology, findings))
             .collect();
     }
+    topology.written = root;
     Some(topology)
 }
 

@@ -233,6 +233,52 @@ pub(super) fn resolve(
     Some(per_node)
 }
 
+/// The first places where a pool's settings use the placeholders of a node.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct NodePlaceholders {
+    pub name: Option<Origin>,
+    pub index: Option<Origin>,
+}
+
+/// Finds them for each pool, but not in the fields that only describe a container.
+pub(super) fn node_placeholders(root: &Value) -> HashMap<String, NodePlaceholders> {
+    const OF_THE_CONTAINER: [&str; 3] = ["nodeName", "ports", "resources"];
+    let mut all = HashMap::new();
+    for (name, pool) in root
+        .get("pools")
+        .into_iter()
+        .flat_map(|pools| pools.entries())
+    {
+        let find = |marker| {
+            let mut fields = pool
+                .entries()
+                .filter(|(key, _)| !OF_THE_CONTAINER.contains(&key.as_str()));
+            fields.find_map(|(_, field)| find_marker(field, marker))
+        };
+        all.insert(
+            name.value.clone(),
+            NodePlaceholders {
+                name: find(NODE),
+                index: find(INDEX),
+            },
+        );
+    }
+    all
+}
+
+fn find_marker(value: &Value, marker: char) -> Option<Origin> {
+    if value.as_str().is_some_and(|text| text.contains(marker)) {
+        return Some(value.origin);
+    }
+    if let Some((key, _)) = value.entries().find(|(key, _)| key.contains(marker)) {
+        return Some(key.origin);
+    }
+    let fields = value.entries().map(|(_, field)| field);
+    fields
+        .chain(value.items())
+        .find_map(|child| find_marker(child, marker))
+}
+
 /// Removes the placeholders from `allNodes`, of which each pool has its own copy by now.
 fn clear_all_nodes(all_nodes: &mut Value) {
     for field in ["taints", "ports", "mounts"] {

@@ -47,6 +47,9 @@ checked_text! {
     PoolName: check_pool_name;
     NamespaceName: check_namespace;
     NodeName: check_node_name;
+    ApiGroup: |group: &str| require(k8s::is_dns_subdomain(group), Code::InvalidValue, group, "API group", "write it with no version, like `infrastructure.cluster.x-k8s.io`");
+    ObjectKind: check_object_kind;
+    ObjectName: |name: &str| require(k8s::is_dns_subdomain(name), Code::InvalidName, name, "name of an object", "write lower-case letters, digits, `-` and `.`, with a letter or digit at each end");
     ClusterImage: check_image;
     RegistryHost: check_registry;
     MirrorUrl: check_mirror;
@@ -113,6 +116,19 @@ fn check_namespace(name: &str) -> Result<(), Problem> {
     let help =
         "write up to 63 lower-case letters, digits and `-`, with a letter or digit at each end";
     require(valid, Code::InvalidName, name, "namespace", help)
+}
+
+fn check_object_kind(kind: &str) -> Result<(), Problem> {
+    let valid = consists_of(kind, "")
+        && kind.len() <= 63
+        && kind.starts_with(|first: char| first.is_ascii_uppercase());
+    require(
+        valid,
+        Code::InvalidValue,
+        kind,
+        "kind",
+        "write it like `AWSCluster` or `AWSMachineTemplate`",
+    )
 }
 
 fn check_image(image: &str) -> Result<(), Problem> {

@@ -38,6 +38,9 @@ fn run_example(code: Code, section: &str) -> Ran {
     let command: &[&str] = match code {
         Code::NeedsUp => &["generate"],
         Code::MissingInput | Code::MountSource => &["check", "--this-machine"],
+        Code::ControlPlanesDiffer | Code::JinjaTemplate | Code::NotInClusterApi => {
+            &["check", "--format", "cluster-api"]
+        }
         _ => &["check"],
     };
     match (

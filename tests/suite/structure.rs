@@ -8,8 +8,16 @@ use syn::visit::Visit;
 use crate::support::root;
 
 /// Each part may use only those before it.
-const PARTS: [&str; 8] = [
-    "base", "topology", "kubeadm", "kind", "check", "compile", "cluster", "api",
+const PARTS: [&str; 9] = [
+    "base",
+    "topology",
+    "kubeadm",
+    "kind",
+    "cluster_api",
+    "check",
+    "compile",
+    "cluster",
+    "api",
 ];
 
 /// A path from the crate's root, such as `["base", "yaml"]`.

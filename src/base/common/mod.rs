@@ -10,7 +10,7 @@ mod role;
 
 pub(crate) use json_patch::JsonPatch;
 pub use mount::{Mount, Propagation};
-pub(crate) use networking::{IpFamily, Networking};
+pub(crate) use networking::{IpFamily, Networking, ProxyMode};
 pub(crate) use node_path::NodePath;
 pub use port::{PortMapping, Protocol};
 pub use role::Role;

@@ -126,17 +126,18 @@ pub(crate) fn name_fault(name: &str) -> Option<String> {
 
 /// Whether a kubelet may set this label on its own node. It exits if it is given any other.
 pub(crate) fn kubelet_may_set(key: &str) -> bool {
-    let Some((prefix, _)) = key.split_once('/') else {
-        return true;
-    };
-    let under = |domain: &str| {
-        prefix
-            .strip_suffix(domain)
-            .is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
-    };
+    let under = |domain| is_in_domain(key, domain);
     !(under("kubernetes.io") || under("k8s.io"))
         || under("kubelet.kubernetes.io")
         || under("node.kubernetes.io")
         || ALLOWED_TO_KUBELET.contains(&key)
         || FROM_MACHINE.contains(&key)
+}
+
+/// Whether a key's prefix is `domain`, or a subdomain of it.
+pub(crate) fn is_in_domain(key: &str, domain: &str) -> bool {
+    let before = key
+        .split_once('/')
+        .and_then(|(prefix, _)| prefix.strip_suffix(domain));
+    before.is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }

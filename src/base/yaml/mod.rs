@@ -18,4 +18,4 @@ pub(crate) use parse::Reader;
 pub(crate) use scalar::{Resolved, parse_bool, resolve};
 pub(crate) use tree::{Map, Value, ValueKind};
 pub(crate) use types::{ShortOrLong, deserialize_from_str, parsed};
-pub(crate) use write::{escaped, is_literal, write, write_string};
+pub(crate) use write::{escaped, is_literal, write, write_string, write_with_blocks};

@@ -9,12 +9,19 @@ use super::{Value, ValueKind, parse_bool};
 /// Writes a document in block style. Plain scalars are written as they are.
 pub(crate) fn write(tree: &Value) -> String {
     let mut out = String::new();
-    write_value(&mut out, tree, 0);
+    write_value(&mut out, tree, 0, false);
+    out
+}
+
+/// Does what [`write()`] does, but writes the text of a file as a `|` block, which is easier to read.
+pub(crate) fn write_with_blocks(tree: &Value) -> String {
+    let mut out = String::new();
+    write_value(&mut out, tree, 0, true);
     out
 }
 
 /// Writes from the cursor, which stands at column `indent`, to the end of a line.
-fn write_value(out: &mut String, tree: &Value, indent: usize) {
+fn write_value(out: &mut String, tree: &Value, indent: usize, has_blocks: bool) {
     let pad = |out: &mut String, width: usize| out.extend(std::iter::repeat_n(' ', width));
     match &tree.value {
         ValueKind::Map(map) if !map.is_empty() => {
@@ -27,14 +34,14 @@ fn write_value(out: &mut String, tree: &Value, indent: usize) {
                 } else {
                     out.push_str(": ");
                 }
-                write_value(out, value, indent + 2);
+                write_value(out, value, indent + 2, has_blocks);
             }
         }
         ValueKind::List(items) if !items.is_empty() => {
             for (index, item) in items.iter().enumerate() {
                 pad(out, if index == 0 { 0 } else { indent });
                 out.push_str("- ");
-                write_value(out, item, indent + 2);
+                write_value(out, item, indent + 2, has_blocks);
             }
         }
         ValueKind::Map(_) => out.push_str("{}\n"),
@@ -43,8 +50,15 @@ fn write_value(out: &mut String, tree: &Value, indent: usize) {
         ValueKind::Plain(text) if super::resolve(text) != super::Resolved::String => {
             out.extend([text, "\n"]);
         }
+        ValueKind::Text(text) if has_blocks && text.ends_with('\n') && is_literal(text) => {
+            out.push_str("|\n");
+            for line in text.lines() {
+                pad(out, if line.is_empty() { 0 } else { indent });
+                out.extend([line, "\n"]);
+            }
+        }
         ValueKind::Plain(text) | ValueKind::Text(text) => out.extend([&*write_string(text), "\n"]),
-        ValueKind::Reset(inner) => write_value(out, inner, indent),
+        ValueKind::Reset(inner) => write_value(out, inner, indent, has_blocks),
     }
 }
 

@@ -40,9 +40,9 @@ pub struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Print the kind config for a topology
+    /// Print the kind config, or the Cluster API manifests, for a topology
     #[command(
-        after_help = "Example:\n  kind-config generate topology.yaml | kind create cluster --config -"
+        after_help = "Example:\n  kind-config generate topology.yaml | kind create cluster --config -\n  kind-config generate topology.yaml --format cluster-api | kubectl apply -f -"
     )]
     Generate(generate::Args),
 

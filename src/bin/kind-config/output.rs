@@ -145,3 +145,9 @@ pub fn note(text: impl Display) {
     // There is nowhere left to report a failure to write here.
     let _ = writeln!(anstream::stderr(), "{text}");
 }
+
+/// Prints the reports of a topology's clusters, which are often the same, once each.
+pub fn distinct_reports(mut all: Vec<Report>) {
+    all.dedup_by(|next, one| next.to_string() == one.to_string());
+    reports(&all);
+}

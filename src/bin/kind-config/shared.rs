@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ValueEnum, ValueHint};
-use kind_config::{Code, Compiled, Error, Options, Plan, Source, Topology};
+use kind_config::{Code, Compiled, Error, Options, OutputFormat, Plan, Source, Topology};
 
 use crate::output::Failure;
 use crate::{nested, output};
@@ -71,6 +71,29 @@ pub enum Format {
     Json,
 }
 
+// A doc comment here would replace the description of each command that has the flag.
+#[derive(Clone, Copy, clap::Args)]
+pub struct FormatFlag {
+    /// What a topology is compiled into
+    #[arg(long, default_value = "kind")]
+    format: FormatName,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FormatName {
+    Kind,
+    ClusterApi,
+}
+
+impl FormatFlag {
+    pub fn get(self) -> OutputFormat {
+        match self.format {
+            FormatName::Kind => OutputFormat::Kind,
+            FormatName::ClusterApi => OutputFormat::ClusterApi,
+        }
+    }
+}
+
 impl Flags {
     pub fn names_a_cluster(&self) -> bool {
         [self.name.clone(), ambient_name()]
@@ -89,6 +112,17 @@ impl Flags {
     }
 
     pub fn options(self) -> Options {
+        let mut options = self.options_alone();
+        if let Some(key) = options.cluster.clone()
+            && let Some(description) = nested::description()
+        {
+            nested::use_names(&description, &[key], &mut options);
+        }
+        options
+    }
+
+    /// Returns the options without the names that a surrounding `run` has given its clusters.
+    fn options_alone(self) -> Options {
         let mut options = Options::default();
         options.name = self.name;
         options.cluster = self.cluster;
@@ -100,11 +134,6 @@ impl Flags {
         options.allow = self.allow;
         options.strict = self.strict;
         options.files_dir = self.files_dir;
-        if let Some(key) = options.cluster.clone()
-            && let Some(description) = nested::description()
-        {
-            nested::use_names(&description, &[key], &mut options);
-        }
         options
     }
 }
@@ -143,13 +172,34 @@ impl Input {
         Ok(self.paths()?.into_iter().map(read))
     }
 
-    pub fn topology(self) -> Result<Topology> {
+    fn layers(&self) -> Result<Topology> {
         let mut topology = Topology::new();
         for source in Source::layers(self.sources()?) {
             topology = topology.layer(source);
         }
+        Ok(topology)
+    }
+
+    pub fn topology(self) -> Result<Topology> {
+        let topology = self.layers()?;
         let options = self.flags.options_for(&topology);
         Ok(topology.options(options))
+    }
+
+    /// Returns each cluster for Cluster API, with its key. Several are first checked against one another.
+    pub fn clusters_for_cluster_api(self) -> Result<Vec<(Option<String>, Topology)>> {
+        let topology = self.layers()?;
+        let mut options = self.flags.options_alone();
+        options.format = OutputFormat::ClusterApi;
+        let topology = topology.options(options);
+        let clusters = topology.each_cluster();
+        if clusters.len() > 1 {
+            let report = topology.check();
+            if report.has_errors() {
+                bail!(Error::Invalid(report));
+            }
+        }
+        Ok(clusters)
     }
 
     /// Compiles each cluster, with its key, for a command that works on running clusters.

@@ -3,6 +3,7 @@
 use super::Subject;
 use crate::base::diagnostic::{Code, Finding, Findings, Traced};
 use crate::base::k8s::{Taint, TaintEffect, control_plane};
+use crate::base::options::OutputFormat;
 use crate::kubeadm::KubeadmNode;
 
 pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
@@ -40,7 +41,8 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
             ),
         );
     }
-    if count.is_multiple_of(2) {
+    // Cluster API refuses an even number, which has its own error.
+    if count.is_multiple_of(2) && subject.format == OutputFormat::Kind {
         let message = format!(
             "{count} control planes survive no more failures than {}",
             count - 1

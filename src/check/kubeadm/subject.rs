@@ -25,7 +25,10 @@ impl<'a> Subject<'a> {
     }
 
     pub(in crate::check) fn simulated_pools(&self) -> &'a [NodePool] {
-        self.layout.map_or(&[], Layout::simulated_pools)
+        match self.layout {
+            Some(layout) if self.format == OutputFormat::Kind => layout.simulated_pools(),
+            _ => &[],
+        }
     }
 
     /// Whether the user wrote a topology and not a kind config. Help texts differ between the two.

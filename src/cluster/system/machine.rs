@@ -42,13 +42,11 @@ impl Host for Machine {
         }
     }
 
-    fn text(&self, path: &Path) -> Option<String> {
+    fn bytes(&self, path: &Path) -> Option<Vec<u8>> {
         path.metadata()
             .ok()
             .filter(|file| file.is_file() && file.len() <= limits::FILE_BYTES as u64)?;
-        std::fs::read(path)
-            .ok()
-            .map(|bytes| String::from_utf8_lossy(&bytes).into())
+        std::fs::read(path).ok()
     }
 
     fn working_folder(&self) -> Option<PathBuf> {

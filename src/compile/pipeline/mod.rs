@@ -1,5 +1,6 @@
 //! Takes sources through the stages. Both sorts of file meet in one model and one set of rules.
 
+mod cluster_api;
 mod clusters;
 mod dependencies;
 mod detect;

@@ -16,6 +16,7 @@ use crate::check::Subject;
 use crate::compile::plan::{Plan, PlanInput};
 use crate::kind::{Config, EffectiveConfig, GeneratedFolder, Target};
 use crate::kubeadm::DesiredNode;
+use crate::topology::TopologyFile;
 use crate::topology::layout::{Layout, Paths};
 use crate::{check, kind, topology};
 
@@ -168,15 +169,18 @@ impl Run<'_> {
         Ok(Some((sort, root)))
     }
 
-    /// Compiles and checks a topology, and gives `finish` the model if there are no errors.
-    pub fn topology<T>(
+    /// Merges and decodes the layers, with the flags over them.
+    pub(super) fn read_topology(
         &mut self,
         layers: Vec<Value>,
-        target: Target,
-        finish: impl FnOnce(&Model<'_>, &mut Findings) -> Option<T>,
-    ) -> Option<T> {
+        format: OutputFormat,
+    ) -> Option<TopologyFile> {
         let (options, host) = (self.options, self.paths.host);
         let mut layers = self.flags.over(layers, self.cluster.clone());
+        if format != OutputFormat::Kind {
+            // A variable that is left over from work with kind must not rename a real cluster.
+            layers.ambient_name = None;
+        }
         layers.placement.clone_from(&options.placement);
         let topology = topology::read(
             layers,
@@ -189,7 +193,18 @@ impl Run<'_> {
         let topology = topology?;
         self.allowed
             .extend(topology.allow.iter().map(|allowed| allowed.0));
+        Some(topology)
+    }
 
+    /// Compiles and checks a topology, and gives `finish` the model if there are no errors.
+    pub fn topology<T>(
+        &mut self,
+        layers: Vec<Value>,
+        target: Target,
+        finish: impl FnOnce(&Model<'_>, &mut Findings) -> Option<T>,
+    ) -> Option<T> {
+        let options = self.options;
+        let topology = self.read_topology(layers, OutputFormat::Kind)?;
         let layout = Layout::new(topology, &self.paths, &mut self.findings)?;
         let mut lowered = kind::lower(
             &layout,

@@ -27,7 +27,7 @@ impl Host for Windows {
     fn link_target(&self, _: &Path) -> Option<PathBuf> {
         None
     }
-    fn text(&self, _: &Path) -> Option<String> {
+    fn bytes(&self, _: &Path) -> Option<Vec<u8>> {
         None
     }
     fn working_folder(&self) -> Option<PathBuf> {

@@ -8,7 +8,7 @@ use crate::base::k8s::Component;
 use crate::base::yaml::Value;
 use crate::kubeadm::DesiredNode;
 
-pub(super) fn resources(desired: &DesiredNode) -> BTreeMap<String, String> {
+pub(crate) fn resources(desired: &DesiredNode) -> BTreeMap<String, String> {
     desired
         .resources
         .iter()
@@ -16,11 +16,11 @@ pub(super) fn resources(desired: &DesiredNode) -> BTreeMap<String, String> {
         .collect_map()
 }
 
-pub(super) fn values<'a, T: Clone + 'a>(items: impl IntoIterator<Item = &'a Traced<T>>) -> Vec<T> {
+pub(crate) fn values<'a, T: Clone + 'a>(items: impl IntoIterator<Item = &'a Traced<T>>) -> Vec<T> {
     items.into_iter().map(|item| item.value.clone()).collect()
 }
 
-pub(super) fn arguments(
+pub(crate) fn arguments(
     document: &Value,
     component: Component,
 ) -> impl Iterator<Item = (String, String)> {
@@ -32,4 +32,15 @@ pub(super) fn arguments(
         serde_json::Value::String(text) => (name.value.clone(), text),
         other => (name.value.clone(), other.to_string()),
     })
+}
+
+/// Returns the flags of each component in a `ClusterConfiguration`, by the component's field.
+pub(crate) fn component_args(cluster: &Value) -> BTreeMap<String, BTreeMap<String, String>> {
+    let of = |component: Component| {
+        (
+            component.field().into(),
+            arguments(cluster, component).collect_map(),
+        )
+    };
+    Component::CLUSTER.into_iter().map(of).collect_map()
 }

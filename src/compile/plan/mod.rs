@@ -1,11 +1,11 @@
 //! The plan, which describes each node as it will be once the cluster is up.
 
-mod convert;
+pub(super) mod convert;
 mod documents;
 mod input;
 mod metadata;
 mod node;
-mod pools;
+pub(super) mod pools;
 mod simulated;
 mod spec;
 mod steps;
@@ -15,9 +15,9 @@ mod table;
 use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
-use self::convert::{arguments, values};
+use self::convert::{component_args, values};
 pub(crate) use self::documents::{FlatSettings, flatten};
 pub(crate) use self::input::PlanInput;
 pub(crate) use self::metadata::NodeMetadata;
@@ -52,7 +52,7 @@ pub struct Plan {
     /// The nodes of simulated pools.
     pub simulated: Vec<SimulatedNode>,
     /// The pools that have nodes. A kind config has none.
-    #[serde(serialize_with = "by_name")]
+    #[serde(serialize_with = "pools::by_name")]
     pub pools: Vec<PlannedPool>,
     /// The extra arguments of `apiServer`, `controllerManager`, `scheduler` and `etcd`, kind's own included.
     pub component_args: BTreeMap<String, BTreeMap<String, String>>,
@@ -129,15 +129,7 @@ impl Plan {
             input: PlanInput::default(),
             fast_start: fast_start_settings(effect),
             fast_failover: effect.config.fast_failover.iter().cloned().collect(),
-            component_args: Component::CLUSTER
-                .into_iter()
-                .map(|component| {
-                    (
-                        component.field().into(),
-                        arguments(&effect.cluster, component).collect_map(),
-                    )
-                })
-                .collect_map(),
+            component_args: component_args(&effect.cluster),
         }
     }
 
@@ -191,8 +183,4 @@ fn fast_start_settings(effect: &EffectiveConfig<'_>) -> BTreeMap<String, String>
         .filter(|setting| in_effect.holds(setting))
         .filter_map(|setting| Some((setting.path, setting.value?)))
         .collect_map()
-}
-
-fn by_name<S: Serializer>(pools: &[PlannedPool], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pools.iter().map(|pool| (&pool.name, pool)))
 }

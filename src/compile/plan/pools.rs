@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexSet;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::NodeMetadata;
 use crate::base::collect::CollectMap;
@@ -60,7 +60,7 @@ impl From<&Taint> for Toleration {
 type Label<'a> = (&'a String, &'a String);
 type NodesByLabel<'a> = HashMap<Label<'a>, Vec<&'a NodeMetadata<'a>>>;
 
-pub(super) fn of(nodes: &[NodeMetadata<'_>], pool_label: Option<&str>) -> Vec<PlannedPool> {
+pub(crate) fn of(nodes: &[NodeMetadata<'_>], pool_label: Option<&str>) -> Vec<PlannedPool> {
     let nodes_by_label = LazyCell::new(|| {
         let mut nodes_by_label = NodesByLabel::new();
         for node in nodes {
@@ -122,4 +122,11 @@ fn selector(
         .into_iter()
         .map(|(key, value)| (key.clone(), value.clone()));
     Some(labels.collect_map())
+}
+
+pub(crate) fn by_name<S: Serializer>(
+    pools: &[PlannedPool],
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pools.iter().map(|pool| (&pool.name, pool)))
 }

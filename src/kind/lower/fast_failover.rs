@@ -1,6 +1,5 @@
 //! The patches of `fastFailover`. They leave out what the user or `fastStart` sets.
 
-use crate::base::diagnostic::Origin;
 use crate::base::k8s::Document;
 use crate::base::yaml::Value;
 use crate::kind::{Config, Patch};
@@ -18,11 +17,7 @@ pub(super) fn add_patches(layout: &Layout, config: &mut Config) {
             if own != document || is_set {
                 continue;
             }
-            let value = match document {
-                Document::Kubelet => Value::plain(text, Origin::DEFAULT),
-                _ => Value::text(text, Origin::DEFAULT),
-            };
-            body.set(&path, value);
+            body.set(&path, fast_failover::value(document, text));
             config
                 .fast_failover
                 .push((format!("{}.{dotted}", document.kind()), text.into()));

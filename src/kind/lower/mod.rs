@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use self::context::Lowering;
 pub(crate) use self::generated_files::GeneratedFolder;
 use self::nodes::SharedMounts;
-use self::releases::Releases;
+pub(crate) use self::releases::Releases;
 pub(crate) use self::target::Target;
 use super::{Config, DEFAULT_NAME};
 use crate::base::common::Networking;

@@ -7,7 +7,7 @@ use crate::topology::TypedVersion;
 use crate::topology::layout::{Layout, NodePool};
 
 /// The cluster's releases of kind and Kubernetes, as far as they are known.
-pub(super) struct Releases {
+pub(crate) struct Releases {
     pub kind: Option<Version>,
     /// The oldest kind that can use the chosen image. It is set only if the release of kind is
     /// unknown.
@@ -73,8 +73,13 @@ impl Releases {
                 Some(image.clone()),
                 images::kubernetes_in(image).or(self.kubernetes),
             ),
-            None => (self.image.clone(), self.kubernetes),
+            None => self.of_cluster(),
         }
+    }
+
+    /// The image and the Kubernetes release of the pools that name no image.
+    pub fn of_cluster(&self) -> (Option<Traced<String>>, Option<Version>) {
+        (self.image.clone(), self.kubernetes)
     }
 }
 

@@ -106,6 +106,18 @@ impl<'a> Spread<'a> {
         Self(lists)
     }
 
+    /// Returns each key with its values, which have the key's origin.
+    pub fn lists(&self) -> Vec<(String, Vec<Traced<String>>)> {
+        let mut lists = Vec::new();
+        for (key, values) in &self.0 {
+            let texts = values
+                .iter()
+                .map(|value| Traced::new(value.as_str().into(), key.origin));
+            lists.push((key.value.into(), texts.collect()));
+        }
+        lists
+    }
+
     pub fn combinations(&self) -> usize {
         let mut combinations = 1_usize;
         for (_, values) in &self.0 {

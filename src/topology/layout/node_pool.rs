@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use super::flags::FlagValues;
 use super::{Amounts, LabelValues, RawPatches};
 use crate::base::common::{Mount, PortMapping, Role};
-use crate::base::diagnostic::Traced;
+use crate::base::diagnostic::{Origin, Traced};
 use crate::base::k8s::Taint;
 use crate::base::yaml::Value;
+use crate::topology::ObjectReference;
 
 /// A group of nodes with the same settings. If placeholders make a pool's nodes differ, each node
 /// becomes a `NodePool` of its own, with the pool's name.
@@ -16,6 +17,7 @@ pub(crate) struct NodePool {
     pub role: Role,
     pub is_simulated: bool,
     pub image: Option<Traced<String>>,
+    pub machine_template: Option<Traced<ObjectReference>>,
     pub labels: LabelValues,
     /// Keys of kubeadm's labels that the pool turns off.
     pub absent_labels: Vec<Traced<String>>,
@@ -30,6 +32,10 @@ pub(crate) struct NodePool {
     /// Fields of `KubeletConfiguration`, with those that it inherits.
     pub kubelet: Option<Value>,
     pub patches: RawPatches,
+    /// The keys of `zones` and `spread`, each with its values. Only a pool's first part has them.
+    pub spread: Vec<(String, Vec<Traced<String>>)>,
+    /// The place where a setting uses `${node.index}`, other than a name, a port or a size.
+    pub index_placeholder: Option<Origin>,
     /// The number of combinations of the values of `zones` and `spread`.
     pub combinations: usize,
     /// Whether its nodes differ by their indexes in more than those values.

@@ -51,14 +51,19 @@ pub(super) fn all(
         let depends_on_index = !whole.per_node.is_empty()
             || whole.node_name.is_some()
             || whole.ports.iter().next().is_some();
+        let index_placeholder = whole.placeholders.index;
         for (fields, indexes) in split_by_node(whole, count) {
             let mut labels = labels::shared(&name, &fields, pool_label, findings);
             let spread = Spread::new(&fields, &mut labels, findings);
-            if indexes.start == 0 {
+            let is_first = indexes.start == 0;
+            if is_first {
                 findings.extend(spread.unused(count));
             }
             let nodes = nodes(&fields, indexes, &slots, &spread, &mut port_turns, findings);
             resolved.push(NodePool {
+                // One copy for each pool is enough, and a long list for each node would be costly.
+                spread: if is_first { spread.lists() } else { Vec::new() },
+                index_placeholder,
                 combinations: spread.combinations(),
                 depends_on_index,
                 ..node_pool(&name, role, fields, labels, nodes, paths, findings)
@@ -113,10 +118,13 @@ fn node_pool(
         kubelet_args: kubelet_args(&fields, findings),
         kubelet: documents::kubelet(fields.kubelet.config.as_ref(), findings),
         image: fields.image.map(|image| image.convert(|image| image.0)),
+        machine_template: fields.machine_template,
         patches: RawPatches {
             merge: fields.kubeadm_config_patches.0,
             json: fields.json_patches.0,
         },
+        spread: Vec::new(),
+        index_placeholder: None,
         combinations: 1,
         depends_on_index: false,
         nodes,

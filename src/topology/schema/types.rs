@@ -12,9 +12,10 @@ use crate::base::k8s::{Document, LabelKey, LabelValue, TaintEffect, fields};
 use crate::base::limits;
 use crate::topology::PortRule;
 use crate::topology::scalars::{
-    Amount, ArgName, ClusterImage, EffectName, EngineName, ImageOrArchive, LongTaint, MirrorUrl,
-    MountRule, NamespaceName, NodeName, NodeResource, PoolLabel, PoolName, RegistryHost,
-    ResourceName, Subnet, Switch, SysctlName, TaintRule, Text, TypedDuration, TypedVersion,
+    Amount, ApiGroup, ArgName, ClusterImage, EffectName, EngineName, ImageOrArchive, LongTaint,
+    MirrorUrl, MountRule, NamespaceName, NodeName, NodeResource, ObjectKind, ObjectName, PoolLabel,
+    PoolName, RegistryHost, ResourceName, Subnet, Switch, SysctlName, TaintRule, Text,
+    TypedDuration, TypedVersion,
 };
 
 const NAME: &str = "[A-Za-z0-9]([A-Za-z0-9_.-]{0,61}[A-Za-z0-9])?";
@@ -55,6 +56,9 @@ schemas! {
     PoolName => text(&format!("^{NAME}$")),
     PoolLabel => LabelKey::json_schema(generator),
     NodeName => text(&format!("^{DOMAIN}$")),
+    ApiGroup => text(&format!("^{DOMAIN}$")),
+    ObjectName => text(&format!("^{DOMAIN}$")),
+    ObjectKind => text("^[A-Z][A-Za-z0-9]{0,62}$"),
     NamespaceName => text("^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$"),
     Text => json_schema!({"type": "string"}),
     Condition => json_schema!({"anyOf": [{"type": "string"}, {

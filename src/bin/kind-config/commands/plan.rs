@@ -1,9 +1,9 @@
 use anyhow::{Result, ensure};
-use kind_config::{Options, Source, Topology};
+use kind_config::{Options, OutputFormat, Source, Topology};
 
 use crate::output;
 use crate::output::Failure;
-use crate::shared::{Format, Input};
+use crate::shared::{Format, FormatFlag, Input};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -12,10 +12,16 @@ pub struct Args {
     output: Format,
 
     #[command(flatten)]
+    format: FormatFlag,
+
+    #[command(flatten)]
     input: Input,
 }
 
 pub fn run(args: Args) -> Result<()> {
+    if args.format.get() == OutputFormat::ClusterApi {
+        return plan_for_cluster_api(args.input, args.output);
+    }
     let sources = Source::layers(args.input.sources()?);
     let mut topology = Topology::new();
     for source in &sources {
@@ -60,5 +66,24 @@ fn plan_each_cluster(
         .iter()
         .map(|(_, plan)| format!("CLUSTER {}\n{plan}", plan.name))
         .collect();
+    output::print(tables.join("\n"))
+}
+
+fn plan_for_cluster_api(input: Input, format: Format) -> Result<()> {
+    let (mut plans, mut reports) = (Vec::new(), Vec::new());
+    for (key, topology) in input.clusters_for_cluster_api()? {
+        let (plan, warnings) = topology.plan_for_cluster_api().into_result()?;
+        reports.push(warnings);
+        plans.push((key, plan));
+    }
+    output::distinct_reports(reports);
+    if format == Format::Json {
+        return output::print_json(&output::clusters_json(&plans)?);
+    }
+    let mut tables = Vec::new();
+    for (key, plan) in &plans {
+        let heading = key.as_ref().map(|_| format!("CLUSTER {}\n", plan.name));
+        tables.push(format!("{}{plan}", heading.unwrap_or_default()));
+    }
     output::print(tables.join("\n"))
 }

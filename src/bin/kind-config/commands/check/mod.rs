@@ -10,7 +10,7 @@ use kind_config::{Code, Options, Report, Source};
 
 use self::search::{Found, Scope};
 use crate::output::Failure;
-use crate::shared::Input;
+use crate::shared::{FormatFlag, Input};
 use crate::{output, shared};
 
 #[derive(clap::Args)]
@@ -39,6 +39,8 @@ pub struct Args {
     #[arg(short, long, value_name = "FORMAT", default_value = "human")]
     output: Format,
     #[command(flatten)]
+    format: FormatFlag,
+    #[command(flatten)]
     input: Input,
 }
 
@@ -64,6 +66,7 @@ pub fn run(args: &Args) -> Result<()> {
         ));
     }
     let mut options = args.input.flags.clone().options();
+    options.format = args.format.get();
     options.this_machine = args.this_machine;
     if !args.this_machine {
         options.ambient_name = None;
