@@ -2,6 +2,7 @@
 
 mod cases;
 mod check;
+mod cluster_api;
 mod commands;
 mod docs;
 mod embedded;

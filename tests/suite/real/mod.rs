@@ -3,6 +3,7 @@
 mod action;
 mod adoption;
 mod cache;
+mod cluster_api;
 mod clusters;
 mod conformance;
 mod corpus;

@@ -1,3 +1,4 @@
+pub mod field_samples;
 #[cfg(unix)]
 pub mod github;
 pub mod layered;

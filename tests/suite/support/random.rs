@@ -156,6 +156,19 @@ impl RandomTopology {
         text
     }
 
+    /// The same, with one pool of control planes, which has an odd count and no zones.
+    pub fn for_cluster_api(mut self) -> Self {
+        let mut has_one = false;
+        for pool in self.pools.iter_mut().filter(|pool| pool.is_control_plane) {
+            if std::mem::replace(&mut has_one, true) {
+                (pool.is_control_plane, pool.schedulable) = (false, None);
+            } else {
+                (pool.count, pool.zones) = (pool.count | 1, 0);
+            }
+        }
+        self
+    }
+
     /// Each node by name, on this Kubernetes minor: as kind leaves it, or once `apply` has run.
     pub fn expected(&self, minor: u16, applied: bool) -> BTreeMap<String, Marks> {
         let is_lone = self.pools.iter().map(|pool| pool.count).sum::<usize>() == 1;

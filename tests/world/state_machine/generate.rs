@@ -396,7 +396,10 @@ impl Generator {
             ),
             (25, json!({"localRegistry": true})),
             (20, json!({"fastStart": true})),
-            (10, json!({"fastFailover": true})),
+            (
+                10,
+                json!({"fastFailover": true, "clusterApi": {"namespace": "a"}, "allNodes": {"machineTemplate": {"kind": "DevMachineTemplate", "name": "a"}}}),
+            ),
             (8, json!({"pools": {"control-plane": {"count": 3}}})),
             (20, json!({"pools": {"w": {"zones": ["a", "b"]}}})),
             (
