@@ -21,7 +21,7 @@ pub(super) fn check(subject: &Subject<'_>, findings: &mut Findings) {
         if let Some(value) = subject.effect.cluster.at(&["networking", field])
             && value.origin.is_stated()
         {
-            findings.extend(overlaps_docker(value, subject).or_else(|| one_family(value, subject)));
+            findings.extend(overlaps_docker(value, subject));
         }
     }
     findings.extend(wildcard(subject));
@@ -80,21 +80,6 @@ fn overlaps_docker(value: &Value, subject: &Subject<'_>) -> Option<Finding> {
         Finding::warning(Code::SubnetOverlap, value.origin, message)
             .help("choose another range; `docker network inspect kind` shows the nodes'"),
     )
-}
-
-fn one_family(value: &Value, subject: &Subject<'_>) -> Option<Finding> {
-    if subject.config().networking.family() != IpFamily::Dual
-        || subnets(value).len() != 1
-        || value.as_str()?.contains(',')
-    {
-        return None;
-    }
-    let finding = Finding::warning(
-        Code::InvalidSubnet,
-        value.origin,
-        "`dual` wants a subnet of each family, and kind adds no second one",
-    );
-    Some(finding.help("write both with a comma between, such as `10.244.0.0/16,fd00:10:244::/56`"))
 }
 
 fn wildcard(subject: &Subject<'_>) -> Option<Finding> {

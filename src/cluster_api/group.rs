@@ -45,7 +45,7 @@ pub(crate) struct MachineGroup {
 }
 
 /// All that the manifests say of a machine.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq)]
 pub(crate) struct MachineSpec {
     pub version: String,
     pub zone: Option<String>,

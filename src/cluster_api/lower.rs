@@ -1,6 +1,6 @@
 //! Turns a layout into a control plane and MachineDeployments.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::context::Lowering;
 use super::files::NodeFiles;
@@ -9,7 +9,7 @@ use super::target::Target;
 use super::workload::WorkloadCluster;
 use super::{limits, names};
 use crate::base::common::{Networking, Role};
-use crate::base::diagnostic::{Code, Finding, Findings};
+use crate::base::diagnostic::{Code, Finding, Findings, Traced};
 use crate::base::yaml::Value;
 use crate::kind::Releases;
 use crate::kubeadm::skew;
@@ -46,21 +46,10 @@ pub(crate) fn lower(
     control_plane.name = names::joined(&[&name, Role::ControlPlane.as_str()]);
     names::check_distinct(&deployments, findings);
 
-    let mut failure_domains = IndexMap::new();
-    for zone in zones
-        .into_iter()
-        .map(|zone| zone.value)
-        .chain(control_plane.spec.zone.clone())
-        .filter(|zone| !zone.is_empty())
-    {
-        failure_domains.insert(zone, true);
-    }
     for group in &deployments {
         findings.extend(version_skew(group, &control_plane, target));
-        if let Some(zone) = &group.spec.zone {
-            failure_domains.entry(zone.clone()).or_insert(false);
-        }
     }
+    let failure_domains = failure_domains(&zones, &control_plane, &deployments);
     if target.infrastructure.is_none() {
         findings.extend(limits::check_items(
             "zones",
@@ -73,6 +62,7 @@ pub(crate) fn lower(
         namespace: target.namespace.clone(),
         infrastructure: target.infrastructure.clone(),
         failure_domains,
+        // The rules must not assume kindnet, nor judge an address that is left out.
         networking: Networking {
             disable_default_cni: Some(true),
             api_server_address: None,
@@ -83,6 +73,26 @@ pub(crate) fn lower(
         deployments,
         no_document: Value::default(),
     })
+}
+
+/// Returns every zone, with whether it may have control planes.
+fn failure_domains(
+    control_plane_zones: &IndexSet<Traced<String>>,
+    control_plane: &MachineGroup,
+    deployments: &[MachineGroup],
+) -> IndexMap<String, bool> {
+    let mut domains = IndexMap::new();
+    for zone in control_plane_zones.iter().filter(|zone| !zone.is_empty()) {
+        domains.insert(zone.value.clone(), true);
+    }
+    for group in [control_plane].into_iter().chain(deployments) {
+        if let Some(zone) = &group.spec.zone {
+            domains
+                .entry(zone.clone())
+                .or_insert(group.role == Role::ControlPlane);
+        }
+    }
+    domains
 }
 
 fn version_skew(

@@ -12,7 +12,7 @@ use crate::topology::layout::NodePool;
 
 const DOCKER_TEMPLATES: [&str; 2] = ["DevMachineTemplate", "DockerMachineTemplate"];
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(PartialEq)]
 pub(super) enum MachineTemplate {
     /// The `backend.docker` of a `DevMachineTemplate` that is to be generated.
     Docker(Json),

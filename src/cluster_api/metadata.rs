@@ -14,7 +14,7 @@ use crate::topology::layout::NodePool;
 const OWN_DOMAIN: &str = "node.cluster.x-k8s.io";
 
 /// What goes in a Machine's `metadata`.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
+#[derive(PartialEq)]
 pub(crate) struct MachineMetadata {
     pub(super) labels: BTreeMap<String, String>,
     pub(super) annotations: BTreeMap<String, String>,

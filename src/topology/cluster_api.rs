@@ -19,7 +19,7 @@ pub(crate) struct ClusterApiFields {
 }
 
 /// An object of an infrastructure provider, in the cluster's namespace.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 // A layer or `allNodes` may give the other fields.
 #[schemars(extend("required" = []))]

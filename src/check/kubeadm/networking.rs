@@ -68,7 +68,13 @@ fn subnets(field: &str, subject: &Subject<'_>, findings: &mut Findings) -> Vec<T
         .iter()
         .map(|subnet| subnet.addr().is_ipv4())
         .collect();
-    let wanted = match (subject.config.networking.family(), &families[..]) {
+    let family = subject.config.networking.family();
+    if family == IpFamily::Dual && families.len() == 1 && origin.is_stated() {
+        let message = "`dual` wants a subnet of each family, and no second one is added";
+        let help = "write both with a comma between, such as `10.244.0.0/16,fd00:10:244::/56`";
+        findings.push(Finding::warning(Code::InvalidSubnet, origin, message).help(help));
+    }
+    let wanted = match (family, &families[..]) {
         (IpFamily::Ipv4, [true])
         | (IpFamily::Ipv6, [false])
         | (IpFamily::Dual, [_] | [true, false] | [false, true]) => {

@@ -96,6 +96,7 @@ fn shadowed(
     // Gates are the one setting that the kubelet merges.
     if !field.origin.is_stated()
         || field.is_null()
+        || (field.origin.is_inherited() && !flag.origin.is_inherited())
         || path == ["featureGates"]
         || field.as_str() == value.as_str()
     {
