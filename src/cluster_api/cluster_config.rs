@@ -1,14 +1,12 @@
 //! Builds the `ClusterConfiguration`. It starts from nothing, and not from the one that kind writes.
 
-use std::collections::HashSet;
-
 use super::context::Lowering;
 use super::files::plain_name;
 use crate::base::diagnostic::Origin;
 use crate::base::k8s::{Component, Document};
 use crate::base::yaml::Value;
-use crate::kubeadm::list_flags::add_items;
-use crate::kubeadm::{ClusterPatch, fast_failover};
+use crate::kubeadm::list_flags::{add_items, gate_pairs};
+use crate::kubeadm::{ClusterPatch, fast_failover, prepend_cert_sans};
 
 /// The names by which the host reaches the Docker provider's load balancer.
 const DOCKER_NAMES: [&str; 3] = ["localhost", "127.0.0.1", "0.0.0.0"];
@@ -31,11 +29,12 @@ impl Lowering<'_> {
             config.take(&["etcd", "local", "dataDir"]);
         }
         for component in Component::CONTROL_PLANE {
-            let gates = layout
-                .feature_gates
-                .iter()
-                .map(|(gate, on)| (gate, if *on { "true" } else { "false" }));
-            add_items(&mut config, component, "feature-gates", gates);
+            add_items(
+                &mut config,
+                component,
+                "feature-gates",
+                gate_pairs(&layout.feature_gates),
+            );
         }
         let apis = layout
             .runtime_config
@@ -43,7 +42,10 @@ impl Lowering<'_> {
             .map(|(api, on)| (api, on.as_str()));
         add_items(&mut config, Component::ApiServer, "runtime-config", apis);
         if self.target.is_docker() {
-            add_docker_names(&mut config);
+            let path = ["apiServer", "certSANs"];
+            let mut names = config.at(&path).cloned().unwrap_or_default();
+            prepend_cert_sans(&mut names, &DOCKER_NAMES, Origin::DEFAULT);
+            config.set(&path, names);
         }
         if layout.fast_failover {
             fast_failover::set_unless_set(&mut config, Document::Cluster);
@@ -59,16 +61,4 @@ impl Lowering<'_> {
         }
         config
     }
-}
-
-fn add_docker_names(config: &mut Value) {
-    let path = ["apiServer", "certSANs"];
-    let own = config.at(&path).cloned().unwrap_or_default();
-    let mut names = DOCKER_NAMES
-        .map(|name| Value::text(name, Origin::DEFAULT))
-        .to_vec();
-    names.extend_from_slice(own.items());
-    let mut seen = HashSet::new();
-    names.retain(|name| seen.insert(name.to_json()));
-    config.set(&path, Value::list(names, own.origin));
 }

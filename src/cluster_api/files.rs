@@ -34,9 +34,8 @@ impl NodeFiles {
         let mut all = Self::default();
         for registry in &layout.registries {
             findings.extend(hosts_toml::ignored_settings(registry, false));
-            if let (Some(ca), Some(path)) = (&registry.ca, registry.ca_in_node()) {
-                let source = Mount::read_only(ca.value.clone(), path);
-                all.copy(Traced::new(source, ca.origin), paths, findings);
+            if let Some(ca) = registry.ca_mount() {
+                all.copy(ca, paths, findings);
             }
             if let Some(text) = findings.accept(hosts_toml::text(registry)) {
                 let path = format!("{HOSTS_FOLDER}/{}", hosts_toml::path(registry));

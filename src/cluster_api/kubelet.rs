@@ -9,8 +9,8 @@ use crate::base::common::IpFamily;
 use crate::base::diagnostic::{Code, Finding, Origin};
 use crate::base::k8s::{Component, Document, Milestone};
 use crate::base::yaml::Value;
-use crate::kubeadm::list_flags::add_items;
-use crate::kubeadm::{PATCHES_FOLDER, Release, fast_failover, patch_text};
+use crate::kubeadm::list_flags::{add_items, gate_pairs};
+use crate::kubeadm::{KUBELET_PATCH_FILE, PATCHES_FOLDER, Release, fast_failover, patch_text};
 use crate::topology::layout::NodePool;
 
 /// The fields that the Docker provider overrides, each with the flag that it adds unless it is given.
@@ -58,7 +58,7 @@ impl Lowering<'_> {
             Some(release.api),
             &Value::from_json(sorted, Origin::DEFAULT),
         );
-        let path = format!("{PATCHES_FOLDER}/kubeletconfiguration+merge.yaml");
+        let path = format!("{PATCHES_FOLDER}/{KUBELET_PATCH_FILE}");
         files.write(&path, &text, patch.origin, self.findings);
         Some(Rc::new(patch))
     }
@@ -100,18 +100,9 @@ impl Lowering<'_> {
     pub(super) fn add_shared_flags(&self, registration: &mut Value, patch: Option<&Value>) {
         // A gate in the flag would override the pool's own config.
         let in_config = patch.and_then(|patch| patch.get("featureGates"));
-        let mut gates = Vec::new();
-        for (gate, on) in &self.layout.feature_gates {
-            if in_config.is_none_or(|own| own.get(gate).is_none()) {
-                gates.push((gate, if *on { "true" } else { "false" }));
-            }
-        }
-        add_items(
-            registration,
-            Component::Kubelet,
-            "feature-gates",
-            gates.into_iter(),
-        );
+        let gates = gate_pairs(&self.layout.feature_gates)
+            .filter(|(gate, _)| in_config.is_none_or(|own| own.get(gate).is_none()));
+        add_items(registration, Component::Kubelet, "feature-gates", gates);
 
         let node_ip = Component::Kubelet.arg_path("node-ip");
         if self.layout.networking.family() == IpFamily::Ipv6 && registration.at(&node_ip).is_none()

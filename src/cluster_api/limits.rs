@@ -33,9 +33,6 @@ fn check_length(
     help: &str,
 ) -> Option<Finding> {
     let length = text.chars().count();
-    if length <= limit {
-        return None;
-    }
     check(
         &format!("characters in {what}"),
         length,

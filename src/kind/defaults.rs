@@ -9,7 +9,7 @@ use crate::base::common::IpFamily;
 use crate::base::diagnostic::Origin;
 use crate::base::k8s::{Component, Document, Milestone, NODE_LABELS};
 use crate::base::yaml::Value;
-use crate::kubeadm::list_flags::join_pairs;
+use crate::kubeadm::list_flags::{gate_pairs, join_pairs};
 
 const TOKEN: &str = "abcdef.0123456789abcdef";
 const ADDRESS: &str = "172.18.0.2";
@@ -136,12 +136,7 @@ fn cluster(config: &Config, release: Release) -> Value {
         runtime_config,
     );
     if !config.feature_gates.is_empty() {
-        let gates = join_pairs(
-            config
-                .feature_gates
-                .iter()
-                .map(|(gate, value)| (gate, if *value { "true" } else { "false" })),
-        );
+        let gates = join_pairs(gate_pairs(&config.feature_gates));
         for component in Component::CONTROL_PLANE {
             tree.set(&component.arg_path("feature-gates"), gates.clone());
         }

@@ -76,9 +76,10 @@ impl<'c> EffectiveConfig<'c> {
                 desired: desired.get(index),
             });
         }
+        let first = self.first();
         let mut edited = Document::ALL.to_vec();
         edited.retain(|document| {
-            self.first().is_some_and(|first| {
+            first.is_some_and(|first| {
                 config
                     .edits_for(first.node)
                     .any(|edit| edit.target() == Some(*document))

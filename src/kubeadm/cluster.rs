@@ -121,6 +121,15 @@ impl ClusterPatch {
     }
 }
 
+/// Puts `own` before the names in a list of `certSANs`, and keeps each name once.
+pub(crate) fn prepend_cert_sans(names: &mut Value, own: &[&str], origin: Origin) {
+    let mut all: Vec<Value> = own.iter().map(|name| Value::text(*name, origin)).collect();
+    all.extend_from_slice(names.items());
+    let mut seen = HashSet::new();
+    all.retain(|name| seen.insert(name.to_json()));
+    *names = Value::list(all, names.origin);
+}
+
 fn volume(name: &str, node_path: &str, pod_path: &str, read_only: bool, origin: Origin) -> Value {
     let fields = [
         ("name", Value::text(name, origin)),

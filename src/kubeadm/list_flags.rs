@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use indexmap::IndexMap;
+
 use crate::base::diagnostic::{Origin, Traced};
 use crate::base::k8s::{Component, key_of, parts};
 use crate::base::yaml::Value;
@@ -56,4 +58,13 @@ pub(crate) fn add_items<'a>(
     } else if !items.is_empty() {
         document.set(&path, list);
     }
+}
+
+/// Returns feature gates as the pairs of a flag.
+pub(crate) fn gate_pairs(
+    gates: &IndexMap<Traced<String>, bool>,
+) -> impl Iterator<Item = (&Traced<String>, &str)> {
+    gates
+        .iter()
+        .map(|(gate, on)| (gate, if *on { "true" } else { "false" }))
 }

@@ -17,10 +17,10 @@ pub(crate) mod scale;
 pub(crate) mod skew;
 mod taints;
 
-pub(crate) use self::cluster::ClusterPatch;
+pub(crate) use self::cluster::{ClusterPatch, prepend_cert_sans};
 pub(crate) use self::config::{KubeadmConfig, KubeadmNode, patched_kubelet};
 pub(crate) use self::desired::DesiredNode;
-pub(crate) use self::node::{PATCHES_FOLDER, Registration};
+pub(crate) use self::node::{KUBELET_PATCH_FILE, PATCHES_FOLDER, Registration};
 pub(crate) use self::patch::patch_text;
 pub(crate) use self::phases::Phases;
 pub(crate) use self::release::Release;

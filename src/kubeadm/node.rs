@@ -12,6 +12,8 @@ use crate::topology::layout::{NodePool, PoolNode};
 
 /// Where a node has the patches for its own kubelet config.
 pub(crate) const PATCHES_FOLDER: &str = "/etc/kind-config/patches";
+/// The name of the file there, from which kubeadm reads its target and its type.
+pub(crate) const KUBELET_PATCH_FILE: &str = "kubeletconfiguration+merge.yaml";
 
 pub(crate) struct Registration<'a> {
     pub pool: &'a NodePool,

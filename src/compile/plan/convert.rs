@@ -8,7 +8,7 @@ use crate::base::k8s::Component;
 use crate::base::yaml::Value;
 use crate::kubeadm::DesiredNode;
 
-pub(crate) fn resources(desired: &DesiredNode) -> BTreeMap<String, String> {
+pub(super) fn resources(desired: &DesiredNode) -> BTreeMap<String, String> {
     desired
         .resources
         .iter()

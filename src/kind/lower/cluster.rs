@@ -1,14 +1,11 @@
 //! The cluster-wide patches. A patch replaces kind's own lists and flags, so it repeats them.
 
-use std::collections::HashSet;
-
 use crate::base::common::Mount;
 use crate::base::diagnostic::Traced;
 use crate::base::k8s::{Component, Document};
-use crate::base::yaml::Value;
 use crate::kind::{Config, Patch};
-use crate::kubeadm::ClusterPatch;
 use crate::kubeadm::list_flags::repeat_items;
+use crate::kubeadm::{ClusterPatch, prepend_cert_sans};
 use crate::topology::layout::Layout;
 
 /// Adds the cluster-wide patches, and returns the mounts that every control plane needs.
@@ -35,14 +32,11 @@ pub(super) fn add_patches(layout: &Layout, config: &mut Config) -> Vec<Traced<Mo
     );
 
     if let Some(names) = body.at_mut(&["apiServer", "certSANs"]) {
-        let own = ["localhost", config.networking.api_address()]
-            .map(|name| Value::text(name, names.origin));
-        let mut seen = HashSet::new();
-        let all = own
-            .iter()
-            .chain(names.items())
-            .filter(|name| seen.insert(name.as_str()));
-        *names = Value::list(all.cloned(), names.origin);
+        prepend_cert_sans(
+            names,
+            &["localhost", config.networking.api_address()],
+            names.origin,
+        );
     }
 
     if !body.is_null() {

@@ -13,7 +13,7 @@ use crate::base::k8s::{Document, Milestone};
 use crate::base::yaml::Value;
 use crate::kind::{Config, Patch, Release, defaults, patched};
 use crate::kubeadm;
-use crate::kubeadm::{PATCHES_FOLDER, Phases};
+use crate::kubeadm::{KUBELET_PATCH_FILE, PATCHES_FOLDER, Phases};
 use crate::topology::layout::NodePool;
 
 /// How one pool's `KubeletConfiguration` differs from the cluster's.
@@ -102,7 +102,7 @@ impl Lowering<'_, '_> {
         }
         let text = kubeadm::patch_text(Document::Kubelet, Some(release.api()), &patch);
         let folder = self.add_generated_folder(
-            BTreeMap::from([("kubeletconfiguration+merge.yaml".into(), text)]),
+            BTreeMap::from([(KUBELET_PATCH_FILE.into(), text)]),
             patch.origin,
         )?;
         Some(PoolKubelet {

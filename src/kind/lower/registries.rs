@@ -37,12 +37,7 @@ impl Lowering<'_, '_> {
                         .help("name the registry by a host name"),
                 );
             }
-            if let (Some(ca), Some(node_path)) = (&registry.ca, registry.ca_in_node()) {
-                mounts.push(Traced::new(
-                    Mount::read_only(ca.value.clone(), node_path),
-                    ca.origin,
-                ));
-            }
+            mounts.extend(registry.ca_mount());
             if let Some(text) = self.findings.accept(hosts_toml::text(registry)) {
                 files.insert(hosts_toml::path(registry), text);
             }

@@ -37,6 +37,15 @@ impl RegistryLayout {
         }
     }
 
+    /// Returns its `ca` on the host, with its place in the nodes.
+    pub fn ca_mount(&self) -> Option<Traced<Mount>> {
+        let ca = self.ca.as_ref()?;
+        Some(Traced::new(
+            Mount::read_only(ca.value.clone(), self.ca_in_node()?),
+            ca.origin,
+        ))
+    }
+
     /// Returns where the nodes have its `ca`. Docker allows no colon in a mount's path.
     pub fn ca_in_node(&self) -> Option<String> {
         self.ca.as_ref()?;
