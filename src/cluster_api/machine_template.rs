@@ -115,7 +115,7 @@ impl Lowering<'_> {
             ),
             (
                 layout.image.as_ref().map(|image| image.origin),
-                "`image` gives only its release to",
+                "only the Kubernetes release in `image` applies to",
             ),
             (kind, "`kindVersion` chooses no image for"),
         ] {
@@ -145,7 +145,7 @@ impl Lowering<'_> {
         if pool.role == Role::ControlPlane {
             for mount in &self.component_mounts {
                 let message = format!(
-                    "the pod mounts the machine's own {}, and not {}",
+                    "the component's pod mounts the machine's own {}, and not this host's {}",
                     mount.container_path, mount.host_path
                 );
                 let help = "use `files` for what the component reads, or allow this code if it only writes there";

@@ -83,8 +83,8 @@ const OF_A_POOL: [Row; 4] = [
     ),
     (
         &["resources"],
-        "a machine offers what it has",
-        "choose its size in a `machineTemplate`",
+        "a machine's node reports the machine's own capacity",
+        "choose the machine's size in a `machineTemplate`",
     ),
     (
         &["kubeadmConfigPatches", "kubeadmConfigPatchesJSON6902"],
